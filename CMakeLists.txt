@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(collsight VERSION 0.1.0 LANGUAGES C CXX)
+
+option(COLLSIGHT_TESTS "Build the tests" OFF)
+option(COLLSIGHT_BENCHMARKS "Build the benchmarks" OFF)
+option(COLLSIGHT_PROBES_ONLY "Build only the libraries that load into jobs" OFF)
+option(COLLSIGHT_WERROR "Treat compiler warnings as errors" OFF)
+set(COLLSIGHT_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
+
+include(cmake/Toolchain.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(src)
+if(COLLSIGHT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(COLLSIGHT_BENCHMARKS)
+  add_subdirectory(benchmarks)
+endif()

@@ -1,0 +1,1 @@
+collsight_folders(profiler socket cupti trace)

@@ -1,0 +1,53 @@
+# The kinds of target. Each takes SOURCES, and USES for the targets that it may call.
+
+function(collsight_target target)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  target_sources(${target} PRIVATE ${ARG_SOURCES})
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PUBLIC ${ARG_USES})
+endfunction()
+
+# One folder of src/, known to others as collsight::NAME.
+function(collsight_library name)
+  add_library(collsight_${name} STATIC)
+  add_library(collsight::${name} ALIAS collsight_${name})
+  collsight_target(collsight_${name} ${ARGN})
+endfunction()
+
+# A program in the build's FOLDER: bin for users, libexec for workers, tools for developers.
+function(collsight_program name folder)
+  add_executable(${name})
+  collsight_target(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+endfunction()
+
+# A library that loads into users' jobs. It exports only what the version script EXPORTS lists, carries
+# its own C++ runtime, and stays mapped, because NCCL unloads plugins while their threads still run.
+function(collsight_plugin name exports)
+  add_library(${name} MODULE)
+  collsight_target(${name} ${ARGN})
+  set(script ${CMAKE_CURRENT_SOURCE_DIR}/${exports})
+  target_link_options(${name} PRIVATE -Wl,--version-script=${script} -Wl,-z,nodelete -Wl,-z,now)
+  if(NOT COLLSIGHT_SANITIZE)
+    target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc -Wl,--no-undefined)
+  endif()
+  set_target_properties(${name} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINK_DEPENDS ${script})
+endfunction()
+
+# The tests of one folder. Those that time real processes pass SERIAL, and then run alone.
+function(collsight_test name)
+  cmake_parse_arguments(ARG "SERIAL" "" "" ${ARGN})
+  collsight_program(${name}_test tests ${ARG_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name}_test PRIVATE test_support GTest::gmock_main)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_PREFIX ${name}.
+    PROPERTIES TIMEOUT 240 RUN_SERIAL ${ARG_SERIAL})
+endfunction()
+
+function(collsight_folders)
+  foreach(folder ${ARGN})
+    if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endfunction()

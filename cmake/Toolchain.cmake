@@ -1,0 +1,29 @@
+# Compiler settings that hold for every target.
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Designated initialisers leave the other members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
+# GCC takes the payload of a checked std::optional for uninitialised.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+add_link_options(-Wl,--gc-sections)
+if(COLLSIGHT_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(COLLSIGHT_SANITIZE)
+  add_compile_options(-fsanitize=${COLLSIGHT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_link_options(-fsanitize=${COLLSIGHT_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+add_compile_definitions(COLLSIGHT_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,31 @@
+// Times and sizes, and how people type and read them.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace collsight {
+
+using Nanos = std::chrono::nanoseconds;
+using Bytes = std::uint64_t;
+
+constexpr double to_us(Nanos time) { return static_cast<double>(time.count()) / 1e3; }
+constexpr double to_seconds(Nanos time) { return static_cast<double>(time.count()) / 1e9; }
+constexpr Nanos from_us(double us) { return Nanos{static_cast<std::int64_t>(us * 1e3)}; }
+constexpr Nanos scaled(Nanos time, double factor) { return from_us(to_us(time) * factor); }
+
+/// `part` over `whole`, or 0 where there is no whole.
+constexpr double share(Nanos part, Nanos whole) {
+  return whole > Nanos{0} ? to_us(part) / to_us(whole) : 0.0;
+}
+
+/// Reads "4096", "64K", "1.5 GiB" or "8mb". The suffixes are powers of 1,024, as in nccl-tests.
+Bytes parse_bytes(std::string_view text);
+
+/// Three significant digits: "512 B", "1.5 MiB"; "19 ms", "4.12 s".
+std::string show_bytes(Bytes bytes);
+std::string show_time(Nanos time);
+
+}  // namespace collsight

@@ -1,0 +1,153 @@
+#include "cli/command.hpp"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace collsight::cli {
+namespace {
+
+const Listing* newest_listing = nullptr;
+
+std::vector<const Listing*> listings() {
+  std::vector<const Listing*> all;
+  for (const Listing* listing = newest_listing; listing != nullptr; listing = listing->next) {
+    all.push_back(listing);
+  }
+  std::ranges::sort(all, {}, &Listing::place);
+  return all;
+}
+
+template <class Number>
+Number number_in(const std::string& text) {
+  const std::optional<Number> number = to_number<Number>(text);
+  if (number && std::isfinite(static_cast<double>(*number))) return *number;
+  throw Error("\"{}\" is not a {}", text, std::is_integral_v<Number> ? "whole number" : "number");
+}
+
+}  // namespace
+
+Option Option::required() { return Option(option_->required()); }
+Option Option::value_name(const std::string& name) { return Option(option_->type_name(name)); }
+Option Option::excludes(Option other) { return Option(option_->excludes(other.option_)); }
+
+Option Option::one_of(const std::vector<std::string>& choices) {
+  option_->type_name(joined(choices, "|"));
+  return Option(option_->check([choices](const std::string& value) {
+    if (std::ranges::find(choices, value) != choices.end()) return std::string{};
+    return fmt::format("unknown value \"{}\"; expected one of {}", value, joined(choices, ", "));
+  }));
+}
+
+Option Option::between(double least, double most) {
+  return Option(option_->check([least, most](const std::string& text) {
+    const std::optional<double> value = to_number<double>(text);
+    if (value && *value >= least && *value <= most) return std::string{};
+    return fmt::format("\"{}\" is not a number from {} to {}", text, least, most);
+  }));
+}
+
+Option Options::parsed(const std::string& names, const std::function<void(const std::string&)>& parse,
+                       const std::string& help) {
+  const auto parse_all = [parse, name = std::string(split(names, ',').back())](const CLI::results_t& values) {
+    try {
+      std::ranges::for_each(values, parse);
+    } catch (const Error& error) {
+      throw Error("{}: {}", name, error.what());
+    }
+    return true;
+  };
+  return Option(app_->add_option(names, parse_all, help)->take_all()->type_name("TEXT"));
+}
+
+Option Options::flag(const std::string& names, bool& target, const std::string& help) {
+  return Option(app_->add_flag(names, target, help));
+}
+
+Option Options::text(const std::string& names, std::string& target, const std::string& help) {
+  return parsed(
+      names, [&target](const std::string& value) { target = value; },
+      target.empty() ? help : fmt::format("{} (default: {})", help, target));
+}
+
+Option Options::path(const std::string& names, std::filesystem::path& target, const std::string& help) {
+  return parsed(
+             names, [&target](const std::string& value) { target = value; },
+             target.empty() ? help : fmt::format("{} (default: {})", help, target.string()))
+      .value_name("PATH");
+}
+
+Option Options::number(const std::string& names, int& target, const std::string& help) {
+  return parsed(
+             names, [&target](const std::string& value) { target = number_in<int>(value); },
+             fmt::format("{} (default: {})", help, target))
+      .value_name("N");
+}
+
+Option Options::number(const std::string& names, double& target, const std::string& help) {
+  return parsed(
+             names, [&target](const std::string& value) { target = number_in<double>(value); },
+             fmt::format("{} (default: {})", help, target))
+      .value_name("X");
+}
+
+Option Options::number(const std::string& names, std::optional<int>& target, const std::string& help) {
+  return parsed(
+             names, [&target](const std::string& value) { target = number_in<int>(value); }, help)
+      .value_name("N");
+}
+
+Option Options::number(const std::string& names, std::optional<double>& target, const std::string& help) {
+  return parsed(
+             names, [&target](const std::string& value) { target = number_in<double>(value); }, help)
+      .value_name("X");
+}
+
+Option Options::list(const std::string& names, std::vector<std::string>& target, const std::string& help) {
+  const auto keep = [&target](const CLI::results_t& values) {
+    target = values;
+    return true;
+  };
+  CLI::Option* option = app_->add_option(names, keep, help)->take_all()->type_name("TEXT");
+  // CLI11's own lists would split a word such as "[a,b]".
+  if (option->get_positional()) option->expected(1, CLI::detail::expected_max_vector_size);
+  return Option(option);
+}
+
+void Options::stop_at_first_argument() { app_->positionals_at_end(); }
+void Options::footer(const std::string& text) { app_->footer(text); }
+
+Listing::Listing(int place, const char* name, const char* summary, Make make) noexcept
+    : place(place), name(name), summary(summary), make(make), next(std::exchange(newest_listing, this)) {}
+
+int dispatch(int argc, const char* const* argv) {
+  CLI::App app("Measures, records and explains NCCL collectives.", "collsight");
+  app.set_version_flag("--version", "collsight " COLLSIGHT_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("Exit status: 0 no finding, 1 a finding, 2 could not do it.");
+
+  std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
+  for (const Listing* listing : listings()) {
+    auto& [parser, command] =
+        commands.emplace_back(app.add_subcommand(listing->name, listing->summary), listing->make());
+    Options options(parser);
+    command->declare(options);
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    if (error.get_exit_code() == 0) return app.exit(error);
+    const auto chosen = app.get_subcommands();
+    throw Error("{}; see collsight {}--help", error.what(),
+                chosen.empty() ? "" : chosen[0]->get_name() + " ");
+  }
+  for (const auto& [parser, command] : commands) {
+    if (parser->parsed()) return command->run();
+  }
+  fmt::print(stderr, "{}", app.help());
+  return kFailed;
+}
+
+}  // namespace collsight::cli

@@ -1,0 +1,97 @@
+// What a command's file needs: a way to declare options and to be listed. Only command.cpp sees CLI11,
+// which takes long to compile.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+class Option;
+}  // namespace CLI
+
+namespace collsight::cli {
+
+/// Exit statuses.
+constexpr int kNoFinding = 0;
+constexpr int kFinding = 1;
+constexpr int kFailed = 2;
+
+class Option {
+ public:
+  explicit Option(CLI::Option* option) : option_(option) {}
+
+  Option required();
+  /// What stands for the value in the help, such as "DIR".
+  Option value_name(const std::string& name);
+  Option one_of(const std::vector<std::string>& choices);
+  Option between(double least, double most);
+  Option excludes(Option other);
+
+ private:
+  CLI::Option* option_;
+};
+
+/// `names` is "-o,--output" for an option and a bare word for an argument. A target that holds a value
+/// shows it as the default.
+class Options {
+ public:
+  explicit Options(CLI::App* app) : app_(app) {}
+
+  Option flag(const std::string& names, bool& target, const std::string& help);
+  Option text(const std::string& names, std::string& target, const std::string& help);
+  Option path(const std::string& names, std::filesystem::path& target, const std::string& help);
+  Option number(const std::string& names, int& target, const std::string& help);
+  Option number(const std::string& names, double& target, const std::string& help);
+  Option number(const std::string& names, std::optional<int>& target, const std::string& help);
+  Option number(const std::string& names, std::optional<double>& target, const std::string& help);
+  /// An option that may be repeated, or an argument that takes all the words that are left.
+  Option list(const std::string& names, std::vector<std::string>& target, const std::string& help);
+  /// Calls `parse` for each use of the option. An `Error` from it is shown with the option's name.
+  Option parsed(const std::string& names, const std::function<void(const std::string&)>& parse,
+                const std::string& help);
+
+  /// Ends the options at the first argument, so that the rest can be another program's command line.
+  void stop_at_first_argument();
+  void footer(const std::string& text);
+
+ private:
+  CLI::App* app_;
+};
+
+class Command {
+ public:
+  virtual ~Command() = default;
+  virtual void declare(Options& options) = 0;
+  /// Gives the exit status.
+  virtual int run() = 0;
+};
+
+/// A constant of this type in a command's file adds the command to the program.
+struct Listing {
+  using Make = std::unique_ptr<Command> (*)();
+
+  /// The help shows commands by rising `place`.
+  Listing(int place, const char* name, const char* summary, Make make) noexcept;
+
+  int place;
+  const char* name;
+  const char* summary;
+  Make make;
+  const Listing* next;
+};
+
+template <class Kind>
+std::unique_ptr<Command> make() {
+  return std::make_unique<Kind>();
+}
+
+/// Runs the command that the arguments name, and gives the exit status.
+int dispatch(int argc, const char* const* argv);
+
+}  // namespace collsight::cli

@@ -1,0 +1,15 @@
+#include "diagnose/finding.hpp"
+
+#include <array>
+
+namespace collsight {
+
+std::string_view name(Cause cause) {
+  constexpr std::array<std::string_view, 12> kNames{
+      "dead_rank",          "mismatch",        "hang",          "wrong_data",
+      "late_rank",          "slow_link",       "starved_proxy", "poor_algorithm",
+      "transport_fallback", "settings_differ", "dip",           "unstable"};
+  return kNames.at(static_cast<std::size_t>(cause));
+}
+
+}  // namespace collsight

@@ -1,0 +1,1 @@
+collsight_library(format SOURCES fields.cpp layout.cpp)

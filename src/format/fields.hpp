@@ -1,0 +1,20 @@
+// Named values, for all that is rare enough to be stored as text. An unknown value has no field.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace collsight::format {
+
+using Fields = std::map<std::string, std::string, std::less<>>;
+
+/// Each field as `name=value` and a zero byte.
+std::string encode(const Fields& fields);
+Fields decode_fields(std::string_view bytes);
+
+/// The value of a field, or empty text where there is none.
+std::string_view field(const Fields& fields, std::string_view name);
+
+}  // namespace collsight::format

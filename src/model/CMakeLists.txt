@@ -1,0 +1,1 @@
+collsight_library(model SOURCES collective.cpp USES collsight::base)

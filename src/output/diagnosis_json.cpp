@@ -1,0 +1,1 @@
+#include "output/diagnosis_json.hpp"

@@ -1,0 +1,12 @@
+// A diagnosis as JSON. docs/why.md lists the keys.
+#pragma once
+
+#include "diagnose/diagnosis.hpp"
+#include "output/json.hpp"
+
+namespace collsight {
+
+/// `kind` is the command that prints it, for `schema`.
+Json diagnosis_json(const Diagnosis& diagnosis, std::string_view kind);
+
+}  // namespace collsight

@@ -1,0 +1,16 @@
+// A diagnosis for the terminal.
+#pragma once
+
+#include <string>
+
+#include "diagnose/diagnosis.hpp"
+
+namespace collsight {
+
+/// The answer alone: the findings with their evidence and advice, or that there are none, then the notes.
+std::string verdict_text(const Diagnosis& diagnosis);
+
+/// The answer, the time budget and what was read.
+std::string diagnosis_text(const Diagnosis& diagnosis);
+
+}  // namespace collsight

@@ -1,0 +1,1 @@
+collsight_library(stats SOURCES chance.cpp line.cpp summary.cpp)

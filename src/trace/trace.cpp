@@ -1,0 +1,40 @@
+#include "trace/trace.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace collsight {
+
+const Member* Communicator::member(int comm_rank) const {
+  const auto found = std::ranges::lower_bound(members, comm_rank, {}, &Member::comm_rank);
+  return found != members.end() && found->comm_rank == comm_rank ? &*found : nullptr;
+}
+
+const Rank* Trace::rank(int number) const {
+  const auto found = std::lower_bound(ranks.begin(), ranks.end(), number,
+                                      [](const Rank& rank, int wanted) { return rank.rank < wanted; });
+  return found != ranks.end() && found->rank == number ? &*found : nullptr;
+}
+
+std::vector<int> Trace::missing_ranks() const {
+  std::vector<int> missing;
+  for (int number = 0; number < world; ++number) {
+    if (rank(number) == nullptr) missing.push_back(number);
+  }
+  return missing;
+}
+
+Nanos Trace::end() const {
+  Nanos last{};
+  for (const Rank& each : ranks) last = std::max(last, each.last_seen);
+  return last;
+}
+
+std::optional<Bytes> size_of(const Op& op, const Communicator& comm) {
+  return total_size(op.function, op.count, op.type, comm.size);
+}
+
+std::string show_comm(std::uint64_t id) { return fmt::format("0x{:016x}", id); }
+
+}  // namespace collsight

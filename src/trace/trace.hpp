@@ -1,0 +1,238 @@
+// What each rank of one run did in each collective. All times are on one clock, from the start of the run.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "format/level.hpp"
+#include "format/records.hpp"
+#include "model/collective.hpp"
+
+namespace collsight {
+
+using format::Level;
+
+/// Stands for an instant that was not recorded, where an `optional` would double the memory.
+constexpr Nanos kUnknownTime = Nanos::min();
+constexpr bool known(Nanos time) { return time != kUnknownTime; }
+
+/// One rank's part in a collective, or one send or receive.
+struct Op {
+  Nanos called = kUnknownTime;    ///< The program's call. A graph replay has none.
+  Nanos enqueued = kUnknownTime;  ///< NCCL handed it to the GPU and the proxy.
+  Nanos start = kUnknownTime;     ///< Its first channel began: the rank's true arrival.
+  Nanos end = kUnknownTime;       ///< Its last channel ended.
+  std::uint64_t count = 0;        ///< NCCL's: per rank for all-gather, reduce-scatter and all-to-all.
+  std::uint32_t id = 0;           ///< What marks and transfers refer to.
+  std::uint32_t seq = 0;          ///< The count per function; for a send or a receive, per peer.
+  std::uint32_t order = 0;        ///< How many numbered collectives came before it on the communicator.
+  std::int32_t peer = -1;         ///< The root or the other end, as a rank of the communicator.
+  Collective function = Collective::unknown;
+  DataType type = DataType::unknown;
+  Algorithm algorithm = Algorithm::unknown;
+  Protocol protocol = Protocol::unknown;
+  std::uint8_t channels = 0;       ///< 0 if unknown.
+  std::uint8_t open_channels = 0;  ///< Begun and not ended.
+  std::uint8_t flags = 0;          ///< `format::OpFlags`.
+  bool of_messages = false;        ///< An all-to-all put together from its sends and receives.
+
+  [[nodiscard]] bool timed() const { return known(start) && known(end); }
+};
+static_assert(sizeof(Op) == 64);
+
+/// One slot's trip through a connection. Each time is when that wait began.
+struct Step {
+  Nanos gpu = kUnknownTime;
+  Nanos credit = kUnknownTime;
+  Nanos wire = kUnknownTime;
+  Nanos flush = kUnknownTime;
+  Nanos done = kUnknownTime;
+  std::uint32_t number = 0;
+  std::uint32_t bytes = 0;
+};
+
+/// What one channel sent to one peer, or received from it, for one op.
+struct Transfer {
+  std::uint32_t op = 0;
+  int peer = -1;  ///< A rank of the communicator.
+  int channel = 0;
+  bool sends = false;
+  std::uint32_t planned_steps = 0;
+  std::uint32_t thread = 0;
+  Nanos start = kUnknownTime;
+  Nanos end = kUnknownTime;
+  std::vector<Step> steps;
+};
+
+/// A thread reached a stage of NCCL's path.
+struct Mark {
+  Nanos time{};
+  std::uint32_t id = 0;
+  std::uint32_t thread = 0;
+  format::Stage stage{};
+};
+
+/// A call that NCCL has not enqueued.
+struct PendingCall {
+  Nanos time{};
+  Collective function = Collective::unknown;
+};
+
+/// One rank's side of a communicator.
+struct Member {
+  int rank = -1;  ///< Job-wide.
+  int comm_rank = -1;
+  Nanos created = kUnknownTime;
+  Nanos destroyed = kUnknownTime;
+  std::vector<Op> collectives;      ///< By `position`.
+  std::vector<Op> messages;         ///< Sends and receives as enqueued, and collectives that have no number.
+  std::vector<Transfer> transfers;  ///< By op.
+  std::optional<PendingCall> pending;
+};
+
+struct Communicator {
+  std::uint64_t id = 0;
+  std::string name;
+  int size = 0;
+  int nodes = 0;                ///< 0 if unknown.
+  std::vector<Member> members;  ///< Those that were recorded, by `comm_rank`.
+
+  /// Null if that rank was not recorded.
+  [[nodiscard]] const Member* member(int comm_rank) const;
+};
+
+/// Totals since the thread began; a figure that the machine lacks is empty.
+struct ThreadSample {
+  Nanos time{};
+  std::optional<Nanos> run;
+  std::optional<Nanos> run_queue;
+  std::optional<std::uint64_t> involuntary_switches;
+  int cpu = -1;
+};
+
+struct Thread {
+  std::uint32_t id = 0;
+  std::string name;
+  std::string role;  ///< progress, socket_helper, service or caller.
+  std::string allowed_cpus;
+  std::vector<ThreadSample> samples;
+};
+
+/// One thread's socket calls of one kind on one connection over a stretch of time.
+struct SocketUse {
+  Nanos first{};
+  Nanos last{};
+  Nanos busy{};
+  Nanos moving{};  ///< In the calls that moved bytes.
+  std::uint64_t calls = 0;
+  std::uint64_t would_block = 0;
+  std::uint64_t delayed_calls = 0;
+  Bytes bytes = 0;
+  std::uint32_t thread = 0;
+  std::optional<int> peer;  ///< Job-wide.
+  bool from_nccl = false;
+  format::SocketCall call{};
+};
+
+/// One socket call that moved bytes.
+struct SocketMove {
+  Nanos start{};
+  Nanos end{};
+  std::uint32_t bytes = 0;
+  std::uint32_t thread = 0;
+  std::optional<int> peer;  ///< Job-wide.
+  bool sends = false;
+};
+
+/// A kernel, copy, memset or NVTX range.
+struct GpuActivity {
+  Nanos launched = kUnknownTime;
+  Nanos start{};
+  Nanos end{};
+  Bytes bytes = 0;
+  std::uint32_t name = 0;  ///< An index into the trace's `names`.
+  std::uint32_t stream = 0;
+  format::Activity kind{};
+};
+
+/// What the sampler saw of a GPU, an InfiniBand port or the control group. docs/formats.md lists the fields.
+struct Reading {
+  Nanos time{};
+  std::map<std::string, std::string, std::less<>> fields;
+};
+
+enum class Ending : std::uint8_t {
+  none,    ///< Still running, or killed.
+  closed,  ///< It destroyed its communicators.
+  exited,
+};
+
+struct Rank {
+  int rank = -1;
+  std::string host;
+  int pid = 0;
+  std::string gpu;      ///< Its UUID, or empty.
+  std::string library;  ///< nccl or mpi.
+  Level level = Level::ops;
+  std::size_t clock = 0;  ///< An index into the trace's `clocks`.
+  /// NCCL_* settings, and under other names the versions and the tuner's digest.
+  std::map<std::string, std::string> settings;
+
+  Nanos first_seen{};
+  Nanos last_seen{};  ///< The last sign of life, whether or not it did anything.
+  Ending ending = Ending::none;
+  std::uint64_t dropped = 0;
+  Nanos last_drop = kUnknownTime;
+  bool lost_beginning = false;  ///< Its oldest segments are gone.
+
+  std::vector<Mark> marks;  ///< These and the next three are by time.
+  std::vector<SocketUse> socket_uses;
+  std::vector<SocketMove> socket_moves;
+  std::vector<GpuActivity> activities;
+  std::vector<Thread> threads;
+  std::vector<Reading> readings;
+};
+
+/// How one host's clock was moved onto the first host's.
+struct HostClock {
+  std::string host;
+  Nanos offset{};  ///< How far its wall clock was ahead as the run began.
+  double drift_ppm = 0;
+  /// Empty if no collective tied it to the first host: then only its wall clock placed it.
+  std::optional<Nanos> error;
+};
+
+struct Trace {
+  std::string job;
+  std::int64_t began_unix_ns = 0;
+  Level level = Level::ops;  ///< The lowest among the ranks.
+  int world = 0;             ///< Ranks in the job, recorded or not.
+  std::vector<Rank> ranks;   ///< Those that were recorded, by number.
+  std::vector<Communicator> communicators;
+  std::vector<HostClock> clocks;
+  std::vector<std::string> names;     ///< Of kernels and ranges. The first is empty.
+  std::uint64_t dropped = 0;          ///< Events that writers could not store.
+  std::vector<std::string> warnings;  ///< What could not be read, and what was left out.
+
+  /// Null if that rank was not recorded.
+  [[nodiscard]] const Rank* rank(int number) const;
+  [[nodiscard]] std::vector<int> missing_ranks() const;
+  /// The last sign of life of any rank.
+  [[nodiscard]] Nanos end() const;
+};
+
+/// The same for every rank's part in one collective, and rising from each collective to the next.
+constexpr std::uint64_t position(const Op& op) {
+  return std::uint64_t{op.order} << 32U | (op.of_messages ? op.seq : ~std::uint32_t{0});
+}
+
+/// nccl-tests' size.
+std::optional<Bytes> size_of(const Op& op, const Communicator& comm);
+
+/// A communicator's id as users see it: "0x" and 16 hex digits.
+std::string show_comm(std::uint64_t id);
+
+}  // namespace collsight
