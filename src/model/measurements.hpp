@@ -11,6 +11,14 @@
 
 namespace collsight {
 
+/// What one rank found wrong in its result.
+struct WrongResult {
+  int rank = 0;
+  std::uint64_t elements = 0;
+  std::uint64_t first = 0;    ///< The index of the first one.
+  std::optional<int> source;  ///< The rank that sent them, if they are all copies from one.
+};
+
 /// The samples of one collective at one size under one configuration.
 struct Series {
   Collective collective = Collective::all_reduce;
@@ -23,6 +31,7 @@ struct Series {
   std::optional<int> channels;
   std::optional<std::uint64_t> wrong;  ///< Wrong elements over all ranks; none if the data was not checked.
   std::vector<double> times_us;
+  std::vector<WrongResult> wrong_results;
 };
 
 struct Measurements {
