@@ -1,5 +1,8 @@
 #include "format/layout.hpp"
 
+#include <cstring>
+#include <vector>
+
 namespace collsight::format {
 namespace {
 
@@ -33,6 +36,14 @@ std::uint64_t header_checksum(std::span<const Word> words, std::uint64_t fields_
   const std::size_t end = words_for(sizeof(SegmentHeader) + fields_bytes);
   // The second word holds the version and the header's length.
   return checksum(words.subspan(kFirst, end - kFirst), words[1]);
+}
+
+std::string encode_header(const SegmentHeader& header, std::string_view fields) {
+  std::vector<Word> words(words_for(header.header_bytes));
+  std::memcpy(words.data(), &header, sizeof(header));
+  fields.copy(reinterpret_cast<char*>(words.data()) + sizeof(header), fields.size());
+  words[offsetof(SegmentHeader, checksum) / sizeof(Word)] = header_checksum(words, fields.size());
+  return {reinterpret_cast<const char*>(words.data()), header.header_bytes};
 }
 
 std::uint64_t make_seal(const BlockHeader& header, std::span<const Word> words) {

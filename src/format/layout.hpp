@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 
 namespace collsight::format {
@@ -95,6 +96,9 @@ std::uint64_t checksum(std::span<const Word> words, std::uint64_t seed);
 
 /// The checksum of a header and the fields after it, which `words` starts with and holds whole.
 std::uint64_t header_checksum(std::span<const Word> words, std::uint64_t fields_bytes);
+
+/// The header's `header_bytes` bytes, with the fields in place and the checksum made.
+std::string encode_header(const SegmentHeader& header, std::string_view fields);
 
 /// Vouches for a block's first words: their number in bits 0-15, and their checksum above.
 std::uint64_t make_seal(const BlockHeader& header, std::span<const Word> words);

@@ -39,6 +39,8 @@ struct FactPiece {
   std::uint64_t ticks;  ///< When the fact was first stated.
 };
 
+constexpr std::size_t kMostFactBytes = 65536;
+
 // ---- Calls: every level ----
 // Ids are unique in a writer and never 0. `comm` is the `number` of a communicator fact.
 

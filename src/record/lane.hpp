@@ -38,16 +38,19 @@ std::uint32_t take_ids() noexcept;
                                                 std::uint64_t at) noexcept {
   const auto words = static_cast<std::uint32_t>(1 + bytes / sizeof(format::Word));
   Lane* lane = this_lane;
-  if (lane->used + words > lane->capacity.load(std::memory_order_relaxed)) [[unlikely]] {
+  // Read once, so that a signal handler that records cannot push the store past the block's end.
+  std::uint32_t used = lane->used;
+  if (used + words > lane->capacity.load(std::memory_order_relaxed)) [[unlikely]] {
     lane = take_block(words);
     if (lane == nullptr) return;
+    used = lane->used;
   }
   format::Block* block = lane->block.load(std::memory_order_relaxed);
-  format::Word* place = block->words.data() + lane->used;
+  format::Word* place = block->words.data() + used;
   place[0] = format::make_head(type, words, at);
   std::memcpy(place + 1, payload, bytes);
-  lane->used += words;
-  std::atomic_ref(block->header.used).store(lane->used, std::memory_order_release);
+  lane->used = used + words;
+  std::atomic_ref(block->header.used).store(used + words, std::memory_order_release);
 }
 
 /// Appends one of the records in format/records.hpp. Does nothing while no recording is open.
