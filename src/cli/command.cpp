@@ -111,8 +111,9 @@ Option Options::list(const std::string& names, std::vector<std::string>& target,
     return true;
   };
   CLI::Option* option = app_->add_option(names, keep, help)->take_all()->type_name("TEXT");
-  // CLI11's own lists would split a word such as "[a,b]".
-  if (option->get_positional()) option->expected(1, CLI::detail::expected_max_vector_size);
+  // CLI11's own lists would split a word such as "[a,b]". Other arguments take words up to their minimum.
+  constexpr int kAll = CLI::detail::expected_max_vector_size;
+  if (option->get_positional()) option->expected(kAll, kAll);
   return Option(option);
 }
 
