@@ -1,0 +1,63 @@
+// What the probe keeps for each communicator, and the table in which callbacks find it without a lock.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "format/fields.hpp"
+#include "probes/nccl/handle.hpp"
+#include "probes/nccl/interface.hpp"
+#include "probes/nccl/names.hpp"
+
+namespace collsight::nccl {
+
+class Subscription;
+
+struct Communicator {
+  // Set before NCCL has the context. Before version 4, `told` is completed by the first collective.
+  Introduction told;
+  std::string name;
+  format::Fields fact;
+  std::uint32_t fact_id = 0;
+  Subscription* subscription = nullptr;
+  void* next_context = nullptr;  ///< The next plugin's.
+  bool passed_on = false;
+
+  /// Of the calling thread.
+  Decoder called_function;
+
+  /// Of the thread that enqueues, of which NCCL has one at a time.
+  struct Enqueued {
+    std::uint32_t collectives = 0;
+    std::vector<std::array<std::uint32_t, 2>> messages;  ///< By peer: sent and received.
+    Decoder function, data_type, algorithm, protocol;
+  } enqueued;
+
+  // Shared between threads.
+  std::atomic<std::uint32_t> number{0};  ///< 0 while the place is free.
+  std::array<std::atomic<std::uint32_t>, kFunctions.size()> next_seq{};
+  std::atomic<bool> used{false};
+  std::atomic<std::uint32_t> caller_thread{0};
+  std::atomic<std::uint32_t> progress_thread{0};
+};
+
+/// Alive at one time in one process. Each costs NCCL megabytes of GPU memory, so no job comes near.
+constexpr std::size_t kMostCommunicators = 8192;
+
+/// A place keeps its object for ever, since NCCL's shared threads use a context after its `finalize`.
+extern constinit std::array<std::atomic<Communicator*>, kMostCommunicators> communicators;
+
+/// Null for a context that is not, or no longer, one of this process's.
+inline Communicator* find_communicator(Context context) noexcept {
+  if (context.place >= kMostCommunicators || context.number == 0) return nullptr;
+  Communicator* comm = communicators[context.place].load(std::memory_order_acquire);
+  return comm != nullptr && comm->number.load(std::memory_order_acquire) == context.number ? comm : nullptr;
+}
+
+/// Takes a free place and resets it; its number is 0 if there is none. One thread at a time.
+Context add_communicator();
+
+}  // namespace collsight::nccl

@@ -1,0 +1,156 @@
+#include "probes/nccl/events.hpp"
+
+#include "probes/nccl/communicator.hpp"
+#include "probes/nccl/detail.hpp"
+#include "probes/nccl/tasks.hpp"
+#include "record/lane.hpp"
+
+namespace collsight::nccl {
+namespace {
+
+using format::Level;
+using format::Stage;
+using format::StepState;
+
+void mark(std::uint32_t id, Stage stage) { record::append(format::Mark{id, stage}); }
+
+void mark_call(Stage stage) {
+  if (const std::uint32_t call = this_thread.marked_call; call != 0) mark(call, stage);
+}
+
+/// With PXN the context, too, is another process's, so this goes by the parent alone.
+Handle start_transfer(Handle op, const ProxyOp& proxy_op) {
+  if (!op.is(Kind::op, kWithSteps)) return {};
+  const std::uint32_t id = record::next_id();
+  record::append(format::Transfer{.id = id,
+                                  .op = op.id(),
+                                  .owner_pid = proxy_op.pid == detail.pid.load(kRelaxed) ? 0 : proxy_op.pid,
+                                  .peer = proxy_op.peer,
+                                  .steps = static_cast<std::uint32_t>(proxy_op.steps),
+                                  .channel = proxy_op.channel,
+                                  .sends = proxy_op.sends != 0});
+  return {Kind::transfer, id};
+}
+
+Handle start_channel(Handle op, const KernelChannel& channel) {
+  if (!op.is(Kind::op, kWithChannels)) return {};
+  record::append(format::ChannelStart{op.id(), channel.channel, channel.gpu_ns});
+  return {Kind::channel, op.id(), channel.channel};
+}
+
+/// Only the progress thread raises these, and always with the context of the communicator that owns it.
+Handle start_control(Context context) {
+  Communicator* comm = find_communicator(context);
+  if (comm != nullptr && comm->progress_thread.load(kRelaxed) == 0) [[unlikely]]
+    note_thread(comm->progress_thread, this_thread);
+  return at_least(Level::steps) ? Handle{Kind::control, context.number} : Handle{};
+}
+
+void write_step(Handle step, StepState state, std::uint64_t bytes = 0) {
+  const format::Step record{step.id(), step.detail(), static_cast<std::uint8_t>(state)};
+  if (bytes == 0) {
+    record::append(record);
+  } else {
+    record::append(format::SizedStep{record, bytes});
+  }
+}
+
+void enter_step_state(Handle step, int state, std::uint64_t bytes) {
+  switch (state) {
+    case kSendAwaitsGpu:
+    case kRecvAwaitsGpu:
+      return write_step(step, StepState::gpu);
+    case kSendAwaitsCredit: {
+      auto& awaiting = this_thread.awaiting_credit;
+      std::uint64_t& last = awaiting[step.id() % awaiting.size()];
+      if (last == step.bits()) return;
+      last = step.bits();
+      return write_step(step, StepState::credit);
+    }
+    case kSendAwaitsWire:
+      return write_step(step, StepState::wire, bytes);
+    case kRecvAwaitsWire:
+      return write_step(step, StepState::wire);
+    case kRecvAwaitsFlush:
+      return write_step(step, StepState::flush, bytes);
+    default:
+      return;
+  }
+}
+
+}  // namespace
+
+Handle start_event(Context context, const Event& event) noexcept {
+  const Handle parent(event.parent);
+  switch (event.type) {
+    case kProxyStep:
+      if (parent.kind() != Kind::transfer) return {};
+      return {Kind::step, parent.id(), static_cast<std::uint32_t>(event.step)};
+    case kProxyOp:
+      return start_transfer(parent, event.proxy_op);
+    case kProxyControl:
+      return start_control(context);
+    case kKernelChannel:
+      return start_channel(parent, event.kernel_channel);
+    case kGroupCall:
+      return at_least(Level::steps) ? Handle{Kind::group_call, record::next_id()} : Handle{};
+    case kKernelLaunch:
+      if (!at_least(Level::steps)) return {};
+      mark_call(Stage::launching);
+      return {Kind::launch, record::next_id()};
+    case kGroup:
+      // Without a handle here, older NCCL reports no collective, or does not number replays.
+      return {Kind::unrecorded, record::next_id()};
+    case kCollectiveCall:
+    case kMessageCall:
+    case kCollective:
+    case kMessage:
+    case kCopyCollective:
+      return start_task(context, event);
+    default:
+      return {};
+  }
+}
+
+void enter_state(Handle handle, int state, std::uint64_t value) noexcept {
+  switch (handle.kind()) {
+    case Kind::step:
+      return enter_step_state(handle, state, value);
+    case Kind::channel:
+      if (state == kChannelStops) record::append(format::ChannelEnd{handle.id(), handle.detail(), value});
+      return;
+    case Kind::control:
+      if (state == kProxySleeps) mark(handle.id(), Stage::proxy_sleeping);
+      if (state == kProxyWakes) mark(handle.id(), Stage::proxy_woken);
+      if (state == kProxyAppends) mark(handle.id(), Stage::proxy_appending);
+      return;
+    case Kind::group_call:
+      if (state == kGroupEnds) mark_call(Stage::group_ending);
+      return;
+    default:
+      return;
+  }
+}
+
+void stop_event(Handle handle) noexcept {
+  switch (handle.kind()) {
+    case Kind::step:
+      return write_step(handle, StepState::done);
+    case Kind::transfer:
+      return record::append(format::TransferEnd{handle.id()});
+    case Kind::call:
+      if (handle.is(Kind::call, kWithSteps)) mark(handle.id(), Stage::task_queued);
+      return;
+    case Kind::op:
+      if (handle.is(Kind::op, kWithSteps)) mark(handle.id(), Stage::proxy_posted);
+      return;
+    case Kind::launch:
+      return mark_call(Stage::launched);
+    case Kind::group_call:
+      return mark_call(Stage::group_ended);
+    default:
+      return;
+  }
+}
+
+}  // namespace collsight::nccl

@@ -1,0 +1,144 @@
+#include "probes/nccl/session.hpp"
+
+#include <pthread.h>
+
+#include <array>
+#include <charconv>
+#include <memory>
+#include <mutex>
+
+#include "probes/nccl/detail.hpp"
+#include "probes/nccl/identity.hpp"
+#include "probes/nccl/level_request.hpp"
+#include "probes/nccl/next_plugin.hpp"
+#include "probes/nccl/roster.hpp"
+#include "record/environment.hpp"
+#include "record/warning.hpp"
+#include "record/writer.hpp"
+
+namespace collsight::nccl {
+namespace {
+
+/// Every rank of a job asks the same file server.
+constexpr std::chrono::milliseconds kLevelPollPeriod{500};
+constexpr std::uint64_t kSparsestSample = 1'000'000;
+
+struct Process {
+  /// Held through `init` and `finalize`. The background thread never takes it, so `close` can wait for it.
+  std::mutex mutex;
+  bool recording = false;
+  std::shared_ptr<Roster> roster;
+  std::unique_ptr<NextPlugin> next;
+};
+
+/// Never destroyed: NCCL's threads outlive `exit`. A forked child leaves its parent's behind.
+Process*& this_process() {
+  static Process* process = [] {
+    ::pthread_atfork(nullptr, nullptr, [] {
+      next_plugin = nullptr;
+      this_process() = new Process;
+    });
+    return new Process;
+  }();
+  return process;
+}
+
+void begin_session(Process& process, const Introduction& told) {
+  format::Fields fields{{"profiler_interface", std::to_string(told.version)}};
+  if (std::string version = nccl_version(told.mask); !version.empty()) fields["nccl_version"] = version;
+  process.recording = record::open("nccl", fields);
+  detail.pid = ::getpid();
+  detail.sample =
+      static_cast<std::uint32_t>(record::number_variable("COLLSIGHT_SAMPLE", 1, 1, kSparsestSample));
+  process.roster = std::make_shared<Roster>(process.recording, record::requested_level());
+
+  if (const std::string name = record::variable("COLLSIGHT_NEXT_PROFILER"); !name.empty()) {
+    process.next = NextPlugin::load(name, told.version);
+    next_plugin = process.next.get();
+  }
+}
+
+void start_chores(const std::shared_ptr<Roster>& roster) {
+  record::repeat(kLevelPollPeriod, [roster, request = LevelRequest(record::recording_folder())]() mutable {
+    if (const auto level = request.poll()) roster->request(*level);
+    roster->subscribe();
+  });
+  record::repeat(sampler::kPeriod, [roster, sampler = std::make_shared<sampler::Sampler>()] {
+    sampler->run(roster->members(), detail.level);
+    roster->subscribe();
+  });
+}
+
+void end_session(Process& process) {
+  if (process.recording) record::close();
+  process.roster.reset();
+  next_plugin = nullptr;
+  process.next.reset();
+}
+
+void state_communicator(Communicator& comm) {
+  std::array<char, 16> digits{};
+  char* end = std::to_chars(digits.data(), digits.data() + digits.size(), comm.told.id, 16).ptr;
+  comm.fact["id"] = std::string(digits.data(), end);
+  comm.fact["rank"] = std::to_string(comm.told.rank);
+  if (comm.told.ranks > 0) comm.fact["ranks"] = std::to_string(comm.told.ranks);
+  if (comm.told.nodes > 0) comm.fact["nodes"] = std::to_string(comm.told.nodes);
+  if (!comm.name.empty()) comm.fact["name"] = comm.name;
+  comm.fact_id = record::state_fact(comm.fact, record::Holds::until_retracted);
+}
+
+/// NCCL's own text may not outlive the call.
+void keep_name(Communicator& comm, const char* name) {
+  comm.name = name != nullptr ? name : "";
+  comm.told.name = name != nullptr ? comm.name.c_str() : nullptr;
+}
+
+}  // namespace
+
+Context begin_communicator(const Introduction& told) {
+  Process& process = *this_process();
+  const std::scoped_lock lock(process.mutex);
+  const Context context = add_communicator();
+  Communicator* comm = find_communicator(context);
+  if (comm == nullptr) {
+    record::warn_once("communicators", "more than " + std::to_string(kMostCommunicators) +
+                                           " communicators are alive; the newest are not recorded");
+    return {};
+  }
+  const bool first = process.roster == nullptr;
+  if (first) begin_session(process, told);
+  comm->told = told;
+  keep_name(*comm, told.name);
+  process.roster->add(*comm, process.next.get());
+  if (told.version >= 4) state_communicator(*comm);
+  process.roster->subscribe();
+  if (first && process.recording) start_chores(process.roster);
+  return context;
+}
+
+void introduce_late(Context context, std::uint64_t id, const char* name, int rank) {
+  Communicator* comm = find_communicator(context);
+  if (comm == nullptr || comm->used.load(kRelaxed)) return;
+  comm->told.id = id;
+  comm->told.rank = rank;
+  keep_name(*comm, name);
+  state_communicator(*comm);
+}
+
+void end_communicator(Context context) {
+  Process& process = *this_process();
+  const std::scoped_lock lock(process.mutex);
+  Communicator* comm = find_communicator(context);
+  if (comm == nullptr || process.roster == nullptr || !process.roster->holds(*comm)) return;
+  if (process.next) process.next->finalize(*comm);
+  process.roster->remove(*comm);
+  if (comm->fact_id != 0) {
+    record::state_fact({{"kind", "comm_end"}, {"number", std::to_string(context.number)}},
+                       record::Holds::now);
+    record::retract_fact(comm->fact_id);
+  }
+  comm->number = 0;
+  if (process.roster->empty()) end_session(process);
+}
+
+}  // namespace collsight::nccl

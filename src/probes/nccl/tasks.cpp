@@ -1,0 +1,172 @@
+#include "probes/nccl/tasks.hpp"
+
+#include <new>
+
+#include "probes/nccl/communicator.hpp"
+#include "probes/nccl/detail.hpp"
+#include "probes/nccl/subscription.hpp"
+#include "record/lane.hpp"
+
+namespace collsight::nccl {
+namespace {
+
+using format::Level;
+
+/// Far above any job: it only keeps a wild peer from becoming a wild allocation.
+constexpr int kMostPeers = 1 << 20;
+
+/// The same on every rank, and on both ends of a message. A hash, since every Nth would lock on to one
+/// collective of a training step.
+bool is_sampled(const Communicator& comm, std::uint8_t function, std::uint32_t seq) {
+  const std::uint32_t sample = detail.sample.load(kRelaxed);
+  if (sample == 1) [[likely]]
+    return true;
+  if (function == format::kRecvCode) function = format::kSendCode;
+  // The finaliser of SplitMix64.
+  std::uint64_t hash = comm.told.id + (std::uint64_t{function} << 32U | seq) * 0x9e3779b97f4a7c15;
+  hash = (hash ^ hash >> 30U) * 0xbf58476d1ce4e5b9;
+  hash = (hash ^ hash >> 27U) * 0x94d049bb133111eb;
+  return (hash ^ hash >> 31U) % sample == 0;
+}
+
+std::uint32_t channels_flag(const Communicator& comm) {
+  return comm.subscription->has_channels() ? kWithChannels : HandleFlags{};
+}
+
+Handle start_call(Communicator& comm, Context context, const char* name, bool captured, bool is_message) {
+  if (captured || is_message) comm.subscription->fix_channels();
+  ThisThread& thread = this_thread;
+  note_thread(comm.caller_thread, thread);
+  const std::uint32_t id = record::next_id();
+  thread.marked_call = 0;
+  // A captured call does not run now, and would look like one that never got its op.
+  if (captured) return {Kind::call, id, kCaptured | channels_flag(comm)};
+
+  const std::uint8_t function = comm.called_function(kFunctions, name);
+  record::append(format::Call{.id = id, .comm = context.number, .function = function});
+  if (!at_least(Level::steps)) return {Kind::call, id, channels_flag(comm)};
+  const bool marked = is_message || function >= kFunctions.size() ||
+                      is_sampled(comm, function, comm.next_seq[function].load(kRelaxed));
+  if (marked) thread.marked_call = id;
+  return {Kind::call, id, channels_flag(comm) | (marked ? kWithSteps : HandleFlags{})};
+}
+
+/// What collectives and messages share. Before version 5 there is no call.
+struct Origin {
+  std::uint32_t id;
+  std::uint8_t flags;
+  bool has_channels;
+};
+
+Origin origin_of(const Communicator& comm, Handle call) {
+  if (call.kind() != Kind::call) return {record::next_id(), 0, comm.subscription->has_channels()};
+  const bool has_channels = call.is(Kind::call, kWithChannels);
+  if (!call.is(Kind::call, kCaptured)) [[likely]]
+    return {call.id(), 0, has_channels};
+  // Without kernel channels, a replay is seen only by the ranks that use the network.
+  const std::uint8_t flags = format::kFromGraph | (has_channels ? format::OpFlags{} : format::kUnnumbered);
+  return {record::next_id(), flags, has_channels};
+}
+
+Handle write_op(Communicator& comm, format::Op op, bool has_channels) {
+  std::uint32_t wanted = 0;
+  if (at_least(Level::kernels) && is_sampled(comm, op.function, op.seq)) {
+    if (has_channels) wanted |= kWithChannels;
+    if (at_least(Level::steps)) wanted |= kWithSteps;
+  }
+  if ((wanted & kWithChannels) != 0) op.flags |= format::kTimed;
+  record::append(op);
+  if (!comm.used.load(kRelaxed)) comm.used.store(true, kRelaxed);
+  return wanted != 0 ? Handle{Kind::op, op.id, wanted} : Handle{};
+}
+
+Handle start_collective(Communicator& comm, Context context, const Event& event) {
+  const Collective& collective = event.collective;
+  Communicator::Enqueued& enqueued = comm.enqueued;
+  Origin origin = origin_of(comm, Handle(event.parent));
+  format::Op op{.id = origin.id,
+                .comm = context.number,
+                .function = enqueued.function(kFunctions, collective.function),
+                .count = collective.count,
+                .data_type = enqueued.data_type(kDataTypes, collective.data_type),
+                .flags = origin.flags,
+                .seq = static_cast<std::uint32_t>(collective.seq),
+                .order = enqueued.collectives,
+                .peer = collective.root,
+                .algorithm = format::kUnknownCode,
+                .protocol = format::kUnknownCode};
+  if (event.type == kCopyCollective) [[unlikely]] {
+    // A captured one is reported as it is captured, and never as it runs.
+    if ((origin.flags & format::kFromGraph) != 0) return {};
+    op.flags |= format::kCopyEngine;
+    origin.has_channels = false;
+  } else {
+    op.algorithm = enqueued.algorithm(kAlgorithms, collective.algorithm);
+    op.protocol = enqueued.protocol(kProtocols, collective.protocol);
+    if (comm.told.version >= 4) op.channels = collective.channels;
+    if (op.function < kFunctions.size() && (op.flags & format::kUnnumbered) == 0) {
+      std::atomic<std::uint32_t>& next = comm.next_seq[op.function];
+      // Before version 5, a repeated number is the only sign of a replay.
+      if (comm.told.version < 5 && next.load(kRelaxed) == op.seq + 1) op.flags |= format::kUnnumbered;
+      next.store(op.seq + 1, kRelaxed);
+    }
+  }
+  if ((op.flags & format::kUnnumbered) == 0) ++enqueued.collectives;
+  return write_op(comm, op, origin.has_channels);
+}
+
+/// Null if the peer is out of bounds. It allocates only for a peer above all earlier ones.
+std::uint32_t* message_count(Communicator::Enqueued& enqueued, int peer, bool receives) {
+  if (peer < 0 || peer >= kMostPeers) return nullptr;
+  const auto place = static_cast<std::size_t>(peer);
+  try {
+    if (place >= enqueued.messages.size()) enqueued.messages.resize(place + 1);
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+  return &enqueued.messages[place][receives ? 1 : 0];
+}
+
+Handle start_message(Communicator& comm, Context context, const Event& event) {
+  const Message& message = event.message;
+  Communicator::Enqueued& enqueued = comm.enqueued;
+  const Origin origin = origin_of(comm, Handle(event.parent));
+  format::Op op{.id = origin.id,
+                .comm = context.number,
+                .function = enqueued.function(kFunctions, message.function),
+                .count = message.count,
+                .data_type = enqueued.data_type(kDataTypes, message.data_type),
+                .flags = origin.flags,
+                .order = enqueued.collectives,
+                .peer = message.peer,
+                .algorithm = format::kUnknownCode,
+                .protocol = format::kUnknownCode,
+                .channels = message.channels};
+  std::uint32_t* count = message_count(enqueued, message.peer, op.function == format::kRecvCode);
+  if (count == nullptr) op.flags |= format::kUnnumbered;
+  if ((op.flags & format::kUnnumbered) == 0) op.seq = (*count)++;
+  const bool reported = message.peer != event.rank || comm.told.version >= 7;
+  return write_op(comm, op, origin.has_channels && reported);
+}
+
+}  // namespace
+
+Handle start_task(Context context, const Event& event) noexcept {
+  Communicator* comm = find_communicator(context);
+  if (comm == nullptr) return {};
+  switch (event.type) {
+    case kCollectiveCall:
+      // From 2.30 on, broadcasts from several roots may be fused into work that the host does not count.
+      if (event.collective_call.root != 0 && comm->told.version >= 6) comm->subscription->fix_channels();
+      return start_call(*comm, context, event.collective_call.function, event.collective_call.captured,
+                        false);
+    case kMessageCall:
+      return start_call(*comm, context, event.message_call.function, event.message_call.captured, true);
+    case kMessage:
+      return start_message(*comm, context, event);
+    default:
+      return start_collective(*comm, context, event);
+  }
+}
+
+}  // namespace collsight::nccl
