@@ -1,0 +1,35 @@
+// Watches a job until it records, so as to say why if it never does.
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <set>
+#include <string>
+
+namespace collsight::cli {
+
+class JobWatch {
+ public:
+  /// What `folder` holds now belongs to earlier jobs.
+  explicit JobWatch(std::filesystem::path folder);
+
+  /// Notes which libraries the job's processes on this host have loaded.
+  void look(pid_t job);
+
+  [[nodiscard]] bool recorded() const;
+  /// The cause and the way out.
+  [[nodiscard]] std::string why_nothing(const std::filesystem::path& program) const;
+
+ private:
+  void look_at(pid_t process);
+
+  std::filesystem::path folder_;
+  std::set<std::string> earlier_;
+  bool recording_ = false;
+  std::string nccl_;  ///< The path of the last NCCL seen.
+  bool plugin_loaded_ = false;
+  bool variables_lost_ = false;
+};
+
+}  // namespace collsight::cli
