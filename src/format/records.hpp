@@ -180,9 +180,18 @@ struct GpuActivity {
 
 // ---- The socket probe ----
 
-enum class SocketCall : std::uint32_t { send = 0, recv = 1, poll = 2, epoll_wait = 3, ioctl = 4, sleep = 5 };
+enum class SocketCall : std::uint32_t {
+  send = 0,
+  recv = 1,
+  poll = 2,
+  epoll_wait = 3,
+  ioctl = 4,
+  sleep = 5,
+  accept = 6,  ///< Its connection is the listening socket, which has no `remote`.
+};
 
-/// One thread's calls of one kind on one connection, summed since its last such record.
+/// One thread's calls of one kind on one connection, summed since its last such record. A call that stays
+/// blocked adds to `busy_ticks` and `last_ticks` as it waits, and to the rest when it returns.
 struct SocketUse {
   static constexpr std::uint8_t kType = 64;
   std::uint32_t connection;  ///< The id of a `connection` fact, or 0 for calls on none.

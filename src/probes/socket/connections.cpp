@@ -1,0 +1,82 @@
+#include "probes/socket/connections.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "record/writer.hpp"
+
+namespace collsight::socket_probe {
+
+std::uint32_t Connection::fact_for(int thread_rank) {
+  if (const auto known = facts.find(thread_rank); known != facts.end()) return known->second;
+  format::Fields fields{{"kind", "connection"}, {"local", ends.local}};
+  if (!ends.remote.empty()) fields["remote"] = ends.remote;
+  if (nccl) fields.emplace("nccl", "1");
+  if (thread_rank >= 0) fields["rank"] = std::to_string(thread_rank);
+  return facts[thread_rank] = record::state_fact(fields, record::Holds::until_retracted);
+}
+
+Connection* Connections::identify(int descriptor, bool nccl) {
+  const std::uint64_t inode = inode_of(descriptor);
+  auto known = open_.find(descriptor);
+  // A socket that NCCL takes over from other code needs new facts, so it counts as a new one.
+  if (known == open_.end() || known->second.inode != inode || (nccl && !known->second.nccl)) {
+    std::optional<Ends> ends = ends_of(descriptor);
+    if (!ends) return nullptr;
+    if (known != open_.end()) retire(known->second);
+    last_stamp_ = std::max<Stamp>(last_stamp_ + 1, kNotTcp + 1);
+    known = open_.insert_or_assign(descriptor, Connection{last_stamp_, inode, std::move(*ends), nccl}).first;
+  }
+  set_stamp(descriptor, known->second.stamp);
+  return &known->second;
+}
+
+void Connections::assign(Connection& connection, int rank) {
+  if (connection.rank == rank) return;
+  connection.rank = rank;
+  update_note(connection);
+}
+
+void Connections::announce(std::optional<int> rank) {
+  if (announced_ == rank) return;
+  announced_ = rank;
+  for (auto& [descriptor, connection] : open_) update_note(connection);
+}
+
+void Connections::update_note(Connection& connection) const {
+  connection.note.reset();
+  if (folder_.empty() || !announced_ || connection.rank != announced_ || connection.ends.remote.empty())
+    return;
+  connection.note = std::make_unique<PeerNote>(folder_, *announced_, connection.ends);
+}
+
+bool Connections::leads_to(int descriptor, int rank) const {
+  const auto known = open_.find(descriptor);
+  if (known == open_.end()) return false;
+  const Ends& ends = known->second.ends;
+  for (const auto& [number, other] : open_) {
+    if (other.ends.local == ends.remote && other.ends.remote == ends.local) return other.rank == rank;
+  }
+  return !folder_.empty() && PeerNote::names_remote(folder_, rank, ends);
+}
+
+void Connections::retire(const Connection& connection) {
+  for (const auto& [rank, fact] : connection.facts) retired_facts_.push_back(fact);
+}
+
+std::vector<std::uint32_t> Connections::sweep(bool thorough) {
+  for (auto entry = open_.begin(); entry != open_.end();) {
+    const auto& [descriptor, connection] = *entry;
+    const bool trusted = !thorough && stamp_of(descriptor) == connection.stamp;
+    if (trusted || inode_of(descriptor) == connection.inode) {
+      ++entry;
+      continue;
+    }
+    doubt(descriptor);
+    retire(connection);
+    entry = open_.erase(entry);
+  }
+  return std::exchange(retired_facts_, {});
+}
+
+}  // namespace collsight::socket_probe

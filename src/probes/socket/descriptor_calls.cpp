@@ -1,0 +1,68 @@
+// Stands in front of the calls after which a descriptor may mean something else.
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "probes/socket/caller.hpp"
+#include "probes/socket/counted.hpp"
+#include "probes/socket/next.hpp"
+
+namespace {
+
+using collsight::format::SocketCall;
+using namespace collsight::socket_probe;
+
+int renewed(int descriptor) {
+  doubt(descriptor);
+  return descriptor;
+}
+
+/// While a rank is missing from a new communicator, the others wait in `accept`. Mere listening starts no
+/// recording unless it is NCCL's. Always inlined, so that the return address is the job's.
+template <class Make>
+[[gnu::always_inline]] inline int accepted(int listener, Make make) {
+  const void* caller = __builtin_return_address(0);
+  const bool counts = is_recording.load(std::memory_order_relaxed) || is_in_nccl(caller);
+  Tally* tally = counts ? connection_tally(listener, SocketCall::accept, caller) : nullptr;
+  return renewed(counted(tally, make, moved_nothing));
+}
+
+}  // namespace
+
+COLLSIGHT_NEXT(socket, int(int, int, int))
+COLLSIGHT_EXPORT int socket(int family, int type, int protocol) noexcept {
+  return renewed(next_socket()(family, type, protocol));
+}
+
+COLLSIGHT_NEXT(connect, int(int, const sockaddr*, socklen_t))
+COLLSIGHT_EXPORT int connect(int fd, const sockaddr* to, socklen_t to_size) {
+  doubt(fd);
+  return next_connect()(fd, to, to_size);
+}
+
+COLLSIGHT_NEXT(accept, int(int, sockaddr*, socklen_t*))
+COLLSIGHT_EXPORT int accept(int fd, sockaddr* from, socklen_t* from_size) {
+  return accepted(fd, [=] { return next_accept()(fd, from, from_size); });
+}
+
+COLLSIGHT_NEXT(accept4, int(int, sockaddr*, socklen_t*, int))
+COLLSIGHT_EXPORT int accept4(int fd, sockaddr* from, socklen_t* from_size, int flags) {
+  return accepted(fd, [=] { return next_accept4()(fd, from, from_size, flags); });
+}
+
+COLLSIGHT_NEXT(close, int(int))
+COLLSIGHT_EXPORT int close(int fd) {
+  const int result = next_close()(fd);
+  doubt(fd);
+  return result;
+}
+
+COLLSIGHT_NEXT(dup, int(int))
+COLLSIGHT_EXPORT int dup(int fd) noexcept { return renewed(next_dup()(fd)); }
+
+COLLSIGHT_NEXT(dup2, int(int, int))
+COLLSIGHT_EXPORT int dup2(int fd, int onto) noexcept { return renewed(next_dup2()(fd, onto)); }
+
+COLLSIGHT_NEXT(dup3, int(int, int, int))
+COLLSIGHT_EXPORT int dup3(int fd, int onto, int flags) noexcept {
+  return renewed(next_dup3()(fd, onto, flags));
+}

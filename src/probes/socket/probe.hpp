@@ -1,0 +1,45 @@
+// The socket probe's state, and the slow paths: what happens once for a process, thread or connection.
+// Each function here leaves `errno` alone and is no cancellation point.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include "format/records.hpp"
+#include "probes/socket/ledger.hpp"
+
+namespace collsight::socket_probe {
+
+enum class Running : std::uint8_t {
+  job,
+  tallying,  ///< A call that arrives now comes from a signal handler.
+  probe,     ///< A slow path, or a thread that the probe started: its calls are not the job's.
+};
+
+struct ThisThread {
+  Ledger* ledger = nullptr;
+  int rank = -1;  ///< From `collsight_socket_rank`.
+  std::atomic<Running> running{Running::job};
+};
+
+/// The initial-exec model never allocates, which the default one may do on a thread's first access.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThisThread self;
+
+inline constinit std::atomic<bool> is_recording{false};
+inline constinit std::atomic<bool> records_moves{false};
+inline constinit std::atomic<const Delay*> current_delay{nullptr};
+
+/// The calling thread's tally for a descriptor that is new to it, or null if the call is not to be counted.
+/// The first TCP socket starts the recording.
+Tally* bind_tally(int descriptor, format::SocketCall call, const void* caller) noexcept;
+
+/// Gives the calling thread a ledger. Safe in a signal handler.
+bool claim_ledger() noexcept;
+
+/// Sleeps if `delay` applies to a call that moved `bytes`, and says whether it did.
+bool apply_delay(const Delay& delay, Tally& tally, std::uint64_t bytes) noexcept;
+
+/// False, after a warning, if `text` is not understood.
+bool change_delay(const char* text) noexcept;
+
+}  // namespace collsight::socket_probe
