@@ -1,29 +1,67 @@
 #include "output/report.hpp"
 
-#include "base/text.hpp"
+#include <fmt/core.h>
+
+#include "output/report/assets.hpp"
+#include "output/report/data.hpp"
+#include "output/report/verdict.hpp"
 
 namespace collsight {
 namespace {
 
-std::string paragraph(std::string_view text) {
-  std::string html = "<p>";
-  for (const char letter : printable(text)) {
-    html += letter == '<' ? "&lt;" : letter == '&' ? "&amp;" : std::string(1, letter);
+// The policy forbids every request, so the page stays offline whatever it holds.
+constexpr std::string_view kPageFrame = R"html(<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; img-src data:">
+<link rel="icon" href="data:,">
+<title>{title}</title>
+<style>
+{style}</style>
+</head>
+<body>
+<header><h1>{title}</h1><nav aria-label="Sections"></nav></header>
+<main>
+{verdict}<noscript><section>The charts need JavaScript. Save this file and open it in a browser.</section></noscript>
+</main>
+<footer>Made by collsight {version}.</footer>
+<script type="application/json" id="data">{data}</script>
+<script>
+"use strict";
+{script}</script>
+</body>
+</html>
+)html";
+
+/// A "<" could end the script element, or begin a comment that hides its end.
+std::string inside_script(const Json& data) {
+  std::string safe;
+  for (const char letter : json_line(data)) {
+    if (letter == '<') {
+      safe += "\\u003c";
+    } else {
+      safe += letter;
+    }
   }
-  return html + "</p>\n";
+  return safe;
 }
 
 }  // namespace
 
 std::string html_report(const Report& report) {
-  std::string html = "<!doctype html>\n<meta charset=\"utf-8\">\n" + paragraph(report.title);
-  if (report.diagnosis != nullptr) {
-    for (const Finding& finding : report.diagnosis->findings) {
-      html += paragraph(finding.summary) + paragraph(finding.advice);
-    }
-  }
-  for (const std::string& note : report.notes) html += paragraph(note);
-  return html;
+  Json data;
+  data["curves"] = page::curves_json(report);
+  data["summary"] = report.diagnosis != nullptr ? page::summary_json(*report.diagnosis) : Json();
+  data["scenes"] =
+      report.trace != nullptr ? page::scenes_json(*report.trace, report.diagnosis) : Json::array();
+  data["settings"] = page::settings_json(report);
+  return fmt::format(kPageFrame, fmt::arg("title", page::escaped(report.title)),
+                     fmt::arg("style", page::style()), fmt::arg("verdict", page::verdict_html(report)),
+                     fmt::arg("version", COLLSIGHT_VERSION), fmt::arg("data", inside_script(data)),
+                     fmt::arg("script", page::script()));
 }
 
 }  // namespace collsight

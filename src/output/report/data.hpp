@@ -1,0 +1,25 @@
+// What the page's script draws. script/data.d.ts gives the shape of each part.
+#pragma once
+
+#include "output/json.hpp"
+#include "output/report.hpp"
+
+namespace collsight::page {
+
+/// Time and bus bandwidth against size: of the measurements, or failing those, of the trace.
+Json curves_json(const Report& report);
+
+Json summary_json(const Diagnosis& diagnosis);
+
+/// Timelines of the worst collectives.
+Json scenes_json(const Trace& trace, const Diagnosis* diagnosis);
+
+Json settings_json(const Report& report);
+
+/// The ranks that findings name, worst first.
+std::vector<int> culprits_of(const Diagnosis* diagnosis);
+
+/// The name that its program gave a communicator, with the end of its id, since names repeat.
+std::string comm_label(std::uint64_t id, const std::string& name);
+
+}  // namespace collsight::page

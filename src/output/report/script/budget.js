@@ -1,0 +1,77 @@
+// Where the time in collectives went.
+
+const MOST_COMMUNICATOR_BARS = 8;
+const LONGEST_BAR_LABEL = 22;
+
+/** @param {Budget} budget @returns {[BudgetPart, string][]} */
+function budgetParts(budget) {
+  /** @type {[BudgetPart, string][]} */
+  const parts = [
+    ["waiting", "Waiting for the last rank"],
+    ["launch", "Launch"],
+    ["gpu", "GPU"],
+    ["proxy", "Proxy"],
+    ["wire", "Wire"],
+    ["remainder", budget.wire === null ? "After all had arrived" : "Remainder"],
+  ];
+  return parts.filter(([part]) => budget[part] !== null);
+}
+
+/** @param {Budget} budget @param {[BudgetPart, string]} part */
+function showPart(budget, [part, name]) {
+  const time = budget[part] ?? 0;
+  return `${name}: ${showTime(time)} (${showShare(time, budget.total)})`;
+}
+
+/** @param {string} name @param {string} about @param {Budget} budget @returns {Bar} */
+function budgetBar(name, about, budget) {
+  return {
+    label: name.length > LONGEST_BAR_LABEL ? `${name.slice(0, LONGEST_BAR_LABEL - 1)}…` : name,
+    pieces: budgetParts(budget).map(([part]) => ({ colour: part, time: Math.max(0, budget[part] ?? 0) })),
+    about: [about, ...budgetParts(budget).map((part) => showPart(budget, part))],
+  };
+}
+
+/** @param {Summary["communicators"]} communicators */
+function communicatorTable(communicators) {
+  const rows = communicators.map(({ name, size, ops, budget }) => [
+    name,
+    showExact(size),
+    showExact(ops),
+    showTime(budget.total),
+    showTime(budget.waiting ?? 0),
+  ]);
+  return table(["Communicator", "Ranks", "Collectives", "In collectives", "Of which waiting"], rows, 1);
+}
+
+/** @param {Summary} summary */
+function budgetSection(summary) {
+  const { budget } = summary;
+  if (!budget || budget.total <= 0) return null;
+  const communicators = [...summary.communicators].sort(
+    (one, other) => other.budget.total - one.budget.total,
+  );
+  const busiest = communicators.filter((comm) => comm.budget.total > 0).slice(0, MOST_COMMUNICATOR_BARS);
+  const bars = [budgetBar("All communicators", "All communicators", budget)];
+  for (const { name, size, ops, budget: own } of busiest.length > 1 ? busiest : []) {
+    bars.push(budgetBar(name, `${name}: ${counted(size, "rank")}, ${counted(ops, "collective")}`, own));
+  }
+  const labelWidth = 20 + 7 * largest(bars.map((bar) => bar.label.length));
+  const chart = { bars, rowTitle: "", timeTitle: "Time in collectives, mean over ranks", labelWidth };
+  const unsplit =
+    budget.wire === null
+      ? " A recording of NCCL at level steps also splits the rest into GPU, proxy and wire."
+      : "";
+  return section(
+    "budget",
+    "Time budget",
+    `A rank spent ${showTime(budget.total)} in collectives on average, in a run of ${showTime(summary.duration)}.${unsplit}`,
+    html(
+      "div",
+      { class: "keys" },
+      ...budgetParts(budget).map((part) => swatch(part[0], showPart(budget, part))),
+    ),
+    new Plot("Time budget", (width) => drawBars(chart, width)).element,
+    folded("Table of communicators", () => communicatorTable(communicators)),
+  );
+}

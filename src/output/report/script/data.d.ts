@@ -1,0 +1,109 @@
+// What the C++ files of the folder above put into the page. Times are in microseconds, and unknown is null.
+
+/** An estimate, and the ends of its 95% interval. */
+type Estimate = [middle: number, low: number, high: number];
+
+interface CurvePoint {
+  size: number;
+  samples: number;
+  time: Estimate;
+  bus_gbps: Estimate | null;
+  wrong: number | null;
+}
+
+interface Curve {
+  name: string;
+  points: CurvePoint[];
+}
+
+interface Curves {
+  source: "benchmark" | "recording";
+  lines: Curve[];
+  left_out: number;
+}
+
+type BudgetPart = "waiting" | "launch" | "gpu" | "proxy" | "wire" | "remainder";
+type Budget = Record<BudgetPart, number | null> & { total: number };
+
+interface RankSummary {
+  rank: number;
+  host: string | null;
+  gpu: string | null;
+  in_collectives: number;
+  waited: number;
+  kept_waiting: number;
+  last_arrivals: number;
+  exposed: number | null;
+  lag: number[];
+}
+
+interface Link {
+  sender: number;
+  receiver: number;
+  bytes: number;
+  busy: number;
+  median_step: number;
+}
+
+interface Summary {
+  level: "ops" | "kernels" | "steps" | null;
+  world: number;
+  duration: number;
+  culprits: number[];
+  budget: Budget | null;
+  communicators: { name: string; size: number; ops: number; budget: Budget }[];
+  ranks: RankSummary[];
+  waits: [waiter: number, last: number, time: number][];
+  /** The slowest first. A large job leaves out the fastest. */
+  links: Link[];
+  all_links: number;
+}
+
+type SpanKind = "queued" | "waiting" | "running" | "stuck" | "other" | "compute" | "wire";
+type Span = [kind: SpanKind, start: number, end: number, text: string];
+
+interface Lane {
+  rank: number;
+  /** Empty for the lane of the rank's collectives. */
+  name: string;
+  remark: string | null;
+  spans: Span[];
+}
+
+/** One collective and its surroundings. Times count from its first arrival. */
+interface Scene {
+  title: string;
+  caption: string;
+  length: number;
+  from: number;
+  to: number;
+  last_arrival: number | null;
+  lanes: Lane[];
+}
+
+interface Setting {
+  name: string;
+  /** More than one where ranks differ. */
+  values: { value: string | null; ranks: string }[];
+  /** How many rarer values are left out. */
+  more: number;
+}
+
+interface Settings {
+  benchmark: Record<string, string>;
+  ranks: Setting[];
+  hosts: {
+    host: string;
+    ranks: string;
+    offset: number | null;
+    drift_ppm: number | null;
+    error: number | null;
+  }[];
+}
+
+interface PageData {
+  curves: Curves;
+  summary: Summary | null;
+  scenes: Scene[];
+  settings: Settings;
+}

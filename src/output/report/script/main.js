@@ -1,0 +1,54 @@
+// Adds the charts below the verdict, which is already in the page.
+
+function themeButton() {
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  /** @param {boolean} dark */
+  const apply = (dark) => {
+    root.classList.toggle("dark", dark);
+    toggle.textContent = dark ? "Light theme" : "Dark theme";
+  };
+  const toggle = button("", () => apply(!root.classList.contains("dark")), { id: "theme" });
+  system.addEventListener("change", () => apply(system.matches));
+  apply(system.matches);
+  return toggle;
+}
+
+/** Says what a recording at a higher level would add. @param {Summary} summary */
+function absentSection({ level, links }) {
+  const needs = [
+    level === "ops" &&
+      "Waits, the time budget, lag over time and the worst collectives need level kernels or steps.",
+    level !== null &&
+      level !== "steps" &&
+      links.length === 0 &&
+      "The link matrix needs a recording of NCCL at level steps.",
+  ].filter(Boolean);
+  if (needs.length === 0) return null;
+  const advice = `This recording's level is ${level}; COLLSIGHT_LEVEL sets it.`;
+  return html("p", { id: "absent", class: "lead" }, [...needs, advice].join(" "));
+}
+
+function drawPage() {
+  /** @type {PageData} */
+  const { curves, summary, scenes, settings } = JSON.parse(
+    document.getElementById("data")?.textContent ?? "",
+  );
+  const sections = [
+    curvesSection(curves),
+    summary && waitingSection(summary),
+    summary && budgetSection(summary),
+    summary && lagSection(summary),
+    summary && linksSection(summary),
+    timelineSection(scenes, summary?.culprits ?? []),
+    settingsSection(settings),
+  ].flatMap((each) => each ?? []);
+  const links = sections.map((each) =>
+    html("a", { href: `#${each.id}` }, each.firstChild?.textContent ?? ""),
+  );
+  document.querySelector("nav")?.append(...links, themeButton());
+  document.querySelector("main")?.append(...sections, (summary && absentSection(summary)) ?? "");
+  for (const plot of Plot.all) plot.fit();
+}
+
+drawPage();

@@ -1,0 +1,28 @@
+// Chooses the collectives that are worth a timeline.
+#pragma once
+
+#include <vector>
+
+#include "diagnose/diagnosis.hpp"
+
+namespace collsight::page {
+
+enum class Trouble : std::uint8_t {
+  mismatch,    ///< The first in which ranks called different things.
+  unfinished,  ///< The first of those in which a job stands still.
+  slow,
+  set_up,  ///< Slow, but the first of its shape, which may have had to connect.
+};
+
+struct Suspect {
+  const Communicator* comm = nullptr;
+  std::uint64_t position = 0;
+  Trouble trouble = Trouble::slow;
+  Nanos usual{};   ///< For its shape, without waiting.
+  Nanos excess{};  ///< Beyond that, as the mean over ranks.
+};
+
+/// Worst first. A mismatch or a standstill is shown only where the diagnosis found one.
+std::vector<Suspect> worst_collectives(const Trace& trace, const Diagnosis* diagnosis);
+
+}  // namespace collsight::page
