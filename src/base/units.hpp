@@ -13,7 +13,9 @@ using Bytes = std::uint64_t;
 
 constexpr double to_us(Nanos time) { return static_cast<double>(time.count()) / 1e3; }
 constexpr double to_seconds(Nanos time) { return static_cast<double>(time.count()) / 1e9; }
-constexpr Nanos from_us(double us) { return Nanos{static_cast<std::int64_t>(us * 1e3)}; }
+constexpr Nanos from_us(double us) {
+  return std::chrono::round<Nanos>(std::chrono::duration<double, std::micro>(us));
+}
 constexpr Nanos scaled(Nanos time, double factor) { return from_us(to_us(time) * factor); }
 
 /// `part` over `whole`, or 0 where there is no whole.
