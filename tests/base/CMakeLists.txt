@@ -1,0 +1,1 @@
+collsight_test(base SOURCES files_test.cpp text_test.cpp units_test.cpp USES collsight::base rapidcheck)
