@@ -43,9 +43,9 @@ function sizeAxis(sizes, frame) {
   const to = Math.ceil(Math.log2(sizes[sizes.length - 1]));
   const margin = Math.max(0.3, (to - from) / 40);
   const scale = logScale(2 ** (from - margin), 2 ** (to + margin), frame.left, frame.right);
-  const step = Math.ceil(56 / (scale(2) - scale(1)));
+  const step = [1, 2, 4, 5, 10].find((powers) => scale(2 ** powers) - scale(1) >= 54) ?? 20;
   const ticks = [];
-  for (let power = from; power <= to; power += step) {
+  for (let power = Math.ceil(from / step) * step; power <= to; power += step) {
     ticks.push({ at: scale(2 ** power), text: showBytes(2 ** power) });
   }
   return { scale, title: "Size (bytes, log scale)", ticks, grid: true };

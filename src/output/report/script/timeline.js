@@ -219,11 +219,15 @@ function timelineSection(scenes, marked) {
   return section(
     "timeline",
     "The worst collectives",
-    "Those that took longest beyond the usual time for their function and size. Drag or use ← → to pan, Ctrl " +
-      "with the wheel or + − to zoom, and ↑ ↓ to read a rank.",
+    "Where a job stopped, and the collectives that took longest beyond the usual time for their size.",
     html("div", { class: "keys" }, choice, ...actions.map(({ name, act }) => button(name, act))),
     caption,
     keys,
     plot.element,
+    html(
+      "p",
+      { class: "aside" },
+      "Pan: drag, or ← →. Zoom: Ctrl with the wheel, or + −. Read a rank: point at it, or ↑ ↓.",
+    ),
   );
 }
