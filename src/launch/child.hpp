@@ -1,0 +1,67 @@
+// A program that collsight starts, and of which nothing outlives it.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/units.hpp"
+
+namespace collsight::launch {
+
+/// Changes to the environment. No value removes the variable.
+using Variables = std::map<std::string, std::optional<std::string>>;
+
+struct Invocation {
+  std::filesystem::path program;
+  std::vector<std::string> arguments;
+  Variables variables;
+  std::filesystem::path log = "/dev/null";  ///< Takes its stdout and stderr.
+};
+
+struct Exit {
+  int status = 0;
+  int signal = 0;
+
+  [[nodiscard]] bool clean() const { return status == 0 && signal == 0; }
+};
+
+/// "exited with status 3", "was killed by signal 9 (Killed)".
+std::string show_exit(Exit exit);
+
+/// Runs in a session of its own, so that Ctrl-C reaches only collsight and `stop` finds all its descendants.
+/// It is killed if the thread that started it ends.
+class Child {
+ public:
+  explicit Child(const Invocation& invocation);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
+
+  /// Empty while it runs.
+  std::optional<Exit> poll();
+  std::optional<Exit> wait(Nanos limit);
+
+  void kill() const;
+
+  /// Kills it and its descendants, and waits until they are gone.
+  void stop();
+
+ private:
+  int pid_ = 0;
+  std::optional<Exit> exit_;
+  bool stopped_ = false;
+};
+
+/// What a program prints, or nothing if it fails or runs past `limit`.
+std::optional<std::string> output_of(Invocation invocation, Nanos limit);
+
+/// The first program of this name on PATH.
+std::optional<std::filesystem::path> find_program(const std::string& name);
+
+/// A variable of this process, or empty text.
+std::string variable(const std::string& name);
+
+}  // namespace collsight::launch

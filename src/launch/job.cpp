@@ -1,0 +1,124 @@
+#include "launch/job.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <fstream>
+#include <numeric>
+
+#include "base/error.hpp"
+#include "launch/rank_variables.hpp"
+
+namespace collsight::launch {
+namespace {
+
+constexpr const char* kSharedLog = "all.log";
+
+Variables merged(Variables winners, Variables others) {
+  winners.merge(others);
+  return winners;
+}
+
+/// Runs `worker` as every rank, over TCP on the loopback interface. Only the ranks get `preload`.
+Invocation through_mpirun(Invocation worker, const Variables& preload, const Placement& placement,
+                          const std::filesystem::path& scratch) {
+  std::optional<std::filesystem::path> mpirun = find_program("mpirun.openmpi");
+  if (!mpirun) mpirun = find_program("mpirun");
+  if (!mpirun) throw Error("mpirun is not on PATH; install Open MPI (Debian and Ubuntu: openmpi-bin)");
+  std::vector<std::string> words{"--allow-run-as-root",
+                                 "--oversubscribe",
+                                 "--bind-to",
+                                 "none",
+                                 "--tag-output",
+                                 "--host",
+                                 fmt::format("localhost:{}", placement.ranks),
+                                 "-n",
+                                 std::to_string(placement.ranks)};
+  for (const auto& [name, value] : preload)
+    words.insert(words.end(), {"-x", name + "=" + value.value_or("")});
+  words.push_back(worker.program);
+  words.insert(words.end(), worker.arguments.begin(), worker.arguments.end());
+  const Variables settings{{"OMPI_MCA_pml", "ob1"},
+                           {"OMPI_MCA_btl", "tcp,self"},
+                           {"OMPI_MCA_btl_tcp_if_include", "lo"},
+                           {"OMPI_MCA_btl_tcp_if_exclude", std::nullopt},
+                           {"OMPI_MCA_oob_tcp_if_include", "lo"},
+                           {"OMPI_MCA_oob_tcp_if_exclude", std::nullopt},
+                           // A rank that spins would hold a CPU that the rank it waits for may need.
+                           {"OMPI_MCA_mpi_yield_when_idle", "1"},
+                           // mpirun looks for ssh even when it has no other host.
+                           {"OMPI_MCA_plm_rsh_agent", "false"},
+                           // A killed mpirun leaves its session folder.
+                           {"TMPDIR", scratch.string()}};
+  return {*mpirun, words, merged(settings, std::move(worker.variables)), worker.log};
+}
+
+/// mpirun ends the other ranks when one dies, and only its message says which was first.
+std::optional<Casualty> casualty_named_in(const std::filesystem::path& mpirun_log) {
+  std::ifstream log(mpirun_log);
+  for (std::string line; std::getline(log, line);) {
+    const std::size_t at = line.find("process rank ");
+    int rank = 0;
+    int signal = 0;
+    if (at != std::string::npos &&
+        std::sscanf(line.c_str() + at, "process rank %9d with PID %*d on node %*s exited on signal %3d",
+                    &rank, &signal) == 2) {
+      return Casualty{{rank}, {.signal = signal}};
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Job::Job(const Placement& placement, const Work& work)
+    : logs_(work.logs),
+      one_log_(placement.sharing == Sharing::threads ||
+               (placement.backend == BackendKind::mpi && !placement.one_of_many)) {
+  const Variables preload = work.socket_probe ? socket_probe_variables() : Variables{};
+  const Variables shared = merged(work.variables, job_variables(placement));
+  const auto worker = [&](int rank, const Variables& own) {
+    return Invocation{work.program, work.arguments, merged(shared, own), log_of(rank)};
+  };
+  std::vector<int> ranks(static_cast<std::size_t>(placement.ranks));
+  std::iota(ranks.begin(), ranks.end(), 0);
+  if (placement.one_of_many) ranks = {placement.launcher->rank};
+
+  if (placement.sharing == Sharing::threads) {
+    processes_.emplace_back(worker(0, preload), ranks);
+  } else if (one_log_) {
+    processes_.emplace_back(through_mpirun(worker(0, {}), preload, placement, scratch_.path()),
+                            std::vector<int>{});
+  } else {
+    for (const int rank : ranks) {
+      const bool nccl = placement.backend == BackendKind::nccl;
+      const Variables own = nccl ? merged(nccl_process_variables(placement, rank), preload) : preload;
+      processes_.emplace_back(worker(rank, own), std::vector{rank});
+    }
+  }
+}
+
+bool Job::ended() {
+  return std::ranges::all_of(processes_, [](Process& process) { return process.child.poll().has_value(); });
+}
+
+std::vector<Casualty> Job::casualties() {
+  std::vector<Casualty> found;
+  for (Process& process : processes_) {
+    const std::optional<Exit> exit = process.child.poll();
+    if (!exit || exit->clean()) continue;
+    const std::optional<Casualty> named = process.ranks.empty() ? casualty_named_in(log_of(0)) : std::nullopt;
+    found.push_back(named.value_or(Casualty{process.ranks, *exit}));
+  }
+  return found;
+}
+
+void Job::stop() {
+  for (Process& process : processes_) process.child.kill();
+  for (Process& process : processes_) process.child.stop();
+}
+
+std::filesystem::path Job::log_of(int rank) const {
+  return logs_ / (one_log_ ? kSharedLog : fmt::format("{}.log", rank));
+}
+
+}  // namespace collsight::launch

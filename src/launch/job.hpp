@@ -1,0 +1,58 @@
+// Starts the ranks of a placement, each in a worker program and under the probes, and tells how they ended.
+// A worker gets its ranks from `open_mpi_world` or `open_nccl_world`, which read the variables set here.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "launch/child.hpp"
+#include "launch/placement.hpp"
+#include "launch/temporary_folder.hpp"
+
+namespace collsight::launch {
+
+struct Work {
+  std::filesystem::path program;
+  std::vector<std::string> arguments;
+  Variables variables;         ///< Such as COLLSIGHT_DIR and COLLSIGHT_LEVEL. They override the placement's.
+  std::filesystem::path logs;  ///< An existing folder.
+  bool socket_probe = true;    ///< Whether to preload it, where it is installed.
+};
+
+/// A process that did not end cleanly.
+struct Casualty {
+  std::vector<int> ranks;  ///< All that it held; none if it was mpirun and named no rank.
+  Exit exit;
+};
+
+class Job {
+ public:
+  Job(const Placement& placement, const Work& work);
+
+  /// Whether every process that this one started has ended.
+  bool ended();
+  std::vector<Casualty> casualties();
+
+  /// Leaves no process behind, as the destructor does.
+  void stop();
+
+  /// The file that takes a rank's output.
+  [[nodiscard]] std::filesystem::path log_of(int rank) const;
+
+ private:
+  struct Process {
+    Process(const Invocation& invocation, std::vector<int> held)
+        : child(invocation), ranks(std::move(held)) {}
+    Child child;
+    std::vector<int> ranks;
+  };
+
+  std::filesystem::path logs_;
+  bool one_log_;
+  TemporaryFolder scratch_;
+  std::deque<Process> processes_;
+};
+
+}  // namespace collsight::launch

@@ -1,0 +1,51 @@
+// Which ranks run where: the user's wishes, settled against the machine and the launcher.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "launch/launcher.hpp"
+#include "launch/machine.hpp"
+
+namespace collsight::launch {
+
+enum class BackendKind : std::uint8_t { nccl, mpi };
+std::string_view name(BackendKind backend);
+
+/// How several ranks share one GPU. Either way each poses as a host of its own, and they talk over sockets.
+enum class Sharing : std::uint8_t {
+  threads,    ///< Their kernels run side by side, so times are true.
+  processes,  ///< The driver runs them in turns, so times are its time slices.
+};
+std::string_view name(Sharing sharing);
+
+struct Wishes {
+  std::optional<BackendKind> backend;
+  std::optional<int> ranks;
+  std::optional<Sharing> sharing;
+  std::string nccl_library;
+};
+
+struct Placement {
+  BackendKind backend = BackendKind::mpi;
+  int ranks = 0;
+  std::optional<Sharing> sharing;
+  std::optional<Launcher> launcher;
+  /// Whether this process starts only its own rank, and the launcher's other processes start theirs.
+  bool one_of_many = false;
+  Machine machine;
+
+  /// Whether this process speaks for the job.
+  [[nodiscard]] bool leads() const { return !launcher || launcher->rank == 0; }
+};
+
+/// Throws, with the way out, if the wishes cannot be met. NVIDIA hardware that cannot be used is an error
+/// unless the wish is for MPI.
+Placement place_ranks(const Wishes& wishes, const Machine& machine, const std::optional<Launcher>& launcher);
+
+/// The same for this machine and this process's launcher.
+Placement place_ranks(const Wishes& wishes);
+
+}  // namespace collsight::launch

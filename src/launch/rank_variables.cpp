@@ -1,0 +1,108 @@
+#include "launch/rank_variables.hpp"
+
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+#include <random>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+
+namespace collsight::launch {
+namespace {
+
+void unless_set(Variables& variables, const std::string& name, const std::string& value) {
+  if (variable(name).empty()) variables[name] = value;
+}
+
+std::string before_own(const std::string& name, const std::string& value) {
+  return variable(name).empty() ? value : value + ":" + variable(name);
+}
+
+int free_loopback_port() {
+  const Descriptor socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t length = sizeof address;
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  if (::bind(socket.get(), generic, length) != 0 || ::getsockname(socket.get(), generic, &length) != 0) {
+    throw Error("cannot find a free port on the loopback interface: {}", last_system_error());
+  }
+  return ntohs(address.sin_port);
+}
+
+void add_meeting(const Placement& placement, Variables& variables) {
+  if (placement.sharing == Sharing::threads) {
+    variables["NCCL_COMM_ID"] = std::nullopt;
+    return;
+  }
+  if (!placement.one_of_many) {
+    variables["NCCL_COMM_ID"] = fmt::format("127.0.0.1:{}", free_loopback_port());
+    return;
+  }
+  if (!variable("NCCL_COMM_ID").empty()) return;
+  const Launcher& launcher = *placement.launcher;
+  if (const auto relay = installed(kMpiWorker); relay && launcher.kind == LauncherKind::mpirun) {
+    variables["COLLSIGHT_MPI_RELAY"] = relay->string();
+  } else if (const std::optional<std::string> address = meeting_address(launcher)) {
+    variables["NCCL_COMM_ID"] = address;
+  } else {
+    throw Error(
+        "under {} the ranks cannot tell where rank 0 is; set NCCL_COMM_ID=HOST:PORT for all of them, "
+        "with rank 0's host and a free port",
+        name(launcher.kind));
+  }
+}
+
+void add_nccl(const Placement& placement, Variables& variables) {
+  variables["COLLSIGHT_NCCL_LIBRARY"] = placement.machine.nccl.path;
+  if (const auto probe = installed(kNcclProbe)) variables["NCCL_PROFILER_PLUGIN"] = probe->string();
+  unless_set(variables, "NCCL_DEBUG", "WARN");
+  // Where ranks are threads, NCCL's threads keep the name of the rank that made them, which tells them apart.
+  variables["NCCL_SET_THREAD_NAME"] = placement.sharing == Sharing::threads ? "0" : "1";
+  add_meeting(placement, variables);
+  if (placement.sharing) {
+    variables["NCCL_IB_DISABLE"] = "1";
+    if (!placement.launcher || placement.launcher->one_host) variables["NCCL_SOCKET_IFNAME"] = "lo";
+  }
+  if (placement.sharing == Sharing::threads) {
+    variables["COLLSIGHT_THREAD_RANKS"] = std::to_string(placement.ranks);
+    // Loading a kernel or connecting while another rank's kernel waits, or queueing behind it, is a deadlock.
+    variables["CUDA_MODULE_LOADING"] = "EAGER";
+    variables["NCCL_RUNTIME_CONNECT"] = "0";
+    variables["CUDA_DEVICE_MAX_CONNECTIONS"] = "32";
+  }
+}
+
+}  // namespace
+
+Variables job_variables(const Placement& placement) {
+  Variables variables;
+  if (!placement.one_of_many) {
+    variables = without_launcher();
+    variables["COLLSIGHT_JOB"] = fmt::format("{:08x}", std::random_device{}());
+  }
+  if (placement.backend == BackendKind::nccl) add_nccl(placement, variables);
+  return variables;
+}
+
+Variables nccl_process_variables(const Placement& placement, int rank) {
+  const int local_rank = placement.one_of_many ? placement.launcher->local_rank : rank;
+  const auto gpus = static_cast<int>(placement.machine.gpus.size());
+  const bool all_on_first = placement.sharing && !placement.one_of_many;
+  Variables variables{{"RANK", std::to_string(rank)},
+                      {"WORLD_SIZE", std::to_string(placement.ranks)},
+                      {"COLLSIGHT_DEVICE", std::to_string(all_on_first ? 0 : local_rank % gpus)}};
+  // NCCL refuses two ranks on one GPU only if it takes them for the same host's.
+  if (placement.sharing) variables["NCCL_HOSTID"] = fmt::format("rank{}", rank);
+  return variables;
+}
+
+Variables socket_probe_variables() {
+  const std::optional<std::filesystem::path> probe = installed(kSocketProbe);
+  if (!probe) return {};
+  // LD_PRELOAD ends a path at a blank; LD_LIBRARY_PATH does not.
+  return {{"LD_PRELOAD", before_own("LD_PRELOAD", probe->filename())},
+          {"LD_LIBRARY_PATH", before_own("LD_LIBRARY_PATH", probe->parent_path())}};
+}
+
+}  // namespace collsight::launch
