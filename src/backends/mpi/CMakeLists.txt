@@ -1,0 +1,9 @@
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI COMPONENTS CXX)
+if(NOT MPI_CXX_FOUND)
+  message(WARNING "Open MPI was not found, so collsight check will need a GPU")
+  return()
+endif()
+
+collsight_library(mpi_backend SOURCES mpi_backend.cpp mpi_recording.cpp mpi_world.cpp USES collsight::bench MPI::MPI_CXX)
+collsight_program(collsight-mpi-worker libexec SOURCES main.cpp USES collsight::mpi_backend)

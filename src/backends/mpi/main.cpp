@@ -1,0 +1,17 @@
+// The MPI worker. With "--relay TEXT FILE" it only writes rank 0's TEXT to each rank's FILE: that is how NCCL
+// ranks under mpirun get their communicator's id without linking MPI.
+#include "backends/mpi/mpi_world.hpp"
+#include "base/files.hpp"
+#include "bench/worker.hpp"
+
+int main(int argc, char** argv) {
+  using namespace collsight;
+  return bench::worker_main(argc, argv, [](std::span<const std::string> arguments) {
+    const std::unique_ptr<bench::World> world = bench::open_mpi_world();
+    if (arguments.size() == 3 && arguments[0] == "--relay") {
+      write_file(arguments[2], bench::broadcast_text(arguments[1]));
+    } else {
+      bench::run_worker(arguments, *world);
+    }
+  });
+}

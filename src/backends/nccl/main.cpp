@@ -1,0 +1,16 @@
+// The NCCL worker. With "--survey SUBJECT FILE CANDIDATE..." it only reports what it can load.
+#include "backends/nccl/nccl_world.hpp"
+#include "backends/nccl/survey.hpp"
+#include "base/files.hpp"
+#include "bench/worker.hpp"
+
+int main(int argc, char** argv) {
+  using namespace collsight;
+  return bench::worker_main(argc, argv, [](std::span<const std::string> arguments) {
+    if (arguments.size() >= 3 && arguments[0] == "--survey") {
+      write_file(arguments[2], bench::survey(arguments[1], arguments.subspan(3)));
+    } else {
+      bench::run_worker(arguments, *bench::open_nccl_world());
+    }
+  });
+}

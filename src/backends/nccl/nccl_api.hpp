@@ -1,0 +1,51 @@
+// The few functions of NCCL that the worker calls, from one loaded copy of it.
+#pragma once
+
+#include "backends/nccl/cuda_api.hpp"
+
+namespace collsight::bench {
+
+struct Nccl {
+  using Result = int;
+  using Comm = struct NcclComm*;
+  struct UniqueId {
+    std::array<unsigned char, 128> bytes{};
+  };
+  using Copying = Result(const void* from, void* to, std::size_t count, int type, Comm, Cuda::Stream);
+  using Reducing = Result(const void* from, void* to, std::size_t count, int type, int op, Comm,
+                          Cuda::Stream);
+  using Messaging = Result(void* buffer, std::size_t count, int type, int peer, Comm, Cuda::Stream);
+
+  static constexpr int kSum = 0;
+  static constexpr int kNoColor = -1;
+
+  /// Needs NCCL 2.18, the first to split communicators.
+  explicit Nccl(SharedLibrary loaded);
+
+  /// Throws NCCL's own words unless `result` is success.
+  void check(Result result, std::string_view call) const;
+
+  /// "2.28.9".
+  [[nodiscard]] std::string version() const;
+
+  SharedLibrary library;
+  Result (*get_version)(int* version) = nullptr;
+  const char* (*error_string)(Result error) = nullptr;
+  const char* (*last_error)(Comm unused) = nullptr;
+  Result (*unique_id)(UniqueId* id) = nullptr;
+  Result (*init_rank)(Comm* comm, int ranks, UniqueId id, int rank) = nullptr;
+  Result (*split)(Comm comm, int color, int key, Comm* part, void* config) = nullptr;
+  Result (*async_error)(Comm comm, Result* error) = nullptr;
+  Result (*destroy)(Comm comm) = nullptr;
+  Result (*abort)(Comm comm) = nullptr;
+  Result (*group_start)() = nullptr;
+  Result (*group_end)() = nullptr;
+  Reducing* all_reduce = nullptr;
+  Reducing* reduce_scatter = nullptr;
+  Copying* all_gather = nullptr;
+  Copying* all_to_all = nullptr;  ///< Null before 2.28.
+  Messaging* send = nullptr;
+  Messaging* recv = nullptr;
+};
+
+}  // namespace collsight::bench

@@ -1,0 +1,117 @@
+#include "backends/nccl/nccl_world.hpp"
+
+#include <condition_variable>
+#include <cstdlib>
+#include <mutex>
+#include <numeric>
+
+#include "backends/nccl/nccl_backend.hpp"
+#include "backends/nccl/relay.hpp"
+#include "base/text.hpp"
+#include "record/environment.hpp"
+
+namespace collsight::bench {
+namespace {
+
+struct OpenGpu {
+  explicit OpenGpu(int ordinal) {
+    cuda.check(cuda.init(0), "cuInit");
+    device = cuda.device_numbered(ordinal);
+    cuda.check(cuda.retain_context(&context, device), "cuDevicePrimaryCtxRetain");
+    cuda.check(cuda.set_context(context), "cuCtxSetCurrent");
+  }
+
+  Cuda cuda;
+  int device = 0;
+  Cuda::Context context = nullptr;
+};
+
+std::string nccl_library() {
+  const std::string chosen = record::variable("COLLSIGHT_NCCL_LIBRARY");
+  return chosen.empty() ? "libnccl.so.2" : chosen;
+}
+
+Nccl::UniqueId new_id(const Nccl& nccl) {
+  Nccl::UniqueId id;
+  nccl.check(nccl.unique_id(&id), "ncclGetUniqueId");
+  return id;
+}
+
+class ProcessWorld final : public World {
+ public:
+  [[nodiscard]] int ranks() const override { return record::launcher_ranks().value_or(1); }
+  [[nodiscard]] std::vector<int> own_ranks() const override { return {record::launcher_rank().value_or(0)}; }
+
+  std::unique_ptr<Backend> connect(int rank) override {
+    if (!gpu_) gpu_.emplace(to_number<int>(record::variable("COLLSIGHT_DEVICE")).value_or(0));
+    if (!nccl_) nccl_.emplace(SharedLibrary(nccl_library()));
+    // Under NCCL_COMM_ID the id is that address, and so every rank makes the same one.
+    const std::string relay = record::variable("COLLSIGHT_MPI_RELAY");
+    Nccl::UniqueId id = relay.empty() || rank == 0 ? new_id(*nccl_) : Nccl::UniqueId{};
+    if (!relay.empty()) id = relay_id(relay, id);
+    return connect_nccl(gpu_->cuda, *nccl_, {rank, ranks(), gpu_->device, gpu_->context, id});
+  }
+
+ private:
+  std::optional<OpenGpu> gpu_;
+  std::optional<Nccl> nccl_;
+};
+
+/// Each rank has its own copy of NCCL, which takes itself for another host's.
+class ThreadWorld final : public World {
+ public:
+  explicit ThreadWorld(int ranks) : copies_(static_cast<std::size_t>(ranks)), connects_(copies_.size()) {}
+
+  [[nodiscard]] int ranks() const override { return static_cast<int>(copies_.size()); }
+  [[nodiscard]] std::vector<int> own_ranks() const override {
+    std::vector<int> all(copies_.size());
+    std::iota(all.begin(), all.end(), 0);
+    return all;
+  }
+
+  std::unique_ptr<Backend> connect(int rank) override {
+    const auto own = static_cast<std::size_t>(rank);
+    std::unique_lock lock(mutex_);
+    if (!copies_.at(own)) load_copy(rank);
+    // Nobody may read the environment while the last ranks still change it.
+    all_loaded_.wait(lock, [this] { return loaded_ == copies_.size(); });
+    const std::size_t number = connects_[own]++;
+    if (number == ids_.size()) ids_.push_back(new_id(*copies_[own]));
+    const NcclSeat seat{rank, ranks(), gpu_->device, gpu_->context, ids_[number]};
+    lock.unlock();
+    return connect_nccl(gpu_->cuda, *copies_[own], seat);
+  }
+
+ private:
+  /// A copy reads NCCL_HOSTID once, as it makes its first communicator. This runs on the rank's own thread,
+  /// so that the threads that NCCL starts then are that rank's.
+  void load_copy(int rank) {
+    if (!gpu_) gpu_.emplace(0);
+    gpu_->cuda.check(gpu_->cuda.set_context(gpu_->context), "cuCtxSetCurrent");
+    const Nccl& nccl =
+        copies_[static_cast<std::size_t>(rank)].emplace(SharedLibrary::private_copy(nccl_library()));
+    ::setenv("NCCL_HOSTID", fmt::format("rank{}", rank).c_str(), 1);
+    Nccl::Comm alone = nullptr;
+    nccl.check(nccl.init_rank(&alone, 1, new_id(nccl), 0), "ncclCommInitRank");
+    nccl.check(nccl.destroy(alone), "ncclCommDestroy");
+    if (++loaded_ == copies_.size()) all_loaded_.notify_all();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable all_loaded_;
+  std::size_t loaded_ = 0;
+  std::optional<OpenGpu> gpu_;
+  std::vector<std::optional<Nccl>> copies_;
+  std::vector<std::size_t> connects_;  ///< By rank.
+  std::vector<Nccl::UniqueId> ids_;    ///< By communicator.
+};
+
+}  // namespace
+
+std::unique_ptr<World> open_nccl_world() {
+  const int threads = to_number<int>(record::variable("COLLSIGHT_THREAD_RANKS")).value_or(0);
+  if (threads > 0) return std::make_unique<ThreadWorld>(threads);
+  return std::make_unique<ProcessWorld>();
+}
+
+}  // namespace collsight::bench

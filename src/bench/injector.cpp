@@ -1,0 +1,75 @@
+#include "bench/injector.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "base/error.hpp"
+
+namespace collsight::bench {
+namespace {
+
+/// False if the socket probe is not loaded, or does not understand.
+bool set_socket_delay(const std::string& spec) {
+  void* set = ::dlsym(RTLD_DEFAULT, "collsight_socket_delay");
+  return set != nullptr && reinterpret_cast<int (*)(const char*)>(set)(spec.c_str()) == 0;
+}
+
+void slow_down(const Fault& link) {
+  std::string spec =
+      fmt::format("us={},calls=send,rank={}", link.delay / std::chrono::microseconds{1}, link.rank);
+  if (link.peer) spec += fmt::format(",peer={}", *link.peer);
+  if (!set_socket_delay(spec))
+    throw Error("slow-link: the socket probe is not loaded, or refused \"{}\"", spec);
+}
+
+}  // namespace
+
+Injector::Injector(const World& world, Backend& backend)
+    : backend_(backend), shares_process_(world.own_ranks().size() > 1) {}
+
+Injector::~Injector() { stop(); }
+
+void Injector::start(const Fault& fault) {
+  if (fault.rank != backend_.rank()) return;
+  if (fault.kind == FaultKind::slow_link) slow_down(fault);
+  if (fault.kind == FaultKind::starved_proxy) starvation_.emplace(fault.rank);
+  started_.push_back(fault);
+}
+
+void Injector::stop() {
+  for (const Fault& fault : started_) {
+    if (fault.kind == FaultKind::slow_link) set_socket_delay("");
+  }
+  starvation_.reset();
+  started_.clear();
+}
+
+void Injector::before_collective() {
+  for (const Fault& fault : started_) {
+    if (fault.kind == FaultKind::late_rank) {
+      // Otherwise the sleep would overlap the collectives that are still queued, and delay nothing.
+      backend_.wait();
+      std::this_thread::sleep_for(fault.delay);
+    }
+    if (fault.kind == FaultKind::dead_rank) {
+      if (shares_process_) throw Error("ended by --inject {}", show_fault(fault));
+      ::kill(::getpid(), SIGKILL);
+    }
+    while (fault.kind == FaultKind::hang) ::pause();
+  }
+}
+
+void Injector::before_check() {
+  for (const Fault& fault : started_) {
+    if (fault.kind != FaultKind::wrong_data) continue;
+    std::byte first{};
+    backend_.read(Buffer::output, 0, {&first, 1});
+    first ^= std::byte{1};
+    backend_.write(Buffer::output, 0, {&first, 1});
+    return;
+  }
+}
+
+}  // namespace collsight::bench

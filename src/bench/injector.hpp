@@ -1,0 +1,39 @@
+// Makes faults happen to one rank, from `start` until `stop`.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "bench/backend.hpp"
+#include "bench/fault.hpp"
+#include "bench/starvation.hpp"
+
+namespace collsight::bench {
+
+/// Each rank has one, and uses it on its own thread.
+class Injector {
+ public:
+  Injector(const World& world, Backend& backend);
+  Injector(const Injector&) = delete;
+  Injector& operator=(const Injector&) = delete;
+  ~Injector();
+
+  /// Does nothing if the fault is another rank's. A process has one slow link at a time.
+  void start(const Fault& fault);
+  /// Ends all that were started.
+  void stop();
+
+  /// Call it before each `enqueue`. A late rank sleeps here and a hung one stays for ever. A dead one kills
+  /// its process, or throws if other ranks live in it.
+  void before_collective();
+  /// Call it once a result is there: wrong data spoils its first element.
+  void before_check();
+
+ private:
+  Backend& backend_;
+  bool shares_process_;
+  std::vector<Fault> started_;
+  std::optional<Starvation> starvation_;
+};
+
+}  // namespace collsight::bench
