@@ -32,7 +32,8 @@ Injector::Injector(const World& world, Backend& backend)
 Injector::~Injector() { stop(); }
 
 void Injector::start(const Fault& fault) {
-  if (fault.rank != backend_.rank()) return;
+  // The socket probe in a link's far end must say which connections are that rank's.
+  if (fault.rank != backend_.rank() && fault.peer != backend_.rank()) return;
   if (fault.kind == FaultKind::slow_link) slow_down(fault);
   if (fault.kind == FaultKind::starved_proxy) starvation_.emplace(fault.rank);
   started_.push_back(fault);

@@ -18,7 +18,7 @@ class Injector {
   Injector& operator=(const Injector&) = delete;
   ~Injector();
 
-  /// Does nothing if the fault is another rank's. A process has one slow link at a time.
+  /// Call it on every rank: only those that the fault names act. A process has one slow link at a time.
   void start(const Fault& fault);
   /// Ends all that were started.
   void stop();
