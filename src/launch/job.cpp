@@ -75,9 +75,10 @@ Job::Job(const Placement& placement, const Work& work)
       one_log_(placement.sharing == Sharing::threads ||
                (placement.backend == BackendKind::mpi && !placement.one_of_many)) {
   const Variables preload = work.socket_probe ? socket_probe_variables() : Variables{};
-  const Variables shared = merged(work.variables, job_variables(placement));
+  const Variables shared = job_variables(placement);
   const auto worker = [&](int rank, const Variables& own) {
-    return Invocation{work.program, work.arguments, merged(shared, own), log_of(rank)};
+    return Invocation{work.program, work.arguments, merged(work.variables, merged(own, shared)),
+                      log_of(rank)};
   };
   std::vector<int> ranks(static_cast<std::size_t>(placement.ranks));
   std::iota(ranks.begin(), ranks.end(), 0);

@@ -111,6 +111,8 @@ class ThreadWorld final : public World {
 std::unique_ptr<World> open_nccl_world() {
   const int threads = to_number<int>(record::variable("COLLSIGHT_THREAD_RANKS")).value_or(0);
   if (threads > 0) return std::make_unique<ThreadWorld>(threads);
+  if (!record::launcher_ranks())
+    throw Error("no rank was given; this program is a worker that collsight starts");
   return std::make_unique<ProcessWorld>();
 }
 
