@@ -6,4 +6,5 @@ set_source_files_properties(${interposers} PROPERTIES
 
 collsight_plugin(collsight-socket exports.map
   SOURCES ${interposers} caller.cpp connections.cpp delay.cpp ends.cpp ledger.cpp peer_note.cpp probe.cpp
-  USES collsight::record)
+    ../nccl/level_request.cpp
+  USES collsight::record collsight::sampler)

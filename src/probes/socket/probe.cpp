@@ -9,6 +9,7 @@
 #include <mutex>
 #include <utility>
 
+#include "probes/nccl/level_request.hpp"
 #include "probes/socket/caller.hpp"
 #include "probes/socket/connections.hpp"
 #include "probes/socket/delay.hpp"
@@ -23,6 +24,8 @@ using format::SocketCall;
 
 /// Short enough to place the start of a fault or a hang, at 720 bytes a second for each busy tally.
 constexpr std::chrono::milliseconds kReportPeriod{100};
+/// Each look at the level file may be a request to a shared file system.
+constexpr std::chrono::milliseconds kLevelPeriod{1000};
 /// A thorough sweep costs a system call for each connection.
 constexpr unsigned kReportsPerThoroughSweep = 10;
 /// The far end of a connection may not have spoken yet, so a search for the peer is repeated, ever more
@@ -114,6 +117,9 @@ void start() {
   if (!process->has_folder || !record::open("socket")) return;
   records_moves = record::requested_level() == format::Level::steps;
   record::repeat(kReportPeriod, write_report);
+  record::repeat(kLevelPeriod, [request = nccl::LevelRequest(record::recording_folder())]() mutable {
+    if (const auto level = request.poll()) records_moves = level == format::Level::steps;
+  });
   is_recording = true;
 }
 

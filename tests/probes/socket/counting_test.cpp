@@ -41,6 +41,19 @@ TEST_F(Counting, LevelStepsAddsEachMove) {
   EXPECT_EQ(moves, (std::vector{10, -10, 1000, -1000, 1000, -1000}));
 }
 
+TEST_F(Counting, TheLevelChangesInARunningJob) {
+  outcome = scratch.run(kPreload +
+                        "COLLSIGHT_DIR=out $BUILD/tests/socket_job steady &\n"
+                        "for _ in {1..600}; do compgen -G 'out/*.collsight' && break; sleep 0.1; done\n"
+                        "for _ in {1..12}; do sleep 0.2; echo steps >asked; mv asked out/level; done\n"
+                        "touch stop; wait $!");
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  const Written written = read_written(scratch / "out").at(0);
+  EXPECT_GT(written.all<format::SocketMove>().size(), 0U);
+  EXPECT_LT(written.all<format::SocketMove>().size(),
+            2 * total(written, SocketCall::send, &SocketUse::calls));
+}
+
 TEST_F(Counting, WaitsAreTimedByKind) {
   const Written written = record("waits");
   const auto polls = by_connection(written, SocketCall::poll);

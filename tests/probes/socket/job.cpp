@@ -241,6 +241,15 @@ void sizes() {
   REQUIRE(::recv(link.far, &byte, 1, MSG_DONTWAIT) == -1 && errno == EAGAIN);
 }
 
+/// Passes bytes until a file named stop appears.
+void steady() {
+  const Link link;
+  while (::access("stop", F_OK) != 0) {
+    pass(link, 1);
+    std::this_thread::sleep_for(10ms);
+  }
+}
+
 void change_delay() {
   const Link link;
   pass(link, 1);
@@ -267,6 +276,7 @@ int main(int count, char** arguments) {
                                                     {"crowd", crowd},
                                                     {"thread_ranks", thread_ranks},
                                                     {"sizes", sizes},
+                                                    {"steady", steady},
                                                     {"change_delay", change_delay}};
   REQUIRE(count == 2 && scenarios.contains(arguments[1]));
   scenarios.at(arguments[1])();

@@ -17,21 +17,8 @@ TEST_F(MpiRanks, LinksPairUpAndOnlyTheChosenOneIsDelayed) {
   const std::vector<Written> writers = read_written(scratch / "out");
   ASSERT_EQ(writers.size(), 3U);
 
-  std::map<std::string, std::string> rank_at;
-  for (const Written& writer : writers) {
-    for (const format::Fields& fact : writer.facts_of("connection")) {
-      rank_at[fact.at("local") + std::string(format::field(fact, "remote"))] = writer.process.at("rank");
-    }
-  }
-  std::map<std::string, SocketUse> links;
-  for (const Written& writer : writers) {
-    for (const auto& [connection, use] : by_connection(writer, SocketCall::send)) {
-      const auto peer = rank_at.find(connection_field(writer, connection, "remote") +
-                                     connection_field(writer, connection, "local"));
-      if (peer != rank_at.end() && use.bytes >= 50'000)
-        links[writer.process.at("rank") + ">" + peer->second] = use;
-    }
-  }
+  auto links = sends_by_link(writers);
+  for (const auto& [link, use] : links) EXPECT_GE(use.bytes, 50'000U) << link;
   ASSERT_EQ(links.size(), 6U);
   EXPECT_GE(links.at("0>2").delayed_calls, 45U);
   EXPECT_GE(milliseconds(links.at("0>2").moving_ticks), 45);

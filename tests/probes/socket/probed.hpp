@@ -20,17 +20,19 @@ inline const std::string kPreload =
     "env ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 TSAN_OPTIONS=die_after_fork=0 "
     "LD_PRELOAD=$BUILD/lib/libcollsight-socket.so ";
 
+inline void add(SocketUse& sum, const SocketUse& use) {
+  sum.calls += use.calls;
+  sum.would_block += use.would_block;
+  sum.delayed_calls += use.delayed_calls;
+  sum.bytes += use.bytes;
+  sum.busy_ticks += use.busy_ticks;
+  sum.moving_ticks += use.moving_ticks;
+}
+
 inline std::map<std::uint32_t, SocketUse> by_connection(const Written& written, SocketCall call) {
   std::map<std::uint32_t, SocketUse> sums;
   for (const SocketUse& use : written.all<SocketUse>()) {
-    if (use.call != call) continue;
-    SocketUse& sum = sums[use.connection];
-    sum.calls += use.calls;
-    sum.would_block += use.would_block;
-    sum.delayed_calls += use.delayed_calls;
-    sum.bytes += use.bytes;
-    sum.busy_ticks += use.busy_ticks;
-    sum.moving_ticks += use.moving_ticks;
+    if (use.call == call) add(sums[use.connection], use);
   }
   return sums;
 }
@@ -49,6 +51,30 @@ inline std::string connection_field(const Written& written, std::uint32_t connec
   }
   ADD_FAILURE() << "no fact for connection " << connection;
   return {};
+}
+
+/// The sends of each rank to each other, under keys such as "0>2". A rank's connections may be in any writer.
+inline std::map<std::string, SocketUse> sends_by_link(const std::vector<Written>& writers) {
+  using format::field;
+  const auto rank_of = [](const Written& writer, const format::Fields& fact) {
+    return std::string(field(fact.contains("rank") ? fact : writer.process, "rank"));
+  };
+  std::map<std::pair<std::string, std::string>, std::string> rank_at;
+  for (const Written& writer : writers) {
+    for (const format::Fields& fact : writer.facts_of("connection")) {
+      rank_at[{fact.at("local"), std::string(field(fact, "remote"))}] = rank_of(writer, fact);
+    }
+  }
+  std::map<std::string, SocketUse> links;
+  for (const Written& writer : writers) {
+    auto sends = by_connection(writer, SocketCall::send);
+    for (const format::Fields& fact : writer.facts_of("connection")) {
+      const auto peer = rank_at.find({std::string(field(fact, "remote")), fact.at("local")});
+      if (peer == rank_at.end()) continue;
+      add(links[rank_of(writer, fact) + ">" + peer->second], sends[std::stoul(fact.at("fact"))]);
+    }
+  }
+  return links;
 }
 
 class Probed : public ::testing::Test {
