@@ -1,0 +1,91 @@
+#include "probes/cupti/drain.hpp"
+
+#include <utility>
+
+#include "probes/cupti/gpu_fact.hpp"
+#include "record/writer.hpp"
+
+namespace collsight::cupti {
+namespace {
+
+/// A forced flush hands over activities that have not ended.
+template <class Record>
+bool is_finished(const Record& record) {
+  return record.start != 0 && record.end >= record.start;
+}
+
+constexpr std::uint8_t code_of(format::Activity activity) { return static_cast<std::uint8_t>(activity); }
+
+}  // namespace
+
+// CUPTI's clock is the wall clock, which keeps its lead until it is set. The lead is changed only when a
+// reading rules it out, so that neighbouring kernels never shift against each other.
+void Drain::follow_clock(const Api& api) {
+  constexpr int kReadings = 3;
+  for (int reading = 0; reading < kReadings; ++reading) {
+    std::uint64_t stamp = 0;
+    const std::int64_t before = record::monotonic_ns();
+    if (api.get_timestamp(&stamp) != Result::success) return;
+    const std::int64_t after = record::monotonic_ns();
+    const std::int64_t implied = static_cast<std::int64_t>(stamp) - clock_lead_ns_;
+    if (implied < before || implied > after)
+      clock_lead_ns_ = static_cast<std::int64_t>(stamp) - (before + (after - before) / 2);
+  }
+}
+
+template <class Record>
+void Drain::append(const Record& from, format::GpuActivity activity) {
+  const std::uint8_t device = from.device;
+  if (!described_devices_.test(device)) state_gpu_fact(device);
+  described_devices_.set(device);
+  activity.start_ns = static_cast<std::int64_t>(from.start) - clock_lead_ns_;
+  activity.end_ns = static_cast<std::int64_t>(from.end) - clock_lead_ns_;
+  activity.stream = from.stream;
+  activity.device = device;
+  record::append(activity);
+}
+
+void Drain::take(const Kind& kind) {
+  if (kind == Kind::concurrent_kernel) {
+    const auto& kernel = reinterpret_cast<const KernelRecord&>(kind);
+    if (!is_finished(kernel)) {
+      ++lost_;
+      return;
+    }
+    if (log) log->add(kernel);
+    if (!records) return;
+    append(kernel,
+           {.launched_ns = kernel.queued == 0 ? 0 : static_cast<std::int64_t>(kernel.queued) - clock_lead_ns_,
+            .name = names_.id_of(kernel.name != nullptr ? kernel.name : ""),
+            .activity = code_of(format::Activity::kernel)});
+  } else if (records && (kind == Kind::copy || kind == Kind::peer_copy || kind == Kind::memset)) {
+    const auto& memory = reinterpret_cast<const MemoryRecord&>(kind);
+    if (!is_finished(memory)) {
+      ++lost_;
+      return;
+    }
+    append(memory,
+           {.bytes = memory.bytes,
+            .activity = code_of(kind == Kind::memset ? format::Activity::memset : format::Activity::copy)});
+  }
+}
+
+void Drain::empty(const Api& api, Buffers& buffers) {
+  follow_clock(api);
+  // No more than the pool holds, so that a job that refills it cannot keep the caller here.
+  for (std::size_t count = 0; count < Buffers::kMost; ++count) {
+    const auto full = buffers.next_full();
+    if (!full) break;
+    Kind* record = nullptr;
+    while (!full->empty() && api.get_next_record(full->data(), full->size(), &record) == Result::success)
+      take(*record);
+    buffers.recycle(full->data());
+  }
+  if (std::size_t dropped = 0; api.get_dropped(nullptr, 0, &dropped) == Result::success) lost_ += dropped;
+  if (records) record::count_dropped(lost_);
+  unreported_ += std::exchange(lost_, 0) + (log ? log->flush() : 0);
+}
+
+std::uint64_t Drain::take_lost() { return std::exchange(unreported_, 0); }
+
+}  // namespace collsight::cupti

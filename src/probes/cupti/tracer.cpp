@@ -1,0 +1,209 @@
+#include "probes/cupti/tracer.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <stdexcept>
+#include <utility>
+
+#include "record/environment.hpp"
+#include "record/warning.hpp"
+#include "record/writer.hpp"
+
+namespace collsight::cupti {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// What a killed job can lose. CUPTI's own periodic flush will not do: it returns only full buffers.
+constexpr auto kFlushPeriod = 250ms;
+/// A kernel that hangs holds back the finished ones in its buffer. Forcing them out loses whatever is still
+/// running, so wait longer than a healthy job waits for a rank.
+constexpr std::uint64_t kDefaultStallSeconds = 30;
+constexpr std::uint64_t kMostStallSeconds = 1'000'000;
+/// How long the probe may hold up the job's exit.
+constexpr auto kExitPatience = 5s;
+
+std::uint64_t wall_clock_ns() {
+  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace
+
+Tracer& tracer() {
+  static Tracer* current = [] {
+    ::pthread_atfork(nullptr, nullptr, [] { current = new Tracer; });
+    return new Tracer;
+  }();
+  return *current;
+}
+
+void complain(std::string_view topic, const std::string& message) noexcept try {
+  record::warn_once(topic, message);
+  record::state_fact({{"kind", "warning"}, {"text", message}}, record::Holds::now);
+} catch (const std::exception&) {
+  record::count_dropped(1);
+}
+
+void buffer_completed(void* context, std::uint32_t stream, std::uint8_t* buffer, std::size_t bytes,
+                      std::size_t valid_bytes) {
+  Tracer& self = tracer();
+  if (buffer == nullptr) return;
+  if (self.buffers_.take_back(buffer, valid_bytes)) {
+    self.bell_.ring();
+  } else if (BufferCompleted* completed = self.guest.completed) {
+    completed(context, stream, buffer, bytes, valid_bytes);
+    --self.guest.buffers_out;
+  }
+}
+
+bool Tracer::open_recording() {
+  const std::scoped_lock lock(control);
+  if (!has_recording_) has_recording_ = drain_.records = record::open("cupti");
+  return *has_recording_;
+}
+
+const Api& Tracer::api() {
+  if (!api_) api_ = load_api();
+  return *api_;
+}
+
+void Tracer::inject() {
+  const std::scoped_lock lock(control);
+  if (injected_ || !open_recording()) return;
+  injected_ = true;
+  // CUPTI takes this only before the driver is up.
+  if (record::number_variable("COLLSIGHT_GPU_LAUNCH_TIMES", 1, 0, 1) == 1) api().enable_latency_timestamps(1);
+  start();
+}
+
+void Tracer::start_log() {
+  const std::scoped_lock lock(control);
+  if (drain_.log) return;
+  if (!record::variable("COLLSIGHT_DIR").empty()) open_recording();
+  if (tracing_) flush(Flush::complete);
+  drain_.take_lost();
+  drain_.log.emplace();
+  try {
+    start();
+  } catch (...) {
+    drain_.log.reset();
+    throw;
+  }
+}
+
+void Tracer::stop_log() {
+  const std::scoped_lock lock(control);
+  if (!drain_.log) return;
+  if (!injected_) stop();
+  if (tracing_) flush(Flush::forced);
+  report_losses();
+  drain_.log.reset();
+}
+
+void Tracer::claim_cupti() {
+  if (guest.holds_cupti && guest.is_finished()) guest.holds_cupti = false;
+  // Staying subscribed would make every later profiler give up.
+  void* subscriber = nullptr;
+  const Result answer = guest.is_known ? Result::success
+                                       : api().subscribe(
+                                             &subscriber, [](auto...) {}, nullptr);
+  if (answer == Result::success && subscriber != nullptr) api().unsubscribe(subscriber);
+  if (guest.holds_cupti || answer == Result::has_subscriber) {
+    throw std::runtime_error(
+        "another tool, such as Nsight or torch.profiler, holds CUPTI; run without it to trace kernels");
+  }
+  if (guest.clock != nullptr) api().register_timestamp(wall_clock_ns);
+  const auto lend = [](std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_records) {
+    *buffer = tracer().buffers_.lend();
+    *bytes = *buffer != nullptr ? Buffers::kBytes : 0;
+    *most_records = 0;
+  };
+  api().check(api().register_callbacks(lend, buffer_completed), "take buffers");
+}
+
+void Tracer::start() {
+  if (exiting_) throw std::runtime_error("the process is exiting");
+  if (!record::on_background_thread()) watch_for_guests(api());
+  if (!drainer_) {
+    longest_stall_ = std::chrono::seconds(
+        record::number_variable("COLLSIGHT_GPU_STALL_SECONDS", kDefaultStallSeconds, 1, kMostStallSeconds));
+    drainer_.emplace(
+        "collsight gpu", [this](bool last) { return pass(last); }, &bell_);
+  }
+  if (!tracing_) claim_cupti();
+  tracing_ = true;
+  // Not CUPTI's plain kernel kind, which runs kernels one at a time and so deadlocks NCCL.
+  for (const Kind kind : {Kind::concurrent_kernel, Kind::copy, Kind::peer_copy, Kind::memset}) {
+    const bool is_wanted = kind == Kind::concurrent_kernel || drain_.records;
+    if (!is_wanted || std::find(kinds_.begin(), kinds_.end(), kind) != kinds_.end()) continue;
+    const Result result = api().enable(kind);
+    if (result != Result::success) stop();
+    api().check(result, "trace GPU activity");
+    kinds_.push_back(kind);
+  }
+  // Exit handlers run newest first, and this one needs CUPTI and the recording still to be there.
+  if (std::exchange(exit_handler_knows_recording_, drain_.records) != drain_.records)
+    std::atexit([] { tracer().finish_at_exit(); });
+}
+
+void Tracer::stop() {
+  if (!std::exchange(tracing_, false)) return;
+  for (const Kind kind : std::exchange(kinds_, {})) api().disable(kind);
+  flush(Flush::forced);
+}
+
+std::unique_lock<std::recursive_mutex> Tracer::make_way() noexcept {
+  std::unique_lock lock(control);
+  if (guest.holds_cupti || !api_) return lock;
+  guest.holds_cupti = true;
+  guest.has_stopped = false;
+  try {
+    if (tracing_) complain("guest", "another profiler has taken CUPTI; kernels go untraced until it stops");
+    stop();
+  } catch (const std::exception& error) {
+    record::warn_once("cupti", error.what());
+  }
+  guest.restore(*api_);
+  return lock;
+}
+
+void Tracer::flush(Flush how) {
+  api().flush_all(how);
+  drain_.empty(api(), buffers_);
+  next_flush_ = std::chrono::steady_clock::now() + kFlushPeriod;
+}
+
+void Tracer::report_losses() {
+  const std::uint64_t lost = drain_.take_lost();
+  if (lost == 0 || !drain_.log) return;
+  record::warn_once("lost " + std::to_string(lost),
+                    std::to_string(lost) +
+                        " GPU activities are missing from the kernel log: they were still running, or came "
+                        "faster than its disk took them");
+}
+
+std::chrono::nanoseconds Tracer::pass(bool last) {
+  if (!last) watch_for_guests(*api_);
+  const std::scoped_lock lock(control);
+  if (last) {
+    exiting_ = true;
+    stop();
+    report_losses();
+  } else if (tracing_ && std::chrono::steady_clock::now() >= next_flush_) {
+    flush(Flush::complete);
+    if (buffers_.stalled_for() > longest_stall_) flush(Flush::forced);
+  } else if (tracing_) {
+    drain_.empty(api(), buffers_);
+  } else if ((injected_ || drain_.log) && guest.holds_cupti && guest.is_finished()) {
+    start();
+  }
+  return tracing_ ? next_flush_ - std::chrono::steady_clock::now() : kFlushPeriod;
+}
+
+void Tracer::finish_at_exit() {
+  if (drainer_ && !std::exchange(drainer_stopped_, true)) drainer_->stop(kExitPatience);
+}
+
+}  // namespace collsight::cupti
