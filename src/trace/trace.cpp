@@ -6,12 +6,22 @@
 
 namespace collsight {
 
+std::span<const Transfer> Member::transfers_of(const Op& op) const {
+  if (op.of_messages) return {};
+  const auto first = std::partition_point(transfers.begin(), transfers.end(),
+                                          [&op](const Transfer& each) { return each.op < op.id; });
+  return {first,
+          std::find_if(first, transfers.end(), [&op](const Transfer& each) { return each.op != op.id; })};
+}
+
 const Member* Communicator::member(int comm_rank) const {
   const auto found = std::ranges::lower_bound(members, comm_rank, {}, &Member::comm_rank);
   return found != members.end() && found->comm_rank == comm_rank ? &*found : nullptr;
 }
 
 const Rank* Trace::rank(int number) const {
+  const auto place = static_cast<std::size_t>(number);
+  if (place < ranks.size() && ranks[place].rank == number) return &ranks[place];
   const auto found = std::lower_bound(ranks.begin(), ranks.end(), number,
                                       [](const Rank& rank, int wanted) { return rank.rank < wanted; });
   return found != ranks.end() && found->rank == number ? &*found : nullptr;

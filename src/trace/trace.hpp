@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,7 +25,7 @@ struct Op {
   Nanos called = kUnknownTime;    ///< The program's call. A graph replay has none.
   Nanos enqueued = kUnknownTime;  ///< NCCL handed it to the GPU and the proxy.
   Nanos start = kUnknownTime;     ///< Its first channel began: the rank's true arrival.
-  Nanos end = kUnknownTime;       ///< Its last channel ended.
+  Nanos end = kUnknownTime;       ///< Its last channel or transfer ended.
   std::uint64_t count = 0;        ///< NCCL's: per rank for all-gather, reduce-scatter and all-to-all.
   std::uint32_t id = 0;           ///< What marks and transfers refer to.
   std::uint32_t seq = 0;          ///< The count per function; for a send or a receive, per peer.
@@ -64,6 +65,7 @@ struct Transfer {
   std::uint32_t thread = 0;
   Nanos start = kUnknownTime;
   Nanos end = kUnknownTime;
+  Nanos kernel_end = kUnknownTime;  ///< Kept in an op's first transfer.
   std::vector<Step> steps;
 };
 
@@ -91,6 +93,13 @@ struct Member {
   std::vector<Op> messages;         ///< Sends and receives as enqueued, and collectives that have no number.
   std::vector<Transfer> transfers;  ///< By op.
   std::optional<PendingCall> pending;
+
+  [[nodiscard]] std::span<const Transfer> transfers_of(const Op& op) const;
+  /// When the rank's stream moved on. Its proxy may still have been sending.
+  [[nodiscard]] Nanos kernel_end(const Op& op) const {
+    const std::span<const Transfer> own = transfers.empty() ? transfers : transfers_of(op);
+    return own.empty() ? op.end : own.front().kernel_end;
+  }
 };
 
 struct Communicator {
@@ -175,8 +184,9 @@ struct Rank {
   std::string host;
   int pid = 0;
   std::string gpu;      ///< Its UUID, or empty.
-  std::string library;  ///< nccl or mpi.
+  std::string library;  ///< nccl or mpi; empty if it never loaded either.
   Level level = Level::ops;
+  int sample = 1;         ///< One collective in this many is timed.
   std::size_t clock = 0;  ///< An index into the trace's `clocks`.
   /// NCCL_* settings, and under other names the versions and the tuner's digest.
   std::map<std::string, std::string> settings;
@@ -185,8 +195,8 @@ struct Rank {
   Nanos last_seen{};  ///< The last sign of life, whether or not it did anything.
   Ending ending = Ending::none;
   std::uint64_t dropped = 0;
-  Nanos last_drop = kUnknownTime;
-  bool lost_beginning = false;  ///< Its oldest segments are gone.
+  Nanos last_drop = kUnknownTime;  ///< Up to here, collectives may be missing through drops or damage.
+  bool lost_beginning = false;     ///< Its oldest segments are gone.
 
   std::vector<Mark> marks;  ///< These and the next three are by time.
   std::vector<SocketUse> socket_uses;
@@ -208,10 +218,11 @@ struct HostClock {
 struct Trace {
   std::string job;
   std::int64_t began_unix_ns = 0;
-  Level level = Level::ops;  ///< The lowest among the ranks.
-  int world = 0;             ///< Ranks in the job, recorded or not.
-  std::vector<Rank> ranks;   ///< Those that were recorded, by number.
-  std::vector<Communicator> communicators;
+  bool running = false;                     ///< Whether a rank was still writing when it was read.
+  Level level = Level::ops;                 ///< The lowest among the ranks.
+  int world = 0;                            ///< Ranks in the job, recorded or not.
+  std::vector<Rank> ranks;                  ///< Those that were recorded, by number.
+  std::vector<Communicator> communicators;  ///< The largest first.
   std::vector<HostClock> clocks;
   std::vector<std::string> names;     ///< Of kernels and ranges. The first is empty.
   std::uint64_t dropped = 0;          ///< Events that writers could not store.

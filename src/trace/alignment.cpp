@@ -1,0 +1,187 @@
+#include "trace/alignment.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "stats/line.hpp"
+#include "stats/summary.hpp"
+
+namespace collsight {
+namespace {
+
+/// NTP changes a clock's rate, so a long run gets a line for each stretch of about this length.
+constexpr Nanos kStretch = std::chrono::seconds{30};
+constexpr std::size_t kFewestPerStretch = 32;
+/// More than any working oscillator, slewed or not. A steeper line is noise over a short time.
+constexpr double kMostDrift = 1000e-6;
+
+/// From one host's clock to the first host's.
+class ClockMap {
+ public:
+  explicit ClockMap(Nanos shift) : pieces_{{Nanos{}, shift, 0}} {}
+
+  /// From `from` on, times move by `shift` and by `slope` for each nanosecond after it.
+  struct Piece {
+    Nanos from;
+    Nanos shift;
+    double slope;
+  };
+  explicit ClockMap(std::vector<Piece> pieces) : pieces_(std::move(pieces)) {}
+
+  [[nodiscard]] Nanos operator()(Nanos time) const {
+    const Piece& piece =
+        *std::prev(std::upper_bound(pieces_.begin() + 1, pieces_.end(), time,
+                                    [](Nanos at, const Piece& each) { return at < each.from; }));
+    return time + piece.shift +
+           Nanos{static_cast<std::int64_t>(piece.slope * static_cast<double>((time - piece.from).count()))};
+  }
+
+  [[nodiscard]] double first_slope() const { return pieces_.front().slope; }
+
+ private:
+  std::vector<Piece> pieces_;
+};
+
+/// One collective, as two ranks saw it end.
+struct Completion {
+  Nanos time;    ///< On the clock to be placed.
+  Nanos shift;   ///< From that to the placed rank's end.
+  Nanos length;  ///< The shorter of the two durations, which bounds how far apart the ends can truly be.
+};
+
+std::vector<Completion> shared_completions(const Member& placed, const ClockMap& map, const Member& other) {
+  std::vector<Completion> found;
+  auto theirs = placed.collectives.begin();
+  for (const Op& op : other.collectives) {
+    while (theirs != placed.collectives.end() && position(*theirs) < position(op)) ++theirs;
+    if (theirs == placed.collectives.end()) break;
+    if (position(*theirs) != position(op) || theirs->function != op.function) continue;
+    if (!synchronises(op.function) || !op.timed() || !theirs->timed()) continue;
+    const Nanos own_end = other.kernel_end(op);
+    const Nanos their_end = placed.kernel_end(*theirs);
+    found.push_back(
+        {own_end, map(their_end) - own_end, std::min(own_end - op.start, their_end - theirs->start)});
+  }
+  std::sort(found.begin(), found.end(),
+            [](const Completion& a, const Completion& b) { return a.time < b.time; });
+  return found;
+}
+
+/// Fits the shorter half of the collectives, and raises `error` to what that leaves open.
+ClockMap::Piece fit_stretch(std::span<const Completion> completions, Nanos& error) {
+  std::vector<Nanos> lengths;
+  for (const Completion& each : completions) lengths.push_back(each.length);
+  const Nanos longest = lower_median(lengths);
+  const Completion& first = completions.front();
+  std::vector<Point> points;
+  std::vector<double> shifts;
+  for (const Completion& each : completions) {
+    if (each.length > longest) continue;
+    points.push_back({to_us(each.time - first.time), to_us(each.shift - first.shift)});
+    shifts.push_back(points.back().y);
+  }
+  Line line = fit_line(points);
+  if (std::abs(line.slope) > kMostDrift) line = {median(shifts), 0};
+
+  std::vector<double> misses;
+  for (const Point& point : points) misses.push_back(std::abs(point.y - line.at(point.x)));
+  // A rank may always leave earlier than another, by up to about half of the quickest collective.
+  const Nanos unseen = *std::min_element(lengths.begin(), lengths.end()) / 2;
+  error = std::max(error, from_us(median(misses)) + unseen);
+  return {first.time, first.shift + from_us(line.intercept), line.slope};
+}
+
+ClockMap fit_map(std::span<const Completion> left, Nanos& error) {
+  std::vector<ClockMap::Piece> pieces;
+  while (!left.empty()) {
+    std::size_t count = std::min(left.size(), kFewestPerStretch);
+    while (count < left.size() && left[count].time - left.front().time < kStretch) ++count;
+    if (left.size() - count < kFewestPerStretch) count = left.size();
+    pieces.push_back(fit_stretch(left.first(count), error));
+    left = left.subspan(count);
+  }
+  return ClockMap(std::move(pieces));
+}
+
+/// Places the hosts of a communicator that has a placed one. False if there was none to place.
+bool place_hosts(const Communicator& comm, Trace& trace, std::vector<ClockMap>& maps) {
+  const auto clock_of = [&trace](const Member& member) { return trace.rank(member.rank)->clock; };
+  const Member* anchor = nullptr;
+  for (const Member& member : comm.members) {
+    if (!trace.clocks[clock_of(member)].error) continue;
+    if (anchor == nullptr || member.collectives.size() > 2 * anchor->collectives.size()) anchor = &member;
+  }
+  bool placed = false;
+  for (const Member& member : comm.members) {
+    if (anchor == nullptr || trace.clocks[clock_of(member)].error) continue;
+    const std::vector<Completion> completions = shared_completions(*anchor, maps[clock_of(*anchor)], member);
+    if (completions.empty()) continue;
+    Nanos error{};
+    maps[clock_of(member)] = fit_map(completions, error);
+    trace.clocks[clock_of(member)].error = error + trace.clocks[clock_of(*anchor)].error.value_or(Nanos{});
+    placed = true;
+  }
+  return placed;
+}
+
+struct Move {
+  const ClockMap& map;
+  Nanos origin;
+
+  template <class... Times>
+  void operator()(Times&... times) const {
+    ((times = known(times) ? map(times) - origin : times), ...);
+  }
+};
+
+void move_times(Member& member, const Move& move) {
+  move(member.created, member.destroyed);
+  if (member.pending) move(member.pending->time);
+  for (Op& op : member.collectives) move(op.called, op.enqueued, op.start, op.end);
+  for (Op& op : member.messages) move(op.called, op.enqueued, op.start, op.end);
+  for (Transfer& transfer : member.transfers) {
+    move(transfer.start, transfer.end, transfer.kernel_end);
+    for (Step& step : transfer.steps) move(step.gpu, step.credit, step.wire, step.flush, step.done);
+  }
+}
+
+void move_times(Rank& rank, const Move& move) {
+  move(rank.first_seen, rank.last_seen, rank.last_drop);
+  for (Mark& mark : rank.marks) move(mark.time);
+  for (SocketUse& use : rank.socket_uses) move(use.first, use.last);
+  for (SocketMove& each : rank.socket_moves) move(each.start, each.end);
+  for (GpuActivity& activity : rank.activities) move(activity.launched, activity.start, activity.end);
+  for (Reading& reading : rank.readings) move(reading.time);
+  for (Thread& thread : rank.threads) {
+    for (ThreadSample& sample : thread.samples) move(sample.time);
+  }
+}
+
+}  // namespace
+
+void align_clocks(Trace& trace, std::span<const Nanos> wall_offsets) {
+  if (trace.ranks.empty()) return;
+  std::vector<ClockMap> maps;
+  for (const Nanos offset : wall_offsets) maps.emplace_back(offset - wall_offsets.front());
+  trace.clocks.front().error = Nanos{};
+  for (bool placed = trace.clocks.size() > 1; std::exchange(placed, false);) {
+    for (const Communicator& comm : trace.communicators) placed |= place_hosts(comm, trace, maps);
+  }
+
+  Nanos origin = Nanos::max();
+  for (const Rank& rank : trace.ranks) {
+    const Nanos began = maps[rank.clock](rank.first_seen);
+    origin = std::min(origin, began);
+    trace.clocks[rank.clock].offset =
+        rank.first_seen + wall_offsets[rank.clock] - (began + wall_offsets.front());
+    trace.clocks[rank.clock].drift_ppm = 0.0 - maps[rank.clock].first_slope() * 1e6;
+  }
+  trace.began_unix_ns = (origin + wall_offsets.front()).count();
+  for (Communicator& comm : trace.communicators) {
+    for (Member& member : comm.members) move_times(member, {maps[trace.rank(member.rank)->clock], origin});
+  }
+  for (Rank& rank : trace.ranks) move_times(rank, {maps[rank.clock], origin});
+}
+
+}  // namespace collsight

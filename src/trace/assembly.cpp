@@ -1,0 +1,163 @@
+#include "trace/assembly.hpp"
+
+#include <unordered_map>
+
+#include "trace/alignment.hpp"
+#include "trace/all_to_all.hpp"
+#include "trace/connections.hpp"
+#include "trace/memberships.hpp"
+
+namespace collsight {
+namespace {
+
+using format::field;
+
+/// Under PXN, a neighbour's proxy moves a rank's data.
+void return_foreign_transfers(Run& run) {
+  std::map<std::pair<std::string, int>, std::vector<Transfer>> owed;
+  for (Process& process : run) {
+    for (WriterTrace& writer : process) {
+      for (auto& [owner, transfer] : writer.foreign_transfers) {
+        owed[{writer.shared.host, owner}].push_back(std::move(transfer));
+      }
+    }
+  }
+  for (Process& process : run) {
+    const auto mine = owed.find({process.front().shared.host, process.front().shared.pid});
+    if (mine == owed.end()) continue;
+    std::unordered_map<std::uint32_t, Member*> owners;
+    for (WriterTrace& writer : process) {
+      for (Membership& each : writer.memberships) {
+        for (const Op& op : each.member.collectives) owners[op.id] = &each.member;
+        for (const Op& op : each.member.messages) owners[op.id] = &each.member;
+      }
+    }
+    for (Transfer& transfer : mine->second) {
+      if (Member* owner = owners[transfer.op]) owner->transfers.push_back(std::move(transfer));
+    }
+  }
+}
+
+/// An id comes again when a job makes a second communicator from the same NCCL_COMM_ID.
+using CommunicatorKey = std::pair<std::uint64_t, int>;
+
+void add_members(Process& process, const ProcessRanks& ranks, std::map<CommunicatorKey, Communicator>& all) {
+  std::map<std::pair<std::uint64_t, int>, int> uses;
+  for (WriterTrace& writer : process) {
+    for (Membership& each : writer.memberships) {
+      const Rank* rank = ranks.of_slot(each.slot);
+      if (rank == nullptr || (each.size == 1 && each.member.collectives.empty())) continue;
+      Communicator& comm = all[{each.id, uses[{each.id, each.member.comm_rank}]++}];
+      comm.id = each.id;
+      if (comm.name.empty()) comm.name = each.name;
+      comm.size = std::max({comm.size, each.size, each.member.comm_rank + 1});
+      comm.nodes = std::max(comm.nodes, each.nodes);
+      each.member.rank = rank->rank;
+      comm.members.push_back(std::move(each.member));
+    }
+  }
+}
+
+void finish_communicator(Communicator& comm) {
+  std::stable_sort(comm.members.begin(), comm.members.end(),
+                   [](const Member& a, const Member& b) { return a.comm_rank < b.comm_rank; });
+  const auto same_rank = [](const Member& a, const Member& b) { return a.comm_rank == b.comm_rank; };
+  comm.members.erase(std::unique(comm.members.begin(), comm.members.end(), same_rank), comm.members.end());
+  for (Member& member : comm.members) {
+    add_all_to_alls(member, comm.size);
+    join_transfers(member);
+  }
+}
+
+void add_activities(const WriterTrace& writer, const ProcessRanks& ranks,
+                    std::map<std::string, std::uint32_t>& names) {
+  std::unordered_map<std::uint32_t, std::uint32_t> index_of;
+  for (const auto& [id, text] : writer.names) {
+    index_of[id] = names.try_emplace(text, static_cast<std::uint32_t>(names.size())).first->second;
+  }
+  std::map<int, std::vector<Rank*>> users;
+  for (auto [device, activity] : writer.activities) {
+    activity.name = index_of[activity.name];
+    if (!users.contains(device)) users[device] = ranks.of_device(device);
+    for (Rank* rank : users[device]) rank->activities.push_back(activity);
+  }
+}
+
+template <class Event>
+void sort_by(std::vector<Event>& events, Nanos Event::*time) {
+  std::stable_sort(events.begin(), events.end(),
+                   [time](const Event& a, const Event& b) { return a.*time < b.*time; });
+}
+
+void finish_rank(Rank& rank) {
+  sort_by(rank.marks, &Mark::time);
+  sort_by(rank.socket_uses, &SocketUse::last);
+  sort_by(rank.socket_moves, &SocketMove::start);
+  sort_by(rank.activities, &GpuActivity::start);
+  sort_by(rank.readings, &Reading::time);
+  for (Thread& thread : rank.threads) sort_by(thread.samples, &ThreadSample::time);
+}
+
+/// Gives each rank its clock, and returns each clock's distance from the wall clock.
+std::vector<Nanos> add_clocks(const Run& run, Trace& trace) {
+  std::map<std::pair<std::string, int>, const WriterTrace*> writers;
+  for (const Process& process : run) {
+    writers.try_emplace({process.front().shared.host, process.front().shared.pid}, &process.front());
+  }
+  std::map<std::string_view, std::size_t> places;
+  std::vector<Nanos> wall_offsets;
+  for (Rank& rank : trace.ranks) {
+    const WriterTrace& writer = *writers.at({rank.host, rank.pid});
+    const auto [place, is_new] = places.try_emplace(field(writer.process, "clock"), places.size());
+    rank.clock = place->second;
+    if (!is_new) continue;
+    trace.clocks.push_back({.host = rank.host});
+    wall_offsets.push_back(writer.wall_offset);
+  }
+  return wall_offsets;
+}
+
+}  // namespace
+
+Trace assemble(Run run) {
+  Trace trace{.job = std::string(field(run.front().front().process, "job"))};
+  return_foreign_transfers(run);
+  std::map<int, Rank> ranks;
+  std::vector<ProcessRanks> processes;
+  std::map<CommunicatorKey, Communicator> communicators;
+  std::map<std::string, std::uint32_t> names{{"", 0}};
+  for (Process& process : run) {
+    const std::size_t before = ranks.size();
+    add_members(process, processes.emplace_back(process, ranks), communicators);
+    for (const WriterTrace& writer : process) {
+      add_activities(writer, processes.back(), names);
+      trace.warnings.insert(trace.warnings.end(), writer.warnings.begin(), writer.warnings.end());
+      const int launched = number_field(writer.process, "ranks").value_or(0);
+      if (ranks.size() > before && launched <= kMostRanks) trace.world = std::max(trace.world, launched);
+    }
+  }
+  add_socket_calls(run, processes, ranks);
+
+  for (auto& [key, comm] : communicators) {
+    finish_communicator(comm);
+    trace.world = std::max(trace.world, comm.size);
+    trace.communicators.push_back(std::move(comm));
+  }
+  std::stable_sort(trace.communicators.begin(), trace.communicators.end(),
+                   [](const Communicator& a, const Communicator& b) { return a.size > b.size; });
+  std::optional<Level> level;
+  for (auto& [number, rank] : ranks) {
+    finish_rank(rank);
+    trace.world = std::max(trace.world, number + 1);
+    trace.dropped += rank.dropped;
+    if (!rank.library.empty()) level = std::min(level.value_or(rank.level), rank.level);
+    trace.ranks.push_back(std::move(rank));
+  }
+  trace.level = level.value_or(Level::ops);
+  trace.names.resize(names.size());
+  for (const auto& [text, index] : names) trace.names[index] = text;
+  align_clocks(trace, add_clocks(run, trace));
+  return trace;
+}
+
+}  // namespace collsight

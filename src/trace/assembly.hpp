@@ -1,0 +1,10 @@
+// Puts the writers of one run together: ranks, communicators, connections and one clock.
+#pragma once
+
+#include "trace/runs.hpp"
+
+namespace collsight {
+
+Trace assemble(Run run);
+
+}  // namespace collsight

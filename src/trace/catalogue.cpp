@@ -1,0 +1,47 @@
+#include "trace/catalogue.hpp"
+
+#include "base/error.hpp"
+
+namespace collsight {
+
+void Catalogue::add(SegmentReader segment) {
+  const std::string job(format::field(segment.process(), "job"));
+  Attempt& attempt = attempts_[{job, std::string(format::field(segment.process(), "attempt"))}];
+  attempt.job = job;
+  attempt.newest_start = std::max(attempt.newest_start, segment.header().clocks[0].realtime_ns);
+
+  std::vector<SegmentReader>& segments = attempt.writers[segment.header().writer];
+  const std::uint32_t number = segment.header().number;
+  const auto place = std::find_if(segments.begin(), segments.end(), [number](const SegmentReader& each) {
+    return each.header().number >= number;
+  });
+  if (place == segments.end() || place->header().number != number) {
+    segments.insert(place, std::move(segment));
+  } else if (segment.header().status.alive_ticks > place->header().status.alive_ticks) {
+    // The same segment was copied twice, and this copy is the later one.
+    *place = std::move(segment);
+  }
+}
+
+void Catalogue::scan(const std::filesystem::path& folder) {
+  refusals_.clear();
+  for (const std::filesystem::path& path : find_segments(folder)) {
+    if (seen_.contains(path)) continue;
+    try {
+      add(SegmentReader(path));
+      seen_.insert(path);
+    } catch (const Error& error) {
+      refusals_.emplace_back(error.what());
+    }
+  }
+}
+
+std::vector<Catalogue::Attempt*> Catalogue::newest_first() {
+  std::vector<Attempt*> all;
+  for (auto& [key, attempt] : attempts_) all.push_back(&attempt);
+  std::stable_sort(all.begin(), all.end(),
+                   [](auto* a, auto* b) { return a->newest_start > b->newest_start; });
+  return all;
+}
+
+}  // namespace collsight

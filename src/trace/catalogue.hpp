@@ -1,0 +1,38 @@
+// The segments in a folder, sorted by job and writer from their headers alone.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "trace/segment_reader.hpp"
+
+namespace collsight {
+
+class Catalogue {
+ public:
+  /// One attempt of one job. All recordings that have no job id count as one.
+  struct Attempt {
+    std::string job;
+    std::int64_t newest_start = 0;
+    std::map<std::uint64_t, std::vector<SegmentReader>> writers;  ///< Each one's segments, oldest first.
+  };
+
+  /// Adds the segments that are new since the last call.
+  void scan(const std::filesystem::path& folder);
+
+  [[nodiscard]] std::vector<Attempt*> newest_first();
+  /// Why each file that the last scan left out could not be read.
+  [[nodiscard]] const std::vector<std::string>& refusals() const { return refusals_; }
+
+ private:
+  void add(SegmentReader segment);
+
+  std::set<std::filesystem::path> seen_;
+  std::map<std::pair<std::string, std::string>, Attempt> attempts_;
+  std::vector<std::string> refusals_;
+};
+
+}  // namespace collsight

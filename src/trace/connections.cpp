@@ -1,0 +1,81 @@
+#include "trace/connections.hpp"
+
+namespace collsight {
+namespace {
+
+using format::field;
+
+/// One end of a connection. A loopback address means something only on its own host.
+using End = std::array<std::string, 3>;
+
+End end_of(const WriterTrace& writer, std::string_view local, std::string_view remote) {
+  const bool loopback = local.starts_with("127.") || local.starts_with("[::1]");
+  return {std::string(local), std::string(remote), loopback ? writer.shared.host : ""};
+}
+
+class Ends {
+ public:
+  Ends(const WriterTrace& writer, const ProcessRanks& process, std::map<int, Rank>& ranks)
+      : writer_(writer), process_(process), ranks_(ranks) {}
+
+  [[nodiscard]] const format::Fields& fact(std::uint32_t connection) const {
+    static const format::Fields kNone;
+    const auto found = writer_.connections.find(connection);
+    return found == writer_.connections.end() ? kNone : found->second;
+  }
+
+  [[nodiscard]] Rank* user(std::uint32_t connection, std::uint32_t thread) const {
+    if (Rank* rank = process_.of_thread(thread)) return rank;
+    const auto stated = ranks_.find(number_field(fact(connection), "rank").value_or(-1));
+    return stated != ranks_.end() && stated->second.pid == writer_.shared.pid ? &stated->second : nullptr;
+  }
+
+  void note_users(std::map<End, int>& users) const {
+    std::set<std::uint32_t> noted;
+    const auto note = [&](const auto& call) {
+      const Rank* rank = noted.contains(call.connection) ? nullptr : user(call.connection, call.event.thread);
+      if (rank == nullptr || call.connection == 0) return;
+      noted.insert(call.connection);
+      const format::Fields& fields = fact(call.connection);
+      users[end_of(writer_, field(fields, "local"), field(fields, "remote"))] = rank->rank;
+    };
+    std::for_each(writer_.socket_uses.begin(), writer_.socket_uses.end(), note);
+    std::for_each(writer_.socket_moves.begin(), writer_.socket_moves.end(), note);
+  }
+
+  void hand_out(const std::map<End, int>& users) const {
+    std::map<std::uint32_t, std::optional<int>> peers;
+    for (const auto& [id, fields] : writer_.connections) {
+      const auto other = users.find(end_of(writer_, field(fields, "remote"), field(fields, "local")));
+      peers[id] = other != users.end() ? other->second : number_field(fields, "peer");
+    }
+    for (auto [use, connection] : writer_.socket_uses) {
+      use.peer = peers[connection];
+      use.from_nccl = field(fact(connection), "nccl") == "1";
+      if (Rank* rank = user(connection, use.thread)) rank->socket_uses.push_back(use);
+    }
+    for (auto [move, connection] : writer_.socket_moves) {
+      move.peer = peers[connection];
+      if (Rank* rank = user(connection, move.thread)) rank->socket_moves.push_back(move);
+    }
+  }
+
+ private:
+  const WriterTrace& writer_;
+  const ProcessRanks& process_;
+  std::map<int, Rank>& ranks_;
+};
+
+}  // namespace
+
+void add_socket_calls(const Run& run, std::span<const ProcessRanks> processes, std::map<int, Rank>& ranks) {
+  std::vector<Ends> all;
+  for (std::size_t at = 0; at < run.size(); ++at) {
+    for (const WriterTrace& writer : run[at]) all.emplace_back(writer, processes[at], ranks);
+  }
+  std::map<End, int> users;
+  for (const Ends& ends : all) ends.note_users(users);
+  for (const Ends& ends : all) ends.hand_out(users);
+}
+
+}  // namespace collsight

@@ -1,0 +1,252 @@
+#include "trace/memberships.hpp"
+
+#include <fmt/core.h>
+
+#include <unordered_map>
+#include <utility>
+
+namespace collsight {
+namespace {
+
+using format::field;
+
+std::optional<Membership> read_membership(const Fact& fact, TickClock& clock) {
+  const format::Fields& fields = fact.fields;
+  std::string_view hex = field(fields, "id");
+  if (hex.starts_with("0x")) hex.remove_prefix(2);
+  Membership made{
+      .name = std::string(field(fields, "name")),
+      .size = number_field(fields, "ranks").value_or(0),
+      .nodes = number_field(fields, "nodes").value_or(0),
+      .slot = number_field(fields, "slot").value_or(0),
+      .device = number_field(fields, "device"),
+      .gpu = std::string(field(fields, "gpu")),
+      .number = number_field<std::uint32_t>(fields, "number").value_or(0),
+      .member = {.comm_rank = number_field(fields, "rank").value_or(-1), .created = clock.at(fact.ticks)}};
+  if (const auto maker = number_field<std::uint32_t>(fields, "thread")) made.threads.insert(*maker);
+  const bool has_id = std::from_chars(hex.data(), hex.data() + hex.size(), made.id, 16).ec == std::errc{};
+  const int rank = made.member.comm_rank;
+  // Before NCCL 2.27 a plugin is not told a communicator's size.
+  if (!has_id || rank < 0 || rank >= (made.size == 0 ? kMostRanks : made.size) || made.size > kMostRanks) {
+    return std::nullopt;
+  }
+  return made;
+}
+
+bool is_numbered(const Op& op) {
+  return op.function != Collective::send && op.function != Collective::recv &&
+         (op.flags & format::kUnnumbered) == 0;
+}
+
+class Sorter {
+ public:
+  Sorter(TickClock& clock, WriterTrace& writer) : clock_(clock), writer_(writer) {
+    for (Membership& membership : writer.memberships) {
+      places_[membership.number] = {&membership, &gpu_clocks_[membership.slot]};
+    }
+  }
+
+  void add_ops(const std::vector<LoggedOp>& ops) {
+    for (const LoggedOp& logged : ops) observe(logged);
+    for (auto& [slot, gpu_clock] : gpu_clocks_) gpu_clock.settle();
+    for (auto& [number, place] : places_) place.membership->member.collectives.reserve(place.collectives);
+    for (const LoggedOp& logged : ops) add_op(logged);
+    for (auto& [number, place] : places_) put_in_order(place);
+  }
+
+  void add_transfers(const WriterLog& log) {
+    if (log.transfers.empty()) return;
+    std::unordered_map<std::uint32_t, std::uint32_t> comm_of_op;
+    for (const LoggedOp& logged : log.ops) {
+      if (logged.op.ticks != 0) comm_of_op[logged.id] = logged.op.record.comm;
+    }
+    std::vector<const LoggedTransfer*> by_time;
+    for (const auto& [id, logged] : log.transfers) {
+      if (logged.start.ticks != 0) by_time.push_back(&logged);
+    }
+    std::sort(by_time.begin(), by_time.end(),
+              [](auto* a, auto* b) { return a->start.ticks < b->start.ticks; });
+    for (const LoggedTransfer* logged : by_time) {
+      const auto comm = comm_of_op.find(logged->start.record.op);
+      if (logged->start.record.owner_pid != 0) {
+        writer_.foreign_transfers.emplace_back(logged->start.record.owner_pid, make_transfer(*logged));
+      } else if (Place* place = comm == comm_of_op.end() ? nullptr : find(comm->second)) {
+        place->membership->member.transfers.push_back(make_transfer(*logged));
+        place->membership->threads.insert(logged->start.thread);
+      }
+    }
+    writer_.shared.level = Level::steps;
+  }
+
+  [[nodiscard]] std::size_t strays() const { return strays_; }
+
+ private:
+  struct Place {
+    Membership* membership = nullptr;
+    GpuClock* gpu_clock = nullptr;
+    std::size_t collectives = 0;
+    Nanos last_enqueued = kUnknownTime;
+    std::vector<PendingCall> lone_calls;  ///< Those that no op took its id from.
+  };
+
+  Place* find(std::uint32_t number) {
+    const auto found = places_.find(number);
+    return found == places_.end() ? nullptr : &found->second;
+  }
+
+  Nanos time(std::uint64_t ticks) { return ticks == 0 ? kUnknownTime : clock_.at(ticks); }
+
+  void observe(const LoggedOp& logged) {
+    Place* place = logged.op.ticks == 0 ? nullptr : find(logged.op.record.comm);
+    if (place == nullptr) return;
+    const std::uint32_t function = logged.op.record.function;
+    if (function != format::kSendCode && function != format::kRecvCode) ++place->collectives;
+    if (logged.first_start_gpu_ns != 0) {
+      place->gpu_clock->observe(logged.first_start_gpu_ns, time(logged.first_start_ticks));
+    }
+    if (logged.last_end_gpu_ns != 0)
+      place->gpu_clock->observe(logged.last_end_gpu_ns, time(logged.last_end_ticks));
+  }
+
+  void time_channels(const LoggedOp& logged, GpuClock& gpu_clock, Op& op) {
+    const auto when = [&](std::uint64_t gpu_ns, std::uint64_t ticks) {
+      const Nanos noticed = time(ticks);
+      const Nanos on_gpu = gpu_ns == 0 ? noticed : gpu_clock.at(gpu_ns, noticed);
+      // Only a timer that was reset puts a kernel before its call.
+      return on_gpu < op.called ? noticed : on_gpu;
+    };
+    if (logged.starts == 0) return;
+    writer_.shared.level = std::max(writer_.shared.level, Level::kernels);
+    op.start = when(logged.first_start_gpu_ns, logged.first_start_ticks);
+    op.open_channels = static_cast<std::uint8_t>(std::clamp(logged.starts - logged.ends, 0, 255));
+    if (op.open_channels == 0)
+      op.end = std::max(op.start, when(logged.last_end_gpu_ns, logged.last_end_ticks));
+  }
+
+  void add_op(const LoggedOp& logged) {
+    const format::Op& record = logged.op.record;
+    if (logged.op.ticks == 0) {
+      if (Place* place = logged.call.ticks == 0 ? nullptr : find(logged.call.record.comm)) {
+        place->lone_calls.push_back(
+            {time(logged.call.ticks), static_cast<Collective>(logged.call.record.function)});
+      }
+      return;
+    }
+    Place* place = find(record.comm);
+    if (place == nullptr) {
+      ++strays_;
+      return;
+    }
+    Op op{.called = time(logged.call.ticks),
+          .enqueued = time(logged.op.ticks),
+          .count = record.count,
+          .id = record.id,
+          .seq = record.seq,
+          .order = record.order,
+          .peer = record.peer,
+          .function = static_cast<Collective>(record.function),
+          .type = static_cast<DataType>(record.data_type),
+          .algorithm = static_cast<Algorithm>(record.algorithm),
+          .protocol = static_cast<Protocol>(record.protocol),
+          .channels = record.channels,
+          .flags = static_cast<std::uint8_t>(record.flags)};
+    time_channels(logged, *place->gpu_clock, op);
+    place->last_enqueued = std::max(place->last_enqueued, op.enqueued);
+    Membership& membership = *place->membership;
+    (is_numbered(op) ? membership.member.collectives : membership.member.messages).push_back(op);
+    const std::array threads{logged.call.thread, logged.op.thread, logged.channel_thread, record.comm + 0U};
+    if (std::exchange(recent_threads_, threads) != threads)
+      membership.threads.insert(threads.begin(), threads.end() - 1);
+  }
+
+  static void put_in_order(Place& place) {
+    Member& member = place.membership->member;
+    const auto by_position = [](const Op& a, const Op& b) { return position(a) < position(b); };
+    if (!std::is_sorted(member.collectives.begin(), member.collectives.end(), by_position)) {
+      std::stable_sort(member.collectives.begin(), member.collectives.end(), by_position);
+    }
+    std::stable_sort(member.messages.begin(), member.messages.end(),
+                     [](const Op& a, const Op& b) { return a.enqueued < b.enqueued; });
+
+    std::vector<PendingCall>& calls = place.lone_calls;
+    std::sort(calls.begin(), calls.end(), [](const auto& a, const auto& b) { return a.time < b.time; });
+    auto later = calls.begin();
+    for (Op& message : member.messages) {
+      while (later != calls.end() && later->time <= message.enqueued) ++later;
+      if (later != calls.begin() && !known(message.called) && (message.flags & format::kFromGraph) == 0) {
+        message.called = std::prev(later)->time;
+      }
+    }
+    const auto pending = std::find_if(
+        calls.begin(), calls.end(), [&](const PendingCall& call) { return call.time > place.last_enqueued; });
+    if (pending != calls.end()) member.pending = *pending;
+  }
+
+  Transfer make_transfer(const LoggedTransfer& logged) {
+    const format::Transfer& record = logged.start.record;
+    Transfer transfer{record.op,    record.peer,         record.channel,           record.sends != 0,
+                      record.steps, logged.start.thread, time(logged.start.ticks), time(logged.end_ticks)};
+    transfer.steps.reserve(logged.steps.size());
+    for (const auto& [ticks, number, bytes] : logged.steps) {
+      transfer.steps.push_back(
+          {time(ticks[0]), time(ticks[1]), time(ticks[2]), time(ticks[3]), time(ticks[4]), number, bytes});
+    }
+    return transfer;
+  }
+
+  TickClock& clock_;
+  WriterTrace& writer_;
+  std::map<std::uint32_t, Place> places_;
+  std::map<int, GpuClock> gpu_clocks_;
+  std::array<std::uint32_t, 4> recent_threads_{};  ///< And their communicator: most ops add none.
+  std::size_t strays_ = 0;
+};
+
+}  // namespace
+
+void add_memberships(std::span<const Fact> facts, const WriterLog& log, TickClock& clock,
+                     WriterTrace& writer) {
+  std::map<std::uint32_t, std::size_t> place_of;
+  for (const Fact& fact : facts) {
+    const std::string_view kind = field(fact.fields, "kind");
+    const auto known_as = place_of.find(number_field<std::uint32_t>(fact.fields, "number").value_or(0));
+    if (kind == "comm_end" && known_as != place_of.end()) {
+      writer.memberships[known_as->second].member.destroyed = clock.at(fact.ticks);
+    }
+    std::optional<Membership> made = kind == "comm" ? read_membership(fact, clock) : std::nullopt;
+    if (!made) continue;
+    if (known_as == place_of.end()) {
+      place_of[made->number] = writer.memberships.size();
+      writer.memberships.push_back(std::move(*made));
+    } else {
+      made->member.created = writer.memberships[known_as->second].member.created;
+      writer.memberships[known_as->second] = std::move(*made);
+    }
+  }
+  Sorter sorter(clock, writer);
+  sorter.add_ops(log.ops);
+  sorter.add_transfers(log);
+  if (sorter.strays() > 0 && !writer.shared.lost_beginning) {
+    writer.warnings.push_back(fmt::format("{}, process {}: left out {} of unknown communicators",
+                                          writer.shared.host, writer.shared.pid,
+                                          counted(sorter.strays(), "op")));
+  }
+}
+
+void join_transfers(Member& member) {
+  if (member.transfers.empty()) return;
+  std::stable_sort(member.transfers.begin(), member.transfers.end(),
+                   [](const Transfer& a, const Transfer& b) { return a.op < b.op; });
+  for (std::vector<Op>* ops : {&member.collectives, &member.messages}) {
+    for (Op& op : *ops) {
+      const std::span<const Transfer> own = member.transfers_of(op);
+      if (own.empty()) continue;
+      member.transfers[own.data() - member.transfers.data()].kernel_end = op.end;
+      for (const Transfer& transfer : own) {
+        if (known(op.end)) op.end = std::max(op.end, transfer.end);
+      }
+    }
+  }
+}
+
+}  // namespace collsight

@@ -1,0 +1,15 @@
+// Sorts one writer's ops and transfers into its communicators, and gives them their times.
+#pragma once
+
+#include "trace/tick_clock.hpp"
+#include "trace/writer_trace.hpp"
+
+namespace collsight {
+
+void add_memberships(std::span<const Fact> facts, const WriterLog& log, TickClock& clock,
+                     WriterTrace& writer);
+
+/// Puts transfers in the order of their ops, and lets each op end when the last of them does.
+void join_transfers(Member& member);
+
+}  // namespace collsight

@@ -1,0 +1,87 @@
+#include "trace/process_ranks.hpp"
+
+namespace collsight {
+namespace {
+
+bool records_collectives(const Rank& writer) {
+  return writer.library != "socket" && writer.library != "cupti";
+}
+
+}  // namespace
+
+ProcessRanks::ProcessRanks(Process& process, std::map<int, Rank>& ranks) {
+  const Rank& first = process.front().shared;
+  for (const auto& [slot, number] : ranks_of_slots(process)) {
+    const auto [rank, is_new] = ranks.try_emplace(number, Rank{.rank = number,
+                                                               .host = first.host,
+                                                               .pid = first.pid,
+                                                               .first_seen = first.first_seen,
+                                                               .last_seen = first.last_seen});
+    if (is_new) slots_[slot] = &rank->second;
+  }
+  for (const WriterTrace& writer : process) {
+    for (const Membership& membership : writer.memberships) {
+      Rank* rank = of_slot(membership.slot);
+      // Slots are counted anew by each writer, so a lone communicator's says nothing of its threads.
+      if (rank == nullptr || (membership.size == 1 && slots_.size() > 1)) continue;
+      if (!membership.gpu.empty()) rank->gpu = membership.gpu;
+      if (membership.device) devices_[*membership.device].insert(rank);
+      for (const std::uint32_t thread : membership.threads) threads_[thread].insert(rank);
+    }
+  }
+  for (const WriterTrace& writer : process) {
+    for (const auto& [slot, rank] : slots_) share(writer, *rank);
+  }
+}
+
+bool ProcessRanks::serves(std::uint32_t thread, const Rank* rank) const {
+  const auto found = threads_.find(thread);
+  return slots_.size() == 1 ||
+         (found != threads_.end() &&
+          std::find(found->second.begin(), found->second.end(), rank) != found->second.end());
+}
+
+void ProcessRanks::share(const WriterTrace& writer, Rank& rank) const {
+  const Rank& all = writer.shared;
+  rank.last_seen = std::max(rank.last_seen, all.last_seen);
+  if (&rank == slots_.begin()->second) rank.dropped += all.dropped;
+  if (records_collectives(all)) {
+    rank.library = all.library;
+    rank.level = std::max(rank.level, all.level);
+    rank.sample = std::max(rank.sample, all.sample);
+    rank.last_drop = std::max(rank.last_drop, all.last_drop);
+    rank.lost_beginning |= all.lost_beginning;
+  }
+  if (records_collectives(all) || rank.library.empty()) rank.settings = all.settings;
+  if (records_collectives(all) || rank.library.empty() || all.ending == Ending::exited)
+    rank.ending = all.ending;
+  std::copy_if(all.marks.begin(), all.marks.end(), std::back_inserter(rank.marks),
+               [&](const Mark& mark) { return serves(mark.thread, &rank); });
+  std::copy_if(all.threads.begin(), all.threads.end(), std::back_inserter(rank.threads),
+               [&](const Thread& thread) { return serves(thread.id, &rank); });
+  std::copy_if(all.readings.begin(), all.readings.end(), std::back_inserter(rank.readings),
+               [&rank](const Reading& reading) {
+                 const std::string_view gpu = format::field(reading.fields, "gpu");
+                 return gpu.empty() || rank.gpu.empty() || gpu == rank.gpu;
+               });
+}
+
+Rank* ProcessRanks::of_slot(int slot) const {
+  const auto found = slots_.find(slot);
+  return found == slots_.end() ? nullptr : found->second;
+}
+
+Rank* ProcessRanks::of_thread(std::uint32_t thread) const {
+  if (slots_.size() == 1) return slots_.begin()->second;
+  const auto found = threads_.find(thread);
+  return found != threads_.end() && found->second.size() == 1 ? *found->second.begin() : nullptr;
+}
+
+std::vector<Rank*> ProcessRanks::of_device(int device) const {
+  if (slots_.size() == 1) return {slots_.begin()->second};
+  const auto found = devices_.find(device);
+  return found == devices_.end() ? std::vector<Rank*>{}
+                                 : std::vector(found->second.begin(), found->second.end());
+}
+
+}  // namespace collsight

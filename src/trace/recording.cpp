@@ -1,0 +1,147 @@
+#include "trace/recording.hpp"
+
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+#include "base/error.hpp"
+#include "base/parallel.hpp"
+#include "trace/assembly.hpp"
+#include "trace/catalogue.hpp"
+#include "trace/tick_clock.hpp"
+
+namespace collsight {
+namespace {
+
+void read_into(WriterLog& log, std::vector<SegmentReader>& segments) {
+  for (SegmentReader& segment : segments) {
+    segment.read_new([&log](std::span<const RawRecord> records) {
+      for (const RawRecord& record : records) log.add(record);
+    });
+  }
+}
+
+/// Newest first. Only the finished form of each writer is kept, which is a third the size of its log.
+std::vector<Run> read_runs(Catalogue::Attempt& attempt) {
+  std::vector<std::vector<SegmentReader>*> sources;
+  for (auto& [id, segments] : attempt.writers) sources.push_back(&segments);
+  std::vector<WriterTrace> writers(sources.size());
+  for_each_index(sources.size(), [&](std::size_t at) {
+    WriterLog log;
+    read_into(log, *sources[at]);
+    writers[at] = make_writer_trace(*sources[at], log);
+  });
+  return split_into_runs(std::move(writers));
+}
+
+bool has_ranks(const Run& run) {
+  return std::any_of(run.begin(), run.end(),
+                     [](const Process& each) { return !ranks_of_slots(each).empty(); });
+}
+
+/// A writer shows a sign of life ten times a second, and a staged one is copied every second.
+bool is_running(const Trace& trace, Nanos read_at) {
+  constexpr Nanos kLongestSilence = std::chrono::seconds{5};
+  std::array<char, 256> this_host{};
+  ::gethostname(this_host.data(), this_host.size() - 1);
+  return std::any_of(trace.ranks.begin(), trace.ranks.end(), [&](const Rank& rank) {
+    const Nanos silence = read_at - Nanos{trace.began_unix_ns} - rank.last_seen;
+    const bool gone = rank.host == this_host.data() && ::kill(rank.pid, 0) != 0 && errno == ESRCH;
+    return rank.ending == Ending::none && !gone && silence < kLongestSilence;
+  });
+}
+
+Nanos wall_time() { return std::chrono::system_clock::now().time_since_epoch(); }
+
+std::vector<Catalogue::Attempt*> attempts_in(const std::filesystem::path& folder, Catalogue& catalogue) {
+  if (std::error_code ignored; !std::filesystem::exists(folder, ignored)) {
+    throw Error("{}: no such folder", folder.string());
+  }
+  catalogue.scan(folder);
+  std::vector<Catalogue::Attempt*> attempts = catalogue.newest_first();
+  if (!attempts.empty()) return attempts;
+  if (!catalogue.refusals().empty()) throw Error("{}", catalogue.refusals().front());
+  throw Error("{}: no recording here (no {} file); make one with: collsight record -o DIR -- COMMAND",
+              folder.string(), format::kSegmentSuffix);
+}
+
+}  // namespace
+
+Trace read_recording(const std::filesystem::path& folder, const std::string& run) {
+  const Nanos read_at = wall_time();
+  Catalogue catalogue;
+  std::vector<Catalogue::Attempt*> attempts = attempts_in(folder, catalogue);
+  const auto other_job = [&run](const Catalogue::Attempt* attempt) {
+    return run.empty() || attempt->job != run;
+  };
+  const bool by_job = !std::all_of(attempts.begin(), attempts.end(), other_job);
+  if (by_job) std::erase_if(attempts, other_job);
+  const std::size_t wanted = by_job || run.empty() ? 1 : to_number<std::size_t>(run).value_or(0);
+  if (wanted == 0)
+    throw Error("{}: no job \"{}\" here; give a job id, or 1 for the newest run", folder.string(), run);
+
+  std::size_t passed = 0;
+  for (Catalogue::Attempt* attempt : attempts) {
+    std::vector<Run> runs = read_runs(*attempt);
+    std::erase_if(runs, [](const Run& each) { return !has_ranks(each); });
+    const std::size_t before = std::exchange(passed, passed + runs.size());
+    if (passed < wanted) continue;
+    Trace trace = assemble(std::move(runs[wanted - before - 1]));
+    trace.running = is_running(trace, read_at);
+    trace.warnings.insert(trace.warnings.end(), catalogue.refusals().begin(), catalogue.refusals().end());
+    if ((run.empty() || by_job) && (runs.size() > 1 || attempt != attempts.back())) {
+      trace.warnings.push_back(fmt::format(
+          "{} holds several runs; this is the newest, and --run 2 reads the one before", folder.string()));
+    }
+    return trace;
+  }
+  if (passed == 0) throw Error("{}: no process in this recording made a communicator", folder.string());
+  throw Error("{}: no job \"{}\" here, and only {}", folder.string(), run, counted(passed, "run"));
+}
+
+bool holds_recording(const std::filesystem::path& folder) { return !find_segments(folder).empty(); }
+
+struct LiveRecording::State {
+  std::filesystem::path folder;
+  Nanos window;
+  Catalogue catalogue;
+  std::map<std::uint64_t, WriterLog> logs;
+};
+
+LiveRecording::LiveRecording(std::filesystem::path folder, Nanos window)
+    : state_(new State{std::move(folder), window}) {}
+
+LiveRecording::~LiveRecording() = default;
+
+std::optional<Trace> LiveRecording::look() {
+  const Nanos read_at = wall_time();
+  state_->catalogue.scan(state_->folder);
+  const std::vector<Catalogue::Attempt*> attempts = state_->catalogue.newest_first();
+  if (attempts.empty()) return std::nullopt;
+
+  std::vector<std::pair<std::vector<SegmentReader>*, WriterLog*>> sources;
+  for (auto& [id, segments] : attempts.front()->writers) sources.emplace_back(&segments, &state_->logs[id]);
+  std::erase_if(state_->logs,
+                [&](const auto& log) { return !attempts.front()->writers.contains(log.first); });
+  // All files are read before any is worked on, so that the ranks are seen at nearly one moment.
+  for_each_index(sources.size(), [&](std::size_t at) { read_into(*sources[at].second, *sources[at].first); });
+  std::vector<WriterTrace> writers(sources.size());
+  for_each_index(sources.size(), [&](std::size_t at) {
+    const auto [segments, log] = sources[at];
+    if (log->clocks.size() > 1) {
+      constexpr std::uint64_t kTicks = 1'000'000'000;
+      const double window = kTicks * share(state_->window, TickClock(log->clocks).span(kTicks));
+      log->forget_before(log->progress_ticks -
+                         std::min(log->progress_ticks, static_cast<std::uint64_t>(window)));
+    }
+    writers[at] = make_writer_trace(*segments, *log);
+  });
+  Run newest = std::move(split_into_runs(std::move(writers)).front());
+  if (!has_ranks(newest)) return std::nullopt;
+  Trace trace = assemble(std::move(newest));
+  trace.running = is_running(trace, read_at);
+  return trace;
+}
+
+}  // namespace collsight

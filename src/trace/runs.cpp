@@ -1,0 +1,143 @@
+#include "trace/runs.hpp"
+
+#include <numeric>
+
+namespace collsight {
+namespace {
+
+using format::field;
+
+Nanos wall_start(const Process& process) {
+  return process.front().shared.first_seen + process.front().wall_offset;
+}
+
+bool has_communicators(const Process& process) {
+  return std::any_of(process.begin(), process.end(),
+                     [](const auto& writer) { return !writer.memberships.empty(); });
+}
+
+std::vector<Process> group_by_process(std::vector<WriterTrace> writers) {
+  std::stable_sort(writers.begin(), writers.end(), [](const WriterTrace& a, const WriterTrace& b) {
+    return a.shared.first_seen + a.wall_offset < b.shared.first_seen + b.wall_offset;
+  });
+  std::map<std::array<std::string, 3>, std::size_t> places;
+  std::vector<Process> processes;
+  for (WriterTrace& writer : writers) {
+    const std::array key{std::string(field(writer.process, "clock")),
+                         std::string(field(writer.process, "pid")),
+                         std::string(field(writer.process, "started"))};
+    const auto [place, is_new] = places.try_emplace(key, processes.size());
+    if (is_new) processes.emplace_back();
+    processes[place->second].push_back(std::move(writer));
+  }
+  return processes;
+}
+
+/// Processes that share a communicator are one run, unless that id was used by two runs.
+std::vector<Run> join_by_communicator(std::vector<Process> processes) {
+  std::map<std::uint64_t, std::multimap<int, std::size_t>> users;
+  for (std::size_t at = 0; at < processes.size(); ++at) {
+    std::set<std::pair<std::uint64_t, int>> own;
+    for (const WriterTrace& writer : processes[at]) {
+      for (const Membership& each : writer.memberships) own.emplace(each.id, each.member.comm_rank);
+    }
+    for (const auto& [id, comm_rank] : own) users[id].emplace(comm_rank, at);
+  }
+  std::vector<std::size_t> leader(processes.size());
+  std::iota(leader.begin(), leader.end(), 0);
+  const auto leader_of = [&leader](std::size_t at) {
+    while (leader[at] != at) at = leader[at] = leader[leader[at]];
+    return at;
+  };
+  for (const auto& [id, ranks] : users) {
+    const auto same_rank = [](const auto& a, const auto& b) { return a.first == b.first; };
+    if (std::adjacent_find(ranks.begin(), ranks.end(), same_rank) != ranks.end()) continue;
+    for (const auto& [comm_rank, at] : ranks) {
+      const std::size_t a = leader_of(at);
+      const std::size_t b = leader_of(ranks.begin()->second);
+      leader[std::max(a, b)] = std::min(a, b);
+    }
+  }
+  std::vector<Run> parts(processes.size());
+  for (std::size_t at = 0; at < processes.size(); ++at)
+    parts[leader_of(at)].push_back(std::move(processes[at]));
+  std::erase_if(parts, [](const Run& part) { return part.empty(); });
+  return parts;
+}
+
+/// Where to cut `parts`, which are by start, so that two with the same rank come apart: at the longest pause
+/// between those two.
+std::optional<std::size_t> find_cut(std::span<const Run> parts) {
+  std::map<int, std::size_t> holder;
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    for (const Process& process : parts[at]) {
+      for (const auto& [slot, rank] : ranks_of_slots(process)) {
+        const std::size_t other = holder.try_emplace(rank, at).first->second;
+        if (other == at) continue;
+        const auto pause = [parts](std::size_t before) {
+          return wall_start(parts[before].front()) - wall_start(parts[before - 1].front());
+        };
+        std::size_t cut = at;
+        for (std::size_t each = other + 1; each < at; ++each) cut = pause(each) > pause(cut) ? each : cut;
+        return cut;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<Run> cut_into_runs(std::vector<Process> processes) {
+  std::vector<Run> parts = join_by_communicator(std::move(processes));
+  std::vector<Run> runs;
+  for (std::span<Run> left = parts; !left.empty();) {
+    const std::size_t length = find_cut(left).value_or(left.size());
+    Run& run = runs.emplace_back();
+    for (Run& part : left.first(length)) std::move(part.begin(), part.end(), std::back_inserter(run));
+    left = left.subspan(length);
+  }
+  return runs;
+}
+
+}  // namespace
+
+std::map<int, int> ranks_of_slots(const Process& process) {
+  std::map<int, const Membership*> largest;
+  std::optional<int> launched;
+  for (const WriterTrace& writer : process) {
+    if (const auto rank = number_field(writer.process, "rank"); rank && *rank < kMostRanks) launched = rank;
+    for (const Membership& each : writer.memberships) {
+      const Membership*& best = largest[each.slot];
+      if (best == nullptr || each.size > best->size) best = &each;
+    }
+  }
+  const auto is_alone = [](const auto& slot) { return slot.second->size == 1; };
+  if (!std::all_of(largest.begin(), largest.end(), is_alone)) std::erase_if(largest, is_alone);
+
+  if (launched && largest.size() <= 1) return {{largest.empty() ? 0 : largest.begin()->first, *launched}};
+  std::map<int, int> ranks;
+  for (const auto& [slot, membership] : largest) ranks[slot] = membership->member.comm_rank;
+  return ranks;
+}
+
+std::vector<Run> split_into_runs(std::vector<WriterTrace> writers) {
+  std::vector<Process> processes = group_by_process(std::move(writers));
+  // Those with no communicator are launchers, the ranks' children, or ranks that never got that far.
+  auto others = std::stable_partition(processes.begin(), processes.end(), has_communicators);
+  if (others == processes.begin()) others = processes.end();
+  std::vector<Process> rest(std::make_move_iterator(others), std::make_move_iterator(processes.end()));
+  processes.erase(others, processes.end());
+
+  std::vector<Run> runs = cut_into_runs(std::move(processes));
+  for (Process& process : rest) {
+    const auto distance = [&process](const Run& run) {
+      return abs(wall_start(run.front()) - wall_start(process));
+    };
+    std::min_element(runs.begin(), runs.end(), [&](const Run& a, const Run& b) {
+      return distance(a) < distance(b);
+    })->push_back(std::move(process));
+  }
+  std::reverse(runs.begin(), runs.end());
+  return runs;
+}
+
+}  // namespace collsight

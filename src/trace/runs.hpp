@@ -1,0 +1,20 @@
+// Tells apart the runs that were recorded into one folder under one job id, or none.
+#pragma once
+
+#include <vector>
+
+#include "trace/writer_trace.hpp"
+
+namespace collsight {
+
+/// The writers of one process, oldest first.
+using Process = std::vector<WriterTrace>;
+using Run = std::vector<Process>;
+
+/// Newest first. No run has a rank twice.
+std::vector<Run> split_into_runs(std::vector<WriterTrace> writers);
+
+/// The job-wide rank of each slot of a process: the launcher's, else its rank in its largest communicator.
+std::map<int, int> ranks_of_slots(const Process& process);
+
+}  // namespace collsight

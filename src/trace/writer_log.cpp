@@ -1,0 +1,127 @@
+#include "trace/writer_log.hpp"
+
+namespace collsight {
+namespace {
+
+template <class Record>
+Stamped<Record> stamped(const RawRecord& record) {
+  return {record.as<Record>(), record.ticks, record.thread};
+}
+
+/// A connection has eight slots, so no more steps than that are under way at once.
+constexpr std::ptrdiff_t kMostOpenSteps = 8;
+
+}  // namespace
+
+std::uint32_t& WriterLog::place_of(std::uint32_t id) {
+  const auto page = static_cast<std::uint32_t>(id / Page{}.size());
+  if (recent_ == nullptr || recent_->first != page) recent_ = &*pages_.try_emplace(page).first;
+  return recent_->second[id % Page{}.size()];
+}
+
+LoggedOp& WriterLog::op(std::uint32_t id) {
+  std::uint32_t& place = place_of(id);
+  if (place == 0) {
+    ops.push_back({.id = id});
+    place = static_cast<std::uint32_t>(ops.size());
+  }
+  return ops[place - 1];
+}
+
+void WriterLog::add_step(const RawRecord& record) {
+  const auto sized = record.as<format::SizedStep>();
+  if (sized.step.state > static_cast<std::uint32_t>(format::StepState::done)) return;
+  std::vector<LoggedStep>& steps = transfers[sized.step.transfer].steps;
+  const auto oldest_open = steps.rbegin() + std::min(2 * kMostOpenSteps, std::ssize(steps));
+  const auto found = std::find_if(steps.rbegin(), oldest_open, [&sized](const LoggedStep& step) {
+    return step.number == sized.step.step;
+  });
+  LoggedStep& step =
+      found != oldest_open ? *found : steps.emplace_back(LoggedStep{.number = sized.step.step});
+  // NCCL repeats a state for as long as the network refuses the request.
+  if (step.ticks[sized.step.state] == 0) step.ticks[sized.step.state] = record.ticks;
+  if (sized.bytes != 0) step.bytes = static_cast<std::uint32_t>(sized.bytes);
+}
+
+void WriterLog::add(const RawRecord& record) {
+  newest_ticks = std::max(newest_ticks, record.ticks);
+  switch (record.type) {
+    case format::Clock::kType:
+      return clocks.push_back(record.as<format::Clock>().pair);
+    case format::FactPiece::kType:
+      return facts.add(record);
+    case format::ThreadSample::kType:
+      return samples.push_back(stamped<format::ThreadSample>(record));
+    case format::SocketUse::kType:
+      socket_uses.push_back(stamped<format::SocketUse>(record));
+      if (socket_uses.back().record.bytes == 0) return;
+      break;
+    case format::Mark::kType:
+      return marks.push_back(stamped<format::Mark>(record));
+    case format::Call::kType:
+      op(record.as<format::Call>().id).call = stamped<format::Call>(record);
+      break;
+    case format::Op::kType:
+      op(record.as<format::Op>().id).op = stamped<format::Op>(record);
+      break;
+    case format::ChannelStart::kType: {
+      const auto channel = record.as<format::ChannelStart>();
+      LoggedOp& logged = op(channel.op);
+      const bool first = logged.starts++ == 0;
+      logged.first_start_ticks = first ? record.ticks : std::min(logged.first_start_ticks, record.ticks);
+      logged.first_start_gpu_ns =
+          first ? channel.gpu_ns : std::min(logged.first_start_gpu_ns, channel.gpu_ns);
+      logged.channel_thread = record.thread;
+      break;
+    }
+    case format::ChannelEnd::kType: {
+      const auto channel = record.as<format::ChannelEnd>();
+      LoggedOp& logged = op(channel.op);
+      ++logged.ends;
+      logged.last_end_ticks = std::max(logged.last_end_ticks, record.ticks);
+      logged.last_end_gpu_ns = std::max(logged.last_end_gpu_ns, channel.gpu_ns);
+      break;
+    }
+    case format::Transfer::kType:
+      transfers[record.as<format::Transfer>().id].start = stamped<format::Transfer>(record);
+      break;
+    case format::TransferEnd::kType:
+      transfers[static_cast<std::uint32_t>(record.as<format::TransferEnd>().id)].end_ticks = record.ticks;
+      break;
+    case format::Step::kType:
+      add_step(record);
+      break;
+    case format::GpuActivity::kType:
+      activities.push_back(stamped<format::GpuActivity>(record));
+      break;
+    case format::SocketMove::kType:
+      socket_moves.push_back(stamped<format::SocketMove>(record));
+      break;
+    default:
+      return;
+  }
+  progress_ticks = std::max(progress_ticks, record.ticks);
+}
+
+void WriterLog::forget_before(std::uint64_t ticks) {
+  const auto is_old = [ticks](const auto& entry) { return entry.ticks < ticks; };
+  std::erase_if(marks, is_old);
+  std::erase_if(samples, is_old);
+  std::erase_if(activities, is_old);
+  std::erase_if(socket_uses, is_old);
+  std::erase_if(socket_moves, is_old);
+  std::erase_if(transfers, [ticks](const auto& entry) {
+    return entry.second.end_ticks != 0 && entry.second.end_ticks < ticks;
+  });
+  const std::size_t forgotten = std::erase_if(ops, [ticks](const LoggedOp& logged) {
+    return logged.ends >= logged.starts &&
+           std::max({logged.call.ticks, logged.op.ticks, logged.last_end_ticks}) < ticks;
+  });
+  if (forgotten == 0) return;
+  forgot = true;
+  pages_.clear();
+  recent_ = nullptr;
+  for (std::uint32_t at = 0; at < ops.size(); ++at) place_of(ops[at].id) = at + 1;
+}
+
+}  // namespace collsight

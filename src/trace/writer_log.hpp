@@ -1,0 +1,79 @@
+// One writer's records, joined by their ids as they arrive in any order. Times are still its counter's.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "trace/segment_reader.hpp"
+
+namespace collsight {
+
+template <class Record>
+struct Stamped {
+  Record record{};
+  std::uint64_t ticks = 0;  ///< 0 if the record has not been seen.
+  std::uint32_t thread = 0;
+};
+
+struct LoggedOp {
+  Stamped<format::Call> call;
+  Stamped<format::Op> op;
+  std::uint64_t first_start_ticks = 0;
+  std::uint64_t first_start_gpu_ns = 0;
+  std::uint64_t last_end_ticks = 0;
+  std::uint64_t last_end_gpu_ns = 0;
+  std::uint32_t id = 0;
+  std::uint32_t channel_thread = 0;
+  std::uint16_t starts = 0;
+  std::uint16_t ends = 0;
+};
+
+struct LoggedStep {
+  std::array<std::uint64_t, 5> ticks{};  ///< By `format::StepState`.
+  std::uint32_t number = 0;
+  std::uint32_t bytes = 0;
+};
+
+struct LoggedTransfer {
+  Stamped<format::Transfer> start;
+  std::uint64_t end_ticks = 0;
+  std::vector<LoggedStep> steps;
+};
+
+class WriterLog {
+ public:
+  void add(const RawRecord& record);
+
+  /// Drops what is older than `ticks`, except for facts and clocks.
+  void forget_before(std::uint64_t ticks);
+
+  std::vector<format::ClockPair> clocks;
+  FactJoiner facts;
+  std::vector<LoggedOp> ops;
+  std::unordered_map<std::uint32_t, LoggedTransfer> transfers;
+  std::vector<Stamped<format::Mark>> marks;
+  std::vector<Stamped<format::ThreadSample>> samples;
+  std::vector<Stamped<format::GpuActivity>> activities;
+  std::vector<Stamped<format::SocketUse>> socket_uses;
+  std::vector<Stamped<format::SocketMove>> socket_moves;
+
+  std::uint64_t newest_ticks = 0;
+  /// Of the newest call, op, kernel or byte moved: while a job hangs, this stands still.
+  std::uint64_t progress_ticks = 0;
+  bool forgot = false;
+
+ private:
+  /// Ids come in runs, so a page of neighbours is looked up once for many records.
+  using Page = std::array<std::uint32_t, 64>;
+
+  LoggedOp& op(std::uint32_t id);
+  std::uint32_t& place_of(std::uint32_t id);
+  void add_step(const RawRecord& record);
+
+  std::unordered_map<std::uint32_t, Page> pages_;  ///< One more than each id's place in `ops`.
+  std::pair<const std::uint32_t, Page>* recent_ = nullptr;
+};
+
+}  // namespace collsight
