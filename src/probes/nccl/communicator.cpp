@@ -16,6 +16,7 @@ void reset(Communicator& comm) {
   comm.enqueued = {};
   for (auto& seq : comm.next_seq) seq = 0;
   comm.used = false;
+  comm.stale_channels.reset();
   comm.caller_thread = 0;
   comm.progress_thread = 0;
 }

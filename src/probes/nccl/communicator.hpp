@@ -11,6 +11,7 @@
 #include "probes/nccl/handle.hpp"
 #include "probes/nccl/interface.hpp"
 #include "probes/nccl/names.hpp"
+#include "probes/nccl/stale_channels.hpp"
 
 namespace collsight::nccl {
 
@@ -40,6 +41,7 @@ struct Communicator {
   std::atomic<std::uint32_t> number{0};  ///< 0 while the place is free.
   std::array<std::atomic<std::uint32_t>, kFunctions.size()> next_seq{};
   std::atomic<bool> used{false};
+  StaleChannels stale_channels;
   std::atomic<std::uint32_t> caller_thread{0};
   std::atomic<std::uint32_t> progress_thread{0};
 };

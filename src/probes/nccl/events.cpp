@@ -33,7 +33,7 @@ Handle start_transfer(Handle op, const ProxyOp& proxy_op) {
 }
 
 Handle start_channel(Handle op, const KernelChannel& channel) {
-  if (!op.is(Kind::op, kWithChannels)) return {};
+  if (!op.is(Kind::op, kWithChannels) || channel.channel < op.detail() >> kStaleChannelsShift) return {};
   record::append(format::ChannelStart{op.id(), channel.channel, channel.gpu_ns});
   return {Kind::channel, op.id(), channel.channel};
 }

@@ -25,6 +25,8 @@ enum HandleFlags : std::uint32_t {
   kWithChannels = 2,  ///< A call: NCCL will report its channels. An op: they are recorded.
   kWithSteps = 4,
 };
+/// Above an op's flags: how many of the lowest channels have stale times.
+constexpr unsigned kStaleChannelsShift = 8;
 
 class Handle {
  public:

@@ -83,6 +83,7 @@ enum State : int {
   kProxyOpRuns = 19,
   kSendAwaitsCredit = 20,
   kChannelStops = 22,
+  kGroupBegun = 23,
   kGroupEnds = 24,
 };
 

@@ -58,6 +58,7 @@ void Roster::add(Communicator& comm, NextPlugin* next) {
 
 void Roster::remove(const Communicator& comm) {
   const std::scoped_lock lock(mutex_);
+  report_stale_channels();
   std::erase_if(entries_, [&](const Entry& entry) { return entry.comm == &comm; });
   // Without a communicator, that NCCL may be unloaded, and its mask with it.
   const auto shares = [&](const Entry& entry) { return entry.comm->subscription == comm.subscription; };
@@ -88,6 +89,17 @@ bool Roster::seeks_progress_thread(const Subscription& subscription) const {
   });
 }
 
+void Roster::report_stale_channels() {
+  const auto is_stale = [](const Entry& entry) {
+    return entry.comm->subscription->has_channels() && entry.comm->stale_channels.count() > 0;
+  };
+  if (!recording_ || std::ranges::none_of(entries_, is_stale)) return;
+  stale_fact_.state({{"kind", "warning"},
+                     {"text",
+                      "this NCCL reports wrong kernel times on a communicator after an all-to-all, or after "
+                      "a graph replay that follows a plain call; those times are left out"}});
+}
+
 void Roster::subscribe() {
   const std::scoped_lock lock(mutex_);
   if (subscriptions_.empty()) return;
@@ -99,13 +111,14 @@ void Roster::subscribe() {
   }
   detail.level = recording_ ? requested_ : Level::ops;
   if (!recording_) return;
+  report_stale_channels();
 
   if (requested_ >= Level::kernels && !has_channels) {
     record::warn_once("channels",
                       entries_.front().comm->told.version < 3
                           ? "NCCL before 2.26 does not report kernels, so collectives are not timed"
-                          : "collectives stay untimed: this job began at level ops, and NCCL "
-                            "could hang if kernels were turned on now; restart it at level kernels");
+                          : "collectives stay untimed: NCCL could hang if kernel events began now; restart "
+                            "the job at level kernels");
   }
   const Level reached = requested_ == Level::kernels && !has_channels ? Level::ops : requested_;
   level_fact_.state({{"kind", "level"},

@@ -39,6 +39,7 @@ class Roster {
     int searches = 0;  ///< For its progress thread, since its first op.
   };
 
+  void report_stale_channels();
   [[nodiscard]] int slot_for(const Communicator& comm, int device) const;
   [[nodiscard]] bool seeks_progress_thread(const Subscription& subscription) const;
 
@@ -48,6 +49,7 @@ class Roster {
   std::vector<Entry> entries_;
   std::list<Subscription> subscriptions_;
   sampler::StandingFact level_fact_;
+  sampler::StandingFact stale_fact_;
 };
 
 }  // namespace collsight::nccl

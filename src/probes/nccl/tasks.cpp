@@ -35,6 +35,7 @@ std::uint32_t channels_flag(const Communicator& comm) {
 
 Handle start_call(Communicator& comm, Context context, const char* name, bool captured, bool is_message) {
   if (captured || is_message) comm.subscription->fix_channels();
+  comm.stale_channels.note_call(captured);
   ThisThread& thread = this_thread;
   note_thread(comm.caller_thread, thread);
   const std::uint32_t id = record::next_id();
@@ -58,11 +59,12 @@ struct Origin {
   bool has_channels;
 };
 
-Origin origin_of(const Communicator& comm, Handle call) {
+Origin origin_of(Communicator& comm, Handle call) {
   if (call.kind() != Kind::call) return {record::next_id(), 0, comm.subscription->has_channels()};
   const bool has_channels = call.is(Kind::call, kWithChannels);
   if (!call.is(Kind::call, kCaptured)) [[likely]]
     return {call.id(), 0, has_channels};
+  comm.stale_channels.note_replay(comm.told.version);
   // Without kernel channels, a replay is seen only by the ranks that use the network.
   const std::uint8_t flags = format::kFromGraph | (has_channels ? format::OpFlags{} : format::kUnnumbered);
   return {record::next_id(), flags, has_channels};
@@ -74,10 +76,11 @@ Handle write_op(Communicator& comm, format::Op op, bool has_channels) {
     if (has_channels) wanted |= kWithChannels;
     if (at_least(Level::steps)) wanted |= kWithSteps;
   }
-  if ((wanted & kWithChannels) != 0) op.flags |= format::kTimed;
+  const std::uint32_t stale = comm.stale_channels.count();
+  if ((wanted & kWithChannels) != 0 && stale == 0) op.flags |= format::kTimed;
   record::append(op);
   if (!comm.used.load(kRelaxed)) comm.used.store(true, kRelaxed);
-  return wanted != 0 ? Handle{Kind::op, op.id, wanted} : Handle{};
+  return wanted != 0 ? Handle{Kind::op, op.id, wanted | stale << kStaleChannelsShift} : Handle{};
 }
 
 Handle start_collective(Communicator& comm, Context context, const Event& event) {
@@ -145,8 +148,8 @@ Handle start_message(Communicator& comm, Context context, const Event& event) {
   std::uint32_t* count = message_count(enqueued, message.peer, op.function == format::kRecvCode);
   if (count == nullptr) op.flags |= format::kUnnumbered;
   if ((op.flags & format::kUnnumbered) == 0) op.seq = (*count)++;
-  const bool reported = message.peer != event.rank || comm.told.version >= 7;
-  return write_op(comm, op, origin.has_channels && reported);
+  if (message.peer == event.rank) comm.stale_channels.note_send_to_self(comm.told.version, message.channels);
+  return write_op(comm, op, origin.has_channels);
 }
 
 }  // namespace
