@@ -64,6 +64,13 @@ Bytes Contender::output_bytes() const {
   return bytes;
 }
 
+std::string Contender::setting(const std::string& variable) const {
+  for (const auto& [name, value] : variables_) {
+    if (name == variable) return value;
+  }
+  return {};
+}
+
 void* Contender::init(const nccl::Introduction& comm) const {
   for (const auto& [name, value] : variables_) ::setenv(name.c_str(), value.c_str(), 1);
   void* context = nullptr;

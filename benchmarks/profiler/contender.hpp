@@ -37,6 +37,8 @@ class Contender {
   [[nodiscard]] const nccl::PluginV5& plugin() const { return *plugin_; }
   [[nodiscard]] std::filesystem::path output() const { return folder_.path() / "output"; }
   [[nodiscard]] Bytes output_bytes() const;
+  /// The value that its description gives a variable, or empty text.
+  [[nodiscard]] std::string setting(const std::string& variable) const;
 
   /// Sets its variables, and gives its context.
   [[nodiscard]] void* init(const nccl::Introduction& comm) const;
