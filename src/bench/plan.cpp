@@ -15,6 +15,8 @@ std::vector<Call> calls_of(const Plan& plan, int ranks) {
       if (call.count > 0) calls.push_back(call);
     }
   }
+  std::ranges::stable_partition(calls,
+                                [](const Call& call) { return call.collective != Collective::all_to_all; });
   return calls;
 }
 

@@ -21,7 +21,8 @@ struct Plan {
 };
 
 /// Each collective at each size that gives every rank an element. Small sizes come first, so that a run that
-/// is cut short has some of every collective.
+/// is cut short has some of each. All-to-all comes after all others: once a rank has sent to itself, NCCL
+/// (2.28 to 2.30 at least) gives its profiler wrong times for that communicator's kernels.
 std::vector<Call> calls_of(const Plan& plan, int ranks);
 
 std::vector<std::string> to_arguments(const Plan& plan);

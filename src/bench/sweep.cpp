@@ -122,6 +122,13 @@ class Sweep {
   Nanos elapsed_{};
 };
 
+/// The others leave all-to-all, which comes last, its share of the time.
+Nanos latest_start(const Call& call, const Plan& plan) {
+  const auto all = std::ssize(plan.collectives);
+  if (call.collective == Collective::all_to_all) return plan.time_limit;
+  return plan.time_limit * (all - std::ranges::count(plan.collectives, Collective::all_to_all)) / all;
+}
+
 }  // namespace
 
 void sweep(const Plan& plan, Backend& backend, Injector& injector, ProgressLog& progress,
@@ -134,13 +141,14 @@ void sweep(const Plan& plan, Backend& backend, Injector& injector, ProgressLog& 
   const double nothing = 0;
   backend.gather({&nothing, 1});
 
-  for (std::size_t index = 0; index < calls.size() && sweep.elapsed() < plan.time_limit; ++index) {
+  for (std::size_t index = 0; index < calls.size(); ++index) {
     const Call& call = calls[index];
-    const Bytes size = total_size(call.collective, call.count, call.type, backend.ranks()).value_or(0);
-    progress.begin_series(index, fmt::format("{} of {}", name(call.collective), show_bytes(size)));
     for (const Fault& fault : plan.faults) {
       if (index == (fault.fatal() ? calls.size() / 2 : 0)) injector.start(fault);
     }
+    if (sweep.elapsed() > latest_start(call, plan)) continue;
+    const Bytes size = total_size(call.collective, call.count, call.type, backend.ranks()).value_or(0);
+    progress.begin_series(index, fmt::format("{} of {}", name(call.collective), show_bytes(size)));
     Series series = sweep.measure(call);
     const bool spoilt = !series.wrong_results.empty();
     keep(std::move(series));
