@@ -1,26 +1,10 @@
 // The library's entry points: two that CUDA's injection calls, and VTimeline's two.
-#include <exception>
-#include <string>
-
+#include "probes/cupti/complaint.hpp"
 #include "probes/cupti/ranges.hpp"
 #include "probes/cupti/tracer.hpp"
 
+using collsight::cupti::succeeds;
 using collsight::cupti::tracer;
-
-namespace {
-
-template <class Work>
-bool succeeds(Work work) noexcept {
-  try {
-    work();
-    return true;
-  } catch (const std::exception& error) {
-    collsight::cupti::complain(error.what(), std::string("no kernel trace: ") + error.what());
-    return false;
-  }
-}
-
-}  // namespace
 
 #pragma GCC visibility push(default)
 // NOLINTBEGIN(readability-identifier-naming): CUDA's names.

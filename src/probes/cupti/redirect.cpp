@@ -66,8 +66,11 @@ class Image {
     // This waits for a library that is still being relocated, and keeps it loaded meanwhile.
     void* handle = ::dlopen(path_.empty() ? nullptr : path_.c_str(), RTLD_LAZY | RTLD_NOLOAD);
     if (handle == nullptr) return;
-    const link_map* loaded = nullptr;
-    if (::dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded)) == 0 && loaded->l_ld == dynamic_) {
+    bool is_in_place = false;
+    for_each_library([&](const dl_phdr_info& library) {
+      is_in_place |= library.dlpi_addr == base_ && path_ == library.dlpi_name;
+    });
+    if (is_in_place) {
       rewrite(handle, {table<Elf64_Rela>(DT_JMPREL), value(DT_PLTRELSZ) / sizeof(Elf64_Rela)}, redirections);
       rewrite(handle, {table<Elf64_Rela>(DT_RELA), value(DT_RELASZ) / sizeof(Elf64_Rela)}, redirections);
     }

@@ -7,6 +7,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "probes/cupti/complaint.hpp"
 #include "record/environment.hpp"
 #include "record/warning.hpp"
 #include "record/writer.hpp"
@@ -37,13 +38,6 @@ Tracer& tracer() {
     return new Tracer;
   }();
   return *current;
-}
-
-void complain(std::string_view topic, const std::string& message) noexcept try {
-  record::warn_once(topic, message);
-  record::state_fact({{"kind", "warning"}, {"text", message}}, record::Holds::now);
-} catch (const std::exception&) {
-  record::count_dropped(1);
 }
 
 void buffer_completed(void* context, std::uint32_t stream, std::uint8_t* buffer, std::size_t bytes,
@@ -159,12 +153,8 @@ std::unique_lock<std::recursive_mutex> Tracer::make_way() noexcept {
   if (guest.holds_cupti || !api_) return lock;
   guest.holds_cupti = true;
   guest.has_stopped = false;
-  try {
-    if (tracing_) complain("guest", "another profiler has taken CUPTI; kernels go untraced until it stops");
-    stop();
-  } catch (const std::exception& error) {
-    record::warn_once("cupti", error.what());
-  }
+  if (tracing_) complain("another profiler has taken CUPTI", "kernels go untraced until it stops");
+  succeeds([this] { stop(); });
   guest.restore(*api_);
   return lock;
 }
@@ -197,7 +187,7 @@ std::chrono::nanoseconds Tracer::pass(bool last) {
   } else if (tracing_) {
     drain_.empty(api(), buffers_);
   } else if ((injected_ || drain_.log) && guest.holds_cupti && guest.is_finished()) {
-    start();
+    succeeds([this] { start(); });
   }
   return tracing_ ? next_flush_ - std::chrono::steady_clock::now() : kFlushPeriod;
 }

@@ -69,7 +69,4 @@ Tracer& tracer();
 void buffer_completed(void* context, std::uint32_t stream, std::uint8_t* buffer, std::size_t bytes,
                       std::size_t valid_bytes);
 
-/// Warns once, and notes the warning in the recording.
-void complain(std::string_view topic, const std::string& message) noexcept;
-
 }  // namespace collsight::cupti

@@ -14,17 +14,17 @@ constexpr Stamp kNotTcp = 1;
 
 /// Linux's default ceiling (fs.nr_open). Only the pages in use take memory.
 constexpr unsigned kMostDescriptors = 1U << 20U;
-inline constinit std::array<std::atomic<Stamp>, kMostDescriptors> stamps{};
+inline constinit std::array<Stamp, kMostDescriptors> stamps{};
 
 inline Stamp stamp_of(int descriptor) {
   const auto index = static_cast<unsigned>(descriptor);
-  return index < kMostDescriptors ? stamps[index].load(std::memory_order_relaxed) : kNotTcp;
+  return index < kMostDescriptors ? std::atomic_ref(stamps[index]).load(std::memory_order_relaxed) : kNotTcp;
 }
 
 inline void set_stamp(int descriptor, Stamp stamp) {
   const auto index = static_cast<unsigned>(descriptor);
   if (index < kMostDescriptors && stamp_of(descriptor) != stamp) {
-    stamps[index].store(stamp, std::memory_order_relaxed);
+    std::atomic_ref(stamps[index]).store(stamp, std::memory_order_relaxed);
   }
 }
 

@@ -28,6 +28,9 @@ TEST_F(Harmless, APartialSendStaysPartial) {
 }
 
 TEST_F(Harmless, AForkedChildRecordsOnlyItsOwnCalls) {
+#ifdef __SANITIZE_THREAD__
+  GTEST_SKIP() << "ThreadSanitizer cannot start threads in the child of a process that has some";
+#endif
   outcome = scratch.run(kPreload + "COLLSIGHT_DIR=out $BUILD/tests/socket_job forks");
   ASSERT_EQ(outcome.status, 0) << outcome;
   const std::vector<Written> writers = read_written(scratch / "out");

@@ -15,9 +15,9 @@ namespace collsight::test {
 using format::SocketCall;
 using format::SocketUse;
 
-/// AddressSanitizer wants to be first among the preloaded, and ThreadSanitizer wants no threads after a fork.
+/// AddressSanitizer wants to be first among the preloaded.
 inline const std::string kPreload =
-    "env ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0 TSAN_OPTIONS=die_after_fork=0 "
+    "env ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0  "
     "LD_PRELOAD=$BUILD/lib/libcollsight-socket.so ";
 
 inline void add(SocketUse& sum, const SocketUse& use) {
