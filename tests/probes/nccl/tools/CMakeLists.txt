@@ -13,3 +13,10 @@ foreach(version 1 3 4 5)
   add_dependencies(nccl-replay capture-v${version})
 endforeach()
 add_dependencies(nccl-replay nccl-profiler-collsight)
+
+foreach(name cuda nvidia-ml)
+  add_library(fake-${name} SHARED fake_gpu.cpp)
+  set_target_properties(fake-${name} PROPERTIES
+    OUTPUT_NAME ${name} SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake-gpu)
+  add_dependencies(nccl-replay fake-${name})
+endforeach()

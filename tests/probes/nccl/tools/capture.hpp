@@ -5,6 +5,7 @@
 //   THREAD await BITS VALUE  waits until the mask's BITS have that VALUE
 //   THREAD mask              prints the mask
 //   THREAD name TEXT         names the thread
+//   THREAD load LIBRARY
 //   THREAD reload            unloads the plugin and loads it again
 //   THREAD fork FILE         replays FILE in a child, and waits for it
 //   THREAD kill              SIGKILL

@@ -116,6 +116,8 @@ class Replay {
       std::printf("%d\n", mask());
     } else if (verb == "name") {
       ::pthread_setname_np(::pthread_self(), rest.c_str());
+    } else if (verb == "load") {
+      if (::dlopen(rest.c_str(), RTLD_NOW) == nullptr) throw std::runtime_error(::dlerror());
     } else if (verb == "reload") {
       ::dlclose(library_);
       load();
