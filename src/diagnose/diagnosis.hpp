@@ -1,6 +1,7 @@
 // All that `why` says of a run.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,6 +25,28 @@ struct Budget {
   std::optional<Nanos> proxy;
   std::optional<Nanos> wire;
   Nanos remainder{};
+};
+
+/// Each part under its name in the outputs.
+inline std::array<std::pair<std::string_view, std::optional<Nanos>>, 6> parts_of(const Budget& budget) {
+  return {{{"waiting", budget.waiting},
+           {"launch", budget.launch},
+           {"gpu", budget.gpu},
+           {"proxy", budget.proxy},
+           {"wire", budget.wire},
+           {"remainder", budget.remainder}}};
+}
+
+struct CollectiveSummary {
+  std::uint64_t comm = 0;
+  Collective function{};
+  std::uint32_t seq = 0;
+  std::optional<Bytes> size;
+  Algorithm algorithm{};
+  Protocol protocol{};
+  int last_rank = 0;
+  Nanos last_arrival{};
+  Budget budget;
 };
 
 struct CommunicatorSummary {
@@ -78,6 +101,7 @@ struct Diagnosis {
 
   std::optional<Budget> budget;  ///< Empty where nothing was timed.
   std::vector<CommunicatorSummary> communicators;
+  std::vector<CollectiveSummary> costliest;  ///< The few with the largest budgets.
   std::vector<RankSummary> by_rank;
   std::vector<Wait> waits;  ///< The longest first; large jobs keep only the top few thousand.
   std::vector<LinkSummary> links;

@@ -41,6 +41,7 @@ struct Finding {
   std::string summary;  ///< One sentence that leads with the answer.
   std::vector<std::string> evidence;
   std::string advice;
+  std::vector<std::string> suspect_hosts;  ///< Those that a rerun could avoid the fault by avoiding.
 };
 
 }  // namespace collsight

@@ -6,6 +6,9 @@
 
 namespace collsight {
 
+Json budget_json(const Budget& budget);
+Json collective_json(const CollectiveSummary& collective);
+
 /// `kind` is the command that prints it, for `schema`.
 Json diagnosis_json(const Diagnosis& diagnosis, std::string_view kind);
 

@@ -1,6 +1,7 @@
 #include "trace/catalogue.hpp"
 
 #include "base/error.hpp"
+#include "trace/writer_trace.hpp"
 
 namespace collsight {
 
@@ -8,6 +9,8 @@ void Catalogue::add(SegmentReader segment) {
   const std::string job(format::field(segment.process(), "job"));
   Attempt& attempt = attempts_[{job, std::string(format::field(segment.process(), "attempt"))}];
   attempt.job = job;
+  attempt.has_ranks |=
+      segment.process().contains("rank") || records_collectives(format::field(segment.process(), "probe"));
   attempt.newest_start = std::max(attempt.newest_start, segment.header().clocks[0].realtime_ns);
 
   std::vector<SegmentReader>& segments = attempt.writers[segment.header().writer];
@@ -38,7 +41,9 @@ void Catalogue::scan(const std::filesystem::path& folder) {
 
 std::vector<Catalogue::Attempt*> Catalogue::newest_first() {
   std::vector<Attempt*> all;
-  for (auto& [key, attempt] : attempts_) all.push_back(&attempt);
+  for (auto& [key, attempt] : attempts_) {
+    if (attempt.has_ranks) all.push_back(&attempt);
+  }
   std::stable_sort(all.begin(), all.end(),
                    [](auto* a, auto* b) { return a->newest_start > b->newest_start; });
   return all;

@@ -17,12 +17,14 @@ class Catalogue {
   struct Attempt {
     std::string job;
     std::int64_t newest_start = 0;
+    bool has_ranks = false;  ///< Otherwise it holds only a launcher's socket calls.
     std::map<std::uint64_t, std::vector<SegmentReader>> writers;  ///< Each one's segments, oldest first.
   };
 
   /// Adds the segments that are new since the last call.
   void scan(const std::filesystem::path& folder);
 
+  /// Those with ranks.
   [[nodiscard]] std::vector<Attempt*> newest_first();
   /// Why each file that the last scan left out could not be read.
   [[nodiscard]] const std::vector<std::string>& refusals() const { return refusals_; }

@@ -1,13 +1,6 @@
 #include "trace/process_ranks.hpp"
 
 namespace collsight {
-namespace {
-
-bool records_collectives(const Rank& writer) {
-  return writer.library != "socket" && writer.library != "cupti";
-}
-
-}  // namespace
 
 ProcessRanks::ProcessRanks(Process& process, std::map<int, Rank>& ranks) {
   const Rank& first = process.front().shared;
@@ -45,15 +38,15 @@ void ProcessRanks::share(const WriterTrace& writer, Rank& rank) const {
   const Rank& all = writer.shared;
   rank.last_seen = std::max(rank.last_seen, all.last_seen);
   if (&rank == slots_.begin()->second) rank.dropped += all.dropped;
-  if (records_collectives(all)) {
+  if (records_collectives(all.library)) {
     rank.library = all.library;
     rank.level = std::max(rank.level, all.level);
     rank.sample = std::max(rank.sample, all.sample);
     rank.last_drop = std::max(rank.last_drop, all.last_drop);
     rank.lost_beginning |= all.lost_beginning;
   }
-  if (records_collectives(all) || rank.library.empty()) rank.settings = all.settings;
-  if (records_collectives(all) || rank.library.empty() || all.ending == Ending::exited)
+  if (records_collectives(all.library) || rank.library.empty()) rank.settings = all.settings;
+  if (records_collectives(all.library) || rank.library.empty() || all.ending == Ending::exited)
     rank.ending = all.ending;
   std::copy_if(all.marks.begin(), all.marks.end(), std::back_inserter(rank.marks),
                [&](const Mark& mark) { return serves(mark.thread, &rank); });

@@ -48,7 +48,7 @@ bool is_running(const Trace& trace, Nanos read_at) {
   return std::any_of(trace.ranks.begin(), trace.ranks.end(), [&](const Rank& rank) {
     const Nanos silence = read_at - Nanos{trace.began_unix_ns} - rank.last_seen;
     const bool gone = rank.host == this_host.data() && ::kill(rank.pid, 0) != 0 && errno == ESRCH;
-    return rank.ending == Ending::none && !gone && silence < kLongestSilence;
+    return rank.ending != Ending::exited && !gone && silence < kLongestSilence;
   });
 }
 
@@ -62,6 +62,7 @@ std::vector<Catalogue::Attempt*> attempts_in(const std::filesystem::path& folder
   std::vector<Catalogue::Attempt*> attempts = catalogue.newest_first();
   if (!attempts.empty()) return attempts;
   if (!catalogue.refusals().empty()) throw Error("{}", catalogue.refusals().front());
+  if (holds_recording(folder)) return {};
   throw Error("{}: no recording here (no {} file); make one with: collsight record -o DIR -- COMMAND",
               folder.string(), format::kSegmentSuffix);
 }

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "format/fields.hpp"
 #include "format/level.hpp"
 #include "format/records.hpp"
 #include "model/collective.hpp"
@@ -170,7 +171,7 @@ struct GpuActivity {
 /// What the sampler saw of a GPU, an InfiniBand port or the control group. docs/formats.md lists the fields.
 struct Reading {
   Nanos time{};
-  std::map<std::string, std::string, std::less<>> fields;
+  format::Fields fields;
 };
 
 enum class Ending : std::uint8_t {

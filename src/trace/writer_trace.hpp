@@ -15,6 +15,8 @@ namespace collsight {
 /// The most ranks that a recording may claim.
 constexpr int kMostRanks = 1 << 20;
 
+constexpr bool records_collectives(std::string_view probe) { return probe != "socket" && probe != "cupti"; }
+
 /// A field that is a number from 0 up.
 template <class Number = int>
 std::optional<Number> number_field(const format::Fields& fields, std::string_view name) {

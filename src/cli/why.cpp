@@ -1,0 +1,127 @@
+// collsight why: who lost the time and why, and where a hang stands.
+#include <cstdio>
+#include <set>
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/command.hpp"
+#include "launch/interrupt.hpp"
+#include "model/measurements_file.hpp"
+#include "output/diagnosis_json.hpp"
+#include "output/diagnosis_text.hpp"
+#include "output/prometheus.hpp"
+#include "trace/recording.hpp"
+
+namespace collsight::cli {
+namespace {
+
+Nanos of_seconds(double seconds) { return from_us(seconds * 1e6); }
+
+class Why final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.path("folder", folder_, "A recording, or the run folder of a check").value_name("DIR").required();
+    Option json = options.flag("--json", json_, "Print one JSON object; with --follow, one a line");
+    Option hosts =
+        options
+            .flag("--suspect-hosts", suspect_hosts_, "Print only the hosts at fault, for Slurm's --exclude")
+            .excludes(json);
+    Option run = options.text("--run", run_, "A job id, or a number that counts back from the newest run, 1")
+                     .value_name("RUN");
+    options
+        .list("--table", tables_,
+              "Measurements of other algorithms to hold the job's against; may be repeated")
+        .value_name("FILE");
+    options.flag("--follow", follow_, "Keep reading a running job until it ends")
+        .excludes(run)
+        .excludes(hosts);
+    options.number("--interval", interval_s_, "With --follow, seconds between looks")
+        .between(0.1, 3600)
+        .value_name("S");
+    options.number("--window", window_s_, "With --follow, how many seconds of the job to judge")
+        .between(1, 1e6)
+        .value_name("S");
+    options.number("--hang-after", hang_after_s_, "Seconds of standstill that make a hang in a running job")
+        .between(0.1, 1e6)
+        .value_name("S");
+    options.path("--prometheus", metrics_, "Also write metrics for the node exporter's text-file collector")
+        .value_name("FILE");
+  }
+
+  int run() override {
+    for (const std::string& path : tables_) {
+      for (Series& series : read_measurements(path).series) table_.series.push_back(std::move(series));
+    }
+    if (follow_) return follow();
+    const Diagnosis diagnosis = judge(read_recording(folder_, run_));
+    fmt::print("{}", json_            ? json_line(diagnosis_json(diagnosis, "why"))
+                     : suspect_hosts_ ? suspect_hosts_text(diagnosis)
+                                      : diagnosis_text(diagnosis));
+    return diagnosis.findings.empty() ? kNoFinding : kFinding;
+  }
+
+ private:
+  [[nodiscard]] Diagnosis judge(const Trace& trace) const {
+    Diagnosis diagnosis = diagnose(trace, {tables_.empty() ? nullptr : &table_, of_seconds(hang_after_s_)});
+    if (!metrics_.empty()) write_file(metrics_, prometheus_text(diagnosis, trace));
+    return diagnosis;
+  }
+
+  int follow() {
+    launch::catch_interruptions();
+    LiveRecording recording(folder_, of_seconds(window_s_));
+    if (!holds_recording(folder_))
+      fmt::print(stderr, "collsight: waiting for a recording in {}\n", printable(folder_.string()));
+    int status = kNoFinding;
+    while (launch::interruption() == 0) {
+      const auto next = std::chrono::steady_clock::now() + of_seconds(interval_s_);
+      if (const std::optional<Trace> trace = recording.look()) {
+        const Diagnosis diagnosis = judge(*trace);
+        if (!diagnosis.findings.empty()) status = kFinding;
+        show_look(diagnosis, !trace->running);
+        if (!trace->running) break;
+      }
+      while (launch::interruption() == 0 && std::chrono::steady_clock::now() < next)
+        std::this_thread::sleep_for(std::chrono::milliseconds{50});
+    }
+    launch::honour_interruption();
+    return status;
+  }
+
+  /// People are told only what has changed.
+  void show_look(const Diagnosis& diagnosis, bool last) {
+    Standing now{diagnosis.verdict, {}};
+    for (const Finding& finding : diagnosis.findings) now.second.emplace(finding.cause, finding.rank);
+    if (json_) {
+      fmt::print("{}", json_line(diagnosis_json(diagnosis, "why")));
+    } else if (last) {
+      fmt::print("At {}, the job has ended.\n{}", show_time(diagnosis.duration), diagnosis_text(diagnosis));
+    } else if (now != shown_) {
+      fmt::print("At {}:\n{}\n", show_time(diagnosis.duration), verdict_text(diagnosis));
+    }
+    shown_ = std::move(now);
+    std::fflush(stdout);
+  }
+
+  using Standing = std::pair<Verdict, std::set<std::pair<Cause, std::optional<int>>>>;
+
+  std::filesystem::path folder_;
+  std::filesystem::path metrics_;
+  std::string run_;
+  std::vector<std::string> tables_;
+  bool json_ = false;
+  bool suspect_hosts_ = false;
+  bool follow_ = false;
+  double interval_s_ = 2;
+  double window_s_ = 120;
+  double hang_after_s_ = to_seconds(DiagnosisOptions{}.hang_after);
+  Measurements table_;
+  std::optional<Standing> shown_;
+};
+
+const Listing kWhyListing{4, "why", "Say who lost the time and why, or where a hang stands", make<Why>};
+
+}  // namespace
+}  // namespace collsight::cli

@@ -1,0 +1,46 @@
+// Follows each wait back to the rank that caused it. Between two collectives a rank works, or waits in other
+// groups, or moves data. It is to blame only for having worked longer than its peers; if it waited longer,
+// the blame passes to whoever it waited for.
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "diagnose/episode.hpp"
+#include "diagnose/matches.hpp"
+
+namespace collsight {
+
+/// What one rank is blamed for.
+struct Account {
+  /// The ranks of `group` waited this long, except those that were late with it.
+  struct Cost {
+    Nanos time;
+    Nanos amount;
+    std::size_t group;
+    int through;  ///< The rank that was late: the culprit, or one of its victims.
+  };
+  std::vector<Cost> costs;
+};
+
+struct Group {
+  const Communicator* comm = nullptr;
+  std::vector<std::size_t> ranks;  ///< Indices into the trace's.
+  std::vector<Nanos> times;        ///< Of its collectives or messages.
+};
+
+/// The vectors by rank follow the trace's `ranks`.
+struct Blame {
+  std::vector<std::vector<Charge>> charges;  ///< Each rank's own lateness.
+  std::vector<Account> accounts;
+  std::vector<Group> groups;
+  Nanos least_lag{};  ///< The largest that had to be ignored anywhere.
+};
+
+Blame assign_blame(const Trace& trace, const Matches& matches);
+
+/// The most processes that share one GPU. The driver then runs their kernels in turns.
+int processes_on_a_gpu(const Trace& trace);
+
+}  // namespace collsight

@@ -1,0 +1,32 @@
+// The analyses behind `diagnose`, one for each cause, each in the file of that name.
+#pragma once
+
+#include <vector>
+
+#include "diagnose/blame.hpp"
+#include "diagnose/finding.hpp"
+#include "diagnose/links.hpp"
+#include "diagnose/matches.hpp"
+#include "model/measurements.hpp"
+
+namespace collsight {
+
+std::vector<Finding> find_late_ranks(const Trace& trace, const Matches& matches, const Blame& blame);
+
+std::vector<Finding> find_starved_proxies(const Trace& trace, const Matches& matches);
+
+/// Leaves out links that are slow only because one of the `starved` ranks is at an end.
+std::vector<Finding> find_slow_links(const Trace& trace, const Matches& matches, const LinkUse& use,
+                                     std::span<const Finding> starved);
+
+/// With `undisturbed`, nothing else slowed the job, so its own times can stand in where the table has none.
+std::vector<Finding> find_poor_algorithms(const Matches& matches, const Measurements& table,
+                                          bool undisturbed);
+
+std::vector<Finding> find_mismatches(const Trace& trace, const Matches& matches);
+
+std::vector<Finding> find_transport_fallback(const Trace& trace);
+
+std::vector<Finding> find_differing_settings(const Trace& trace);
+
+}  // namespace collsight

@@ -1,0 +1,175 @@
+#include "diagnose/diagnosis.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "diagnose/causes.hpp"
+#include "diagnose/hang.hpp"
+#include "diagnose/overview.hpp"
+#include "diagnose/phrases.hpp"
+#include "diagnose/slowdown.hpp"
+
+namespace collsight {
+namespace {
+
+/// With fewer steady collectives or messages, even a rank that is late for all of them could be chance.
+constexpr std::size_t kFewestToClear = 5;
+
+bool stops_the_job(Cause cause) { return cause < Cause::late_rank; }
+
+bool is_worse(const Finding& a, const Finding& b) {
+  if (stops_the_job(a.cause) || stops_the_job(b.cause) || a.lost == b.lost) return a.cause < b.cause;
+  return a.lost > b.lost;
+}
+
+/// A mismatch is the cause of a hang that follows it on its communicator.
+void add_hangs(std::vector<Finding> hangs, Diagnosis& diagnosis) {
+  for (Finding& hang : hangs) {
+    const auto cause = std::find_if(
+        diagnosis.findings.begin(), diagnosis.findings.end(),
+        [&hang](const Finding& each) { return each.cause == Cause::mismatch && each.comm == hang.comm; });
+    if (cause == diagnosis.findings.end()) {
+      add_finding(diagnosis, std::move(hang));
+    } else if (!cause->lost) {
+      cause->lost = hang.lost;
+      cause->evidence.push_back("The job then hung. " + hang.evidence.front());
+    }
+  }
+}
+
+void note_gaps(const Trace& trace, Diagnosis& diagnosis) {
+  std::vector<std::string>& notes = diagnosis.notes;
+  constexpr std::size_t kMostWarnings = 8;
+  notes.insert(
+      notes.end(), trace.warnings.begin(),
+      trace.warnings.begin() + static_cast<std::ptrdiff_t>(std::min(kMostWarnings, trace.warnings.size())));
+  if (trace.warnings.size() > kMostWarnings)
+    notes.push_back(fmt::format("And {} more such warnings.", trace.warnings.size() - kMostWarnings));
+  if (!diagnosis.missing_ranks.empty()) {
+    notes.push_back(fmt::format(
+        "No recording from {}, so not judged. If hosts record to their own disks, copy the files together.",
+        show_ranks(diagnosis.missing_ranks)));
+  }
+  if (trace.dropped > 0)
+    notes.push_back(fmt::format("The recorders dropped {}; collectives with gaps were left out.",
+                                counted(trace.dropped, "event")));
+  if (std::any_of(trace.ranks.begin(), trace.ranks.end(),
+                  [](const Rank& rank) { return rank.lost_beginning; })) {
+    notes.emplace_back("Only the later part of the run was read.");
+  }
+  if (const int sample = trace.ranks.empty() ? 1 : trace.ranks.front().sample; sample > 1) {
+    notes.push_back(
+        fmt::format("Only one collective in {} was timed, and the times are for those alone.", sample));
+  }
+}
+
+/// Adds a note for each thing that could not be judged. True if lateness could be, on every rank.
+bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame, bool judged_links,
+                 Diagnosis& diagnosis) {
+  std::vector<std::string>& notes = diagnosis.notes;
+  std::size_t meetings = 0;
+  for (const Group& group : blame.groups) meetings += group.times.size();
+  if (trace.level == Level::ops && matches.steady().empty()) {
+    notes.emplace_back(
+        "Level ops shows only mismatches and calls never made. Late ranks need level kernels; links and "
+        "proxy threads need steps.");
+    return false;
+  }
+  if (meetings < kFewestToClear) {
+    notes.push_back(
+        trace.world < 2
+            ? "There is only one rank, so nothing to compare."
+            : "Too few collectives were timed after warm-up to judge lateness; record a longer run.");
+    return false;
+  }
+  std::vector<std::string> unplaced;
+  for (const HostClock& clock : trace.clocks) {
+    if (!clock.error) unplaced.push_back(clock.host);
+  }
+  if (!unplaced.empty()) {
+    notes.push_back(fmt::format(
+        "No collective ties the clock of {}{} to the others, so lateness across hosts was not judged.",
+        unplaced.front(), unplaced.size() > 1 ? " and " + counted(unplaced.size() - 1, "other host") : ""));
+  }
+  if (const int sharing = processes_on_a_gpu(trace); sharing > 1) {
+    notes.push_back(fmt::format("{} processes take turns on one GPU, so lateness under {} was ignored.",
+                                sharing, show_time(blame.least_lag)));
+  }
+  const bool crosses_nodes = std::any_of(trace.communicators.begin(), trace.communicators.end(),
+                                         [](const auto& comm) { return comm.nodes != 1; });
+  if (!judged_links && crosses_nodes && trace.ranks.front().library != "mpi") {
+    notes.emplace_back("Links were not judged: that needs level steps.");
+  }
+  return unplaced.empty();
+}
+
+}  // namespace
+
+std::string_view name(Verdict verdict) {
+  return verdict == Verdict::healthy ? "healthy" : verdict == Verdict::findings ? "findings" : "undecided";
+}
+
+void add_finding(Diagnosis& diagnosis, Finding finding) {
+  std::vector<Finding>& all = diagnosis.findings;
+  const auto same = std::find_if(all.begin(), all.end(), [&finding](const Finding& each) {
+    return finding.rank && each.rank == finding.rank;
+  });
+  if (same != all.end()) {
+    Finding other = std::move(*same);
+    all.erase(same);
+    if (!is_worse(finding, other)) std::swap(finding, other);
+    finding.evidence.push_back("Also: " + other.summary);
+  }
+  all.insert(std::upper_bound(all.begin(), all.end(), finding, is_worse), std::move(finding));
+  diagnosis.verdict = Verdict::findings;
+}
+
+Diagnosis diagnose(const Trace& trace, const DiagnosisOptions& options) {
+  Diagnosis diagnosis{.level = trace.level,
+                      .ranks = trace.world,
+                      .missing_ranks = trace.missing_ranks(),
+                      .dropped = trace.dropped,
+                      .duration = trace.end(),
+                      .clocks = trace.clocks};
+  const auto add_all = [&diagnosis](std::vector<Finding> findings) {
+    for (Finding& finding : findings) add_finding(diagnosis, std::move(finding));
+  };
+  const Matches matches(trace);
+  const Blame blame = assign_blame(trace, matches);
+  const LinkUse links = measure_links(trace, matches);
+  const std::vector<Finding> starved = find_starved_proxies(trace, matches);
+  add_all(starved);
+  add_all(find_slow_links(trace, matches, links, starved));
+  const bool moves_well = diagnosis.findings.empty();
+  if (options.table != nullptr) add_all(find_poor_algorithms(matches, *options.table, moves_well));
+  add_all(find_late_ranks(trace, matches, blame));
+  add_all(find_mismatches(trace, matches));
+  Hangs hangs = find_hangs(trace, matches, options.hang_after);
+  add_hangs(std::move(hangs.findings), diagnosis);
+  add_all(find_transport_fallback(trace));
+  add_all(find_differing_settings(trace));
+
+  add_overview(trace, matches, diagnosis);
+  diagnosis.links = summarise_links(links);
+  bool decided = hangs.doubt.empty() && diagnosis.missing_ranks.empty();
+  if (!hangs.doubt.empty()) diagnosis.notes.push_back(hangs.doubt);
+  decided &= note_limits(trace, matches, blame, !links.samples.empty(), diagnosis);
+  if (const auto slowed =
+          links.samples.empty() && moves_well ? find_unexplained_slowdown(matches) : std::nullopt) {
+    const auto& [since, slowdown] = *slowed;
+    diagnosis.notes.push_back(fmt::format(
+        "From about {} on, with all ranks present, a collective takes {} instead of {}, which cost {}.{}",
+        show_time(since), show_time(slowdown.during), show_time(slowdown.before),
+        show_cost(slowdown.lost, matches.steady_time()),
+        trace.level < Level::steps ? " Level steps would show whether a link or a proxy thread is to blame."
+                                   : ""));
+    decided = false;
+  }
+  note_gaps(trace, diagnosis);
+  if (diagnosis.findings.empty()) diagnosis.verdict = decided ? Verdict::healthy : Verdict::undecided;
+  return diagnosis;
+}
+
+}  // namespace collsight

@@ -1,0 +1,35 @@
+// Decides whether one suspect's delays are a fault or the noise that all its peers have too.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "base/units.hpp"
+
+namespace collsight {
+
+/// A delay put down to a suspect.
+struct Charge {
+  Nanos time{};  ///< When it began.
+  Nanos amount{};
+  bool early = false;  ///< Among the first few collectives of its kind, where a job may still be warming up.
+};
+
+/// When a suspect was at fault. There may be pauses in it.
+struct Episode {
+  Nanos since{};
+  Nanos until{};
+  Nanos total{};
+  Nanos typical{};  ///< Half of the total comes from charges at least this large.
+  std::size_t count = 0;
+};
+
+/// Where charges, which are by time, come thick. Empty if there are none.
+std::optional<Episode> find_episode(std::span<const Charge> charges);
+
+/// The episode of one of `suspects`, if it matters in a run of `run_time` and is beyond chance.
+std::optional<Episode> convict(std::span<const std::vector<Charge>> suspects, std::size_t suspect,
+                               Nanos run_time);
+
+}  // namespace collsight

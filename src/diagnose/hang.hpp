@@ -1,0 +1,21 @@
+// Follows the ranks that stand still to the one that they all wait for, or round a cycle.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "diagnose/finding.hpp"
+#include "diagnose/matches.hpp"
+
+namespace collsight {
+
+struct Hangs {
+  std::vector<Finding> findings;
+  /// Set if ranks stand in a collective for unusually long, but not yet long enough to call it a hang.
+  std::string doubt;
+};
+
+/// `patience` is for a job that is still running. One that has ended will not recover, and needs less.
+Hangs find_hangs(const Trace& trace, const Matches& matches, Nanos patience);
+
+}  // namespace collsight

@@ -1,0 +1,135 @@
+#include "diagnose/matches.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "trace/all_to_all.hpp"
+
+namespace collsight {
+namespace {
+
+/// How much sooner than the last arrival another rank may seem to leave, through noise in the times.
+constexpr Nanos kCausalSlack = std::chrono::milliseconds{1};
+
+Kind kind_of(const Op& op, const Communicator& comm, std::size_t index) {
+  const Bytes size = size_of(op, comm).value_or(op.count);
+  return {index, op.function, op.algorithm, op.protocol,
+          static_cast<int>(4 * std::log2(static_cast<double>(size) + 1))};
+}
+
+void add_times(Match& match, Nanos slack) {
+  Nanos first_end = Nanos::max();
+  match.last_arrival = match.end = kUnknownTime;
+  for (std::size_t at = 0; at < match.ops.size(); ++at) {
+    const Op* op = match.ops[at];
+    if (op == nullptr || !op->timed() || op->function != match.any->function) return;
+    if (op->start > match.last_arrival) match.last = at;
+    match.last_arrival = std::max(match.last_arrival, op->start);
+    match.end = std::max(match.end, match.comm->members[at].kernel_end(*op));
+    first_end = std::min(first_end, op->end);
+  }
+  match.timed = !synchronises(match.any->function) || first_end + slack >= match.last_arrival;
+}
+
+std::size_t count_rounds(const Communicator& comm) {
+  std::size_t most = 0;
+  for (const Member& member : comm.members) most = std::max(most, member.collectives.size());
+  return most;
+}
+
+}  // namespace
+
+void Matches::add_collectives(const Trace& trace, std::size_t index) {
+  const Communicator& comm = trace.communicators[index];
+  Nanos slack = kCausalSlack;
+  for (const Member& member : comm.members) {
+    slack = std::max(slack, 2 * trace.clocks[trace.rank(member.rank)->clock].error.value_or(Nanos{}));
+  }
+  std::map<Kind, std::size_t> seen;
+  for_each_round(comm, [&](Round round) {
+    ops_.insert(ops_.end(), round.begin(), round.end());
+    const Op* any = *std::find_if(round.begin(), round.end(), [](const Op* op) { return op != nullptr; });
+    Match& match = all_.emplace_back(Match{&comm, round, any, kind_of(*any, comm, index)});
+    match.earlier_of_kind = seen[match.kind]++;
+    add_times(match, slack);
+  });
+}
+
+void Matches::add_messages(const Communicator& comm) {
+  // By sender, receiver and order.
+  std::map<std::tuple<int, int, std::uint32_t>, MessagePair> pairs;
+  for (const Member& member : comm.members) {
+    std::vector<bool> folded(member.messages.size());
+    for (const Op& op : member.collectives) {
+      if (!op.of_messages) continue;
+      for (const Op& part : messages_of(op, member, comm.size)) folded[&part - member.messages.data()] = true;
+    }
+    for (const Op& op : member.messages) {
+      if (op.peer == member.comm_rank || (op.flags & format::kUnnumbered) != 0) continue;
+      if (op.function == Collective::send) {
+        MessagePair& pair = pairs[{member.comm_rank, op.peer, op.seq}];
+        pair.send = &op;
+        pair.in_all_to_all = folded[&op - member.messages.data()];
+      }
+      if (op.function == Collective::recv) pairs[{op.peer, member.comm_rank, op.seq}].receive = &op;
+    }
+  }
+  for (const auto& [key, pair] : pairs) {
+    if (pair.send == nullptr || pair.receive == nullptr) continue;
+    messages_.push_back({&comm, comm.member(std::get<0>(key)), comm.member(std::get<1>(key)), pair.send,
+                         pair.receive, pair.in_all_to_all});
+  }
+}
+
+Matches::Matches(const Trace& trace) {
+  std::size_t expected = 0;
+  for (const Communicator& comm : trace.communicators) expected += count_rounds(comm) * comm.members.size();
+  ops_.reserve(expected + expected / 16);
+  for (std::size_t index = 0; index < trace.communicators.size(); ++index) {
+    add_collectives(trace, index);
+    add_messages(trace.communicators[index]);
+  }
+
+  Nanos first = Nanos::max();
+  Nanos last = kUnknownTime;
+  std::span<const Op* const> left = ops_;
+  for (Match& match : all_) {
+    match.ops = left.first(match.comm->members.size());
+    left = left.subspan(match.ops.size());
+    if (!match.steady()) continue;
+    steady_.push_back(&match);
+    first = std::min({first, match.ops.front()->start, match.ops.back()->start});
+    last = std::max(last, match.end);
+  }
+  for (const MessagePair& pair : messages_) {
+    if (pair.receive->seq == 0 || !pair.receive->timed()) continue;
+    first = std::min(first, pair.receive->start);
+    last = std::max(last, pair.receive->end);
+  }
+  if (known(last)) steady_time_ = last - first;
+  std::stable_sort(steady_.begin(), steady_.end(),
+                   [](auto* a, auto* b) { return a->last_arrival < b->last_arrival; });
+}
+
+std::optional<Nanos> clock_error(const Trace& trace, const Rank& a, const Rank& b) {
+  if (a.clock == b.clock) return Nanos{};
+  const std::optional<Nanos> first = trace.clocks[a.clock].error;
+  const std::optional<Nanos> second = trace.clocks[b.clock].error;
+  return first && second ? std::optional(*first + *second) : std::nullopt;
+}
+
+bool numbered_alike(const Trace& trace, const Communicator& comm) {
+  // Sampling leaves collectives untimed too, but NCCL still counts them.
+  const auto is_untimed = [](const Op& op) { return (op.flags & format::kTimed) == 0; };
+  const auto is_replay = [](const Op& op) { return (op.flags & format::kFromGraph) != 0; };
+  if (comm.members.empty()) return true;
+  const Member& member = comm.members.front();
+  return trace.rank(member.rank)->sample > 1 ||
+         std::none_of(member.collectives.begin(), member.collectives.end(), is_replay) ||
+         (std::none_of(member.collectives.begin(), member.collectives.end(), is_untimed) &&
+          std::none_of(member.messages.begin(), member.messages.end(),
+                       [](const Op& op) { return (op.flags & format::kUnnumbered) != 0; }));
+}
+
+}  // namespace collsight

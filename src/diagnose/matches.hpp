@@ -1,0 +1,86 @@
+// Every collective of a run with its ranks side by side, and every send beside its receive.
+#pragma once
+
+#include <compare>
+#include <span>
+#include <vector>
+
+#include "trace/rounds.hpp"
+
+namespace collsight {
+
+/// Collectives of one kind should take about the same time.
+struct Kind {
+  std::size_t comm = 0;  ///< An index into the trace's communicators.
+  Collective function{};
+  Algorithm algorithm{};
+  Protocol protocol{};
+  int size_class = 0;  ///< Four to a doubling.
+
+  auto operator<=>(const Kind&) const = default;
+};
+
+struct Match {
+  const Communicator* comm = nullptr;
+  Round ops;
+  const Op* any = nullptr;  ///< One of `ops` that is there.
+  Kind kind;
+  std::size_t earlier_of_kind = 0;
+
+  /// Whether every recorded rank finished it, at times that can all be true. The next three need that.
+  bool timed = false;
+  std::size_t last = 0;  ///< The member that arrived last.
+  Nanos last_arrival{};
+  Nanos end{};
+
+  /// The first of a kind makes connections and loads kernels.
+  [[nodiscard]] bool steady() const { return timed && earlier_of_kind > 0; }
+  /// What it took once every rank was there.
+  [[nodiscard]] Nanos moving_time() const { return end - last_arrival; }
+};
+
+struct MessagePair {
+  const Communicator* comm = nullptr;
+  const Member* sender = nullptr;
+  const Member* receiver = nullptr;
+  const Op* send = nullptr;
+  const Op* receive = nullptr;
+  bool in_all_to_all = false;
+};
+
+class Matches {
+ public:
+  explicit Matches(const Trace& trace);
+  Matches(const Matches&) = delete;
+  Matches& operator=(const Matches&) = delete;
+  ~Matches() = default;
+
+  /// A communicator at a time, each in the order of its calls.
+  [[nodiscard]] std::span<const Match> all() const { return all_; }
+  /// The steady ones, by last arrival.
+  [[nodiscard]] std::span<const Match* const> steady() const { return steady_; }
+  /// By communicator, sender, receiver and order.
+  [[nodiscard]] std::span<const MessagePair> messages() const { return messages_; }
+
+  /// From the first steady collective or timed message to the end of the last: what shares are taken of.
+  [[nodiscard]] Nanos steady_time() const { return steady_time_; }
+
+ private:
+  void add_collectives(const Trace& trace, std::size_t comm);
+  void add_messages(const Communicator& comm);
+
+  std::vector<const Op*> ops_;
+  std::vector<Match> all_;
+  std::vector<const Match*> steady_;
+  std::vector<MessagePair> messages_;
+  Nanos steady_time_{};
+};
+
+/// How far apart two ranks' times can be through their clocks alone. Empty if that is unknown.
+std::optional<Nanos> clock_error(const Trace& trace, const Rank& a, const Rank& b);
+
+/// False if NCCL may have numbered the collectives differently on each rank, which it does to graph replays
+/// when the level changes.
+bool numbered_alike(const Trace& trace, const Communicator& comm);
+
+}  // namespace collsight
