@@ -31,7 +31,7 @@ struct Leftovers {
 };
 
 void unmap_when_unused(std::span<std::byte> mapping, std::span<format::Block> blocks) {
-  static auto* leftovers = new Leftovers;
+  static auto* leftovers = new Leftovers{::getpid()};
   // A forked child does not have its parent's mappings, and may have others in their place.
   if (leftovers->process != ::getpid()) leftovers = new Leftovers{::getpid()};
   leftovers->mappings.emplace_back(mapping, blocks);
