@@ -1,0 +1,126 @@
+#include "check/check.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include "base/error.hpp"
+#include "cli/command.hpp"
+#include "launch/interrupt.hpp"
+#include "output/check_json.hpp"
+#include "output/check_progress.hpp"
+#include "output/check_text.hpp"
+#include "output/report.hpp"
+
+namespace collsight::cli {
+namespace {
+
+/// The data check's sums are exact up to this many.
+constexpr int kMostCheckedRanks = 65536;
+constexpr double kSecondsInADay = 86400;
+
+class CheckCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.path("-o,--output", options_.folder, "The run folder (default: collsight-runs/DATE-TIME)")
+        .value_name("DIR");
+    options.flag("--json", json_, "Print one JSON object");
+    declare_placement(options);
+    declare_sweep(options);
+    options.footer("Under mpirun, srun or torchrun, each process runs one rank and rank 0 prints.");
+  }
+
+  int run() override {
+    options_.timeout = from_us(timeout_s_ * 1e6);
+    options_.time_limit = from_us(time_limit_s_ * 1e6);
+    const std::optional<check::CheckResult> result = run_with_progress();
+    if (result) publish(*result);
+    const bool found = result && result->diagnosis.verdict == Verdict::findings;
+    launch::honour_interruption();
+    return found ? kFinding : kNoFinding;
+  }
+
+ private:
+  void declare_placement(Options& options) {
+    launch::Wishes& wishes = options_.wishes;
+    const auto backend = [&wishes](const std::string& text) {
+      wishes.backend = text == "nccl" ? launch::BackendKind::nccl : launch::BackendKind::mpi;
+    };
+    const auto sharing = [&wishes](const std::string& text) {
+      wishes.sharing = text == "threads" ? launch::Sharing::threads : launch::Sharing::processes;
+    };
+    options.parsed("--backend", backend, "Default: NCCL where there is a GPU, else MPI")
+        .one_of({"nccl", "mpi"});
+    options.number("--ranks", wishes.ranks, "Default: one for each of several GPUs, else 4")
+        .between(2, kMostCheckedRanks);
+    options.parsed("--share-gpu", sharing, "Put all ranks on one GPU (default with one GPU: threads)")
+        .one_of({"threads", "processes"});
+    options.text("--nccl-library", wishes.nccl_library, "The libnccl.so to load, in place of a search")
+        .value_name("FILE");
+  }
+
+  void declare_sweep(Options& options) {
+    check::CheckOptions& sweep = options_;
+    const auto collectives = [&sweep](const std::string& text) {
+      sweep.collectives = bench::parse_collectives(text);
+    };
+    const auto smallest = [&sweep](const std::string& text) { sweep.smallest = parse_bytes(text); };
+    const auto largest = [&sweep](const std::string& text) { sweep.largest = parse_bytes(text); };
+    const auto level = [&sweep](const std::string& text) {
+      sweep.level = format::level_named(text).value_or(sweep.level);
+    };
+    const auto fault = [&sweep](const std::string& text) {
+      sweep.faults.push_back(bench::parse_fault(text));
+    };
+    options.parsed("--collectives", collectives, "Default: all_reduce,all_gather,reduce_scatter,all_to_all")
+        .value_name("LIST");
+    options.parsed("-b,--min-bytes", smallest, "The first size (default: 64)").value_name("SIZE");
+    options
+        .parsed("-e,--max-bytes", largest, "The last size (default: 256M; 16M on a shared GPU; 4M with MPI)")
+        .value_name("SIZE");
+    options.parsed("--level", level, "How much to record (default: steps)")
+        .one_of({"ops", "kernels", "steps"});
+    options.parsed("--inject", fault, fmt::format("Cause a fault: {}", bench::kFaultForms))
+        .value_name("FAULT");
+    options.number("--timeout", timeout_s_, "A hang is this long with no rank moving")
+        .value_name("SECONDS")
+        .between(1, kSecondsInADay);
+    options.number("--time-limit", time_limit_s_, "Begin no new size after this")
+        .value_name("SECONDS")
+        .between(0.001, kSecondsInADay);
+  }
+
+  std::optional<check::CheckResult> run_with_progress() {
+    CheckProgress progress;
+    const auto starting = [](const launch::Placement& placement) {
+      std::fprintf(stderr, "Starting %s.\n", placement_text(placement).c_str());
+    };
+    return check::run_check(options_, {starting, std::bind_front(&CheckProgress::show, &progress)});
+  }
+
+  void publish(const check::CheckResult& run) const {
+    write_file(run.folder.report(), html_report({.title = "Check of " + placement_text(run.placement),
+                                                 .diagnosis = &run.diagnosis,
+                                                 .trace = run.trace ? &*run.trace : nullptr,
+                                                 .measurements = &run.measurements}));
+    const std::string json = check_json(run);
+    std::fputs((json_ ? json : check_text(run)).c_str(), stdout);
+    const bool printed = std::fflush(stdout) == 0;
+    // Last, because the other ranks exit on seeing it, and their launcher may then kill this one.
+    write_file(run.folder.verdict(), json);
+    if (!printed && launch::interruption() == 0) {
+      throw Error("cannot write the output; the verdict is in {}", run.folder.verdict().string());
+    }
+  }
+
+  check::CheckOptions options_;
+  double timeout_s_ = to_seconds(options_.timeout);
+  double time_limit_s_ = to_seconds(options_.time_limit);
+  bool json_ = false;
+};
+
+const Listing kCheckListing(1, "check", "Start ranks, benchmark and record them, and say what is wrong",
+                            make<CheckCommand>);
+
+}  // namespace
+}  // namespace collsight::cli
