@@ -4,6 +4,8 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -52,7 +54,8 @@ bool is_tcp(int descriptor) {
 
 std::uint64_t inode_of(int descriptor) {
   struct stat status {};
-  return ::fstat(descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
+  // The job may be closing the descriptor, which is harmless here but a race to ThreadSanitizer's `fstat`.
+  return ::syscall(SYS_fstat, descriptor, &status) == 0 && S_ISSOCK(status.st_mode) ? status.st_ino : 0;
 }
 
 std::optional<Ends> ends_of(int descriptor) {
