@@ -3,6 +3,8 @@
 #include <array>
 #include <cmath>
 
+#include "trace/all_to_all.hpp"
+
 namespace collsight {
 namespace {
 
@@ -50,22 +52,36 @@ ExportCell peer_cell(const Op& op, const Communicator& comm) {
   return peer != nullptr ? whole_cell(peer->rank) : ExportCell();
 }
 
+/// An all-to-all stands for its sends and receives, which would count its time and bytes again.
+std::vector<const Op*> ops_to_export(const Communicator& comm, const Member& member) {
+  std::vector<const Op*> ops;
+  std::vector<bool> stood_for(member.messages.size());
+  for (const Op& op : member.collectives) {
+    ops.push_back(&op);
+    if (!op.of_messages) continue;
+    for (const Op& part : messages_of(op, member, comm.size))
+      stood_for[&part - member.messages.data()] = true;
+  }
+  for (std::size_t at = 0; at < stood_for.size(); ++at) {
+    if (!stood_for[at]) ops.push_back(&member.messages[at]);
+  }
+  return ops;
+}
+
 void visit_ops(const Trace& trace, const Communicator& comm, const Member& member, const RowVisit& visit) {
   const std::string id = show_comm(comm.id);
   const Rank* rank = trace.rank(member.rank);
-  for (const std::vector<Op>* ops : {&member.collectives, &member.messages}) {
-    for (const Op& op : *ops) {
-      const bool message = op.function == Collective::send || op.function == Collective::recv;
-      const bool numbered = message || (op.flags & format::kUnnumbered) == 0;
-      visit(std::array<ExportCell, kOpColumns.size()>{
-          whole_cell(member.rank), text_cell(id), name_cell(op.function),
-          cell_if(numbered, whole_cell(op.seq)), count_cell(size_of(op, comm)), time_cell(op.start),
-          time_cell(op.timed() ? op.end - op.start : kUnknownTime), time_cell(op.called),
-          time_cell(op.enqueued), rank != nullptr ? text_cell(rank->host) : ExportCell(),
-          text_cell(comm.name), whole_cell(member.comm_rank), whole_cell(comm.size), peer_cell(op, comm),
-          op.count, name_cell(op.type), name_cell(op.algorithm), name_cell(op.protocol),
-          cell_if(op.channels > 0, whole_cell(op.channels))});
-    }
+  for (const Op* each : ops_to_export(comm, member)) {
+    const Op& op = *each;
+    const bool numbered = (op.flags & format::kUnnumbered) == 0;
+    visit(std::array<ExportCell, kOpColumns.size()>{
+        whole_cell(member.rank), text_cell(id), name_cell(op.function), cell_if(numbered, whole_cell(op.seq)),
+        count_cell(size_of(op, comm)), time_cell(op.start),
+        time_cell(op.timed() ? op.end - op.start : kUnknownTime), time_cell(op.called),
+        time_cell(op.enqueued), rank != nullptr ? text_cell(rank->host) : ExportCell(), text_cell(comm.name),
+        whole_cell(member.comm_rank), whole_cell(comm.size), peer_cell(op, comm), op.count,
+        name_cell(op.type), name_cell(op.algorithm), name_cell(op.protocol),
+        cell_if(op.channels > 0, whole_cell(op.channels))});
   }
 }
 

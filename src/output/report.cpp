@@ -49,19 +49,24 @@ std::string inside_script(const Json& data) {
   return safe;
 }
 
+Json page_data(const Report& report) {
+  const Trace no_trace;
+  const Trace& trace = report.trace != nullptr ? *report.trace : no_trace;
+  const Matches matches(trace);
+  return {{"curves", report.measurements != nullptr ? page::curves_json(*report.measurements)
+                                                    : page::curves_json(matches)},
+          {"summary", report.diagnosis != nullptr ? page::summary_json(*report.diagnosis) : Json()},
+          {"scenes", page::scenes_json(trace, matches, report.diagnosis)},
+          {"settings", page::settings_json(trace, report.measurements)}};
+}
+
 }  // namespace
 
 std::string html_report(const Report& report) {
-  Json data;
-  data["curves"] = page::curves_json(report);
-  data["summary"] = report.diagnosis != nullptr ? page::summary_json(*report.diagnosis) : Json();
-  data["scenes"] =
-      report.trace != nullptr ? page::scenes_json(*report.trace, report.diagnosis) : Json::array();
-  data["settings"] = page::settings_json(report);
   return fmt::format(kPageFrame, fmt::arg("title", page::escaped(report.title)),
                      fmt::arg("style", page::style()), fmt::arg("verdict", page::verdict_html(report)),
-                     fmt::arg("version", COLLSIGHT_VERSION), fmt::arg("data", inside_script(data)),
-                     fmt::arg("script", page::script()));
+                     fmt::arg("version", COLLSIGHT_VERSION),
+                     fmt::arg("data", inside_script(page_data(report))), fmt::arg("script", page::script()));
 }
 
 }  // namespace collsight

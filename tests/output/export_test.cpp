@@ -3,6 +3,7 @@
 #include "base/text.hpp"
 #include "output/export_table.hpp"
 #include "output/json.hpp"
+#include "trace/all_to_all.hpp"
 
 namespace collsight {
 namespace {
@@ -68,6 +69,26 @@ TEST(Export, ATraceHasARowForEachOpAndLeavesTheUnknownEmpty) {
                   "comm_name,comm_rank,comm_size,peer,count,dtype,algorithm,protocol,channels",
                   "6,0x00000000000000ab,all_gather,5,128,3.5,6.5,1,2,node,,1,2,,16,float32,ring,simple,4",
                   "6,0x00000000000000ab,send,0,,21,,,20,node,,1,2,4,3,,,,", ""));
+}
+
+TEST(Export, AnAllToAllIsOneRowAndNotAlsoItsMessages) {
+  Trace trace = trace_on_host("node");
+  Member& member = trace.communicators[0].members[1];
+  member.messages.clear();
+  for (const auto& [function, peer] : {std::pair{Collective::send, 0},
+                                       {Collective::recv, 0},
+                                       {Collective::send, 1},
+                                       {Collective::recv, 1},
+                                       {Collective::send, 0}}) {
+    const auto id = static_cast<std::uint32_t>(member.messages.size() + 1);
+    member.messages.push_back(
+        {.enqueued = id * 20us, .count = 3, .id = id, .order = 1, .peer = peer, .function = function});
+  }
+  add_all_to_alls(member, 2);
+  const Json rows = Json::parse(exported(export_table(trace), write_json))["rows"];
+  ASSERT_EQ(rows.size(), 3);
+  EXPECT_EQ(rows[1]["collective"], "all_to_all");
+  EXPECT_EQ(rows[2]["enqueued_us"], 100);
 }
 
 TEST(Export, NoNameBecomesAFormulaOrBreaksARow) {

@@ -32,14 +32,25 @@ TEST_F(Page, TablesHoldTheValuesBehindTheCharts) {
   unfold();
   // 1 MiB in 100 µs is 10.49 GB/s; four ranks make that 1.5 and 0.75 times as much on the bus.
   EXPECT_THAT(shown("#speed table"),
-              AllOf(HasSubstr("all_reduce\t1 MiB\t9\t100\t97 – 103\t15.7\t15.3 – 16.2\t0"),
-                    HasSubstr("all_gather\t1 MiB\t9\t100\t97 – 103\t7.86\t")));
+              AllOf(HasSubstr("all_reduce\tring, simple\t1 MiB\t9\t100\t97 – 103\t15.7\t15.3 – 16.2\t0"),
+                    HasSubstr("all_gather\t–\t1 MiB\t9\t100\t97 – 103\t7.86\t")));
   EXPECT_THAT(texts("#budget .key"),
               IsSupersetOf({"Waiting for the last rank: 30 ms (60%)", "Wire: 10 ms (20%)"}));
   EXPECT_EQ(shown("#links tbody tr"), "1 → 2\t0.25 GB/s\t500 µs\t9.54 MiB");
   EXPECT_THAT(shown("#settings"), AllOf(HasSubstr("backend\tnccl"), HasSubstr("NCCL_DEBUG\tWARN"),
                                         HasSubstr("not set on ranks 0-2"), HasSubstr("Tree on rank 3"),
                                         HasSubstr("node-b\t2-3\t1.5 ms\t2.5 ppm\t± 12 µs")));
+}
+
+TEST_F(Page, AlgorithmsGetLinesOfTheirOwnOnlyWhereTheyCompete) {
+  SmallRun run = small_run();
+  open(run.report());
+  EXPECT_THAT(texts("#speed button"), ElementsAre("all_reduce", "all_gather"));
+  run.measurements.series.push_back(run.measurements.series[1]);
+  run.measurements.series.back().algorithm = Algorithm::tree;
+  open(run.report());
+  EXPECT_THAT(texts("#speed button"), ElementsAre("all_reduce, ring, ll", "all_reduce, ring, simple",
+                                                  "all_gather", "all_reduce, tree, simple"));
 }
 
 TEST_F(Page, KeyboardReadsEveryChart) {
@@ -172,7 +183,7 @@ TEST_F(Page, LeavesOutWhatItHasNoDataFor) {
   const Diagnosis untimed{.level = Level::ops, .ranks = 4};
   open({.diagnosis = &untimed});
   EXPECT_THAT(sections(), ElementsAre("verdict"));
-  EXPECT_THAT(shown("#verdict h2"), HasSubstr("cannot tell"));
+  EXPECT_THAT(shown("#verdict h2"), HasSubstr("cannot rule it out"));
   EXPECT_THAT(shown("#absent"), AllOf(HasSubstr("level kernels"), HasSubstr("level steps")));
 }
 
@@ -180,7 +191,7 @@ TEST_F(Page, CurvesOfARecordingLeaveWaitingOut) {
   const SmallRun run = small_run();
   open({.trace = &run.trace});
   unfold();
-  EXPECT_THAT(shown("#speed tbody"), HasSubstr("all_reduce\t1 MiB\t20\t1,000\t1,000 – 1,000\t1.57\t"));
+  EXPECT_THAT(shown("#speed tbody"), HasSubstr("all_reduce\t–\t1 MiB\t19\t1,000\t1,000 – 1,000\t1.57\t"));
 }
 
 TEST_F(Page, TimelineShowsWhereAJobStopped) {

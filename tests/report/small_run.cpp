@@ -30,8 +30,11 @@ Member small_member(int rank) {
                                   .protocol = Protocol::simple,
                                   .channels = 1});
     const Step step{.wire = last + 100us, .done = last + 600us, .bytes = 524288};
-    member.transfers.push_back(
-        {.op = seq + 1, .peer = (rank + 1) % kSmallRanks, .sends = true, .steps = {step}});
+    member.transfers.push_back({.op = seq + 1,
+                                .peer = (rank + 1) % kSmallRanks,
+                                .sends = true,
+                                .kernel_end = last + 1ms,
+                                .steps = {step}});
   }
   return member;
 }
@@ -96,6 +99,10 @@ Measurements small_measurements() {
   for (const Collective collective : {Collective::all_reduce, Collective::all_gather}) {
     for (const auto& [power, typical] : {std::pair{10U, 20.0}, {20U, 100.0}, {30U, 50'000.0}}) {
       Series series{.collective = collective, .size = Bytes{1} << power, .ranks = kSmallRanks, .wrong = 0};
+      if (collective == Collective::all_reduce) {
+        series.algorithm = Algorithm::ring;
+        series.protocol = power < 20 ? Protocol::ll : Protocol::simple;
+      }
       for (int off = -4; off <= 4; ++off) series.times_us.push_back(typical + off);
       measurements.series.push_back(series);
     }

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <set>
+#include <tuple>
 
 #include "base/text.hpp"
 #include "output/report/data.hpp"
-#include "output/report/round_times.hpp"
 #include "stats/summary.hpp"
 
 namespace collsight::page {
@@ -16,19 +17,37 @@ namespace {
 constexpr std::size_t kMostRecordedSeries = 500;
 
 /// What tells one line from another, as words.
-using Traits = std::array<std::string, 7>;
+using Traits = std::array<std::string, 5>;
 
-Traits traits_of(const Series& series) {
-  const auto if_known = [](auto value) {
-    return value == decltype(value)::unknown ? "" : std::string(name(value));
-  };
-  return {std::string(name(series.collective)),
-          counted(series.ranks, "rank"),
-          if_known(series.type),
-          series.in_place ? "in place" : "",
-          if_known(series.algorithm),
-          if_known(series.protocol),
-          series.channels ? counted(*series.channels, "channel") : ""};
+template <class Named>
+std::string name_if_known(Named value) {
+  return value == Named::unknown ? "" : std::string(name(value));
+}
+
+/// "ring, simple, 2 channels".
+std::string choice_of(const Series& series) {
+  std::vector<std::string> words{name_if_known(series.algorithm), name_if_known(series.protocol),
+                                 series.channels ? counted(*series.channels, "channel") : ""};
+  std::erase(words, "");
+  return joined(words, ", ");
+}
+
+Traits traits_without_choice(const Series& series) {
+  return {std::string(name(series.collective)), counted(series.ranks, "rank"), name_if_known(series.type),
+          series.in_place ? "in place" : "", ""};
+}
+
+/// The lines with several choices at one size. In the others, the choice is NCCL's own and changes along the
+/// line.
+std::set<Traits> lines_comparing_choices(const std::vector<Series>& all) {
+  std::set<Traits> comparing;
+  std::map<std::pair<Traits, Bytes>, std::string> choices;
+  for (const Series& series : all) {
+    const auto first =
+        choices.try_emplace({traits_without_choice(series), series.size}, choice_of(series)).first;
+    if (first->second != choice_of(series)) comparing.insert(first->first.first);
+  }
+  return comparing;
 }
 
 /// The collective, and those other traits in which its lines differ.
@@ -54,19 +73,23 @@ Json point_data(const Series& series) {
   };
   return {{"size", series.size},
           {"samples", series.times_us.size()},
+          {"choice", or_null(choice_of(series))},
           {"time", {time, interval.low, interval.high}},
           {"bus_gbps", series.ranks > 0 ? Json{gbps(time), gbps(interval.high), gbps(interval.low)} : Json()},
           {"wrong", or_null(series.wrong)}};
 }
 
 Json lines_data(std::vector<Series> all) {
+  const std::set<Traits> comparing = lines_comparing_choices(all);
   std::vector<Traits> order;
   std::map<Traits, std::map<Bytes, Series>> lines;
   for (Series& series : all) {
     // A logarithmic axis has no place for these.
     std::erase_if(series.times_us, [](double us) { return !(us > 0); });
     if (series.times_us.empty()) continue;
-    const auto [line, new_line] = lines.try_emplace(traits_of(series));
+    Traits traits = traits_without_choice(series);
+    if (comparing.contains(traits)) traits.back() = choice_of(series);
+    const auto [line, new_line] = lines.try_emplace(traits);
     if (new_line) order.push_back(line->first);
     const auto [point, new_point] = line->second.try_emplace(series.size, series);
     if (!new_point) pool(point->second, series);
@@ -80,38 +103,33 @@ Json lines_data(std::vector<Series> all) {
   return data;
 }
 
-/// Only collectives that synchronise: in the others, the quickest rank may be done before the data has moved.
-std::vector<Series> recorded_series(const Trace& trace) {
-  std::map<std::pair<Shape, int>, std::vector<double>> times;
-  for (const Communicator& comm : trace.communicators) {
-    for (const auto& [shape, rounds] : round_times(comm)) {
-      if (!synchronises(shape.function)) continue;
-      for (const RoundTime& round : rounds) times[{shape, comm.size}].push_back(to_us(round.shortest));
-    }
+/// Only collectives that synchronise: in the others, most of the data may have moved before the last rank
+/// came.
+std::vector<Series> recorded_series(const Matches& matches) {
+  std::map<std::tuple<Collective, int, DataType, Bytes>, std::vector<double>> times;
+  for (const Match* match : matches.steady()) {
+    const Op& op = *match->any;
+    const Bytes size = size_of(op, *match->comm).value_or(0);
+    if (size == 0 || !synchronises(op.function)) continue;
+    times[{op.function, match->comm->size, op.type, size}].push_back(to_us(match->moving_time()));
   }
   std::vector<Series> all;
   for (auto& [kind, samples] : times) {
-    const auto& [shape, ranks] = kind;
-    const std::optional<Bytes> size = total_size(shape.function, shape.count, shape.type, ranks);
-    if (size.value_or(0) == 0) continue;
-    all.push_back({.collective = shape.function,
-                   .size = *size,
-                   .type = shape.type,
-                   .ranks = ranks,
-                   .times_us = std::move(samples)});
+    const auto& [function, ranks, type, size] = kind;
+    all.push_back(
+        {.collective = function, .size = size, .type = type, .ranks = ranks, .times_us = std::move(samples)});
   }
   return all;
 }
 
 }  // namespace
 
-Json curves_json(const Report& report) {
-  if (report.measurements != nullptr || report.trace == nullptr) {
-    const Json lines =
-        report.measurements != nullptr ? lines_data(report.measurements->series) : Json::array();
-    return {{"source", "benchmark"}, {"lines", lines}, {"left_out", 0}};
-  }
-  std::vector<Series> all = recorded_series(*report.trace);
+Json curves_json(const Measurements& measurements) {
+  return {{"source", "benchmark"}, {"lines", lines_data(measurements.series)}, {"left_out", 0}};
+}
+
+Json curves_json(const Matches& matches) {
+  std::vector<Series> all = recorded_series(matches);
   const std::size_t kept = std::min(all.size(), kMostRecordedSeries);
   const std::size_t left_out = all.size() - kept;
   std::ranges::stable_sort(all, std::greater<>(),

@@ -1,20 +1,22 @@
 // What the page's script draws. script/data.d.ts gives the shape of each part.
 #pragma once
 
+#include "diagnose/diagnosis.hpp"
+#include "diagnose/matches.hpp"
 #include "output/json.hpp"
-#include "output/report.hpp"
 
 namespace collsight::page {
 
-/// Time and bus bandwidth against size: of the measurements, or failing those, of the trace.
-Json curves_json(const Report& report);
+/// Time and bus bandwidth against size.
+Json curves_json(const Measurements& measurements);
+Json curves_json(const Matches& matches);
 
 Json summary_json(const Diagnosis& diagnosis);
 
 /// Timelines of the worst collectives.
-Json scenes_json(const Trace& trace, const Diagnosis* diagnosis);
+Json scenes_json(const Trace& trace, const Matches& matches, const Diagnosis* diagnosis);
 
-Json settings_json(const Report& report);
+Json settings_json(const Trace& trace, const Measurements* measurements);
 
 /// The ranks that findings name, worst first.
 std::vector<int> culprits_of(const Diagnosis* diagnosis);

@@ -27,13 +27,10 @@ struct Part {
   }
 };
 
-std::vector<Part> parts_by_arrival(const Suspect& suspect) {
+std::vector<Part> parts_by_arrival(const Match& match) {
   std::vector<Part> parts;
-  for (const Member& member : suspect.comm->members) {
-    const auto found = std::ranges::lower_bound(member.collectives, suspect.position, {}, position);
-    const bool called = found != member.collectives.end() && position(*found) == suspect.position;
-    parts.push_back({&member, called ? &*found : nullptr});
-  }
+  for (std::size_t at = 0; at < match.ops.size(); ++at)
+    parts.push_back({&match.comm->members[at], match.ops[at]});
   std::ranges::stable_sort(parts, {}, &Part::arrival);
   return parts;
 }
@@ -58,7 +55,8 @@ class Scene {
   Scene(const Trace& trace, const Suspect& suspect)
       : trace_(trace),
         suspect_(suspect),
-        parts_(parts_by_arrival(suspect)),
+        comm_(*suspect.match->comm),
+        parts_(parts_by_arrival(*suspect.match)),
         first_(parts_.front().arrival()) {
     if (!placed()) return;
     for (const Part& part : parts_) {
@@ -114,7 +112,7 @@ class Scene {
   [[nodiscard]] std::string remark(const Part& part) const {
     if (part.op == nullptr) return part.member->pending ? "called, but never enqueued" : "never called it";
     if (suspect_.trouble == Trouble::mismatch)
-      return op_label(*part.op, *suspect_.comm) + " of " + std::string(name(part.op->type));
+      return op_label(*part.op, comm_) + " of " + std::string(name(part.op->type));
     return trace_.level != Level::ops && !known(part.op->start) ? "enqueued, but never started" : "";
   }
 
@@ -129,7 +127,7 @@ class Scene {
   }
 
   [[nodiscard]] std::string title() const {
-    const std::string label = op_label(*parts_.front().op, *suspect_.comm);
+    const std::string label = op_label(*parts_.front().op, comm_);
     if (suspect_.trouble == Trouble::mismatch) return label + ": the ranks disagree";
     if (suspect_.trouble == Trouble::unfinished) return label + ": never finished";
     return fmt::format("{}: {} lost{}", label, show_time(suspect_.excess),
@@ -139,7 +137,7 @@ class Scene {
   [[nodiscard]] std::string caption(std::size_t shown) const {
     const Op& op = *parts_.front().op;
     std::string text = fmt::format("At {} into the run, on communicator {}", show_time(first_),
-                                   comm_label(suspect_.comm->id, suspect_.comm->name));
+                                   comm_label(comm_.id, comm_.name));
     if (op.algorithm != Algorithm::unknown)
       text += fmt::format(", as {} with {}", name(op.algorithm), name(op.protocol));
     text += '.';
@@ -158,6 +156,7 @@ class Scene {
 
   const Trace& trace_;
   Suspect suspect_;
+  const Communicator& comm_;
   std::vector<Part> parts_;
   Nanos first_;
   Nanos length_ = kShortestScene;
@@ -166,10 +165,10 @@ class Scene {
 
 }  // namespace
 
-Json scenes_json(const Trace& trace, const Diagnosis* diagnosis) {
+Json scenes_json(const Trace& trace, const Matches& matches, const Diagnosis* diagnosis) {
   const std::vector<int> culprits = culprits_of(diagnosis);
   Json scenes = Json::array();
-  for (const Suspect& suspect : worst_collectives(trace, diagnosis)) {
+  for (const Suspect& suspect : worst_collectives(trace, matches, diagnosis)) {
     if (const Scene scene(trace, suspect); scene.placed()) scenes.push_back(scene.data(culprits));
   }
   return scenes;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "diagnose/phrases.hpp"
 #include "output/report/data.hpp"
 
 namespace collsight::page {
@@ -10,10 +11,6 @@ namespace {
 
 /// A setting such as NCCL_HOSTID has a value for each rank.
 constexpr std::size_t kMostValues = 8;
-
-std::string show_ranks(const std::vector<int>& ranks) {
-  return (ranks.size() == 1 ? "rank " : "ranks ") + show_ranges(ranks);
-}
 
 Json setting_data(const Trace& trace, const std::string& name) {
   std::map<std::optional<std::string>, std::vector<int>> ranks_by_value;
@@ -61,10 +58,10 @@ Json hosts_data(const Trace& trace) {
 
 }  // namespace
 
-Json settings_json(const Report& report) {
-  return {{"benchmark", report.measurements != nullptr ? Json(report.measurements->setup) : Json::object()},
-          {"ranks", report.trace != nullptr ? rank_settings_data(*report.trace) : Json::array()},
-          {"hosts", report.trace != nullptr ? hosts_data(*report.trace) : Json::array()}};
+Json settings_json(const Trace& trace, const Measurements* measurements) {
+  return {{"benchmark", measurements != nullptr ? Json(measurements->setup) : Json::object()},
+          {"ranks", rank_settings_data(trace)},
+          {"hosts", hosts_data(trace)}};
 }
 
 }  // namespace collsight::page

@@ -70,11 +70,13 @@ Answer answer_of(const Report& report) {
   const Diagnosis& diagnosis = *report.diagnosis;
   if (!diagnosis.findings.empty()) return {"findings", findings_html(diagnosis.findings)};
   if (diagnosis.verdict == Verdict::healthy) {
-    return {"healthy", headline_html("Healthy", fmt::format("Nothing wrong in {} on {}.",
-                                                            counted(diagnosis.ops, "collective"),
+    const std::string judged =
+        diagnosis.ops > 0 ? counted(diagnosis.ops, "collective") : "the sends and receives";
+    return {"healthy", headline_html("Healthy", fmt::format("Nothing wrong in {} on {}.", judged,
                                                             counted(diagnosis.ranks, "rank")))};
   }
-  return {"undecided", headline_html("Undecided", "This recording cannot tell whether anything is wrong.")};
+  return {"undecided",
+          headline_html("Undecided", "Nothing wrong was found, but this recording cannot rule it out.")};
 }
 
 std::vector<std::string> all_notes(const Report& report) {

@@ -1,10 +1,9 @@
 #include "output/report/worst.hpp"
 
 #include <algorithm>
+#include <map>
 
-#include "output/report/round_times.hpp"
 #include "stats/summary.hpp"
-#include "trace/rounds.hpp"
 
 namespace collsight::page {
 namespace {
@@ -12,69 +11,75 @@ namespace {
 /// As many as a person will look through.
 constexpr std::size_t kMostSuspects = 12;
 
-void add_slow_suspects(const Communicator& comm, std::vector<Suspect>& suspects) {
-  for (const auto& [shape, rounds] : round_times(comm)) {
-    std::vector<Nanos> shortest;
-    for (const RoundTime& round : rounds) shortest.push_back(round.shortest);
-    const Nanos usual = lower_median(std::move(shortest));
-    for (const RoundTime& round : rounds) {
-      const Trouble trouble = &round == rounds.data() ? Trouble::set_up : Trouble::slow;
-      if (round.mean >= usual)
-        suspects.push_back({&comm, round.position, trouble, usual, round.mean - usual});
-    }
-  }
+Nanos mean_duration(const Match& match) {
+  Nanos total{};
+  for (const Op* op : match.ops) total += op->end - op->start;
+  return total / std::ssize(match.ops);
 }
 
-bool ranks_disagree(Round round) {
-  std::optional<Shape> first;
-  for (const Op* op : round) {
-    // An all-to-all of sends and receives may rightly have another size on each rank.
-    if (op == nullptr || op->of_messages) continue;
-    if (first && *first != shape_of(*op)) return true;
-    first = shape_of(*op);
+std::vector<Suspect> slow_suspects(const Matches& matches) {
+  std::map<std::pair<Kind, std::uint64_t>, std::vector<const Match*>> groups;
+  for (const Match& match : matches.all()) {
+    if (match.timed) groups[{match.kind, match.any->count}].push_back(&match);
   }
-  return false;
+  std::vector<Suspect> suspects;
+  for (const auto& [kind, alike] : groups) {
+    std::vector<Nanos> times;
+    for (const Match* match : alike) times.push_back(match->moving_time());
+    const Nanos usual = lower_median(std::move(times));
+    for (const Match* match : alike) {
+      const Nanos excess = mean_duration(*match) - usual;
+      if (excess >= Nanos{0})
+        suspects.push_back({match, match->steady() ? Trouble::slow : Trouble::set_up, usual, excess});
+    }
+  }
+  return suspects;
+}
+
+bool ranks_disagree(const Match& match) {
+  // An all-to-all of sends and receives may rightly have another size on each rank.
+  return !match.any->of_messages && std::ranges::any_of(match.ops, [&one = *match.any](const Op* op) {
+    return op != nullptr && (op->function != one.function || op->count != one.count || op->type != one.type);
+  });
 }
 
 /// The first mismatch, or else the first collective after the last that every rank finished.
-std::optional<Suspect> stopping_point(const Communicator& comm, bool timed) {
+std::optional<Suspect> stopping_point(const Matches& matches, const Communicator& comm, bool timed) {
+  const auto finished = [timed](const Op* op) { return op != nullptr && (!timed || known(op->end)); };
   std::optional<Suspect> found;
-  for_each_round(comm, [&](Round round) {
-    if (found && found->trouble == Trouble::mismatch) return;
-    const Op& any = **std::ranges::find_if(round, [](const Op* op) { return op != nullptr; });
-    const auto finished = [timed](const Op* op) { return op != nullptr && (!timed || known(op->end)); };
-    if (ranks_disagree(round)) {
-      found = Suspect{&comm, position(any), Trouble::mismatch};
-    } else if (std::ranges::all_of(round, finished)) {
+  for (const Match& match : matches.all()) {
+    if (match.comm != &comm) continue;
+    if (ranks_disagree(match)) return Suspect{&match, Trouble::mismatch};
+    if (std::ranges::all_of(match.ops, finished)) {
       found.reset();
     } else if (!found) {
-      found = Suspect{&comm, position(any), Trouble::unfinished};
+      found = Suspect{&match, Trouble::unfinished};
     }
-  });
+  }
   return found;
 }
 
 bool found_stopped(const Diagnosis* diagnosis, const Communicator& comm) {
-  return diagnosis != nullptr && std::ranges::any_of(diagnosis->findings, [&comm](const Finding& finding) {
-           const bool stops = finding.cause == Cause::hang || finding.cause == Cause::dead_rank ||
-                              finding.cause == Cause::mismatch;
-           return stops && finding.comm.value_or(comm.id) == comm.id;
-         });
+  const auto stops_it = [&comm](const Finding& finding) {
+    const bool stops =
+        finding.cause == Cause::hang || finding.cause == Cause::dead_rank || finding.cause == Cause::mismatch;
+    return stops && finding.comm.value_or(comm.id) == comm.id;
+  };
+  return diagnosis != nullptr && std::ranges::any_of(diagnosis->findings, stops_it);
 }
 
 }  // namespace
 
-std::vector<Suspect> worst_collectives(const Trace& trace, const Diagnosis* diagnosis) {
-  std::vector<Suspect> suspects;
+std::vector<Suspect> worst_collectives(const Trace& trace, const Matches& matches,
+                                       const Diagnosis* diagnosis) {
+  std::vector<Suspect> suspects = slow_suspects(matches);
   for (const Communicator& comm : trace.communicators) {
-    if (found_stopped(diagnosis, comm)) {
-      if (const auto stop = stopping_point(comm, trace.level != Level::ops)) suspects.push_back(*stop);
-    }
-    add_slow_suspects(comm, suspects);
-    std::ranges::stable_sort(suspects, {},
-                             [](const Suspect& each) { return std::pair(each.trouble, -each.excess); });
-    suspects.resize(std::min(suspects.size(), kMostSuspects));
+    if (!found_stopped(diagnosis, comm)) continue;
+    if (const auto stop = stopping_point(matches, comm, trace.level != Level::ops)) suspects.push_back(*stop);
   }
+  std::ranges::stable_sort(suspects, {},
+                           [](const Suspect& each) { return std::pair(each.trouble, -each.excess); });
+  suspects.resize(std::min(suspects.size(), kMostSuspects));
   return suspects;
 }
 

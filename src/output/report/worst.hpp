@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "diagnose/diagnosis.hpp"
+#include "diagnose/matches.hpp"
 
 namespace collsight::page {
 
@@ -11,18 +12,18 @@ enum class Trouble : std::uint8_t {
   mismatch,    ///< The first in which ranks called different things.
   unfinished,  ///< The first of those in which a job stands still.
   slow,
-  set_up,  ///< Slow, but the first of its shape, which may have had to connect.
+  set_up,  ///< Slow, but the first of its kind, which may have had to connect.
 };
 
 struct Suspect {
-  const Communicator* comm = nullptr;
-  std::uint64_t position = 0;
+  const Match* match = nullptr;
   Trouble trouble = Trouble::slow;
-  Nanos usual{};   ///< For its shape, without waiting.
+  Nanos usual{};   ///< For its kind and size, once all ranks are there.
   Nanos excess{};  ///< Beyond that, as the mean over ranks.
 };
 
 /// Worst first. A mismatch or a standstill is shown only where the diagnosis found one.
-std::vector<Suspect> worst_collectives(const Trace& trace, const Diagnosis* diagnosis);
+std::vector<Suspect> worst_collectives(const Trace& trace, const Matches& matches,
+                                       const Diagnosis* diagnosis);
 
 }  // namespace collsight::page

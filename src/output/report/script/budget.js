@@ -12,7 +12,7 @@ function budgetParts(budget) {
     ["gpu", "GPU"],
     ["proxy", "Proxy"],
     ["wire", "Wire"],
-    ["remainder", budget.wire === null ? "After all had arrived" : "Remainder"],
+    ["remainder", budget.wire === null && budget.gpu === null ? "After all had arrived" : "Remainder"],
   ];
   return parts.filter(([part]) => budget[part] !== null);
 }
@@ -58,14 +58,12 @@ function budgetSection(summary) {
   }
   const labelWidth = 20 + 7 * largest(bars.map((bar) => bar.label.length));
   const chart = { bars, rowTitle: "", timeTitle: "Time in collectives, mean over ranks", labelWidth };
-  const unsplit =
-    budget.wire === null
-      ? " A recording of NCCL at level steps also splits the rest into GPU, proxy and wire."
-      : "";
+  const splittable = summary.level !== "steps" && budget.wire === null && budget.gpu === null;
+  const unsplit = splittable ? " Level steps would split the time after all had arrived." : "";
   return section(
     "budget",
     "Time budget",
-    `A rank spent ${showTime(budget.total)} in collectives on average, in a run of ${showTime(summary.duration)}.${unsplit}`,
+    `A rank spent ${showTime(budget.total)} in collectives after warm-up, on average, in a run of ${showTime(summary.duration)}.${unsplit}`,
     html(
       "div",
       { class: "keys" },

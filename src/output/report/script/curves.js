@@ -22,7 +22,7 @@ const QUANTITIES = [
   { name: "Bus bandwidth", unit: "GB/s", logarithmic: false, of: (point) => point.bus_gbps },
 ];
 
-/** @typedef {{size: number, value: Estimate}} Dot */
+/** @typedef {{size: number, value: Estimate, choice: string | null}} Dot */
 /** @typedef {{index: number, name: string, dots: Dot[]}} Line */
 
 /** @param {number} index */
@@ -116,9 +116,12 @@ function drawCurves(quantity, lines, width) {
   const read = () => {
     const size = sizes[chosen];
     const values = lines.flatMap(({ index, name, dots: own }) => {
-      const value = own.find((dot) => dot.size === size)?.value;
-      const text = value && `${name}: ${showNumber(value[0])} ${quantity.unit} (${showInterval(value)})`;
-      return text ? [html("span", {}, lineKey(index), text)] : [];
+      const dot = own.find((each) => each.size === size);
+      if (!dot) return [];
+      const text = `${name}: ${showNumber(dot.value[0])} ${quantity.unit} (${showInterval(dot.value)})`;
+      const choice =
+        dot.choice && !name.endsWith(dot.choice) && html("span", { class: "aside" }, ` ${dot.choice}`);
+      return [html("span", {}, lineKey(index), text, choice)];
     });
     const outline = `M${x.scale(size)} ${frame.top}V${frame.bottom}`;
     return { x: x.scale(size), y: frame.top, lines: [showBytes(size), ...values], outline };
@@ -145,8 +148,9 @@ function drawCurves(quantity, lines, width) {
 /** @param {Curve[]} curves */
 function curveTable(curves) {
   const rows = curves.flatMap(({ name, points }) =>
-    points.map(({ size, samples, time, bus_gbps, wrong }) => [
+    points.map(({ size, samples, choice, time, bus_gbps, wrong }) => [
       name,
+      choice,
       showBytes(size),
       showExact(samples),
       showNumber(time[0]),
@@ -157,7 +161,7 @@ function curveTable(curves) {
     ]),
   );
   const values = QUANTITIES.flatMap(({ name, unit }) => [`${name} (${unit})`, "Interval"]);
-  return table(["Collective", "Size", "Samples", ...values, "Wrong elements"], rows, 1);
+  return table(["Collective", "Algorithm", "Size", "Samples", ...values, "Wrong elements"], rows, 2);
 }
 
 /** @param {Curves} curves */
@@ -168,7 +172,7 @@ function curvesSection(curves) {
     const lines = curves.lines.map(({ name, points }, index) => {
       const dots = points.flatMap((point) => {
         const value = quantity.of(point);
-        return value && point.size > 0 ? [{ size: point.size, value }] : [];
+        return value && point.size > 0 ? [{ size: point.size, value, choice: point.choice }] : [];
       });
       return { index, name, dots };
     });
@@ -187,7 +191,7 @@ function curvesSection(curves) {
   });
   const lead = [
     curves.source === "recording" &&
-      "From the job's own collectives, each timed on the rank that spent least in it, so waiting is left out.",
+      "From the job's own collectives after warm-up, each timed from the last rank's arrival.",
     "A point is a median and its band the 95% interval; with fewer than six samples, the band is their range.",
     "Size and bus bandwidth are as in nccl-tests.",
     curves.left_out > 0 && `Not shown: ${counted(curves.left_out, "rare size")}.`,

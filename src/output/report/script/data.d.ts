@@ -6,6 +6,8 @@ type Estimate = [middle: number, low: number, high: number];
 interface CurvePoint {
   size: number;
   samples: number;
+  /** The algorithm, protocol and channels. */
+  choice: string | null;
   time: Estimate;
   bus_gbps: Estimate | null;
   wrong: number | null;

@@ -1,0 +1,69 @@
+#include "output/report.hpp"
+
+#include <fmt/core.h>
+
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "check/run_folder.hpp"
+#include "cli/command.hpp"
+#include "cli/saved_verdict.hpp"
+#include "cli/source.hpp"
+
+namespace collsight::cli {
+namespace {
+
+class ReportCommand : public Command {
+ public:
+  void declare(Options& options) override {
+    source_.declare(options);
+    options.path("-o,--output", output_, "The file to write, or - for stdout").value_name("FILE");
+    options.text("--title", title_, "The page's heading (default: the name of PATH)");
+  }
+
+  int run() override {
+    source_.require_data();
+    source_.refuse_to_replace(output_);
+    Report report{.title = title_.empty() ? default_title() : title_};
+    Trace trace;
+    Diagnosis diagnosis;
+    Measurements measurements;
+    if (source_.has_measurements()) {
+      measurements = source_.measurements();
+      report.measurements = &measurements;
+    }
+    if (source_.has_trace()) {
+      trace = source_.trace();
+      diagnosis = diagnose(trace);
+      report.trace = &trace;
+      report.diagnosis = &diagnosis;
+    }
+    const std::filesystem::path verdict = check::RunFolder{source_.path()}.verdict();
+    if (report.measurements != nullptr && !source_.chooses_run() &&
+        std::filesystem::is_regular_file(verdict)) {
+      restore_verdict(verdict, diagnosis);
+      report.diagnosis = &diagnosis;
+    }
+    if (output_ == "-") {
+      fmt::print("{}", html_report(report));
+    } else {
+      write_file(output_, html_report(report));
+      fmt::print(stderr, "Wrote {}\n", printable(output_.string()));
+    }
+    return kNoFinding;
+  }
+
+ private:
+  [[nodiscard]] std::string default_title() const {
+    return "collsight: " + std::filesystem::canonical(source_.path()).filename().string();
+  }
+
+  Source source_;
+  std::filesystem::path output_ = "report.html";
+  std::string title_;
+};
+
+const Listing kReportListing(10, "report", "Write a run as one HTML page that opens offline",
+                             make<ReportCommand>);
+
+}  // namespace
+}  // namespace collsight::cli

@@ -1,0 +1,50 @@
+#include "cli/saved_verdict.hpp"
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "output/json.hpp"
+
+namespace collsight::cli {
+namespace {
+
+/// It lists every rank and link: a million links take about 110 MiB.
+constexpr Bytes kLargestVerdict = Bytes{256} << 20U;
+
+template <class Named>
+Named saved_name(const Json& value, Named last) {
+  const std::string text = value;
+  for (int number = 0; number <= static_cast<int>(last); ++number) {
+    if (name(static_cast<Named>(number)) == text) return static_cast<Named>(number);
+  }
+  throw Error(R"(unknown name "{}")", text);
+}
+
+Finding saved_finding(const Json& saved) {
+  return {.cause = saved_name(saved.at("cause"), Cause::unstable),
+          .rank = saved.at("rank").is_null() ? std::nullopt : std::optional(saved.at("rank").get<int>()),
+          .summary = saved.at("summary"),
+          .evidence = saved.at("evidence"),
+          .advice = saved.at("advice")};
+}
+
+}  // namespace
+
+void restore_verdict(const std::filesystem::path& file, Diagnosis& diagnosis) {
+  const std::string text = read_file(file, kLargestVerdict);
+  try {
+    const Json saved = Json::parse(text);
+    if (saved.at("schema") != json_document("check")["schema"]) throw Error("another schema");
+    diagnosis.verdict = saved_name(saved.at("verdict"), Verdict::undecided);
+    diagnosis.ranks = saved.at("ranks");
+    diagnosis.notes = saved.at("notes");
+    diagnosis.findings.clear();
+    for (const Json& finding : saved.at("findings")) diagnosis.findings.push_back(saved_finding(finding));
+  } catch (const std::exception& error) {
+    throw Error(
+        "{}: not a verdict that this version of check writes ({}); move it away, or give the recording's own "
+        "folder",
+        file.string(), error.what());
+  }
+}
+
+}  // namespace collsight::cli
