@@ -154,7 +154,6 @@ void sweep(const Plan& plan, Backend& backend, Injector& injector, ProgressLog& 
     keep(std::move(series));
     if (spoilt) break;
   }
-  injector.stop();
   sweep.align();
 }
 

@@ -15,6 +15,8 @@ Measurements no_series_yet(const Backend& backend) {
   for (const auto& [name, value] : record::describe_process()) {
     if (name.starts_with("NCCL_") || name == "collsight") measurements.setup[name] = value;
   }
+  // It names a rank, and is no setting of the run.
+  measurements.setup.erase("NCCL_HOSTID");
   return measurements;
 }
 

@@ -12,6 +12,16 @@ namespace {
 
 using launch::BackendKind;
 
+/// In the diagnosis's note on ranks that stood still too briefly to be sure.
+constexpr std::string_view kDoubtOfHang = "a hang is called after";
+/// In the warning that the probe writes in every process, of which a sweep's all-to-all is the known cause.
+constexpr std::string_view kWrongKernelTimes = "wrong kernel times";
+
+bool erase_mentions(std::vector<std::string>& texts, std::string_view words) {
+  return std::erase_if(
+             texts, [words](const std::string& text) { return text.find(words) != std::string::npos; }) > 0;
+}
+
 std::string why_nothing_was_recorded(const CheckResult& run) {
   if (run.placement.backend == BackendKind::nccl && !launch::installed(launch::kNcclProbe)) {
     return fmt::format("{} is not installed", launch::kNcclProbe);
@@ -32,7 +42,12 @@ void diagnose_recording(CheckResult& run) {
     return;
   }
   add_choices(run.measurements, *run.trace);
+  const bool lost_times = erase_mentions(run.trace->warnings, kWrongKernelTimes);
   run.diagnosis = diagnose(*run.trace);
+  if (lost_times) {
+    run.diagnosis.notes.emplace_back(
+        "Lateness in all-to-all was not judged: this NCCL misreports its kernels' times.");
+  }
 }
 
 /// `check` killed the ranks itself, and the recording cannot tell that from a death or a hang of their own.
@@ -48,6 +63,7 @@ void account_for_failure(CheckResult& run, const std::optional<Finding>& failure
     return;
   }
   std::erase_if(findings, of_the_ending);
+  erase_mentions(run.diagnosis.notes, kDoubtOfHang);
   if (findings.empty()) run.diagnosis.verdict = Verdict::undecided;
   if (failure) add_finding(run.diagnosis, *failure);
 }

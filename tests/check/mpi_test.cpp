@@ -56,7 +56,7 @@ TEST_F(MpiCheck, DeadRankIsNamedAndWhatCameBeforeIsKept) {
   EXPECT_THAT(outcome.out, testing::AllOf(testing::StartsWith("Rank 2"), HasSubstr("signal 9"),
                                           testing::EndsWith("status 1\n")));
   EXPECT_EQ(culprit(), "dead_rank 2");
-  EXPECT_EQ(verdict()["findings"].size(), 1);
+  EXPECT_THAT(outcome.out, Not(HasSubstr("hang")));
   EXPECT_EQ(read_measurements(scratch / "run").series.size(), 4);
 }
 
