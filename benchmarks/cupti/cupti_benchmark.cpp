@@ -62,7 +62,7 @@ int main(int count, char** arguments) try {
   std::vector<Client> clients{{"bare CUPTI", launches + " bare"},
                               {"untraced", launches},
                               {"probe", injected},
-                              {"probe, no launch times", "COLLSIGHT_GPU_LAUNCH_TIMES=0 " + injected},
+                              {"probe, launch times", "COLLSIGHT_GPU_LAUNCH_TIMES=1 " + injected},
                               {"probe, VTimeline log", launches + R"( "$PROBE")"}};
   for (int round = 0; round < rounds; ++round) {
     for (std::size_t turn = 0; turn < clients.size(); ++turn) {

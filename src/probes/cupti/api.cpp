@@ -8,12 +8,16 @@
 
 #include "probes/cupti/redirect.hpp"
 #include "record/environment.hpp"
+#include "record/warning.hpp"
 
 namespace collsight::cupti {
 namespace {
 
-/// CUPTI's interface versions counted up from 13 in CUDA 11.0, and follow CUDA's own since 13.0.
-constexpr std::uint32_t kOldestVersion = 13;
+/// CUPTI's versions are small numbers up to CUDA 12, and follow CUDA's own since 13.0. This is CUDA 11.2's:
+/// the two before it crash the job on an H100.
+constexpr std::uint32_t kOldestVersion = 15;
+/// CUDA 11.8's. Older ones report success on an H100, and then give no records.
+constexpr std::uint32_t kFirstHopperVersion = 18;
 constexpr std::uint32_t kFirstUnknownVersion = 140000;
 constexpr int kOldestCuda = 11;
 constexpr int kNewestCuda = 13;
@@ -67,7 +71,7 @@ Api load_api() {
   const auto need = [library]<class Function>(Function*& function, const std::string& name) {
     function = reinterpret_cast<Function*>(::dlsym(library, name.c_str()));
     if (function == nullptr)
-      throw std::runtime_error("this CUPTI lacks " + name + "; use that of CUDA 11 to 13");
+      throw std::runtime_error("this CUPTI lacks " + name + "; use that of CUDA 11.2 to 13");
   };
   Api api{};
   need(api.get_version, "cuptiGetVersion");
@@ -90,7 +94,12 @@ Api load_api() {
   api.check(api.get_version(&version), "give its version");
   if (version < kOldestVersion || version >= kFirstUnknownVersion) {
     throw std::runtime_error("CUPTI version " + std::to_string(version) +
-                             " is unknown; use that of CUDA 11 to 13");
+                             " is not supported; use that of CUDA 11.2 to 13");
+  }
+  if (version < kFirstHopperVersion) {
+    record::warn_once(
+        "old cupti",
+        "this CUPTI sees no kernels on Hopper or newer GPUs; there, use that of CUDA 11.8 or later");
   }
   return api;
 }

@@ -67,8 +67,8 @@ void Tracer::inject() {
   const std::scoped_lock lock(control);
   if (injected_ || !open_recording()) return;
   injected_ = true;
-  // CUPTI takes this only before the driver is up.
-  if (record::number_variable("COLLSIGHT_GPU_LAUNCH_TIMES", 1, 0, 1) == 1) api().enable_latency_timestamps(1);
+  // CUPTI takes this only before the driver is up. It makes each launch about a fifth slower.
+  if (record::number_variable("COLLSIGHT_GPU_LAUNCH_TIMES", 0, 0, 1) == 1) api().enable_latency_timestamps(1);
   start();
 }
 

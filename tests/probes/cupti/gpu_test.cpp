@@ -20,7 +20,9 @@ class OnGpu : public Traced {
 
   void injected(const std::string& work, const std::string& variables = {}, int status = 0) {
     python(work,
-           "COLLSIGHT_DIR=out {CUDA,NVTX}_INJECTION64_PATH=$BUILD/lib/libcollsight-cupti.so " + variables,
+           "COLLSIGHT_DIR=out COLLSIGHT_GPU_LAUNCH_TIMES=1 "
+           "{CUDA,NVTX}_INJECTION64_PATH=$BUILD/lib/libcollsight-cupti.so " +
+               variables,
            status);
   }
 

@@ -15,7 +15,7 @@ TEST_F(Recording, KernelsCopiesAndMemsetsStandOnTheMonotonicClock) {
   expect_during_test(kernels[0]);
   EXPECT_EQ(kernels[0].text, "_Z4gemmILi1,2EEvv");
   EXPECT_EQ(kernels[0].end_ns - kernels[0].start_ns, 1000);
-  EXPECT_EQ(kernels[0].start_ns - kernels[0].launched_ns, 5000);
+  EXPECT_EQ(kernels[0].launched_ns, 0);
   EXPECT_EQ(kernels[0].stream, 7U);
   EXPECT_EQ(kernels[0].device, 1U);
   EXPECT_EQ(activities(Activity::copy).size(), 2U);
@@ -24,9 +24,10 @@ TEST_F(Recording, KernelsCopiesAndMemsetsStandOnTheMonotonicClock) {
   EXPECT_FALSE(std::filesystem::exists(scratch / "log"));
 }
 
-TEST_F(Recording, LaunchTimesCanBeTurnedOff) {
-  job("cupti inject kernels=1", "COLLSIGHT_DIR=out COLLSIGHT_GPU_LAUNCH_TIMES=0");
-  EXPECT_EQ(activities(Activity::kernel).at(0).launched_ns, 0);
+TEST_F(Recording, LaunchTimesComeOnRequest) {
+  job("cupti inject kernels=1", "COLLSIGHT_DIR=out COLLSIGHT_GPU_LAUNCH_TIMES=1");
+  const Named kernel = activities(Activity::kernel).at(0);
+  EXPECT_EQ(kernel.start_ns - kernel.launched_ns, 5000);
 }
 
 TEST_F(Recording, BuffersAreReusedWithoutLoss) {
@@ -85,7 +86,11 @@ TEST_F(Recording, AnUnusableCuptiOrFolderGivesOneWarningAndTheJobGoesOn) {
   expect_one_warning("cannot load CUPTI");
   EXPECT_EQ(written.facts_of("warning").size(), 1U);
   job("cupti inject kernels=1", "COLLSIGHT_DIR=out STAND_IN_VERSION=140000");
-  expect_one_warning("CUPTI version 140000 is unknown");
+  expect_one_warning("CUPTI version 140000 is not supported");
+  job("cupti inject kernels=1", "COLLSIGHT_DIR=out STAND_IN_VERSION=14");
+  expect_one_warning("CUPTI version 14 is not supported");
+  job("cupti inject kernels=1", "COLLSIGHT_DIR=out STAND_IN_VERSION=17");
+  expect_one_warning("sees no kernels on Hopper");
   job("cupti inject kernels=1", "COLLSIGHT_DIR=out STAND_IN_REFUSES=1");
   expect_one_warning("CUPTI_ERROR_OF_THE_STAND_IN");
   job("cupti inject nvtx kernels=1", "COLLSIGHT_DIR=/dev/null/out");

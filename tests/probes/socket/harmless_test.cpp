@@ -41,6 +41,9 @@ TEST_F(Harmless, AForkedChildRecordsOnlyItsOwnCalls) {
 }
 
 TEST_F(Harmless, ACancelledThreadUnwindsThroughTheProbe) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer leaves the frames of a cancelled thread poisoned";
+#endif
   EXPECT_EQ(total(record("cancel"), SocketCall::recv, &SocketUse::bytes), 8U);
 }
 
