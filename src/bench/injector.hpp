@@ -22,6 +22,10 @@ class Injector {
   void start(const Fault& fault);
   /// Ends all that were started.
   void stop();
+  /// Weakens a starved proxy that was started: see `Starvation::set_burst`.
+  void set_starvation_burst(Nanos burst) {
+    if (starvation_) starvation_->set_burst(burst);
+  }
 
   /// Call it before each `enqueue`. A late rank sleeps here and a hung one stays for ever. A dead one kills
   /// its process, or throws if other ranks live in it.

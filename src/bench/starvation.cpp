@@ -56,10 +56,14 @@ Starvation::Starvation(int rank) {
   }
   if (pinned_.empty()) throw Error("starved-proxy: found no thread of NCCL's that can be pinned");
   for (int count = 0; count < kBusyThreads; ++count) {
-    busy_.emplace_back([cpu](const std::stop_token& stop) {
+    busy_.emplace_back([this, cpu](const std::stop_token& stop) {
       ::pthread_setname_np(::pthread_self(), "busy");
       ::sched_setaffinity(0, sizeof cpu, &cpu);
-      while (!stop.stop_requested()) {
+      for (auto began = std::chrono::steady_clock::now(); !stop.stop_requested();) {
+        const Nanos burst = burst_;
+        if (burst == Nanos{} || std::chrono::steady_clock::now() - began < burst) continue;
+        std::this_thread::sleep_for(std::chrono::milliseconds{1});
+        began = std::chrono::steady_clock::now();
       }
     });
   }

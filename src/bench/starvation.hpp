@@ -3,9 +3,12 @@
 
 #include <sched.h>
 
+#include <atomic>
 #include <thread>
 #include <utility>
 #include <vector>
+
+#include "base/units.hpp"
 
 namespace collsight::bench {
 
@@ -18,8 +21,12 @@ class Starvation {
   Starvation& operator=(const Starvation&) = delete;
   ~Starvation();
 
+  /// From now on the busy threads work this long and then rest for a millisecond, rather than never.
+  void set_burst(Nanos burst) { burst_ = burst; }
+
  private:
   std::vector<std::pair<int, cpu_set_t>> pinned_;  ///< Each thread, and the CPUs that it had.
+  std::atomic<Nanos> burst_{};
   std::vector<std::jthread> busy_;
 };
 

@@ -13,13 +13,6 @@ constexpr std::size_t kFewestBefore = 3;
 
 Nanos sum_of(std::span<const Nanos> times) { return std::accumulate(times.begin(), times.end(), Nanos{}); }
 
-/// The mean without the slowest tenth: a healthy run's tail counts, but not one stall in it.
-Nanos usual_time(std::vector<Nanos> times) {
-  std::sort(times.begin(), times.end());
-  times.resize(times.size() - (times.size() + 9) / 10);
-  return sum_of(times) / std::ssize(times);
-}
-
 bool has_rank(const Communicator& comm, int rank) {
   return std::any_of(comm.members.begin(), comm.members.end(),
                      [rank](const Member& each) { return each.rank == rank; });
@@ -43,7 +36,7 @@ Slowdown measure_slowdown(const Matches& matches, int rank, const Episode& episo
     const auto& [before, during] = times;
     (before.size() < kFewestBefore ? without_past : with_past) += sum_of(during);
     if (before.size() < kFewestBefore) continue;
-    const Nanos lost = std::max(Nanos{}, sum_of(during) - std::ssize(during) * usual_time(before));
+    const Nanos lost = std::max(Nanos{}, sum_of(during) - std::ssize(during) * mean_without_slowest(before));
     slowdown.lost += lost;
     if (lost <= most) continue;
     most = lost;

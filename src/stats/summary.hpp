@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <numeric>
 #include <vector>
 
 namespace collsight {
@@ -17,6 +18,15 @@ Value lower_median(std::vector<Value> values) {
   const auto middle = values.begin() + static_cast<std::ptrdiff_t>((values.size() - 1) / 2);
   std::nth_element(values.begin(), middle, values.end());
   return *middle;
+}
+
+/// The mean without the largest tenth: a healthy tail counts, but not one stall. Zero if there is no value.
+template <class Value>
+Value mean_without_slowest(std::vector<Value> values) {
+  if (values.size() < 2) return values.empty() ? Value{} : values.front();
+  std::sort(values.begin(), values.end());
+  values.resize(values.size() - (values.size() + 9) / 10);
+  return std::accumulate(values.begin(), values.end(), Value{}) / std::ssize(values);
 }
 
 struct Interval {

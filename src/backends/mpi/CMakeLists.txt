@@ -6,4 +6,4 @@ if(NOT MPI_CXX_FOUND)
 endif()
 
 collsight_library(mpi_backend SOURCES mpi_backend.cpp mpi_recording.cpp mpi_world.cpp USES collsight::bench MPI::MPI_CXX)
-collsight_program(collsight-mpi-worker libexec SOURCES main.cpp USES collsight::mpi_backend)
+collsight_program(collsight-mpi-worker libexec SOURCES main.cpp USES collsight::mpi_backend collsight::trial_worker)

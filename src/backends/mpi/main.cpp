@@ -3,6 +3,7 @@
 #include "backends/mpi/mpi_world.hpp"
 #include "base/files.hpp"
 #include "bench/worker.hpp"
+#include "trials/trial_worker.hpp"
 
 int main(int argc, char** argv) {
   using namespace collsight;
@@ -10,7 +11,7 @@ int main(int argc, char** argv) {
     const std::unique_ptr<bench::World> world = bench::open_mpi_world();
     if (arguments.size() == 3 && arguments[0] == "--relay") {
       write_file(arguments[2], bench::broadcast_text(arguments[1]));
-    } else {
+    } else if (!trials::serve_trials(arguments, *world)) {
       bench::run_worker(arguments, *world);
     }
   });

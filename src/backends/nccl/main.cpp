@@ -3,14 +3,15 @@
 #include "backends/nccl/survey.hpp"
 #include "base/files.hpp"
 #include "bench/worker.hpp"
+#include "trials/trial_worker.hpp"
 
 int main(int argc, char** argv) {
   using namespace collsight;
   return bench::worker_main(argc, argv, [](std::span<const std::string> arguments) {
     if (arguments.size() >= 3 && arguments[0] == "--survey") {
       write_file(arguments[2], bench::survey(arguments[1], arguments.subspan(3)));
-    } else {
-      bench::run_worker(arguments, *bench::open_nccl_world());
+    } else if (const auto world = bench::open_nccl_world(); !trials::serve_trials(arguments, *world)) {
+      bench::run_worker(arguments, *world);
     }
   });
 }
