@@ -1,1 +1,1 @@
-collsight_folders(profiler socket cupti trace)
+collsight_folders(profiler socket cupti trace report)

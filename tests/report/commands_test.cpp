@@ -3,6 +3,7 @@
 #include "model/measurements_file.hpp"
 #include "report/page.hpp"
 #include "report/small_run.hpp"
+#include "support/synthetic.hpp"
 
 namespace collsight::test {
 namespace {
@@ -25,6 +26,20 @@ TEST_F(Page, OfARealCheckNamesTheLateRank) {
   ASSERT_EQ(scratch_.run("collsight report run").status, 0);
   open_file("report.html");
   EXPECT_EQ(shown("#verdict"), verdict);
+}
+
+TEST_F(Page, OneLateRankAmongAThousandStaysVisible) {
+  using namespace std::chrono_literals;
+  write_synthetic(scratch_ / "job", {.ranks = 1024,
+                                     .ranks_per_host = 8,
+                                     .group = 8,
+                                     .iterations = 30,
+                                     .faults = {{.rank = 777, .delay = 5ms}}});
+  ASSERT_EQ(scratch_.run("collsight report job").status, 0);
+  open_file("report.html");
+  EXPECT_THAT(texts("#timeline .culprit"), testing::ElementsAre("777")) << shown("#verdict");
+  tab_to("#lag .plot");
+  EXPECT_THAT(shown(":focus .tip"), AllOf(StartsWith("Rank 777"), HasSubstr("The worst of the 8 cells")));
 }
 
 TEST(Commands, ARunFolderExportsEitherKindAndKeepsItsVerdict) {

@@ -101,6 +101,26 @@ TEST_F(Page, TimelineOpensOnTheWorstCollectiveAndZooms) {
   EXPECT_EQ(place("width"), width);
 }
 
+TEST_F(Page, ALinkWithLittleTrafficIsNotCalledSlow) {
+  SmallRun run = small_run();
+  run.diagnosis.links.push_back({0, 3, 1000, 20, std::chrono::milliseconds{1}});
+  open(run.report());
+  EXPECT_THAT(shown("#links tbody"), Not(HasSubstr("0 → 3")));
+  tab_to("#links .plot");
+  EXPECT_THAT(shown(":focus .tip"), HasSubstr("Rank 1 (node-a) → Rank 2"));
+}
+
+TEST_F(Page, ComputeLaneHasReadableNamesAndNotNcclsKernels) {
+  using namespace std::chrono_literals;
+  SmallRun run = small_run();
+  run.trace.names = {"", "_ZN2at4gemmIfEEvv", "_Z23ncclDevKernel_AllReducev"};
+  run.trace.ranks[2].activities.push_back({.start = 130ms, .end = 131ms, .name = 2});
+  open(run.report());
+  tab_to("#timeline .plot");
+  for (int lane = 0; lane < 6; ++lane) browser_->press("ArrowDown");
+  EXPECT_EQ(shown(":focus .tip"), "Rank 2, compute\nat::gemm<float>(): 7 ms, from -3 ms");
+}
+
 TEST_F(Page, TimelineFollowsTheMouse) {
   open(small_run().report());
   each("#timeline .plot", "e.scrollIntoView()");
@@ -190,7 +210,6 @@ TEST_F(Page, LeavesOutWhatItHasNoDataFor) {
 TEST_F(Page, CurvesOfARecordingLeaveWaitingOut) {
   const SmallRun run = small_run();
   open({.trace = &run.trace});
-  unfold();
   EXPECT_THAT(shown("#speed tbody"), HasSubstr("all_reduce\t–\t1 MiB\t19\t1,000\t1,000 – 1,000\t1.57\t"));
 }
 
@@ -202,6 +221,7 @@ TEST_F(Page, TimelineShowsWhereAJobStopped) {
   run.diagnosis.findings[0].cause = Cause::hang;
   open(run.report());
   EXPECT_EQ(texts("#timeline option").at(0), "all_reduce #19, 1 MiB: never finished");
+  EXPECT_EQ(sections().at(1), "timeline");
   EXPECT_THAT(texts("#timeline .remark"), ElementsAre("never called it"));
 
   members[1].collectives[12].count = 256;

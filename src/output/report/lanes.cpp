@@ -1,8 +1,12 @@
 #include "output/report/lanes.hpp"
 
+#include <cxxabi.h>
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <map>
+#include <memory>
 
 #include "base/text.hpp"
 
@@ -59,24 +63,36 @@ void add_wire_spans(const Communicator& comm, const Transfer& transfer, Window w
     if (!known(step.wire) || !known(end) || !window.meets(step.wire, end)) continue;
     const std::string other_end =
         peer != nullptr ? fmt::format(" {} rank {}", transfer.sends ? "to" : "from", peer->rank) : "";
-    spans.push_back({"wire", step.wire, end,
+    // A receive is posted before its data is sent, so most of its time may be the sender's.
+    spans.push_back({transfer.sends ? "wire" : "posted", step.wire, end,
                      fmt::format("{}{}, channel {}, step {}", show_bytes(step.bytes), other_end,
                                  transfer.channel, step.number)});
   }
 }
 
-std::vector<Span> compute_spans(const Trace& trace, const Rank& rank, Window window) {
+std::string kernel_label(const std::string& symbol) {
+  const std::unique_ptr<char, void (*)(void*)> demangled(
+      symbol.starts_with("_Z") ? abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, nullptr) : nullptr,
+      std::free);
+  std::string_view label = demangled ? demangled.get() : symbol.c_str();
+  if (label.starts_with("void ")) label.remove_prefix(label.find(' ') + 1);
+  return std::string(label.substr(0, kLongestKernelName));
+}
+
+std::vector<Span> activity_spans(const Trace& trace, const Rank& rank, Window window) {
   std::vector<Span> spans;
+  std::map<std::uint32_t, std::string> labels;
   for (const GpuActivity& activity : rank.activities) {
     if (activity.kind == format::Activity::range || !window.meets(activity.start, activity.end)) continue;
-    const std::string_view kernel =
-        activity.name < trace.names.size() ? trace.names[activity.name] : std::string_view();
-    if (kernel.starts_with("nccl")) continue;
-    const std::string text =
-        activity.kind == format::Activity::kernel ? std::string(kernel.substr(0, kLongestKernelName))
-        : activity.kind == format::Activity::copy ? "copy of " + show_bytes(activity.bytes)
-                                                  : "memset of " + show_bytes(activity.bytes);
-    spans.push_back({"compute", activity.start, activity.end, text});
+    if (activity.kind != format::Activity::kernel) {
+      const char* what = activity.kind == format::Activity::copy ? "copy of " : "memset of ";
+      spans.push_back({"compute", activity.start, activity.end, what + show_bytes(activity.bytes)});
+      continue;
+    }
+    const auto [label, is_new] = labels.try_emplace(activity.name);
+    if (is_new) label->second = kernel_label(trace.names.at(activity.name));
+    if (!label->second.starts_with("nccl"))
+      spans.push_back({"compute", activity.start, activity.end, label->second});
   }
   return spans;
 }
@@ -113,7 +129,7 @@ std::vector<Lane> lanes_around(const Trace& trace, int rank, const Op* chosen, W
   add("send", std::move(sent), "step");
   add("receive", std::move(received), "step");
   if (const Rank* recorded = trace.rank(rank))
-    add("compute", compute_spans(trace, *recorded, window), "kernel");
+    add("compute", activity_spans(trace, *recorded, window), "kernel");
   return lanes;
 }
 

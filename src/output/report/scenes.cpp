@@ -80,11 +80,14 @@ class Scene {
         lanes.push_back(lane_data(part, lane));
       }
     }
-    return {
-        {"title", title()},         {"caption", caption(shown.size())},
-        {"length", to_us(length_)}, {"from", offset(window.from)},
-        {"to", offset(window.to)},  {"last_arrival", last_arrival_ ? Json(offset(*last_arrival_)) : Json()},
-        {"lanes", std::move(lanes)}};
+    return {{"title", title()},
+            {"caption", caption(shown.size())},
+            {"stopped", suspect_.trouble < Trouble::late},
+            {"length", to_us(length_)},
+            {"from", offset(window.from)},
+            {"to", offset(window.to)},
+            {"last_arrival", last_arrival_ ? Json(offset(*last_arrival_)) : Json()},
+            {"lanes", std::move(lanes)}};
   }
 
  private:
@@ -139,13 +142,13 @@ class Scene {
     std::string text = fmt::format("At {} into the run, on communicator {}", show_time(first_),
                                    comm_label(comm_.id, comm_.name));
     if (op.algorithm != Algorithm::unknown)
-      text += fmt::format(", as {} with {}", name(op.algorithm), name(op.protocol));
+      text += fmt::format(" ({}, {})", name(op.algorithm), name(op.protocol));
     text += '.';
     if (last_arrival_ && parts_.size() > 1) {
       text += fmt::format(" Rank {} arrived last, {} after the first.", parts_.back().member->rank,
                           show_time(*last_arrival_ - first_));
     }
-    if (suspect_.trouble == Trouble::slow)
+    if (suspect_.trouble == Trouble::late || suspect_.trouble == Trouble::slow)
       text += fmt::format(" Without waiting, it usually takes {}.", show_time(suspect_.usual));
     if (shown < parts_.size()) {
       text +=

@@ -82,12 +82,16 @@ Json summary_json(const Diagnosis& diagnosis) {
             {"world", world},
             {"duration", to_us(diagnosis.duration)},
             {"culprits", culprits_of(&diagnosis)},
+            {"late", Json::array()},
             {"budget", diagnosis.budget ? budget_data(*diagnosis.budget) : Json()},
             {"communicators", Json::array()},
             {"ranks", Json::array()},
             {"waits", Json::array()},
             {"links", slowest_links_data(diagnosis.links)},
             {"all_links", diagnosis.links.size()}};
+  for (const Finding& finding : diagnosis.findings) {
+    if (finding.cause == Cause::late_rank && finding.rank) data["late"].push_back(*finding.rank);
+  }
   for (const CommunicatorSummary& comm : diagnosis.communicators) {
     data["communicators"].push_back(communicator_data(comm));
   }

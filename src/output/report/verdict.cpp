@@ -119,8 +119,8 @@ std::string facts_html(const Report& report) {
     std::set<std::string_view> hosts;
     for (const Rank& rank : trace->ranks) hosts.insert(rank.host);
     if (!hosts.empty()) add("Hosts", std::to_string(hosts.size()));
-    add("Job", trace->job);
     if (trace->began_unix_ns > 0) add("Began", show_utc(trace->began_unix_ns));
+    add("Job", trace->job);
   }
   return html.empty() ? html : "<dl class=\"facts\">" + html + "</dl>\n";
 }

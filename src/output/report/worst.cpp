@@ -36,6 +36,17 @@ std::vector<Suspect> slow_suspects(const Matches& matches) {
   return suspects;
 }
 
+/// The slowest collectives of all are often those of its victims, in other groups.
+void promote_evidence(const Finding& late, std::vector<Suspect>& suspects) {
+  Suspect* worst = nullptr;
+  for (Suspect& each : suspects) {
+    const bool blamed =
+        each.trouble == Trouble::slow && each.match->comm->members[each.match->last].rank == late.rank;
+    if (blamed && (worst == nullptr || each.excess > worst->excess)) worst = &each;
+  }
+  if (worst != nullptr) worst->trouble = Trouble::late;
+}
+
 bool ranks_disagree(const Match& match) {
   // An all-to-all of sends and receives may rightly have another size on each rank.
   return !match.any->of_messages && std::ranges::any_of(match.ops, [&one = *match.any](const Op* op) {
@@ -73,6 +84,11 @@ bool found_stopped(const Diagnosis* diagnosis, const Communicator& comm) {
 std::vector<Suspect> worst_collectives(const Trace& trace, const Matches& matches,
                                        const Diagnosis* diagnosis) {
   std::vector<Suspect> suspects = slow_suspects(matches);
+  for (std::size_t at = 0;
+       diagnosis != nullptr && at < std::min(diagnosis->findings.size(), kMostSuspects / 2); ++at) {
+    if (diagnosis->findings[at].cause == Cause::late_rank)
+      promote_evidence(diagnosis->findings[at], suspects);
+  }
   for (const Communicator& comm : trace.communicators) {
     if (!found_stopped(diagnosis, comm)) continue;
     if (const auto stop = stopping_point(matches, comm, trace.level != Level::ops)) suspects.push_back(*stop);

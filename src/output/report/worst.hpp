@@ -11,6 +11,7 @@ namespace collsight::page {
 enum class Trouble : std::uint8_t {
   mismatch,    ///< The first in which ranks called different things.
   unfinished,  ///< The first of those in which a job stands still.
+  late,        ///< The slowest of those for which a rank that was found late arrived last.
   slow,
   set_up,  ///< Slow, but the first of its kind, which may have had to connect.
 };

@@ -165,8 +165,7 @@ function curveTable(curves) {
 }
 
 /** @param {Curves} curves */
-function curvesSection(curves) {
-  if (curves.lines.length === 0) return null;
+function curveCharts(curves) {
   const shown = curves.lines.map(() => true);
   const plots = QUANTITIES.map((quantity) => {
     const lines = curves.lines.map(({ name, points }, index) => {
@@ -189,19 +188,25 @@ function curvesSection(curves) {
     key.prepend(lineKey(index));
     return key;
   });
-  const lead = [
-    curves.source === "recording" &&
-      "From the job's own collectives after warm-up, each timed from the last rank's arrival.",
-    "A point is a median and its band the 95% interval; with fewer than six samples, the band is their range.",
-    "Size and bus bandwidth are as in nccl-tests.",
-    curves.left_out > 0 && `Not shown: ${counted(curves.left_out, "rare size")}.`,
-  ];
-  return section(
-    "speed",
-    "Latency and bandwidth",
-    lead.filter(Boolean).join(" "),
+  return [
     html("div", { class: "keys" }, ...keys),
     html("div", { class: "pair" }, ...plots.map((plot) => plot.element)),
     folded("Table of values", () => curveTable(curves.lines)),
-  );
+  ];
+}
+
+/** @param {Curves} curves */
+function curvesSection(curves) {
+  if (curves.lines.length === 0) return null;
+  const lead = [
+    curves.source === "recording" &&
+      "From the job's own collectives after warm-up, each timed from the last rank's arrival.",
+    "Medians with their 95% intervals; with fewer than six samples, the interval is their range.",
+    "Size and bus bandwidth are as in nccl-tests.",
+    curves.left_out > 0 && `Not shown: ${counted(curves.left_out, "rare size")}.`,
+  ];
+  // A training job often has one size, which makes no curve.
+  const sizes = curves.lines.flatMap((line) => line.points.map((point) => point.size));
+  const content = largest(sizes) >= 2 * smallest(sizes) ? curveCharts(curves) : [curveTable(curves.lines)];
+  return section("speed", "Latency and bandwidth", lead.filter(Boolean).join(" "), ...content);
 }

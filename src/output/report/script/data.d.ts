@@ -52,6 +52,8 @@ interface Summary {
   world: number;
   duration: number;
   culprits: number[];
+  /** Those of the culprits that are late. */
+  late: number[];
   budget: Budget | null;
   communicators: { name: string; size: number; ops: number; budget: Budget }[];
   ranks: RankSummary[];
@@ -61,7 +63,7 @@ interface Summary {
   all_links: number;
 }
 
-type SpanKind = "queued" | "waiting" | "running" | "stuck" | "other" | "compute" | "wire";
+type SpanKind = "queued" | "waiting" | "running" | "stuck" | "other" | "compute" | "wire" | "posted";
 type Span = [kind: SpanKind, start: number, end: number, text: string];
 
 interface Lane {
@@ -76,6 +78,8 @@ interface Lane {
 interface Scene {
   title: string;
   caption: string;
+  /** Whether it is the place of a hang or a mismatch. */
+  stopped: boolean;
   length: number;
   from: number;
   to: number;

@@ -5,7 +5,7 @@ const SHADES = 10;
 const SMALLEST_BLOCK = 3;
 const TALLEST_MAP = 384;
 
-/** @typedef {{row: number, column: number, value: number}} Cell */
+/** @typedef {{row: number, column: number, value: number, muted?: boolean}} Cell A muted one is grey. */
 /**
  * @typedef {object} HeatMap
  * @property {number} ranks
@@ -66,8 +66,10 @@ function drawHeatMap(map, width) {
   };
 
   /** @param {Cell} cell @param {Cell | undefined} other */
-  const worse = (cell, other) =>
-    !other || (map.lowIsWorse ? cell.value < other.value : cell.value > other.value);
+  const worse = (cell, other) => {
+    if (!other || cell.muted !== other.muted) return !other || !cell.muted;
+    return map.lowIsWorse ? cell.value < other.value : cell.value > other.value;
+  };
   /** @type {Map<number, Cell>} */
   const blocks = new Map();
   for (const cell of map.cells) {
@@ -82,13 +84,16 @@ function drawHeatMap(map, width) {
   });
 
   const paths = Array.from({ length: SHADES }, () => "");
+  let muted = "";
   const labels = [];
   const gap = { x: across.size > 16 ? 1 : 0, y: down.size > 8 ? 1 : 0 };
   let chosen = -1;
   for (const [block, cell] of blocks) {
     const { x, y } = corner(block);
-    const shade = shadeOf(map, cell.value);
-    paths[shade] += box(x, y, across.size - gap.x + 0.1, down.size - gap.y + 0.1);
+    const shade = cell.muted ? 0 : shadeOf(map, cell.value);
+    const shape = box(x, y, across.size - gap.x + 0.1, down.size - gap.y + 0.1);
+    if (cell.muted) muted += shape;
+    else paths[shade] += shape;
     if (worse(cell, blocks.get(chosen))) chosen = block;
     if (across.size < 76 || down.size < 20) continue;
     const place = { x: x + across.size / 2, y: y + down.size / 2 + 4, "text-anchor": "middle" };
@@ -124,6 +129,7 @@ function drawHeatMap(map, width) {
     parts: [
       svg("path", { class: "rule", d: box(left, top, frame.right - left, frame.bottom - top) }),
       ...paths.map((d, shade) => svg("path", { class: `solid crisp shade-${shade}`, d })),
+      svg("path", { class: "solid crisp shade-muted", d: muted }),
       ...labels,
       bottomAxis(frame, columnAxis),
       leftAxis(frame, rowAxis),

@@ -1,5 +1,8 @@
 // The links between ranks, as a matrix of sender and receiver.
 
+// A link with few bytes mostly has small steps, whose bandwidth says little about the link.
+const LIGHT_LINK_SHARE = 0.1;
+
 /** @param {Link} link */
 const linkGbps = (link) => (link.busy > 0 ? link.bytes / link.busy / 1e3 : null);
 
@@ -18,11 +21,19 @@ function linkValues(link) {
   });
 }
 
+/** Whether a link carried too little to compare with the busiest. @param {Link[]} links */
+function isLightAmong(links) {
+  const least = LIGHT_LINK_SHARE * largest(links.map((link) => link.bytes));
+  return (/** @type {Link} */ link) => link.bytes < least;
+}
+
 /** @param {Summary} summary @param {(typeof LINK_MEASURES)[number]} measure @returns {HeatMap} */
 function linkMap(summary, measure) {
+  const isLight = isLightAmong(summary.links);
   const cells = summary.links.flatMap((link) => {
     const value = measure.of(link);
-    return value === null ? [] : [{ row: link.sender, column: link.receiver, value }];
+    const muted = measure.lowIsWorse && isLight(link);
+    return value === null ? [] : [{ row: link.sender, column: link.receiver, value, muted }];
   });
   return {
     ranks: summary.world,
@@ -54,6 +65,8 @@ function linksSection(summary) {
   const fewest = 10;
   const { links, all_links } = summary;
   const which = links.length < all_links ? `the slowest ${showExact(links.length)} of` : "all";
+  const isLight = isLightAmong(links);
+  const busy = links.filter((link) => !isLight(link));
   let map = linkMap(summary, LINK_MEASURES[0]);
   const plot = new Plot("Links by sender and receiver", (width) => drawHeatMap(map, width));
   const names = LINK_MEASURES.map((measure) => measure.name);
@@ -64,16 +77,16 @@ function linksSection(summary) {
   return section(
     "links",
     "Links",
-    "What NCCL's proxy sent from each rank to each other. A link is busy while a step is on its wire. Links that " +
-      "carry smaller steps show less bandwidth, and NVLink and shared memory do not pass through the proxy.",
+    "What NCCL's proxy sent from each rank to each other; NVLink and shared memory do not pass through it. A link " +
+      "is busy while a step is on its wire. Grey links carried under a tenth of the busiest one's bytes, too little to compare.",
     html("div", { class: "keys" }, choice, `Shown: ${which} ${counted(all_links, "link")}.`),
     html(
       "div",
       { class: "pair" },
       plot.element,
-      figure("The slowest links", linkTable(links.slice(0, fewest))),
+      figure("The slowest of the busy links", linkTable(busy.slice(0, fewest))),
     ),
-    links.length > fewest &&
+    links.length > Math.min(fewest, busy.length) &&
       folded(`Table of ${which} ${counted(all_links, "link")}`, () => linkTable(links)),
   );
 }

@@ -34,15 +34,15 @@ function drawPage() {
   const { curves, summary, scenes, settings } = JSON.parse(
     document.getElementById("data")?.textContent ?? "",
   );
-  const sections = [
-    curvesSection(curves),
-    summary && waitingSection(summary),
-    summary && budgetSection(summary),
-    summary && lagSection(summary),
-    summary && linksSection(summary),
-    timelineSection(scenes, summary?.culprits ?? []),
-    settingsSection(settings),
-  ].flatMap((each) => each ?? []);
+  const speed = curvesSection(curves);
+  const timeline = timelineSection(scenes, summary?.culprits ?? []);
+  const overview = summary
+    ? [waitingSection, budgetSection, lagSection, linksSection].map((make) => make(summary))
+    : [];
+  // What answers the reader's question goes first: where the job stopped, or how fast the benchmark ran.
+  const leading = [scenes[0]?.stopped ? timeline : null, curves.source === "benchmark" ? speed : null];
+  const ordered = new Set([...leading, ...overview, timeline, speed, settingsSection(settings)]);
+  const sections = [...ordered].flatMap((each) => each ?? []);
   const links = sections.map((each) =>
     html("a", { href: `#${each.id}` }, each.firstChild?.textContent ?? ""),
   );

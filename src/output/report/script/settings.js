@@ -27,7 +27,9 @@ function hostTable(hosts) {
 /** @param {Settings} settings */
 function settingsSection({ benchmark, ranks, hosts }) {
   const setup = Object.entries(benchmark);
-  const own = ranks.map((setting) => [setting.name, settingValue(setting)]);
+  const repeated = (/** @type {Setting} */ { name, values }) =>
+    values.length === 1 && values[0].value === benchmark[name];
+  const own = ranks.filter((each) => !repeated(each)).map((each) => [each.name, settingValue(each)]);
   if (setup.length + own.length + hosts.length === 0) return null;
   return section(
     "settings",
@@ -37,7 +39,7 @@ function settingsSection({ benchmark, ranks, hosts }) {
       "div",
       { class: "pair" },
       setup.length > 0 && figure("Of the benchmark", table(["Name", "Value"], setup)),
-      own.length > 0 && figure("As the ranks recorded them", table(["Name", "Value"], own)),
+      own.length > 0 && figure("Of the ranks", table(["Name", "Value"], own)),
       hosts.length > 0 && hosts.length <= MOST_OPEN_HOSTS && figure("Hosts", hostTable(hosts)),
     ),
     hosts.length > MOST_OPEN_HOSTS &&

@@ -7,7 +7,8 @@ const SPAN_KINDS = [
   ["waiting", "Waiting for the last rank"],
   ["running", "Running"],
   ["stuck", "Never finished"],
-  ["wire", "On the wire"],
+  ["wire", "Sending"],
+  ["posted", "Receive posted, data not yet in"],
   ["compute", "Compute and copies"],
 ];
 const ZOOM_STEP = 2;
@@ -99,7 +100,10 @@ function drawScene(view, marked, width, redraw) {
     if (!lane.name) ticks.push({ at, text: String(lane.rank), marked: marked.includes(lane.rank) });
     const beside = { class: "lane", x: frame.left - 8, y: at + 3, "text-anchor": "end" };
     if (lane.name && height > 10) labels.push(svg("text", beside, lane.name));
-    if (lane.remark) labels.push(svg("text", { class: "remark", x: frame.left + 8, y: at + 4 }, lane.remark));
+    if (lane.remark)
+      labels.push(
+        svg("text", { class: "remark", x: clamp(x(0), frame.left, width / 2) + 10, y: at + 4 }, lane.remark),
+      );
   }
   const arrival = scene.last_arrival;
   if (arrival !== null && arrival >= from && arrival <= to) {

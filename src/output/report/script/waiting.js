@@ -1,8 +1,17 @@
 // Who waited for whom, and when each rank was late.
 
 const MOST_RANK_BARS = 16;
-// A colour scale reaches at least this share of the time that it covers, so that a healthy run's noise is pale.
-const NOTABLE_SHARE = 0.1;
+const NOTABLE_SHARE = 0.25;
+
+/**
+ * Where no rank is late, a colour scale reaches a notable share of the time that a cell covers, so that
+ * noise stays pale.
+ * @param {Summary} summary @param {Cell[]} cells @param {number} covered
+ */
+function scaleTop(summary, cells, covered) {
+  const least = summary.late.length > 0 ? 1 : NOTABLE_SHARE * covered;
+  return Math.max(largest(cells.map((cell) => cell.value)), least);
+}
 
 /** @param {Summary} summary @param {number} rank */
 function rankName(summary, rank) {
@@ -20,10 +29,10 @@ function blameChart(summary) {
   const bars = ranks.map((rank) => ({
     label: String(rank.rank),
     marked: summary.culprits.includes(rank.rank),
-    pieces: [{ colour: summary.culprits.includes(rank.rank) ? "stuck" : "other", time: rank.kept_waiting }],
+    pieces: [{ colour: summary.late.includes(rank.rank) ? "stuck" : "other", time: rank.kept_waiting }],
     about: [
       rankName(summary, rank.rank),
-      `Kept the others waiting ${showTime(rank.kept_waiting)}, ${showShare(rank.kept_waiting, summary.duration)} of the run`,
+      `Kept the others waiting ${showTime(rank.kept_waiting)}`,
       `Last to arrive in ${counted(rank.last_arrivals, "collective")}`,
       `Itself waited ${showTime(rank.waited)}`,
     ],
@@ -49,7 +58,7 @@ function waitMatrix(summary) {
     cells,
     columns: { title: "Rank that arrived last" },
     quantity: "Time waited",
-    top: Math.max(largest(cells.map((cell) => cell.value)), NOTABLE_SHARE * summary.duration, 1),
+    top: scaleTop(summary, cells, summary.duration),
     show: showTime,
     describe: ({ row, column, value }) => [
       `Rank ${row} waited ${showTime(value)}`,
@@ -105,7 +114,7 @@ function lagSection(summary) {
     cells,
     columns: { title: "Time from the start of the run", slices, duration: summary.duration },
     quantity: "Lag in a slice",
-    top: Math.max(largest(cells.map((cell) => cell.value)), NOTABLE_SHARE * slice),
+    top: scaleTop(summary, cells, slice),
     show: showTime,
     describe: ({ row, column, value }) => [
       rankName(summary, row),
