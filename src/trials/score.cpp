@@ -43,7 +43,8 @@ std::vector<Score> score_trials(const TrialFolder& folder) {
   const Measurements table = has_table ? read_measurements(folder.table()) : Measurements{};
   std::vector<Score> scores;
   for (const Trial& trial : folder.read_plan()) {
-    Score& score = scores.emplace_back(Score{trial, std::filesystem::exists(folder.times(trial))});
+    Score& score = scores.emplace_back(Score{
+        trial, std::filesystem::exists(folder.times(trial)) && holds_recording(folder.recording(trial))});
     if (!score.ran) continue;
     Trace trace = read_recording(folder.recording(trial));
     trace.running = false;

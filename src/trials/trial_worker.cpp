@@ -157,6 +157,7 @@ std::vector<Nanos> iterate(const Trial& trial, Backend& usual, Backend* poor, be
 }
 
 void run_trial(const TrialFolder& folder, const Trial& trial, bench::World& world) {
+  std::filesystem::create_directories(folder.recording(trial));
   ::setenv("COLLSIGHT_DIR", folder.recording(trial).c_str(), 1);
   Rendezvous rendezvous(world);
   bench::on_each_rank(world, [&](int rank) {
