@@ -13,7 +13,7 @@ namespace {
 
 /// Healthy links differ by up to about this much, with the cores and NUMA nodes at their ends.
 constexpr double kLeastRatio = 2;
-constexpr Nanos kLeastExcess = std::chrono::microseconds{100};
+constexpr Nanos kLeastExtraTime = std::chrono::microseconds{100};
 
 /// A link is slow at its sender if steps are slow to leave, which on RDMA includes their delivery. Over
 /// sockets a step leaves as soon as the kernel has it, and a slow wire shows only in transit.
@@ -98,7 +98,7 @@ std::vector<SlowLink> find_by(const LinkUse& use, Sign sign, Nanos run_time) {
     for (const LinkSample& sample : samples) {
       const std::optional<Nanos> time = time_of(sample, sign);
       const Nanos expected = time ? usual.at(sample.like).expected(sample) : Nanos{};
-      if (time && *time >= std::max(scaled(expected, kLeastRatio), expected + kLeastExcess)) {
+      if (time && *time >= std::max(scaled(expected, kLeastRatio), expected + kLeastExtraTime)) {
         charges.back().push_back({sample.time, *time - expected, sample.early});
       }
     }
