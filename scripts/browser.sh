@@ -35,7 +35,7 @@ need_browser() {
   if [[ -n ${COLLSIGHT_BROWSER:-} ]]; then return; fi
   if ! find_browser >/dev/null; then
     if ! grep -qsE '^ID(_LIKE)?=.*ubuntu' /etc/os-release; then
-      need_packages chromium
+      need_packages chromium chromium-sandbox
     elif [[ $(uname -m) == x86_64 ]] && can_install; then
       install_chrome || true
     fi
