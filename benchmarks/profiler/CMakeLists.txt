@@ -1,10 +1,10 @@
 collsight_library(contender SOURCES contender.cpp USES collsight::base collsight::stats Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(collsight_contender nccl-profiler-collsight)
 
-collsight_program(profiler-callbacks benchmarks SOURCES all_reduce_events.cpp callbacks.cpp floor.cpp
+collsight_program(profiler-callbacks tools SOURCES all_reduce_events.cpp callbacks.cpp floor.cpp
   USES collsight::contender collsight::record collsight::trace)
 
-collsight_program(profiler-slowdown benchmarks SOURCES gpu_ranks.cpp slowdown.cpp switchboard.cpp
+collsight_program(profiler-slowdown tools SOURCES gpu_ranks.cpp slowdown.cpp switchboard.cpp
   USES collsight::contender)
 # NCCL finds the switchboard among the program's own symbols.
 set_target_properties(profiler-slowdown PROPERTIES ENABLE_EXPORTS ON)

@@ -159,7 +159,7 @@ Handle start_task(Context context, const Event& event) noexcept {
   if (comm == nullptr) return {};
   switch (event.type) {
     case kCollectiveCall:
-      // From 2.30 on, broadcasts from several roots may be fused into work that the host does not count.
+      // From 2.29 on, broadcasts from several roots may be fused into work that the host does not count.
       if (event.collective_call.root != 0 && comm->told.version >= 6) comm->subscription->fix_channels();
       return start_call(*comm, context, event.collective_call.function, event.collective_call.captured,
                         false);
