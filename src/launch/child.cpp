@@ -145,7 +145,7 @@ std::optional<std::string> output_of(Invocation invocation, Nanos limit) {
 std::optional<std::filesystem::path> find_program(const std::string& name) {
   const std::string folders = variable("PATH");
   for (const std::string_view folder : split(folders, ':')) {
-    const std::filesystem::path path = std::filesystem::path(folder) / name;
+    std::filesystem::path path = std::filesystem::path(folder) / name;
     std::error_code ignored;
     if (std::filesystem::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0) return path;
   }

@@ -58,7 +58,7 @@ std::optional<int> ranks_on_this_host(std::string_view counts) {
 }
 
 std::string torchrun_job(bool one_host) {
-  const std::string run = variable("TORCHELASTIC_RUN_ID");
+  std::string run = variable("TORCHELASTIC_RUN_ID");
   if (!run.empty() && run != "none") return run;
   // A static rendezvous has no id, but each host's agent has a log folder with a random name:
   // FOLDER/none_k3x9/attempt_0/RANK/error.json.

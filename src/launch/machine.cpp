@@ -10,6 +10,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "launch/child.hpp"
+#include "launch/interrupt.hpp"
 #include "launch/libraries.hpp"
 #include "launch/temporary_folder.hpp"
 
@@ -95,6 +96,8 @@ Library survey_library(const std::string& subject, const std::vector<std::string
         gpus.push_back({field(1), field(2), field(3), to_number<Bytes>(field(4)).value_or(0)});
     }
   } catch (const Error& error) {
+    // Ctrl-C cuts the wait short, which is no fault of the library's.
+    honour_interruption();
     library.problem = error.what();
   }
   return library;

@@ -41,7 +41,7 @@ Object parse_object(std::string_view line) {
     return true;
   };
   Object object = Object::parse(line, limit_depth, false);
-  if (!object.is_object()) throw Error("not a whole JSON object; remove the line if it was cut short");
+  if (!object.is_object()) throw Error("not one valid JSON object; remove the line if it was cut short");
   return object;
 }
 

@@ -21,6 +21,8 @@ class Rig : public testing::Test {
       export COLLSIGHT_SYSTEM_ROOT=$PWD/root STAND_IN_GPUS=0 STAND_IN_FOLDER=$PWD TMPDIR=$PWD/tmp
       export LD_LIBRARY_PATH=$BUILD/tests/stand-ins OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
       unset NCCL_HOME COLLSIGHT_NCCL_LIBRARY CUDA_VISIBLE_DEVICES
+      # The socket probe loads before a sanitizer's runtime, and Open MPI frees little of what it allocates.
+      export ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0
       mkdir -p tmp
       left() { grep -las "progress=$PWD[/]" /proc/[0-9]*/cmdline; }
       await() { for _ in {1..1200}; do grep -qs "$1" "$2" && return; sleep 0.05; done; exit 99; }
