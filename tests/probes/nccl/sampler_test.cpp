@@ -66,6 +66,13 @@ TEST_F(Replayed, NamedThreadsBelongToTheRankOfTheirDevice) {
   EXPECT_THAT(values_of(written, "net", "transport"), ElementsAre("socket"));
 }
 
+TEST_F(Replayed, SocketHelperThatStartsAfterItsProgressThreadIsSoonFound) {
+  const Written written =
+      replay(kAtSteps,
+             {kInit + "2 start 1 1 control 0\n1 shell sleep 0.1\n3 name NCCL SockR0 0 0\n1 shell sleep 1\n"});
+  EXPECT_THAT(comms_by_role(written)["socket_helper"], ElementsAre("1"));
+}
+
 TEST_F(Replayed, GpuIsDescribedOnlyIfTheJobHasLoadedItsLibraries) {
   const Written written = replay("", {with_fake_gpu() + kInit});
   EXPECT_THAT(values_of(written, "comm", "gpu"), ElementsAre("GPU-a0a1a2a3-a4a5-a6a7-a8a9-aaabacadaeaf"));

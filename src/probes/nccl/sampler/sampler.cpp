@@ -1,6 +1,7 @@
 #include "probes/nccl/sampler/sampler.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "probes/nccl/sampler/system_files.hpp"
 
@@ -39,7 +40,12 @@ std::uint32_t owner_of(std::string_view name, const std::vector<Member>& members
 void Sampler::run(const std::vector<Member>& members, format::Level level) {
   const std::uint64_t run = runs_++;
   const bool met_thread = watch_announced(members);
-  if (met_thread || run % kSlowReadings == 0) watch_named(members);
+  if (met_thread) last_meeting_ = run;
+  // A progress thread starts its socket helpers at its first large message, so look again at doubling gaps.
+  const std::uint64_t since_meeting = run - last_meeting_;
+  if (since_meeting % kSlowReadings == 0 ||
+      (since_meeting < kSlowReadings && std::has_single_bit(since_meeting)))
+    watch_named(members);
 
   const std::uint64_t every = level == format::Level::steps     ? 1
                               : level == format::Level::kernels ? kThreadsAtKernels
