@@ -16,6 +16,7 @@ constexpr double to_seconds(Nanos time) { return static_cast<double>(time.count(
 constexpr Nanos from_us(double us) {
   return std::chrono::round<Nanos>(std::chrono::duration<double, std::micro>(us));
 }
+constexpr Nanos from_seconds(double seconds) { return from_us(seconds * 1e6); }
 constexpr Nanos scaled(Nanos time, double factor) { return from_us(to_us(time) * factor); }
 
 /// `part` over `whole`, or 0 where there is no whole.

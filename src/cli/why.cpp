@@ -17,8 +17,6 @@
 namespace collsight::cli {
 namespace {
 
-Nanos of_seconds(double seconds) { return from_us(seconds * 1e6); }
-
 class Why final : public Command {
  public:
   void declare(Options& options) override {
@@ -64,19 +62,19 @@ class Why final : public Command {
 
  private:
   [[nodiscard]] Diagnosis judge(const Trace& trace) const {
-    Diagnosis diagnosis = diagnose(trace, {tables_.empty() ? nullptr : &table_, of_seconds(hang_after_s_)});
+    Diagnosis diagnosis = diagnose(trace, {tables_.empty() ? nullptr : &table_, from_seconds(hang_after_s_)});
     if (!metrics_.empty()) write_file(metrics_, prometheus_text(diagnosis, trace));
     return diagnosis;
   }
 
   int follow() {
     launch::catch_interruptions();
-    LiveRecording recording(folder_, of_seconds(window_s_));
+    LiveRecording recording(folder_, from_seconds(window_s_));
     if (!holds_recording(folder_))
       fmt::print(stderr, "collsight: waiting for a recording in {}\n", printable(folder_.string()));
     int status = kNoFinding;
     while (launch::interruption() == 0) {
-      const auto next = std::chrono::steady_clock::now() + of_seconds(interval_s_);
+      const auto next = std::chrono::steady_clock::now() + from_seconds(interval_s_);
       if (const std::optional<Trace> trace = recording.look()) {
         const Diagnosis diagnosis = judge(*trace);
         if (!diagnosis.findings.empty()) status = kFinding;

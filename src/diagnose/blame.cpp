@@ -146,7 +146,7 @@ class Blamer {
 
   /// Leaves in `order_` the ranks that came clearly after the typical one, the last first, and gives that
   /// one.
-  const Arrival& find_late() {
+  const Arrival& find_late(Group& group) {
     const auto earlier = [](const Arrival* a, const Arrival* b) { return a->start < b->start; };
     order_.clear();
     for (const Arrival& arrival : arrivals_) order_.push_back(&arrival);
@@ -162,12 +162,16 @@ class Blamer {
       std::nth_element(order_.begin(), quartile, middle, earlier);
       least = std::max(least, kLeastScatters * (typical.start - (*quartile)->start));
     }
+    Nanos unjudged{};
     std::erase_if(order_, [&](const Arrival* each) {
       if (each->start - typical.start < least) return true;
       const std::optional<Nanos> error =
           clock_error(trace_, trace_.ranks[each->rank], trace_.ranks[typical.rank]);
-      return !error || each->start - typical.start < least_lag_ + *error;
+      if (error && each->start - typical.start >= least_lag_ + *error) return false;
+      unjudged = std::max(unjudged, each->start - typical.start);
+      return true;
     });
+    blame_.unjudged = std::max(blame_.unjudged, group.unjudged += unjudged);
     std::sort(order_.rbegin(), order_.rend(), earlier);
     return typical;
   }
@@ -194,7 +198,7 @@ class Blamer {
 
   /// Ranks that are late together share each stretch of the wait that they both fill.
   int charge_all(std::size_t group, std::size_t earlier, bool judges) {
-    const Arrival& typical = find_late();
+    const Arrival& typical = find_late(blame_.groups[group]);
     const auto waited_until = [&typical](const Arrival& late) { return std::min(late.start, typical.end); };
     int root = kNobody;
     Nanos cost{};

@@ -27,7 +27,8 @@ struct Account {
 struct Group {
   const Communicator* comm = nullptr;
   std::vector<std::size_t> ranks;  ///< Indices into the trace's.
-  std::vector<Nanos> times;        ///< Of its collectives or messages.
+  Nanos unjudged{};
+  std::vector<Nanos> times;  ///< Of its collectives or messages.
 };
 
 /// The vectors by rank follow the trace's `ranks`.
@@ -35,7 +36,8 @@ struct Blame {
   std::vector<std::vector<Charge>> charges;  ///< Each rank's own lateness.
   std::vector<Account> accounts;
   std::vector<Group> groups;
-  Nanos least_lag{};  ///< The largest that had to be ignored anywhere.
+  Nanos least_lag{};  ///< Any less was ignored.
+  Nanos unjudged{};   ///< Lateness that might have been the clocks' error, in the communicator with most.
 };
 
 Blame assign_blame(const Trace& trace, const Matches& matches);

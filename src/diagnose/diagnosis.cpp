@@ -17,6 +17,9 @@ namespace {
 /// With fewer steady collectives or messages, even a rank that is late for all of them could be chance.
 constexpr std::size_t kFewestToClear = 5;
 
+/// Lateness within the clocks' error leaves the verdict open from this share of the run on.
+constexpr double kLeastBlurredShare = 0.1;
+
 bool stops_the_job(Cause cause) { return cause < Cause::late_rank; }
 
 bool is_worse(const Finding& a, const Finding& b) {
@@ -90,8 +93,16 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
   }
   if (!unplaced.empty()) {
     notes.push_back(fmt::format(
-        "No collective ties the clock of {}{} to the others, so lateness across hosts was not judged.",
+        "No collective ties the clock of {}{} to the others, so lateness across hosts was not judged. Tree "
+        "and NVLS all-reduces do so only at level steps or with --gpu-kernels.",
         unplaced.front(), unplaced.size() > 1 ? " and " + counted(unplaced.size() - 1, "other host") : ""));
+  }
+  const bool blurred = unplaced.empty() && share(blame.unjudged, matches.steady_time()) >= kLeastBlurredShare;
+  if (blurred) {
+    notes.push_back(
+        fmt::format("Ranks seem to wait for others for {}, but the hosts' clocks are not aligned well enough "
+                    "to be sure. Short ring collectives, level steps or --gpu-kernels align them better.",
+                    show_cost(blame.unjudged, matches.steady_time())));
   }
   if (const int sharing = processes_on_a_gpu(trace); sharing > 1) {
     notes.push_back(fmt::format("{} processes take turns on one GPU, so lateness under {} was ignored.",
@@ -102,7 +113,7 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
   if (!judged_links && crosses_nodes && trace.ranks.front().library != "mpi") {
     notes.emplace_back("Links were not judged: that needs level steps.");
   }
-  return unplaced.empty();
+  return unplaced.empty() && !blurred;
 }
 
 }  // namespace

@@ -80,6 +80,8 @@ void add_fate(const Trace& trace, int number, Nanos others_until, Finding& findi
     return;
   }
   finding.evidence.push_back(last_deed(trace, number));
+  if (known(rank->last_drop))
+    finding.evidence.emplace_back("Its recording has gaps, so it may have got further.");
   if (rank->ending != Ending::none && rank->last_seen + kKilledTogether < others_until) {
     finding.evidence.push_back(
         fmt::format("It {} at {}.", rank->ending == Ending::exited ? "exited" : "destroyed its communicators",

@@ -112,13 +112,6 @@ Matches::Matches(const Trace& trace) {
                    [](auto* a, auto* b) { return a->last_arrival < b->last_arrival; });
 }
 
-std::optional<Nanos> clock_error(const Trace& trace, const Rank& a, const Rank& b) {
-  if (a.clock == b.clock) return Nanos{};
-  const std::optional<Nanos> first = trace.clocks[a.clock].error;
-  const std::optional<Nanos> second = trace.clocks[b.clock].error;
-  return first && second ? std::optional(*first + *second) : std::nullopt;
-}
-
 bool numbered_alike(const Trace& trace, const Communicator& comm) {
   // Sampling leaves collectives untimed too, but NCCL still counts them.
   const auto is_untimed = [](const Op& op) { return (op.flags & format::kTimed) == 0; };

@@ -76,9 +76,6 @@ class Matches {
   Nanos steady_time_{};
 };
 
-/// How far apart two ranks' times can be through their clocks alone. Empty if that is unknown.
-std::optional<Nanos> clock_error(const Trace& trace, const Rank& a, const Rank& b);
-
 /// False if NCCL may have numbered the collectives differently on each rank, which it does to graph replays
 /// when the level changes.
 bool numbered_alike(const Trace& trace, const Communicator& comm);

@@ -24,12 +24,6 @@ std::string show_rank(const Trace& trace, int rank) {
   return fmt::format("rank {} ({})", rank, recorded->host);
 }
 
-std::string show_ranks(std::vector<int> ranks) {
-  std::sort(ranks.begin(), ranks.end());
-  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
-  return (ranks.size() == 1 ? "rank " : "ranks ") + show_ranges(ranks);
-}
-
 std::string show_communicator(const Communicator& comm) {
   return "communicator " + show_comm(comm.id) + (comm.name.empty() ? "" : " (" + comm.name + ")");
 }

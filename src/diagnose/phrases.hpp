@@ -13,8 +13,7 @@ Finding finding_against(const Trace& trace, Cause cause, int rank);
 
 /// "rank 3 (node-b)".
 std::string show_rank(const Trace& trace, int rank);
-/// "rank 3", "ranks 0-2, 5".
-std::string show_ranks(std::vector<int> ranks);
+
 /// "communicator 0x…", with its name if it has one.
 std::string show_communicator(const Communicator& comm);
 /// "all_reduce #12 of 4 MiB", "send #3 of 8 B to rank 2".

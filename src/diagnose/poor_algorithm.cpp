@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "diagnose/causes.hpp"
 #include "diagnose/phrases.hpp"
+#include "diagnose/slowdown.hpp"
 #include "stats/summary.hpp"
 
 namespace collsight {
@@ -90,9 +91,9 @@ std::optional<PoorKind> judge_kind(std::span<const Match* const> all, const Meas
 
   std::vector<double> times;
   Nanos total{};
-  for (const Match* match : all) {
-    times.push_back(to_us(match->moving_time()));
-    total += match->moving_time();
+  for (const Nanos time : busiest_ranks_times(all)) {
+    times.push_back(to_us(time));
+    total += time;
   }
   const TableTime seen{median(times), median_interval(times)};
   const TableTime own = choices.contains(used) ? choices.at(used) : seen;

@@ -155,8 +155,8 @@ Finding describe_link(const Trace& trace, const Matches& matches, const SlowLink
                                          std::max(slow.samples, slow.episode.count),
                                          show_time(slow.episode.since)));
   if (slowdown.measured) {
-    finding.evidence.push_back(fmt::format("With all ranks present, a collective went from {} to {}.",
-                                           show_time(slowdown.before), show_time(slowdown.during)));
+    finding.evidence.push_back(fmt::format("A collective went from {} to {}.", show_time(slowdown.before),
+                                           show_time(slowdown.during)));
   }
   for (const int rank : {sender, receiver}) {
     if (const std::string errors = port_errors(trace, rank); !errors.empty()) {

@@ -20,20 +20,41 @@ bool has_rank(const Communicator& comm, int rank) {
 
 }  // namespace
 
+std::vector<Nanos> busiest_ranks_times(std::span<const Match* const> matches) {
+  if (matches.empty()) return {};
+  const std::vector<Member>& members = matches.front()->comm->members;
+  const auto time_of = [&members](const Match* match, std::size_t at) {
+    return members[at].kernel_end(*match->ops[at]) - match->ops[at]->start;
+  };
+  std::vector<Nanos> totals(members.size());
+  for (const Match* match : matches) {
+    for (std::size_t at = 0; at < members.size(); ++at) totals[at] += time_of(match, at);
+  }
+  const auto least =
+      static_cast<std::size_t>(std::min_element(totals.begin(), totals.end()) - totals.begin());
+  std::vector<Nanos> times;
+  for (const Match* match : matches) times.push_back(time_of(match, least));
+  return times;
+}
+
 Slowdown measure_slowdown(const Matches& matches, int rank, const Episode& episode) {
   std::map<const Communicator*, bool> takes_part;
-  std::map<Kind, std::array<std::vector<Nanos>, 2>> kinds;
+  std::map<Kind, std::array<std::vector<const Match*>, 2>> kinds;
   for (const Match* match : matches.steady()) {
     if (!takes_part.contains(match->comm)) takes_part[match->comm] = has_rank(*match->comm, rank);
     if (!takes_part[match->comm] || match->last_arrival > episode.until) continue;
-    kinds[match->kind][match->end > episode.since ? 1 : 0].push_back(match->moving_time());
+    kinds[match->kind][match->end > episode.since ? 1 : 0].push_back(match);
   }
   Slowdown slowdown;
   Nanos with_past{};
   Nanos without_past{};
   Nanos most{};
-  for (const auto& [kind, times] : kinds) {
-    const auto& [before, during] = times;
+  for (const auto& [kind, phases] : kinds) {
+    // The later half of the past, because a job's pace takes a while to settle.
+    const std::size_t past = phases[0].size();
+    const std::vector<Nanos> before =
+        busiest_ranks_times(std::span(phases[0]).last(std::max(std::min(past, kFewestBefore), past / 2)));
+    const std::vector<Nanos> during = busiest_ranks_times(phases[1]);
     (before.size() < kFewestBefore ? without_past : with_past) += sum_of(during);
     if (before.size() < kFewestBefore) continue;
     const Nanos lost = std::max(Nanos{}, sum_of(during) - std::ssize(during) * mean_without_slowest(before));

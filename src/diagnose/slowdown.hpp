@@ -1,10 +1,15 @@
-// How much longer collectives took, once all ranks were in them, than the same ones did before.
+// How much longer collectives took than the same ones did before.
 #pragma once
 
 #include "diagnose/episode.hpp"
 #include "diagnose/matches.hpp"
 
 namespace collsight {
+
+/// The time in each of `matches`, which are of one communicator, of the rank that spent least in them all.
+/// That rank waits for no late one, so this is what the collectives themselves cost, the skew that they leave
+/// included.
+std::vector<Nanos> busiest_ranks_times(std::span<const Match* const> matches);
 
 struct Slowdown {
   Nanos lost{};

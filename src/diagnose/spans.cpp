@@ -46,12 +46,8 @@ Nanos Spans::overlap(const Spans& others) const {
 Spans compute_spans(const Trace& trace, const Rank& rank) {
   Spans spans;
   for (const GpuActivity& activity : rank.activities) {
-    if (activity.kind != format::Activity::kernel) continue;
-    const std::string& name = trace.names[activity.name];
-    const bool is_nccl = name.find("ncclDevKernel") != std::string::npos ||
-                         name.find("ncclKernel") != std::string::npos ||
-                         name.find("ncclSymk") != std::string::npos;
-    if (!is_nccl) spans.add(activity.start, activity.end);
+    if (activity.kind == format::Activity::kernel && !trace.is_nccl_kernel(activity))
+      spans.add(activity.start, activity.end);
   }
   return std::move(spans.merge());
 }

@@ -140,18 +140,22 @@ class StallFinder {
   void add_collective(const Match& match) {
     Stall stall{.comm = &comm_, .match = &match};
     bool uncalled = false;
+    std::vector<int> unseen = unrecorded_;
     for (std::size_t at = 0; at < match.ops.size(); ++at) {
       const Member& member = comm_.members[at];
       const Op* op = match.ops[at];
       const bool called = op != nullptr || (!member.collectives.empty() &&
                                             position(member.collectives.back()) > position(*match.any));
-      if (!is_complete(member) || (called && (op == nullptr || known(op->start) || !is_watched(*op))))
+      if (called && (op == nullptr || known(op->start) || !is_watched(*op))) continue;
+      if (!is_complete(member)) {
+        unseen.push_back(member.rank);
         continue;
+      }
       stall.absent.push_back(member.rank);
       stall.certain |= !called && has_left(trace_, member);
       uncalled |= !called;
     }
-    if (stall.absent.empty()) stall.absent = unrecorded_;
+    if (stall.absent.empty()) stall.absent = unseen;
     for (std::size_t at = 0; at < match.ops.size(); ++at) {
       const Member& member = comm_.members[at];
       const Op* op = match.ops[at];

@@ -63,7 +63,7 @@ std::vector<std::vector<Charge>> wake_latencies(const Trace& trace, const Matche
   return latencies;
 }
 
-Nanos mean_during(std::span<const Charge> charges, const Episode& episode) {
+std::optional<Nanos> mean_during(std::span<const Charge> charges, const Episode& episode) {
   Nanos sum{};
   std::int64_t count = 0;
   for (const Charge& charge : charges) {
@@ -71,7 +71,7 @@ Nanos mean_during(std::span<const Charge> charges, const Episode& episode) {
     sum += charge.amount;
     ++count;
   }
-  return count == 0 ? Nanos{} : sum / count;
+  return count == 0 ? std::nullopt : std::optional(sum / count);
 }
 
 struct Starvation {
@@ -138,8 +138,10 @@ void add_scheduler_evidence(const Rank& rank, const Starvation& starved, Finding
         "From {} on, thread {} waited for a CPU {:.0f}% of the time; the other ranks' did {:.0f}%.",
         show_time(episode.since), thread->id, 100 * share(episode.total, length),
         100 * share(starved.usual_delay, length)));
-    if (!thread->allowed_cpus.empty())
-      finding.evidence.push_back(fmt::format("It may run on CPUs {}.", thread->allowed_cpus));
+    std::string cpus;
+    for (const auto& [time, allowed] : thread->allowed_cpus)
+      cpus = time < episode.since + length / 2 ? allowed : cpus;
+    if (!cpus.empty()) finding.evidence.push_back(fmt::format("The CPUs that it may run on: {}.", cpus));
   }
   if (const std::optional<Nanos> throttled = cgroup_throttling(rank)) {
     finding.evidence.push_back(fmt::format("Its control group was throttled for {}.", show_time(*throttled)));
@@ -178,12 +180,13 @@ std::vector<Finding> find_starved_proxies(const Trace& trace, const Matches& mat
     add_scheduler_evidence(rank, *starved, finding);
     std::vector<Nanos> others;
     for (const std::vector<Charge>& theirs : wakes) {
-      if (&theirs != &wakes[at] && !theirs.empty()) others.push_back(mean_during(theirs, starved->episode));
+      const std::optional<Nanos> mean = mean_during(theirs, starved->episode);
+      if (&theirs != &wakes[at] && mean) others.push_back(*mean);
     }
-    if (!wakes[at].empty() && !others.empty()) {
+    if (const std::optional<Nanos> own = mean_during(wakes[at], starved->episode); own && !others.empty()) {
       finding.evidence.push_back(
           fmt::format("It takes up a posted collective after {} (mean); the others after {}.",
-                      show_time(mean_during(wakes[at], starved->episode)), show_time(lower_median(others))));
+                      show_time(*own), show_time(lower_median(others))));
     }
     finding.advice =
         "Give NCCL's threads a CPU of their own: widen the rank's CPU affinity or quota, or move data "

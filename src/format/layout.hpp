@@ -27,7 +27,7 @@ struct ClockPair {
   std::int64_t realtime_ns;
 };
 
-enum class WriterState : std::uint32_t {
+enum class WriterState : std::uint16_t {
   open = 0,    ///< Still writing, or killed.
   closed = 1,  ///< Its last communicator is gone.
   exited = 2,  ///< Its process left through `exit`.
@@ -41,6 +41,7 @@ struct WriterStatus {
   std::uint64_t last_drop_ticks;
   std::uint32_t deleted_segments;  ///< For the disk bound.
   WriterState state;
+  std::uint16_t blocks;  ///< This segment has at least this many, so that a copy that was cut short is known.
 };
 
 /// Followed by `fields_bytes` of fields that describe the process, and then zeros up to `header_bytes`.

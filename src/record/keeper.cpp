@@ -123,7 +123,7 @@ void Keeper::report(format::WriterState state) {
   const std::uint64_t dropped = supply::dropped();
   status_ = {now, dropped, dropped > status_.dropped ? now : status_.last_drop_ticks,
              chain_.deleted_segments(), state};
-  chain_.set_status(status_);
+  chain_.set_status(status_, seen_);
 }
 
 std::chrono::nanoseconds Keeper::pass() {

@@ -80,10 +80,12 @@ void SegmentChain::block_changed(std::uint64_t number) {
   if (to_.mirror) to_.mirror->block_changed(name(number / per_segment_), number % per_segment_);
 }
 
-void SegmentChain::set_status(const format::WriterStatus& status) {
+void SegmentChain::set_status(format::WriterStatus status, std::uint64_t taken) {
   for (auto& [number, each] : mapped_) {
+    const std::uint64_t first = number * per_segment_;
+    status.blocks = static_cast<std::uint16_t>(std::clamp(taken, first, first + per_segment_) - first);
     each.set_status(status);
-    if (to_.mirror && number * per_segment_ <= supply::taken()) to_.mirror->header_changed(name(number));
+    if (to_.mirror && first <= taken) to_.mirror->header_changed(name(number));
   }
 }
 

@@ -43,7 +43,7 @@ class SegmentChain {
   [[nodiscard]] std::span<format::Block> blocks(std::uint64_t first, std::uint64_t count) const;
 
   void block_changed(std::uint64_t number);
-  void set_status(const format::WriterStatus& status);
+  void set_status(format::WriterStatus status, std::uint64_t taken);
 
   /// Ends the segments that lie wholly before block `end`.
   void finish_before(std::uint64_t end);

@@ -6,6 +6,7 @@
 
 #include "stats/line.hpp"
 #include "stats/summary.hpp"
+#include "trace/rounds.hpp"
 
 namespace collsight {
 namespace {
@@ -15,6 +16,9 @@ constexpr Nanos kStretch = std::chrono::seconds{30};
 constexpr std::size_t kFewestPerStretch = 32;
 /// More than any working oscillator, slewed or not. A steeper line is noise over a short time.
 constexpr double kMostDrift = 1000e-6;
+
+/// What a clock may drift after the last collective that shows it.
+constexpr double kUnseenDrift = 50e-6;
 
 /// From one host's clock to the first host's.
 class ClockMap {
@@ -45,23 +49,49 @@ class ClockMap {
 
 /// One collective, as two ranks saw it end.
 struct Completion {
-  Nanos time;    ///< On the clock to be placed.
-  Nanos shift;   ///< From that to the placed rank's end.
-  Nanos length;  ///< The shorter of the two durations, which bounds how far apart the ends can truly be.
+  Nanos time;   ///< On the clock to be placed.
+  Nanos shift;  ///< From that to the placed rank's end.
+  Nanos length;
 };
 
-std::vector<Completion> shared_completions(const Member& placed, const ClockMap& map, const Member& other) {
+bool shows_completion(const Op& op) {
+  return op.timed() && synchronises(op.function) && (op.flags & kEndsEarly) == 0;
+}
+
+/// How long the quickest rank took over each collective that no rank can leave early, by position. That needs
+/// no shared clock, and bounds how far apart the ends can truly be.
+using Lengths = std::vector<std::pair<std::uint64_t, Nanos>>;
+
+Lengths quickest_lengths(const Communicator& comm) {
+  Lengths lengths;
+  for_each_round(comm, [&lengths](Round round) {
+    const Op* quickest = nullptr;
+    for (const Op* op : round) {
+      if (op == nullptr || !shows_completion(*op)) continue;
+      if (quickest == nullptr || op->end - op->start < quickest->end - quickest->start) quickest = op;
+    }
+    if (quickest != nullptr) lengths.emplace_back(position(*quickest), quickest->end - quickest->start);
+  });
+  return lengths;
+}
+
+/// The end of a member's op at a position, which must not fall from call to call.
+Nanos end_at(const Member& member, std::span<const Op>& left, std::uint64_t wanted) {
+  while (!left.empty() && position(left.front()) < wanted) left = left.subspan(1);
+  return !left.empty() && position(left.front()) == wanted && shows_completion(left.front())
+             ? member.kernel_end(left.front())
+             : kUnknownTime;
+}
+
+std::vector<Completion> shared_completions(const Lengths& lengths, const Member& placed, const ClockMap& map,
+                                           const Member& other) {
   std::vector<Completion> found;
-  auto theirs = placed.collectives.begin();
-  for (const Op& op : other.collectives) {
-    while (theirs != placed.collectives.end() && position(*theirs) < position(op)) ++theirs;
-    if (theirs == placed.collectives.end()) break;
-    if (position(*theirs) != position(op) || theirs->function != op.function) continue;
-    if (!synchronises(op.function) || !op.timed() || !theirs->timed()) continue;
-    const Nanos own_end = other.kernel_end(op);
-    const Nanos their_end = placed.kernel_end(*theirs);
-    found.push_back(
-        {own_end, map(their_end) - own_end, std::min(own_end - op.start, their_end - theirs->start)});
+  std::span<const Op> theirs = placed.collectives;
+  std::span<const Op> own = other.collectives;
+  for (const auto& [at, length] : lengths) {
+    const Nanos own_end = end_at(other, own, at);
+    const Nanos their_end = end_at(placed, theirs, at);
+    if (known(own_end) && known(their_end)) found.push_back({own_end, map(their_end) - own_end, length});
   }
   std::sort(found.begin(), found.end(),
             [](const Completion& a, const Completion& b) { return a.time < b.time; });
@@ -86,8 +116,9 @@ ClockMap::Piece fit_stretch(std::span<const Completion> completions, Nanos& erro
 
   std::vector<double> misses;
   for (const Point& point : points) misses.push_back(std::abs(point.y - line.at(point.x)));
-  // A rank may always leave earlier than another, by up to about half of the quickest collective.
-  const Nanos unseen = *std::min_element(lengths.begin(), lengths.end()) / 2;
+  // A rank may always leave earlier than another, by up to about half of a collective.
+  std::erase_if(lengths, [longest](Nanos length) { return length > longest; });
+  const Nanos unseen = lower_median(lengths) / 2;
   error = std::max(error, from_us(median(misses)) + unseen);
   return {first.time, first.shift + from_us(line.intercept), line.slope};
 }
@@ -107,18 +138,32 @@ ClockMap fit_map(std::span<const Completion> left, Nanos& error) {
 /// Places the hosts of a communicator that has a placed one. False if there was none to place.
 bool place_hosts(const Communicator& comm, Trace& trace, std::vector<ClockMap>& maps) {
   const auto clock_of = [&trace](const Member& member) { return trace.rank(member.rank)->clock; };
+  const auto is_placed = [&](const Member& member) {
+    return trace.clocks[clock_of(member)].error.has_value();
+  };
+  if (std::all_of(comm.members.begin(), comm.members.end(), is_placed)) return false;
   const Member* anchor = nullptr;
+  std::ptrdiff_t most = 0;
   for (const Member& member : comm.members) {
-    if (!trace.clocks[clock_of(member)].error) continue;
-    if (anchor == nullptr || member.collectives.size() > 2 * anchor->collectives.size()) anchor = &member;
+    if (!is_placed(member)) continue;
+    const std::ptrdiff_t count =
+        std::count_if(member.collectives.begin(), member.collectives.end(), shows_completion);
+    if (count <= 2 * most) continue;
+    anchor = &member;
+    most = count;
   }
   bool placed = false;
+  std::optional<Lengths> lengths;
   for (const Member& member : comm.members) {
-    if (anchor == nullptr || trace.clocks[clock_of(member)].error) continue;
-    const std::vector<Completion> completions = shared_completions(*anchor, maps[clock_of(*anchor)], member);
+    if (anchor == nullptr || is_placed(member)) continue;
+    if (!lengths) lengths = quickest_lengths(comm);
+    const std::vector<Completion> completions =
+        shared_completions(*lengths, *anchor, maps[clock_of(*anchor)], member);
     if (completions.empty()) continue;
     Nanos error{};
     maps[clock_of(member)] = fit_map(completions, error);
+    const Nanos last_op = std::max(member.collectives.back().enqueued, completions.back().time);
+    error += scaled(last_op - completions.back().time, kUnseenDrift);
     trace.clocks[clock_of(member)].error = error + trace.clocks[clock_of(*anchor)].error.value_or(Nanos{});
     placed = true;
   }
@@ -155,6 +200,7 @@ void move_times(Rank& rank, const Move& move) {
   for (Reading& reading : rank.readings) move(reading.time);
   for (Thread& thread : rank.threads) {
     for (ThreadSample& sample : thread.samples) move(sample.time);
+    for (auto& [time, cpus] : thread.allowed_cpus) move(time);
   }
 }
 

@@ -1,11 +1,13 @@
 #include "trace/assembly.hpp"
 
+#include <fmt/core.h>
+
 #include <unordered_map>
 
 #include "trace/alignment.hpp"
 #include "trace/all_to_all.hpp"
+#include "trace/completion.hpp"
 #include "trace/connections.hpp"
-#include "trace/memberships.hpp"
 
 namespace collsight {
 namespace {
@@ -98,6 +100,20 @@ void finish_rank(Rank& rank) {
   for (Thread& thread : rank.threads) sort_by(thread.samples, &ThreadSample::time);
 }
 
+void add_complaints(const Run& run, Trace& trace) {
+  std::map<std::string, std::vector<int>> ranks_with;
+  for (const Process& process : run) {
+    for (const WriterTrace& writer : process) {
+      for (const std::string& complaint : writer.complaints) {
+        for (const auto& [slot, rank] : ranks_of_slots(process)) ranks_with[complaint].push_back(rank);
+      }
+    }
+  }
+  for (auto& [complaint, ranks] : ranks_with) {
+    trace.warnings.push_back(fmt::format("On {}: {}.", show_ranks(std::move(ranks)), complaint));
+  }
+}
+
 /// Gives each rank its clock, and returns each clock's distance from the wall clock.
 std::vector<Nanos> add_clocks(const Run& run, Trace& trace) {
   std::map<std::pair<std::string, int>, const WriterTrace*> writers;
@@ -137,6 +153,7 @@ Trace assemble(Run run) {
     }
   }
   add_socket_calls(run, processes, ranks);
+  add_complaints(run, trace);
 
   for (auto& [key, comm] : communicators) {
     finish_communicator(comm);
@@ -156,7 +173,9 @@ Trace assemble(Run run) {
   trace.level = level.value_or(Level::ops);
   trace.names.resize(names.size());
   for (const auto& [text, index] : names) trace.names[index] = text;
+  take_kernel_ends(trace);
   align_clocks(trace, add_clocks(run, trace));
+  bound_early_ends(trace);
   return trace;
 }
 

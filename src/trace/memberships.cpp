@@ -5,6 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
+#include "trace/completion.hpp"
+
 namespace collsight {
 namespace {
 
@@ -149,7 +151,8 @@ class Sorter {
           .algorithm = static_cast<Algorithm>(record.algorithm),
           .protocol = static_cast<Protocol>(record.protocol),
           .channels = record.channels,
-          .flags = static_cast<std::uint8_t>(record.flags)};
+          .flags = static_cast<std::uint8_t>(record.flags & ~kEndsEarly)};
+    if (stamps_early(op.algorithm) && synchronises(op.function)) op.flags |= kEndsEarly;
     time_channels(logged, *place->gpu_clock, op);
     place->last_enqueued = std::max(place->last_enqueued, op.enqueued);
     Membership& membership = *place->membership;
@@ -177,8 +180,10 @@ class Sorter {
         message.called = std::prev(later)->time;
       }
     }
-    const auto pending = std::find_if(
-        calls.begin(), calls.end(), [&](const PendingCall& call) { return call.time > place.last_enqueued; });
+    const auto pending = std::find_if(calls.begin(), calls.end(), [&](const PendingCall& call) {
+      // NCCL 2.29 and 2.30 never report a broadcast as enqueued.
+      return call.time > place.last_enqueued && call.function != Collective::broadcast;
+    });
     if (pending != calls.end()) member.pending = *pending;
   }
 
@@ -230,22 +235,6 @@ void add_memberships(std::span<const Fact> facts, const WriterLog& log, TickCloc
     writer.warnings.push_back(fmt::format("{}, process {}: left out {} of unknown communicators",
                                           writer.shared.host, writer.shared.pid,
                                           counted(sorter.strays(), "op")));
-  }
-}
-
-void join_transfers(Member& member) {
-  if (member.transfers.empty()) return;
-  std::stable_sort(member.transfers.begin(), member.transfers.end(),
-                   [](const Transfer& a, const Transfer& b) { return a.op < b.op; });
-  for (std::vector<Op>* ops : {&member.collectives, &member.messages}) {
-    for (Op& op : *ops) {
-      const std::span<const Transfer> own = member.transfers_of(op);
-      if (own.empty()) continue;
-      member.transfers[own.data() - member.transfers.data()].kernel_end = op.end;
-      for (const Transfer& transfer : own) {
-        if (known(op.end)) op.end = std::max(op.end, transfer.end);
-      }
-    }
   }
 }
 

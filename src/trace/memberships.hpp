@@ -9,7 +9,4 @@ namespace collsight {
 void add_memberships(std::span<const Fact> facts, const WriterLog& log, TickClock& clock,
                      WriterTrace& writer);
 
-/// Puts transfers in the order of their ops, and lets each op end when the last of them does.
-void join_transfers(Member& member);
-
 }  // namespace collsight

@@ -105,7 +105,8 @@ void SegmentReader::read_new(const std::function<void(std::span<const RawRecord>
   const Descriptor file = open_segment(path_);
   if (!file) return;
   read_at(file, &header_.status, sizeof(header_.status), offsetof(format::SegmentHeader, status));
-  cut_short_ = false;
+  const auto size = static_cast<std::size_t>(::lseek(file.get(), 0, SEEK_END));
+  cut_short_ = size < header_.header_bytes + header_.status.blocks * format::kBlockBytes;
 
   // A block is settled once it has been read after its thread was seen in a later one.
   std::unordered_map<std::uint32_t, std::size_t> newest_of_thread;

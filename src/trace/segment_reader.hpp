@@ -49,7 +49,7 @@ class SegmentReader {
   void read_new(const std::function<void(std::span<const RawRecord>)>& visit);
 
   [[nodiscard]] std::size_t damaged_blocks() const;
-  /// Whether the file ends in the middle of a block's records.
+  /// Whether the file ends before its records do.
   [[nodiscard]] bool cut_short() const { return cut_short_; }
 
  private:

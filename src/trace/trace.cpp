@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
+
 namespace collsight {
 
 std::span<const Transfer> Member::transfers_of(const Op& op) const {
@@ -35,6 +37,21 @@ std::vector<int> Trace::missing_ranks() const {
   return missing;
 }
 
+bool Trace::is_nccl_kernel(const GpuActivity& activity) const {
+  const auto has = [&name = names[activity.name]](const char* part) {
+    return name.find(part) != std::string::npos;
+  };
+  return activity.kind == format::Activity::kernel &&
+         (has("ncclDevKernel") || has("ncclKernel") || has("ncclSymk"));
+}
+
+std::optional<Nanos> clock_error(const Trace& trace, const Rank& a, const Rank& b) {
+  if (a.clock == b.clock) return Nanos{};
+  const std::optional<Nanos> first = trace.clocks[a.clock].error;
+  const std::optional<Nanos> second = trace.clocks[b.clock].error;
+  return first && second ? std::optional(*first + *second) : std::nullopt;
+}
+
 Nanos Trace::end() const {
   Nanos last{};
   for (const Rank& each : ranks) last = std::max(last, each.last_seen);
@@ -43,6 +60,12 @@ Nanos Trace::end() const {
 
 std::optional<Bytes> size_of(const Op& op, const Communicator& comm) {
   return total_size(op.function, op.count, op.type, comm.size);
+}
+
+std::string show_ranks(std::vector<int> ranks) {
+  std::sort(ranks.begin(), ranks.end());
+  ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());
+  return (ranks.size() == 1 ? "rank " : "ranks ") + show_ranges(ranks);
 }
 
 std::string show_comm(std::uint64_t id) { return fmt::format("0x{:016x}", id); }

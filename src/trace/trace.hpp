@@ -21,6 +21,9 @@ using format::Level;
 constexpr Nanos kUnknownTime = Nanos::min();
 constexpr bool known(Nanos time) { return time != kUnknownTime; }
 
+/// Beside `format::OpFlags`: the op's end is only a lower bound. See completion.hpp.
+constexpr std::uint8_t kEndsEarly = 128;
+
 /// One rank's part in a collective, or one send or receive.
 struct Op {
   Nanos called = kUnknownTime;    ///< The program's call. A graph replay has none.
@@ -126,8 +129,8 @@ struct ThreadSample {
 struct Thread {
   std::uint32_t id = 0;
   std::string name;
-  std::string role;  ///< progress, socket_helper, service or caller.
-  std::string allowed_cpus;
+  std::string role;                                         ///< progress, socket_helper, service or caller.
+  std::vector<std::pair<Nanos, std::string>> allowed_cpus;  ///< From each time on.
   std::vector<ThreadSample> samples;
 };
 
@@ -232,6 +235,7 @@ struct Trace {
   /// Null if that rank was not recorded.
   [[nodiscard]] const Rank* rank(int number) const;
   [[nodiscard]] std::vector<int> missing_ranks() const;
+  [[nodiscard]] bool is_nccl_kernel(const GpuActivity& activity) const;
   /// The last sign of life of any rank.
   [[nodiscard]] Nanos end() const;
 };
@@ -241,8 +245,14 @@ constexpr std::uint64_t position(const Op& op) {
   return std::uint64_t{op.order} << 32U | (op.of_messages ? op.seq : ~std::uint32_t{0});
 }
 
+/// How far apart two ranks' times can be through their clocks alone. Empty if that is unknown.
+std::optional<Nanos> clock_error(const Trace& trace, const Rank& a, const Rank& b);
+
 /// nccl-tests' size.
 std::optional<Bytes> size_of(const Op& op, const Communicator& comm);
+
+/// "rank 3", "ranks 0-2, 5".
+std::string show_ranks(std::vector<int> ranks);
 
 /// A communicator's id as users see it: "0x" and 16 hex digits.
 std::string show_comm(std::uint64_t id);

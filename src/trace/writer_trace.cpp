@@ -50,11 +50,11 @@ Thread& thread_of(Rank& rank, std::uint32_t id) {
   return found != rank.threads.end() ? *found : rank.threads.emplace_back(Thread{.id = id});
 }
 
-void add_thread_fact(const format::Fields& fields, WriterTrace& writer) {
+void add_thread_fact(const format::Fields& fields, Nanos time, WriterTrace& writer) {
   Thread& thread = thread_of(writer.shared, number_field<std::uint32_t>(fields, "thread").value_or(0));
   thread.name = field(fields, "name");
   thread.role = field(fields, "role");
-  thread.allowed_cpus = field(fields, "cpus");
+  if (fields.contains("cpus")) thread.allowed_cpus.emplace_back(time, field(fields, "cpus"));
   for (Membership& membership : writer.memberships) {
     if (membership.number == number_field<std::uint32_t>(fields, "comm"))
       membership.threads.insert(thread.id);
@@ -68,7 +68,7 @@ void add_fact(const Fact& fact, TickClock& clock, WriterTrace& writer) {
     rank.level = std::max(rank.level, format::level_named(field(fact.fields, "level")).value_or(Level::ops));
     rank.sample = std::max(rank.sample, number_field(fact.fields, "sample").value_or(1));
   } else if (kind == "thread") {
-    add_thread_fact(fact.fields, writer);
+    add_thread_fact(fact.fields, clock.at(fact.ticks), writer);
   } else if (kind == "gpu" || kind == "ib_port" || kind == "cgroup" || kind == "net") {
     rank.readings.push_back({clock.at(fact.ticks), fact.fields});
   } else if (kind == "tuner") {
@@ -78,8 +78,7 @@ void add_fact(const Fact& fact, TickClock& clock, WriterTrace& writer) {
   } else if (kind == "name") {
     writer.names[fact.id] = field(fact.fields, "text");
   } else if (kind == "warning") {
-    writer.warnings.push_back(
-        fmt::format("{}, process {}: {}", rank.host, rank.pid, field(fact.fields, "text")));
+    writer.complaints.emplace(field(fact.fields, "text"));
   }
 }
 

@@ -57,6 +57,7 @@ struct WriterTrace {
   std::vector<std::pair<int, GpuActivity>> activities;  ///< With the device. Names are ids of facts.
   std::map<std::uint32_t, std::string> names;
   std::vector<std::string> warnings;
+  std::set<std::string> complaints;  ///< The probe's own warnings, which many processes may share.
 };
 
 /// `segments` are the writer's, oldest first, and `log` holds their records.

@@ -13,7 +13,6 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr Bytes kLargestPlan = Bytes{64} << 20U;
-constexpr std::size_t kWarmUpIterations = 3;
 
 Json choice_json(const Choice& choice) { return {name(choice.algorithm), name(choice.protocol)}; }
 
@@ -85,8 +84,7 @@ std::vector<Trial> TrialFolder::read_plan() const {
 }
 
 Nanos baseline_of(std::vector<Nanos> before_onset) {
-  if (before_onset.size() > kWarmUpIterations)
-    before_onset.erase(before_onset.begin(), before_onset.begin() + kWarmUpIterations);
+  before_onset.erase(before_onset.begin(), before_onset.begin() + std::ssize(before_onset) / 2);
   return mean_without_slowest(std::move(before_onset));
 }
 

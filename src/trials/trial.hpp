@@ -56,7 +56,7 @@ class TrialFolder {
   std::filesystem::path path_;
 };
 
-/// An iteration's time before the fault, from those after warm-up and without the slowest tenth.
+/// An iteration's time before the fault, from the later half: a job's pace takes a while to settle.
 Nanos baseline_of(std::vector<Nanos> before_onset);
 
 }  // namespace collsight::trials

@@ -113,7 +113,13 @@ void Scribe::end(Nanos time, std::uint32_t op, std::uint32_t channel, Nanos noti
 void Scribe::finish(Nanos time, format::WriterState state, std::uint64_t dropped) {
   for (const auto& [thread, block] : blocks_) flush(*block);
   blocks_.clear();
-  const format::WriterStatus status{ticks(time), dropped, dropped > 0 ? ticks(time) : 0, 0, state};
+  const format::WriterStatus status{
+      ticks(time),
+      dropped,
+      dropped > 0 ? ticks(time) : 0,
+      0,
+      state,
+      static_cast<std::uint16_t>(std::filesystem::file_size(path_) / format::kBlockBytes)};
   std::fstream file(path_, std::ios::binary | std::ios::in | std::ios::out);
   file.seekp(offsetof(format::SegmentHeader, status))
       .write(reinterpret_cast<const char*>(&status), sizeof(status));

@@ -18,6 +18,7 @@ struct SimulatedRank {
   std::unique_ptr<Scribe> kernels;
   std::array<std::uint32_t, 2> comms{};
   std::uint32_t kernel_name = 0;
+  std::uint32_t nccl_name = 0;
   Nanos now = std::chrono::milliseconds{1};
   Nanos run_queue{};
   Nanos sampled{};
@@ -46,6 +47,7 @@ class Simulation {
       process["probe"] = "cupti";
       each.kernels = std::make_unique<Scribe>(folder, rank, job.ranks, process, clock, job.began);
       each.kernel_name = each.kernels->fact({}, {{"kind", "name"}, {"text", "gemm"}});
+      each.nccl_name = each.kernels->fact({}, {{"kind", "name"}, {"text", "ncclDevKernel_AllReduce"}});
     }
   }
 
@@ -82,10 +84,12 @@ class Simulation {
     const Nanos start = each.now + delay(PlantedFault::late_cpu, rank) +
                         (iteration_ == 0 && rank == job_.ranks - 1 ? job_.first_use : Nanos{});
     each.now = start + job_.compute + up_to(job_.jitter) + delay(PlantedFault::slow_kernels, rank);
-    if (!each.kernels) return;
-    each.kernels->add(
-        each.now, format::GpuActivity{each.kernels->monotonic_ns(start), each.kernels->monotonic_ns(each.now),
-                                      0, each.kernel_name});
+    if (each.kernels) add_kernel(each, start, each.now, each.kernel_name);
+  }
+
+  static void add_kernel(const SimulatedRank& each, Nanos start, Nanos end, std::uint32_t name) {
+    each.kernels->add(end, format::GpuActivity{each.kernels->monotonic_ns(start),
+                                               each.kernels->monotonic_ns(end), 0, name});
   }
 
   /// One step to the next rank of the ring, or from the one before.
@@ -128,10 +132,13 @@ class Simulation {
       const Nanos end = last + job_.transfer + held_up + up_to(microseconds{20});
       format::Op op = all_reduce(each.comms.at(comm), kCount);
       if (job_.level == format::Level::ops) op.flags = 0;
+      if (job_.tree) op.algorithm = 0;
+      if (each.kernels) add_kernel(each, each.now - microseconds{1}, end, each.nccl_name);
       const std::uint32_t id = each.scribe.enqueue(each.now - microseconds{5}, op);
       for (std::uint32_t channel = 0; job_.level > format::Level::ops && channel < kChannels; ++channel) {
         each.scribe.start(each.now, id, channel, starved + up_to(microseconds{10}));
-        each.scribe.end(end, id, channel, up_to(microseconds{10}));
+        each.scribe.end(job_.tree && at > 0 ? each.now + microseconds{50} : end, id, channel,
+                        up_to(microseconds{10}));
       }
       if (job_.level == format::Level::steps) {
         const int before = (at + size - 1) % size;

@@ -26,6 +26,7 @@ struct SyntheticJob {
   int group = 0;  ///< Ranks in a group; 0 for one communicator of all.
   int iterations = 100;
   format::Level level = format::Level::kernels;
+  bool tree = false;  ///< Then, as in NCCL, only the root's channels end when the collective does.
   bool gpu_kernels = false;
   bool scheduler_figures = true;
   Nanos compute = std::chrono::milliseconds{5};

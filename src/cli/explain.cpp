@@ -1,0 +1,54 @@
+// collsight explain: one collective from the API call to the socket.
+#include "base/error.hpp"
+#include "cli/command.hpp"
+#include "output/explanation.hpp"
+#include "trace/recording.hpp"
+
+namespace collsight::cli {
+namespace {
+
+class Explain final : public Command {
+ public:
+  void declare(Options& options) override {
+    options.path("folder", folder_, "A recording, or the run folder of a check").value_name("DIR").required();
+    options
+        .parsed(
+            "--comm", [this](const std::string& text) { choice_.comm = text; },
+            "A communicator's name, or the first digits of its id")
+        .value_name("ID");
+    const auto choose_function = [this](const std::string& text) {
+      choice_.function = from_name<Collective>(text);
+      if (!choice_.function)
+        throw Error("unknown collective \"{}\"; expected a name such as all_reduce or all_gather", text);
+    };
+    options.parsed("--op", choose_function, "A collective, such as all_reduce").value_name("NAME");
+    options.number("--seq", seq_, "Its number among those of its function, from 0").between(0, 2e9);
+    options.number("--rank", choice_.rank, "Whose side to show (default: the last to arrive)");
+    options.text("--run", run_, "A job id, or a number that counts back from the newest run, 1")
+        .value_name("RUN");
+    options.flag("--json", json_, "Print one JSON object");
+    options.footer(
+        "Of the collectives that fit, it takes the slowest after warm-up. Record with --level steps "
+        "--sockets to time every stage.");
+  }
+
+  int run() override {
+    if (seq_) choice_.seq = static_cast<std::uint32_t>(*seq_);
+    const Explanation explanation = explain(read_recording(folder_, run_), choice_);
+    fmt::print("{}", json_ ? explanation_json_line(explanation) : explanation_text(explanation));
+    return kNoFinding;
+  }
+
+ private:
+  std::filesystem::path folder_;
+  std::string run_;
+  CollectiveChoice choice_;
+  std::optional<int> seq_;
+  bool json_ = false;
+};
+
+const Listing kExplainListing{5, "explain", "Follow one collective from the API call to the socket",
+                              make<Explain>};
+
+}  // namespace
+}  // namespace collsight::cli

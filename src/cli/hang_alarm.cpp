@@ -1,0 +1,37 @@
+#include "cli/hang_alarm.hpp"
+
+#include "diagnose/diagnosis.hpp"
+#include "output/diagnosis_text.hpp"
+
+namespace collsight::cli {
+namespace {
+
+/// A hang needs only each rank's last few collectives.
+constexpr Nanos kHangWindow = std::chrono::seconds{5};
+/// Looking takes at most this share of one of the job's CPUs.
+constexpr int kRestPerLook = 10;
+
+}  // namespace
+
+HangAlarm::HangAlarm(const std::filesystem::path& folder, Nanos hang_after)
+    : recording_(folder, kHangWindow), hang_after_(hang_after) {}
+
+std::string HangAlarm::news() {
+  const auto began = std::chrono::steady_clock::now();
+  if (began < next_look_) return {};
+  const std::optional<Trace> trace = recording_.look();
+  if (!trace || !trace->running) return {};
+  Diagnosis diagnosis = diagnose(*trace, {.hang_after = hang_after_});
+  next_look_ = began + kRestPerLook * (std::chrono::steady_clock::now() - began);
+
+  // A mismatch has a cost only if the job hangs on it.
+  std::erase_if(diagnosis.findings, [](const Finding& each) {
+    return each.cause != Cause::hang && (each.cause != Cause::mismatch || !each.lost);
+  });
+  diagnosis.notes.clear();
+  if (hanging_ != diagnosis.findings.empty()) return {};
+  hanging_ = !hanging_;
+  return "collsight: " + (hanging_ ? verdict_text(diagnosis) : "the job moves again\n");
+}
+
+}  // namespace collsight::cli

@@ -1,0 +1,127 @@
+#include "trace/completion.hpp"
+
+#include <algorithm>
+
+#include "trace/rounds.hpp"
+
+namespace collsight {
+namespace {
+
+/// Between CUPTI's clock and the GPU's timer.
+constexpr Nanos kKernelSlack = std::chrono::microseconds{50};
+
+void set_true_end(Op& op, Nanos end) {
+  op.end = std::max(op.end, end);
+  op.flags &= ~kEndsEarly;
+}
+
+void reopen(Op& op) {
+  op.end = kUnknownTime;
+  op.open_channels = std::max<std::uint8_t>(op.open_channels, 1);
+}
+
+void join(Op& op, std::span<Transfer> transfers) {
+  for (const Transfer& transfer : transfers) {
+    if (transfer.sends) continue;
+    if (!known(transfer.end)) return reopen(op);
+    for (const Step& step : transfer.steps) set_true_end(op, step.flush);
+  }
+  transfers.front().kernel_end = op.end;
+  for (const Transfer& transfer : transfers) op.end = std::max(op.end, transfer.end);
+}
+
+void take_kernel_ends(std::span<Op> ops, std::span<const GpuActivity* const> kernels) {
+  for (std::size_t at = 0; at < ops.size(); ++at) {
+    Op& op = ops[at];
+    if ((op.flags & kEndsEarly) == 0 || !op.timed()) continue;
+    const auto after = std::partition_point(
+        kernels.begin(), kernels.end(), [&op](auto* each) { return each->start <= op.start + kKernelSlack; });
+    if (after == kernels.begin() || (*std::prev(after))->end + kKernelSlack < op.end) continue;
+    // Within one kernel, NCCL waits for all threads between ops.
+    const Nanos kernel_end = (*std::prev(after))->end;
+    const bool is_last =
+        at + 1 == ops.size() || !known(ops[at + 1].start) || ops[at + 1].start + kKernelSlack > kernel_end;
+    set_true_end(op, is_last ? kernel_end : op.end);
+  }
+}
+
+/// Whether the member is known not to have done its part.
+bool is_behind(const Trace& trace, const Member& member, const Op* own, const Op& other) {
+  if (known(trace.rank(member.rank)->last_drop)) return false;
+  if (own != nullptr) return (own->flags & format::kTimed) != 0 && !known(own->end);
+  return member.collectives.empty() ? !trace.rank(member.rank)->lost_beginning
+                                    : position(member.collectives.back()) < position(other);
+}
+
+void bound_round(const Trace& trace, Communicator& comm, Round round) {
+  const auto is_early = [](const Op* op) {
+    return op != nullptr && (op->flags & kEndsEarly) != 0 && op->timed();
+  };
+  const auto first_early = std::find_if(round.begin(), round.end(), is_early);
+  if (first_early == round.end()) return;
+  const Op& sample = **first_early;
+  const Rank& home = *trace.rank(comm.members[first_early - round.begin()].rank);
+  Nanos latest = kUnknownTime;
+  bool unfinished = false;
+  bool one_clock = true;
+  for (std::size_t at = 0; at < round.size(); ++at) {
+    const Rank& rank = *trace.rank(comm.members[at].rank);
+    one_clock &= clock_error(trace, rank, home).has_value();
+    unfinished |= is_behind(trace, comm.members[at], round[at], sample);
+    if (round[at] != nullptr) latest = std::max(latest, comm.members[at].kernel_end(*round[at]));
+  }
+  for (std::size_t at = 0; at < round.size(); ++at) {
+    if (!is_early(round[at])) continue;
+    std::vector<Op>& ops = comm.members[at].collectives;
+    const auto place = static_cast<std::size_t>(round[at] - ops.data());
+    const Nanos next_start = place + 1 < ops.size() ? ops[place + 1].start : kUnknownTime;
+    if (unfinished && !known(next_start)) {
+      reopen(ops[place]);
+    } else if (one_clock) {
+      ops[place].end = std::max(ops[place].end, known(next_start) ? std::min(latest, next_start) : latest);
+    }
+  }
+}
+
+}  // namespace
+
+void join_transfers(Member& member) {
+  if (member.transfers.empty()) return;
+  std::stable_sort(member.transfers.begin(), member.transfers.end(),
+                   [](const Transfer& a, const Transfer& b) { return a.op < b.op; });
+  for (std::vector<Op>* ops : {&member.collectives, &member.messages}) {
+    for (Op& op : *ops) {
+      const std::span<const Transfer> own = member.transfers_of(op);
+      if (!own.empty() && known(op.end))
+        join(op, std::span(member.transfers).subspan(own.data() - member.transfers.data(), own.size()));
+    }
+  }
+}
+
+void take_kernel_ends(Trace& trace) {
+  std::map<int, std::vector<const GpuActivity*>> kernels;
+  for (const Rank& rank : trace.ranks) {
+    for (const GpuActivity& activity : rank.activities) {
+      if (trace.is_nccl_kernel(activity)) kernels[rank.rank].push_back(&activity);
+    }
+  }
+  for (Communicator& comm : trace.communicators) {
+    for (Member& member : comm.members) {
+      if (kernels.contains(member.rank)) take_kernel_ends(member.collectives, kernels[member.rank]);
+    }
+  }
+}
+
+void bound_early_ends(Trace& trace) {
+  const auto has_early = [](const Member& member) {
+    return std::any_of(member.collectives.begin(), member.collectives.end(),
+                       [](const Op& op) { return (op.flags & kEndsEarly) != 0; });
+  };
+  for (Communicator& comm : trace.communicators) {
+    if (comm.members.empty() || !(has_early(comm.members.front()) || has_early(comm.members.back())))
+      continue;
+    for_each_round(comm, [&](Round round) { bound_round(trace, comm, round); });
+  }
+}
+
+}  // namespace collsight
