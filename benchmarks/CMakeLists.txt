@@ -1,1 +1,5 @@
-collsight_folders(profiler socket cupti trace report)
+add_subdirectory(profiler)
+add_subdirectory(socket)
+add_subdirectory(cupti)
+add_subdirectory(trace)
+add_subdirectory(report)

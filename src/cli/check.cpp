@@ -31,8 +31,8 @@ class CheckCommand final : public Command {
   }
 
   int run() override {
-    options_.timeout = from_us(timeout_s_ * 1e6);
-    options_.time_limit = from_us(time_limit_s_ * 1e6);
+    options_.timeout = from_seconds(timeout_s_);
+    options_.time_limit = from_seconds(time_limit_s_);
     const std::optional<check::CheckResult> result = run_with_progress();
     if (result) publish(*result);
     const bool found = result && result->diagnosis.verdict == Verdict::findings;

@@ -1,4 +1,4 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 collsight_library(output SOURCES ${sources} USES collsight::diagnose nlohmann_json::nlohmann_json
-  $<TARGET_NAME_IF_EXISTS:collsight_check> collsight::trials)
-include(report/assets.cmake OPTIONAL)
+  collsight::check collsight::trials)
+include(report/assets.cmake)

@@ -6,7 +6,7 @@
 
 #include "probes/nccl/detail.hpp"
 #include "probes/nccl/identity.hpp"
-#include "probes/nccl/sampler/system_files.hpp"
+#include "record/system_files.hpp"
 #include "record/warning.hpp"
 
 namespace collsight::nccl {
@@ -34,7 +34,7 @@ int Roster::slot_for(const Communicator& comm, int device) const {
 
 void Roster::add(Communicator& comm, NextPlugin* next) {
   comm.fact = current_gpu();
-  const auto device = sampler::number_in(format::field(comm.fact, "device"));
+  const auto device = record::number_in(format::field(comm.fact, "device"));
   sampler::Member member{.comm = comm.number,
                          .device = device ? static_cast<int>(*device) : -1,
                          .nodes = comm.told.nodes,

@@ -9,10 +9,10 @@
 
 #include "probes/nccl/detail.hpp"
 #include "probes/nccl/identity.hpp"
-#include "probes/nccl/level_request.hpp"
 #include "probes/nccl/next_plugin.hpp"
 #include "probes/nccl/roster.hpp"
 #include "record/environment.hpp"
+#include "record/level_request.hpp"
 #include "record/warning.hpp"
 #include "record/writer.hpp"
 
@@ -59,10 +59,11 @@ void begin_session(Process& process, const Introduction& told) {
 }
 
 void start_chores(const std::shared_ptr<Roster>& roster) {
-  record::repeat(kLevelPollPeriod, [roster, request = LevelRequest(record::recording_folder())]() mutable {
-    if (const auto level = request.poll()) roster->request(*level);
-    roster->subscribe();
-  });
+  record::repeat(kLevelPollPeriod,
+                 [roster, request = record::LevelRequest(record::recording_folder())]() mutable {
+                   if (const auto level = request.poll()) roster->request(*level);
+                   roster->subscribe();
+                 });
   record::repeat(sampler::kPeriod, [roster, sampler = std::make_shared<sampler::Sampler>()] {
     sampler->run(roster->members(), detail.level);
     roster->subscribe();

@@ -6,5 +6,4 @@ set_source_files_properties(${interposers} PROPERTIES
 
 collsight_plugin(collsight-socket exports.map
   SOURCES ${interposers} caller.cpp connections.cpp delay.cpp ends.cpp ledger.cpp peer_note.cpp probe.cpp
-    ../nccl/level_request.cpp
-  USES collsight::record collsight::sampler)
+  USES collsight::record)

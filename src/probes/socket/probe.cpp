@@ -9,11 +9,11 @@
 #include <mutex>
 #include <utility>
 
-#include "probes/nccl/level_request.hpp"
 #include "probes/socket/caller.hpp"
 #include "probes/socket/connections.hpp"
 #include "probes/socket/delay.hpp"
 #include "record/environment.hpp"
+#include "record/level_request.hpp"
 #include "record/warning.hpp"
 #include "record/writer.hpp"
 
@@ -117,7 +117,7 @@ void start() {
   if (!process->has_folder || !record::open("socket")) return;
   records_moves = record::requested_level() == format::Level::steps;
   record::repeat(kReportPeriod, write_report);
-  record::repeat(kLevelPeriod, [request = nccl::LevelRequest(record::recording_folder())]() mutable {
+  record::repeat(kLevelPeriod, [request = record::LevelRequest(record::recording_folder())]() mutable {
     if (const auto level = request.poll()) records_moves = level == format::Level::steps;
   });
   is_recording = true;

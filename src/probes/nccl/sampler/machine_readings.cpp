@@ -4,8 +4,8 @@
 
 #include "probes/nccl/sampler/loaded_library.hpp"
 #include "probes/nccl/sampler/readings.hpp"
-#include "probes/nccl/sampler/system_files.hpp"
 #include "record/environment.hpp"
+#include "record/system_files.hpp"
 
 namespace collsight::sampler {
 namespace {
@@ -45,15 +45,15 @@ void set_if_known(format::Fields& fields, const char* name, std::string value) {
 format::Fields read_throttling(const std::string& mount, std::string_view path) {
   format::Fields unlimited;
   while (true) {
-    const std::string stat = read_text(mount + std::string(path) + "/cpu.stat");
-    const auto periods = number_in(value_of(stat, "nr_throttled"));
-    auto us = number_in(value_of(stat, "throttled_usec"));
-    if (const auto ns = number_in(value_of(stat, "throttled_time"))) us = *ns / 1000;
+    const std::string stat = record::read_text(mount + std::string(path) + "/cpu.stat");
+    const auto periods = record::number_in(record::value_of(stat, "nr_throttled"));
+    auto us = record::number_in(record::value_of(stat, "throttled_usec"));
+    if (const auto ns = record::number_in(record::value_of(stat, "throttled_time"))) us = *ns / 1000;
     if (periods && us) {
       format::Fields fact{{"kind", "cgroup"},
                           {"throttled_us", std::to_string(*us)},
                           {"throttled_periods", std::to_string(*periods)}};
-      if (number_in(value_of(stat, "nr_periods")).value_or(0) > 0) return fact;
+      if (record::number_in(record::value_of(stat, "nr_periods")).value_or(0) > 0) return fact;
       if (unlimited.empty()) unlimited = std::move(fact);
     }
     const std::size_t slash = path.rfind('/');
@@ -65,12 +65,12 @@ format::Fields read_throttling(const std::string& mount, std::string_view path) 
 format::Fields read_ib_port(const std::string& folder) {
   format::Fields port{{"kind", "ib_port"}};
   // The file holds, say, "4: ACTIVE".
-  const std::string state = read_text(folder + "state");
+  const std::string state = record::read_text(folder + "state");
   set_if_known(port, "state", in_lower_case(state.substr(state.rfind(' ') + 1)));
-  set_if_known(port, "link_layer", read_text(folder + "link_layer"));
-  set_if_known(port, "rate", read_text(folder + "rate"));
+  set_if_known(port, "link_layer", record::read_text(folder + "link_layer"));
+  set_if_known(port, "rate", record::read_text(folder + "rate"));
   for (const std::string counter : kErrorCounters) {
-    const auto count = number_in(read_text(folder + counter));
+    const auto count = record::number_in(record::read_text(folder + counter));
     if (count) port[counter.substr(counter.find('/') + 1)] = std::to_string(*count);
   }
   return port;
@@ -78,15 +78,15 @@ format::Fields read_ib_port(const std::string& folder) {
 
 bool has_rdma_device_open(const std::string& root) {
   const std::string folder = root + "/proc/self/fd/";
-  return std::ranges::any_of(names_in(folder), [&](const std::string& fd) {
-    return read_link(folder + fd).starts_with("/dev/infiniband/uverbs");
+  return std::ranges::any_of(record::names_in(folder), [&](const std::string& fd) {
+    return record::read_link(folder + fd).starts_with("/dev/infiniband/uverbs");
   });
 }
 
 bool has_net_plugin(const std::string& root) {
   const std::string named = in_lower_case(record::variable("NCCL_NET_PLUGIN"));
   if (!named.empty()) return named != "none";
-  return read_text(root + "/proc/self/maps").find("/libnccl-net") != std::string::npos;
+  return record::read_text(root + "/proc/self/maps").find("/libnccl-net") != std::string::npos;
 }
 
 /// NCCL does not tell a plugin, so this goes by the traces that each transport leaves. Empty if unsure.
@@ -107,14 +107,14 @@ std::string transport_in_use(const std::string& root, const std::vector<NamedThr
 }  // namespace
 
 format::Fields read_cgroup(const std::string& root) {
-  const std::string groups = read_text(root + "/proc/self/cgroup");
+  const std::string groups = record::read_text(root + "/proc/self/cgroup");
   // Each line is ID:CONTROLLERS:PATH, and version 2 names no controllers.
-  for (const std::string_view line : pieces(groups, '\n')) {
+  for (const std::string_view line : record::pieces(groups, '\n')) {
     const std::size_t first = line.find(':');
     const std::size_t second = line.find(':', first + 1);
     if (second == std::string_view::npos) continue;
     const std::string_view controllers = line.substr(first + 1, second - first - 1);
-    if (!controllers.empty() && std::ranges::count(pieces(controllers, ','), "cpu") == 0) continue;
+    if (!controllers.empty() && std::ranges::count(record::pieces(controllers, ','), "cpu") == 0) continue;
     const std::string mount = root + "/sys/fs/cgroup" + (controllers.empty() ? "" : "/cpu");
     if (format::Fields fact = read_throttling(mount, line.substr(second + 1)); !fact.empty()) return fact;
   }
@@ -124,9 +124,9 @@ format::Fields read_cgroup(const std::string& root) {
 std::vector<format::Fields> read_ib_ports(const std::string& root) {
   const std::string devices = root + "/sys/class/infiniband/";
   std::vector<format::Fields> ports;
-  for (const std::string& device : names_in(devices)) {
+  for (const std::string& device : record::names_in(devices)) {
     const std::string folder = devices + device + "/ports/";
-    for (const std::string& port : names_in(folder)) {
+    for (const std::string& port : record::names_in(folder)) {
       ports.emplace_back(read_ib_port(folder + port + '/')).insert({{"device", device}, {"port", port}});
     }
   }

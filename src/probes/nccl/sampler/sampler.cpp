@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "probes/nccl/sampler/system_files.hpp"
+#include "record/system_files.hpp"
 
 namespace collsight::sampler {
 namespace {
@@ -25,7 +25,7 @@ std::string_view role_named(std::string_view name) {
 std::uint32_t owner_of(std::string_view name, const std::vector<Member>& members) {
   const auto device = role_named(name) == "progress"
                           ? std::nullopt
-                          : number_in(pieces(name.substr(name.size() - 2), ' ').back());
+                          : record::number_in(record::pieces(name.substr(name.size() - 2), ' ').back());
   const Member* owner = nullptr;
   for (const Member& member : members) {
     if (device && member.device >= 0 && member.device != static_cast<int>(*device)) continue;

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "probes/nccl/sampler/readings.hpp"
-#include "probes/nccl/sampler/system_files.hpp"
+#include "record/system_files.hpp"
 
 namespace collsight::sampler {
 namespace {
@@ -12,23 +12,23 @@ constexpr std::size_t kSystemTicks = 12;
 constexpr std::size_t kProcessor = 36;
 
 std::optional<std::uint64_t> number_at(const std::vector<std::string_view>& words, std::size_t place) {
-  return place < words.size() ? number_in(words[place]) : std::nullopt;
+  return place < words.size() ? record::number_in(words[place]) : std::nullopt;
 }
 
 }  // namespace
 
 std::optional<ThreadReading> read_thread(const std::string& root, std::uint32_t thread) {
   const std::string folder = root + "/proc/self/task/" + std::to_string(thread);
-  const std::string stat = read_text(folder + "/stat");
+  const std::string stat = record::read_text(folder + "/stat");
   const std::size_t name_start = stat.find('(');
   const std::size_t name_end = stat.rfind(')');
   if (name_end == std::string::npos || name_start > name_end) return std::nullopt;
-  const auto figures = pieces(std::string_view(stat).substr(name_end + 1), ' ');
-  const std::string status = read_text(folder + "/status");
+  const auto figures = record::pieces(std::string_view(stat).substr(name_end + 1), ' ');
+  const std::string status = record::read_text(folder + "/status");
 
   format::ThreadSample sample{thread, -1, format::kAbsent, format::kAbsent, format::kAbsent};
-  const std::string schedstat = read_text(folder + "/schedstat");
-  const auto scheduled = pieces(schedstat, ' ');
+  const std::string schedstat = record::read_text(folder + "/schedstat");
+  const auto scheduled = record::pieces(schedstat, ' ');
   // A kernel that keeps no such figures shows zeros.
   if (number_at(scheduled, 2).value_or(0) > 0) {
     sample.run_ns = number_at(scheduled, 0).value_or(format::kAbsent);
@@ -38,22 +38,22 @@ std::optional<ThreadReading> read_thread(const std::string& root, std::uint32_t 
     sample.run_ns = (*user + *system) * static_cast<std::uint64_t>(1'000'000'000 / ::sysconf(_SC_CLK_TCK));
   }
   // gVisor fills these with zeros, and no real thread of NCCL's has never slept.
-  const auto involuntary = number_in(value_of(status, "nonvoluntary_ctxt_switches:"));
-  const auto voluntary = number_in(value_of(status, "voluntary_ctxt_switches:"));
+  const auto involuntary = record::number_in(record::value_of(status, "nonvoluntary_ctxt_switches:"));
+  const auto voluntary = record::number_in(record::value_of(status, "voluntary_ctxt_switches:"));
   if (sample.run_queue_ns != format::kAbsent || involuntary.value_or(0) + voluntary.value_or(0) > 0) {
     sample.involuntary_switches = involuntary.value_or(format::kAbsent);
     if (const auto cpu = number_at(figures, kProcessor)) sample.cpu = static_cast<std::int32_t>(*cpu);
   }
   return ThreadReading{stat.substr(name_start + 1, name_end - name_start - 1),
-                       std::string(value_of(status, "Cpus_allowed_list:")), sample};
+                       std::string(record::value_of(status, "Cpus_allowed_list:")), sample};
 }
 
 std::vector<NamedThread> nccl_threads(const std::string& root) {
   const std::string folder = root + "/proc/self/task/";
   std::vector<NamedThread> threads;
-  for (const std::string& id : names_in(folder)) {
-    std::string name = read_text(folder + id + "/comm");
-    const auto number = number_in(id);
+  for (const std::string& id : record::names_in(folder)) {
+    std::string name = record::read_text(folder + id + "/comm");
+    const auto number = record::number_in(id);
     if (number && name.starts_with("NCCL "))
       threads.push_back({static_cast<std::uint32_t>(*number), std::move(name)});
   }

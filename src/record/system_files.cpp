@@ -1,4 +1,4 @@
-#include "probes/nccl/sampler/system_files.hpp"
+#include "record/system_files.hpp"
 
 #include <dirent.h>
 #include <unistd.h>
@@ -9,7 +9,7 @@
 #include <cstdio>
 #include <memory>
 
-namespace collsight::sampler {
+namespace collsight::record {
 namespace {
 
 constexpr std::size_t kLongestText = std::size_t{1} << 20U;
@@ -77,4 +77,4 @@ std::optional<std::uint64_t> number_in(std::string_view text) {
   return number;
 }
 
-}  // namespace collsight::sampler
+}  // namespace collsight::record

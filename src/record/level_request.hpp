@@ -6,7 +6,7 @@
 
 #include "format/level.hpp"
 
-namespace collsight::nccl {
+namespace collsight::record {
 
 class LevelRequest {
  public:
@@ -21,4 +21,4 @@ class LevelRequest {
   std::string stamp_;
 };
 
-}  // namespace collsight::nccl
+}  // namespace collsight::record

@@ -1,13 +1,13 @@
-#include "probes/nccl/level_request.hpp"
+#include "record/level_request.hpp"
 
 #include <sys/stat.h>
 
 #include <utility>
 
-#include "probes/nccl/sampler/system_files.hpp"
+#include "record/system_files.hpp"
 #include "record/warning.hpp"
 
-namespace collsight::nccl {
+namespace collsight::record {
 namespace {
 
 /// Changes whenever the file is written or replaced.
@@ -25,13 +25,13 @@ LevelRequest::LevelRequest(const std::string& folder) : path_(folder + "/level")
 std::optional<format::Level> LevelRequest::poll() {
   const std::string before = std::exchange(stamp_, stamp_of(path_));
   if (stamp_ == before || stamp_.empty()) return std::nullopt;
-  const std::string text = sampler::read_text(path_);
+  const std::string text = read_text(path_);
   const std::optional<format::Level> level = format::level_named(text);
   // A shell empties the file before it writes.
   if (!level && !text.empty()) {
-    record::warn_once("level file", path_ + ": unknown level; expected ops, kernels or steps");
+    warn_once("level file", path_ + ": unknown level; expected ops, kernels or steps");
   }
   return level;
 }
 
-}  // namespace collsight::nccl
+}  // namespace collsight::record

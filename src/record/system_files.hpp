@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-namespace collsight::sampler {
+namespace collsight::record {
 
 /// Without white space at its end. At most the first MiB.
 std::string read_text(const std::string& path);
@@ -23,4 +23,4 @@ std::string_view value_of(std::string_view text, std::string_view key);
 /// The number that is all of `text`.
 std::optional<std::uint64_t> number_in(std::string_view text);
 
-}  // namespace collsight::sampler
+}  // namespace collsight::record
