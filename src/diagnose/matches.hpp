@@ -66,7 +66,7 @@ class Matches {
   [[nodiscard]] Nanos steady_time() const { return steady_time_; }
 
  private:
-  void add_collectives(const Trace& trace, std::size_t comm);
+  void add_collectives(const Trace& trace, std::size_t index);
   void add_messages(const Communicator& comm);
 
   std::vector<const Op*> ops_;

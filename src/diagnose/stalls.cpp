@@ -43,6 +43,14 @@ Nanos last_progress(const Op& op, const Member& member, const Communicator& comm
   return last;
 }
 
+Nanos last_finished_start(std::span<const Op> ops) {
+  Nanos last = kUnknownTime;
+  for (const Op& op : ops) {
+    if (known(op.end)) last = std::max(last, op.start);
+  }
+  return last;
+}
+
 class StallFinder {
  public:
   StallFinder(const Trace& trace, const Communicator& comm, std::span<const int> missing,
@@ -70,9 +78,7 @@ class StallFinder {
     }
     for (const Member& member : comm_.members) {
       // An open op that is followed by a finished one only lost its end.
-      Nanos done_until = kUnknownTime;
-      for (const Op& op : member.messages)
-        done_until = known(op.end) ? std::max(done_until, op.start) : done_until;
+      const Nanos done_until = last_finished_start(member.messages);
       for (const Op& op : member.messages) {
         const bool sends = op.function == Collective::send;
         if ((!sends && op.function != Collective::recv) || op.peer == member.comm_rank || known(op.end))

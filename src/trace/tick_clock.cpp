@@ -75,7 +75,7 @@ void GpuClock::observe(std::uint64_t gpu_ns, Nanos noticed) {
 }
 
 void GpuClock::settle() {
-  const auto limit_drift = [](auto window, auto end) {
+  const auto limit_drift = [](auto window, const auto& end) {
     for (auto before = window; window != end; before = window++) {
       const std::int64_t apart = std::abs(window->first - before->first);
       window->second = std::min(window->second, before->second + apart * kGpuDriftPerWindow);
