@@ -114,6 +114,11 @@ Finding start_finding(const Trace& trace, std::optional<int> culprit, const Stal
   finding.evidence.push_back(fmt::format("Waiting in {} for {}, from {} on: {}.", show_place(longest),
                                          show_time(longest.length), show_time(longest.since),
                                          show_ranks(ranks_of(together))));
+  Stalls elsewhere = direct;
+  std::erase_if(elsewhere, [&longest](const Stall* stall) { return stall->comm == longest.comm; });
+  if (!elsewhere.empty())
+    finding.evidence.push_back(
+        fmt::format("Waiting for it in other groups: {}.", show_ranks(ranks_of(elsewhere))));
   return finding;
 }
 

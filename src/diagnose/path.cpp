@@ -66,6 +66,9 @@ class Path {
       for (const Step& step : transfer->steps)
         last_step_ = std::max({last_step_, step.done, step.wire, step.gpu});
     }
+    // The proxy takes up operations early, and they then wait their turn on the connection.
+    const Nanos before = &op_ == member_.collectives.data() ? kUnknownTime : std::prev(&op_)->end;
+    first_step_ = known(taken_up_) && before < last_step_ ? std::max(taken_up_, before) : taken_up_;
   }
 
   [[nodiscard]] std::vector<PathStage> stages() const {
@@ -82,7 +85,7 @@ class Path {
     if (known(taken_up_) && known(op_.enqueued))
       all.back().detail = was_asleep() ? "It was asleep." : "It was awake.";
     all.push_back(kernel());
-    all.push_back(timed(kSteps, taken_up_, last_step_, progress, no_transfer));
+    all.push_back(timed(kSteps, first_step_, last_step_, progress, no_transfer));
     all.push_back(socket_calls());
     const Nanos kernel_end = member_.kernel_end(op_);
     all.push_back(timed(kCompletion, known(last_step_) ? std::min(last_step_, kernel_end) : kernel_end,
@@ -197,7 +200,7 @@ class Path {
     PathStage stage =
         in_call ? PathStage{kSockets.name, "writev, readv", "MPI's TCP transport makes them.", "caller"}
                 : kSockets;
-    const Nanos from = in_call ? op_.start : taken_up_;
+    const Nanos from = in_call ? op_.start : first_step_;
     const Nanos to = in_call ? op_.end : last_step_;
     std::array<SocketUse, 2> sums{};
     SocketMove whole{kUnknownTime, kUnknownTime};
@@ -232,6 +235,7 @@ class Path {
   const Rank& rank_;
   std::vector<const Transfer*> transfers_;
   Nanos taken_up_ = kUnknownTime;
+  Nanos first_step_ = kUnknownTime;
   Nanos last_step_ = kUnknownTime;
 };
 
