@@ -33,6 +33,8 @@ Option Option::required() { return Option(option_->required()); }
 Option Option::value_name(const std::string& name) { return Option(option_->type_name(name)); }
 Option Option::excludes(Option other) { return Option(option_->excludes(other.option_)); }
 
+Option Option::needs(Option other) { return Option(option_->needs(other.option_)); }
+
 Option Option::one_of(const std::vector<std::string>& choices) {
   option_->type_name(joined(choices, "|"));
   return Option(option_->check([choices](const std::string& value) {

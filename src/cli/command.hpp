@@ -32,6 +32,7 @@ class Option {
   Option one_of(const std::vector<std::string>& choices);
   Option between(double least, double most);
   Option excludes(Option other);
+  Option needs(Option other);
 
  private:
   CLI::Option* option_;

@@ -1,19 +1,31 @@
 #include "cli/hang_alarm.hpp"
 
+#include "base/text.hpp"
 #include "diagnose/diagnosis.hpp"
 #include "output/diagnosis_text.hpp"
 
 namespace collsight::cli {
 namespace {
 
-/// A hang needs only each rank's last few collectives.
-constexpr Nanos kHangWindow = std::chrono::seconds{5};
+/// Long enough to remember the pauses that the job got over.
+constexpr Nanos kHangWindow = std::chrono::seconds{60};
 /// Looking takes at most this share of one of the job's CPUs.
 constexpr int kRestPerLook = 10;
 
 }  // namespace
 
-HangAlarm::HangAlarm(const std::filesystem::path& folder, Nanos hang_after)
+Option declare_hang_after(Options& options, std::optional<Nanos>& hang_after) {
+  const auto parse = [&hang_after](const std::string& text) {
+    hang_after = from_seconds(to_number<double>(text).value_or(0));
+  };
+  return options
+      .parsed("--hang-after", parse,
+              "Seconds of standstill that make a hang (default: 10, and 1 once the job has ended)")
+      .between(0.1, 1e6)
+      .value_name("S");
+}
+
+HangAlarm::HangAlarm(const std::filesystem::path& folder, std::optional<Nanos> hang_after)
     : recording_(folder, kHangWindow), hang_after_(hang_after) {}
 
 std::string HangAlarm::news() {

@@ -5,20 +5,23 @@
 #include <filesystem>
 #include <string>
 
+#include "cli/command.hpp"
 #include "trace/recording.hpp"
 
 namespace collsight::cli {
 
+Option declare_hang_after(Options& options, std::optional<Nanos>& hang_after);
+
 class HangAlarm {
  public:
-  HangAlarm(const std::filesystem::path& folder, Nanos hang_after);
+  HangAlarm(const std::filesystem::path& folder, std::optional<Nanos> hang_after);
 
   /// What to tell the user now: empty unless a hang has begun or ended since the last call.
   std::string news();
 
  private:
   LiveRecording recording_;
-  Nanos hang_after_;
+  std::optional<Nanos> hang_after_;
   std::chrono::steady_clock::time_point next_look_;
   bool hanging_ = false;
 };

@@ -9,7 +9,7 @@
 #include "cli/hang_alarm.hpp"
 #include "cli/job_watch.hpp"
 #include "cli/probe_variables.hpp"
-#include "diagnose/diagnosis.hpp"
+
 #include "record/environment.hpp"
 #include "record/staging.hpp"
 
@@ -36,11 +36,10 @@ class Record final : public Command {
     change.excludes(options.flag("--gpu-kernels", probes_.gpu_kernels,
                                  "Also record every GPU kernel, copy and NVTX range"));
     change.excludes(options.flag("--sockets", probes_.sockets, "Also record socket calls"));
-    change.excludes(
-        options.flag("--report-hangs", report_hangs_, "Name the culprit of a hang on stderr while it lasts"));
-    options.number("--hang-after", hang_after_s_, "Seconds of standstill that make a hang")
-        .between(0.1, 1e6)
-        .value_name("S");
+    const Option report =
+        options.flag("--report-hangs", report_hangs_, "Name the culprit of a hang on stderr while it lasts");
+    change.excludes(report);
+    declare_hang_after(options, hang_after_).needs(report);
     change.excludes(options.list("command", command_, "The program and its arguments").value_name("CMD"));
     options.stop_at_first_argument();
     options.footer(
@@ -62,8 +61,7 @@ class Record final : public Command {
     ForegroundJob job(command_);
     // Under a launcher every rank has a `record` of its own, and one alarm is enough.
     std::optional<HangAlarm> alarm;
-    if (report_hangs_ && record::launcher_rank().value_or(0) == 0)
-      alarm.emplace(probes_.folder, from_seconds(hang_after_s_));
+    if (report_hangs_ && record::launcher_rank().value_or(0) == 0) alarm.emplace(probes_.folder, hang_after_);
     const JobEnding ending = job.wait([&] {
       watch.look(job.pid());
       if (alarm && watch.recorded()) std::fputs(alarm->news().c_str(), stderr);
@@ -98,7 +96,7 @@ class Record final : public Command {
 
   ProbeChoice probes_;
   bool report_hangs_ = false;
-  double hang_after_s_ = to_seconds(DiagnosisOptions{}.hang_after);
+  std::optional<Nanos> hang_after_;
   std::string new_level_;
   std::vector<std::string> command_;
 };

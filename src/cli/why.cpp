@@ -7,6 +7,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/hang_alarm.hpp"
 #include "launch/interrupt.hpp"
 #include "model/measurements_file.hpp"
 #include "output/diagnosis_json.hpp"
@@ -32,18 +33,18 @@ class Why final : public Command {
         .list("--table", tables_,
               "Measurements of other algorithms to hold the job's against; may be repeated")
         .value_name("FILE");
-    options.flag("--follow", follow_, "Keep reading a running job until it ends")
-        .excludes(run)
-        .excludes(hosts);
+    const Option follow = options.flag("--follow", follow_, "Keep reading a running job until it ends")
+                              .excludes(run)
+                              .excludes(hosts);
     options.number("--interval", interval_s_, "With --follow, seconds between looks")
         .between(0.1, 3600)
+        .needs(follow)
         .value_name("S");
     options.number("--window", window_s_, "With --follow, how many seconds of the job to judge")
         .between(1, 1e6)
+        .needs(follow)
         .value_name("S");
-    options.number("--hang-after", hang_after_s_, "Seconds of standstill that make a hang in a running job")
-        .between(0.1, 1e6)
-        .value_name("S");
+    declare_hang_after(options, hang_after_);
     options.path("--prometheus", metrics_, "Also write metrics for the node exporter's text-file collector")
         .value_name("FILE");
   }
@@ -62,12 +63,14 @@ class Why final : public Command {
 
  private:
   [[nodiscard]] Diagnosis judge(const Trace& trace) const {
-    Diagnosis diagnosis = diagnose(trace, {tables_.empty() ? nullptr : &table_, from_seconds(hang_after_s_)});
+    Diagnosis diagnosis = diagnose(trace, {tables_.empty() ? nullptr : &table_, hang_after_});
     if (!metrics_.empty()) write_file(metrics_, prometheus_text(diagnosis, trace));
     return diagnosis;
   }
 
   int follow() {
+    if (std::filesystem::is_regular_file(folder_))
+      throw Error("{}: --follow needs the folder that a job records into", folder_.string());
     launch::catch_interruptions();
     LiveRecording recording(folder_, from_seconds(window_s_));
     if (!holds_recording(folder_))
@@ -114,7 +117,7 @@ class Why final : public Command {
   bool follow_ = false;
   double interval_s_ = 2;
   double window_s_ = 120;
-  double hang_after_s_ = to_seconds(DiagnosisOptions{}.hang_after);
+  std::optional<Nanos> hang_after_;
   Measurements table_;
   std::optional<Standing> shown_;
 };

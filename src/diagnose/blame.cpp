@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 namespace collsight {
 namespace {
@@ -68,6 +69,7 @@ class Blamer {
  public:
   Blamer(const Trace& trace, const Matches& matches)
       : trace_(trace),
+        sample_(matches.sample()),
         histories_(trace.ranks.size()),
         least_lag_(kLeastLag + (processes_on_a_gpu(trace) - 1) * kTimeSlice) {
     blame_.charges.resize(trace.ranks.size());
@@ -83,17 +85,30 @@ class Blamer {
   }
 
   void meet(const Match& match) {
-    const std::size_t group = group_of({match.comm, nullptr, nullptr});
-    arrivals_.resize(match.ops.size());
-    for (std::size_t at = 0; at < match.ops.size(); ++at) {
-      const Op& op = *match.ops[at];
-      arrivals_[at] = {blame_.groups[group].ranks[at], op.start, match.comm->members[at].kernel_end(op)};
+    if (!groups_of_.contains(match.comm))
+      groups_of_[match.comm] = {add_group(*match.comm, everyone(*match.comm)), hosts_apart(*match.comm)};
+    const auto& [whole, hosts] = groups_of_[match.comm];
+    const bool apart = !hosts.empty() && (match.any->flags & kEndsEarly) != 0;
+    blame_.within_hosts_only |= apart;
+    for (const std::size_t group : apart ? std::span(hosts) : std::span(&whole, 1)) {
+      arrivals_.clear();
+      for (std::size_t at = 0; at < places_[group].size(); ++at) {
+        const std::size_t place = places_[group][at];
+        const Op& op = *match.ops[place];
+        arrivals_.push_back(
+            {blame_.groups[group].ranks[at], op.start, match.comm->members[place].kernel_end(op)});
+      }
+      settle(group, match.earlier_of_kind, true);
     }
-    settle(group, match.earlier_of_kind, true);
   }
 
   void meet(const MessagePair& pair) {
-    const std::size_t group = group_of({pair.comm, pair.sender, pair.receiver});
+    const auto place = [&pair](const Member* member) {
+      return static_cast<std::size_t>(member - pair.comm->members.data());
+    };
+    const auto [found, is_new] = group_of_pair_.try_emplace({pair.sender, pair.receiver});
+    if (is_new) found->second = add_group(*pair.comm, {place(pair.sender), place(pair.receiver)});
+    const std::size_t group = found->second;
     const std::vector<std::size_t>& ranks = blame_.groups[group].ranks;
     arrivals_ = {{ranks[0], pair.send->start, pair.sender->kernel_end(*pair.send)},
                  {ranks[1], pair.receive->start, pair.receiver->kernel_end(*pair.receive)}};
@@ -109,7 +124,6 @@ class Blamer {
   }
 
  private:
-  using GroupKey = std::tuple<const Communicator*, const Member*, const Member*>;
   struct LastMeeting {
     Nanos time = kUnknownTime;
     std::vector<Totals> totals;
@@ -119,17 +133,32 @@ class Blamer {
     return static_cast<std::size_t>(trace_.rank(member.rank) - trace_.ranks.data());
   }
 
-  std::size_t group_of(const GroupKey& key) {
-    const auto [found, is_new] = group_numbers_.try_emplace(key, blame_.groups.size());
-    if (!is_new) return found->second;
-    const auto [comm, sender, receiver] = key;
-    Group& group = blame_.groups.emplace_back(Group{comm});
-    if (sender != nullptr) group.ranks = {index_of(*sender), index_of(*receiver)};
-    for (const Member& member : sender == nullptr ? std::span(comm->members) : std::span<const Member>{}) {
-      group.ranks.push_back(index_of(member));
-    }
-    last_meetings_.push_back({.totals = std::vector<Totals>(group.ranks.size())});
-    return found->second;
+  static std::vector<std::size_t> everyone(const Communicator& comm) {
+    std::vector<std::size_t> places(comm.members.size());
+    std::iota(places.begin(), places.end(), 0);
+    return places;
+  }
+
+  std::size_t add_group(const Communicator& comm, std::vector<std::size_t> places) {
+    Group& group = blame_.groups.emplace_back(Group{&comm});
+    for (const std::size_t place : places) group.ranks.push_back(index_of(comm.members[place]));
+    last_meetings_.push_back({.totals = std::vector<Totals>(places.size())});
+    places_.push_back(std::move(places));
+    return places_.size() - 1;
+  }
+
+  /// Where collectives do not tie the hosts' clocks together, a rank can still be held against its own
+  /// host's.
+  std::vector<std::size_t> hosts_apart(const Communicator& comm) {
+    std::map<std::size_t, std::vector<std::size_t>> by_clock;
+    for (const std::size_t place : everyone(comm))
+      by_clock[trace_.ranks[index_of(comm.members[place])].clock].push_back(place);
+    const auto is_loose = [this](const auto& host) { return trace_.clocks[host.first].loose(); };
+    if (by_clock.size() < 2 || std::none_of(by_clock.begin(), by_clock.end(), is_loose)) return {};
+    std::vector<std::size_t> groups;
+    groups.reserve(by_clock.size());
+    for (auto& [clock, places] : by_clock) groups.push_back(add_group(comm, std::move(places)));
+    return groups;
   }
 
   void arrive(const LastMeeting& last) {
@@ -171,7 +200,7 @@ class Blamer {
       unjudged = std::max(unjudged, each->start - typical.start);
       return true;
     });
-    blame_.unjudged = std::max(blame_.unjudged, group.unjudged += unjudged);
+    blame_.unjudged = std::max(blame_.unjudged, group.unjudged += sample_ * unjudged);
     std::sort(order_.rbegin(), order_.rend(), earlier);
     return typical;
   }
@@ -209,8 +238,8 @@ class Blamer {
       below = waited_until(late);
       const Nanos own =
           std::clamp(late.since_last.worked - typical.since_last.worked, Nanos{}, below - typical.start);
-      root = charge(late, typical, {typical.start, cost, group, static_cast<int>(late.rank)},
-                    {typical.start, own, earlier < kWarmUpRounds}, judges);
+      root = charge(late, typical, {typical.start, sample_ * cost, group, static_cast<int>(late.rank)},
+                    {typical.start, own, earlier < kWarmUpRounds, sample_}, judges);
     }
     return root;
   }
@@ -221,7 +250,15 @@ class Blamer {
     const bool steady = earlier > 0 && known(last.time) && arrivals_.size() > 1;
     const int root = steady ? charge_all(group, earlier, judges) : kNobody;
     Nanos last_start = kUnknownTime;
-    for (const Arrival& arrival : arrivals_) last_start = std::max(last_start, arrival.start);
+    Nanos first_start = Nanos::max();
+    for (const Arrival& arrival : arrivals_) {
+      last_start = std::max(last_start, arrival.start);
+      first_start = std::min(first_start, arrival.start);
+    }
+    if (steady && judges && last_start - first_start >= kLeastScatters * least_lag_) {
+      blame_.scattered =
+          std::max(blame_.scattered, blame_.groups[group].scattered += sample_ * (last_start - first_start));
+    }
     for (std::size_t at = 0; at < arrivals_.size(); ++at) {
       History& history = histories_[arrivals_[at].rank];
       const Nanos wait = std::min(last_start, arrivals_[at].end) - arrivals_[at].start;
@@ -236,10 +273,15 @@ class Blamer {
   }
 
   const Trace& trace_;
+  int sample_;
   std::vector<History> histories_;
   Nanos least_lag_;
   Blame blame_;
-  std::map<GroupKey, std::size_t> group_numbers_;
+  /// The group of all its ranks, and one for each host.
+  std::map<const Communicator*, std::pair<std::size_t, std::vector<std::size_t>>> groups_of_;
+  std::map<std::pair<const Member*, const Member*>, std::size_t> group_of_pair_;
+  std::vector<std::vector<std::size_t>>
+      places_;  ///< Of each group's ranks among their communicator's members.
   std::vector<LastMeeting> last_meetings_;
   std::vector<Arrival> arrivals_;
   std::vector<const Arrival*> order_;

@@ -28,6 +28,7 @@ struct Group {
   const Communicator* comm = nullptr;
   std::vector<std::size_t> ranks;  ///< Indices into the trace's.
   Nanos unjudged{};
+  Nanos scattered{};
   std::vector<Nanos> times;  ///< Of its collectives or messages.
 };
 
@@ -36,6 +37,8 @@ struct Blame {
   std::vector<std::vector<Charge>> charges;  ///< Each rank's own lateness.
   std::vector<Account> accounts;
   std::vector<Group> groups;
+  bool within_hosts_only = false;  ///< Whether some ranks could be held only against their own host's.
+  Nanos scattered{};  ///< From the first arrival to the last, where that is long, in the group with most.
   Nanos least_lag{};  ///< Any less was ignored.
   Nanos unjudged{};   ///< Lateness that might have been the clocks' error, in the communicator with most.
 };

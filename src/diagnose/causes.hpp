@@ -23,6 +23,9 @@ std::vector<Finding> find_slow_links(const Trace& trace, const Matches& matches,
 std::vector<Finding> find_poor_algorithms(const Matches& matches, const Measurements& table,
                                           bool undisturbed);
 
+/// Whether the table has a row for any of the job's collectives.
+bool table_applies(const Matches& matches, const Measurements& table);
+
 std::vector<Finding> find_mismatches(const Trace& trace, const Matches& matches);
 
 std::vector<Finding> find_transport_fallback(const Trace& trace);

@@ -19,6 +19,8 @@ constexpr std::size_t kFewestToClear = 5;
 
 /// Lateness within the clocks' error leaves the verdict open from this share of the run on.
 constexpr double kLeastBlurredShare = 0.1;
+/// And so does waiting that nobody is to blame for, from this share on.
+constexpr double kLeastScatteredShare = 0.4;
 
 bool stops_the_job(Cause cause) { return cause < Cause::late_rank; }
 
@@ -64,7 +66,9 @@ void note_gaps(const Trace& trace, Diagnosis& diagnosis) {
   }
   if (const int sample = trace.ranks.empty() ? 1 : trace.ranks.front().sample; sample > 1) {
     notes.push_back(
-        fmt::format("Only one collective in {} was timed, and the times are for those alone.", sample));
+        fmt::format("Only one collective in {} was timed. The budget is for those alone; costs are scaled "
+                    "up, and a rank that waited in another group may be taken for late.",
+                    sample));
   }
 }
 
@@ -87,9 +91,27 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
             : "Too few collectives were timed after warm-up to judge lateness; record a longer run.");
     return false;
   }
+  const auto timed = static_cast<std::size_t>(std::count_if(matches.all().begin(), matches.all().end(),
+                                                            [](const Match& each) { return each.timed; }));
+  if (2 * timed * static_cast<std::size_t>(matches.sample()) < matches.all().size()) {
+    notes.push_back(
+        fmt::format("Only {} of {} collectives were timed on every rank, and the others were not judged.",
+                    timed, matches.all().size()));
+    return false;
+  }
+  // Ranks that share CPUs, as MPI's may, wait for each other's turn.
+  const bool scattered = diagnosis.findings.empty() && trace.ranks.front().library != "mpi" &&
+                         !blame.within_hosts_only &&
+                         share(blame.scattered, matches.steady_time()) >= kLeastScatteredShare;
+  if (scattered) {
+    notes.push_back(
+        fmt::format("The first rank to arrive waits for the last for {}, but no one rank stands out: most "
+                    "are late, or they take turns. Look for uneven work or input.",
+                    show_cost(blame.scattered, matches.steady_time())));
+  }
   std::vector<std::string> unplaced;
   for (const HostClock& clock : trace.clocks) {
-    if (!clock.error) unplaced.push_back(clock.host);
+    if (!clock.error || (blame.within_hosts_only && clock.loose())) unplaced.push_back(clock.host);
   }
   if (!unplaced.empty()) {
     notes.push_back(fmt::format(
@@ -113,7 +135,7 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
   if (!judged_links && crosses_nodes && trace.ranks.front().library != "mpi") {
     notes.emplace_back("Links were not judged: that needs level steps.");
   }
-  return unplaced.empty() && !blurred;
+  return unplaced.empty() && !blurred && !scattered;
 }
 
 }  // namespace
@@ -162,6 +184,11 @@ Diagnosis diagnose(const Trace& trace, const DiagnosisOptions& options) {
   add_all(find_transport_fallback(trace));
   add_all(find_differing_settings(trace));
 
+  if (options.table != nullptr && !table_applies(matches, *options.table)) {
+    diagnosis.notes.emplace_back(
+        "Algorithms were not judged: the table has no row with an algorithm for this job's collectives, "
+        "sizes and numbers of ranks.");
+  }
   add_overview(trace, matches, diagnosis);
   diagnosis.links = summarise_links(links);
   bool decided = hangs.doubt.empty() && diagnosis.missing_ranks.empty();

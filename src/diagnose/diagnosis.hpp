@@ -110,8 +110,8 @@ struct Diagnosis {
 struct DiagnosisOptions {
   /// Times of the same collectives under other algorithms, for `poor_algorithm`.
   const Measurements* table = nullptr;
-  /// How long a running job must stand still in a collective before that is a hang.
-  Nanos hang_after = std::chrono::seconds{10};
+  /// How long a job must stand still in a collective before that is a hang. hang.hpp gives the default.
+  std::optional<Nanos> hang_after;
 };
 
 Diagnosis diagnose(const Trace& trace, const DiagnosisOptions& options = {});

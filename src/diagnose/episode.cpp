@@ -37,13 +37,13 @@ struct Burst {
 std::vector<Burst> find_bursts(std::span<const Charge> left) {
   std::vector<Burst> bursts;
   while (!left.empty()) {
-    Burst best{left.first(1), left.front().amount};
+    Burst best{left.first(1), left.front().weight()};
     Nanos best_score = Nanos::min();
     Nanos total{};
     for (std::size_t at = 0; at < left.size(); ++at) {
       const Nanos allowance = scaled(left[at].time - left.front().time, kBurstShare);
       if (total < allowance) break;
-      total += left[at].amount;
+      total += left[at].weight();
       if (total - allowance <= best_score) continue;
       best_score = total - allowance;
       best = {left.first(at + 1), total};
@@ -69,7 +69,7 @@ Nanos weighted_median(std::vector<Nanos> amounts) {
 struct Tally {
   std::size_t count = 0;  ///< Of charges like the episode's own.
   Nanos total{};
-  Nanos settled{};  ///< The part after warm-up.
+  Nanos settled{};  ///< The part after warm-up that was really seen.
 };
 
 Tally tally(std::span<const Charge> charges, const Episode& episode) {
@@ -77,7 +77,7 @@ Tally tally(std::span<const Charge> charges, const Episode& episode) {
   auto charge = std::partition_point(charges.begin(), charges.end(),
                                      [&episode](const Charge& each) { return each.time < episode.since; });
   for (; charge != charges.end() && charge->time < episode.until; ++charge) {
-    sum.total += charge->amount;
+    sum.total += charge->weight();
     if (!charge->early) sum.settled += charge->amount;
     if (2 * charge->amount >= episode.typical) ++sum.count;
   }

@@ -14,6 +14,9 @@ struct Charge {
   Nanos time{};  ///< When it began.
   Nanos amount{};
   bool early = false;  ///< Among the first few collectives of its kind, where a job may still be warming up.
+  int stands_for = 1;  ///< Under sampling, how many collectives it is one of.
+
+  [[nodiscard]] Nanos weight() const { return stands_for * amount; }
 };
 
 /// When a suspect was at fault. There may be pauses in it.

@@ -32,27 +32,33 @@ std::optional<std::size_t> chosen_member(const Match& match, const CollectiveCho
 }
 
 /// Connecting makes a first collective the slowest, and says little of the others.
-std::pair<bool, Nanos> slowness(const Match& match) {
+std::pair<bool, Nanos> slowness(const Trace& trace, const Match& match) {
   Nanos longest{};
+  bool open = false;
   for (const Op* op : match.ops) {
-    if (op != nullptr && op->timed()) longest = std::max(longest, op->end - op->start);
+    if (op == nullptr || !known(op->start)) continue;
+    longest = std::max(longest, (known(op->end) ? op->end : trace.end()) - op->start);
+    open |= !known(op->end);
   }
-  return {match.earlier_of_kind > 0, longest};
+  return {match.earlier_of_kind > 0 || open, longest};
 }
 
 }  // namespace
 
 Explanation explain(const Trace& trace, const CollectiveChoice& choice) {
+  if (choice.function == Collective::send || choice.function == Collective::recv) {
+    throw Error("only collectives can be explained, not single sends and receives");
+  }
   const Matches matches(trace);
   const Match* slowest = nullptr;
   std::size_t place = 0;
   std::pair<bool, Nanos> most{};
   for (const Match& match : matches.all()) {
     const std::optional<std::size_t> at = chosen_member(match, choice);
-    if (!at || (slowest != nullptr && slowness(match) <= most)) continue;
+    if (!at || (slowest != nullptr && slowness(trace, match) <= most)) continue;
     slowest = &match;
     place = *at;
-    most = slowness(match);
+    most = slowness(trace, match);
   }
   if (matches.all().empty()) throw Error("the recording holds no collective");
   if (slowest == nullptr) throw Error("no collective fits that choice; collsight export lists them all");

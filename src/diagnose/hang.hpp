@@ -15,7 +15,8 @@ struct Hangs {
   std::string doubt;
 };
 
-/// `patience` is for a job that is still running. One that has ended will not recover, and needs less.
-Hangs find_hangs(const Trace& trace, const Matches& matches, Nanos patience);
+/// Without a `patience`, a running job gets 10 s. One that has ended will not recover, and needs only 1 s.
+/// Either way, a standstill must outlast the waits that the job got over.
+Hangs find_hangs(const Trace& trace, const Matches& matches, std::optional<Nanos> patience);
 
 }  // namespace collsight

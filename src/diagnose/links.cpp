@@ -140,6 +140,7 @@ LinkUse measure_links(const Trace& trace, const Matches& matches) {
   const bool has_moves = std::any_of(trace.ranks.begin(), trace.ranks.end(),
                                      [](const Rank& rank) { return !rank.socket_moves.empty(); });
   if (!use.from_steps && !has_moves) {
+    use.per_collective = false;
     add_socket_sums(trace, use);
     return use;
   }

@@ -33,6 +33,7 @@ struct LinkSample {
 struct LinkUse {
   std::map<Link, std::vector<LinkSample>> samples;  ///< By time.
   bool from_steps = false;                          ///< Otherwise from socket calls.
+  bool per_collective = true;                       ///< Otherwise per slice of time.
 };
 
 /// From proxy steps where there are any, else from the socket probe.

@@ -29,7 +29,22 @@ void add_times(Match& match, Nanos slack) {
     match.end = std::max(match.end, match.comm->members[at].kernel_end(*op));
     first_end = std::min(first_end, op->end);
   }
-  match.timed = !synchronises(match.any->function) || first_end + slack >= match.last_arrival;
+  match.timed = !synchronises(match.any->function) || (match.any->flags & kEndsEarly) != 0 ||
+                first_end + slack >= match.last_arrival;
+}
+
+std::size_t least_waiting_member(const Communicator& comm) {
+  std::vector<Nanos> totals;
+  for (const Member& member : comm.members) {
+    Nanos total{};
+    std::int64_t count = 0;
+    for (const Op& op : member.collectives) {
+      total += op.timed() ? member.kernel_end(op) - op.start : Nanos{};
+      count += op.timed() ? 1 : 0;
+    }
+    totals.push_back(count == 0 ? Nanos::max() : total / count);
+  }
+  return static_cast<std::size_t>(std::min_element(totals.begin(), totals.end()) - totals.begin());
 }
 
 std::size_t count_rounds(const Communicator& comm) {
@@ -46,6 +61,7 @@ void Matches::add_collectives(const Trace& trace, std::size_t index) {
   for (const Member& member : comm.members) {
     slack = std::max(slack, 2 * trace.clocks[trace.rank(member.rank)->clock].error.value_or(Nanos{}));
   }
+  const std::size_t least = least_waiting_member(comm);
   std::map<Kind, std::size_t> seen;
   for_each_round(comm, [&](Round round) {
     ops_.insert(ops_.end(), round.begin(), round.end());
@@ -53,6 +69,7 @@ void Matches::add_collectives(const Trace& trace, std::size_t index) {
     Match& match = all_.emplace_back(Match{&comm, round, any, kind_of(*any, comm, index)});
     match.earlier_of_kind = seen[match.kind]++;
     add_times(match, slack);
+    if (match.timed) match.own_time = comm.members[least].kernel_end(*round[least]) - round[least]->start;
   });
 }
 
@@ -83,6 +100,7 @@ void Matches::add_messages(const Communicator& comm) {
 }
 
 Matches::Matches(const Trace& trace) {
+  for (const Rank& rank : trace.ranks) sample_ = std::max(sample_, rank.sample);
   std::size_t expected = 0;
   for (const Communicator& comm : trace.communicators) expected += count_rounds(comm) * comm.members.size();
   ops_.reserve(expected + expected / 16);

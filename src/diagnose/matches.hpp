@@ -27,11 +27,14 @@ struct Match {
   Kind kind;
   std::size_t earlier_of_kind = 0;
 
-  /// Whether every recorded rank finished it, at times that can all be true. The next three need that.
+  /// Whether every recorded rank finished it, at times that can all be true. The next four need that.
   bool timed = false;
   std::size_t last = 0;  ///< The member that arrived last.
   Nanos last_arrival{};
   Nanos end{};
+  /// What it took the rank that spends least in this communicator. That rank waits for no late one, so this
+  /// is the collective's own cost, with the skew that it leaves.
+  Nanos own_time{};
 
   /// The first of a kind makes connections and loads kernels.
   [[nodiscard]] bool steady() const { return timed && earlier_of_kind > 0; }
@@ -64,6 +67,8 @@ class Matches {
 
   /// From the first steady collective or timed message to the end of the last: what shares are taken of.
   [[nodiscard]] Nanos steady_time() const { return steady_time_; }
+  /// How many collectives each timed one stands for.
+  [[nodiscard]] int sample() const { return sample_; }
 
  private:
   void add_collectives(const Trace& trace, std::size_t index);
@@ -74,6 +79,7 @@ class Matches {
   std::vector<const Match*> steady_;
   std::vector<MessagePair> messages_;
   Nanos steady_time_{};
+  int sample_ = 1;
 };
 
 /// False if NCCL may have numbered the collectives differently on each rank, which it does to graph replays

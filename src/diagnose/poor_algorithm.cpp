@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "diagnose/causes.hpp"
 #include "diagnose/phrases.hpp"
-#include "diagnose/slowdown.hpp"
+
 #include "stats/summary.hpp"
 
 namespace collsight {
@@ -91,9 +91,9 @@ std::optional<PoorKind> judge_kind(std::span<const Match* const> all, const Meas
 
   std::vector<double> times;
   Nanos total{};
-  for (const Nanos time : busiest_ranks_times(all)) {
-    times.push_back(to_us(time));
-    total += time;
+  for (const Match* match : all) {
+    times.push_back(to_us(match->own_time));
+    total += match->own_time;
   }
   const TableTime seen{median(times), median_interval(times)};
   const TableTime own = choices.contains(used) ? choices.at(used) : seen;
@@ -110,6 +110,15 @@ std::optional<PoorKind> judge_kind(std::span<const Match* const> all, const Meas
 
 }  // namespace
 
+bool table_applies(const Matches& matches, const Measurements& table) {
+  std::set<Kind> tried;
+  return std::any_of(matches.steady().begin(), matches.steady().end(), [&](const Match* match) {
+    const std::optional<Bytes> size = size_of(*match->any, *match->comm);
+    return tried.insert(match->kind).second && size && match->kind.algorithm != Algorithm::unknown &&
+           !choices_for(table, match->kind.function, match->comm->size, *size).empty();
+  });
+}
+
 std::vector<Finding> find_poor_algorithms(const Matches& matches, const Measurements& table,
                                           bool undisturbed) {
   std::map<Kind, std::vector<const Match*>> kinds;
@@ -121,6 +130,7 @@ std::vector<Finding> find_poor_algorithms(const Matches& matches, const Measurem
   for (const auto& [kind, all] : kinds) {
     std::optional<PoorKind> judged = judge_kind(all, table, undisturbed);
     if (!judged) continue;
+    judged->lost *= matches.sample();
     for (const Member& member : judged->first->comm->members)
       lost = std::max(lost, lost_by_rank[member.rank] += judged->lost);
     poor.push_back(std::move(*judged));

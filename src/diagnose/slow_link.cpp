@@ -90,7 +90,7 @@ void add_step_times(std::span<const LinkSample> samples, const std::map<std::siz
 }
 
 /// The worst first.
-std::vector<SlowLink> find_by(const LinkUse& use, Sign sign, Nanos run_time) {
+std::vector<SlowLink> find_by(const LinkUse& use, Sign sign, const Matches& matches) {
   const std::map<std::size_t, Pace> usual = usual_paces(use, sign);
   std::vector<std::vector<Charge>> charges;
   for (const auto& [link, samples] : use.samples) {
@@ -99,14 +99,15 @@ std::vector<SlowLink> find_by(const LinkUse& use, Sign sign, Nanos run_time) {
       const std::optional<Nanos> time = time_of(sample, sign);
       const Nanos expected = time ? usual.at(sample.like).expected(sample) : Nanos{};
       if (time && *time >= std::max(scaled(expected, kLeastRatio), expected + kLeastExtraTime)) {
-        charges.back().push_back({sample.time, *time - expected, sample.early});
+        charges.back().push_back(
+            {sample.time, *time - expected, sample.early, use.per_collective ? matches.sample() : 1});
       }
     }
   }
   std::vector<SlowLink> found;
   std::size_t at = 0;
   for (const auto& [link, samples] : use.samples) {
-    if (const std::optional<Episode> episode = convict(charges, at++, run_time)) {
+    if (const std::optional<Episode> episode = convict(charges, at++, matches.steady_time())) {
       add_step_times(samples, usual, found.emplace_back(SlowLink{link, sign, *episode}));
     }
   }
@@ -178,7 +179,7 @@ std::vector<Finding> find_slow_links(const Trace& trace, const Matches& matches,
   for (const Finding& finding : starved) held_up.insert(finding.rank.value_or(-1));
   std::vector<Finding> findings;
   for (const Sign sign : {Sign::sending, Sign::transit}) {
-    for (const SlowLink& slow : find_by(use, sign, matches.steady_time())) {
+    for (const SlowLink& slow : find_by(use, sign, matches)) {
       const auto same_sender = std::find_if(findings.begin(), findings.end(), [&slow](const Finding& each) {
         return each.rank == slow.link.sender;
       });

@@ -20,30 +20,13 @@ bool has_rank(const Communicator& comm, int rank) {
 
 }  // namespace
 
-std::vector<Nanos> busiest_ranks_times(std::span<const Match* const> matches) {
-  if (matches.empty()) return {};
-  const std::vector<Member>& members = matches.front()->comm->members;
-  const auto time_of = [&members](const Match* match, std::size_t at) {
-    return members[at].kernel_end(*match->ops[at]) - match->ops[at]->start;
-  };
-  std::vector<Nanos> totals(members.size());
-  for (const Match* match : matches) {
-    for (std::size_t at = 0; at < members.size(); ++at) totals[at] += time_of(match, at);
-  }
-  const auto least =
-      static_cast<std::size_t>(std::min_element(totals.begin(), totals.end()) - totals.begin());
-  std::vector<Nanos> times;
-  for (const Match* match : matches) times.push_back(time_of(match, least));
-  return times;
-}
-
 Slowdown measure_slowdown(const Matches& matches, int rank, const Episode& episode) {
   std::map<const Communicator*, bool> takes_part;
-  std::map<Kind, std::array<std::vector<const Match*>, 2>> kinds;
+  std::map<Kind, std::array<std::vector<Nanos>, 2>> kinds;
   for (const Match* match : matches.steady()) {
     if (!takes_part.contains(match->comm)) takes_part[match->comm] = has_rank(*match->comm, rank);
     if (!takes_part[match->comm] || match->last_arrival > episode.until) continue;
-    kinds[match->kind][match->end > episode.since ? 1 : 0].push_back(match);
+    kinds[match->kind][match->end > episode.since ? 1 : 0].push_back(match->own_time);
   }
   Slowdown slowdown;
   Nanos with_past{};
@@ -52,13 +35,15 @@ Slowdown measure_slowdown(const Matches& matches, int rank, const Episode& episo
   for (const auto& [kind, phases] : kinds) {
     // The later half of the past, because a job's pace takes a while to settle.
     const std::size_t past = phases[0].size();
-    const std::vector<Nanos> before =
-        busiest_ranks_times(std::span(phases[0]).last(std::max(std::min(past, kFewestBefore), past / 2)));
-    const std::vector<Nanos> during = busiest_ranks_times(phases[1]);
+    const std::span<const Nanos> recent =
+        std::span(phases[0]).last(std::max(std::min(past, kFewestBefore), past / 2));
+    const std::vector<Nanos> before(recent.begin(), recent.end());
+    const std::vector<Nanos>& during = phases[1];
+    slowdown.collectives += during.size();
     (before.size() < kFewestBefore ? without_past : with_past) += sum_of(during);
     if (before.size() < kFewestBefore) continue;
     const Nanos lost = std::max(Nanos{}, sum_of(during) - std::ssize(during) * mean_without_slowest(before));
-    slowdown.lost += lost;
+    slowdown.lost += matches.sample() * lost;
     if (lost <= most) continue;
     most = lost;
     slowdown.before = lower_median(before);
@@ -67,7 +52,8 @@ Slowdown measure_slowdown(const Matches& matches, int rank, const Episode& episo
   // With only sends and receives there is no collective to bound it by.
   const Nanos all = with_past + without_past;
   slowdown.lost += all == Nanos{} ? episode.total
-                                  : std::min(without_past, scaled(episode.total, share(without_past, all)));
+                                  : std::min(matches.sample() * without_past,
+                                             scaled(episode.total, share(without_past, all)));
   slowdown.measured = with_past > without_past;
   return slowdown;
 }
@@ -89,7 +75,7 @@ std::optional<std::pair<Nanos, Slowdown>> find_unexplained_slowdown(const Matche
     if (slowdown.during < scaled(slowdown.before, kLeastRatio)) continue;
     const auto is_slow = [&slowdown](Nanos time) { return 2 * time > slowdown.before + slowdown.during; };
     const std::ptrdiff_t slow = std::count_if(times.begin(), times.end(), is_slow);
-    slowdown.lost = slow * (slowdown.during - slowdown.before);
+    slowdown.lost = matches.sample() * slow * (slowdown.during - slowdown.before);
     if (share(slowdown.lost, matches.steady_time()) >= kLeastRunShare) {
       return std::pair(all[all.size() - static_cast<std::size_t>(slow)]->last_arrival, slowdown);
     }

@@ -6,13 +6,9 @@
 
 namespace collsight {
 
-/// The time in each of `matches`, which are of one communicator, of the rank that spent least in them all.
-/// That rank waits for no late one, so this is what the collectives themselves cost, the skew that they leave
-/// included.
-std::vector<Nanos> busiest_ranks_times(std::span<const Match* const> matches);
-
 struct Slowdown {
   Nanos lost{};
+  std::size_t collectives = 0;
   bool measured = false;  ///< Against the run's own earlier collectives, for most of it.
   Nanos before{};         ///< The median of the kind that lost most, before and during the episode.
   Nanos during{};

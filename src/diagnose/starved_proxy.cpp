@@ -23,6 +23,8 @@ constexpr double kLeastLoss = 0.02;
 /// The scheduler needs a few periods to move apart two busy threads that it put on one CPU.
 constexpr Nanos kShortest = std::chrono::milliseconds{200};
 constexpr std::size_t kFewestCollectives = 10;
+constexpr std::size_t kFewestSlowed = 20;
+constexpr std::size_t kPeersQuoted = 15;
 
 /// Within a node, the GPUs move the data themselves.
 std::vector<bool> needs_proxy(const Trace& trace) {
@@ -53,7 +55,7 @@ std::vector<std::vector<Charge>> wake_latencies(const Trace& trace, const Matche
       for (const Transfer& transfer : transfers)
         free_since[&member] = std::max(free_since[&member], transfer.end);
       latencies[trace.rank(member.rank) - trace.ranks.data()].push_back(
-          {posted, std::max(Nanos{}, transfers.front().start - posted)});
+          {posted, std::max(Nanos{}, transfers.front().start - posted), false, matches.sample()});
     }
   }
   for (std::vector<Charge>& own : latencies) {
@@ -153,6 +155,7 @@ void add_scheduler_evidence(const Rank& rank, const Starvation& starved, Finding
 std::vector<Finding> find_starved_proxies(const Trace& trace, const Matches& matches) {
   std::vector<Finding> findings;
   if (matches.steady().size() < kFewestCollectives) return findings;
+  const bool takes_turns = processes_on_a_gpu(trace) > 1;
   const std::vector<bool> needed = needs_proxy(trace);
   const std::vector<std::vector<Charge>> wakes = wake_latencies(trace, matches);
   std::vector<std::vector<Charge>> slow_wakes = wakes;
@@ -169,7 +172,11 @@ std::vector<Finding> find_starved_proxies(const Trace& trace, const Matches& mat
     }
     if (!starved) continue;
     const Slowdown slowdown = measure_slowdown(matches, rank.rank, starved->episode);
-    if (share(slowdown.lost, matches.steady_time()) < kLeastLoss) continue;
+    // Processes that take turns on a GPU vary too much in their times to show a small loss.
+    const bool plain =
+        starved->thread == nullptr || share(starved->episode.total, matches.steady_time()) >= kStarvedShare;
+    const bool shown = slowdown.measured && slowdown.collectives >= kFewestSlowed && !takes_turns;
+    if (!(plain || shown) || share(slowdown.lost, matches.steady_time()) < kLeastLoss) continue;
 
     Finding& finding = findings.emplace_back(finding_against(trace, Cause::starved_proxy, rank.rank));
     finding.since = starved->episode.since;
@@ -179,7 +186,7 @@ std::vector<Finding> find_starved_proxies(const Trace& trace, const Matches& mat
                     slowdown.measured ? "" : "about ", show_cost(slowdown.lost, matches.steady_time()));
     add_scheduler_evidence(rank, *starved, finding);
     std::vector<Nanos> others;
-    for (const std::vector<Charge>& theirs : wakes) {
+    for (const std::vector<Charge>& theirs : std::span(wakes).first(std::min(kPeersQuoted, wakes.size()))) {
       const std::optional<Nanos> mean = mean_during(theirs, starved->episode);
       if (&theirs != &wakes[at] && mean) others.push_back(*mean);
     }

@@ -184,7 +184,8 @@ bool holds_measurements(const std::filesystem::path& file_or_run_folder) {
   const std::filesystem::path file = file_in(file_or_run_folder);
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(file, ignored)) return false;
-  std::array<char, 256> beginning{};
+  // A tool that sorts keys may put the setup first.
+  std::array<char, 65536> beginning{};
   std::ifstream(file, std::ios::binary).read(beginning.data(), beginning.size());
   return std::string_view(beginning.data(), beginning.size()).find(kSchemaFamily) != std::string_view::npos;
 }

@@ -145,6 +145,11 @@ Trace assemble(Run run) {
   for (Process& process : run) {
     const std::size_t before = ranks.size();
     add_members(process, processes.emplace_back(process, ranks), communicators);
+    const auto is_in_a_group = [](const WriterTrace& writer) { return !writer.memberships.empty(); };
+    if (ranks.size() == before && std::any_of(process.begin(), process.end(), is_in_a_group)) {
+      trace.warnings.push_back(fmt::format("{}, process {}: left out, as another process has its rank",
+                                           process.front().shared.host, process.front().shared.pid));
+    }
     for (const WriterTrace& writer : process) {
       add_activities(writer, processes.back(), names);
       trace.warnings.insert(trace.warnings.end(), writer.warnings.begin(), writer.warnings.end());

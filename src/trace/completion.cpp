@@ -60,15 +60,17 @@ void bound_round(const Trace& trace, Communicator& comm, Round round) {
   const auto first_early = std::find_if(round.begin(), round.end(), is_early);
   if (first_early == round.end()) return;
   const Op& sample = **first_early;
-  const Rank& home = *trace.rank(comm.members[first_early - round.begin()].rank);
-  Nanos latest = kUnknownTime;
+  const auto island = [&](std::size_t at) {
+    const std::size_t clock = trace.rank(comm.members[at].rank)->clock;
+    return trace.clocks[clock].loose() ? clock : 0;
+  };
+  std::map<std::size_t, Nanos> latest;
   bool unfinished = false;
-  bool one_clock = true;
+
   for (std::size_t at = 0; at < round.size(); ++at) {
-    const Rank& rank = *trace.rank(comm.members[at].rank);
-    one_clock &= clock_error(trace, rank, home).has_value();
     unfinished |= is_behind(trace, comm.members[at], round[at], sample);
-    if (round[at] != nullptr) latest = std::max(latest, comm.members[at].kernel_end(*round[at]));
+    Nanos& end = latest.try_emplace(island(at), kUnknownTime).first->second;
+    if (round[at] != nullptr) end = std::max(end, comm.members[at].kernel_end(*round[at]));
   }
   for (std::size_t at = 0; at < round.size(); ++at) {
     if (!is_early(round[at])) continue;
@@ -77,8 +79,9 @@ void bound_round(const Trace& trace, Communicator& comm, Round round) {
     const Nanos next_start = place + 1 < ops.size() ? ops[place + 1].start : kUnknownTime;
     if (unfinished && !known(next_start)) {
       reopen(ops[place]);
-    } else if (one_clock) {
-      ops[place].end = std::max(ops[place].end, known(next_start) ? std::min(latest, next_start) : latest);
+    } else {
+      const Nanos end = latest[island(at)];
+      ops[place].end = std::max(ops[place].end, known(next_start) ? std::min(end, next_start) : end);
     }
   }
 }

@@ -41,14 +41,20 @@ bool has_ranks(const Run& run) {
 }
 
 /// A writer shows a sign of life ten times a second, and a staged one is copied every second.
-bool is_running(const Trace& trace, Nanos read_at) {
-  constexpr Nanos kLongestSilence = std::chrono::seconds{5};
+constexpr Nanos kLongestSilence = std::chrono::seconds{5};
+
+bool may_live(const Rank& rank) {
   std::array<char, 256> this_host{};
   ::gethostname(this_host.data(), this_host.size() - 1);
+  const bool gone = rank.host == this_host.data() && ::kill(rank.pid, 0) != 0 && errno == ESRCH;
+  return rank.ending != Ending::exited && !gone;
+}
+
+/// One look has only the wall clocks to go by, and believes whichever host's is nearest to this one's.
+bool is_running(const Trace& trace, Nanos read_at) {
   return std::any_of(trace.ranks.begin(), trace.ranks.end(), [&](const Rank& rank) {
-    const Nanos silence = read_at - Nanos{trace.began_unix_ns} - rank.last_seen;
-    const bool gone = rank.host == this_host.data() && ::kill(rank.pid, 0) != 0 && errno == ESRCH;
-    return rank.ending != Ending::exited && !gone && silence < kLongestSilence;
+    const Nanos seen_at = Nanos{trace.began_unix_ns} + rank.last_seen + trace.clocks[rank.clock].offset;
+    return read_at - seen_at < kLongestSilence && may_live(rank);
   });
 }
 
@@ -108,6 +114,8 @@ struct LiveRecording::State {
   Nanos window;
   Catalogue catalogue;
   std::map<std::uint64_t, WriterLog> logs;
+  std::uint64_t signs_of_life = 0;  ///< Changes whenever any writer shows one.
+  Nanos changed_at{};
 };
 
 LiveRecording::LiveRecording(std::filesystem::path folder, Nanos window)
@@ -116,7 +124,7 @@ LiveRecording::LiveRecording(std::filesystem::path folder, Nanos window)
 LiveRecording::~LiveRecording() = default;
 
 std::optional<Trace> LiveRecording::look() {
-  const Nanos read_at = wall_time();
+  const Nanos read_at = std::chrono::steady_clock::now().time_since_epoch();
   state_->catalogue.scan(state_->folder);
   const std::vector<Catalogue::Attempt*> attempts = state_->catalogue.newest_first();
   if (attempts.empty()) return std::nullopt;
@@ -140,8 +148,14 @@ std::optional<Trace> LiveRecording::look() {
   });
   Run newest = std::move(split_into_runs(std::move(writers)).front());
   if (!has_ranks(newest)) return std::nullopt;
+  std::uint64_t signs = 0;
+  for (const auto& [segments, log] : sources) {
+    for (const SegmentReader& segment : *segments) signs += segment.header().status.alive_ticks;
+  }
+  if (std::exchange(state_->signs_of_life, signs) != signs) state_->changed_at = read_at;
   Trace trace = assemble(std::move(newest));
-  trace.running = is_running(trace, read_at);
+  trace.running = read_at - state_->changed_at < kLongestSilence &&
+                  std::any_of(trace.ranks.begin(), trace.ranks.end(), may_live);
   return trace;
 }
 

@@ -65,6 +65,22 @@ std::vector<Run> join_by_communicator(std::vector<Process> processes) {
   return parts;
 }
 
+/// Workers that a job spawns for itself all inherit the rank of the process that spawned them.
+void forget_inherited_ranks(Run& part) {
+  std::set<std::string> seen;
+  const auto is_repeated = [&seen](const Process& process) {
+    const std::string_view rank = field(process.front().process, "rank");
+    return !rank.empty() && !seen.emplace(rank).second;
+  };
+  if (std::none_of(part.begin(), part.end(), is_repeated)) return;
+  for (Process& process : part) {
+    for (WriterTrace& writer : process) {
+      writer.process.erase("rank");
+      writer.process.erase("ranks");
+    }
+  }
+}
+
 /// Where to cut `parts`, which are by start, so that two with the same rank come apart: at the longest pause
 /// between those two.
 std::optional<std::size_t> find_cut(std::span<const Run> parts) {
@@ -88,6 +104,7 @@ std::optional<std::size_t> find_cut(std::span<const Run> parts) {
 
 std::vector<Run> cut_into_runs(std::vector<Process> processes) {
   std::vector<Run> parts = join_by_communicator(std::move(processes));
+  std::for_each(parts.begin(), parts.end(), forget_inherited_ranks);
   std::vector<Run> runs;
   for (std::span<Run> left = parts; !left.empty();) {
     const std::size_t length = find_cut(left).value_or(left.size());

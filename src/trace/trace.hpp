@@ -217,6 +217,9 @@ struct HostClock {
   double drift_ppm = 0;
   /// Empty if no collective tied it to the first host: then only its wall clock placed it.
   std::optional<Nanos> error;
+
+  /// Too poorly placed for its ranks' times to bound another host's.
+  [[nodiscard]] bool loose() const { return !error || *error > std::chrono::milliseconds{1}; }
 };
 
 struct Trace {

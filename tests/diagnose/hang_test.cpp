@@ -59,6 +59,42 @@ TEST(Hang, ARankKilledInsideTheCollectiveIsTheCulprit) {
   EXPECT_THAT(words_of(diagnosis), HasSubstr("killed or stopped"));
 }
 
+TEST(Hang, ACrashIsNamedThoughTheLauncherSoonEndedTheOthers) {
+  Script job(4);
+  all_but_begin(job, 1);
+  job.ends(1, kHangsAt, WriterState::open);
+  EXPECT_EQ(culprits(job.killed_at(kHangsAt + 300ms)), "hang 1");
+}
+
+TEST(Hang, AJobCancelledInAShortPauseExcludesNoHost) {
+  Script job(4);
+  all_but_begin(job, 0);
+  const Trace trace = job.trace(2s);
+  EXPECT_THAT(words_of(diagnose(trace)), HasSubstr("only a long pause"));
+  EXPECT_TRUE(diagnose(trace).findings.at(0).suspect_hosts.empty());
+  EXPECT_TRUE(diagnose(trace, {.hang_after = 60s}).findings.empty());
+}
+
+TEST(Hang, APauseLikeOneThatTheJobGotOverIsNone) {
+  Script job(2);
+  job.finished(0, kHangsAt, all_reduce(1), 15001ms);
+  job.finished(1, kHangsAt + 15s, all_reduce(1));
+  job.begun(0, 20s, all_reduce(1));
+  Trace trace = job.trace(32s);
+  trace.running = true;
+  EXPECT_THAT(culprits(diagnose(trace)), testing::Not(HasSubstr("hang")));
+}
+
+TEST(Hang, SilenceAfterAnUntimedCollectiveIsNotCalledHealthy) {
+  Script job(2);
+  format::Op untimed = all_reduce(1);
+  untimed.flags = 0;
+  for (const int rank : {0, 1}) job[rank].enqueue(kHangsAt, untimed);
+  const Diagnosis diagnosis = job.killed_at(600s);
+  EXPECT_EQ(culprits(diagnosis), "undecided");
+  EXPECT_THAT(words_of(diagnosis), HasSubstr("may hang in it"));
+}
+
 TEST(Hang, ARankWhoseFileIsMissingIsNamedByElimination) {
   Script job(4);
   all_but_begin(job, 2);

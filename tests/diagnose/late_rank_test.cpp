@@ -64,7 +64,43 @@ TEST(LateRank, TwoLateRanksAreBothNamedWorstFirst) {
 
 TEST(LateRank, RanksThatTakeTurnsAtBeingLateAreNoise) {
   EXPECT_EQ(culprits(diagnosis_of({.ranks = 2, .iterations = 500, .jitter = 8ms})), "healthy");
-  EXPECT_EQ(culprits(diagnosis_of({.ranks = 16, .iterations = 500, .jitter = 8ms})), "healthy");
+  EXPECT_EQ(culprits(diagnosis_of({.ranks = 16, .iterations = 500, .jitter = 3ms})), "healthy");
+}
+
+TEST(LateRank, MuchWaitingWithNoCulpritIsNotCalledHealthy) {
+  const Diagnosis most =
+      diagnosis_of({.ranks = 3, .faults = {{.rank = 0, .delay = 9ms}, {.rank = 1, .delay = 9ms}}});
+  EXPECT_EQ(culprits(most), "undecided");
+  EXPECT_THAT(words_of(most), HasSubstr("no one rank stands out"));
+  EXPECT_EQ(culprits(diagnosis_of({.ranks = 16, .iterations = 500, .jitter = 20ms})), "undecided");
+}
+
+TEST(LateRank, UnderSamplingItsCostIsScaledUp) {
+  const SyntheticJob job{.iterations = 3000, .sample = 50, .faults = {{.rank = 2, .delay = 1500us}}};
+  const Diagnosis diagnosis = diagnosis_of(job);
+  ASSERT_EQ(culprits(diagnosis), "late_rank 2");
+  expect_true_cost(job, diagnosis.findings[0]);
+}
+
+TEST(LateRank, AMostlyUntimedRunIsNotCalledHealthy) {
+  Script job(2);
+  format::Op untimed = all_reduce(1);
+  untimed.flags = 0;
+  for (int at = 0; at < 200; ++at) job[at % 2].enqueue(Script::kThen + at * 1ms, untimed);
+  const Diagnosis diagnosis = job.killed_at(1s);
+  EXPECT_EQ(culprits(diagnosis), "undecided");
+  EXPECT_THAT(words_of(diagnosis), HasSubstr("Only 10 of 110 collectives"));
+}
+
+TEST(LateRank, InATreeItIsHeldAgainstItsOwnHostsRanks) {
+  const SyntheticJob job{.ranks = 32,
+                         .ranks_per_host = 8,
+                         .tree = true,
+                         .clocks = {{1, {-2s, 50}}},
+                         .faults = {{.rank = 13, .delay = 20ms}}};
+  const Diagnosis diagnosis = diagnosis_of(job);
+  ASSERT_EQ(culprits(diagnosis), "late_rank 13");
+  expect_true_cost(job, diagnosis.findings[0]);
 }
 
 TEST(LateRank, KernelDataTellsALateCpuFromSlowKernels) {
@@ -104,7 +140,8 @@ TEST(LateRank, IsFoundThoughATreeStampsTheOthersEndsBeforeItArrives) {
 }
 
 TEST(LateRank, AcrossHostsATreeNeedsStepsOrTheKernelProbe) {
-  SyntheticJob job{.tree = true, .clocks = {{1, {2s, 50}}}, .faults = {{.rank = 2, .delay = 3ms}}};
+  SyntheticJob job{
+      .ranks_per_host = 1, .tree = true, .clocks = {{1, {2s, 50}}}, .faults = {{.rank = 2, .delay = 3ms}}};
   EXPECT_EQ(culprits(diagnosis_of(job)), "undecided");
   job.gpu_kernels = true;
   EXPECT_EQ(culprits(diagnosis_of(job)), "late_rank 2");

@@ -40,7 +40,9 @@ class Simulation {
         each.comms[0] = each.scribe.communicator(ids + 0x100000 + rank / group, rank % group, group);
       each.comms[1] =
           each.scribe.communicator(ids + 0x200000 + rank % group, rank / group, job.ranks / group);
-      each.scribe.fact({}, {{"kind", "level"}, {"level", std::string(name(job.level))}});
+      each.scribe.fact({}, {{"kind", "level"},
+                            {"level", std::string(name(job.level))},
+                            {"sample", std::to_string(job.sample)}});
       each.scribe.fact(
           {}, {{"kind", "thread"}, {"thread", std::to_string(Scribe::kProxy)}, {"role", "progress"}});
       if (!job.gpu_kernels) continue;
@@ -117,6 +119,7 @@ class Simulation {
   void reduce(int comm, int first, int stride, int size) {
     Nanos last{};
     Nanos held_up{};
+    const format::Level level = iteration_ % job_.sample == 0 ? job_.level : format::Level::ops;
     std::vector<Nanos> sending;
     for (int at = 0; at < size; ++at) {
       const int rank = first + at * stride;
@@ -131,16 +134,16 @@ class Simulation {
       const Nanos starved = delay(PlantedFault::starved_proxy, rank);
       const Nanos end = last + job_.transfer + held_up + up_to(microseconds{20});
       format::Op op = all_reduce(each.comms.at(comm), kCount);
-      if (job_.level == format::Level::ops) op.flags = 0;
+      if (level == format::Level::ops) op.flags = 0;
       if (job_.tree) op.algorithm = 0;
       if (each.kernels) add_kernel(each, each.now - microseconds{1}, end, each.nccl_name);
       const std::uint32_t id = each.scribe.enqueue(each.now - microseconds{5}, op);
-      for (std::uint32_t channel = 0; job_.level > format::Level::ops && channel < kChannels; ++channel) {
+      for (std::uint32_t channel = 0; level > format::Level::ops && channel < kChannels; ++channel) {
         each.scribe.start(each.now, id, channel, starved + up_to(microseconds{10}));
         each.scribe.end(job_.tree && at > 0 ? each.now + microseconds{50} : end, id, channel,
                         up_to(microseconds{10}));
       }
-      if (job_.level == format::Level::steps) {
+      if (level == format::Level::steps) {
         const int before = (at + size - 1) % size;
         const Nanos begin = each.now + starved / 2;
         transfer(each.scribe, {0, id, 0, (at + 1) % size, 1, 0, 1}, begin, std::max(begin, last),

@@ -27,6 +27,7 @@ struct SyntheticJob {
   int iterations = 100;
   format::Level level = format::Level::kernels;
   bool tree = false;  ///< Then, as in NCCL, only the root's channels end when the collective does.
+  int sample = 1;
   bool gpu_kernels = false;
   bool scheduler_figures = true;
   Nanos compute = std::chrono::milliseconds{5};

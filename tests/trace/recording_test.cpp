@@ -73,6 +73,11 @@ TEST_F(Recording, WithoutALauncherRanksComeFromTheLargestCommunicator) {
   EXPECT_EQ(trace.communicators.at(1).members.at(1).rank, 2);
 }
 
+TEST_F(Recording, WorkersThatInheritedOneLaunchersRankAreToldApart) {
+  write_synthetic(scratch.path(), {.iterations = 10, .process = {{"rank", "0"}, {"ranks", "1"}}});
+  EXPECT_EQ(read().ranks.size(), 4);
+}
+
 TEST_F(Recording, FilesCopiedTwiceCountOnce) {
   write_synthetic(scratch / "one", {.iterations = 10});
   std::filesystem::copy(scratch / "one", scratch / "two");
