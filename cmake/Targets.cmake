@@ -40,6 +40,8 @@ function(collsight_test name)
   cmake_parse_arguments(ARG "SERIAL" "" "" ${ARGN})
   collsight_program(${name}_test tests ${ARG_UNPARSED_ARGUMENTS})
   target_link_libraries(${name}_test PRIVATE test_support GTest::gmock_main)
+  # Optimising the tests' own code takes far longer than running it.
+  target_compile_options(${name}_test PRIVATE -O0)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_PREFIX ${name}.
     PROPERTIES TIMEOUT 240 RUN_SERIAL ${ARG_SERIAL})
 endfunction()
