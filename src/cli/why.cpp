@@ -7,7 +7,9 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
+#include "check/run_folder.hpp"
 #include "cli/hang_alarm.hpp"
+#include "cli/saved_verdict.hpp"
 #include "launch/interrupt.hpp"
 #include "model/measurements_file.hpp"
 #include "output/diagnosis_json.hpp"
@@ -64,8 +66,20 @@ class Why final : public Command {
  private:
   [[nodiscard]] Diagnosis judge(const Trace& trace) const {
     Diagnosis diagnosis = diagnose(trace, {tables_.empty() ? nullptr : &table_, hang_after_});
+    if (run_.empty() && !follow_) add_what_check_saw(diagnosis);
     if (!metrics_.empty()) write_file(metrics_, prometheus_text(diagnosis, trace));
     return diagnosis;
+  }
+
+  /// No recording shows these.
+  void add_what_check_saw(Diagnosis& diagnosis) const {
+    const std::filesystem::path verdict = check::RunFolder{folder_}.verdict();
+    if (!holds_measurements(folder_) || !std::filesystem::is_regular_file(verdict)) return;
+    Diagnosis saved;
+    restore_verdict(verdict, saved);
+    for (Finding& finding : saved.findings) {
+      if (finding.cause == Cause::dead_rank || finding.cause == Cause::wrong_data) add_finding(diagnosis, std::move(finding));
+    }
   }
 
   int follow() {

@@ -59,11 +59,11 @@ Trial draw_one(Dice& dice, const Draw& draw, std::optional<Cause> cause, bool in
                const Measurements* table) {
   Trial trial{.in_pytorch = in_pytorch,
               .ranks = draw.ranks,
-              .iterations = 72,
-              .compute = milliseconds{dice.between(6, 10)},
+              .iterations = 62,
+              .compute = milliseconds{dice.between(6, 9)},
               .size = dice.one_of({Bytes{256} << 10U, Bytes{1} << 20U}),
               .cause = cause,
-              .onset = dice.between(30, 42)};
+              .onset = dice.between(24, 34)};
   if (table != nullptr && !in_pytorch) trial.choice = ranked_choices(*table, trial.size).front().second;
   if (table == nullptr) trial.size /= 16;
   if (in_pytorch) {

@@ -1,4 +1,4 @@
-// Following real MPI ranks while one of them hangs.
+// `why` beside real MPI ranks that fail.
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
@@ -28,6 +28,11 @@ TEST(Live, FollowNamesAHangWhileItLastsAndEndsWithTheJob) {
   EXPECT_FALSE(has_hang(lines.front()));
   EXPECT_TRUE(has_hang(lines.back()));
   EXPECT_THAT(scratch.read("while-hanging"), testing::ContainsRegex("collsight_running\\{[^}]*\\} 1"));
+}
+
+TEST(Live, WhyKeepsWhatOnlyCheckSaw) {
+  const Outcome outcome = Scratch().run("collsight check --backend mpi -o run --inject wrong-data=1 >/dev/null; collsight why run --json");
+  EXPECT_EQ(nlohmann::json::parse(outcome.out).at("findings").at(0).at("cause"), "wrong_data") << outcome;
 }
 
 TEST(Live, RecordReportsAHangOnceAndLeavesTheJobAlone) {
