@@ -14,8 +14,8 @@ Outcome explain_fixture(const std::string& fixture, const std::string& arguments
 }
 
 TEST(Explain, TimesEveryStageFromTheCallToTheSocket) {
-  const auto json = nlohmann::json::parse(
-      explain_fixture("ddp-sockets", "--op all_reduce --rank 1 --json").out);
+  const auto json =
+      nlohmann::json::parse(explain_fixture("ddp-sockets", "--op all_reduce --rank 1 --json").out);
   std::map<std::string, nlohmann::json> stages;
   for (const nlohmann::json& stage : json.at("stages")) {
     stages[stage.at("stage")] = stage;
