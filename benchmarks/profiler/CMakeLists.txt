@@ -1,4 +1,4 @@
-collsight_library(contender SOURCES contender.cpp USES collsight::base collsight::stats Threads::Threads ${CMAKE_DL_LIBS})
+collsight_library(contender SOURCES contender.cpp USES collsight::launch collsight::stats Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(collsight_contender nccl-profiler-collsight)
 
 collsight_program(profiler-callbacks tools SOURCES all_reduce_events.cpp callbacks.cpp floor.cpp

@@ -18,17 +18,6 @@ void log_nothing(int /*level*/, unsigned long /*flags*/, const char* /*file*/, i
 
 }  // namespace
 
-TemporaryFolder::TemporaryFolder() {
-  std::string name = fs::temp_directory_path() / "collsight-benchmark-XXXXXX";
-  if (::mkdtemp(name.data()) == nullptr) throw Error("{}: {}", name, last_system_error());
-  path_ = name;
-}
-
-TemporaryFolder::~TemporaryFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
-
 void* load_copy(const fs::path& library, const fs::path& copy) {
   fs::copy_file(library, copy);
   void* handle = ::dlopen(copy.c_str(), RTLD_NOW | RTLD_LOCAL);

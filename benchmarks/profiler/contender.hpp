@@ -7,23 +7,10 @@
 #include <vector>
 
 #include "base/units.hpp"
+#include "launch/temporary_folder.hpp"
 #include "probes/nccl/interface.hpp"
 
 namespace collsight::benchmark {
-
-/// Made under $TMPDIR, and removed with all in it.
-class TemporaryFolder {
- public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder();
-
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-
- private:
-  std::filesystem::path path_;
-};
 
 /// Loads a copy of a library, which shares no state with other copies.
 void* load_copy(const std::filesystem::path& library, const std::filesystem::path& copy);
@@ -46,7 +33,7 @@ class Contender {
   void finish(const std::vector<void*>& contexts);
 
  private:
-  TemporaryFolder folder_;
+  launch::TemporaryFolder folder_;
   std::string name_;
   std::vector<std::pair<std::string, std::string>> variables_;
   void* library_ = nullptr;

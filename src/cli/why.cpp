@@ -6,8 +6,8 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "cli/command.hpp"
 #include "check/run_folder.hpp"
+#include "cli/command.hpp"
 #include "cli/hang_alarm.hpp"
 #include "cli/saved_verdict.hpp"
 #include "launch/interrupt.hpp"
@@ -78,7 +78,8 @@ class Why final : public Command {
     Diagnosis saved;
     restore_verdict(verdict, saved);
     for (Finding& finding : saved.findings) {
-      if (finding.cause == Cause::dead_rank || finding.cause == Cause::wrong_data) add_finding(diagnosis, std::move(finding));
+      if (finding.cause == Cause::dead_rank || finding.cause == Cause::wrong_data)
+        add_finding(diagnosis, std::move(finding));
     }
   }
 

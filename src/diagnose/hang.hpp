@@ -1,4 +1,4 @@
-// Follows the ranks that stand still to the one that they all wait for, or round a cycle.
+// Decides whether ranks have stood still for long enough to call it a hang.
 #pragma once
 
 #include <string>

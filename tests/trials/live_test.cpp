@@ -31,7 +31,8 @@ TEST(Live, FollowNamesAHangWhileItLastsAndEndsWithTheJob) {
 }
 
 TEST(Live, WhyKeepsWhatOnlyCheckSaw) {
-  const Outcome outcome = Scratch().run("collsight check --backend mpi -o run --inject wrong-data=1 >/dev/null; collsight why run --json");
+  const Outcome outcome = Scratch().run(
+      "collsight check --backend mpi -o run --inject wrong-data=1 >/dev/null; collsight why run --json");
   EXPECT_EQ(nlohmann::json::parse(outcome.out).at("findings").at(0).at("cause"), "wrong_data") << outcome;
 }
 
