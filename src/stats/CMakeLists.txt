@@ -1,1 +1,1 @@
-collsight_library(stats SOURCES chance.cpp line.cpp summary.cpp)
+collsight_library(stats SOURCES chance.cpp line.cpp ratio.cpp spread.cpp summary.cpp)
