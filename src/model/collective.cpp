@@ -31,7 +31,23 @@ constexpr auto kNames<Collective> =
                                      {Collective::scatter, "scatter"},
                                      {Collective::gather, "gather"},
                                      {Collective::all_gather_v, "all_gather_v"},
-                                     {Collective::barrier, "barrier"}});
+                                     {Collective::barrier, "barrier"},
+                                     {Collective::hypercube, "hypercube"},
+                                     {Collective::all_to_all_v, "all_to_all_v"}});
+
+template <>
+constexpr auto kNames<Reduction> = std::to_array<Name<Reduction>>({{Reduction::sum, "sum"},
+                                                                   {Reduction::prod, "prod"},
+                                                                   {Reduction::max, "max"},
+                                                                   {Reduction::min, "min"},
+                                                                   {Reduction::avg, "avg"},
+                                                                   {Reduction::mulsum, "mulsum"}});
+
+template <>
+constexpr auto kNames<Timing> = std::to_array<Name<Timing>>({{Timing::host, "host"},
+                                                             {Timing::events, "events"},
+                                                             {Timing::kernel, "kernel"},
+                                                             {Timing::enqueue, "enqueue"}});
 
 // A value's first name is its own; the later ones are nccl-tests'.
 template <>
@@ -90,6 +106,8 @@ bool is_one_of(Collective collective, std::initializer_list<Collective> group) {
 
 std::string_view name(Collective collective) { return name_of(collective); }
 std::string_view name(DataType type) { return name_of(type); }
+std::string_view name(Reduction reduction) { return name_of(reduction); }
+std::string_view name(Timing timing) { return name_of(timing); }
 std::string_view name(Algorithm algorithm) { return name_of(algorithm); }
 std::string_view name(Protocol protocol) { return name_of(protocol); }
 
@@ -104,6 +122,8 @@ std::optional<Named> from_name(std::string_view text) {
 
 template std::optional<Collective> from_name(std::string_view);
 template std::optional<DataType> from_name(std::string_view);
+template std::optional<Reduction> from_name(std::string_view);
+template std::optional<Timing> from_name(std::string_view);
 template std::optional<Algorithm> from_name(std::string_view);
 template std::optional<Protocol> from_name(std::string_view);
 
@@ -131,13 +151,18 @@ std::optional<Bytes> element_size(DataType type) {
 }
 
 bool counts_per_rank(Collective collective) {
-  return is_one_of(collective, {Collective::all_gather, Collective::reduce_scatter, Collective::all_to_all,
-                                Collective::gather, Collective::scatter});
+  return is_one_of(
+      collective, {Collective::all_gather, Collective::reduce_scatter, Collective::all_to_all,
+                   Collective::gather, Collective::scatter, Collective::hypercube, Collective::all_to_all_v});
 }
 
 bool has_root(Collective collective) {
   return is_one_of(collective,
                    {Collective::broadcast, Collective::reduce, Collective::gather, Collective::scatter});
+}
+
+bool reduces(Collective collective) {
+  return is_one_of(collective, {Collective::all_reduce, Collective::reduce, Collective::reduce_scatter});
 }
 
 bool synchronises(Collective collective) {

@@ -24,6 +24,8 @@ enum class Collective : std::uint8_t {
   gather = 10,
   all_gather_v = 11,
   barrier = 64,
+  hypercube = 65,  ///< nccl-tests' all-gather by pairwise exchanges.
+  all_to_all_v = 66,
   unknown = 255,
 };
 
@@ -43,6 +45,17 @@ enum class DataType : std::uint8_t {
   unknown = 255,
 };
 
+/// `mulsum` is NCCL's PreMulSum: each rank multiplies by a number of its own before the sum.
+enum class Reduction : std::uint8_t {
+  sum = 0,
+  prod = 1,
+  max = 2,
+  min = 3,
+  avg = 4,
+  mulsum = 5,
+  unknown = 255
+};
+
 enum class Algorithm : std::uint8_t {
   tree = 0,
   ring = 1,
@@ -56,9 +69,20 @@ enum class Algorithm : std::uint8_t {
 
 enum class Protocol : std::uint8_t { ll = 0, ll128 = 1, simple = 2, unknown = 255 };
 
+/// What a time is the time of.
+enum class Timing : std::uint8_t {
+  host,     ///< The host's clock, from before the first of a batch of calls until the last has ended.
+  events,   ///< From a mark before one call to a mark after it: CUDA events, or the host's clock under MPI.
+  kernel,   ///< One call's kernels, as a profiler saw them.
+  enqueue,  ///< The host's clock until the calls have returned: nccl-tests' `cputime`.
+  unknown = 255,
+};
+
 /// The name in collsight's output, such as "all_reduce". A number with no name is "unknown".
 std::string_view name(Collective collective);
 std::string_view name(DataType type);
+std::string_view name(Reduction reduction);
+std::string_view name(Timing timing);
 std::string_view name(Algorithm algorithm);
 std::string_view name(Protocol protocol);
 
@@ -73,6 +97,9 @@ bool counts_per_rank(Collective collective);
 
 /// Whether the collective takes a root.
 bool has_root(Collective collective);
+
+/// Whether the collective takes a reduction.
+bool reduces(Collective collective);
 
 /// Whether no rank can finish before every rank has started.
 bool synchronises(Collective collective);

@@ -22,9 +22,9 @@ struct WrongResult {
 /// The samples of one collective at one size under one configuration.
 struct Series {
   Collective collective = Collective::all_reduce;
-  Bytes size = 0;  ///< nccl-tests' size: the total over ranks.
-  DataType type = DataType::float32;
-  int ranks = 0;
+  Bytes size = 0;                     ///< nccl-tests' size: the total over ranks.
+  DataType type = DataType::float32;  ///< May be `unknown`.
+  int ranks = 0;                      ///< 0 if unknown.
   bool in_place = false;
   Algorithm algorithm = Algorithm::unknown;
   Protocol protocol = Protocol::unknown;
@@ -32,12 +32,39 @@ struct Series {
   std::optional<std::uint64_t> wrong;  ///< Wrong elements over all ranks; none if the data was not checked.
   std::vector<double> times_us;
   std::vector<WrongResult> wrong_results;
+
+  Reduction reduction = Reduction::unknown;  ///< Unknown too where the collective has none.
+  std::optional<int> root;
+  Timing timing = Timing::unknown;
+  std::optional<bool> synchronised;     ///< Whether each call was waited for, rather than pipelined.
+  std::optional<int> calls_per_sample;  ///< A sample is the mean of this many.
+  std::vector<double> rank_times_us;    ///< Each rank's own median, by its rank in the communicator.
+  std::vector<double> call_times_us;    ///< Single calls on the slowest rank, where samples are batches.
+  std::optional<double> enqueue_us;     ///< The host's time in a call, until it returns.
+  std::optional<double> dispatch_us;    ///< What a synchronised call costs the host beyond the device's time.
+  std::optional<double> error;          ///< The largest difference, which old nccl-tests give for `wrong`.
+
+  std::vector<int> members;    ///< The job's ranks that made up the communicator; empty if all did.
+  std::optional<int> nodes;    ///< As the library counts them: ranks that pose as hosts are one each.
+  std::optional<int> tier;     ///< The outermost dimension of the grid in which the members differ.
+  std::optional<bool> forced;  ///< Whether a setting or a tuner, not NCCL, made the choice of algorithm.
+  std::optional<int> run;      ///< Which of a file's runs, or of a benchmark's cycles, it is from; from 0.
+};
+
+/// Where a rank ran.
+struct Seat {
+  std::string host;
+  int pid = 0;
+  std::optional<int> device;  ///< CUDA's number for the GPU.
+  std::string pci;
+  std::string gpu;
 };
 
 struct Measurements {
   /// Where and how they were taken: backend, library version, GPU, hosts, NCCL_* settings.
   std::map<std::string, std::string> setup;
   std::vector<Series> series;
+  std::vector<Seat> seats;  ///< By rank; empty if unknown.
 };
 
 }  // namespace collsight

@@ -72,19 +72,60 @@ Named named_at(const Object& object, const char* key) {
   throw Error("unknown {} \"{:.40}\"; a newer collsight may know it", key, printable(text));
 }
 
-std::map<std::string, std::string> setup_from(const Object& header) {
+double number_at(const Object& object, const char* key) {
+  if (!object[key].is_number() || object[key].get<double>() < 0 ||
+      !std::isfinite(object[key].get<double>())) {
+    throw Error("\"{}\" must be a number, 0 or more", key);
+  }
+  return object[key].get<double>();
+}
+
+bool truth_at(const Object& object, const char* key) {
+  return value_at(object, key, Object::value_t::boolean, "true or false");
+}
+
+std::string text_at(const Object& object, const char* key) {
+  return has(object, key) ? value_at(object, key, Object::value_t::string, "a text").get<std::string>() : "";
+}
+
+/// Empty if it is missing.
+const Object& list_at(const Object& object, const char* key) {
+  static const Object kEmpty = Object::array();
+  return has(object, key) ? value_at(object, key, Object::value_t::array, "a list") : kEmpty;
+}
+
+std::vector<double> times_at(const Object& object, const char* key) {
+  std::vector<double> times;
+  for (const Object& time : list_at(object, key)) {
+    if (!time.is_number() || time.get<double>() < kShortestUs || time.get<double>() > kLongestUs) {
+      throw Error("\"{}\" must hold numbers from {} to {}", key, kShortestUs, kLongestUs);
+    }
+    times.push_back(time.get<double>());
+  }
+  return times;
+}
+
+Seat seat_from(const Object& object) {
+  Seat seat{.host = text_at(object, "host"), .pci = text_at(object, "pci"), .gpu = text_at(object, "gpu")};
+  if (has(object, "pid")) seat.pid = whole_at<int>(object, "pid");
+  if (has(object, "device")) seat.device = whole_at<int>(object, "device");
+  return seat;
+}
+
+Measurements header_from(const Object& header) {
   const std::string schema =
       has(header, "schema") && header["schema"].is_string() ? header["schema"].get<std::string>() : "";
   if (!schema.starts_with(kSchemaFamily)) throw Error("not a file of collsight's measurements");
   if (schema != kMeasurementsSchema) {
     throw Error("this collsight reads {}, not {:.40}; use a newer one", kMeasurementsSchema, schema);
   }
-  std::map<std::string, std::string> setup;
+  Measurements measurements;
   for (const auto& [key, value] : value_at(header, "setup", Object::value_t::object, "an object").items()) {
     if (!value.is_string()) throw Error("the setup's \"{:.40}\" must be a text", key);
-    setup[key] = value.get<std::string>();
+    measurements.setup[key] = value.get<std::string>();
   }
-  return setup;
+  for (const Object& seat : list_at(header, "seats")) measurements.seats.push_back(seat_from(seat));
+  return measurements;
 }
 
 WrongResult wrong_result_from(const Object& object) {
@@ -95,28 +136,46 @@ WrongResult wrong_result_from(const Object& object) {
   return result;
 }
 
+void read_details(const Object& object, Series& series) {
+  if (has(object, "reduction")) series.reduction = named_at<Reduction>(object, "reduction");
+  if (has(object, "root")) series.root = whole_at<int>(object, "root");
+  if (has(object, "timing")) series.timing = named_at<Timing>(object, "timing");
+  if (has(object, "synchronised")) series.synchronised = truth_at(object, "synchronised");
+  if (has(object, "calls_per_sample")) series.calls_per_sample = whole_at<int>(object, "calls_per_sample", 1);
+  series.rank_times_us = times_at(object, "rank_times_us");
+  series.call_times_us = times_at(object, "call_times_us");
+  if (has(object, "enqueue_us")) series.enqueue_us = number_at(object, "enqueue_us");
+  if (has(object, "dispatch_us")) series.dispatch_us = number_at(object, "dispatch_us");
+  if (has(object, "error")) series.error = number_at(object, "error");
+  for (const Object& member : list_at(object, "members")) {
+    if (!member.is_number_unsigned() || member.get<std::uint64_t>() > std::numeric_limits<int>::max()) {
+      throw Error("\"members\" must hold ranks");
+    }
+    series.members.push_back(member.get<int>());
+  }
+  if (has(object, "nodes")) series.nodes = whole_at<int>(object, "nodes", 1);
+  if (has(object, "tier")) series.tier = whole_at<int>(object, "tier");
+  if (has(object, "forced")) series.forced = truth_at(object, "forced");
+  if (has(object, "run")) series.run = whole_at<int>(object, "run");
+}
+
 Series series_from(const Object& object) {
   Series series{.collective = named_at<Collective>(object, "collective"),
                 .size = whole_at<Bytes>(object, "size_bytes"),
                 .type = named_at<DataType>(object, "type"),
-                .ranks = whole_at<int>(object, "ranks", 1),
-                .in_place = value_at(object, "in_place", Object::value_t::boolean, "true or false")};
+                .in_place = truth_at(object, "in_place")};
+  if (!object.contains("ranks") || has(object, "ranks")) series.ranks = whole_at<int>(object, "ranks", 1);
   if (has(object, "algorithm")) series.algorithm = named_at<Algorithm>(object, "algorithm");
   if (has(object, "protocol")) series.protocol = named_at<Protocol>(object, "protocol");
   if (has(object, "channels")) series.channels = whole_at<int>(object, "channels");
   if (has(object, "wrong")) series.wrong = whole_at<std::uint64_t>(object, "wrong");
-  for (const Object& time : value_at(object, "times_us", Object::value_t::array, "a list")) {
-    if (!time.is_number() || time.get<double>() < kShortestUs || time.get<double>() > kLongestUs) {
-      throw Error("\"times_us\" must hold numbers from {} to {}", kShortestUs, kLongestUs);
-    }
-    series.times_us.push_back(time.get<double>());
+  series.times_us = times_at(object, "times_us");
+  if (series.times_us.empty())
+    throw Error("\"times_us\" is {}", has(object, "times_us") ? "empty" : "missing");
+  for (const Object& result : list_at(object, "wrong_results")) {
+    series.wrong_results.push_back(wrong_result_from(result));
   }
-  if (series.times_us.empty()) throw Error("\"times_us\" is empty");
-  if (has(object, "wrong_results")) {
-    for (const Object& result : value_at(object, "wrong_results", Object::value_t::array, "a list")) {
-      series.wrong_results.push_back(wrong_result_from(result));
-    }
-  }
+  read_details(object, series);
   return series;
 }
 
@@ -130,11 +189,33 @@ Object name_or_null(Named value) {
   return value == Named::unknown ? Object(nullptr) : Object(name(value));
 }
 
+/// Most series have few of them, so those that are unknown are left out.
+void write_details(const Series& series, Object& object) {
+  const auto add = [&object](const char* key, Object value) {
+    if (!value.empty()) object[key] = std::move(value);
+  };
+  add("reduction", name_or_null(series.reduction));
+  add("root", value_or_null(series.root));
+  add("timing", name_or_null(series.timing));
+  add("synchronised", value_or_null(series.synchronised));
+  add("calls_per_sample", value_or_null(series.calls_per_sample));
+  add("rank_times_us", series.rank_times_us);
+  add("call_times_us", series.call_times_us);
+  add("enqueue_us", value_or_null(series.enqueue_us));
+  add("dispatch_us", value_or_null(series.dispatch_us));
+  if (series.error && std::isfinite(*series.error)) add("error", *series.error);
+  add("members", series.members);
+  add("nodes", value_or_null(series.nodes));
+  add("tier", value_or_null(series.tier));
+  add("forced", value_or_null(series.forced));
+  add("run", value_or_null(series.run));
+}
+
 Object object_from(const Series& series) {
   Object object{{"collective", name(series.collective)},
                 {"size_bytes", series.size},
                 {"type", name(series.type)},
-                {"ranks", series.ranks},
+                {"ranks", series.ranks > 0 ? Object(series.ranks) : Object(nullptr)},
                 {"in_place", series.in_place},
                 {"algorithm", name_or_null(series.algorithm)},
                 {"protocol", name_or_null(series.protocol)},
@@ -147,6 +228,7 @@ Object object_from(const Series& series) {
                                        {"first", result.first},
                                        {"source", value_or_null(result.source)}});
   }
+  write_details(series, object);
   return object;
 }
 
@@ -168,7 +250,7 @@ Measurements read_measurements(const std::filesystem::path& file_or_run_folder) 
       if (measurements) {
         measurements->series.push_back(series_from(parse_object(line)));
       } else if (line.find(kSchemaFamily) != std::string_view::npos) {
-        measurements = Measurements{.setup = setup_from(parse_object(line))};
+        measurements = header_from(parse_object(line));
       } else {
         throw Error("not a file of collsight's measurements");
       }
@@ -191,9 +273,37 @@ bool holds_measurements(const std::filesystem::path& file_or_run_folder) {
 }
 
 void write_measurements(const std::filesystem::path& file, const Measurements& measurements) {
-  std::string content = line_from({{"schema", kMeasurementsSchema}, {"setup", measurements.setup}});
+  Object header{{"schema", kMeasurementsSchema}, {"setup", measurements.setup}};
+  for (const Seat& seat : measurements.seats) {
+    header["seats"].push_back({{"host", seat.host},
+                               {"pid", seat.pid},
+                               {"device", value_or_null(seat.device)},
+                               {"pci", seat.pci},
+                               {"gpu", seat.gpu}});
+  }
+  std::string content = line_from(header);
   for (const Series& series : measurements.series) content += line_from(object_from(series));
   write_file(file, content);
+}
+
+void append_series(const std::filesystem::path& file, const Series& series) {
+  std::ofstream stream(file, std::ios::binary | std::ios::app);
+  stream << line_from(object_from(series));
+  stream.close();
+  if (!stream) throw Error("{}: cannot write: {}", file.string(), last_system_error());
+}
+
+bool GrowingMeasurements::read_into(Measurements& measurements) {
+  std::ifstream stream(file_, std::ios::binary);
+  stream.seekg(static_cast<std::streamoff>(done_));
+  for (std::string line; std::getline(stream, line) && !stream.eof(); done_ += line.size() + 1) {
+    if (done_ == 0) {
+      measurements = header_from(parse_object(line));
+    } else {
+      measurements.series.push_back(series_from(parse_object(line)));
+    }
+  }
+  return done_ > 0;
 }
 
 }  // namespace collsight

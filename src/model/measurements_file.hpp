@@ -1,9 +1,10 @@
-// The versioned file of measurements: JSON Lines, a header and then one series a line. docs/check.md lists
-// the keys.
+// The versioned file of measurements: JSON Lines, a header and then one series a line. docs/formats.md
+// lists the keys.
 #pragma once
 
 #include <filesystem>
 #include <string_view>
+#include <utility>
 
 #include "model/measurements.hpp"
 
@@ -19,5 +20,21 @@ bool holds_measurements(const std::filesystem::path& file_or_run_folder);
 
 /// Replaces the file in one step, so a run that rewrites it as it goes always leaves a whole one.
 void write_measurements(const std::filesystem::path& file, const Measurements& measurements);
+
+/// Adds a series to a file that `write_measurements` began, at a cost that does not grow with the file.
+void append_series(const std::filesystem::path& file, const Series& series);
+
+/// Reads a file to which another process appends, or did until it was killed: whole lines only.
+class GrowingMeasurements {
+ public:
+  explicit GrowingMeasurements(std::filesystem::path file) : file_(std::move(file)) {}
+
+  /// Adds what is new since the last call. False until the file has its header.
+  bool read_into(Measurements& measurements);
+
+ private:
+  std::filesystem::path file_;
+  Bytes done_ = 0;
+};
 
 }  // namespace collsight
