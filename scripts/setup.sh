@@ -51,11 +51,12 @@ need_packages() {
 }
 
 need_build_packages() {
-  need_packages cmake ninja-build g++ libcli11-dev libfmt-dev nlohmann-json3-dev libopenmpi-dev openmpi-bin "$@"
+  need_packages cmake ninja-build g++ libcli11-dev libfmt-dev nlohmann-json3-dev libopenmpi-dev openmpi-bin \
+    libprotozero-dev libsqlite3-dev "$@"
 }
 
 need_test_packages() {
-  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev procps xz-utils zstd
+  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev procps sqlite3 xz-utils zstd
 }
 
 # A build/ that is already configured keeps its settings.

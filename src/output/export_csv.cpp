@@ -37,7 +37,9 @@ void write_csv(const ExportTable& table, const TextSink& sink) {
     line.back() = '\n';
     sink(line);
   };
-  write_row(std::vector<ExportTable::Cell>(table.columns.begin(), table.columns.end()));
+  std::vector<ExportTable::Cell> header;
+  for (const ExportTable::Column& column : table.columns) header.emplace_back(column.name);
+  write_row(header);
   table.for_each_row(write_row);
 }
 

@@ -27,7 +27,7 @@ void write_json(const ExportTable& table, const TextSink& sink) {
   table.for_each_row([&](ExportTable::Row row) {
     sink(object.is_null() ? "\n" : ",\n");
     for (std::size_t at = 0; at < row.size(); ++at)
-      object[table.columns[at]] = std::visit(JsonField{}, row[at]);
+      object[table.columns[at].name] = std::visit(JsonField{}, row[at]);
     sink(without_end(json_line(object), "\n"));
   });
   sink(kClosing);

@@ -1,6 +1,8 @@
-// Measurements and traces as flat rows, for the writers of CSV and JSON. docs/report.md lists the columns.
+// Measurements and traces as flat rows, for the writers of CSV, JSON and SQLite. docs/export.md lists the
+// columns.
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <span>
 #include <string_view>
@@ -18,22 +20,40 @@ struct ExportTable {
   using Cell = std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::string_view>;
   using Row = std::span<const Cell>;
 
+  struct Column {
+    enum class Type : std::uint8_t { whole, real, text };
+    std::string_view name;
+    Type type{};
+  };
+
   std::string_view kind;
   std::map<std::string, std::string> setup;  ///< What holds for all rows.
-  std::vector<std::string_view> columns;
+  std::span<const Column> columns;
   std::function<void(const std::function<void(Row)>&)> for_each_row;
 };
 
-/// A row for each sample. The table refers to its source, as does the next.
+/// A row for each sample. The table refers to its source, as do the next.
 ExportTable export_table(const Measurements& measurements);
 
 /// A row for each rank's part in a collective, and for each send and receive.
 ExportTable export_table(const Trace& trace);
+
+/// The ops that have a row there.
+std::vector<const Op*> exported_ops(const Communicator& comm, const Member& member);
+
+/// All else that a trace holds: its ranks, settings, proxy steps, socket calls, GPU work and threads.
+std::vector<ExportTable> detail_tables(const Trace& trace);
+
+/// What a kernel, copy, memset or range is called in exports.
+std::string_view activity_name(format::Activity kind);
 
 /// Takes the output piece by piece.
 using TextSink = std::function<void(std::string_view)>;
 
 void write_csv(const ExportTable& table, const TextSink& sink);
 void write_json(const ExportTable& table, const TextSink& sink);
+
+/// A database with these tables, and `setup` for what holds for all rows of each.
+void write_sqlite(std::span<const ExportTable> tables, const std::filesystem::path& path);
 
 }  // namespace collsight

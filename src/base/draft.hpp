@@ -1,0 +1,34 @@
+// A file that takes its name only once it is whole.
+#pragma once
+
+#include "base/files.hpp"
+
+namespace collsight {
+
+/// Makes missing folders. Unless it is published, it leaves nothing behind and an older file untouched. A
+/// device or a pipe, such as /dev/stdout, is written to directly.
+class Draft {
+ public:
+  explicit Draft(std::filesystem::path path);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
+
+  void append(std::string_view content);
+  void publish();
+
+  /// For a library that opens the file itself. Empty for a device or a pipe.
+  [[nodiscard]] const std::string& temporary() const { return temporary_; }
+
+ private:
+  void write(std::string_view content);
+  [[noreturn]] void fail() const;
+
+  std::filesystem::path path_;
+  std::filesystem::path target_;  ///< Where `path_` leads, if it is a link.
+  std::string temporary_;
+  Descriptor file_;
+  std::string pending_;
+};
+
+}  // namespace collsight
