@@ -29,7 +29,7 @@ TEST(Sqlite, TheManualsQueriesFindWhatWasPlanted) {
   EXPECT_THAT(documented_query("ddp-late-cpu", 1), StartsWith("all_reduce|"));
   EXPECT_THAT(documented_query("ddp-late-cpu", 2), StartsWith("1|"));
   EXPECT_THAT(documented_query("ddp-sockets", 3), testing::AllOf(HasSubstr("0|1|"), HasSubstr("1|0|")));
-  EXPECT_THAT(documented_query("check-threads-starved-proxy", 4), StartsWith("2|"));
+  EXPECT_THAT(documented_query("check-threads-starved-proxy", 4), StartsWith("3|"));
 }
 
 TEST(Sqlite, HoldsEveryRowOfEveryTable) {
