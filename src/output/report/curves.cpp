@@ -4,9 +4,9 @@
 #include <array>
 #include <map>
 #include <set>
-#include <tuple>
 
 #include "base/text.hpp"
+#include "diagnose/recorded_times.hpp"
 #include "output/report/data.hpp"
 #include "stats/summary.hpp"
 
@@ -103,25 +103,6 @@ Json lines_data(std::vector<Series> all) {
   return data;
 }
 
-/// Only collectives that synchronise: in the others, most of the data may have moved before the last rank
-/// came.
-std::vector<Series> recorded_series(const Matches& matches) {
-  std::map<std::tuple<Collective, int, DataType, Bytes>, std::vector<double>> times;
-  for (const Match* match : matches.steady()) {
-    const Op& op = *match->any;
-    const Bytes size = size_of(op, *match->comm).value_or(0);
-    if (size == 0 || !synchronises(op.function)) continue;
-    times[{op.function, match->comm->size, op.type, size}].push_back(to_us(match->moving_time()));
-  }
-  std::vector<Series> all;
-  for (auto& [kind, samples] : times) {
-    const auto& [function, ranks, type, size] = kind;
-    all.push_back(
-        {.collective = function, .size = size, .type = type, .ranks = ranks, .times_us = std::move(samples)});
-  }
-  return all;
-}
-
 }  // namespace
 
 Json curves_json(const Measurements& measurements) {
@@ -129,7 +110,8 @@ Json curves_json(const Measurements& measurements) {
 }
 
 Json curves_json(const Matches& matches) {
-  std::vector<Series> all = recorded_series(matches);
+  std::vector<Series> all = recorded_times(matches, RecordedTime::moving);
+  std::erase_if(all, [](const Series& series) { return series.size == 0; });
   const std::size_t kept = std::min(all.size(), kMostRecordedSeries);
   const std::size_t left_out = all.size() - kept;
   std::ranges::stable_sort(all, std::greater<>(),

@@ -1,0 +1,1 @@
+collsight_test(compare SOURCES compare_test.cpp USES collsight::compare)
