@@ -90,3 +90,17 @@ function folded(summary, make) {
   details.addEventListener("toggle", () => details.append(make()), { once: true });
   return details;
 }
+
+function themeButton() {
+  const root = document.documentElement;
+  const system = matchMedia("(prefers-color-scheme: dark)");
+  /** @param {boolean} dark */
+  const apply = (dark) => {
+    root.classList.toggle("dark", dark);
+    toggle.textContent = dark ? "Light theme" : "Dark theme";
+  };
+  const toggle = button("", () => apply(!root.classList.contains("dark")), { id: "theme" });
+  system.addEventListener("change", () => apply(system.matches));
+  apply(system.matches);
+  return toggle;
+}

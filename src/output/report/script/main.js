@@ -1,19 +1,5 @@
 // Adds the charts below the verdict, which is already in the page.
 
-function themeButton() {
-  const root = document.documentElement;
-  const system = matchMedia("(prefers-color-scheme: dark)");
-  /** @param {boolean} dark */
-  const apply = (dark) => {
-    root.classList.toggle("dark", dark);
-    toggle.textContent = dark ? "Light theme" : "Dark theme";
-  };
-  const toggle = button("", () => apply(!root.classList.contains("dark")), { id: "theme" });
-  system.addEventListener("change", () => apply(system.matches));
-  apply(system.matches);
-  return toggle;
-}
-
 /** Says what a recording at a higher level would add. @param {Summary} summary */
 function absentSection({ level, links }) {
   const needs = [
