@@ -51,7 +51,8 @@ need_packages() {
 }
 
 need_build_packages() {
-  need_packages cmake ninja-build g++ libcli11-dev libfmt-dev nlohmann-json3-dev libopenmpi-dev openmpi-bin \
+  need_packages cmake ninja-build g++ libsimdjson-dev libzstd-dev zlib1g-dev \
+    libcli11-dev libfmt-dev nlohmann-json3-dev libopenmpi-dev openmpi-bin \
     libprotozero-dev libsqlite3-dev "$@"
 }
 

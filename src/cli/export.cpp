@@ -27,6 +27,7 @@ class ExportCommand : public Command {
   int run() override {
     settle_format();
     source_.require_data();
+    source_.print_notes();
     if (data_ == "measurements" && source_.chooses_run()) {
       throw Error("--run chooses among a recording's runs; leave it out, or use --data trace");
     }

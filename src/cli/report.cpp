@@ -54,7 +54,7 @@ class ReportCommand : public Command {
 
  private:
   [[nodiscard]] std::string default_title() const {
-    return "collsight: " + std::filesystem::canonical(source_.path()).filename().string();
+    return "collsight: " + std::filesystem::weakly_canonical(source_.path()).filename().string();
   }
 
   Source source_;

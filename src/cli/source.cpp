@@ -4,52 +4,122 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "model/measurements_file.hpp"
 #include "trace/recording.hpp"
 
 namespace collsight::cli {
+namespace {
+
+bool is_recording_folder(const std::string& path) {
+  std::error_code absent;
+  return path != "-" && std::filesystem::is_directory(path, absent) && holds_recording(path);
+}
+
+}  // namespace
+
+void declare_import_choices(Options& options, ImportChoices& choices) {
+  const auto choose_collective = [&choices](const std::string& text) {
+    choices.collective = from_name<Collective>(text);
+    if (!choices.collective)
+      throw Error("unknown collective \"{}\"; expected a name such as all_reduce or all_gather", text);
+  };
+  options.parsed("--op", choose_collective, "The collective of a benchmark log that does not name it")
+      .value_name("NAME");
+  options.number("--ranks", choices.ranks, "The ranks of a benchmark log that does not list them")
+      .between(1, 1 << 20);
+}
+
+Source::Source(const std::filesystem::path& path, std::string run)
+    : paths_{path.string()}, choices_{.run = std::move(run)} {}
+
+Source::Source(std::vector<std::string> paths, ImportChoices choices)
+    : paths_(std::move(paths)), choices_(std::move(choices)) {}
 
 void Source::declare(Options& options) {
-  options.path("PATH", path_, "A recording's folder, a measurements file, or a run folder of check")
-      .required();
+  declare_paths(options);
+  declare_import_choices(options, choices_);
+}
+
+Option Source::declare_paths(Options& options) {
   options
-      .text("--run", run_,
-            "Which run of the recording, by job id, or counting back from the newest, which is 1")
+      .list("PATH", paths_,
+            "A recording, measurements or a run folder; or other tools' logs, traces and dumps, as files, "
+            "folders or - "
+            "for stdin")
+      .value_name("")
+      .required();
+  return options
+      .text("--run", choices_.run,
+            "Which run: a job id, or a number that counts back from the newest, which is 1")
       .value_name("RUN");
 }
 
-void Source::require_data() const {
-  if (::access(path_.c_str(), R_OK) != 0)
-    throw Error("{}: cannot read: {}", path_.string(), last_system_error());
-  if (has_trace()) return;
-  if (!has_measurements()) {
-    throw Error(
-        "{}: holds neither a recording nor measurements; expected the folder that collsight record or "
-        "collsight check wrote, or its {}",
-        path_.string(), kMeasurementsName);
+std::string Source::name() const { return paths_.front() == "-" ? "standard input" : paths_.front(); }
+
+bool Source::is_imported() const {
+  if (imported_) return *imported_;
+  for (const std::string& path : paths_) {
+    if (path != "-" && ::access(path.c_str(), R_OK) != 0)
+      throw Error("{}: cannot read: {}", path, last_system_error());
+    if (paths_.size() > 1 && is_recording_folder(path) && !holds_measurements(path))
+      throw Error("{}: is a recording; give it alone, or copy the recordings into one folder", path);
   }
-  if (chooses_run())
-    throw Error("{}: holds no recording for --run to choose from; leave --run out", path_.string());
+  imported_ =
+      paths_.size() > 1 || path() == "-" || !(holds_measurements(path()) || is_recording_folder(path()));
+  return *imported_;
+}
+
+const Evidence& Source::evidence() const {
+  if (evidence_) return *evidence_;
+  std::vector<std::filesystem::path> paths(paths_.begin(), paths_.end());
+  for (std::filesystem::path& path : paths) {
+    if (std::error_code absent; is_directory(path, absent) && holds_measurements(path))
+      path /= kMeasurementsName;
+  }
+  evidence_ = std::make_shared<Evidence>(is_imported() ? import_files(paths, choices_) : Evidence());
+  return *evidence_;
+}
+
+void Source::print_notes() const {
+  for (const std::string& note : notes()) fmt::print(stderr, "collsight: {}\n", printable(note));
+}
+
+void Source::require_data() const {
+  if (evidence().runs.empty() && !choices_.run.empty() && !has_trace())
+    throw Error("{}: holds no recording for --run to choose from; leave --run out", name());
 }
 
 void Source::refuse_to_replace(const std::filesystem::path& output) const {
-  std::error_code absent;
-  if (equivalent(output, path_, absent) || equivalent(output, path_ / kMeasurementsName, absent)) {
-    throw Error("{}: is the input; give --output another name", output.string());
+  for (const std::filesystem::path path : paths_) {
+    std::error_code absent;
+    if (equivalent(output, path, absent) || equivalent(output, path / kMeasurementsName, absent))
+      throw Error("{}: is the input; give --output another name", output.string());
   }
 }
 
-bool Source::has_trace() const { return std::filesystem::is_directory(path_) && holds_recording(path_); }
-bool Source::has_measurements() const { return holds_measurements(path_); }
+bool Source::has_trace() const {
+  return is_imported() ? evidence().trace.has_value() : is_recording_folder(path());
+}
+
+bool Source::has_measurements() const {
+  return is_imported() ? evidence().measurements.has_value() : holds_measurements(path());
+}
 
 Trace Source::trace() const {
-  if (!has_trace()) throw Error("{}: holds measurements, but no recording", path_.string());
-  return read_recording(path_, run_);
+  if (has_trace() && !is_imported()) return read_recording(path(), choices_.run);
+  if (const std::optional<Trace>& trace = evidence().trace) return *trace;
+  if (has_measurements()) throw Error("{}: holds measurements, but no recording", name());
+  throw Error("{}: holds no times of collectives; collsight why says what it does show", name());
 }
 
 Measurements Source::measurements() const {
-  if (!has_measurements()) throw Error("{}: holds a recording, but no measurements", path_.string());
-  return read_measurements(path_);
+  if (has_measurements() && !is_imported()) return read_measurements(path());
+  if (!evidence().question.empty()) throw Error("{}", evidence().question);
+  if (const std::optional<Measurements>& measurements = evidence().measurements) return *measurements;
+  if (has_trace())
+    throw Error("{}: holds a {}, but no measurements", name(), is_imported() ? "trace" : "recording");
+  throw Error("{}: holds no times of collectives; collsight why says what it does show", name());
 }
 
 }  // namespace collsight::cli

@@ -240,7 +240,10 @@ std::string line_from(const Object& object) {
 
 Measurements read_measurements(const std::filesystem::path& file_or_run_folder) {
   const std::filesystem::path file = file_in(file_or_run_folder);
-  const std::string content = read_file(file, kLargestMeasurements);
+  return parse_measurements(read_file(file, kLargestMeasurements), file.string());
+}
+
+Measurements parse_measurements(std::string_view content, std::string_view name) {
   std::optional<Measurements> measurements;
   std::size_t number = 0;
   for (const std::string_view line : split(without_byte_order_mark(content), '\n')) {
@@ -255,10 +258,10 @@ Measurements read_measurements(const std::filesystem::path& file_or_run_folder) 
         throw Error("not a file of collsight's measurements");
       }
     } catch (const Error& error) {
-      throw Error("{}:{}: {}", file.string(), number, error.what());
+      throw Error("{}:{}: {}", name, number, error.what());
     }
   }
-  if (!measurements) throw Error("{}: empty; expected collsight's measurements", file.string());
+  if (!measurements) throw Error("{}: empty; expected collsight's measurements", name);
   return *std::move(measurements);
 }
 

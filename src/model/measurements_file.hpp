@@ -15,6 +15,9 @@ constexpr std::string_view kMeasurementsName = "measurements.jsonl";
 
 Measurements read_measurements(const std::filesystem::path& file_or_run_folder);
 
+/// From text that was unpacked or piped. `name` is for messages.
+Measurements parse_measurements(std::string_view content, std::string_view name);
+
 /// Whether this is a file that begins as measurements do, of any version, or a run folder with one.
 bool holds_measurements(const std::filesystem::path& file_or_run_folder);
 

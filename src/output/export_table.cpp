@@ -4,6 +4,7 @@
 
 #include "output/export_cells.hpp"
 #include "trace/all_to_all.hpp"
+#include "trace/imported_ops.hpp"
 
 namespace collsight {
 namespace cells {
@@ -68,8 +69,9 @@ void visit_ops(const Trace& trace, const Communicator& comm, const Member& membe
         micros(op.start), between(op.start, op.end), micros(op.called), micros(op.enqueued),
         rank != nullptr ? text(rank->host) : Cell(), text(comm.name), whole(member.comm_rank),
         whole(comm.size), only_if(has_peer, job_rank(comm, op.peer)),
-        only_if(op.count > 0 || op.type != DataType::unknown, op.count), named(op.type), named(op.algorithm),
-        named(op.protocol), only_if(op.channels > 0, whole(op.channels))});
+        only_if((op.count > 0 || op.type != DataType::unknown) && (op.flags & kCountIsSize) == 0, op.count),
+        named(op.type), named(op.algorithm), named(op.protocol),
+        only_if(op.channels > 0, whole(op.channels))});
   }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "trace/imported_ops.hpp"
 
 namespace collsight {
 
@@ -37,12 +38,15 @@ std::vector<int> Trace::missing_ranks() const {
   return missing;
 }
 
+bool is_nccl_kernel_name(std::string_view name) {
+  const auto has = [name](const char* part) { return name.find(part) != std::string_view::npos; };
+  // NCCL before 2.8 has names such as ncclAllReduceRingLLKernel_sum_f32.
+  return (has("nccl") && (has("Kernel") || has("ncclSymk"))) || has("rcclGenericKernel") ||
+         has("mscclKernel");
+}
+
 bool Trace::is_nccl_kernel(const GpuActivity& activity) const {
-  const auto has = [&name = names[activity.name]](const char* part) {
-    return name.find(part) != std::string::npos;
-  };
-  return activity.kind == format::Activity::kernel &&
-         (has("ncclDevKernel") || has("ncclKernel") || has("ncclSymk"));
+  return activity.kind == format::Activity::kernel && is_nccl_kernel_name(names[activity.name]);
 }
 
 std::optional<Nanos> clock_error(const Trace& trace, const Rank& a, const Rank& b) {
@@ -59,6 +63,7 @@ Nanos Trace::end() const {
 }
 
 std::optional<Bytes> size_of(const Op& op, const Communicator& comm) {
+  if ((op.flags & kCountIsSize) != 0) return op.count;
   return total_size(op.function, op.count, op.type, comm.size);
 }
 

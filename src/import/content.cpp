@@ -1,0 +1,87 @@
+#include "import/content.hpp"
+
+#include <algorithm>
+
+#include "import/benchmark_json.hpp"
+#include "import/debug_lines.hpp"
+#include "import/json.hpp"
+#include "import/nccl_tests_log.hpp"
+#include "import/osu.hpp"
+#include "model/measurements_file.hpp"
+
+namespace collsight::imports {
+namespace {
+
+constexpr Bytes kLargestWholeFile = Bytes{256} << 20U;
+
+/// A log on a network file system may have some NULs in it, but hardly other control characters.
+bool is_binary(std::string_view beginning) {
+  beginning = beginning.substr(0, 4096);
+  const auto controls = std::ranges::count_if(beginning, [](unsigned char byte) {
+    return byte != 0 && byte < ' ' && (byte < '\b' || byte > '\r') && byte != '\x1b';
+  });
+  return 25 * controls > std::ssize(beginning) ||
+         2 * std::ranges::count(beginning, '\0') > std::ssize(beginning);
+}
+
+/// Goes by the keys near the beginning, in whatever order they come.
+bool read_known_json(Input& input, Content& content) {
+  const std::string_view text = json_start(input.beginning());
+  const auto has = [text](std::string_view key) { return contains(text, '"' + std::string(key) + '"'); };
+  if (text.empty()) return false;
+  if (contains(text, "\"collsight.measurements/")) {
+    content.formats = {"collsight"};
+    content.measurements = parse_measurements(input.read_all(kLargestWholeFile), input.name());
+  } else if (has("minimum_bytes") || (has("results") && has("bus_bw"))) {
+    content.formats = {"nccl-tests"};
+    content.sweeps = read_nccl_tests_json(input, content.unread);
+  } else if (has("busBw") && has("inPlace")) {
+    content.formats = {"rccl-tests"};
+    content.sweeps = read_rccl_tests_json(input, content.unread);
+  }
+  return !content.formats.empty();
+}
+
+void read_log(Input& input, Content& content) {
+  LineSplitter splitter;
+  NcclTestsReader nccl_tests(input.name(), splitter, content.unread);
+  OsuReader osu(input.name(), content.unread);
+  DebugReader debug(input.name());
+  const std::function<void(const LogLine&)> read_line = [&](const LogLine& line) {
+    const Words words = words_of(line.text);
+    if (osu.read(line, words)) {
+      content.formats.insert("OSU");
+    } else {
+      nccl_tests.read(line, words);
+    }
+    if (line.message) debug.read(*line.message, line.number);
+  };
+  for_each_line(input,
+                [&](std::string_view line, std::size_t number) { splitter.split(line, number, read_line); });
+
+  content.sweeps = nccl_tests.finish();
+  for (const Sweep& sweep : content.sweeps)
+    content.formats.insert(sweep.run.setup.at("tool") == "rccl-tests" ? "rccl-tests" : "nccl-tests");
+  std::ranges::move(osu.finish(), std::back_inserter(content.sweeps));
+  content.log = debug.take();
+  if (content.log.lines > 0) content.formats.insert("NCCL_DEBUG");
+  if (const std::size_t line = nccl_tests.first_headless_line(); line > 0) {
+    content.remark =
+        place_of(input.name(), line) +
+        ": this looks like a row of nccl-tests, but the header above it is missing; add the line that "
+        "begins \"size count type\"";
+  }
+}
+
+}  // namespace
+
+Content read_content(const std::filesystem::path& path) {
+  Input input(path);
+  Content content{.name = input.name()};
+  if (input.beginning().empty()) content.remark = input.name() + ": is empty";
+  if (!is_binary(input.beginning()) && !read_known_json(input, content)) read_log(input, content);
+  content.cut_short |= input.cut_short();
+  return content;
+}
+
+}  // namespace collsight::imports

@@ -1,0 +1,28 @@
+// What one file holds, before it is put together with the others.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "import/sweep.hpp"
+
+namespace collsight::imports {
+
+struct Content {
+  std::string name;
+  std::set<std::string> formats;  ///< Empty if none was recognised. A log may hold several.
+  std::string remark;             ///< Why a file that looks like a known one is not.
+  bool cut_short = false;
+  Unread unread;
+
+  std::optional<Measurements> measurements;
+  std::vector<Sweep> sweeps;
+  DebugLog log;
+};
+
+Content read_content(const std::filesystem::path& path);
+
+}  // namespace collsight::imports

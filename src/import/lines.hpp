@@ -1,0 +1,45 @@
+// Text as terminals, editors and web pages pass it on, line by line and word by word.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/input.hpp"
+
+namespace collsight::imports {
+
+/// No row or message is near this long. The rest of such a line is passed over.
+constexpr std::size_t kLongestLine = std::size_t{64} << 10U;
+
+/// Lines end in LF, CRLF or CR, and count from 1. Colour codes and NULs are taken out, and no-break spaces
+/// become plain ones.
+void for_each_line(Input& input, const std::function<void(std::string_view line, std::size_t number)>& visit);
+
+using Words = std::vector<std::string_view>;
+
+/// Blanks part them, and so do the bars of a Markdown table.
+Words words_of(std::string_view text);
+
+constexpr bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+constexpr bool is_letter(char letter) {
+  return (letter >= 'a' && letter <= 'z') || (letter >= 'A' && letter <= 'Z');
+}
+constexpr bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+/// What follows the first `mark` in `text`.
+std::optional<std::string_view> text_after(std::string_view text, std::string_view mark);
+
+/// The word after the first `mark` in `text`, or nothing.
+std::string_view word_after(std::string_view text, std::string_view mark);
+
+/// A finite number that is all of `word`.
+std::optional<double> finite_number(std::string_view word);
+
+/// For a message: printable, and not long.
+std::string excerpt(std::string_view text, std::size_t longest = 200);
+
+}  // namespace collsight::imports

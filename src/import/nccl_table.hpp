@@ -1,0 +1,77 @@
+// The table of nccl-tests and rccl-tests. Its columns have changed over the years, so rows are read by the
+// header. A row is printed in three pieces, between which other output may land.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "import/lines.hpp"
+#include "import/log_line.hpp"
+#include "import/sweep.hpp"
+
+namespace collsight::imports {
+
+class NcclTable {
+ public:
+  enum class Column : std::uint8_t {
+    size,
+    count,
+    type,
+    reduction,
+    root,
+    time,
+    algorithm_gbps,
+    bus_gbps,
+    wrong,
+    error,
+    variation,
+    figure,
+    algorithm,
+    protocol,
+    channels,
+    timestamp,
+    other,
+  };
+
+  NcclTable(std::string file, Unread& unread) : file_(std::move(file)), unread_(unread) {}
+
+  static bool is_header(const Words& words);
+  void read_header(const Words& words);
+  [[nodiscard]] bool has_header() const { return !columns_.empty(); }
+  [[nodiscard]] bool gives_cpu_time() const { return cpu_time_; }
+
+  /// Reads a row, a piece of one, or the lines around the header. False if it is none of those.
+  bool read(const LogLine& line, const Words& words, std::vector<SweepRow>& rows);
+
+  /// Keeps the whole halves of the rows that were begun, and counts those rows as unread.
+  void finish(std::vector<SweepRow>& rows);
+
+  /// Rows that came before any header.
+  [[nodiscard]] std::size_t first_headless_line() const { return first_headless_; }
+
+ private:
+  struct BegunRow {
+    std::size_t line = 0;
+    std::vector<std::string> cells;
+  };
+  using Begun = std::map<std::string, BegunRow, std::less<>>;
+
+  bool read_heading(const Words& words);
+  void add_cells(Begun::iterator row, std::span<const std::string_view> words, std::vector<SweepRow>& rows);
+  void close(Begun::iterator row, std::string_view fault, std::vector<SweepRow>& rows);
+  void add_halves(const BegunRow& row, std::vector<SweepRow>& rows) const;
+
+  std::string file_;
+  Unread& unread_;
+  std::vector<Column> columns_;
+  std::size_t needed_ = 0;  ///< The columns after these may be blank.
+  double us_per_unit_ = 1;
+  bool cpu_time_ = false;
+  bool in_place_only_ = false;
+  Begun begun_;  ///< By the launcher's tag.
+  std::size_t first_headless_ = 0;
+};
+
+}  // namespace collsight::imports

@@ -1,0 +1,54 @@
+// What NCCL printed under NCCL_DEBUG=INFO or WARN.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace collsight {
+
+/// A text is empty, and a number 0, where the log does not give it.
+struct LoggedProcess {
+  std::string host;
+  int pid = 0;
+  std::string place;  ///< Of its first line.
+
+  /// In its largest communicator. A process with several ranks has its lowest.
+  std::optional<int> rank;
+  int ranks = 0;
+  int nodes = 0;
+  std::string job;  ///< That communicator's id.
+  int began = 0;    ///< Communicators whose set-up began.
+  int ready = 0;    ///< And ended.
+
+  std::string version;
+  std::string cuda_driver;
+  std::string network;     ///< "IB", "Socket", or a plugin's name.
+  std::string interfaces;  ///< Those of the socket network.
+  std::string no_rdma;     ///< NCCL's words on why it has no RDMA.
+  std::map<std::string, std::string> settings;
+  std::map<std::string, std::uint64_t>
+      transports;  ///< Connections by "P2P/CUMEM", "NET/IB/GDRDMA" and so on.
+};
+
+/// Warnings that differ only in their numbers.
+struct LoggedWarning {
+  std::string text;  ///< Of the first, as are the next three.
+  std::string place;
+  std::string host;
+  int pid = 0;
+  std::uint64_t count = 0;
+  std::set<std::string> hosts;
+};
+
+struct DebugLog {
+  std::vector<LoggedProcess> processes;
+  std::vector<LoggedWarning> warnings;  ///< In the order of their first lines.
+  std::set<std::string> versions;       ///< Also from lines that name no process.
+  std::uint64_t lines = 0;
+};
+
+}  // namespace collsight

@@ -1,0 +1,52 @@
+// All that a user's files hold, whichever tools wrote them.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/measurements.hpp"
+#include "trace/debug_log.hpp"
+#include "trace/flight_dump.hpp"
+#include "trace/trace.hpp"
+
+namespace collsight {
+
+/// What a benchmark's log says of one run, beside its times.
+struct BenchmarkRun {
+  std::string place;  ///< "night.log:14".
+  std::map<std::string, std::string> setup;
+  std::uint64_t failed_checks = 0;  ///< nccl-tests' "Out of bounds values".
+  bool cut_short = false;
+  bool timed_out = false;
+  std::string failure;  ///< The line with which it gave up.
+  std::string failed_host;
+};
+
+/// What a log says of a series that the series has no place for.
+struct SeriesRemark {
+  bool failed = false;              ///< Its check, by a tool that does not count wrong elements.
+  std::optional<double> variation;  ///< Between single calls: the standard deviation over the mean.
+};
+
+struct Evidence {
+  std::optional<Measurements> measurements;
+  std::vector<BenchmarkRun> runs;  ///< By the series' `run`. Empty for collsight's own measurements.
+  std::map<std::size_t, SeriesRemark> remarks;  ///< By the series' index.
+
+  std::optional<Trace> trace;
+  std::vector<FlightDump> dumps;  ///< By rank.
+  DebugLog log;
+
+  /// How many files there were of each format, such as "nccl-tests".
+  std::map<std::string, std::size_t> formats;
+  std::string trace_format;  ///< The one among them that `trace` is from.
+  /// Rows, events and files that could not be read. A note gives the places of the first few.
+  std::uint64_t unread = 0;
+  std::vector<std::string> notes;
+  /// What the user must say before the measurements can be used. Empty if nothing.
+  std::string question;
+};
+
+}  // namespace collsight
