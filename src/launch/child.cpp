@@ -116,6 +116,14 @@ void Child::kill() const {
   if (!stopped_) ::kill(pid_, SIGKILL);
 }
 
+Exit Child::terminate(Nanos limit) {
+  if (!stopped_) ::kill(pid_, SIGTERM);
+  const auto deadline = std::chrono::steady_clock::now() + limit;
+  while (!poll() && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(kExitPoll);
+  kill();
+  return exit_.value_or(Exit{.signal = SIGKILL});
+}
+
 void Child::stop() {
   kill();
   if (std::exchange(stopped_, true)) return;

@@ -45,6 +45,8 @@ class Child {
   std::optional<Exit> wait(Nanos limit);
 
   void kill() const;
+  /// Asks it to end, so that it can end what it started in other sessions and on other hosts.
+  Exit terminate(Nanos limit);
 
   /// Kills it and its descendants, and waits until they are gone.
   void stop();
@@ -58,7 +60,7 @@ class Child {
 /// What a program prints, or nothing if it fails or runs past `limit`.
 std::optional<std::string> output_of(Invocation invocation, Nanos limit);
 
-/// The first program of this name on PATH.
+/// The first program of this name on PATH; or the program itself, if the name is an absolute path.
 std::optional<std::filesystem::path> find_program(const std::string& name);
 
 /// A variable of this process, or empty text.
