@@ -35,6 +35,8 @@ Option Option::excludes(Option other) { return Option(option_->excludes(other.op
 
 Option Option::needs(Option other) { return Option(option_->needs(other.option_)); }
 
+Option Option::several_words() { return Option(option_->expected(1, -1)->allow_extra_args()); }
+
 Option Option::one_of(const std::vector<std::string>& choices) {
   option_->type_name(joined(choices, "|"));
   return Option(option_->check([choices](const std::string& value) {

@@ -33,6 +33,8 @@ class Option {
   Option between(double least, double most);
   Option excludes(Option other);
   Option needs(Option other);
+  /// Lets one use take several words, as in "--ops all_reduce all_gather".
+  Option several_words();
 
  private:
   CLI::Option* option_;
