@@ -19,12 +19,6 @@ void become_rank(int rank) {
 
 }  // namespace
 
-Call call_of_size(Collective collective, Bytes size, int ranks) {
-  Call call{.collective = collective};
-  call.count = size / total_size(collective, 1, call.type, ranks).value_or(1);
-  return call;
-}
-
 void on_each_rank(const World& world, const std::function<void(int)>& work) {
   std::mutex mutex;
   std::exception_ptr first_error;

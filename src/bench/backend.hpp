@@ -9,21 +9,18 @@
 #include <string>
 #include <vector>
 
-#include "model/collective.hpp"
+#include "bench/call.hpp"
+#include "model/measurements.hpp"
 
 namespace collsight::bench {
 
-/// One collective from the input buffer to the output buffer. Reductions are sums.
-struct Call {
-  Collective collective = Collective::all_reduce;
-  std::uint64_t count = 0;  ///< NCCL's: per rank for all-gather, reduce-scatter and all-to-all.
-  DataType type = DataType::float32;
+/// Where buffers come from. MPI has only one kind.
+enum class Memory : std::uint8_t {
+  plain,       ///< From CUDA.
+  library,     ///< From ncclMemAlloc where there is one, as nccl-tests' are.
+  registered,  ///< The same, and registered with the communicator.
+  symmetric,   ///< The same, as windows that all ranks register together.
 };
-
-/// The call for nccl-tests' `size`, rounded down to whole elements. Its count is 0 if the size is too small.
-Call call_of_size(Collective collective, Bytes size, int ranks);
-
-enum class Buffer : std::uint8_t { input, output };
 
 /// One rank's end of a communicator. Only the thread that made it may use it, but for `abort`.
 class Backend {
@@ -35,17 +32,32 @@ class Backend {
   /// For the measurements' setup: the library and its version, the device.
   [[nodiscard]] virtual std::map<std::string, std::string> describe() const = 0;
 
+  /// A new communicator of the ranks that give the same `group`, in order of `place`; null for a rank that
+  /// gives none. All ranks call it together, while idle. It has buffers of its own, and must end first.
+  virtual std::unique_ptr<Backend> split(std::optional<int> group, int place) = 0;
+
   /// Gives both buffers room for `size`, and loses what they held. All ranks call it together, while idle.
-  virtual void reserve(Bytes size) = 0;
-  virtual void write(Buffer buffer, Bytes offset, std::span<const std::byte> bytes) = 0;
+  virtual void reserve(Bytes size, Memory memory) = 0;
+  /// Writes `pattern` over and over until the region is full.
+  virtual void fill(const Region& region, std::span<const std::byte> pattern) = 0;
   virtual void read(Buffer buffer, Bytes offset, std::span<std::byte> bytes) = 0;
 
-  /// Starts a collective after those before it. It may or may not have ended when this returns.
-  virtual void enqueue(const Call& call) = 0;
-  /// Until all that was enqueued has ended.
+  /// Starts the calls as one group, after those before them. They may or may not have ended when this
+  /// returns. A `barrier` needs no buffers, and is no part of `take_kernel_times`.
+  virtual void launch_together(std::span<const Call> calls) = 0;
+  /// Runs `launches` without starting them, and gives a function that starts them all: a CUDA graph.
+  virtual std::function<void()> capture(const std::function<void()>& launches) = 0;
+  /// Until all that was launched has ended, and no longer.
   virtual void wait() = 0;
-  /// Waits, and gives how long each collective since the last `take_times` took on this rank.
+
+  /// Notes the time at which all that was launched so far has ended.
+  virtual void mark() = 0;
+  /// Waits, and gives the time between the first mark since the last `take_times` and the second, the third
+  /// and the fourth, and so on.
   virtual std::vector<Nanos> take_times() = 0;
+  /// How long each kernel since the last call of this ran; the first call starts the profiler. No rank in the
+  /// process may have a kernel running.
+  virtual std::vector<Nanos> take_kernel_times() = 0;
 
   /// A barrier that the recording does not show. After work that takes some ranks longer than others, it
   /// keeps them from looking late at the next collective.
@@ -57,6 +69,20 @@ class Backend {
   /// all later ones do. Abort every rank that shares a GPU before destroying any. MPI cannot leave a
   /// collective, so there it ends the process, with status 0 and the recording closed.
   virtual void abort() = 0;
+
+  void reserve(Bytes size) { reserve(size, Memory::plain); }
+  void launch(const Call& call) { launch_together({&call, 1}); }
+  /// Launches the call between two marks.
+  void enqueue(const Call& call) {
+    mark();
+    launch(call);
+    mark();
+  }
+};
+
+struct Station {
+  Seat seat;
+  std::string node;  ///< The same for ranks that the library takes for one host's.
 };
 
 /// The ranks that one worker process holds.
@@ -71,6 +97,9 @@ class World {
   /// COLLSIGHT_DIR anew if no other communicator is open in the process. NCCL gives the same id to all
   /// communicators that meet by NCCL_COMM_ID, so a recording cannot tell two of those apart.
   virtual std::unique_ptr<Backend> connect(int rank) = 0;
+
+  /// Where a rank that has connected runs.
+  [[nodiscard]] virtual Station station(int rank) const = 0;
 };
 
 /// Runs `work(rank)` for each of the process's ranks at once, and then throws the first error, if any. Each

@@ -3,70 +3,57 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/error.hpp"
-
 namespace collsight::bench {
 namespace {
 
-/// Input repeats, so that filling and comparing run at the speed of memory. The period is prime: libraries
-/// move data in powers of two, and a piece in the wrong place does not land on its like.
-constexpr std::size_t kPeriod = 4099;
-/// Sums stay below 2^24, where float32 is exact, up to 65,536 ranks.
-constexpr std::uint64_t kLargestValue = 255;
-/// 4 MiB at a time bounds the host's memory whatever the size.
-constexpr std::size_t kPieceElements = std::size_t{1} << 20U;
+/// Results are read this many periods at a time, which bounds the host's memory at 8 MiB whatever the size.
+constexpr std::size_t kPeriodsInAPiece = 255;
 
-/// A stretch of the output that holds a stretch of one rank's input, or of the sum.
+/// A stretch of the output that holds a stretch of one rank's input, or of the reduction. All in elements.
 struct Stretch {
   std::uint64_t output_index = 0;
   std::uint64_t input_index = 0;
+  std::uint64_t count = 0;
   std::optional<int> source;
 };
 
-std::vector<float> period_of(int rank) {
-  std::vector<float> values(kPeriod);
-  for (std::size_t index = 0; index < kPeriod; ++index) {
-    std::uint64_t mixed = (static_cast<std::uint64_t>(rank) * kPeriod + index + 1) * 0x9e3779b97f4a7c15U;
-    mixed = (mixed ^ mixed >> 32U) * 0xd6e8feb86659fd93U;
-    values[index] = static_cast<float>(1 + (mixed >> 32U) % kLargestValue);
-  }
-  return values;
+bool gets_result(const Call& call, int rank) {
+  const bool only_root = call.collective == Collective::reduce || call.collective == Collective::gather;
+  return call.collective != Collective::send && (!only_root || rank == call.root);
 }
 
-/// Each has `call.count` elements.
 std::vector<Stretch> stretches_of(const Call& call, int rank, int ranks) {
-  if (call.type != DataType::float32) throw Error("no data check for {}", name(call.type));
   const std::uint64_t own_share = call.count * static_cast<std::uint64_t>(rank);
-  if (call.collective == Collective::all_reduce) return {{}};
-  if (call.collective == Collective::reduce_scatter) return {{.input_index = own_share}};
-  if (call.collective != Collective::all_gather && call.collective != Collective::all_to_all) {
-    throw Error("no data check for {}", name(call.collective));
+  if (call.count == 0 && call.collective != Collective::all_to_all_v) return {};
+  if (!gets_result(call, rank))
+    return {{call.collective == Collective::gather ? own_share : 0, 0, call.count, rank}};
+  switch (call.collective) {
+    case Collective::all_reduce:
+    case Collective::reduce:
+      return {{.count = call.count}};
+    case Collective::reduce_scatter:
+      return {{.input_index = own_share, .count = call.count}};
+    case Collective::broadcast:
+      return {{.count = call.count, .source = call.root}};
+    case Collective::scatter:
+      return {{0, own_share, call.count, call.root}};
+    case Collective::send_recv:
+    case Collective::recv:
+      return {{.count = call.count, .source = call.peer.value_or((rank + ranks - 1) % ranks)}};
+    default:
+      break;
   }
   std::vector<Stretch> stretches;
+  std::uint64_t output_index = 0;
   for (int source = 0; source < ranks; ++source) {
-    stretches.push_back({call.count * static_cast<std::uint64_t>(source),
-                         call.collective == Collective::all_to_all ? own_share : 0, source});
+    Stretch stretch{output_index, call.collective == Collective::all_to_all ? own_share : 0,
+                    count_between(call, source, rank, ranks), source};
+    for (int before = 0; before < rank && call.collective == Collective::all_to_all_v; ++before)
+      stretch.input_index += count_between(call, source, before, ranks);
+    output_index += stretch.count;
+    if (stretch.count > 0) stretches.push_back(stretch);
   }
   return stretches;
-}
-
-/// Calls `visit(part, like)` for the parts of `elements`, which stand at `index` of an endless `period`.
-template <class Visit>
-void beside_period(std::span<float> elements, std::uint64_t index, std::span<const float> period,
-                   Visit visit) {
-  for (std::size_t phase = index % kPeriod; !elements.empty(); phase = 0) {
-    const std::size_t length = std::min(elements.size(), kPeriod - phase);
-    visit(elements.first(length), period.subspan(phase, length));
-    elements = elements.subspan(length);
-  }
-}
-
-/// Calls `visit(done, piece)` until `count` elements are covered.
-template <class Visit>
-void in_pieces(std::uint64_t count, std::vector<float>& room, Visit visit) {
-  for (std::uint64_t done = 0; done < count; done += room.size()) {
-    visit(done, std::span(room).first(std::min<std::uint64_t>(room.size(), count - done)));
-  }
 }
 
 void note_wrong(WrongResult& result, std::uint64_t index, std::optional<int> source) {
@@ -80,43 +67,69 @@ void note_wrong(WrongResult& result, std::uint64_t index, std::optional<int> sou
 
 }  // namespace
 
-DataCheck::DataCheck(Backend& backend, Bytes size)
-    : backend_(backend), sums_(kPeriod), piece_(kPieceElements) {
-  for (int rank = 0; rank < backend.ranks(); ++rank) {
-    std::ranges::transform(sums_, period_of(rank), sums_.begin(), std::plus{});
+DataCheck::DataCheck(Backend& backend, Bytes size) : backend_(backend), pattern_({}, backend.ranks()) {
+  fill({}, size);
+}
+
+void DataCheck::fill(const Call& call, Bytes size) {
+  if (!pattern_.suits(call)) {
+    pattern_ = Pattern(call, backend_.ranks());
+    filled_ = 0;
   }
-  const std::vector<float> own = period_of(backend.rank());
-  in_pieces(size / sizeof(float), piece_, [&](std::uint64_t done, std::span<float> piece) {
-    beside_period(piece, done, own, [](auto part, auto like) { std::ranges::copy(like, part.begin()); });
-    backend.write(Buffer::input, done * sizeof(float), std::as_bytes(piece));
-  });
+  if (size <= filled_) return;
+  backend_.fill({Buffer::input, 0, size}, pattern_.elements(backend_.rank(), 0, Pattern::kPeriod));
+  filled_ = size;
 }
 
 void DataCheck::clear(const Call& call) {
-  const std::uint64_t count = call.count * stretches_of(call, backend_.rank(), backend_.ranks()).size();
-  in_pieces(count, piece_, [&](std::uint64_t done, std::span<float> piece) {
-    if (done == 0) std::ranges::fill(piece, 0.0F);
-    backend_.write(Buffer::output, done * sizeof(float), std::as_bytes(piece));
-  });
+  const int rank = backend_.rank();
+  const Bytes element = element_size(call.type).value_or(1);
+  const auto [input, output] = regions_of(call, rank, backend_.ranks());
+  fill(call, call.in_place ? 0 : input.offset + input.size);
+  for (const Stretch& stretch : stretches_of(call, rank, backend_.ranks())) {
+    std::vector<std::byte> period =
+        pattern_.elements(stretch.source, call.offset / element + stretch.input_index, stretch.count);
+    if (gets_result(call, rank)) std::ranges::transform(period, period.begin(), std::bit_not<std::byte>{});
+    backend_.fill({Buffer::output, output.offset + stretch.output_index * element, stretch.count * element},
+                  period);
+  }
+  if (call.in_place)
+    backend_.fill(input, pattern_.elements(rank, call.offset / element, input.size / element));
 }
 
 WrongResult DataCheck::verify(const Call& call) {
   WrongResult result{.rank = backend_.rank()};
-  for (const Stretch& stretch : stretches_of(call, backend_.rank(), backend_.ranks())) {
-    const std::vector<float> period = stretch.source ? period_of(*stretch.source) : sums_;
-    in_pieces(call.count, piece_, [&](std::uint64_t done, std::span<float> piece) {
-      const std::uint64_t start = stretch.output_index + done;
-      backend_.read(Buffer::output, start * sizeof(float), std::as_writable_bytes(piece));
-      beside_period(piece, stretch.input_index + done, period, [&](auto part, auto like) {
-        if (std::memcmp(part.data(), like.data(), part.size_bytes()) == 0) return;
-        for (std::size_t at = 0; at < part.size(); ++at) {
-          const auto in_piece = static_cast<std::uint64_t>(&part[at] - piece.data());
-          if (part[at] != like[at]) note_wrong(result, start + in_piece, stretch.source);
+  const Bytes element = element_size(call.type).value_or(1);
+  const Region output = regions_of(call, result.rank, backend_.ranks()).output;
+  for (const Stretch& stretch : stretches_of(call, result.rank, backend_.ranks())) {
+    const std::vector<std::byte> period =
+        pattern_.elements(stretch.source, call.offset / element + stretch.input_index, stretch.count);
+    const Bytes end = (stretch.output_index + stretch.count) * element;
+    for (Bytes start = stretch.output_index * element; start < end; start += piece_.size()) {
+      piece_.resize(std::min<Bytes>(period.size() * kPeriodsInAPiece, end - start));
+      backend_.read(Buffer::output, output.offset + start, piece_);
+      for (Bytes part = 0; part < piece_.size(); part += period.size()) {
+        const Bytes length = std::min(period.size(), piece_.size() - part);
+        if (std::memcmp(&piece_[part], period.data(), length) == 0) continue;
+        for (Bytes at = 0; at < length; at += element) {
+          if (std::memcmp(&piece_[part + at], &period[at], element) != 0)
+            note_wrong(result, (start + part + at) / element, stretch.source);
         }
-      });
-    });
+      }
+    }
   }
   return result;
+}
+
+void DataCheck::spoil(const Call& call) {
+  const std::vector<Stretch> stretches = stretches_of(call, backend_.rank(), backend_.ranks());
+  if (stretches.empty()) return;
+  const Bytes offset = regions_of(call, backend_.rank(), backend_.ranks()).output.offset +
+                       stretches.front().output_index * element_size(call.type).value_or(1);
+  std::byte first{};
+  backend_.read(Buffer::output, offset, {&first, 1});
+  first ^= std::byte{1};
+  backend_.fill({Buffer::output, offset, 1}, {&first, 1});
 }
 
 }  // namespace collsight::bench

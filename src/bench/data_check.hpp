@@ -2,27 +2,34 @@
 #pragma once
 
 #include "bench/backend.hpp"
+#include "bench/pattern.hpp"
 #include "model/measurements.hpp"
 
 namespace collsight::bench {
 
-/// Input is float32: small whole numbers that differ by rank and place, so that every sum is exact whatever
-/// its order. None is 0.
 class DataCheck {
  public:
-  /// Fills the first `size` bytes of the backend's input, which serve every call up to that size.
+  /// Fills the first `size` bytes of the backend's input, for float32 sums and copies.
   DataCheck(Backend& backend, Bytes size);
 
-  /// Overwrites the call's output, so that an earlier result cannot pass for the next.
+  /// Makes the first `size` bytes of the input buffer suit the call's type and reduction.
+  void fill(const Call& call, Bytes size);
+
+  /// Gives the call its input, and makes every bit of its output wrong, so that an earlier result cannot pass
+  /// for the next.
   void clear(const Call& call);
 
-  /// Compares every element of the call's output.
+  /// Compares every element of the call's output. On a rank that has no result, it must be as it was.
   WrongResult verify(const Call& call);
+
+  /// Flips a bit in the first element that `verify` looks at.
+  void spoil(const Call& call);
 
  private:
   Backend& backend_;
-  std::vector<float> sums_;  ///< One period of the sum over ranks.
-  std::vector<float> piece_;
+  Pattern pattern_;
+  Bytes filled_ = 0;
+  std::vector<std::byte> piece_;
 };
 
 }  // namespace collsight::bench

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "base/error.hpp"
@@ -47,11 +48,11 @@ void Injector::stop() {
   started_.clear();
 }
 
-void Injector::before_collective() {
+void Injector::before_collective(Backend* in_use) {
   for (const Fault& fault : started_) {
     if (fault.kind == FaultKind::late_rank) {
       // Otherwise the sleep would overlap the collectives that are still queued, and delay nothing.
-      backend_.wait();
+      (in_use == nullptr ? backend_ : *in_use).wait();
       std::this_thread::sleep_for(fault.delay);
     }
     if (fault.kind == FaultKind::dead_rank) {
@@ -62,15 +63,8 @@ void Injector::before_collective() {
   }
 }
 
-void Injector::before_check() {
-  for (const Fault& fault : started_) {
-    if (fault.kind != FaultKind::wrong_data) continue;
-    std::byte first{};
-    backend_.read(Buffer::output, 0, {&first, 1});
-    first ^= std::byte{1};
-    backend_.write(Buffer::output, 0, {&first, 1});
-    return;
-  }
+bool Injector::spoils_data() const {
+  return std::ranges::count(started_, FaultKind::wrong_data, &Fault::kind) > 0;
 }
 
 }  // namespace collsight::bench

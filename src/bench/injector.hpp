@@ -28,10 +28,10 @@ class Injector {
   }
 
   /// Call it before each `enqueue`. A late rank sleeps here and a hung one stays for ever. A dead one kills
-  /// its process, or throws if other ranks live in it.
-  void before_collective();
-  /// Call it once a result is there: wrong data spoils its first element.
-  void before_check();
+  /// its process, or throws if other ranks live in it. `in_use` is the communicator, if it is not the first.
+  void before_collective(Backend* in_use = nullptr);
+  /// Whether this rank's results are to be made wrong.
+  [[nodiscard]] bool spoils_data() const;
 
  private:
   Backend& backend_;

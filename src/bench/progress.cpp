@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "bench/stations.hpp"
 
 namespace collsight::bench {
 namespace {
@@ -33,12 +33,6 @@ std::optional<Progress> parse_progress(std::string_view line) {
                   .calls = to_number<std::uint64_t>(fields[4]).value_or(0),
                   .series = to_number<std::size_t>(fields[5]).value_or(0),
                   .text = std::string(fields[6])};
-}
-
-std::string own_host() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 }  // namespace
@@ -69,7 +63,8 @@ bool append_progress(const std::filesystem::path& file, Progress progress) {
 }
 
 ProgressLog::ProgressLog(std::filesystem::path file)
-    : file_(std::move(file)), progress_{.host = own_host(), .pid = ::getpid(), .text = "connecting"} {
+    : file_(std::move(file)),
+      progress_{.host = host_station().seat.host, .pid = ::getpid(), .text = "connecting"} {
   if (!write()) throw Error("{}: cannot write: {}", file_.string(), last_system_error());
   writer_ = std::jthread([this, parent = ::getppid()](const std::stop_token& stop) {
     std::unique_lock lock(mutex_);

@@ -1,160 +1,139 @@
 #include "bench/sweep.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <set>
 
 #include "base/error.hpp"
-#include "bench/data_check.hpp"
+#include "bench/series_meter.hpp"
 
 namespace collsight::bench {
 namespace {
 
-using SweepClock = std::chrono::steady_clock;
+/// Where all-to-all comes last, the others leave it its share of the time.
+Nanos latest_start(const Step& step, const Stage& stage, Nanos limit) {
+  const auto all = std::ssize(stage.collectives);
+  if (stage.as_nccl_tests || step.call.collective == Collective::all_to_all) return limit;
+  return limit / all * (all - std::ranges::count(stage.collectives, Collective::all_to_all));
+}
 
-/// A series takes as many samples as fit in this, so that a sweep of some fifty takes seconds.
-constexpr std::chrono::milliseconds kSeriesTime{150};
-/// The fewest that bound a median with a chance of 95%.
-constexpr std::size_t kFewestSamples = 6;
-/// NCCL keeps the times of only 64 kernels a channel for its profiler, so no more may be queued at once.
-constexpr std::size_t kMostSamples = 50;
-/// A clock that did not tick still saw some time pass, and a bandwidth divides by it.
-constexpr double kClockTickUs = 0.001;
-
-/// What each rank tells the others after a series, before its samples.
-enum Told : std::size_t { kElapsedUs, kWrongElements, kFirstWrong, kWrongSource, kFirstSample };
+/// Null on a rank that is in no group.
+std::unique_ptr<Backend> join_group(Backend& world, const std::vector<std::vector<int>>& groups) {
+  for (std::size_t group = 0; group < groups.size(); ++group) {
+    const auto place = std::ranges::find(groups[group], world.rank());
+    if (place != groups[group].end())
+      return world.split(static_cast<int>(group), static_cast<int>(place - groups[group].begin()));
+  }
+  return world.split(std::nullopt, 0);
+}
 
 class Sweep {
  public:
-  Sweep(Backend& backend, Injector& injector, ProgressLog& progress, Bytes largest)
-      : backend_(backend), injector_(injector), progress_(progress), data_(backend, largest) {}
+  Sweep(const Plan& plan, Backend& world, std::span<const Station> stations, Injector& injector,
+        ProgressLog& progress, const std::function<void(const Series&)>& keep)
+      : plan_(plan),
+        world_(world),
+        stations_(stations),
+        injector_(injector),
+        progress_(progress),
+        keep_(keep) {}
 
-  Series measure(const Call& call) {
-    // The first call also connects the ranks and wakes their threads, and so is not timed.
-    prepare(call);
-    run(call, 1);
-    const std::size_t samples = agree_on_samples(call);
-    WrongResult wrong = verify(call);
-
-    prepare(call);
-    const std::vector<Nanos> times = run(call, samples);
-    if (wrong.elements == 0) wrong = verify(call);
-    return share_results(call, times, wrong);
+  /// False if the run is to end.
+  bool run(const Stage& stage) {
+    // Making or freeing a communicator or a buffer waits for every kernel on the GPU, and another rank's must
+    // not be waiting for this one.
+    align();
+    if (!stage.groups.empty()) part_ = join_group(world_, stage.groups);
+    Backend* group = stage.groups.empty() ? &world_ : part_.get();
+    align();
+    if (group != nullptr) group->reserve(buffer_size(stage), stage.method.memory);
+    align();
+    const bool goes_on = run_steps(stage, group);
+    align();
+    part_.reset();
+    return goes_on;
   }
 
-  /// The same on every rank, so that all stop together.
-  [[nodiscard]] Nanos elapsed() const { return elapsed_; }
-
-  void align() {
-    progress_.count_call();
-    backend_.align();
-  }
+  /// Releasing a communicator whose peers still wait could hang, so after an error it is left as it is.
+  void abandon() { static_cast<void>(part_.release()); }  // NOLINT(bugprone-unused-return-value)
 
  private:
-  void prepare(const Call& call) {
-    data_.clear(call);
-    align();
-  }
-
-  std::vector<Nanos> run(const Call& call, std::size_t repeats) {
-    for (std::size_t repeat = 0; repeat < repeats; ++repeat) {
-      injector_.before_collective();
-      progress_.count_call();
-      backend_.enqueue(call);
-    }
+  void align() {
     progress_.count_call();
-    return backend_.take_times();
+    world_.align();
   }
 
-  WrongResult verify(const Call& call) {
-    injector_.before_check();
-    return data_.verify(call);
-  }
-
-  std::vector<double> gather(std::span<const double> values) {
-    align();
-    progress_.count_call();
-    return backend_.gather(values);
-  }
-
-  std::size_t agree_on_samples(const Call& call) {
-    const auto began = SweepClock::now();
-    run(call, 1);
-    const double own_us = to_us(SweepClock::now() - began);
-    const double fitting = to_us(kSeriesTime) / std::ranges::max(gather({&own_us, 1}));
-    if (std::isnan(fitting)) return kFewestSamples;
-    return static_cast<std::size_t>(std::clamp<double>(fitting, kFewestSamples, kMostSamples));
-  }
-
-  Series share_results(const Call& call, const std::vector<Nanos>& times, const WrongResult& wrong) {
-    std::vector<double> own{to_us(SweepClock::now() - began_), static_cast<double>(wrong.elements),
-                            static_cast<double>(wrong.first), static_cast<double>(wrong.source.value_or(-1))};
-    for (const Nanos time : times) own.push_back(to_us(time));
-    const std::vector<double> all = gather(own);
-    elapsed_ = from_us(all.at(kElapsedUs));
-
-    const int ranks = backend_.ranks();
-    Series series{.collective = call.collective,
-                  .size = total_size(call.collective, call.count, call.type, ranks).value_or(0),
-                  .type = call.type,
-                  .ranks = ranks,
-                  .wrong = 0,
-                  .times_us = std::vector<double>(times.size())};
-    for (int rank = 0; rank < ranks; ++rank) {
-      const auto told = std::span(all).subspan(static_cast<std::size_t>(rank) * own.size(), own.size());
-      std::ranges::transform(series.times_us, told.subspan(kFirstSample), series.times_us.begin(),
-                             std::plus{});
-      if (told[kWrongElements] == 0) continue;
-      WrongResult& result = series.wrong_results.emplace_back(
-          WrongResult{rank, static_cast<std::uint64_t>(told[kWrongElements]),
-                      static_cast<std::uint64_t>(told[kFirstWrong])});
-      if (told[kWrongSource] >= 0) result.source = static_cast<int>(told[kWrongSource]);
-      *series.wrong += result.elements;
+  bool run_steps(const Stage& stage, Backend* group) {
+    const std::vector<Step> steps = steps_of(stage, world_.ranks());
+    const std::vector<std::vector<int>> groups = groups_of(stage, world_.ranks());
+    SeriesMeter meter(stage, world_, group, injector_, progress_);
+    const bool endless = stage.cycles == 0 && !steps.empty();
+    for (std::size_t index = 0; index < steps.size() || endless; ++index, completed_ += groups.size()) {
+      Step step = steps[index % steps.size()];
+      step.cycle += static_cast<int>(index / steps.size());
+      if (&stage == &plan_.stages.front()) start_faults(index, steps.size(), stage.method);
+      if (endless && meter.elapsed() > plan_.time_limit) break;
+      if (meter.elapsed() > latest_start(step, stage, plan_.time_limit)) continue;
+      progress_.begin_series(completed_,
+                             fmt::format("{} of {}", name(step.call.collective), show_bytes(step.size)));
+      std::vector<Series> series = meter.measure(step);
+      for (std::size_t at = 0; at < groups.size(); ++at) keep_(labelled(series[at], step, stage, groups[at]));
+      const auto spoilt = [](const Series& one) { return !one.wrong_results.empty(); };
+      if (stage.method.diagnosed && std::ranges::any_of(series, spoilt)) return false;
     }
-    for (double& time : series.times_us) time = std::max(std::round(time / ranks * 1e3) / 1e3, kClockTickUs);
+    return true;
+  }
+
+  void start_faults(std::size_t index, std::size_t steps, const Method& method) {
+    for (const Fault& fault : plan_.faults) {
+      const bool ends_run = fault.fatal() && (method.diagnosed || fault.kind != FaultKind::wrong_data);
+      if (index == (ends_run ? steps / 2 : 0)) injector_.start(fault);
+    }
+  }
+
+  Series& labelled(Series& series, const Step& step, const Stage& stage,
+                   const std::vector<int>& members) const {
+    series.ranks = static_cast<int>(members.size());
+    const Call call = call_of(step, stage, series.ranks);
+    series.collective = call.collective;
+    series.size = size_of(call, series.ranks);
+    series.type = call.type;
+    series.in_place = call.in_place;
+    if (reduces(call.collective)) series.reduction = call.reduction;
+    if (has_root(call.collective)) series.root = call.root;
+    series.timing = stage.method.timing;
+    series.synchronised = stage.method.blocking != Blocking::none;
+    if (!stage.groups.empty()) series.members = members;
+    std::set<std::string_view> nodes;
+    for (const int member : members) nodes.insert(stations_[static_cast<std::size_t>(member)].node);
+    series.nodes = static_cast<int>(nodes.size());
+    series.tier = stage.tier;
+    if (stage.cycles != 1) series.run = step.cycle;
     return series;
   }
 
-  Backend& backend_;
+  const Plan& plan_;
+  Backend& world_;
+  std::span<const Station> stations_;
   Injector& injector_;
   ProgressLog& progress_;
-  DataCheck data_;
-  SweepClock::time_point began_ = SweepClock::now();
-  Nanos elapsed_{};
+  const std::function<void(const Series&)>& keep_;
+  std::unique_ptr<Backend> part_;
+  std::size_t completed_ = 0;
 };
-
-/// The others leave all-to-all, which comes last, its share of the time.
-Nanos latest_start(const Call& call, const Plan& plan) {
-  const auto all = std::ssize(plan.collectives);
-  if (call.collective == Collective::all_to_all) return plan.time_limit;
-  return plan.time_limit * (all - std::ranges::count(plan.collectives, Collective::all_to_all)) / all;
-}
 
 }  // namespace
 
-void sweep(const Plan& plan, Backend& backend, Injector& injector, ProgressLog& progress,
-           const std::function<void(Series)>& keep) {
-  const std::vector<Call> calls = calls_of(plan, backend.ranks());
-  backend.reserve(plan.sizes.back());
-  Sweep sweep(backend, injector, progress, plan.sizes.back());
-  // NCCL starts its proxy thread with the first connection that needs one, and a fault may need that thread.
-  sweep.align();
-  const double nothing = 0;
-  backend.gather({&nothing, 1});
-
-  for (std::size_t index = 0; index < calls.size(); ++index) {
-    const Call& call = calls[index];
-    for (const Fault& fault : plan.faults) {
-      if (index == (fault.fatal() ? calls.size() / 2 : 0)) injector.start(fault);
+void sweep(const Plan& plan, Backend& world, std::span<const Station> stations, Injector& injector,
+           ProgressLog& progress, const std::function<void(const Series&)>& keep) {
+  Sweep sweep(plan, world, stations, injector, progress, keep);
+  try {
+    for (const Stage& stage : plan.stages) {
+      if (!sweep.run(stage)) break;
     }
-    if (sweep.elapsed() > latest_start(call, plan)) continue;
-    const Bytes size = total_size(call.collective, call.count, call.type, backend.ranks()).value_or(0);
-    progress.begin_series(index, fmt::format("{} of {}", name(call.collective), show_bytes(size)));
-    Series series = sweep.measure(call);
-    const bool spoilt = !series.wrong_results.empty();
-    keep(std::move(series));
-    if (spoilt) break;
+  } catch (...) {
+    sweep.abandon();
+    throw;
   }
-  sweep.align();
 }
 
 }  // namespace collsight::bench

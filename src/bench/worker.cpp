@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "bench/stations.hpp"
 #include "bench/sweep.hpp"
 #include "model/measurements_file.hpp"
 #include "record/environment.hpp"
@@ -10,8 +11,9 @@
 namespace collsight::bench {
 namespace {
 
-Measurements no_series_yet(const Backend& backend) {
+Measurements no_series_yet(const Backend& backend, std::span<const Station> stations) {
   Measurements measurements{.setup = backend.describe()};
+  for (const Station& station : stations) measurements.seats.push_back(station.seat);
   for (const auto& [name, value] : record::describe_process()) {
     if (name.starts_with("NCCL_") || name == "collsight") measurements.setup[name] = value;
   }
@@ -25,12 +27,15 @@ void run_rank(const Plan& plan, World& world, int rank, ProgressLog& progress) {
   std::unique_ptr<Backend> backend;
   try {
     backend = world.connect(rank);
-    Measurements measurements = no_series_yet(*backend);
+    progress.count_call();
+    backend->align();
+    // This also starts NCCL's proxy thread, which comes with the first connection, and which a fault may
+    // need.
+    const std::vector<Station> stations = gather_stations(world.station(rank), *backend);
+    if (rank == 0) write_measurements(plan.measurements, no_series_yet(*backend, stations));
     Injector injector(world, *backend);
-    sweep(plan, *backend, injector, progress, [&](Series series) {
-      if (rank != 0) return;
-      measurements.series.push_back(std::move(series));
-      write_measurements(plan.measurements, measurements);
+    sweep(plan, *backend, stations, injector, progress, [&](const Series& series) {
+      if (rank == 0) append_series(plan.measurements, series);
     });
     progress.count_call();
     backend.reset();

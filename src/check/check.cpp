@@ -85,7 +85,7 @@ std::optional<CheckResult> run_check(const CheckOptions& options, const CheckLis
   const Descriptor claim = claim_run_folder(run.folder, placement);
   run.plan.measurements = std::filesystem::absolute(run.folder.measurements());
   run.plan.progress = std::filesystem::absolute(run.folder.ranks());
-  run.planned_series = calls_of(run.plan, placement.ranks).size();
+  run.planned_series = count_series(run.plan, placement.ranks);
 
   Watch watch(placement, run.folder, options.timeout);
   launch::Job job(placement, work_for(run, options.level));
@@ -104,8 +104,7 @@ std::optional<CheckResult> run_check(const CheckOptions& options, const CheckLis
   require_start(watched, failure, job);
 
   run.outcome = watched.outcome;
-  if (holds_measurements(run.folder.measurements()))
-    run.measurements = read_measurements(run.folder.measurements());
+  GrowingMeasurements(run.folder.measurements()).read_into(run.measurements);
   add_setup(run, watched, options.level);
   conclude(run, failure);
   write_measurements(run.folder.measurements(), run.measurements);

@@ -20,6 +20,19 @@ constexpr Bytes kLargestOnOwnGpus = Bytes{256} << 20U;
 constexpr Bytes kBuffersOnGpu = 2;
 constexpr Bytes kBuffersUnderMpi = 4;
 
+/// A series takes as many samples as fit in its time, so that a sweep of some fifty takes seconds. Six are
+/// the fewest that bound a median with a chance of 95%. NCCL keeps the times of only 64 kernels a channel for
+/// its profiler, so no more may be queued at once.
+constexpr bench::Method kCheckMethod{.timing = Timing::events,
+                                     .precision = 0,
+                                     .fewest_samples = 6,
+                                     .most_samples = 50,
+                                     .series_time = std::chrono::milliseconds{150},
+                                     .checks = 2,
+                                     .rotates = false,
+                                     .memory = bench::Memory::plain,
+                                     .diagnosed = true};
+
 std::vector<Bytes> sizes_for(const CheckOptions& options, const launch::Placement& placement) {
   const Bytes usual_largest = placement.backend == BackendKind::mpi ? kLargestOverLoopback
                               : placement.sharing                   ? kLargestOnSharedGpu
@@ -76,14 +89,14 @@ void require_possible(const bench::Fault& fault, const CheckOptions& options,
 }  // namespace
 
 bench::Plan plan_check(const CheckOptions& options, const launch::Placement& placement) {
-  bench::Plan plan{.collectives = options.collectives,
-                   .sizes = sizes_for(options, placement),
+  const std::vector<Bytes> sizes = sizes_for(options, placement);
+  bench::Plan plan{.stages = {{.collectives = options.collectives, .sizes = sizes, .method = kCheckMethod}},
                    .time_limit = options.time_limit,
                    .faults = options.faults};
-  require_memory(plan.sizes.back(), placement);
-  if (calls_of(plan, placement.ranks).empty()) {
+  require_memory(sizes.back(), placement);
+  if (count_series(plan, placement.ranks) == 0) {
     throw Error("{} is too small to give each of {} ranks an element; raise --max-bytes",
-                show_bytes(plan.sizes.back()), placement.ranks);
+                show_bytes(sizes.back()), placement.ranks);
   }
   for (const bench::Fault& fault : plan.faults) require_possible(fault, options, placement);
   return plan;

@@ -93,7 +93,8 @@ Library survey_library(const std::string& subject, const std::vector<std::string
       if (field(0) == "version") library.version = field(1);
       if (field(0) == "problem") library.problem = field(1);
       if (field(0) == "gpu")
-        gpus.push_back({field(1), field(2), field(3), to_number<Bytes>(field(4)).value_or(0)});
+        gpus.push_back({field(1), field(2), field(3), to_number<Bytes>(field(4)).value_or(0),
+                        to_number<int>(field(5)).value_or(0)});
     }
   } catch (const Error& error) {
     // Ctrl-C cuts the wait short, which is no fault of the library's.

@@ -26,6 +26,7 @@ struct Gpu {
   std::string uuid;
   std::string pci;
   Bytes memory = 0;
+  int capability = 0;  ///< The major compute capability: 9 for Hopper.
 };
 
 /// A library that loads, or why none does.

@@ -3,41 +3,51 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 #include <deque>
 #include <random>
+
+#include "bench/numbers.hpp"
 
 namespace collsight::bench {
 namespace {
 
 /// Only buffers: the test itself plays the collective.
 struct Buffers final : Backend {
-  Buffers(int own, int all, Bytes size) : own(own), all(all), input(size / sizeof(float)), output(input) {}
+  Buffers(int own, int all, Bytes size) : own(own), all(all), input(size), output(size) {}
 
   [[nodiscard]] int rank() const override { return own; }
   [[nodiscard]] int ranks() const override { return all; }
-  void write(Buffer buffer, Bytes offset, std::span<const std::byte> bytes) override {
-    std::memcpy(&(buffer == Buffer::input ? input : output).at(offset / sizeof(float)), bytes.data(),
-                bytes.size());
+  void fill(const Region& region, std::span<const std::byte> pattern) override {
+    for (Bytes done = 0; done < region.size; done += pattern.size()) {
+      std::memcpy(&(region.buffer == Buffer::input ? input : output).at(region.offset + done), pattern.data(),
+                  std::min(pattern.size(), region.size - done));
+    }
   }
   void read(Buffer /*buffer*/, Bytes offset, std::span<std::byte> bytes) override {
-    std::memcpy(bytes.data(), &output.at(offset / sizeof(float)), bytes.size());
+    std::memcpy(bytes.data(), &output.at(offset), bytes.size());
   }
   [[nodiscard]] std::map<std::string, std::string> describe() const override { return {}; }
-  void reserve(Bytes /*size*/) override {}
-  void enqueue(const Call& /*call*/) override {}
+  std::unique_ptr<Backend> split(std::optional<int> /*group*/, int /*place*/) override { return {}; }
+  void reserve(Bytes /*size*/, Memory /*memory*/) override {}
+  void launch_together(std::span<const Call> /*calls*/) override {}
+  std::function<void()> capture(const std::function<void()>& launches) override { return launches; }
   void wait() override {}
+  void mark() override {}
   std::vector<Nanos> take_times() override { return {}; }
+  std::vector<Nanos> take_kernel_times() override { return {}; }
   void align() override {}
   std::vector<double> gather(std::span<const double> /*values*/) override { return {}; }
   void abort() override {}
 
   int own;
   int all;
-  std::vector<float> input;
-  std::vector<float> output;
+  std::vector<std::byte> input;
+  std::vector<std::byte> output;
 };
+
+std::span<float> floats_in(std::vector<std::byte>& bytes) {
+  return {reinterpret_cast<float*>(bytes.data()), bytes.size() / sizeof(float)};
+}
 
 /// A collective by its definition, with the last rank's result and check.
 class Played {
@@ -47,11 +57,11 @@ class Played {
     const bool sums = collective == Collective::all_reduce || collective == Collective::reduce_scatter;
     const bool own_share = collective == Collective::reduce_scatter || collective == Collective::all_to_all;
     const std::size_t from = own_share ? call.count * (all_.size() - 1) : 0;
-    result = std::span(all_.back().output).first(sums ? call.count : call.count * all_.size());
+    result = floats_in(all_.back().output).first(sums ? call.count : call.count * all_.size());
     for (std::size_t source = 0; source < all_.size(); ++source) {
-      for (std::size_t at = 0; at < call.count; ++at) {
-        result[sums ? at : source * call.count + at] += all_[source].input[from + at];
-      }
+      const float* input = floats_in(all_[source].input).data();
+      float* output = result.data() + (sums ? 0 : source * call.count);
+      for (std::size_t at = 0; at < call.count; ++at) output[at] += input[from + at];
     }
   }
 

@@ -1,5 +1,10 @@
-foreach(library cuda nccl)
-  add_library(stand_in_${library} MODULE stand_ins/${library}.cpp)
+add_library(stand_in_cuda MODULE stand_ins/cuda.cpp)
+add_library(stand_in_nccl MODULE stand_ins/nccl.cpp)
+add_library(stand_in_nccl_2_28 MODULE stand_ins/nccl.cpp)
+target_compile_definitions(stand_in_nccl_2_28 PRIVATE STAND_IN_2_28)
+foreach(library cuda nccl nccl_2_28)
+  target_include_directories(stand_in_${library} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(stand_in_${library} PRIVATE -O0)
   set_target_properties(stand_in_${library} PROPERTIES
     OUTPUT_NAME ${library} LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/stand-ins)
 endforeach()

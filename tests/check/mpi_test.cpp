@@ -29,7 +29,7 @@ TEST_F(MpiCheck, WithNoArgumentsItSweepsAndLeavesAWholeRunFolder) {
   for (const Series& series : measurements.series) {
     EXPECT_EQ(series.wrong, 0);
     EXPECT_GE(series.times_us.size(), 6);
-    calls += series.times_us.size() + 2;
+    calls += series.times_us.size() + 3;
   }
   EXPECT_EQ(verdict()["ops"], calls);
   EXPECT_EQ(verdict()["ranks"], 4);

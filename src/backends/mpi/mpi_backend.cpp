@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <climits>
 #include <cstdlib>
 #include <random>
 #include <utility>
 
+#include "backends/mpi/mpi_calls.hpp"
 #include "backends/mpi/mpi_recording.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -23,25 +23,6 @@ std::string mpi_version() {
   return std::string(split(split(text.data(), '\n').front(), ',').front());
 }
 
-MPI_Datatype mpi_type(DataType type) {
-  if (type == DataType::float32) return MPI_FLOAT;
-  if (type == DataType::float64) return MPI_DOUBLE;
-  if (type == DataType::int32) return MPI_INT32_T;
-  throw Error("the MPI backend has no {}", name(type));
-}
-
-int rank_in(MPI_Comm comm) {
-  int rank = 0;
-  MPI_Comm_rank(comm, &rank);
-  return rank;
-}
-
-int size_of(MPI_Comm comm) {
-  int ranks = 0;
-  MPI_Comm_size(comm, &ranks);
-  return ranks;
-}
-
 std::uint64_t agree_on_id(MPI_Comm comm) {
   std::random_device random;
   std::uint64_t id = std::uint64_t{random()} << 32U | random();
@@ -52,46 +33,68 @@ std::uint64_t agree_on_id(MPI_Comm comm) {
 class MpiBackend final : public Backend {
  public:
   explicit MpiBackend(MPI_Comm comm)
-      : comm_(comm), recording_(agree_on_id(comm), rank_in(comm), size_of(comm), mpi_version()) {
+      : comm_(comm),
+        calls_(comm),
+        recording_(agree_on_id(comm), calls_.rank(), calls_.ranks(), mpi_version()) {
     // Open MPI connects two ranks when they first talk, which takes milliseconds that no collective should
     // pay.
-    std::vector<int> greetings(static_cast<std::size_t>(size_of(comm)));
+    std::vector<int> greetings(static_cast<std::size_t>(calls_.ranks()));
     check_mpi(MPI_Alltoall(MPI_IN_PLACE, 1, MPI_INT, greetings.data(), 1, MPI_INT, comm), "MPI_Alltoall");
   }
   MpiBackend(const MpiBackend&) = delete;
   MpiBackend& operator=(const MpiBackend&) = delete;
   ~MpiBackend() override { MPI_Comm_free(&comm_); }
 
-  [[nodiscard]] int rank() const override { return rank_in(comm_); }
-  [[nodiscard]] int ranks() const override { return size_of(comm_); }
+  [[nodiscard]] int rank() const override { return calls_.rank(); }
+  [[nodiscard]] int ranks() const override { return calls_.ranks(); }
   [[nodiscard]] std::map<std::string, std::string> describe() const override {
     return {{"backend", "mpi"}, {"library", mpi_version()}, {"timing", "host"}};
   }
 
-  void reserve(Bytes size) override {
-    input_.assign(size, {});
-    output_.assign(size, {});
-  }
-  void write(Buffer buffer, Bytes offset, std::span<const std::byte> bytes) override {
-    std::ranges::copy(bytes, place(buffer, offset, bytes.size()));
-  }
-  void read(Buffer buffer, Bytes offset, std::span<std::byte> bytes) override {
-    std::copy_n(place(buffer, offset, bytes.size()), bytes.size(), bytes.begin());
+  std::unique_ptr<Backend> split(std::optional<int> group, int place) override {
+    MPI_Comm part = MPI_COMM_NULL;
+    check_mpi(MPI_Comm_split(comm_, group.value_or(MPI_UNDEFINED), place, &part), "MPI_Comm_split");
+    return group ? std::make_unique<MpiBackend>(part) : nullptr;
   }
 
-  void enqueue(const Call& call) override {
-    if (call.count > INT_MAX) throw Error("MPI cannot send {} elements in one call", call.count);
-    require_room(0, total_size(call.collective, call.count, call.type, ranks()).value_or(0));
-    const std::uint32_t op = recording_.begin(call);
-    const auto began = std::chrono::steady_clock::now();
-    const int result = run(call.collective, static_cast<int>(call.count), mpi_type(call.type));
-    const Nanos time = std::chrono::steady_clock::now() - began;
-    check_mpi(result, name(call.collective));
-    recording_.end(op);
-    times_.push_back(time);
+  void reserve(Bytes size, Memory /*memory*/) override { calls_.reserve(size); }
+  void fill(const Region& region, std::span<const std::byte> pattern) override {
+    const std::span<std::byte> bytes = calls_.bytes_of(region);
+    for (std::size_t done = 0; done < bytes.size(); done += pattern.size())
+      std::copy_n(pattern.begin(), std::min(pattern.size(), bytes.size() - done), &bytes[done]);
+  }
+  void read(Buffer buffer, Bytes offset, std::span<std::byte> bytes) override {
+    std::ranges::copy(calls_.bytes_of({buffer, offset, bytes.size()}), bytes.begin());
+  }
+
+  void launch_together(std::span<const Call> calls) override {
+    for (const Call& call : calls) {
+      if (call.collective == Collective::barrier) {
+        align();
+      } else if (call.collective == Collective::send || call.collective == Collective::recv) {
+        // The recording numbers calls that all ranks make.
+        calls_.run(call);
+      } else {
+        const std::uint32_t op = recording_.begin(call);
+        calls_.run(call);
+        recording_.end(op);
+      }
+    }
+    calls_.finish_messages();
+  }
+  std::function<void()> capture(const std::function<void()>& /*launches*/) override {
+    throw Error("MPI has no graphs");
   }
   void wait() override {}
-  std::vector<Nanos> take_times() override { return std::exchange(times_, {}); }
+
+  void mark() override { marks_.push_back(std::chrono::steady_clock::now()); }
+  std::vector<Nanos> take_times() override {
+    std::vector<Nanos> times;
+    for (std::size_t at = 0; at + 1 < marks_.size(); at += 2) times.push_back(marks_[at + 1] - marks_[at]);
+    marks_.clear();
+    return times;
+  }
+  std::vector<Nanos> take_kernel_times() override { throw Error("MPI has no kernels"); }
 
   void align() override { check_mpi(MPI_Barrier(comm_), "MPI_Barrier"); }
 
@@ -109,35 +112,10 @@ class MpiBackend final : public Backend {
   }
 
  private:
-  void require_room(Bytes offset, Bytes length) const {
-    if (offset + length > input_.size()) throw Error("{} bytes at {} do not fit the buffers", length, offset);
-  }
-
-  std::byte* place(Buffer buffer, Bytes offset, Bytes length) {
-    require_room(offset, length);
-    return (buffer == Buffer::input ? input_ : output_).data() + offset;
-  }
-
-  int run(Collective collective, int count, MPI_Datatype type) {
-    switch (collective) {
-      case Collective::all_reduce:
-        return MPI_Allreduce(input_.data(), output_.data(), count, type, MPI_SUM, comm_);
-      case Collective::all_gather:
-        return MPI_Allgather(input_.data(), count, type, output_.data(), count, type, comm_);
-      case Collective::reduce_scatter:
-        return MPI_Reduce_scatter_block(input_.data(), output_.data(), count, type, MPI_SUM, comm_);
-      case Collective::all_to_all:
-        return MPI_Alltoall(input_.data(), count, type, output_.data(), count, type, comm_);
-      default:
-        throw Error("the MPI backend has no {}", name(collective));
-    }
-  }
-
   MPI_Comm comm_;
+  MpiCalls calls_;
   MpiRecording recording_;
-  std::vector<std::byte> input_;
-  std::vector<std::byte> output_;
-  std::vector<Nanos> times_;
+  std::vector<std::chrono::steady_clock::time_point> marks_;
 };
 
 }  // namespace

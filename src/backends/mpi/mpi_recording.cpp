@@ -19,9 +19,10 @@ constexpr std::uint64_t kCountMask = (std::uint64_t{1} << 48U) - 1;
 
 MpiRecording::MpiRecording(std::uint64_t id, int rank, int ranks, const std::string& mpi_version)
     : level_(record::requested_level()),
-      open_(record::open(
-          "mpi",
-          {{"mpi_version", mpi_version}, {"rank", std::to_string(rank)}, {"ranks", std::to_string(ranks)}})),
+      open_(!record::variable("COLLSIGHT_DIR").empty() &&
+            record::open("mpi", {{"mpi_version", mpi_version},
+                                 {"rank", std::to_string(rank)},
+                                 {"ranks", std::to_string(ranks)}})),
       number_(++communicators_made) {
   if (!open_) return;
   standing_facts_ = {record::state_fact({{"kind", "level"}, {"level", std::string(name(level_))}},
@@ -43,6 +44,7 @@ MpiRecording::~MpiRecording() {
 }
 
 std::uint32_t MpiRecording::begin(const Call& call) {
+  if (!open_) return 0;
   const std::uint32_t id = record::next_id();
   const auto function = static_cast<std::uint8_t>(call.collective);
   const bool timed = level_ >= format::Level::kernels;
@@ -55,7 +57,7 @@ std::uint32_t MpiRecording::begin(const Call& call) {
                             .flags = timed ? format::kTimed : format::OpFlags{},
                             .seq = seq_by_function_.at(function)++,
                             .order = order_++,
-                            .peer = -1,
+                            .peer = has_root(call.collective) ? call.root : -1,
                             .algorithm = format::kUnknownCode,
                             .protocol = format::kUnknownCode,
                             .channels = 1});
@@ -64,7 +66,7 @@ std::uint32_t MpiRecording::begin(const Call& call) {
 }
 
 void MpiRecording::end(std::uint32_t op) const {
-  if (level_ >= format::Level::kernels) record::append(format::ChannelEnd{.op = op});
+  if (open_ && level_ >= format::Level::kernels) record::append(format::ChannelEnd{.op = op});
 }
 
 }  // namespace collsight::bench

@@ -4,6 +4,7 @@
 
 #include "backends/mpi/mpi_backend.hpp"
 #include "base/error.hpp"
+#include "bench/stations.hpp"
 #include "record/environment.hpp"
 
 namespace collsight::bench {
@@ -36,6 +37,7 @@ class MpiWorld final : public World {
   [[nodiscard]] int ranks() const override { return ranks_; }
   [[nodiscard]] std::vector<int> own_ranks() const override { return {rank_}; }
   std::unique_ptr<Backend> connect(int /*rank*/) override { return duplicate_as_backend(MPI_COMM_WORLD); }
+  [[nodiscard]] Station station(int /*rank*/) const override { return host_station(); }
 
  private:
   int rank_ = 0;

@@ -8,7 +8,8 @@
 
 namespace collsight::bench {
 
-/// Initialises MPI, which a process can do once. Its communicators record themselves into COLLSIGHT_DIR.
+/// Initialises MPI, which a process can do once. Its communicators record themselves into COLLSIGHT_DIR, if
+/// it is set.
 std::unique_ptr<World> open_mpi_world();
 
 /// Rank 0's `text`, on every rank, which all give one of the same length. It needs an open world.

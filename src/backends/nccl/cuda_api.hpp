@@ -15,11 +15,15 @@ struct Cuda {
   using Context = struct CudaContext*;
   using Stream = struct CudaStream*;
   using Event = struct CudaEvent*;
+  using Graph = struct CudaGraph*;
+  using RunnableGraph = struct CudaRunnableGraph*;
   /// The driver's is a 64-bit integer, which is passed as a pointer is.
   using Memory = std::byte*;
 
   static constexpr Result kNotReady = 600;
   static constexpr unsigned kNonBlockingStream = 1;
+  static constexpr int kCaptureThreadLocal = 1;
+  static constexpr int kCapabilityMajor = 75;
 
   /// Loads the driver, and does not yet initialise it.
   Cuda();
@@ -31,6 +35,8 @@ struct Cuda {
   [[nodiscard]] std::string version() const;
   [[nodiscard]] int device_numbered(int ordinal) const;
   [[nodiscard]] std::string name_of(int device) const;
+  /// "0000:18:00.0".
+  [[nodiscard]] std::string pci_of(int device) const;
 
   SharedLibrary library;
   Result (*init)(unsigned flags) = nullptr;
@@ -42,12 +48,14 @@ struct Cuda {
   Result (*device_uuid)(std::array<unsigned char, 16>* uuid, int device) = nullptr;
   Result (*device_pci)(char* address, int length, int device) = nullptr;
   Result (*device_memory)(std::size_t* bytes, int device) = nullptr;
+  Result (*device_attribute)(int* value, int attribute, int device) = nullptr;
   Result (*retain_context)(Context* context, int device) = nullptr;
   Result (*set_context)(Context context) = nullptr;
   Result (*allocate)(Memory* memory, std::size_t bytes) = nullptr;
   Result (*release)(Memory memory) = nullptr;
   Result (*copy_to_device)(Memory to, const void* from, std::size_t bytes, Stream stream) = nullptr;
   Result (*copy_to_host)(void* to, Memory from, std::size_t bytes, Stream stream) = nullptr;
+  Result (*copy_on_device)(Memory to, Memory from, std::size_t bytes, Stream stream) = nullptr;
   Result (*create_stream)(Stream* stream, unsigned flags) = nullptr;
   Result (*destroy_stream)(Stream stream) = nullptr;
   Result (*query_stream)(Stream stream) = nullptr;
@@ -55,6 +63,12 @@ struct Cuda {
   Result (*destroy_event)(Event event) = nullptr;
   Result (*record_event)(Event event, Stream stream) = nullptr;
   Result (*elapsed_ms)(float* ms, Event start, Event end) = nullptr;
+  Result (*begin_capture)(Stream stream, int mode) = nullptr;
+  Result (*end_capture)(Stream stream, Graph* graph) = nullptr;
+  Result (*instantiate_graph)(RunnableGraph* runnable, Graph graph, unsigned long long flags) = nullptr;
+  Result (*launch_graph)(RunnableGraph runnable, Stream stream) = nullptr;
+  Result (*destroy_runnable_graph)(RunnableGraph runnable) = nullptr;
+  Result (*destroy_graph)(Graph graph) = nullptr;
 };
 
 }  // namespace collsight::bench

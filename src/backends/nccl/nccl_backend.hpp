@@ -1,4 +1,4 @@
-// NCCL's collectives on one stream, each timed by a CUDA event before it and one after.
+// NCCL's collectives on one stream, whose marks are CUDA events.
 #pragma once
 
 #include <memory>

@@ -8,6 +8,7 @@
 #include "backends/nccl/nccl_backend.hpp"
 #include "backends/nccl/relay.hpp"
 #include "base/text.hpp"
+#include "bench/stations.hpp"
 #include "record/environment.hpp"
 
 namespace collsight::bench {
@@ -26,6 +27,16 @@ struct OpenGpu {
   Cuda::Context context = nullptr;
 };
 
+Station station_on(const std::optional<OpenGpu>& gpu, const std::string& host_id) {
+  Station station = host_station();
+  if (!host_id.empty()) station.node = host_id;
+  if (!gpu) return station;
+  station.seat.device = gpu->device;
+  station.seat.pci = gpu->cuda.pci_of(gpu->device);
+  station.seat.gpu = gpu->cuda.name_of(gpu->device);
+  return station;
+}
+
 std::string nccl_library() {
   const std::string chosen = record::variable("COLLSIGHT_NCCL_LIBRARY");
   return chosen.empty() ? "libnccl.so.2" : chosen;
@@ -37,24 +48,55 @@ Nccl::UniqueId new_id(const Nccl& nccl) {
   return id;
 }
 
+int setting_or(const char* name, int fallback) {
+  return to_number<int>(record::variable(name)).value_or(fallback);
+}
+
+std::vector<int> ranks_from(int first, std::size_t count) {
+  std::vector<int> ranks(count);
+  std::iota(ranks.begin(), ranks.end(), first);
+  return ranks;
+}
+
+/// Each rank has a GPU of its own, or at least a process of its own.
 class ProcessWorld final : public World {
  public:
-  [[nodiscard]] int ranks() const override { return record::launcher_ranks().value_or(1); }
-  [[nodiscard]] std::vector<int> own_ranks() const override { return {record::launcher_rank().value_or(0)}; }
+  [[nodiscard]] int ranks() const override { return record::launcher_ranks().value_or(1) * held_; }
+  [[nodiscard]] std::vector<int> own_ranks() const override { return ranks_from(first_, gpus_.size()); }
 
   std::unique_ptr<Backend> connect(int rank) override {
-    if (!gpu_) gpu_.emplace(to_number<int>(record::variable("COLLSIGHT_DEVICE")).value_or(0));
-    if (!nccl_) nccl_.emplace(SharedLibrary(nccl_library()));
-    // Under NCCL_COMM_ID the id is that address, and so every rank makes the same one.
-    const std::string relay = record::variable("COLLSIGHT_MPI_RELAY");
-    Nccl::UniqueId id = relay.empty() || rank == 0 ? new_id(*nccl_) : Nccl::UniqueId{};
-    if (!relay.empty()) id = relay_id(relay, id);
-    return connect_nccl(gpu_->cuda, *nccl_, {rank, ranks(), gpu_->device, gpu_->context, id});
+    const auto own = static_cast<std::size_t>(rank - first_);
+    std::unique_lock lock(mutex_);
+    const int device =
+        setting_or("COLLSIGHT_FIRST_DEVICE", 0) + setting_or("COLLSIGHT_DEVICE", 0) + rank - first_;
+    const OpenGpu& gpu = gpus_.at(own) ? *gpus_[own] : gpus_[own].emplace(device);
+    const Nccl& nccl = nccl_ ? *nccl_ : nccl_.emplace(SharedLibrary(nccl_library()));
+    const std::size_t number = connects_[own]++;
+    if (number == ids_.size()) ids_.push_back(agreed_id(nccl));
+    const NcclSeat seat{rank, ranks(), gpu.device, gpu.context, ids_[number]};
+    lock.unlock();
+    return connect_nccl(gpu.cuda, nccl, seat);
+  }
+
+  [[nodiscard]] Station station(int rank) const override {
+    return station_on(gpus_.at(static_cast<std::size_t>(rank - first_)), record::variable("NCCL_HOSTID"));
   }
 
  private:
-  std::optional<OpenGpu> gpu_;
+  [[nodiscard]] Nccl::UniqueId agreed_id(const Nccl& nccl) const {
+    // Under NCCL_COMM_ID the id is that address, and so every rank makes the same one.
+    const std::string relay = record::variable("COLLSIGHT_MPI_RELAY");
+    const Nccl::UniqueId id = relay.empty() || first_ == 0 ? new_id(nccl) : Nccl::UniqueId{};
+    return relay.empty() ? id : relay_id(relay, id);
+  }
+
+  int held_ = std::max(setting_or("COLLSIGHT_PROCESS_RANKS", 1), 1);
+  int first_ = record::launcher_rank().value_or(0) * held_;
+  std::mutex mutex_;
+  std::vector<std::optional<OpenGpu>> gpus_{static_cast<std::size_t>(held_)};
   std::optional<Nccl> nccl_;
+  std::vector<std::size_t> connects_ = std::vector<std::size_t>(gpus_.size());  ///< By rank.
+  std::vector<Nccl::UniqueId> ids_;                                             ///< By communicator.
 };
 
 /// Each rank has its own copy of NCCL, which takes itself for another host's.
@@ -63,11 +105,8 @@ class ThreadWorld final : public World {
   explicit ThreadWorld(int ranks) : copies_(static_cast<std::size_t>(ranks)), connects_(copies_.size()) {}
 
   [[nodiscard]] int ranks() const override { return static_cast<int>(copies_.size()); }
-  [[nodiscard]] std::vector<int> own_ranks() const override {
-    std::vector<int> all(copies_.size());
-    std::iota(all.begin(), all.end(), 0);
-    return all;
-  }
+  [[nodiscard]] std::vector<int> own_ranks() const override { return ranks_from(0, copies_.size()); }
+  [[nodiscard]] Station station(int rank) const override { return station_on(gpu_, posed_host(rank)); }
 
   std::unique_ptr<Backend> connect(int rank) override {
     const auto own = static_cast<std::size_t>(rank);
@@ -83,14 +122,16 @@ class ThreadWorld final : public World {
   }
 
  private:
+  static std::string posed_host(int rank) { return fmt::format("rank{}", rank); }
+
   /// A copy reads NCCL_HOSTID once, as it makes its first communicator. This runs on the rank's own thread,
   /// so that the threads that NCCL starts then are that rank's.
   void load_copy(int rank) {
-    if (!gpu_) gpu_.emplace(0);
+    if (!gpu_) gpu_.emplace(setting_or("COLLSIGHT_FIRST_DEVICE", 0));
     gpu_->cuda.check(gpu_->cuda.set_context(gpu_->context), "cuCtxSetCurrent");
     const Nccl& nccl =
         copies_[static_cast<std::size_t>(rank)].emplace(SharedLibrary::private_copy(nccl_library()));
-    ::setenv("NCCL_HOSTID", fmt::format("rank{}", rank).c_str(), 1);
+    ::setenv("NCCL_HOSTID", posed_host(rank).c_str(), 1);
     Nccl::Comm alone = nullptr;
     nccl.check(nccl.init_rank(&alone, 1, new_id(nccl), 0), "ncclCommInitRank");
     nccl.check(nccl.destroy(alone), "ncclCommDestroy");
@@ -109,7 +150,7 @@ class ThreadWorld final : public World {
 }  // namespace
 
 std::unique_ptr<World> open_nccl_world() {
-  const int threads = to_number<int>(record::variable("COLLSIGHT_THREAD_RANKS")).value_or(0);
+  const int threads = setting_or("COLLSIGHT_THREAD_RANKS", 0);
   if (threads > 0) return std::make_unique<ThreadWorld>(threads);
   if (!record::launcher_ranks())
     throw Error("no rank was given; this program is a worker that collsight starts");

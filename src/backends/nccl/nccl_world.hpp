@@ -1,4 +1,5 @@
-// This process's NCCL ranks, as `launch::Job` placed them: one, or several that share a GPU as threads.
+// This process's NCCL ranks, as `launch::Job` placed them: one, several that share a GPU as threads, or
+// COLLSIGHT_PROCESS_RANKS with a GPU each. COLLSIGHT_FIRST_DEVICE is added to every GPU's number.
 #pragma once
 
 #include <memory>

@@ -20,18 +20,18 @@ std::string problem_line(std::string_view problem) {
 
 std::string gpu_line(const Cuda& cuda, int device) {
   std::array<unsigned char, 16> bytes{};
-  std::array<char, 32> pci{};
+  int capability = 0;
   std::size_t memory = 0;
   cuda.check(cuda.device_uuid(&bytes, device), "cuDeviceGetUuid");
-  cuda.check(cuda.device_pci(pci.data(), pci.size() - 1, device), "cuDeviceGetPCIBusId");
+  cuda.check(cuda.device_attribute(&capability, Cuda::kCapabilityMajor, device), "cuDeviceGetAttribute");
   cuda.check(cuda.device_memory(&memory, device), "cuDeviceTotalMem");
   std::string uuid = "GPU";
   for (std::size_t at = 0; at < bytes.size(); ++at) {
     const bool begins_group = at == 0 || at == 4 || at == 6 || at == 8 || at == 10;
     uuid += fmt::format("{}{:02x}", begins_group ? "-" : "", bytes.at(at));
   }
-  return fmt::format("gpu\t{}\t{}\t{}\t{}\n", printable(cuda.name_of(device)), uuid, lowered(pci.data()),
-                     memory);
+  return fmt::format("gpu\t{}\t{}\t{}\t{}\t{}\n", printable(cuda.name_of(device)), uuid, cuda.pci_of(device),
+                     memory, capability);
 }
 
 std::string survey_driver() {
