@@ -68,7 +68,7 @@ std::vector<Series> SeriesMeter::measure(const Step& step) {
 
   const double call_us = warm_up(call);
   if (checks_timed && data_) data_->clear(call);
-  take_samples(series, call_us);
+  take_samples(series, call_us, call_of(step, stage_, world_.ranks()).count > 0);
   WrongResult wrong = checks_timed ? verify(call) : WrongResult{};
   take_extras(series, call_us);
   for (int check = checks_timed ? 1 : 0; check < checks; ++check) {
@@ -106,7 +106,7 @@ double SeriesMeter::warm_up(const Call& call) {
   return std::ranges::max(share({sampler_.warm_up(1)})).front();
 }
 
-void SeriesMeter::take_samples(std::vector<Series>& series, double call_us) {
+void SeriesMeter::take_samples(std::vector<Series>& series, double call_us, bool has_elements) {
   const int iterations = batch_length(method_, call_us);
   const int calls = iterations * method_.grouped * std::max(method_.graph_launches, 1);
   const Nanos began = elapsed_;
@@ -129,6 +129,10 @@ void SeriesMeter::take_samples(std::vector<Series>& series, double call_us) {
 
   const ByRank medians = share({median(own), own_enqueues.empty() ? 0 : median(own_enqueues)});
   for (std::size_t group = 0; group < groups_.size(); ++group) {
+    if (method_.timing == Timing::kernel && std::ranges::max(series[group].times_us) <= kClockTickUs &&
+        has_elements)
+      throw Error(
+          "the profiler saw no kernel: CUPTI is too old for this GPU, or NCCL used none; time by events");
     series[group].calls_per_sample = calls;
     for (const int member : groups_[group])
       series[group].rank_times_us.push_back(to_tick(medians[static_cast<std::size_t>(member)].front()));

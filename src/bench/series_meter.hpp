@@ -25,7 +25,7 @@ class SeriesMeter {
 
   ByRank share(std::vector<double> own);
   double warm_up(const Call& call);
-  void take_samples(std::vector<Series>& series, double call_us);
+  void take_samples(std::vector<Series>& series, double call_us, bool has_elements);
   void take_extras(std::vector<Series>& series, double call_us);
   WrongResult verify(const Call& call);
   void share_wrong(std::vector<Series>& series, const WrongResult& own);

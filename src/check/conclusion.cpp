@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "check/choices.hpp"
 #include "check/failure.hpp"
+#include "measure/choices.hpp"
 #include "trace/recording.hpp"
 
 namespace collsight::check {
@@ -41,7 +41,7 @@ void diagnose_recording(CheckResult& run) {
         fmt::format("The ranks were not compared, for want of a recording: {}.", error.what()));
     return;
   }
-  add_choices(run.measurements, *run.trace);
+  measure::add_choices(run.measurements, *run.trace);
   const bool lost_times = erase_mentions(run.trace->warnings, kWrongKernelTimes);
   run.diagnosis = diagnose(*run.trace);
   if (lost_times) {

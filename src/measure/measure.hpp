@@ -47,6 +47,10 @@ struct Result {
 /// ranks, or what the library lacks. `run` does the same before any rank starts.
 void require_possible(const Request& request);
 
+/// Adds the backend, the sharing, the launcher and the faults to measurements' setup.
+void describe_placement(const launch::Placement& placement, const bench::Plan& plan,
+                        std::map<std::string, std::string>& setup);
+
 /// Under a launcher every process calls it with the same request, and only the one that leads gets a result.
 /// Under mpirun or srun's PMIx a process can do so only once: put all that is to be measured into one plan's
 /// stages. Throws if the ranks cannot start, and in a process that does not lead if its rank fails.

@@ -1,0 +1,166 @@
+#include "cli/bench_flags.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace collsight::cli {
+namespace {
+
+constexpr double kMostRepeats = 1e8;
+constexpr double kMostRanksInAProcess = 256;
+
+/// None for "all".
+template <class Named>
+std::optional<Named> one_or_all(const std::string& text, const char* expected) {
+  if (text == "all") return std::nullopt;
+  if (const std::optional<Named> value = from_name<Named>(text)) return value;
+  throw Error("unknown value \"{}\"; expected {} or all", text, expected);
+}
+
+void declare_what_to_call(Options& options, measure::Flags& flags) {
+  const auto size = [&options](const char* names, Bytes& target, const char* help) {
+    options
+        .parsed(
+            names, [&target](const std::string& text) { target = parse_bytes(text); }, help)
+        .value_name("SIZE");
+  };
+  size("-b,--minbytes", flags.smallest, "The first size (default: 32M)");
+  size("-e,--maxbytes", flags.largest, "The last size (default: 32M)");
+  size("-i,--stepbytes", flags.step, "From one size to the next (default: 1M)");
+  options.number("-f,--stepfactor", flags.factor, "Above 1, multiply the size instead")
+      .between(0, kMostRepeats);
+
+  constexpr const char* kTypes =
+      "int8, uint8, int32, uint32, int64, uint64, half, float, double, bfloat16, f8e4m3, f8e5m2";
+  constexpr const char* kReductions = "sum, prod, max, min, avg, mulsum";
+  const auto type = [&flags](const std::string& text) { flags.type = one_or_all<DataType>(text, kTypes); };
+  const auto reduction = [&flags](const std::string& text) {
+    flags.reduction = one_or_all<Reduction>(text, kReductions);
+  };
+  const auto root = [&flags](const std::string& text) {
+    const bool all = text == "all" || text == "-1";
+    flags.root = all ? std::nullopt : to_number<int>(text);
+    if (!all && !flags.root) throw Error("\"{}\" is neither a rank nor all", text);
+  };
+  options.parsed("-d,--datatype", type, fmt::format("{} or all (default: float)", kTypes)).value_name("TYPE");
+  options.parsed("-o,--op", reduction, fmt::format("{} or all (default: sum)", kReductions)).value_name("OP");
+  options.parsed("-r,--root", root, "A rank, or all (default: 0)").value_name("RANK");
+  options.number("-t,--nthreads", flags.threads, "Times -g: the ranks, or under a launcher each process's")
+      .between(1, kMostRanksInAProcess);
+  options.number("-g,--ngpus", flags.gpus, "See -t").between(1, kMostRanksInAProcess);
+}
+
+void declare_how_to_call(Options& options, measure::Flags& flags) {
+  options
+      .number("-n,--iters", flags.iterations,
+              "Time one batch of this many; with --precision, as many batches as it needs")
+      .between(1, kMostRepeats);
+  options.number("-w,--warmup_iters", flags.warm_ups, "Untimed iterations first").between(0, kMostRepeats);
+  options.number("-m,--agg_iters", flags.grouped, "Calls grouped in an iteration").between(1, 1e5);
+  options.number("-N,--run_cycles", flags.cycles, "Go through the sizes this often; 0 is for ever")
+      .between(0, kMostRepeats);
+  options.number("-a,--average", flags.average, "Whose time: 0 rank 0's, 1 the mean, 2 the least, 3 the most")
+      .between(0, 3);
+  options.number("-c,--check", flags.checks, "Check the results this often").between(0, kMostRepeats);
+  options
+      .number("-z,--blocking", flags.blocking,
+              "After each iteration: 0 go on, 1 wait and barrier, 2 wait, 3 wait and untimed barrier")
+      .between(0, 3);
+  options
+      .number("-G,--cudagraph", flags.graph_launches, "Capture a batch as a graph, and replay it this often")
+      .between(0, kMostRepeats);
+  options
+      .number("-R,--local_register", flags.registration,
+              "Register the buffers: 1 locally, 2 as symmetric windows")
+      .between(0, 2);
+  options.number("-x,--cta_policy", flags.cta_policy, "NCCL's CTA policy: 0 default, 1 efficiency, 2 zero")
+      .between(0, 2);
+  options.number("-u,--unalign", flags.unalign, "Begin this many elements into the buffers")
+      .between(0, kMostRepeats);
+  const auto timeout = [&flags](const std::string& text) {
+    flags.timeout_s = to_number<int>(text).value_or(-1);
+    if (flags.timeout_s < 0) throw Error("\"{}\" is not a whole number of seconds", text);
+  };
+  options
+      .parsed("-T,--timeout", timeout, "Give up after this long with no rank moving; 0 never (default: 300)")
+      .value_name("SECONDS");
+  options.number("-p,--parallel_init", flags.parallel_init, "No effect: ranks always connect in parallel")
+      .between(0, 1);
+}
+
+void declare_what_to_report(Options& options, measure::Flags& flags) {
+  options.number("-C,--report_cputime", flags.cpu_time, "1: give the host's time in a call").between(0, 1);
+  options.number("-S,--report_timestamps", flags.timestamps, "1: end nccl-tests' rows with the time of day")
+      .between(0, 1);
+  options.number("-I,--per_iter_timing", flags.per_iteration, "1: also time -n iterations one by one")
+      .between(0, 1);
+  options.number("-K,--per_iter_skip", flags.skipped_iterations, "Leave out the first of those")
+      .between(0, kMostRepeats);
+}
+
+void declare_unsupported(Options& options) {
+  const auto only = [&options](const char* names, const char* usual, const char* why) {
+    const auto refuse = [usual, why](const std::string& text) {
+      if (text != usual) throw Error("{} is not supported: {}", text, why);
+    };
+    options.parsed(names, refuse, fmt::format("Only {}: {}", usual, why)).value_name("N");
+  };
+  only("-D,--device_implementation", "0", "collsight has no device kernels of its own");
+  only("-V,--device_cta_count", "16", "it belongs to -D");
+  only("-y,--stream_null", "0", "each rank has a stream of its own");
+  only("-M,--memory", "0", "there is no report of the GPU's memory");
+}
+
+double precision_in(const std::string& text) {
+  const bool marked = text.ends_with('%');
+  const std::optional<double> percent =
+      to_number<double>(std::string_view(text).substr(0, text.size() - (marked ? 1 : 0)));
+  // A bare 0.02 may mean 2%.
+  if (percent && *percent >= (marked ? 0.01 : 1) && *percent <= 100) return *percent / 100;
+  throw Error("cannot read \"{}\"; write a percentage from 0.01% to 100%, such as 2%", text);
+}
+
+}  // namespace
+
+void declare_nccl_tests_flags(Options& options, measure::Flags& flags) {
+  declare_what_to_call(options, flags);
+  declare_how_to_call(options, flags);
+  declare_what_to_report(options, flags);
+  declare_unsupported(options);
+}
+
+void declare_sampling_flags(Options& options, measure::Flags& flags) {
+  const auto precision = [&flags](const std::string& text) { flags.precision = precision_in(text); };
+  const auto timing = [&flags](const std::string& text) {
+    flags.timing = from_name<Timing>(text).value_or(flags.timing);
+  };
+  const auto fault = [&flags](const std::string& text) { flags.faults.push_back(bench::parse_fault(text)); };
+  options
+      .parsed("--precision", precision, "Sample until the median is known this well (default without -n: 2%)")
+      .value_name("PERCENT");
+  options.number("--series-time", flags.series_time_s, "Or until a series has taken this long")
+      .value_name("SECONDS")
+      .between(0.001, 86400);
+  options
+      .parsed("--timing", timing,
+              "Time batches on the host, single calls by CUDA events, or their kernels (default: host)")
+      .one_of({"host", "events", "kernel"});
+  options.flag("--dispatch", flags.dispatch,
+               "Measure what a synchronised call costs the host beyond the device's time");
+  options.parsed("--inject", fault, fmt::format("Cause a fault: {}", bench::kFaultForms)).value_name("FAULT");
+}
+
+std::vector<const char*> as_bench_if_linked(std::vector<const char*> arguments) {
+  if (arguments.empty()) return arguments;
+  const std::string_view path = arguments.front();
+  const std::string_view program = path.substr(path.rfind('/') + 1);
+  // nccl-tests' build can add a suffix, as in all_reduce_perf_mpi.
+  const auto is_called = [program](Collective one) { return program.starts_with(measure::program_of(one)); };
+  if (std::ranges::any_of(measure::benchmarked_collectives(), is_called))
+    arguments.insert(arguments.begin() + 1, {"bench", program.data(), "--nccl-tests"});
+  return arguments;
+}
+
+}  // namespace collsight::cli
