@@ -84,8 +84,8 @@ std::vector<double> Noise::of_each(std::span<const Scatter> curve) const {
   for (const Scatter& size : curve) {
     // A disturbance would have had to strike every run of the slower side.
     const auto runs = static_cast<double>(size.runs.at(size.shift() > 0 ? 1 : 0));
-    noise.push_back(
-        std::max({reach_ * size.sampling, size.between_runs, worst_of_many_ * seen / (runs * runs)}));
+    noise.push_back(std::max(
+        {reach_ * size.sampling, size.between_runs, size.run_range, worst_of_many_ * seen / (runs * runs)}));
   }
   return noise;
 }

@@ -124,14 +124,21 @@ std::string change_tables(const ComparisonView& view) {
   return text;
 }
 
+/// A list of hosts can fill screens. JSON has it whole.
+std::string setting_shown(const std::optional<std::string>& value) {
+  constexpr std::size_t kLongest = 160;
+  if (!value) return "(not given)";
+  return value->size() > kLongest ? value->substr(0, kLongest) + "…" : *value;
+}
+
 std::string differences_text(const Comparison& comparison) {
   if (comparison.differences.empty())
     return "\nThe settings and versions that both sources give are the same.\n";
   std::string text = "\nSettings and versions, A → B\n";
   for (const compare::Difference& each : comparison.differences) {
-    text += wrapped(fmt::format("{}: {} → {}", each.name, each.before.value_or("(not given)"),
-                                each.after.value_or("(not given)")),
-                    "  ", "    ");
+    text +=
+        wrapped(fmt::format("{}: {} → {}", each.name, setting_shown(each.before), setting_shown(each.after)),
+                "  ", "    ");
   }
   return text;
 }

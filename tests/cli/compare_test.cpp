@@ -1,0 +1,85 @@
+#include <gmock/gmock.h>
+
+#include "support/shell.hpp"
+
+namespace collsight::test {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+
+/// `log FILE FACTOR VERSION` writes an all-reduce table of nccl-tests, whose times are scaled by FACTOR.
+constexpr const char* kLogWriter = R"sh(
+log() {
+  mkdir -p "$(dirname "$1")"
+  awk -v factor="$2" -v version="$3" 'BEGIN {
+    print "# Collective test starting: all_reduce_perf\nNCCL version " version "+cuda12.4"
+    print "#                                    out-of-place                       in-place"
+    print "# size count type redop root time algbw busbw #wrong time algbw busbw #wrong"
+    for (size = 2 ^ 20; size < 2 ^ 28; size *= 2) {
+      time = factor * (20 + size / 1e5); speed = size / time / 1e3
+      printf "%d %d float sum -1", size, size / 4
+      for (half = 0; half < 2; ++half) printf " %.1f %.2f %.2f 0", time, speed, speed * 1.75
+      print ""
+    }
+  }' >"$1"
+}
+)sh";
+
+Outcome with_logs(const std::string& script) { return Scratch().run(kLogWriter + script); }
+
+TEST(CompareCommand, SaysThatTwoLogsCannotShowNoise) {
+  const Outcome outcome = with_logs("log a 1 2.27.3; log b 1.1 2.28.9; collsight compare a - <b");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.out, StartsWith("Cannot judge noise from a single sample"));
+  EXPECT_THAT(outcome.out, HasSubstr("+10.0%"));
+  EXPECT_THAT(outcome.out, testing::ContainsRegex("2.27.3.* → .*2.28.9"));
+}
+
+TEST(CompareCommand, AThresholdSetsTheStatus) {
+  const Outcome outcome = with_logs(R"(
+    log old/1 1 2.27.3; log old/2 1.01 2.27.3; log old/3 0.99 2.27.3; log new 1.1 2.27.3
+    for arguments in 'old new' '--fail-on-regression 5 old new' '--fail-on-regression 15 old new' \
+        '--fail-on-regression 5 new old' '--fail-on-regression 5 old/1 new'; do
+      collsight compare $arguments >out; echo $? $(head -c 11 out)
+    done)");
+  EXPECT_EQ(outcome.out, "0 B is slower\n1 B is slower\n0 B is slower\n0 B is faster\n1 Cannot judg\n")
+      << outcome;
+}
+
+TEST(CompareCommand, WrongDataFailsAnyThreshold) {
+  const Outcome outcome = with_logs(
+      "log a 1 2.28.9; sed '$s/ 0$/ 7/' a >b; collsight compare a b --fail-on-regression 50 --json");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.out,
+              StartsWith(R"({"schema":"collsight.compare/1","verdict":"unjudged","failed":true,)"));
+  EXPECT_THAT(outcome.out, HasSubstr(R"("noise_percent":null,"wrong_data":true)"));
+}
+
+TEST(CompareCommand, NothingInCommonIsAnError) {
+  const Outcome outcome = with_logs(
+      "log a 1 2.28.9; tar xf $SOURCE/tests/fixtures/ddp-healthy.tar.gz; collsight compare a ddp-healthy");
+  EXPECT_EQ(outcome.status, 2) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("in common"));
+}
+
+TEST(CompareCommand, ALateRankShowsInRealRecordingsAsWaitingAlone) {
+  const Outcome outcome = Scratch().run(R"(
+    for name in ddp-healthy ddp-late-cpu; do tar xf $SOURCE/tests/fixtures/$name.tar.gz; done
+    collsight compare ddp-healthy ddp-late-cpu)");
+  EXPECT_THAT(outcome.out,
+              StartsWith("B is slower in 1 of 4 cases.\n  all_reduce (with waiting) at 2.01 MiB"));
+}
+
+TEST(CompareCommand, TakesAFolderOfRunFoldersAndHoldsARecordingAgainstABenchmark) {
+  const Outcome outcome = Scratch().run(R"(
+    tar xf $SOURCE/tests/fixtures/check-mpirun-healthy.tar.gz && mkdir runs
+    cp -r check-mpirun-healthy runs/1 && cp -r check-mpirun-healthy runs/2
+    collsight compare runs runs/1/recording --json)");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.out,
+              testing::ContainsRegex(R"("a":\{"time_us":[0-9.]+,"runs":2,[^}]*\},"b":\{[^}]*"runs":1,)"));
+}
+
+}  // namespace
+}  // namespace collsight::test
