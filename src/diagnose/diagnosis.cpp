@@ -86,8 +86,8 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
   }
   if (meetings < kFewestToClear) {
     notes.push_back(
-        trace.world < 2
-            ? "There is only one rank, so nothing to compare."
+        trace.ranks.size() < 2
+            ? fmt::format("There is only one rank{}, so nothing to compare.", trace.world < 2 ? "" : " here")
             : "Too few collectives were timed after warm-up to judge lateness; record a longer run.");
     return false;
   }

@@ -43,6 +43,14 @@ std::string last_deed(const Trace& trace, int rank) {
 
 void add_fate(const Trace& trace, int number, Nanos others_until, Finding& finding) {
   const Rank* rank = trace.rank(number);
+  if (number < 0) {
+    finding.evidence.emplace_back(
+        "Every recorded rank is waiting, and the recordings do not show for which.");
+    finding.advice =
+        "If hosts record to their own disks, copy the files together. Otherwise see in the logs which ranks "
+        "never started.";
+    return;
+  }
   if (rank == nullptr) {
     finding.evidence.emplace_back(
         "It left no recording, so it is named by elimination: every recorded rank is waiting.");
@@ -108,7 +116,8 @@ class WaitGraph {
       for (const Stall* stall : own) {
         if (stall->absent.empty() && stall->comm != nullptr && !dead_in.contains(stall->comm))
           dead_in[stall->comm] = dead_members(*stall->comm);
-        const std::vector<int>& awaited = stall->absent.empty() ? dead_in[stall->comm] : stall->absent;
+        const std::vector<int> awaited =
+            stall->absent.empty() ? dead_in[stall->comm] : nameable(stall->absent);
         for (const int other : awaited) waiting_for_[other].push_back(stall);
         if (awaited.empty()) stuck_together_[stall->comm].push_back(stall);
       }
@@ -130,6 +139,15 @@ class WaitGraph {
   }
 
  private:
+  /// Of several ranks with no recording, all but one may be waiting too. They become one of unknown number.
+  [[nodiscard]] std::vector<int> nameable(std::vector<int> absent) const {
+    const auto unrecorded = [this](int rank) { return trace_.rank(rank) == nullptr; };
+    if (std::ranges::count_if(absent, unrecorded) < 2) return absent;
+    std::erase_if(absent, unrecorded);
+    absent.push_back(-1);
+    return absent;
+  }
+
   /// Nearer to the hang's beginning than to its end, when time-outs kill the others one by one.
   [[nodiscard]] bool died_early(int number) const {
     const Rank& rank = *trace_.rank(number);

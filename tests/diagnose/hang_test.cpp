@@ -105,6 +105,19 @@ TEST(Hang, ARankWhoseFileIsMissingIsNamedByElimination) {
   EXPECT_EQ(diagnosis.missing_ranks, std::vector{2});
 }
 
+TEST(Hang, OfSeveralRanksWhoseFilesAreMissingNoneIsNamed) {
+  Script job(4);
+  all_but_begin(job, 2);
+  for (const int rank : {1, 2}) {
+    job.ends(rank, 1s, WriterState::open);
+    std::filesystem::remove(job[rank].path());
+  }
+  const Diagnosis diagnosis = job.killed_at(30s);
+  ASSERT_EQ(diagnosis.findings.size(), 1U);
+  EXPECT_EQ(diagnosis.findings[0].cause, Cause::hang);
+  EXPECT_EQ(diagnosis.findings[0].rank, std::nullopt);
+}
+
 TEST(Hang, AMissingFileAloneIsNoFinding) {
   Script job(4);
   job.ends(2, 1s, WriterState::open);
