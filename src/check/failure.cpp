@@ -29,6 +29,28 @@ std::vector<int> ranks_in(const Watched& watched, RankState state) {
       watched, [state](const Sighting& rank) { return rank.progress && rank.progress->state == state; });
 }
 
+std::vector<int> unseen_ranks(const Watched& watched) {
+  return ranks_where(watched, [](const Sighting& rank) { return !rank.progress; });
+}
+
+/// No call is made until all have met, so after one an unseen rank is writing to another host's disk.
+bool some_are_out_of_sight(const Watched& watched) {
+  return !unseen_ranks(watched).empty() && std::ranges::any_of(watched.ranks, [](const Sighting& rank) {
+    return rank.progress && rank.progress->calls > 0;
+  });
+}
+
+/// For an ending that may have begun on a rank that cannot be seen from here.
+Finding blame_nobody(Cause cause, std::string summary, const Watched& watched) {
+  return {.cause = cause,
+          .summary = std::move(summary),
+          .evidence = {fmt::format("The cause may lie with those that write to other hosts' disks: ranks {}.",
+                                   show_ranges(unseen_ranks(watched)))},
+          .advice =
+              "Copy the hosts' recording folders together and run collsight why, or give -o a folder that "
+              "all hosts share. "};
+}
+
 bool still_active(const Sighting& rank) {
   return rank.progress && rank.progress->state <= RankState::running;
 }
@@ -72,6 +94,7 @@ std::optional<Finding> find_dead_rank(const Watched& watched) {
         std::ranges::min(failed, {}, [&](int rank) { return progress_of(watched, rank).unix_us; });
     Finding finding = finding_about(Cause::dead_rank, {first}, watched);
     finding.summary += fmt::format(" failed: {}.", progress_of(watched, first).text);
+    if (some_are_out_of_sight(watched)) return blame_nobody(Cause::dead_rank, finding.summary, watched);
     if (failed.size() > 1) {
       finding.evidence.push_back(fmt::format("It was the first of ranks {} to fail.", show_ranges(failed)));
     }
@@ -110,7 +133,7 @@ std::vector<int> ranks_behind(const Watched& watched) {
 
 Finding find_hung_rank(const Watched& watched) {
   const std::string still = show_time(watched.still);
-  const std::vector<int> unseen = ranks_where(watched, [](const Sighting& rank) { return !rank.progress; });
+  const std::vector<int> unseen = unseen_ranks(watched);
   const bool connecting = ranks_in(watched, RankState::running).empty();
   Finding finding;
   if (const std::vector<int> frozen = silent_ranks(watched, watched.still / 2); !frozen.empty()) {
@@ -121,6 +144,9 @@ Finding find_hung_rank(const Watched& watched) {
   } else if (connecting && !unseen.empty()) {
     finding = finding_about(Cause::hang, unseen, watched);
     finding.summary += fmt::format(" did not start within {}, or cannot write to this run's folder.", still);
+  } else if (some_are_out_of_sight(watched)) {
+    finding =
+        blame_nobody(Cause::hang, fmt::format("The ranks hang: none here has moved for {}.", still), watched);
   } else if (const std::vector<int> behind = ranks_behind(watched); behind.size() == 1) {
     finding = finding_about(Cause::hang, behind, watched);
     finding.summary += fmt::format(" hangs: the others have waited {} for it.", still);

@@ -21,6 +21,9 @@ constexpr Nanos kAfterFailure = 3 * bench::kProgressPeriod;
 constexpr int kTimeoutsToConnect = 6;
 /// For rank 0 to read the recording and write the report.
 constexpr std::chrono::seconds kLongestVerdict{20};
+/// For rank 0 to notice a failure by itself and say so, before this rank's exit makes the launcher end the
+/// job.
+constexpr std::chrono::seconds kHeadStart{2};
 
 bool is_active(RankState state) { return state <= RankState::running; }
 
@@ -85,10 +88,13 @@ void Watch::follow(launch::Job& job) {
     if (over()) return;
     throw Error("rank {}: no progress for {}, and no verdict from rank 0", rank, show_time(seen_.still));
   }
-  const Instant deadline = std::chrono::steady_clock::now() + kLongestVerdict;
+  const std::optional<bench::Progress>& last = seen_.ranks[static_cast<std::size_t>(rank)].progress;
+  // No verdict comes if the ranks never began, or if rank 0 writes to another host's disk.
+  const auto leader = bench::read_progress(bench::progress_file(folder_.ranks(), 0));
+  const bool verdict_due = leader && (leader->calls > 0 || (last && last->calls > 0));
+  const Instant deadline = std::chrono::steady_clock::now() + (verdict_due ? kLongestVerdict : kHeadStart);
   while (!over() && std::chrono::steady_clock::now() < deadline) std::this_thread::sleep_for(kLookPeriod);
   if (verdict_came()) return;
-  const std::optional<bench::Progress>& last = seen_.ranks[static_cast<std::size_t>(rank)].progress;
   throw Error("rank {}: {}; see {}", rank, last ? last->text : "failed", job.log_of(rank).string());
 }
 

@@ -33,6 +33,13 @@ TEST(Failure, RankThatNeverStartedIsNamedButOneOnAnotherDiskIsNot) {
   EXPECT_EQ(blame(Outcome::stalled, {seen(RankState::running), {}}).rank, std::nullopt);
 }
 
+TEST(Failure, RankIsNotBlamedForWhatOneOnAnotherDiskMayHaveCaused) {
+  EXPECT_EQ(blame(Outcome::failed, {seen(RankState::failed), {}}).rank, std::nullopt);
+  EXPECT_EQ(blame(Outcome::stalled, {seen(RankState::running, 7), seen(RankState::running, 8), {}}).rank,
+            std::nullopt);
+  EXPECT_EQ(blame(Outcome::failed, {seen(RankState::died), {}}).rank, 0);
+}
+
 TEST(Failure, WrongSumOnEveryRankBlamesNone) {
   const Measurements measurements{
       .series = {{.wrong_results = {{.rank = 0, .elements = 1}, {.rank = 1, .elements = 1}}}}};
