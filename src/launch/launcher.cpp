@@ -102,9 +102,10 @@ std::optional<Launcher> outer_launcher() {
     launcher.local_rank =
         std::clamp(whole_variable(names.local_rank).value_or(launcher.one_host ? rank : 0), 0, rank);
     launcher.local_ranks = std::max(local_ranks.value_or(0), launcher.local_rank + 1);
-    launcher.serves_mpi =
-        names.kind == LauncherKind::mpirun ||
-        (names.kind == LauncherKind::srun && !first_variable({"PMIX_RANK", "PMI_RANK"}).empty());
+    // Open MPI is seldom built for `srun --mpi=pmi2`, so that is tried only where there is no other way.
+    const bool wired =
+        !variable("PMIX_RANK").empty() || (!variable("PMI_RANK").empty() && !launcher.one_host);
+    launcher.serves_mpi = names.kind == LauncherKind::mpirun || (names.kind == LauncherKind::srun && wired);
     launcher.job = job_of(launcher);
     return launcher;
   }

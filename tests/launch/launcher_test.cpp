@@ -45,6 +45,14 @@ TEST_F(UnderLauncher, SrunGivesThePlaceOnAnUnevenHost) {
   EXPECT_TRUE(meeting_address(launcher).value().starts_with("gpu07:2"));
 }
 
+TEST_F(UnderLauncher, SrunsPmi2IsTriedOnlyAcrossHosts) {
+  set_srun();
+  set({{"PMI_RANK", "25"}});
+  EXPECT_TRUE(outer_launcher().value().serves_mpi);
+  set({{"SLURM_STEP_TASKS_PER_NODE", "28"}});
+  EXPECT_FALSE(outer_launcher().value().serves_mpi);
+}
+
 TEST_F(UnderLauncher, TwoStepsOfAJobMeetOnDifferentPorts) {
   set_srun();
   const auto first = meeting_address(outer_launcher().value());
