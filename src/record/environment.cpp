@@ -33,6 +33,17 @@ std::optional<int> count_variable(const char* name) {
   return count;
 }
 
+/// The variables of the innermost launcher that started this process as a rank.
+const std::pair<const char*, const char*>* rank_variables() {
+  // Slurm gives a batch script the variables of task 0 of the whole allocation, though it started no others.
+  const bool batch_script = variable("ENVIRONMENT") == "BATCH" && variable("SLURM_STEP_ID").empty();
+  for (const auto& names : kRankVariables) {
+    if (batch_script && std::string_view(names.first) == "SLURM_PROCID") continue;
+    if (count_variable(names.first)) return &names;
+  }
+  return nullptr;
+}
+
 std::string normalised(std::string text) {
   std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
   for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
@@ -131,17 +142,13 @@ std::uint64_t number_variable(const char* name, std::uint64_t fallback, std::uin
 }
 
 std::optional<int> launcher_rank() {
-  for (const auto& [rank, ranks] : kRankVariables) {
-    if (const std::optional<int> found = count_variable(rank)) return found;
-  }
-  return std::nullopt;
+  const auto* names = rank_variables();
+  return names != nullptr ? count_variable(names->first) : std::nullopt;
 }
 
 std::optional<int> launcher_ranks() {
-  for (const auto& [rank, ranks] : kRankVariables) {
-    if (count_variable(rank)) return count_variable(ranks);
-  }
-  return std::nullopt;
+  const auto* names = rank_variables();
+  return names != nullptr ? count_variable(names->second) : std::nullopt;
 }
 
 format::Fields describe_process() {

@@ -48,6 +48,13 @@ TEST_F(RecordCommand, RanksUnderALauncherShareAFolderAndOnlyTheFirstSpeaks) {
   EXPECT_EQ(read_written(scratch / "run").size(), 3U);
 }
 
+TEST_F(RecordCommand, ASlurmBatchScriptIsNoRankOfItsAllocation) {
+  const Outcome outcome = run(R"(export ENVIRONMENT=BATCH SLURM_PROCID=0 SLURM_NTASKS=4
+                                 collsight record -o script $JOB; SLURM_STEP_ID=0 collsight record -o step $JOB)");
+  EXPECT_FALSE(read_written(scratch / "script").at(0).process.contains("ranks")) << outcome;
+  EXPECT_EQ(format::field(read_written(scratch / "step").at(0).process, "ranks"), "4");
+}
+
 TEST_F(RecordCommand, PassesArgumentsStreamsAndStatusThrough) {
   const Outcome outcome = run(
       R"(echo in | collsight record -o run sh -c 'cat; printf "<%s>" "$@"; exit 7' - '' '[a,b]' -o --help -- why)");
