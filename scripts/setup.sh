@@ -57,7 +57,8 @@ need_build_packages() {
 }
 
 need_test_packages() {
-  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev procps sqlite3 xz-utils zstd
+  need_build_packages libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev procps sqlite3 xz-utils zstd \
+    iproute2
 }
 
 # A build/ that is already configured keeps its settings.
