@@ -1,16 +1,14 @@
 #include "output/perfetto/packets.hpp"
 
 #include <algorithm>
-#include <protozero/pbf_writer.hpp>
 #include <queue>
 #include <set>
 
 #include "base/text.hpp"
+#include "output/perfetto/message.hpp"
 
 namespace collsight::perfetto {
 namespace {
-
-using Message = protozero::pbf_writer;
 
 constexpr std::uint32_t kTracePacket = 1;
 
@@ -58,7 +56,7 @@ class FreeLanes {
 
 Packets::Packets(std::function<void(std::string_view)> sink, std::int64_t origin_ns)
     : sink_(std::move(sink)), origin_ns_(origin_ns) {
-  Message(packet_).add_uint32(packet::kFlags, packet::kStateCleared);
+  Message(packet_).add_uint64(packet::kFlags, packet::kStateCleared);
   send_packet();
 }
 
@@ -68,8 +66,8 @@ TrackId Packets::process(std::int32_t pid, std::string_view name) {
     Message track(whole, packet::kTrack);
     track.add_uint64(descriptor::kId, ++tracks_);
     Message process(track, descriptor::kProcess);
-    process.add_int32(descriptor::kPid, pid);
-    process.add_string(descriptor::kProcessName, printable(name));
+    process.add_int64(descriptor::kPid, pid);
+    process.add_bytes(descriptor::kProcessName, printable(name));
   }
   send_packet();
   return tracks_;
@@ -81,8 +79,8 @@ TrackId Packets::track(TrackId process, std::string_view name, bool counts) {
     Message track(whole, packet::kTrack);
     track.add_uint64(descriptor::kId, ++tracks_);
     track.add_uint64(descriptor::kParent, process);
-    track.add_string(descriptor::kName, printable(name));
-    if (counts) track.add_message(descriptor::kCounter, std::string());
+    track.add_bytes(descriptor::kName, printable(name));
+    if (counts) track.add_bytes(descriptor::kCounter, std::string());
   }
   send_packet();
   return tracks_;
@@ -92,7 +90,7 @@ TrackId Packets::counter(TrackId process, std::string_view name) { return track(
 
 void Packets::value(TrackId counter, Nanos time, double value) {
   Message message(event_);
-  message.add_enum(event::kType, event::kCounter);
+  message.add_int64(event::kType, event::kCounter);
   message.add_uint64(event::kTrack, counter);
   message.add_double(event::kValue, value);
   send_event(time);
@@ -118,7 +116,7 @@ void Packets::row(TrackId process, std::string_view name, std::string_view categ
 
 void Packets::begin(TrackId track, std::string_view category, const Slice& slice) {
   Message message(event_);
-  message.add_enum(event::kType, event::kBegin);
+  message.add_int64(event::kType, event::kBegin);
   message.add_uint64(event::kTrack, track);
   message.add_uint64(event::kCategory, intern(kCategories, category));
   message.add_uint64(event::kName, intern(kEvents, slice.name));
@@ -129,7 +127,7 @@ void Packets::begin(TrackId track, std::string_view category, const Slice& slice
       each.add_int64(annotation::kWhole, *whole);
     if (const auto* real = std::get_if<double>(&argument.value)) each.add_double(annotation::kReal, *real);
     if (const auto* text = std::get_if<std::string>(&argument.value))
-      each.add_string(annotation::kText, printable(*text));
+      each.add_bytes(annotation::kText, printable(*text));
   }
   for (const FlowId flow : slice.flows_out) message.add_fixed64(event::kFlow, flow);
   if (!known(slice.end)) {
@@ -141,7 +139,7 @@ void Packets::begin(TrackId track, std::string_view category, const Slice& slice
 // Perfetto follows a flow in order of time. A receive may begin before its send, but cannot end before it.
 void Packets::end(TrackId track, Nanos time, const std::vector<FlowId>& flows_in) {
   Message message(event_);
-  message.add_enum(event::kType, event::kEnd);
+  message.add_int64(event::kType, event::kEnd);
   message.add_uint64(event::kTrack, track);
   for (const FlowId flow : flows_in) message.add_fixed64(event::kEndingFlow, flow);
   send_event(time);
@@ -156,7 +154,7 @@ std::uint64_t Packets::intern(Names kind, std::string_view name) {
   // `InternedData` lists the kinds in the same order, from 1.
   Message entry(all, kind + 1U);
   entry.add_uint64(interned::kId, id);
-  entry.add_string(interned::kText, printable(name));
+  entry.add_bytes(interned::kText, printable(name));
   return id;
 }
 
@@ -164,9 +162,9 @@ void Packets::send_event(Nanos time) {
   Message message(packet_);
   message.add_uint64(packet::kTimestamp,
                      static_cast<std::uint64_t>(std::max<std::int64_t>(0, origin_ns_ + time.count())));
-  message.add_uint32(packet::kFlags, packet::kNeedsState);
-  if (!new_names_.empty()) message.add_message(packet::kNames, new_names_);
-  message.add_message(packet::kEvent, event_);
+  message.add_uint64(packet::kFlags, packet::kNeedsState);
+  if (!new_names_.empty()) message.add_bytes(packet::kNames, new_names_);
+  message.add_bytes(packet::kEvent, event_);
   new_names_.clear();
   event_.clear();
   send_packet();
@@ -175,8 +173,8 @@ void Packets::send_event(Nanos time) {
 void Packets::send_packet() {
   // 1 is the tracing service's own.
   constexpr std::uint32_t kOurSequence = 2;
-  Message(packet_).add_uint32(packet::kSequence, kOurSequence);
-  Message(framed_).add_message(kTracePacket, packet_);
+  Message(packet_).add_uint64(packet::kSequence, kOurSequence);
+  Message(framed_).add_bytes(kTracePacket, packet_);
   sink_(framed_);
   packet_.clear();
   framed_.clear();
