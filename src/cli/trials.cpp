@@ -4,6 +4,7 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "base/terminal.hpp"
 #include "cli/command.hpp"
 #include "launch/interrupt.hpp"
 #include "trials/run.hpp"
@@ -58,10 +59,11 @@ class Trials final : public Command {
       fmt::print(stderr, "Trials on {} with {} ranks, from seed {}.\n", name(placement.backend), draw_.ranks,
                  seed);
     }
-    trials::run_trials(folder, draw_, placement, [](std::size_t over, std::size_t all) {
-      fmt::print(stderr, "trial {} of {}\r", over + 1, all);
+    const bool redraws = takes_escape_codes(stderr);
+    trials::run_trials(folder, draw_, placement, [redraws](std::size_t over, std::size_t all) {
+      fmt::print(stderr, "trial {} of {}{}", over + 1, all, redraws ? '\r' : '\n');
     });
-    fmt::print(stderr, "\n");
+    if (redraws) fmt::print(stderr, "\n");
     launch::honour_interruption();
   }
 

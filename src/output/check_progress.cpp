@@ -1,9 +1,10 @@
 #include "output/check_progress.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cstdio>
+
+#include "base/terminal.hpp"
 
 namespace collsight {
 namespace {
@@ -14,7 +15,7 @@ constexpr std::size_t kLoggedParts = 4;
 
 }  // namespace
 
-CheckProgress::CheckProgress() : redraws_(::isatty(STDERR_FILENO) != 0) {}
+CheckProgress::CheckProgress() : redraws_(takes_escape_codes(stderr)) {}
 
 CheckProgress::~CheckProgress() {
   if (redraws_ && !shown_.empty()) std::fputs(kEraseLine, stderr);
