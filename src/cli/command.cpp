@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "output/outline.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -25,6 +26,44 @@ Number number_in(const std::string& text) {
   const std::optional<Number> number = to_number<Number>(text);
   if (number && std::isfinite(static_cast<double>(*number))) return *number;
   throw Error("\"{}\" is not a {}", text, std::is_integral_v<Number> ? "whole number" : "number");
+}
+
+using Commands = std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>>;
+
+Commands declare_commands(CLI::App& app) {
+  app.name("collsight")->description("Measures, records and explains NCCL collectives.");
+  app.set_version_flag("--version", "collsight " COLLSIGHT_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("Exit status: 0 no finding, 1 a finding, 2 could not do it.");
+
+  Commands commands;
+  for (const Listing* listing : listings()) {
+    auto& [parser, command] =
+        commands.emplace_back(app.add_subcommand(listing->name, listing->summary), listing->make());
+    Options options(parser);
+    command->declare(options);
+  }
+  return commands;
+}
+
+OptionOutline outline_option(const CLI::Option& option) {
+  OptionOutline outline{.help = option.get_description(),
+                        .required = option.get_required(),
+                        .many = option.get_expected_max() > 1};
+  for (const std::string& name : option.get_snames()) outline.names.push_back("-" + name);
+  for (const std::string& name : option.get_lnames()) outline.names.push_back("--" + name);
+  if (option.get_expected_max() > 0) outline.value = option.get_type_name();
+  if (outline.names.empty() && outline.value.empty()) outline.value = option.get_name(true);
+  return outline;
+}
+
+CommandOutline outline_command(const CLI::App& parser) {
+  CommandOutline outline{parser.get_name(), parser.get_description(), parser.get_footer()};
+  // A command that has no footer of its own inherits the program's.
+  if (parser.get_parent() != nullptr && outline.footer == parser.get_parent()->get_footer())
+    outline.footer = "";
+  for (const CLI::Option* option : parser.get_options()) outline.options.push_back(outline_option(*option));
+  return outline;
 }
 
 }  // namespace
@@ -127,19 +166,17 @@ void Options::footer(const std::string& text) { app_->footer(text); }
 Listing::Listing(int place, const char* name, const char* summary, Make make) noexcept
     : place(place), name(name), summary(summary), make(make), next(std::exchange(newest_listing, this)) {}
 
-int dispatch(int argc, const char* const* argv) {
-  CLI::App app("Measures, records and explains NCCL collectives.", "collsight");
-  app.set_version_flag("--version", "collsight " COLLSIGHT_VERSION);
-  app.require_subcommand(0, 1);
-  app.footer("Exit status: 0 no finding, 1 a finding, 2 could not do it.");
+ProgramOutline outline_program() {
+  CLI::App app;
+  const Commands commands = declare_commands(app);
+  ProgramOutline outline{outline_command(app)};
+  for (const auto& [parser, command] : commands) outline.commands.push_back(outline_command(*parser));
+  return outline;
+}
 
-  std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>> commands;
-  for (const Listing* listing : listings()) {
-    auto& [parser, command] =
-        commands.emplace_back(app.add_subcommand(listing->name, listing->summary), listing->make());
-    Options options(parser);
-    command->declare(options);
-  }
+int dispatch(int argc, const char* const* argv) {
+  CLI::App app;
+  const Commands commands = declare_commands(app);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

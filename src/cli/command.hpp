@@ -15,6 +15,10 @@ class App;
 class Option;
 }  // namespace CLI
 
+namespace collsight {
+struct ProgramOutline;
+}  // namespace collsight
+
 namespace collsight::cli {
 
 /// Exit statuses.
@@ -93,6 +97,9 @@ template <class Kind>
 std::unique_ptr<Command> make() {
   return std::make_unique<Kind>();
 }
+
+/// What the commands declare.
+ProgramOutline outline_program();
 
 /// Runs the command that the arguments name, and gives the exit status.
 int dispatch(int argc, const char* const* argv);

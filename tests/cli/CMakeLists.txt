@@ -1,3 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 collsight_test(cli SOURCES ${sources})
 add_dependencies(cli_test collsight nccl-replay)
+if(TARGET collsight-mpi-worker)
+  add_dependencies(cli_test collsight-mpi-worker)
+endif()

@@ -1,0 +1,36 @@
+// The program's commands and options as plain data, and what is made from them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace collsight {
+
+struct OptionOutline {
+  std::vector<std::string> names;  ///< "-o" and "--output"; none for an argument.
+  std::string value;               ///< "DIR" or "nccl|mpi"; empty for a flag.
+  std::string help;
+  bool required = false;
+  bool many = false;  ///< An argument that takes all the words that are left.
+};
+
+struct CommandOutline {
+  std::string name;
+  std::string summary;
+  std::string footer;
+  std::vector<OptionOutline> options;
+};
+
+struct ProgramOutline {
+  CommandOutline program;
+  std::vector<CommandOutline> commands;
+};
+
+std::string bash_completion(const ProgramOutline& outline);
+std::string zsh_completion(const ProgramOutline& outline);
+std::string fish_completion(const ProgramOutline& outline);
+
+/// collsight(1), in roff.
+std::string manual_page(const ProgramOutline& outline);
+
+}  // namespace collsight
