@@ -11,6 +11,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(src)
+include(cmake/Packages.cmake)
 if(COLLSIGHT_TESTS)
   enable_testing()
   add_subdirectory(tests)

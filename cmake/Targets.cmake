@@ -1,4 +1,6 @@
 # The kinds of target. Each takes SOURCES, and USES for the targets that it may call.
+# An installation has the layout of the build's bin, lib, libexec and share, since the program finds its parts
+# relative to itself.
 
 function(collsight_target target)
   cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
@@ -19,6 +21,37 @@ function(collsight_program name folder)
   add_executable(${name})
   collsight_target(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  if(folder MATCHES "^(bin|libexec)$")
+    # An archive carries libraries in lib/collsight. Those of a module or a conda environment stay where they are.
+    # A build with a path of its own would have it padded with empty entries, which mean the current folder.
+    set_target_properties(${name} PROPERTIES
+      INSTALL_RPATH "$ORIGIN/../lib/collsight" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+    install(TARGETS ${name} DESTINATION ${folder})
+    set_property(GLOBAL APPEND PROPERTY COLLSIGHT_PROGRAMS $<TARGET_FILE:${name}>)
+  endif()
+endfunction()
+
+# Another name for a program in bin.
+function(collsight_link name program)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  file(CREATE_LINK ${program} ${PROJECT_BINARY_DIR}/bin/${name} SYMBOLIC)
+  install(FILES ${PROJECT_BINARY_DIR}/bin/${name} DESTINATION bin)
+endfunction()
+
+# A source file that the program reads as it runs, at PATH under the build or the installation.
+function(collsight_file source path)
+  configure_file(${source} ${PROJECT_BINARY_DIR}/${path} COPYONLY)
+  get_filename_component(folder ${path} DIRECTORY)
+  install(FILES ${PROJECT_BINARY_DIR}/${path} DESTINATION ${folder})
+endfunction()
+
+# A file at PATH that holds what `collsight ARGUMENT...` prints.
+function(collsight_printed path)
+  set(file ${PROJECT_BINARY_DIR}/${path})
+  get_filename_component(folder ${path} DIRECTORY)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
+  add_custom_command(TARGET collsight POST_BUILD COMMAND collsight ${ARGN} > ${file} BYPRODUCTS ${file})
+  install(FILES ${file} DESTINATION ${folder})
 endfunction()
 
 # A library that loads into users' jobs. It exports only what the version script EXPORTS lists, carries
@@ -33,6 +66,7 @@ function(collsight_plugin name exports)
   endif()
   set_target_properties(${name} PROPERTIES
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib LINK_DEPENDS ${script})
+  install(TARGETS ${name} DESTINATION lib)
 endfunction()
 
 # The tests of one folder. Those that time real processes pass SERIAL, and then run alone.

@@ -5,6 +5,12 @@ set_source_files_properties(command.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
 
 # Called by one of these names, collsight stands in for that program of nccl-tests.
 foreach(test all_reduce all_gather reduce_scatter broadcast reduce alltoall alltoallv gather scatter sendrecv hypercube)
-  add_custom_command(TARGET collsight POST_BUILD
-    COMMAND ${CMAKE_COMMAND} -E create_symlink collsight $<TARGET_FILE_DIR:collsight>/${test}_perf)
+  collsight_link(${test}_perf collsight)
 endforeach()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  collsight_printed(share/man/man1/collsight.1 manual)
+  collsight_printed(share/bash-completion/completions/collsight completion bash)
+  collsight_printed(share/zsh/site-functions/_collsight completion zsh)
+  collsight_printed(share/fish/vendor_completions.d/collsight.fish completion fish)
+endif()
