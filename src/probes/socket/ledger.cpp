@@ -69,6 +69,23 @@ Tally& Ledger::add(int descriptor, format::SocketCall call) {
   return *first;
 }
 
+std::optional<ThreadTotals> Ledger::totals() const {
+  if (use_ != Use::ready) return std::nullopt;
+  std::optional<ThreadTotals> sums;
+  for (const Tally* first : buckets_) {
+    for (const Tally* tally = first; tally != nullptr; tally = tally->next) {
+      if (!sums) sums = {.thread = static_cast<std::int32_t>(thread_)};
+      sums->rank = std::max(sums->rank, tally->rank);
+      const bool sends = tally->call == format::SocketCall::send;
+      if (!sends && tally->call != format::SocketCall::recv) continue;
+      (sends ? sums->send_calls : sums->recv_calls) += tally->calls.get();
+      (sends ? sums->send_bytes : sums->recv_bytes) += tally->bytes.get();
+      sums->delayed_calls += tally->delayed_calls.get();
+    }
+  }
+  return sums;
+}
+
 void Ledger::report(std::uint64_t blocked_before, std::vector<format::SocketUse>& uses) {
   if (use_ != Use::ready) return;
   for (Tally& tally : waits_) report(tally, blocked_before, uses);

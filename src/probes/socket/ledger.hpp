@@ -5,11 +5,13 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "format/records.hpp"
 #include "probes/socket/descriptors.hpp"
+#include "probes/socket/totals.hpp"
 
 namespace collsight::socket_probe {
 
@@ -105,6 +107,9 @@ class Ledger {
   /// as far as it has got.
   void report(std::uint64_t blocked_before, std::vector<format::SocketUse>& uses);
   void report(Tally& tally, std::uint64_t blocked_before, std::vector<format::SocketUse>& uses);
+
+  /// Empty if the ledger is free, or its thread has used no connection.
+  [[nodiscard]] std::optional<ThreadTotals> totals() const;
 
  private:
   static constexpr unsigned kBuckets = 128;

@@ -242,4 +242,15 @@ bool change_delay(const char* text) noexcept try {
   return false;
 }
 
+std::size_t read_totals(ThreadTotals* threads, std::size_t room) noexcept {
+  const SlowPath slow;
+  std::size_t count = 0;
+  for (const Ledger& ledger : Ledger::all()) {
+    const std::optional<ThreadTotals> totals = ledger.totals();
+    if (totals && count < room) threads[count] = *totals;
+    if (totals) ++count;
+  }
+  return count;
+}
+
 }  // namespace collsight::socket_probe

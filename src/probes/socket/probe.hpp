@@ -42,4 +42,7 @@ bool apply_delay(const Delay& delay, Tally& tally, std::uint64_t bytes) noexcept
 /// False, after a warning, if `text` is not understood.
 bool change_delay(const char* text) noexcept;
 
+/// See `TotalsFunction`.
+std::size_t read_totals(ThreadTotals* threads, std::size_t room) noexcept;
+
 }  // namespace collsight::socket_probe

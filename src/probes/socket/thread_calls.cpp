@@ -1,4 +1,4 @@
-// The probe's own two functions, and the inheritance of a rank by new threads.
+// The probe's own functions, and the inheritance of a rank by new threads.
 #include <pthread.h>
 
 #include <cerrno>
@@ -45,3 +45,7 @@ COLLSIGHT_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* att
 COLLSIGHT_EXPORT void collsight_socket_rank(int rank) { self.rank = rank < 0 ? -1 : rank; }
 
 COLLSIGHT_EXPORT int collsight_socket_delay(const char* spec) { return change_delay(spec) ? 0 : 1; }
+
+COLLSIGHT_EXPORT std::size_t collsight_socket_totals(ThreadTotals* threads, std::size_t room) {
+  return read_totals(threads, room);
+}
