@@ -53,7 +53,7 @@ need_packages() {
 need_build_packages() {
   need_packages cmake ninja-build g++ libsimdjson-dev libzstd-dev zlib1g-dev \
     libcli11-dev libfmt-dev nlohmann-json3-dev libopenmpi-dev openmpi-bin \
-    libsqlite3-dev "$@"
+    libsqlite3-dev libtomlplusplus-dev "$@"
 }
 
 need_test_packages() {

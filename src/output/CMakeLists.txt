@@ -3,4 +3,5 @@ collsight_library(output SOURCES ${sources} USES collsight::diagnose nlohmann_js
   collsight::check collsight::predict collsight::compare collsight::trials)
 find_package(SQLite3 REQUIRED)
 target_link_libraries(collsight_output PRIVATE SQLite::SQLite3)
+target_link_libraries(collsight_output PUBLIC collsight::lab)
 include(report/assets.cmake)

@@ -3,6 +3,7 @@
 #include "backends/mpi/mpi_world.hpp"
 #include "base/files.hpp"
 #include "bench/worker.hpp"
+#include "lab/lab_worker.hpp"
 #include "trials/trial_worker.hpp"
 
 int main(int argc, char** argv) {
@@ -12,7 +13,7 @@ int main(int argc, char** argv) {
     if (arguments.size() == 3 && arguments[0] == "--relay") {
       write_file(arguments[2], bench::broadcast_text(arguments[1]));
     } else if (!trials::serve_trials(arguments, *world)) {
-      bench::run_worker(arguments, *world);
+      if (!lab::serve_lab(arguments, *world)) bench::run_worker(arguments, *world);
     }
   });
 }

@@ -7,5 +7,6 @@ namespace collsight::page {
 
 std::string_view style();
 std::string_view script();
+std::string_view lab_script();
 
 }  // namespace collsight::page
