@@ -70,7 +70,7 @@ std::string lab_summary(const lab::Results& results) {
   for (const lab::PartResults& part : results.parts) {
     if (part.effects.empty()) continue;
     text += fmt::format("\n## {}\n", in_markdown(part.part->title));
-    text += markdown_table(effect_rows(part, Figures::exact), 1);
+    text += markdown_table(effect_rows(part, LabDigits::exact), 1);
     if (!part.part->about.empty()) text += '\n' + in_markdown(in_one_line(part.part->about)) + '\n';
   }
   return text;

@@ -97,7 +97,7 @@ std::string lab_part_html(const lab::PartResults& results) {
   if (results.effects.empty()) {
     html += "<p>None of its runs has ended well.</p>\n";
   } else if (compares) {
-    html += "<div class=\"pair\">" + lab_table_html(effect_rows(results, Figures::rounded), 1) + "</div>\n";
+    html += "<div class=\"pair\">" + lab_table_html(effect_rows(results, LabDigits::rounded), 1) + "</div>\n";
     if (results.effects.front().size) {
       html +=
           "<p class=\"aside\">The cycles of one replicate share their processes and sockets. The intervals "

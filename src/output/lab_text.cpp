@@ -101,9 +101,9 @@ TextRows check_rows(const lab::Results& results) {
   return rows;
 }
 
-TextRows effect_rows(const lab::PartResults& part, Figures figures) {
+TextRows effect_rows(const lab::PartResults& part, LabDigits digits) {
   const std::string& response = part.part->response;
-  const bool as_time = figures == Figures::rounded && response.ends_with("_us");
+  const bool as_time = digits == LabDigits::rounded && response.ends_with("_us");
   const std::string measure = as_time ? response.substr(0, response.size() - 3) : response;
   TextRows rows{{"case", "samples", "median " + measure}};
   const bool compares = part.part->cases.size() > 1;
@@ -134,7 +134,7 @@ std::string lab_text(const lab::Results& results) {
   }
   for (const lab::PartResults& part : results.parts) {
     if (!part.effects.empty())
-      text += '\n' + wrapped(part.part->title) + lined_up(effect_rows(part, Figures::rounded));
+      text += '\n' + wrapped(part.part->title) + lined_up(effect_rows(part, LabDigits::rounded));
   }
   return fmt::format("{}\nReport: {}\nrun_dir={}\n", text, printable((results.folder / kLabReport).string()),
                      printable(results.folder.string()));

@@ -13,7 +13,7 @@ namespace collsight {
 /// The first holds the headings.
 using TextRows = std::vector<std::vector<std::string>>;
 
-enum class Figures : std::uint8_t { exact, rounded };
+enum class LabDigits : std::uint8_t { exact, rounded };
 
 /// "All 47 runs ended well, and all 9 checks pass."
 std::string lab_verdict(const lab::Results& results);
@@ -23,7 +23,7 @@ std::string failure_text(const lab::FailedRun& run);
 std::string in_one_line(std::string text);
 
 TextRows check_rows(const lab::Results& results);
-TextRows effect_rows(const lab::PartResults& part, Figures figures);
+TextRows effect_rows(const lab::PartResults& part, LabDigits digits);
 
 /// All of it for the terminal. The last line is `run_dir=PATH`.
 std::string lab_text(const lab::Results& results);
