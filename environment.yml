@@ -11,7 +11,7 @@ dependencies:
   # What is built then runs with this glibc or any newer, so the plugins load in older containers too.
   - sysroot_linux-64 2.28.*
   - cli11
-  - fmt
+  - fmt <13
   - libsqlite
   - nlohmann_json
   - simdjson

@@ -1,6 +1,7 @@
 #include "bench/starvation.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <filesystem>
@@ -23,7 +24,7 @@ std::vector<int> nccl_threads_of(int rank) {
     std::string name;
     std::getline(std::ifstream(task.path() / "comm"), name);
     const int thread = to_number<int>(task.path().filename().string()).value_or(0);
-    if (thread != ::gettid() && (name.starts_with("NCCL") || name == rank_thread_name(rank))) {
+    if (thread != ::syscall(SYS_gettid) && (name.starts_with("NCCL") || name == rank_thread_name(rank))) {
       threads.push_back(thread);
     }
   }

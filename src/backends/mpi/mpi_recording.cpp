@@ -1,6 +1,7 @@
 #include "backends/mpi/mpi_recording.hpp"
 
 #include <fmt/core.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "record/environment.hpp"
@@ -32,7 +33,7 @@ MpiRecording::MpiRecording(std::uint64_t id, int rank, int ranks, const std::str
                                          {"id", fmt::format("{:016x}", id)},
                                          {"rank", std::to_string(rank)},
                                          {"ranks", std::to_string(ranks)},
-                                         {"thread", std::to_string(::gettid())}},
+                                         {"thread", std::to_string(::syscall(SYS_gettid))}},
                                         record::Holds::until_retracted)};
 }
 

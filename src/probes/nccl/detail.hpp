@@ -1,6 +1,7 @@
 // What callbacks consult: how much to record, and which thread they are on.
 #pragma once
 
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <array>
@@ -33,7 +34,7 @@ inline void note_thread(std::atomic<std::uint32_t>& role, ThisThread& thread) {
   const std::int32_t pid = detail.pid.load(kRelaxed);
   if (thread.pid != pid) [[unlikely]] {
     thread.pid = pid;
-    thread.id = static_cast<std::uint32_t>(::gettid());
+    thread.id = static_cast<std::uint32_t>(::syscall(SYS_gettid));
   }
   if (role.load(kRelaxed) != thread.id) role.store(thread.id, kRelaxed);
 }

@@ -1,5 +1,8 @@
 #include "probes/nccl/roster.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -50,7 +53,7 @@ void Roster::add(Communicator& comm, NextPlugin* next) {
   comm.fact.insert({{"kind", "comm"},
                     {"number", std::to_string(member.comm)},
                     {"slot", std::to_string(member.slot)},
-                    {"thread", std::to_string(::gettid())}});
+                    {"thread", std::to_string(::syscall(SYS_gettid))}});
   // Under the lock, so that the first mask that NCCL gets already has the next plugin's part.
   if (next != nullptr) next->init(comm);
   entries_.push_back({&comm, std::move(member)});
