@@ -18,11 +18,22 @@ Variables merged(Variables winners, Variables others) {
   return winners;
 }
 
+/// The first Open MPI on PATH, such as a conda environment's. Debian's plain `mpirun` may be MPICH's.
+std::optional<std::filesystem::path> find_open_mpirun() {
+  if (const std::optional<std::filesystem::path> sibling = find_program("ompi_info")) {
+    for (const char* name : {"mpirun.openmpi", "mpirun"}) {
+      std::error_code ignored;
+      if (std::filesystem::exists(sibling->parent_path() / name, ignored))
+        return sibling->parent_path() / name;
+    }
+  }
+  return find_program("mpirun");
+}
+
 /// Runs `worker` as every rank, over TCP on the loopback interface. Only the ranks get `preload`.
 Invocation through_mpirun(Invocation worker, const Variables& preload, const Placement& placement,
                           const std::filesystem::path& scratch) {
-  std::optional<std::filesystem::path> mpirun = find_program("mpirun.openmpi");
-  if (!mpirun) mpirun = find_program("mpirun");
+  const std::optional<std::filesystem::path> mpirun = find_open_mpirun();
   if (!mpirun) throw Error("mpirun is not on PATH; install Open MPI (Debian and Ubuntu: openmpi-bin)");
   std::vector<std::string> words{"--allow-run-as-root",
                                  "--oversubscribe",
