@@ -3,6 +3,10 @@ if(NOT programs)
   return()
 endif()
 
+if(POLICY CMP0207)
+  cmake_policy(SET CMP0207 NEW)
+endif()
+
 # MPI must be the one whose mpirun starts the ranks. An older system C++ runtime than the machine's own could keep
 # its NCCL from loading.
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR libraries

@@ -34,6 +34,6 @@ for plugin in "$lib"/*.so; do
 done
 
 COLLSIGHT_DIR=run NCCL_PROFILER_PLUGIN=$lib/libnccl-profiler-collsight.so COLLSIGHT_LEVEL=steps \
-  on_old_glibc ./replay 5 "$root"/tests/fixtures/callbacks/collectives.[01].txt
-grep -qa 'ncclFloat32\|ranks' run/*.nccl.*.collsight || fail "The profiler plugin recorded nothing."
-echo "The profiler plugin recorded a replay."
+  LD_PRELOAD=$lib/libcollsight-socket.so on_old_glibc ./replay 5 "$root"/tests/fixtures/callbacks/collectives.[01].txt
+grep -qa comm_end run/*.nccl.*.collsight || fail "The profiler plugin recorded nothing."
+echo "The profiler plugin recorded a replay, with the socket probe preloaded."
