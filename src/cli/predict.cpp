@@ -1,10 +1,9 @@
 #include <cstdio>
 
+#include "cli/source.hpp"
 #include "cli/word_lists.hpp"
 #include "model/cost_table.hpp"
-#include "model/measurements_file.hpp"
 #include "output/prediction.hpp"
-#include "trace/recording.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -56,7 +55,9 @@ class PredictCommand final : public Command {
       std::fputs((json_ ? prediction_json(prediction) : prediction_text(prediction)).c_str(), stdout);
       return kNoFinding;
     }
-    const predict::Bill bill = predict::price_workload(read_recording(recording_, run_), prices, terms_);
+    const Source job(recording_, run_);
+    const predict::Bill bill = predict::price_workload(job.trace(), prices, terms_);
+    job.print_notes();
     std::fputs((json_ ? bill_json(bill) : bill_text(bill)).c_str(), stdout);
     return bill.items.front().slower ? kFinding : kNoFinding;
   }
@@ -64,7 +65,10 @@ class PredictCommand final : public Command {
  private:
   [[nodiscard]] Measurements read_table(const std::filesystem::path& path) const {
     if (holds_cost_tables(path)) return read_cost_tables(path, collective_);
-    return read_measurements(path);
+    const Source source({path}, {.collective = collective_});
+    Measurements table = source.measurements();
+    source.print_notes();
+    return table;
   }
 
   [[nodiscard]] Measurements read_tables() const {
