@@ -1,2 +1,3 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-collsight_library(check SOURCES ${sources} USES collsight::measure collsight::diagnose collsight::launch)
+collsight_library(check SOURCES ${sources} USES collsight::measure collsight::compare
+  collsight::diagnose collsight::launch)

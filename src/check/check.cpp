@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "check/conclusion.hpp"
 #include "check/failure.hpp"
+#include "check/pairwise.hpp"
 #include "launch/interrupt.hpp"
 
 namespace collsight::check {
@@ -15,7 +16,8 @@ namespace {
 constexpr std::size_t kLogLinesShown = 12;
 constexpr Bytes kLongestLogShown = Bytes{16} << 20U;
 
-launch::Work work_for(const CheckResult& run, format::Level level) {
+launch::Work work_for(const CheckResult& run, const CheckOptions& options) {
+  const format::Level level = options.level;
   const bool mpi = run.placement.backend == launch::BackendKind::mpi;
   const std::optional<std::filesystem::path> worker =
       launch::installed(mpi ? launch::kMpiWorker : launch::kNcclWorker);
@@ -24,8 +26,11 @@ launch::Work work_for(const CheckResult& run, format::Level level) {
                 installed_path(mpi ? launch::kMpiWorker : launch::kNcclWorker).string(),
                 mpi ? "install Open MPI (Debian and Ubuntu: libopenmpi-dev) and " : "");
   }
+  const std::optional<bench::PairPass> pairs = plan_pairs(options, run.placement, run.folder);
+  std::vector<std::string> arguments = pairs ? to_arguments(*pairs) : std::vector<std::string>{};
+  std::ranges::move(to_arguments(run.plan), std::back_inserter(arguments));
   return {.program = *worker,
-          .arguments = to_arguments(run.plan),
+          .arguments = arguments,
           .variables = {{"COLLSIGHT_DIR", std::filesystem::absolute(run.folder.recording())},
                         {"COLLSIGHT_LEVEL", std::string(name(level))}},
           .logs = run.folder.ranks(),
@@ -88,7 +93,7 @@ std::optional<CheckResult> run_check(const CheckOptions& options, const CheckLis
   run.planned_series = count_series(run.plan, placement.ranks);
 
   Watch watch(placement, run.folder, options.timeout);
-  launch::Job job(placement, work_for(run, options.level));
+  launch::Job job(placement, work_for(run, options));
   if (!placement.leads()) {
     watch.follow(job);
     return std::nullopt;
@@ -101,12 +106,14 @@ std::optional<CheckResult> run_check(const CheckOptions& options, const CheckLis
   job.stop();
   const std::optional<Finding> failure =
       find_failed_rank(watched, [&job](int rank) { return job.log_of(rank).string(); });
-  require_start(watched, failure, job);
+  std::error_code ignored;
+  std::filesystem::remove_all(run.folder.scratch(), ignored);
+  if (!exists(run.folder.measurements(), ignored)) require_start(watched, failure, job);
 
   run.outcome = watched.outcome;
   GrowingMeasurements(run.folder.measurements()).read_into(run.measurements);
   add_setup(run, watched, options.level);
-  conclude(run, failure);
+  conclude(run, failure, options.thresholds);
   write_measurements(run.folder.measurements(), run.measurements);
   return run;
 }

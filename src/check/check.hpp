@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "check/options.hpp"
+#include "check/slow_pairs.hpp"
 #include "check/watch.hpp"
 #include "diagnose/diagnosis.hpp"
 
@@ -16,9 +17,11 @@ struct CheckResult {
   RunFolder folder;
   Outcome outcome = Outcome::finished;
   std::size_t planned_series = 0;
-  Measurements measurements;   ///< As far as the run came.
-  std::optional<Trace> trace;  ///< None if nothing was recorded.
-  Diagnosis diagnosis;         ///< With the ranks that died, hung or got wrong data among its findings.
+  Measurements measurements;         ///< As far as the run came.
+  std::optional<Trace> trace;        ///< None if nothing was recorded.
+  std::optional<PairVerdict> pairs;  ///< None without a finished pairwise pass.
+  bool speed_judged = false;
+  Diagnosis diagnosis;  ///< With the ranks that died, hung or got wrong data among its findings.
 };
 
 struct CheckListener {

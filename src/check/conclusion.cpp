@@ -4,6 +4,8 @@
 
 #include "base/error.hpp"
 #include "check/failure.hpp"
+#include "check/pairwise.hpp"
+#include "launch/rank_variables.hpp"
 #include "measure/choices.hpp"
 #include "trace/recording.hpp"
 
@@ -93,18 +95,29 @@ void add_notes(CheckResult& run) {
                                                                     : "ended",
                                 measured, run.planned_series));
   }
+  if (!launch::can_connect_again(run.placement))
+    notes.emplace_back("Under mpirun, the pairwise pass needs NCCL_COMM_ID=HOST:PORT, with rank 0's host.");
   if (const auto meaning = meaning_of_times(run.placement)) notes.push_back(*meaning);
-  notes.emplace_back("Absolute speed was not judged: there is no baseline or threshold to hold it against.");
 }
 
 }  // namespace
 
-void conclude(CheckResult& run, const std::optional<Finding>& failure) {
+void conclude(CheckResult& run, const std::optional<Finding>& failure, const Thresholds& thresholds) {
   diagnose_recording(run);
   if (run.outcome != Outcome::finished) account_for_failure(run, failure);
-  if (const std::optional<Finding> wrong = find_wrong_data(run.measurements))
-    add_finding(run.diagnosis, *wrong);
+  const std::optional<Finding> wrong = find_wrong_data(run.measurements);
+  if (wrong) add_finding(run.diagnosis, *wrong);
+  run.pairs = read_pairs(run.folder, run.measurements);
+  if (run.pairs) add_pair_findings(*run.pairs, run.diagnosis);
   add_notes(run);
+  // A sweep that broke off has a finding of its own, and may not have come to its best sizes.
+  if (run.outcome != Outcome::finished || wrong) return;
+  run.speed_judged = thresholds.any();
+  if (run.speed_judged) {
+    judge_speed(thresholds, run.plan.stages.front(), run.measurements, run.diagnosis);
+  } else {
+    run.diagnosis.notes.emplace_back("Absolute speed was not judged: give --min-busbw or --baseline.");
+  }
 }
 
 }  // namespace collsight::check

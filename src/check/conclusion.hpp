@@ -6,6 +6,6 @@
 namespace collsight::check {
 
 /// Fills in the run's trace and diagnosis. `failure` is the rank that ended it, if one did.
-void conclude(CheckResult& run, const std::optional<Finding>& failure);
+void conclude(CheckResult& run, const std::optional<Finding>& failure, const Thresholds& thresholds = {});
 
 }  // namespace collsight::check

@@ -99,6 +99,7 @@ bench::Plan plan_check(const CheckOptions& options, const launch::Placement& pla
                 show_bytes(sizes.back()), placement.ranks);
   }
   for (const bench::Fault& fault : plan.faults) require_possible(fault, options, placement);
+  require_testable(options.thresholds, plan.stages.front(), placement.ranks);
   return plan;
 }
 

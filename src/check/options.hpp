@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "bench/plan.hpp"
+#include "check/thresholds.hpp"
 #include "format/level.hpp"
 #include "launch/placement.hpp"
 
@@ -22,6 +23,8 @@ struct CheckOptions {
   format::Level level = format::Level::steps;
   Nanos timeout = std::chrono::seconds{15};     ///< With no rank moving.
   Nanos time_limit = std::chrono::seconds{30};  ///< Of the sweep.
+  bool pairwise = true;
+  Thresholds thresholds;
 };
 
 /// Refuses what cannot work, before any rank starts. It leaves the plan's files empty.

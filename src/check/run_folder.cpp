@@ -44,7 +44,7 @@ void refuse_foreign_files(const RunFolder& folder) {
   std::error_code ignored;
   // In this order, because another rank of the job may be making `ranks` and then the others meanwhile.
   for (const fs::path& path :
-       {folder.measurements(), folder.recording(), folder.report(), folder.verdict()}) {
+       {folder.measurements(), folder.recording(), folder.report(), folder.verdict(), folder.pairs()}) {
     if (fs::exists(path, ignored) && !fs::exists(folder.ranks(), ignored)) {
       throw Error("{} is not from a run of check and would be replaced; choose another folder with -o",
                   path.string());
@@ -65,7 +65,7 @@ void remove_earlier_run(const RunFolder& folder, const launch::Placement& placem
     remove_files(folder.ranks(), ".log", not_after);
     remove_files(folder.ranks(), ".progress", not_after);
   }
-  for (const fs::path& file : {folder.measurements(), folder.report(), folder.verdict()})
+  for (const fs::path& file : {folder.measurements(), folder.report(), folder.verdict(), folder.pairs()})
     fs::remove(file, ignored);
 }
 

@@ -17,8 +17,11 @@ struct RunFolder {
   [[nodiscard]] std::filesystem::path recording() const { return root / "recording"; }
   [[nodiscard]] std::filesystem::path report() const { return root / "report.html"; }
   [[nodiscard]] std::filesystem::path verdict() const { return root / "verdict.json"; }
+  [[nodiscard]] std::filesystem::path pairs() const { return root / "pairs.csv"; }
   /// Each rank's log and progress.
   [[nodiscard]] std::filesystem::path ranks() const { return root / "ranks"; }
+  /// Only while the ranks run.
+  [[nodiscard]] std::filesystem::path scratch() const { return ranks() / "scratch"; }
 };
 
 /// `chosen`, or else a new folder in collsight-runs, named for the time or for the launcher's job.

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "cli/command.hpp"
+#include "cli/source.hpp"
 #include "launch/interrupt.hpp"
 #include "output/check_json.hpp"
 #include "output/check_progress.hpp"
@@ -17,6 +18,7 @@ namespace {
 
 /// The data check's sums are exact up to this many.
 constexpr int kMostCheckedRanks = 65536;
+constexpr double kLargestTolerance = 10000;
 constexpr double kSecondsInADay = 86400;
 
 class CheckCommand final : public Command {
@@ -27,12 +29,16 @@ class CheckCommand final : public Command {
     options.flag("--json", json_, "Print one JSON object");
     declare_placement(options);
     declare_sweep(options);
+    declare_acceptance(options);
     options.footer("Under mpirun, srun or torchrun, each process runs one rank and rank 0 prints.");
   }
 
   int run() override {
     options_.timeout = from_seconds(timeout_s_);
     options_.time_limit = from_seconds(time_limit_s_);
+    options_.pairwise = !no_pairwise_;
+    options_.thresholds.tolerance = tolerance_percent_ / 100;
+    if (!baseline_.empty()) read_baseline();
     const std::optional<check::CheckResult> result = run_with_progress();
     if (result) publish(*result);
     const bool found = result && result->diagnosis.verdict == Verdict::findings;
@@ -90,6 +96,32 @@ class CheckCommand final : public Command {
         .between(0.001, kSecondsInADay);
   }
 
+  void declare_acceptance(Options& options) {
+    const auto least = [this](const std::string& text) {
+      check::parse_least_bandwidths(text, options_.thresholds);
+    };
+    options
+        .parsed("--min-busbw", least,
+                "Fail below this peak bus bandwidth: 400, or all_reduce=400,all_to_all=40")
+        .value_name("GB/S");
+    const Option baseline =
+        options.path("--baseline", baseline_, "Fail if slower than this earlier run or nccl-tests log");
+    options.number("--tolerance", tolerance_percent_, "How much slower than the baseline a size may be")
+        .value_name("PERCENT")
+        .between(0, kLargestTolerance)
+        .needs(baseline);
+    options.flag("--no-pairwise", no_pairwise_,
+                 "Leave out the pass that times each rank's link to each other");
+  }
+
+  void read_baseline() {
+    // Only rank 0 judges, and the other hosts may not have the file.
+    if (const auto launcher = launch::outer_launcher(); launcher && launcher->rank != 0) return;
+    const Source source(baseline_);
+    options_.thresholds.baseline = source.measurements();
+    source.print_notes();
+  }
+
   std::optional<check::CheckResult> run_with_progress() {
     CheckProgress progress;
     const auto starting = [](const launch::Placement& placement) {
@@ -102,7 +134,8 @@ class CheckCommand final : public Command {
     write_file(run.folder.report(), html_report({.title = "Check of " + placement_text(run.placement),
                                                  .diagnosis = &run.diagnosis,
                                                  .trace = run.trace ? &*run.trace : nullptr,
-                                                 .measurements = &run.measurements}));
+                                                 .measurements = &run.measurements,
+                                                 .pairs = run.pairs ? &*run.pairs : nullptr}));
     const std::string json = check_json(run);
     std::fputs((json_ ? json : check_text(run)).c_str(), stdout);
     const bool printed = std::fflush(stdout) == 0;
@@ -116,6 +149,9 @@ class CheckCommand final : public Command {
   check::CheckOptions options_;
   double timeout_s_ = to_seconds(options_.timeout);
   double time_limit_s_ = to_seconds(options_.time_limit);
+  std::filesystem::path baseline_;
+  double tolerance_percent_ = 100 * options_.thresholds.tolerance;
+  bool no_pairwise_ = false;
   bool json_ = false;
 };
 

@@ -4,7 +4,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "check/run_folder.hpp"
+#include "check/pairwise.hpp"
 #include "cli/command.hpp"
 #include "cli/saved_verdict.hpp"
 #include "cli/source.hpp"
@@ -43,6 +43,9 @@ class ReportCommand : public Command {
       restore_verdict(verdict, diagnosis);
       report.diagnosis = &diagnosis;
     }
+    const std::optional<check::PairVerdict> pairs =
+        source_.chooses_run() ? std::nullopt : check::read_pairs({source_.path()}, measurements);
+    if (pairs) report.pairs = &*pairs;
     if (output_ == "-") {
       fmt::print("{}", html_report(report));
     } else {

@@ -23,6 +23,7 @@ enum class Cause : std::uint8_t {
   poor_algorithm,
   transport_fallback,
   settings_differ,
+  too_slow,  ///< Than a threshold or a baseline that the user gave.
   dip,
   unstable,
 };

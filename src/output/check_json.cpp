@@ -2,6 +2,7 @@
 
 #include "check/highlights.hpp"
 #include "output/diagnosis_json.hpp"
+#include "output/pairs.hpp"
 
 namespace collsight {
 
@@ -14,7 +15,7 @@ std::string check_json(const check::CheckResult& run) {
   document["interrupted"] = run.outcome == check::Outcome::interrupted;
   document["series"] = run.measurements.series.size();
   document["planned_series"] = run.planned_series;
-  document["speed_judged"] = false;
+  document["speed_judged"] = run.speed_judged;
   document["speed"] = Json::array();
   for (const check::Highlight& best : check::highlights_of(run.measurements)) {
     document["speed"].push_back({{"collective", name(best.collective)},
@@ -23,6 +24,7 @@ std::string check_json(const check::CheckResult& run) {
                                  {"busbw_gbps", best.bus_gbps},
                                  {"busbw_size_bytes", best.best}});
   }
+  document["pairs"] = run.pairs ? pairs_json(*run.pairs) : Json();
   document["setup"] = run.measurements.setup;
   document["folder"] = run.folder.root.string();
   document["report"] = run.folder.report().string();

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "check/highlights.hpp"
 #include "output/diagnosis_text.hpp"
+#include "output/pairs.hpp"
 
 namespace collsight {
 namespace {
@@ -56,9 +57,10 @@ std::string placement_text(const launch::Placement& placement) {
 }
 
 std::string check_text(const check::CheckResult& run) {
-  return fmt::format("{}\n{}: {}.\n{}\nReport: {}\n", verdict_text(run.diagnosis),
+  return fmt::format("{}\n{}: {}.\n{}{}\nReport: {}\n", verdict_text(run.diagnosis),
                      placement_text(run.placement), data_text(run.measurements),
-                     speed_table(run.measurements), printable(run.folder.report().string()));
+                     speed_table(run.measurements), run.pairs ? '\n' + pairs_text(*run.pairs) : "",
+                     printable(run.folder.report().string()));
 }
 
 }  // namespace collsight

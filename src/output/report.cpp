@@ -1,5 +1,6 @@
 #include "output/report.hpp"
 
+#include "output/pairs.hpp"
 #include "output/report/assets.hpp"
 #include "output/report/data.hpp"
 #include "output/report/frame.hpp"
@@ -16,6 +17,7 @@ Json page_data(const Report& report) {
                                                     : page::curves_json(matches)},
           {"summary", report.diagnosis != nullptr ? page::summary_json(*report.diagnosis) : Json()},
           {"scenes", page::scenes_json(trace, matches, report.diagnosis)},
+          {"pairs", report.pairs != nullptr ? pairs_json(*report.pairs) : Json()},
           {"settings", page::settings_json(trace, report.measurements)}};
 }
 

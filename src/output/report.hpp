@@ -10,6 +10,10 @@
 
 namespace collsight {
 
+namespace check {
+struct PairVerdict;
+}
+
 /// Any of the three sources may be null. The page leaves out the sections that need it.
 struct Report {
   std::string title;
@@ -17,6 +21,7 @@ struct Report {
   const Trace* trace = nullptr;
   const Measurements* measurements = nullptr;
   std::vector<std::string> notes;  ///< Shown with the verdict, beside the diagnosis's own.
+  const check::PairVerdict* pairs = nullptr;
 };
 
 std::string html_report(const Report& report);

@@ -47,7 +47,8 @@ TEST_F(MpiCheck, LateRankIsNamedAndWhyAgrees) {
 
 TEST_F(MpiCheck, SlowLinkToOnePeerSlowsTheCollectivesThatCrossIt) {
   const Outcome outcome =
-      run("collsight check -o run -b 64K -e 64K --collectives all_to_all --inject slow-link=1-2:30000");
+      run("collsight check -o run -b 64K -e 64K --collectives all_to_all --no-pairwise --inject "
+          "slow-link=1-2:30000");
   EXPECT_GT(median(read_measurements(scratch / "run").series.at(0).times_us), 15000) << outcome;
 }
 

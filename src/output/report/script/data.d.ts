@@ -107,9 +107,26 @@ interface Settings {
   }[];
 }
 
+interface PairLink {
+  sender: number;
+  receiver: number;
+  bandwidth_gbps: number;
+  slow: boolean;
+}
+
+interface Pairs {
+  size_bytes: number;
+  /** By rank. */
+  hosts: string[];
+  usual_within_host_gbps: number | null;
+  usual_between_hosts_gbps: number | null;
+  links: PairLink[];
+}
+
 interface PageData {
   curves: Curves;
   summary: Summary | null;
   scenes: Scene[];
+  pairs: Pairs | null;
   settings: Settings;
 }

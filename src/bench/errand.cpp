@@ -1,0 +1,35 @@
+#include "bench/errand.hpp"
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+
+#include "bench/worker.hpp"
+
+namespace collsight::bench {
+
+void run_errand(const std::filesystem::path& progress, World& world,
+                const std::function<void(Backend&, ProgressLog&)>& work) {
+  std::map<int, ProgressLog> logs;
+  for (const int rank : world.own_ranks()) logs.try_emplace(rank, progress_file(progress, rank));
+  on_each_rank(world, [&](int rank) {
+    ProgressLog& log = logs.at(rank);
+    // Outside the `try`, so that an error does not release it.
+    std::unique_ptr<Backend> backend;
+    try {
+      backend = world.connect(rank);
+      log.count_call();
+      backend->align();
+      work(*backend, log);
+      backend->align();
+      backend.reset();
+      log.end(RankState::finished, "");
+    } catch (const std::exception& error) {
+      log.end(RankState::failed, error.what());
+      std::fprintf(stderr, "rank %d: %s\n", rank, error.what());
+      std::_Exit(kWorkerFailed);
+    }
+  });
+}
+
+}  // namespace collsight::bench

@@ -1,0 +1,30 @@
+// Names the host, rank or link that accounts for the slow pairs of a pairwise pass.
+#pragma once
+
+#include <vector>
+
+#include "bench/pairs.hpp"
+#include "diagnose/finding.hpp"
+
+namespace collsight::check {
+
+struct PairVerdict {
+  bench::PairTimes times;
+  std::array<double, 2> usual_us{};  ///< Within a host, and between hosts.
+  std::vector<bool> slow;            ///< For each of the links.
+  std::vector<Finding> findings;     ///< Hosts, then ranks, then links, each the slowest first.
+
+  /// A link's speed over that of the usual link of its kind.
+  [[nodiscard]] double share(const bench::PairTime& link) const {
+    return usual_us[times.crosses_hosts(link) ? 1 : 0] / link.time_us;
+  }
+};
+
+/// A link is slow under this share of the usual speed. Lanes and ports fail by halves, so it is between a
+/// half and one; but ranks that share CPUs or a GPU differ by that much through their scheduling alone.
+constexpr double kSlowShare = 0.7;
+constexpr double kSlowShareWhenSharing = 0.4;
+
+PairVerdict judge_pairs(bench::PairTimes times, double slow_share);
+
+}  // namespace collsight::check
