@@ -91,6 +91,7 @@ Words bench_words(const Campaign& campaign, const std::vector<Collective>& colle
   add_list(words, "--topology-tier", tables.tiers);
   add_list(words, "--dtype", tables.types);
   add_list(words, "--bytes-grid", tables.messages);
+  if (tables.largest) words.insert(words.end(), {"--maxbytes", std::to_string(*tables.largest)});
   words.insert(words.end(), {"--output-dir", std::filesystem::absolute(tables.folder), "--resume"});
   if (!campaign.launcher) words.insert(words.end(), {"--ranks", std::to_string(campaign.per_node)});
   return words;

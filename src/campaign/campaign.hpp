@@ -48,7 +48,7 @@ struct RoundResult {
   std::optional<launch::Exit> exit;  ///< None if the tables had all its rows.
   std::size_t missing_rows = 0;
 
-  [[nodiscard]] bool failed() const { return (exit && !exit->clean()) || missing_rows > 0; }
+  [[nodiscard]] bool failed() const { return exit && !exit->clean(); }
 };
 
 /// On an interruption it asks the launcher to end its ranks, and returns.

@@ -80,6 +80,7 @@ TablePlan plan_tables(const TableWishes& wishes, int world, int per_host) {
   const std::vector<Batch> groups = plan_groups(wishes, plan.grid, world);
 
   std::size_t too_small = 0;
+  std::size_t too_large = 0;
   for (const Collective collective : collectives) {
     for (Batch batch : groups) {
       batch.collective = collective;
@@ -90,11 +91,21 @@ TablePlan plan_tables(const TableWishes& wishes, int world, int per_host) {
           return size_of_message(collective, message, batch.ranks()) <
                  total_size(collective, 1, type, batch.ranks());
         });
+        too_large += std::erase_if(batch.messages, [&](Bytes message) {
+          return wishes.largest && size_of_message(collective, message, batch.ranks()) > wishes.largest;
+        });
         if (!batch.messages.empty()) plan.batches.push_back(batch);
       }
     }
   }
-  if (plan.batches.empty()) throw Error("no size gives each rank an element; raise --bytes-grid");
+  if (plan.batches.empty()) {
+    throw Error("the plan is empty: {}",
+                too_large > 0 ? "raise --maxbytes" : "no size of --bytes-grid gives each rank an element");
+  }
+  if (too_large > 0) {
+    plan.notes.push_back(fmt::format("Left out {} with a buffer of over {}; --maxbytes moves that limit.",
+                                     counted(too_large, "row"), show_bytes(wishes.largest.value_or(0))));
+  }
   if (too_small > 0) {
     plan.notes.push_back(
         fmt::format("Left out {} whose size would give a rank no element.", counted(too_small, "row")));

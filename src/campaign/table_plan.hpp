@@ -19,9 +19,11 @@ struct TableWishes {
   std::vector<int> shape;
   std::vector<Bytes> messages;
   std::vector<DataType> types;
+  std::optional<Bytes> largest;  ///< Rows whose size in nccl-tests' terms is larger are left out.
   std::filesystem::path folder;  ///< For a table of each collective, or else
   std::filesystem::path file;    ///< the one table of the only collective.
 
+  [[nodiscard]] bool writes() const { return !folder.empty() || !file.empty(); }
   [[nodiscard]] std::filesystem::path table_of(Collective collective) const {
     return file.empty() ? folder / cost_table_name(collective) : file;
   }

@@ -38,7 +38,7 @@ std::optional<PairVerdict> read_pairs(const RunFolder& folder, const Measurement
   const auto backend = measurements.setup.find("backend");
   const bool own_gpus = backend != measurements.setup.end() && backend->second == "nccl" &&
                         !measurements.setup.contains("share_gpu");
-  return judge_pairs(std::move(times), own_gpus ? kSlowShare : kSlowShareWhenSharing);
+  return judge_pairs(std::move(times), own_gpus ? kSlowOnOwnGpus : kSlowWhenSharing);
 }
 
 void add_pair_findings(const PairVerdict& pairs, Diagnosis& diagnosis) {

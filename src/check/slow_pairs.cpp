@@ -180,10 +180,13 @@ class PairBlame {
 
 }  // namespace
 
-PairVerdict judge_pairs(bench::PairTimes times, double slow_share) {
+PairVerdict judge_pairs(bench::PairTimes times, Slowness slowness) {
   PairVerdict verdict{std::move(times)};
   verdict.usual_us = usual_times_us(verdict.times);
-  for (const PairTime& link : verdict.times.links) verdict.slow.push_back(verdict.share(link) < slow_share);
+  for (const PairTime& link : verdict.times.links) {
+    const double share = verdict.share(link);
+    verdict.slow.push_back(share < slowness.share && link.time_us * (1 - share) > slowness.longer_us);
+  }
   PairBlame blame(verdict);
   blame.blame_parts();
   blame.blame_links();

@@ -20,11 +20,17 @@ struct PairVerdict {
   }
 };
 
-/// A link is slow under this share of the usual speed. Lanes and ports fail by halves, so it is between a
-/// half and one; but ranks that share CPUs or a GPU differ by that much through their scheduling alone.
-constexpr double kSlowShare = 0.7;
-constexpr double kSlowShareWhenSharing = 0.4;
+/// A link is slow if it is both.
+struct Slowness {
+  double share = 0;      ///< Under this share of the usual speed,
+  double longer_us = 0;  ///< and this much longer than the usual time.
+};
 
-PairVerdict judge_pairs(bench::PairTimes times, double slow_share);
+/// Lanes and ports fail by halves, so the share is between a half and one.
+constexpr Slowness kSlowOnOwnGpus{0.7, 20};
+/// Ranks that share CPUs or a GPU differ by more than that through their scheduling alone.
+constexpr Slowness kSlowWhenSharing{0.4, 500};
+
+PairVerdict judge_pairs(bench::PairTimes times, Slowness slowness);
 
 }  // namespace collsight::check

@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/bench_flags.hpp"
+#include "cli/bench_tables.hpp"
 #include "cli/placement_options.hpp"
 #include "launch/interrupt.hpp"
 #include "model/measurements_file.hpp"
@@ -67,10 +68,12 @@ class BenchCommand final : public Command {
                  "Use nccl-tests' table and defaults, as all_reduce_perf and the other links do");
     declare_nccl_tests_flags(options, flags_);
     options.path("-J,--output_file", nccl_tests_file_, "Write nccl-tests' JSON").value_name("FILE");
+    tables_.declare(options);
     options.footer("Under mpirun, srun or torchrun, each process runs its ranks and the first prints.");
   }
 
   int run() override {
+    if (tables_.wanted()) return tables_.run(flags_, json_, output_);
     if ((flags_.as_nccl_tests || !nccl_tests_file_.empty()) && flags_.collectives.size() != 1)
       throw Error("nccl-tests' table and JSON hold one collective; name just one");
     const measure::Benchmark benchmark = measure::plan_benchmark(flags_);
@@ -137,6 +140,7 @@ class BenchCommand final : public Command {
   measure::Flags flags_{.collectives = {Collective::all_reduce}};
   std::filesystem::path output_;
   std::filesystem::path nccl_tests_file_;
+  BenchTables tables_;
   bool json_ = false;
 };
 

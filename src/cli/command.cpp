@@ -160,6 +160,21 @@ Option Options::list(const std::string& names, std::vector<std::string>& target,
   return Option(option);
 }
 
+void Options::heading(const std::string& heading) { app_->option_defaults()->group(heading); }
+
+std::vector<OptionUse> Options::uses() const {
+  std::vector<OptionUse> uses;
+  for (const CLI::Option* option : app_->get_options()) {
+    const std::vector<std::string>& names = option->get_lnames();
+    OptionUse& use = uses.emplace_back(OptionUse{names.empty() ? option->get_name() : "--" + names.front()});
+    for (const std::string& value : option->results()) {
+      use.words.push_back(use.name);
+      if (option->get_expected_min() > 0) use.words.push_back(value);
+    }
+  }
+  return uses;
+}
+
 void Options::stop_at_first_argument() { app_->positionals_at_end(); }
 void Options::footer(const std::string& text) { app_->footer(text); }
 

@@ -44,6 +44,12 @@ class Option {
   CLI::Option* option_;
 };
 
+/// An option, and how it was given.
+struct OptionUse {
+  std::string name;                ///< Its first long one.
+  std::vector<std::string> words;  ///< That would give it again; none if it was not given.
+};
+
 /// `names` is "-o,--output" for an option and a bare word for an argument. A target that holds a value
 /// shows it as the default.
 class Options {
@@ -62,6 +68,11 @@ class Options {
   /// Calls `parse` for each use of the option. An `Error` from it is shown with the option's name.
   Option parsed(const std::string& names, const std::function<void(const std::string&)>& parse,
                 const std::string& help);
+
+  /// The options that are declared from now on stand under this in the help.
+  void heading(const std::string& heading);
+  /// Every option, in the order of their declaration.
+  [[nodiscard]] std::vector<OptionUse> uses() const;
 
   /// Ends the options at the first argument, so that the rest can be another program's command line.
   void stop_at_first_argument();

@@ -12,6 +12,7 @@ class Grid {
  public:
   explicit Grid(std::vector<int> shape);
 
+  [[nodiscard]] const std::vector<int>& shape() const { return shape_; }
   [[nodiscard]] int tiers() const { return static_cast<int>(shape_.size()); }
   [[nodiscard]] int ranks() const { return span(0); }
   /// How many ranks share their coordinates above `tier`.

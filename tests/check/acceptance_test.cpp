@@ -38,12 +38,20 @@ TEST_F(Acceptance, PairwisePassNamesALinkThatNoCollectiveCrossed) {
     EXPECT_THAT(scratch.read(page), HasSubstr(R"("slow":true)"));
 }
 
+TEST_F(Acceptance, NcclRanksTimeEveryLinkThoughOneHasNoPartner) {
+  for (const char* gpus : {"1", "3"}) {
+    const Outcome outcome =
+        run(std::string("STAND_IN_GPUS=") + gpus + " collsight check -o run --ranks 3 -e 64");
+    EXPECT_EQ(verdict()["pairs"]["links"].size(), 6) << outcome;
+  }
+}
+
 TEST_F(Acceptance, LeastBandwidthSetsTheStatus) {
   const Outcome missed = check("--min-busbw 1e-9,all_gather=5000");
   EXPECT_EQ(missed.status, 1) << missed;
   EXPECT_THAT(missed.out,
               testing::AllOf(HasSubstr("all_gather reached"), Not(HasSubstr("all_reduce reached"))));
-  EXPECT_THAT(run("collsight why run").out, HasSubstr("below --min-busbw"));
+  EXPECT_THAT(run("collsight report run -o -").out, HasSubstr("below --min-busbw"));
   EXPECT_THAT(check("--min-busbw 1e-9").out, HasSubstr("meets --min-busbw"));
   EXPECT_FALSE(too_slow());
   EXPECT_EQ(verdict()["speed_judged"], true);

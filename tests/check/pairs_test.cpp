@@ -19,12 +19,14 @@ std::vector<std::string> blamed(int hosts, int per_host, IsSlow is_slow) {
     times.hosts.push_back("n" + std::to_string(rank / per_host));
   for (int from = 0; from < times.ranks(); ++from) {
     for (int to = 0; to < times.ranks(); ++to) {
-      const double usual = (from / per_host == to / per_host ? 10 : 100) * (1 + (from + 2 * to) % 5 / 100.0);
+      const double usual =
+          (from / per_host == to / per_host ? 100 : 1000) * (1 + (from + 2 * to) % 5 / 100.0);
       if (from != to) times.links.push_back({from, to, is_slow(from, to) ? 2 * usual : usual, 3});
     }
   }
   std::vector<std::string> summaries;
-  for (const Finding& finding : judge_pairs(times, kSlowShare).findings) summaries.push_back(finding.summary);
+  for (const Finding& finding : judge_pairs(times, kSlowOnOwnGpus).findings)
+    summaries.push_back(finding.summary);
   return summaries;
 }
 

@@ -2,6 +2,7 @@
 // ranks under mpirun get their communicator's id without linking MPI.
 #include "backends/mpi/mpi_world.hpp"
 #include "base/files.hpp"
+#include "bench/known_series.hpp"
 #include "bench/pair_pass.hpp"
 #include "bench/worker.hpp"
 #include "lab/lab_worker.hpp"
@@ -14,7 +15,7 @@ int main(int argc, char** argv) {
     if (arguments.size() == 3 && arguments[0] == "--relay") {
       write_file(arguments[2], bench::broadcast_text(arguments[1]));
     } else if (!trials::serve_trials(arguments, *world)) {
-      if (bench::serve_pairs(arguments, *world)) return;
+      if (bench::serve_pairs(arguments, *world) || bench::serve_rest_of_plan(arguments, *world)) return;
       if (!lab::serve_lab(arguments, *world)) bench::run_worker(arguments, *world);
     }
   });

@@ -2,6 +2,7 @@
 #include "backends/nccl/nccl_world.hpp"
 #include "backends/nccl/survey.hpp"
 #include "base/files.hpp"
+#include "bench/known_series.hpp"
 #include "bench/pair_pass.hpp"
 #include "bench/worker.hpp"
 #include "lab/lab_worker.hpp"
@@ -13,7 +14,7 @@ int main(int argc, char** argv) {
     if (arguments.size() >= 3 && arguments[0] == "--survey") {
       write_file(arguments[2], bench::survey(arguments[1], arguments.subspan(3)));
     } else if (const auto world = bench::open_nccl_world(); !trials::serve_trials(arguments, *world)) {
-      if (bench::serve_pairs(arguments, *world)) return;
+      if (bench::serve_pairs(arguments, *world) || bench::serve_rest_of_plan(arguments, *world)) return;
       if (!lab::serve_lab(arguments, *world)) bench::run_worker(arguments, *world);
     }
   });
