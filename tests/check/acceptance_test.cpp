@@ -46,6 +46,13 @@ TEST_F(Acceptance, NcclRanksTimeEveryLinkThoughOneHasNoPartner) {
   }
 }
 
+TEST_F(Acceptance, NcclRanksMeetAgainForThePassUnderALauncher) {
+  const Outcome outcome = run(R"sh(
+    export STAND_IN_GPUS=2 WORLD_SIZE=2 LOCAL_WORLD_SIZE=2 MASTER_ADDR=head MASTER_PORT=29500
+    RANK=1 LOCAL_RANK=1 collsight check -o run -e 64 & RANK=0 LOCAL_RANK=0 collsight check -o run -e 64; wait)sh");
+  EXPECT_EQ(verdict()["pairs"]["links"].size(), 2) << outcome;
+}
+
 TEST_F(Acceptance, LeastBandwidthSetsTheStatus) {
   const Outcome missed = check("--min-busbw 1e-9,all_gather=5000");
   EXPECT_EQ(missed.status, 1) << missed;
