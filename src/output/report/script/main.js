@@ -27,7 +27,14 @@ function drawPage() {
     : [];
   // What answers the reader's question goes first: where the job stopped, or how fast the benchmark ran.
   const leading = [scenes[0]?.stopped ? timeline : null, curves.source === "benchmark" ? speed : null];
-  const ordered = new Set([...leading, pairsSection(pairs, summary?.culprits ?? []), ...overview, timeline, speed, settingsSection(settings)]);
+  const ordered = new Set([
+    ...leading,
+    pairsSection(pairs, summary?.culprits ?? []),
+    ...overview,
+    timeline,
+    speed,
+    settingsSection(settings),
+  ]);
   const sections = [...ordered].flatMap((each) => each ?? []);
   const links = sections.map((each) =>
     html("a", { href: `#${each.id}` }, each.firstChild?.textContent ?? ""),

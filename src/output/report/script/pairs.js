@@ -3,7 +3,9 @@
 /** @param {Pairs} pairs @param {PairLink} link */
 function pairShare(pairs, link) {
   const within = pairs.hosts[link.sender] === pairs.hosts[link.receiver];
-  return link.bandwidth_gbps / ((within ? pairs.usual_within_host_gbps : pairs.usual_between_hosts_gbps) ?? 1);
+  return (
+    link.bandwidth_gbps / ((within ? pairs.usual_within_host_gbps : pairs.usual_between_hosts_gbps) ?? 1)
+  );
 }
 
 /** @param {number} share */
@@ -30,7 +32,10 @@ function pairMap(pairs, culprits, relative) {
       const link = pairs.links.find(({ sender, receiver }) => sender === row && receiver === column);
       const ends = `Rank ${row} (${pairs.hosts[row]}) → rank ${column} (${pairs.hosts[column]})`;
       if (!link) return [ends];
-      return [ends, `${showSpeed(link.bandwidth_gbps)}, ${showPairShare(pairShare(pairs, link))} of the usual`];
+      return [
+        ends,
+        `${showSpeed(link.bandwidth_gbps)}, ${showPairShare(pairShare(pairs, link))} of the usual`,
+      ];
     },
   };
 }
@@ -58,7 +63,17 @@ function pairsSection(pairs, culprits) {
     "Pairs",
     `The best speed at which each rank sent ${showBytes(pairs.size_bytes)} to each other, while all other ranks did the same in ` +
       "pairs. The usual speed is the median of the links within a host, or of those between hosts.",
-    html("div", { class: "keys" }, choice, `Measured: ${showExact(pairs.links.length)} of ${counted(all, "link")}.`),
-    html("div", { class: "pair" }, plot.element, figure("The slowest links", table(["Link", "Bandwidth", "Of the usual"], rows, 1))),
+    html(
+      "div",
+      { class: "keys" },
+      choice,
+      `Measured: ${showExact(pairs.links.length)} of ${counted(all, "link")}.`,
+    ),
+    html(
+      "div",
+      { class: "pair" },
+      plot.element,
+      figure("The slowest links", table(["Link", "Bandwidth", "Of the usual"], rows, 1)),
+    ),
   );
 }
