@@ -4,6 +4,8 @@ add_subdirectory(record)
 add_subdirectory(probes/nccl)
 add_subdirectory(probes/socket)
 add_subdirectory(probes/cupti)
+add_subdirectory(rules)
+add_subdirectory(tuner)
 
 if(COLLSIGHT_PROBES_ONLY)
   return()

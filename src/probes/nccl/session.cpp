@@ -11,6 +11,7 @@
 #include "probes/nccl/identity.hpp"
 #include "probes/nccl/next_plugin.hpp"
 #include "probes/nccl/roster.hpp"
+#include "probes/nccl/tuner_digest.hpp"
 #include "record/environment.hpp"
 #include "record/level_request.hpp"
 #include "record/warning.hpp"
@@ -51,6 +52,9 @@ void begin_session(Process& process, const Introduction& told) {
   detail.sample =
       static_cast<std::uint32_t>(record::number_variable("COLLSIGHT_SAMPLE", 1, 1, kSparsestSample));
   process.roster = std::make_shared<Roster>(process.recording, record::requested_level());
+  if (const std::string digest = process.recording ? tuner_digest() : ""; !digest.empty()) {
+    record::state_fact({{"kind", "tuner"}, {"digest", digest}}, record::Holds::until_retracted);
+  }
 
   if (const std::string name = record::variable("COLLSIGHT_NEXT_PROFILER"); !name.empty()) {
     process.next = NextPlugin::load(name, told.version);
