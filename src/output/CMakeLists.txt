@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp perfetto/*.cpp)
 collsight_library(output SOURCES ${sources} USES collsight::diagnose nlohmann_json::nlohmann_json
-  collsight::check collsight::predict collsight::campaign collsight::compare collsight::trials)
+  collsight::check collsight::predict collsight::campaign collsight::compare collsight::tune collsight::trials)
 find_package(SQLite3 REQUIRED)
 target_link_libraries(collsight_output PUBLIC collsight::lab)
 target_link_libraries(collsight_output PRIVATE ${SQLite3_LIBRARIES})

@@ -6,6 +6,7 @@
 #include "bench/pair_pass.hpp"
 #include "bench/worker.hpp"
 #include "lab/lab_worker.hpp"
+#include "search/worker.hpp"
 #include "trials/trial_worker.hpp"
 
 int main(int argc, char** argv) {
@@ -15,6 +16,7 @@ int main(int argc, char** argv) {
       write_file(arguments[2], bench::survey(arguments[1], arguments.subspan(3)));
     } else if (const auto world = bench::open_nccl_world(); !trials::serve_trials(arguments, *world)) {
       if (bench::serve_pairs(arguments, *world) || bench::serve_rest_of_plan(arguments, *world)) return;
+      if (search::serve_search(arguments, *world)) return;
       if (!lab::serve_lab(arguments, *world)) bench::run_worker(arguments, *world);
     }
   });

@@ -95,9 +95,12 @@ function drawLine(line, x, y) {
 /** @param {Estimate} value */
 const showInterval = (value) => `${showNumber(value[1])} – ${showNumber(value[2])}`;
 
+/** @param {number} width @returns {Frame} */
+const curveFrame = (width) => ({ left: 76, right: width - 16, top: 8, bottom: 290 });
+
 /** @param {Quantity} quantity @param {Line[]} lines @param {number} width @returns {Drawing} */
 function drawCurves(quantity, lines, width) {
-  const frame = { left: 76, right: width - 16, top: 8, bottom: 290 };
+  const frame = curveFrame(width);
   const height = frame.bottom + 44;
   const dots = lines.flatMap((line) => line.dots);
   if (dots.length === 0) {
@@ -164,6 +167,24 @@ function curveTable(curves) {
   return table(["Collective", "Algorithm", "Size", "Samples", ...values, "Wrong elements"], rows, 2);
 }
 
+/** @param {{name: string}[]} lines @param {boolean[]} shown @param {Plot[]} plots */
+function lineToggles(lines, shown, plots) {
+  const keys = lines.map(({ name }, index) => {
+    const toggle = () => {
+      shown[index] = !shown[index];
+      key.setAttribute("aria-pressed", String(shown[index]));
+      for (const plot of plots) plot.redraw();
+    };
+    const key = button(name, toggle, {
+      "aria-pressed": String(shown[index]),
+      title: "Show or hide this line",
+    });
+    key.prepend(lineKey(index));
+    return key;
+  });
+  return html("div", { class: "keys" }, ...keys);
+}
+
 /** @param {Curves} curves */
 function curveCharts(curves) {
   const shown = curves.lines.map(() => true);
@@ -178,18 +199,8 @@ function curveCharts(curves) {
     const visible = () => lines.filter((line) => shown[line.index] && line.dots.length > 0);
     return new Plot(`${quantity.name} against size`, (width) => drawCurves(quantity, visible(), width));
   });
-  const keys = curves.lines.map(({ name }, index) => {
-    const toggle = () => {
-      shown[index] = !shown[index];
-      key.setAttribute("aria-pressed", String(shown[index]));
-      for (const plot of plots) plot.redraw();
-    };
-    const key = button(name, toggle, { "aria-pressed": "true", title: "Show or hide this line" });
-    key.prepend(lineKey(index));
-    return key;
-  });
   return [
-    html("div", { class: "keys" }, ...keys),
+    lineToggles(curves.lines, shown, plots),
     html("div", { class: "pair" }, ...plots.map((plot) => plot.element)),
     folded("Table of values", () => curveTable(curves.lines)),
   ];

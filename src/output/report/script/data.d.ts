@@ -123,7 +123,22 @@ interface Pairs {
   links: PairLink[];
 }
 
+interface TuningChart {
+  title: string;
+  /** What the times are divided by. */
+  against: string;
+  lines: Line[];
+  ranges: { least: number; most: number; choice: string }[];
+}
+
+interface Tuning {
+  charts: TuningChart[];
+  left_out: number;
+  proof: string[][];
+}
+
 interface PageData {
+  tuning?: Tuning;
   curves: Curves;
   summary: Summary | null;
   scenes: Scene[];

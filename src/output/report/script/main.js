@@ -17,7 +17,7 @@ function absentSection({ level, links }) {
 
 function drawPage() {
   /** @type {PageData} */
-  const { curves, summary, scenes, pairs, settings } = JSON.parse(
+  const { curves, summary, scenes, pairs, settings, tuning } = JSON.parse(
     document.getElementById("data")?.textContent ?? "",
   );
   const speed = curvesSection(curves);
@@ -29,6 +29,7 @@ function drawPage() {
   const leading = [scenes[0]?.stopped ? timeline : null, curves.source === "benchmark" ? speed : null];
   const ordered = new Set([
     ...leading,
+    ...tuningSections(tuning),
     pairsSection(pairs, summary?.culprits ?? []),
     ...overview,
     timeline,

@@ -1,0 +1,168 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "cli/source.hpp"
+#include "cli/tune_files.hpp"
+#include "cli/tune_live.hpp"
+#include "output/check_text.hpp"
+#include "output/tuning.hpp"
+#include "tune/ranges.hpp"
+#include "tune/rule_block.hpp"
+#include "tuner/entry.hpp"
+
+namespace collsight::cli {
+namespace {
+
+class TuneCommand final : public Command {
+ public:
+  void declare(Options& options) override {
+    const auto output = [this](const std::string& text) { output_ = text; };
+    const auto ranges = [this](const std::string& text) { ranges_ = tune::parse_ranges(text); };
+    const Option files =
+        options
+            .list("FILE", files_, "Tables as for NVIDIA's optimize_config.py, measurements, or - for stdin")
+            .value_name("");
+    options.parsed("-o,--output", output, "The rules file; its other lines stay (default: nccl_tuner.conf)")
+        .value_name("FILE");
+    options.flag("--dry-run", dry_run_, "Print the rules, and write no rules file");
+    options.flag("--no-header", no_header_, "Put no comment above the rules");
+    options.path("--report", report_, "Write a page with the candidates' curves").value_name("FILE");
+    options.flag("--json", json_, "Print one JSON object");
+    const std::array for_files{
+        files,
+        options.text("-m,--metric", metric_, "What to optimise").one_of({"latency_us", "bandwidth_gbps"}),
+        options.text("--strategy", strategy_, "Wins beyond the noise, or the best single rows")
+            .one_of({"robust", "best"}),
+        options.parsed("--size-ranges", ranges, "Such as 0-1024,1025-64K (default: a range around each size)")
+            .value_name("LIST"),
+        options.flag("--no-auto-ranges", fixed_ranges_, "Ranges that end at 1K, 64K, 1M, 16M and 4G")};
+    live_.declare(options, for_files);
+    options.footer(
+        "Under mpirun, srun or torchrun, each process of --live or --verify runs one rank and rank 0 "
+        "prints.");
+  }
+
+  int run() override {
+    if (live_.wanted()) return tune_live();
+    if (files_.empty())
+      throw Error("give a FILE to make rules from, or --live, or --verify RULES; see collsight tune --help");
+    live_.require_unused();
+    return tune_files();
+  }
+
+ private:
+  int tune_files() {
+    output_ = output_.value_or(kUsualFile);
+    const Source source(files_, {});
+    if (!dry_run_) source.refuse_to_replace(*output_);
+    source.refuse_to_replace(report_);
+    const tune::Sweep sweep =
+        read_sweep(files_, metric_ == "latency_us" ? tune::Metric::latency_us : tune::Metric::bandwidth_gbps);
+    if (ranges_.empty() && fixed_ranges_) ranges_ = tune::fixed_ranges();
+    tune::Tuning tuning =
+        strategy_ == "best" ? tune::choose_best(sweep, ranges_) : tune::choose_robustly(sweep, ranges_);
+    tuning.notes.insert(tuning.notes.begin(), sweep.notes.begin(), sweep.notes.end());
+    TuningView view{
+        .tuning = tuning, .subject = counted(sweep.samples, "sample"), .skipped_rows = sweep.skipped};
+    if (sweep.skipped > 0) view.subject += fmt::format(" ({} skipped)", sweep.skipped);
+    if (!tuning.rules.empty())
+      tuning.notes.emplace_back(
+          "these rules are not proven; `collsight tune --verify RULES` tries them on fresh samples");
+    deliver(tuning, view, fmt::format("Strategy {}, by {}.", strategy_, metric_));
+    if (!report_.empty()) write_file(view.report = report_, tuning_page(view, sweep, nullptr));
+    print(view);
+    return kNoFinding;
+  }
+
+  int tune_live() {
+    const bool verifies = !live_.rules_file().empty();
+    if (!verifies) output_ = output_.value_or(kUsualFile);
+    require_usable_output();
+    std::optional<search::LiveResult> run = live_.run();
+    if (!run) return kNoFinding;
+    tune::Tuning& tuning = run->tuning;
+    const auto any_is = [&tuning](tune::Standing standing) {
+      return std::ranges::count(tuning.rules, standing, &tune::Judged::standing) > 0;
+    };
+    const bool fails = any_is(tune::Standing::wrong_data) ||
+                       (verifies && (any_is(tune::Standing::slower) || any_is(tune::Standing::no_gain)));
+    TuningView view{.tuning = tuning,
+                    .subject = fmt::format("{}, in {}", placement_text(run->placement), show_time(run->took)),
+                    .measured = true,
+                    .verification = verifies};
+    if (verifies && !fails) view.rules_file = absolute(live_.rules_file());
+    deliver(tuning, view, "Each gain is over NCCL's default, on fresh samples.");
+    tune::Sweep sweep;
+    tune::add_measurements(sweep, run->measurements, run->folder);
+    view.report = report_.empty() ? run->folder / "report.html" : report_;
+    write_file(view.report, tuning_page(view, sweep, &run->measurements));
+    write_file(run->folder / "tuning.json", tuning_json(view));
+    print(view);
+    if (verifies && !fails && !any_is(tune::Standing::holds))
+      throw Error("no rule could be tried on these ranks");
+    return fails ? kFinding : kNoFinding;
+  }
+
+  /// Before minutes of search, rather than after.
+  void require_usable_output() const {
+    if (!output_ || dry_run_) return;
+    if (std::error_code absent; equivalent(*output_, live_.rules_file(), absent)) {
+      throw Error("{}: is the file to verify; give --output another name", output_->string());
+    }
+    tune::require_writable(*output_);
+  }
+
+  /// Writes the rules that stand, where there is a file for them.
+  void deliver(tune::Tuning& tuning, TuningView& view, const std::string& method) const {
+    view.plugin = installed_path(std::string("lib/") + tuner::kPluginFile);
+    std::vector<std::string> flaws;
+    if (dry_run_ && !view.verification) {
+      flaws = tune::flaws_of(rules::parse_rules(rule_lines(tuning)), "stdout");
+    } else if (output_ && !dry_run_) {
+      std::vector<std::string> remarks{tuning_headline(view), method};
+      for (const std::string& line : tuning_exports({.tuning = tuning})) remarks.push_back("Needs: " + line);
+      remarks.emplace_back(rules::kRuleFields);
+      flaws = tune::write_block(*output_, tuning.standing_rules(),
+                                no_header_ ? std::vector<std::string>() : remarks);
+      view.rules_file = absolute(*output_);
+    }
+    tuning.notes.insert(tuning.notes.end(), flaws.begin(), flaws.end());
+  }
+
+  static std::string rule_lines(const tune::Tuning& tuning) {
+    std::string lines;
+    for (const rules::Rule& rule : tuning.standing_rules()) lines += rules::show_rule(rule) + '\n';
+    return lines;
+  }
+
+  void print(const TuningView& view) const {
+    if (json_ || dry_run_) fmt::print("{}", json_ ? tuning_json(view) : rule_lines(view.tuning));
+    if (!json_) fmt::print(dry_run_ ? stderr : stdout, "{}", tuning_text(view));
+    std::fflush(stdout);
+    for (const std::string& note : view.tuning.notes) fmt::print(stderr, "collsight: {}\n", printable(note));
+  }
+
+  static constexpr const char* kUsualFile = "nccl_tuner.conf";
+
+  std::vector<std::string> files_;
+  std::optional<std::filesystem::path> output_;
+  std::filesystem::path report_;
+  std::string metric_ = "latency_us";
+  std::string strategy_ = "robust";
+  std::vector<rules::Range> ranges_;
+  bool fixed_ranges_ = false;
+  bool dry_run_ = false;
+  bool no_header_ = false;
+  bool json_ = false;
+  LiveTuning live_;
+};
+
+const Listing kTuneListing(6, "tune", "Make tuner rules from files or a live search, and prove their gain",
+                           make<TuneCommand>);
+
+}  // namespace
+}  // namespace collsight::cli
