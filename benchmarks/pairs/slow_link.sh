@@ -6,7 +6,7 @@
 # It needs iproute2 and user namespaces. All that it makes is private to it, and goes when it ends.
 set -euo pipefail
 
-fault=${1:-link} runs=${2:-10} rate=${3:-2gbit}
+fault=${1:-link} runs=${2:-10} rate=${3:-1gbit}
 collsight=$(realpath "$(dirname "$0")/../../build/bin/collsight")
 ranks=8
 
@@ -47,20 +47,20 @@ check() {
     "$collsight" check --backend mpi -o "$work/run$1" -e 64 --collectives all_reduce 2>"$work/errors"
 }
 
-right=0
+right=0 wanted=1
 for ((run = 0; run < runs; ++run)); do
   from=$(((3 * run + 1) % ranks))
   to=$(((from + 1 + run % (ranks - 1)) % ranks))
   case $fault in
     link) limit "$from" "10.77.0.$((to + 1))/32"; expected="The link from rank $from (node$from) to rank $to (node$to) is slow" ;;
     host) limit "$from" 10.77.0.0/24; expected="Host node$from is slow to send between hosts" ;;
-    none) expected="Nothing wrong" ;;
+    none) expected="" wanted=0 ;;
     *) echo "unknown fault $fault; expected link, host or none" >&2; exit 2 ;;
   esac
   began=$SECONDS
   verdict=$(check "$run") || [[ -n $verdict ]] || { cat "$work/errors" >&2; exit 2; }
   findings=$(grep -o '"cause"' "$work/run$run/verdict.json" | wc -l) || true
-  if [[ $verdict == "$expected"* ]] && ((findings <= 1)); then
+  if [[ $verdict == "$expected"* ]] && ((findings == wanted)); then
     right=$((right + 1))
     echo "right, $((SECONDS - began)) s: ${verdict%%$'\n'*}"
   else
