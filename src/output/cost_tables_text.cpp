@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kFilledRow = "{:<15}{:>14}{:>8}{:>5} {:<9}{:>13}{:>8}{:>8}{:>10}{:>10}\n";
 
-std::string shell_word(const std::string& word) {
+std::string pasteable_word(const std::string& word) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||
            std::string_view("-_=./,:+%@").find(static_cast<char>(letter)) != std::string_view::npos;
@@ -74,7 +74,7 @@ std::string campaign_text(const campaign::Campaign& campaign) {
   for (const std::string& note : campaign.plan.notes) text += wrapped(note, "Note: ");
   for (const campaign::Round& round : campaign.rounds) {
     std::vector<std::string> words;
-    std::ranges::transform(round.command, std::back_inserter(words), shell_word);
+    std::ranges::transform(round.command, std::back_inserter(words), pasteable_word);
     text += fmt::format("\n{}: {}{}\n  {}\n", round_name(round), counted(round.rows, "row"),
                         round.known_rows > 0 ? fmt::format(", {} of them done", round.known_rows) : "",
                         joined(words, " "));
