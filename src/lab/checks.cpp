@@ -61,7 +61,7 @@ void read_check_key(Check& check, const Node& entry, const Part& part, const Kno
 std::optional<std::string> unmet(const Condition& condition, const Row& row) {
   const std::string_view text = field(row, condition.field);
   if (text.empty()) return condition.field + " is unknown";
-  const std::string found = fmt::format("{} is {}", condition.field, text);
+  std::string found = fmt::format("{} is {}", condition.field, text);
   if (condition.product.empty())
     return (text == condition.literal) == (condition.relation == "==") ? std::nullopt : std::optional(found);
   double bound = 1;

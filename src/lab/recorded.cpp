@@ -161,8 +161,15 @@ Row recorded_facts(const std::filesystem::path& recording, const Setup& setup) {
   const bool counts = setup.workload == Workload::command && setup.delay_us;
   Row facts;
   if (!setup.range.empty()) facts["range"] = setup.range;
-  if (!(counts || setup.records()) || !holds_recording(recording)) return facts;
-  const Trace trace = read_recording(recording);
+  if (!counts && !setup.records()) return facts;
+  Trace trace;
+  try {
+    trace = read_recording(recording);
+  } catch (const Error& error) {
+    // The run's times still stand, and a check that needs the recording fails for want of it.
+    facts["why_summary"] = error.what();
+    return facts;
+  }
   if (counts && !trace.ranks.empty()) facts.merge(socket_facts(trace));
   if (setup.records()) facts.merge(verdict_facts(trace));
   if (!setup.range.empty()) facts.merge(timeline_facts(trace, setup.range));

@@ -19,7 +19,7 @@ Row timeline_facts(const Trace& trace, const std::string& range);
 /// Calls, bytes and delayed calls, over all ranks and the whole run.
 Row socket_facts(const Trace& trace);
 
-/// Those that the setup asks for, or none if nothing was recorded.
+/// Those that the setup asks for, or only the reason, as `why_summary`, if no rank was recorded.
 Row recorded_facts(const std::filesystem::path& recording, const Setup& setup);
 
 }  // namespace collsight::lab

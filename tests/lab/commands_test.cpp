@@ -77,6 +77,16 @@ TEST_F(OwnCommand, ItsSocketCallsAreDelayedAndCounted) {
   EXPECT_THAT(column("main_measurements.csv", "delayed_calls"), ElementsAre("0", "4"));
 }
 
+TEST_F(OwnCommand, RunWithNoRankRecordedKeepsItsTimeAndFailsChecksOnTheRecording) {
+  const Outcome outcome = lab(R"(command = "$BUILD/tests/socket_job sizes"
+    replicates = 1
+    record = true
+    checks.named = "why_cause == 'none'")");
+  EXPECT_EQ(manifest("runs_completed"), "1") << outcome;
+  EXPECT_EQ(manifest("named"), "FAIL");
+  EXPECT_THAT(outcome.out, HasSubstr("why_cause is unknown"));
+}
+
 TEST_F(OwnCommand, InterruptedStudyKeepsItsRunsAndResumesWithTheRest) {
   scratch.write("study.toml", R"(
     command = 'echo $COLLSIGHT_LAB_REPLICATE >>ran; [ $COLLSIGHT_LAB_REPLICATE != 3 -o -e go ] || setsid -w sleep 60'
