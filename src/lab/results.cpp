@@ -31,25 +31,40 @@ void judge_run(const Run& run, const RunResult* ended, Results& results) {
   }
 }
 
-std::vector<Effect> effects_of(const Part& part, std::span<const Row> rows) {
-  std::map<std::optional<Bytes>, std::map<std::string_view, std::vector<double>>> by_size;
-  for (const Row& row : rows) {
-    if (const std::optional<double> value = number(row, part.response))
-      by_size[to_number<Bytes>(field(row, "size_bytes"))][field(row, "case")].push_back(*value);
+/// One case's values of the response.
+struct Responses {
+  std::vector<double> all;
+  std::map<std::string_view, std::vector<double>> by_replicate;
+
+  [[nodiscard]] bool comparable() const { return !all.empty() && std::ranges::min(all) > 0; }
+
+  /// A run's cycles share its processes and sockets, so only runs are independent of each other.
+  [[nodiscard]] std::vector<double> of_runs() const {
+    std::vector<double> medians;
+    for (const auto& [replicate, values] : by_replicate) medians.push_back(median(values));
+    return medians;
   }
-  const auto comparable = [](const std::vector<double>& samples) {
-    return !samples.empty() && std::ranges::min(samples) > 0;
-  };
+};
+
+std::vector<Effect> effects_of(const Part& part, std::span<const Row> rows) {
+  std::map<std::optional<Bytes>, std::map<std::string_view, Responses>> by_size;
+  for (const Row& row : rows) {
+    const std::optional<double> value = number(row, part.response);
+    if (!value) continue;
+    Responses& own = by_size[to_number<Bytes>(field(row, "size_bytes"))][field(row, "case")];
+    own.all.push_back(*value);
+    own.by_replicate[field(row, "replicate")].push_back(*value);
+  }
   std::vector<Effect> effects;
   for (auto& [size, by_case] : by_size) {
-    const std::vector<double>& baseline = by_case[part.cases.front().name];
+    const Responses& baseline = by_case[part.cases.front().name];
     for (const Case& each : part.cases) {
-      const std::vector<double>& samples = by_case[each.name];
-      if (samples.empty()) continue;
+      const Responses& own = by_case[each.name];
+      if (own.all.empty()) continue;
       Effect& effect =
-          effects.emplace_back(Effect{each.name, size, samples, median(samples), &samples == &baseline});
-      if (!effect.is_baseline && comparable(samples) && comparable(baseline))
-        effect.ratio = ratio_of(samples, baseline);
+          effects.emplace_back(Effect{each.name, size, own.all, median(own.all), &own == &baseline});
+      if (!effect.is_baseline && own.comparable() && baseline.comparable())
+        effect.ratio = ratio_of(own.of_runs(), baseline.of_runs());
     }
   }
   return effects;

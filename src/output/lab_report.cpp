@@ -100,9 +100,9 @@ std::string lab_part_html(const lab::PartResults& results) {
     html += "<div class=\"pair\">" + lab_table_html(effect_rows(results, LabDigits::rounded), 1) + "</div>\n";
     if (results.effects.front().size) {
       html +=
-          "<p class=\"aside\">The cycles of one replicate share their processes and sockets. The intervals "
-          "take "
-          "them for independent, so they are too narrow where replicates differ.</p>\n";
+          "<p class=\"aside\">A run's cycles share its processes and sockets, so the ratios and intervals "
+          "rest on "
+          "each run's median.</p>\n";
     }
   }
   for (const lab::Table& table : results.tables) {

@@ -154,6 +154,15 @@ TEST_F(Protocol, RunThatHangsOrDiesCostsOnlyItself) {
   EXPECT_EQ(manifest("data"), "INCOMPLETE");
 }
 
+TEST_F(Protocol, CyclesOfOneRunGiveNoInterval) {
+  scratch.write("study.toml", "workload = 'sweep'\nsize = '1K'\nreplicates = 1\nfactors.X = [1, 2]");
+  const Outcome outcome = shell("STAND_IN_GPUS=2 lab --json");
+  const nlohmann::json effect = nlohmann::json::parse(outcome.out)["parts"][0]["effects"][1];
+  EXPECT_EQ(effect["samples"].size(), 5U);
+  EXPECT_GT(effect["ratio"], 0);
+  EXPECT_EQ(effect["low"], nullptr);
+}
+
 TEST_F(Protocol, WithoutAGpuItIsRefusedBeforeAnythingIsWritten) {
   const Outcome outcome = study("STAND_IN_GPUS=0", "");
   EXPECT_EQ(outcome.status, 2);
