@@ -9,6 +9,8 @@
 #include "check/failure.hpp"
 #include "check/pairwise.hpp"
 #include "launch/interrupt.hpp"
+#include "measure/feasibility.hpp"
+#include "measure/measure.hpp"
 
 namespace collsight::check {
 namespace {
@@ -19,17 +21,10 @@ constexpr Bytes kLongestLogShown = Bytes{16} << 20U;
 launch::Work work_for(const CheckResult& run, const CheckOptions& options) {
   const format::Level level = options.level;
   const bool mpi = run.placement.backend == launch::BackendKind::mpi;
-  const std::optional<std::filesystem::path> worker =
-      launch::installed(mpi ? launch::kMpiWorker : launch::kNcclWorker);
-  if (!worker) {
-    throw Error("{} is missing; {}build collsight again",
-                installed_path(mpi ? launch::kMpiWorker : launch::kNcclWorker).string(),
-                mpi ? "install Open MPI (Debian and Ubuntu: libopenmpi-dev) and " : "");
-  }
   const std::optional<bench::PairPass> pairs = plan_pairs(options, run.placement, run.folder);
   std::vector<std::string> arguments = pairs ? to_arguments(*pairs) : std::vector<std::string>{};
   std::ranges::move(to_arguments(run.plan), std::back_inserter(arguments));
-  return {.program = *worker,
+  return {.program = measure::require_worker(run.placement),
           .arguments = arguments,
           .variables = {{"COLLSIGHT_DIR", std::filesystem::absolute(run.folder.recording())},
                         {"COLLSIGHT_LEVEL", std::string(name(level))}},
@@ -60,20 +55,15 @@ void require_start(const Watched& watched, const std::optional<Finding>& failure
 void add_setup(CheckResult& run, const Watched& watched, format::Level level) {
   std::map<std::string, std::string>& setup = run.measurements.setup;
   const launch::Placement& placement = run.placement;
-  setup["backend"] = name(placement.backend);
+  measure::describe_placement(placement, run.plan, setup);
   setup["ranks"] = std::to_string(placement.ranks);
   setup["level"] = name(level);
-  if (placement.sharing) setup["share_gpu"] = name(*placement.sharing);
-  if (placement.launcher) setup["launcher"] = name(placement.launcher->kind);
 
   std::set<std::string> hosts;
   for (const Sighting& rank : watched.ranks) {
     if (rank.progress && !rank.progress->host.empty()) hosts.insert(rank.progress->host);
   }
   if (!hosts.empty()) setup["hosts"] = joined(std::vector(hosts.begin(), hosts.end()), ", ");
-  std::vector<std::string> faults;
-  std::ranges::transform(run.plan.faults, std::back_inserter(faults), bench::show_fault);
-  if (!faults.empty()) setup["inject"] = joined(faults, " ");
 }
 
 }  // namespace

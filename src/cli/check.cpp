@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "cli/command.hpp"
+#include "cli/placement_options.hpp"
 #include "cli/source.hpp"
 #include "launch/interrupt.hpp"
 #include "output/check_json.hpp"
@@ -16,8 +17,6 @@
 namespace collsight::cli {
 namespace {
 
-/// The data check's sums are exact up to this many.
-constexpr int kMostCheckedRanks = 65536;
 constexpr double kLargestTolerance = 10000;
 constexpr double kSecondsInADay = 86400;
 
@@ -27,7 +26,7 @@ class CheckCommand final : public Command {
     options.path("-o,--output", options_.folder, "The run folder (default: collsight-runs/DATE-TIME)")
         .value_name("DIR");
     options.flag("--json", json_, "Print one JSON object");
-    declare_placement(options);
+    declare_placement(options, options_.wishes, 2);
     declare_sweep(options);
     declare_acceptance(options);
     options.footer("Under mpirun, srun or torchrun, each process runs one rank and rank 0 prints.");
@@ -47,24 +46,6 @@ class CheckCommand final : public Command {
   }
 
  private:
-  void declare_placement(Options& options) {
-    launch::Wishes& wishes = options_.wishes;
-    const auto backend = [&wishes](const std::string& text) {
-      wishes.backend = text == "nccl" ? launch::BackendKind::nccl : launch::BackendKind::mpi;
-    };
-    const auto sharing = [&wishes](const std::string& text) {
-      wishes.sharing = text == "threads" ? launch::Sharing::threads : launch::Sharing::processes;
-    };
-    options.parsed("--backend", backend, "Default: NCCL where there is a GPU, else MPI")
-        .one_of({"nccl", "mpi"});
-    options.number("--ranks", wishes.ranks, "Default: one for each of several GPUs, else 4")
-        .between(2, kMostCheckedRanks);
-    options.parsed("--share-gpu", sharing, "Put all ranks on one GPU (default with one GPU: threads)")
-        .one_of({"threads", "processes"});
-    options.text("--nccl-library", wishes.nccl_library, "The libnccl.so to load, in place of a search")
-        .value_name("FILE");
-  }
-
   void declare_sweep(Options& options) {
     check::CheckOptions& sweep = options_;
     const auto collectives = [&sweep](const std::string& text) {

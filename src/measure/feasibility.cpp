@@ -79,6 +79,21 @@ void require_method(const bench::Method& method, int ranks, const launch::Placem
     throw Error("NCCL runs no kernel for a single rank; time it by events");
 }
 
+void require_fault(const bench::Fault& fault, const launch::Placement& placement, int ranks,
+                   std::optional<Nanos> timeout) {
+  const auto refuse = [&fault](const std::string& why) {
+    throw Error("--inject {}: {}", show_fault(fault), why);
+  };
+  if (const int highest = std::max(fault.rank, fault.peer.value_or(0)); highest >= ranks)
+    refuse(fmt::format("there is no rank {}; the ranks are 0 to {}", highest, ranks - 1));
+  if (timeout && fault.delay * 2 > *timeout)
+    refuse("so long a delay would look like a hang; raise --timeout");
+  if (fault.kind == FaultKind::starved_proxy && placement.backend == BackendKind::mpi)
+    refuse("only NCCL has proxy threads, and this run uses MPI");
+  if (fault.kind == FaultKind::slow_link && !launch::installed(launch::kSocketProbe))
+    refuse(fmt::format("{} is not installed", launch::kSocketProbe));
+}
+
 }  // namespace
 
 std::filesystem::path require_worker(const launch::Placement& placement) {
@@ -106,19 +121,11 @@ void require_memory(Bytes size, const launch::Placement& placement, std::string_
   }
 }
 
-void require_fault(const bench::Fault& fault, const launch::Placement& placement, int ranks,
-                   std::optional<Nanos> timeout) {
-  const auto refuse = [&fault](const std::string& why) {
-    throw Error("--inject {}: {}", show_fault(fault), why);
-  };
-  if (const int highest = std::max(fault.rank, fault.peer.value_or(0)); highest >= ranks)
-    refuse(fmt::format("there is no rank {}; the ranks are 0 to {}", highest, ranks - 1));
-  if (timeout && fault.delay * 2 > *timeout)
-    refuse("so long a delay would look like a hang; raise --timeout");
-  if (fault.kind == FaultKind::starved_proxy && placement.backend == BackendKind::mpi)
-    refuse("only NCCL has proxy threads, and this run uses MPI");
-  if (fault.kind == FaultKind::slow_link && !launch::installed(launch::kSocketProbe))
-    refuse(fmt::format("{} is not installed", launch::kSocketProbe));
+void require_faults(std::span<const bench::Fault> faults, const launch::Placement& placement, int ranks,
+                    std::optional<Nanos> timeout) {
+  for (const bench::Fault& fault : faults) require_fault(fault, placement, ranks, timeout);
+  if (std::ranges::count(faults, FaultKind::slow_link, &bench::Fault::kind) > 1)
+    throw Error("--inject: only one link can be slow in a run");
 }
 
 bool has_nccl(const launch::Placement& placement, int minor) {
@@ -155,10 +162,7 @@ void require_possible(const Request& request) {
   }
   if (count_series(request.plan, request.ranks()) == 0)
     throw Error("nothing to measure: no size gives each rank an element");
-  for (const bench::Fault& fault : request.plan.faults)
-    require_fault(fault, placement, request.ranks(), request.timeout);
-  if (std::ranges::count(request.plan.faults, FaultKind::slow_link, &bench::Fault::kind) > 1)
-    throw Error("--inject: only one link can be slow in a run");
+  require_faults(request.plan.faults, placement, request.ranks(), request.timeout);
 }
 
 }  // namespace collsight::measure

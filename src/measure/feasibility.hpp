@@ -17,8 +17,8 @@ std::filesystem::path require_worker(const launch::Placement& placement);
 void require_memory(Bytes size, const launch::Placement& placement, std::string_view flag);
 
 /// `ranks` is the job's; `timeout` is what the run takes for a hang.
-void require_fault(const bench::Fault& fault, const launch::Placement& placement, int ranks,
-                   std::optional<Nanos> timeout);
+void require_faults(std::span<const bench::Fault> faults, const launch::Placement& placement, int ranks,
+                    std::optional<Nanos> timeout);
 
 /// Whether the ranks run NCCL, of version 2.`minor` or later.
 bool has_nccl(const launch::Placement& placement, int minor);
