@@ -99,7 +99,8 @@ double Pattern::reduced(std::uint64_t index) const {
 }
 
 std::vector<std::byte> Pattern::elements(std::optional<int> rank, std::uint64_t first, std::uint64_t count) {
-  while (!rank && results_.size() < kPeriod) results_.push_back(reduced(results_.size()));
+  const std::uint64_t needed = rank ? 0 : std::min(first % kPeriod + count, kPeriod);
+  while (results_.size() < needed) results_.push_back(reduced(results_.size()));
   const Bytes element = element_size(type_).value_or(1);
   std::vector<std::byte> bytes(std::min(count, kPeriod) * element);
   for (Bytes at = 0, index = first % kPeriod; at < bytes.size();

@@ -32,7 +32,7 @@ class Pattern {
   DataType type_;
   Reduction reduction_;  ///< Unknown for any bits at all.
   int ranks_;
-  std::vector<double> results_;  ///< One period, made when it is first needed.
+  std::vector<double> results_;  ///< As much of one period as was needed so far.
 };
 
 }  // namespace collsight::bench

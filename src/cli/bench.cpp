@@ -98,6 +98,7 @@ class BenchCommand final : public Command {
       if (!result->failure.empty()) fmt::print(stderr, "collsight: {}\n", printable(result->failure));
     }
     launch::honour_interruption();
+    if (result && tally.series() == 0) return kFailed;
     return result && (tally.failed() || !result->failure.empty()) ? kFinding : kNoFinding;
   }
 

@@ -21,6 +21,8 @@ constexpr std::string_view kProgramEnding = "_perf";
 /// Every rank holds the list of series, and a sample's calls are counted in an `int`.
 constexpr double kMostSeries = 2e6;
 constexpr double kMostCallsInASample = 1e9;
+/// Each takes two CUDA events, and every rank gets all ranks' times.
+constexpr int kMostSingleCalls = 100000;
 /// Enough for a 95th percentile that is not one of the few slowest.
 constexpr int kCallsForTheTail = 200;
 
@@ -62,6 +64,8 @@ bench::Method method_from(const Flags& flags) {
   if (static_cast<double>(iterations) * flags.grouped * std::max(flags.graph_launches, 1) >
       kMostCallsInASample)
     throw Error("-n, -m and -G together ask for more than {:.0f} calls in a sample", kMostCallsInASample);
+  if ((flags.timing != Timing::host || flags.per_iteration != 0) && iterations > kMostSingleCalls)
+    throw Error("-n {}: at most {} iterations can be timed one by one", iterations, kMostSingleCalls);
   if (flags.cpu_time != 0 && flags.timing != Timing::host)
     throw Error("-C, --report_cputime needs --timing host");
   bench::Method method{

@@ -26,7 +26,10 @@ std::vector<Bytes> matrix_row(std::string_view line, double scale) {
     const std::size_t end = inner.find_first_of(separators, at);
     const std::string_view word = inner.substr(at, end - at);
     const std::optional<double> bytes = to_number<double>(word);
-    if (!bytes || !(*bytes >= 0 && *bytes * scale <= kMostBytesToAPeer))
+    // "4.096" may be 4096. Only a scale makes a fraction of a byte worth writing.
+    const bool ambiguous =
+        scale == 1 && word.size() > 4 && word.size() < 8 && word[word.size() - 4] == '.' && bytes >= 1;
+    if (!bytes || ambiguous || !(*bytes >= 0 && *bytes * scale <= kMostBytesToAPeer))
       throw Error("\"{:.40}\" is not a number of bytes; write plain numbers, as in 1024", printable(word));
     row.push_back(static_cast<Bytes>(*bytes * scale));
     at = inner.find_first_not_of(separators, end);

@@ -46,6 +46,35 @@ TEST(MeasurementsFile, FirstVersionReadsAndIsWrittenBackUnchanged) {
   EXPECT_EQ(scratch.read("again"), kHeaderLine + kSeriesLine);
 }
 
+TEST(MeasurementsFile, EveryOptionalKeyIsWrittenBackUnchanged) {
+  const std::string content =
+      R"({"schema":"collsight.measurements/1","setup":{},)"
+      R"("seats":[{"host":"a","pid":7,"device":1,"pci":"0000:0a:00.0","gpu":"H100"}]})"
+      "\n"
+      R"({"collective":"reduce","size_bytes":8,"type":"unknown","ranks":null,"in_place":false,"algorithm":null,)"
+      R"("protocol":null,"channels":null,"wrong":null,"times_us":[1.5],"reduction":"avg","root":0,)"
+      R"("timing":"kernel","synchronised":false,"calls_per_sample":20,"rank_times_us":[1.0,2.0],)"
+      R"("call_times_us":[3.0],"enqueue_us":0.5,"dispatch_us":0.0,"error":2e-07,"members":[4,2],"nodes":2,)"
+      R"("tier":0,"forced":false,"run":3})"
+      "\n";
+  const test::Scratch scratch;
+  scratch.write("m", content);
+  write_measurements(scratch / "again", read_measurements(scratch / "m"));
+  EXPECT_EQ(scratch.read("again"), content);
+}
+
+TEST(MeasurementsFile, GrowingFileGivesEachSeriesOnceItsLineIsWhole) {
+  const test::Scratch scratch;
+  GrowingMeasurements growing(scratch / "m");
+  Measurements measurements;
+  EXPECT_FALSE(growing.read_into(measurements));
+  for (const std::size_t written : {std::size_t{40}, kSeriesLine.size(), kSeriesLine.size()}) {
+    scratch.write("m", kHeaderLine + kSeriesLine.substr(0, written));
+    EXPECT_TRUE(growing.read_into(measurements));
+    EXPECT_EQ(measurements.series.size(), written / kSeriesLine.size());
+  }
+}
+
 TEST(MeasurementsFile, UnknownKeysAreSkippedAndANewerVersionIsRefused) {
   EXPECT_EQ(complaint_about(series_with("{", R"({"later":[1],)")), "");
   EXPECT_THAT(complaint_about(R"({"schema":"collsight.measurements/2"})"), HasSubstr("use a newer one"));

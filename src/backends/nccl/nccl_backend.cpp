@@ -99,7 +99,7 @@ class NcclBackend final : public Backend {
         continue;
       }
       const bool connects =
-          call.collective == Collective::hypercube && !grouped && !std::exchange(cube_connected_, true);
+          call.collective == Collective::hypercube && !std::exchange(cube_connected_, true) && !grouped;
       calls_.launch(call, [this, connects] {
         if (connects) align();
       });
