@@ -147,14 +147,15 @@ std::vector<double> Sampler::device_times(std::size_t count, Timing timing) {
 std::vector<double> Sampler::single_iterations(int count, Timing timing) {
   // The first would include the wait for ranks that left the barrier later.
   const int lead = method_.diagnosed ? 0 : 1;
+  const int iterations = lead + count;
   if (timing == Timing::kernel) {
     device_times(0, timing);
   } else {
     barrier();
   }
-  for (int iteration = 0; iteration < lead + count; ++iteration)
+  for (int iteration = 0; iteration < iterations; ++iteration)
     iterate(iteration % kUsualIterations, timing != Timing::kernel);
-  const std::vector<double> times = device_times(static_cast<std::size_t>(lead + count), timing);
+  const std::vector<double> times = device_times(static_cast<std::size_t>(iterations), timing);
   return {times.begin() + lead, times.end()};
 }
 

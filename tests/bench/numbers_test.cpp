@@ -31,6 +31,12 @@ TEST(SmallFloats, RoundTiesToEvenAndSaturate) {
   EXPECT_EQ(rounded_to(DataType::float8_e4m3, 0x1.8p-9), 0x1p-8);
 }
 
+double folded(Reduction reduction, double a, double b) {
+  if (reduction == Reduction::prod) return a * b;
+  if (reduction == Reduction::max) return std::max(a, b);
+  return reduction == Reduction::min ? std::min(a, b) : a + b;
+}
+
 /// As a ring does it: in the type's own arithmetic, one rank after another from `first` on.
 template <class Number>
 std::vector<std::byte> reduced_in_turn(Pattern& pattern, const Call& call, int ranks, int first,
@@ -47,11 +53,7 @@ std::vector<std::byte> reduced_in_turn(Pattern& pattern, const Call& call, int r
       const auto own = static_cast<double>(reinterpret_cast<const Number*>(input.data())[at]);
       const double a = rounded_to(call.type, own * factor);
       const auto b = static_cast<double>(results[at]);
-      results[at] = static_cast<Number>(turn == 0                           ? a
-                                        : call.reduction == Reduction::prod ? a * b
-                                        : call.reduction == Reduction::max  ? std::max(a, b)
-                                        : call.reduction == Reduction::min  ? std::min(a, b)
-                                                                            : a + b);
+      results[at] = static_cast<Number>(turn == 0 ? a : folded(call.reduction, a, b));
     }
   }
   if constexpr (std::is_integral_v<Number>) {
