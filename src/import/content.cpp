@@ -4,7 +4,9 @@
 
 #include "import/benchmark_json.hpp"
 #include "import/debug_lines.hpp"
+#include "import/flight_recorder.hpp"
 #include "import/json.hpp"
+#include "import/kineto.hpp"
 #include "import/nccl_tests_log.hpp"
 #include "import/osu.hpp"
 #include "model/measurements_file.hpp"
@@ -32,6 +34,18 @@ bool read_known_json(Input& input, Content& content) {
   if (contains(text, "\"collsight.measurements/")) {
     content.formats = {"collsight"};
     content.measurements = parse_measurements(input.read_all(kLargestWholeFile), input.name());
+  } else if (has("traceEvents") || has("distributedInfo") || has("deviceProperties") ||
+             (has("ph") && has("ts"))) {
+    content.formats = {"Kineto"};
+    bool whole = true;
+    content.kineto = read_kineto(input, content.unread, whole);
+    content.cut_short = !whole;
+  } else if (has("pg_config") || has("pg_status") || has("profiling_name")) {
+    content.formats = {std::string(kFlightFormat)};
+    content.dump = read_flight_json(input, content.unread);
+  } else if (has("coll_perf") || has("p2p_perf")) {
+    content.formats = {"NCCL Inspector"};
+    content.inspected = read_inspector(input, content.unread);
   } else if (has("minimum_bytes") || (has("results") && has("bus_bw"))) {
     content.formats = {"nccl-tests"};
     content.sweeps = read_nccl_tests_json(input, content.unread);
@@ -40,6 +54,20 @@ bool read_known_json(Input& input, Content& content) {
     content.sweeps = read_rccl_tests_json(input, content.unread);
   }
   return !content.formats.empty();
+}
+
+/// A checkpoint may be a pickle too.
+bool is_flight_pickle(std::string_view beginning) {
+  return beginning.starts_with('\x80') &&
+         (contains(beginning, "pg_config") || contains(beginning, "time_created_ns"));
+}
+
+/// Such as the line on the launch mode that a benchmark's log may have.
+bool says_nothing(const DebugLog& log) {
+  return log.warnings.empty() && std::ranges::all_of(log.processes, [](const LoggedProcess& process) {
+           return process.ranks == 0 && process.network.empty() && process.transports.empty() &&
+                  process.settings.empty();
+         });
 }
 
 void read_log(Input& input, Content& content) {
@@ -64,6 +92,7 @@ void read_log(Input& input, Content& content) {
     content.formats.insert(sweep.run.setup.at("tool") == "rccl-tests" ? "rccl-tests" : "nccl-tests");
   std::ranges::move(osu.finish(), std::back_inserter(content.sweeps));
   content.log = debug.take();
+  if (!content.formats.empty() && says_nothing(content.log)) content.log = {};
   if (content.log.lines > 0) content.formats.insert("NCCL_DEBUG");
   if (const std::size_t line = nccl_tests.first_headless_line(); line > 0) {
     content.remark =
@@ -79,7 +108,15 @@ Content read_content(const std::filesystem::path& path) {
   Input input(path);
   Content content{.name = input.name()};
   if (input.beginning().empty()) content.remark = input.name() + ": is empty";
-  if (!is_binary(input.beginning()) && !read_known_json(input, content)) read_log(input, content);
+  if (is_flight_pickle(input.beginning())) {
+    content.formats = {std::string(kFlightFormat)};
+    content.dump = read_flight_pickle(input, content.unread);
+  } else if (looks_like_vtimeline(input.beginning())) {
+    content.formats = {"VTimeline"};
+    content.vtimeline = read_vtimeline(input, content.unread);
+  } else if (!is_binary(input.beginning()) && !read_known_json(input, content)) {
+    read_log(input, content);
+  }
   content.cut_short |= input.cut_short();
   return content;
 }

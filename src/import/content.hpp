@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "import/inspector.hpp"
 #include "import/sweep.hpp"
+#include "import/vtimeline.hpp"
 
 namespace collsight::imports {
 
@@ -21,6 +23,10 @@ struct Content {
   std::optional<Measurements> measurements;
   std::vector<Sweep> sweeps;
   DebugLog log;
+  std::optional<Timeline> kineto;
+  std::optional<VTimelineLog> vtimeline;
+  std::vector<InspectedSide> inspected;
+  std::optional<FlightDump> dump;
 };
 
 Content read_content(const std::filesystem::path& path);

@@ -48,6 +48,12 @@ Signs signs_of(const Sweep& sweep) {
                           (bus + bus_slack) / (algorithm - algorithm_slack)};
     if (factor.high - factor.low < signs.factor.high - signs.factor.low) signs.factor = factor;
   }
+  // A table that was edited may have counts of the whole size beside the factor of a shared one.
+  const double shared_factor = signs.listed > 0 ? 1 - 1.0 / signs.listed : -1;
+  if (signs.shares == 1 && signs.factor.high < 1 && signs.factor.low > 0 &&
+      (shared_factor < signs.factor.low || shared_factor > signs.factor.high)) {
+    signs.factor = {0, 2};
+  }
   return signs;
 }
 

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "import/content.hpp"
 #include "import/debug_lines.hpp"
+#include "import/flight_recorder.hpp"
 
 namespace collsight {
 namespace {
@@ -131,6 +132,48 @@ void add_own_measurements(Measurements measurements, Evidence& evidence, int& ru
   imports::add_measurements(std::move(measurements), evidence);
 }
 
+/// One trace is made, from the format that shows most.
+void add_trace(std::span<FoundFile> files, const std::string& run, Evidence& evidence,
+               imports::Unread& unread) {
+  std::vector<imports::Timeline> timelines;
+  std::vector<imports::VTimelineLog> logs;
+  std::vector<imports::InspectedSide> sides;
+  for (FoundFile& file : files) {
+    Content& content = file.content;
+    if (content.kineto) timelines.push_back(*std::move(content.kineto));
+    if (content.vtimeline) logs.push_back(*std::move(content.vtimeline));
+    if (content.dump) evidence.dumps.push_back(*std::move(content.dump));
+    std::ranges::move(content.inspected, std::back_inserter(sides));
+  }
+  std::vector<std::string>& notes = evidence.notes;
+  if (!evidence.dumps.empty()) {
+    imports::order_dumps(evidence.dumps, notes);
+    evidence.dumped_calls = imports::trace_of(evidence.dumps);
+  }
+  const auto offer = [&](std::string_view format, bool present, const auto& make) {
+    if (!present) return;
+    if (evidence.trace) {
+      if (format != kFlightFormat)
+        notes.push_back(
+            fmt::format("The {} files were left out for the {} ones; give them alone to read them.", format,
+                        evidence.trace_format));
+      return;
+    }
+    try {
+      evidence.trace = make();
+      evidence.trace_format = format;
+    } catch (const Error& error) {
+      if (evidence.formats.size() == 1 || !run.empty()) throw;
+      notes.push_back(fmt::format("{}.", error.what()));
+    }
+  };
+  offer("Kineto", !timelines.empty(), [&] { return trace_of(std::move(timelines), run, notes); });
+  offer("NCCL Inspector", !sides.empty(), [&] { return trace_of(std::move(sides), run, notes, unread); });
+  offer("VTimeline", !logs.empty(),
+        [&] { return trace_of(timelines_of(std::move(logs), unread), run, notes); });
+  offer(kFlightFormat, !evidence.dumps.empty(), [&] { return evidence.dumped_calls; });
+}
+
 }  // namespace
 
 Evidence import_files(std::span<const fs::path> paths, const ImportChoices& choices) {
@@ -151,6 +194,8 @@ Evidence import_files(std::span<const fs::path> paths, const ImportChoices& choi
     if (file.content.measurements)
       add_own_measurements(*std::move(file.content.measurements), evidence, runs);
   }
+
+  add_trace(files, choices.run, evidence, unread);
 
   evidence.unread = unread.count();
   if (evidence.unread > 0)

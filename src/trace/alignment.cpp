@@ -206,13 +206,22 @@ void move_times(Rank& rank, const Move& move) {
 
 }  // namespace
 
-void align_clocks(Trace& trace, std::span<const Nanos> wall_offsets) {
+void align_clocks(Trace& trace, std::span<const Nanos> wall_offsets, bool islands) {
   if (trace.ranks.empty()) return;
   std::vector<ClockMap> maps;
   for (const Nanos offset : wall_offsets) maps.emplace_back(offset - wall_offsets.front());
   trace.clocks.front().error = Nanos{};
-  for (bool placed = trace.clocks.size() > 1; std::exchange(placed, false);) {
-    for (const Communicator& comm : trace.communicators) placed |= place_hosts(comm, trace, maps);
+  const auto place_all = [&] {
+    for (bool placed = trace.clocks.size() > 1; std::exchange(placed, false);) {
+      for (const Communicator& comm : trace.communicators) placed |= place_hosts(comm, trace, maps);
+    }
+  };
+  place_all();
+  for (const Communicator& comm : islands ? trace.communicators : std::span<const Communicator>()) {
+    std::optional<Nanos>& anchor = trace.clocks[trace.rank(comm.members.front().rank)->clock].error;
+    if (anchor) continue;
+    anchor = Nanos{};
+    place_hosts(comm, trace, maps) ? place_all() : anchor.reset();
   }
 
   Nanos origin = Nanos::max();

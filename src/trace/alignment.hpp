@@ -10,6 +10,7 @@ namespace collsight {
 
 /// `wall_offsets` turn each of the trace's clocks into wall-clock time. They place a host that shares no
 /// timed collective with the others. Afterwards times count from the start of the run.
-void align_clocks(Trace& trace, std::span<const Nanos> wall_offsets);
+/// With `islands`, hosts that share collectives only with each other are aligned among themselves.
+void align_clocks(Trace& trace, std::span<const Nanos> wall_offsets, bool islands = false);
 
 }  // namespace collsight

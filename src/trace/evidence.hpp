@@ -30,6 +30,8 @@ struct SeriesRemark {
   std::optional<double> variation;  ///< Between single calls: the standard deviation over the mean.
 };
 
+constexpr std::string_view kFlightFormat = "flight recorder";
+
 struct Evidence {
   std::optional<Measurements> measurements;
   std::vector<BenchmarkRun> runs;  ///< By the series' `run`. Empty for collsight's own measurements.
@@ -37,6 +39,7 @@ struct Evidence {
 
   std::optional<Trace> trace;
   std::vector<FlightDump> dumps;  ///< By rank.
+  Trace dumped_calls;             ///< The dumps' entries. They are `trace` too, if there is no other.
   DebugLog log;
 
   /// How many files there were of each format, such as "nccl-tests".

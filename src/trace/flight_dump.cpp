@@ -33,8 +33,8 @@ std::vector<ProcessGroup> process_groups(const std::vector<FlightDump>& dumps) {
       const auto [place, is_new] = places.try_emplace(group_id(name, ranks), groups.size());
       if (is_new) groups.push_back({place->first, group_title(name, told.description), ranks});
       ProcessGroup& group = groups[place->second];
-      // Gloo lists no members.
-      if (ranks.empty()) group.ranks.push_back(dump.rank);
+      // Gloo lists no members, and a dump with a wrong name may not be among them.
+      if (std::ranges::find(group.ranks, dump.rank) == group.ranks.end()) group.ranks.push_back(dump.rank);
       group.entries[dump.rank] = std::move(entries);
     }
   }
