@@ -6,6 +6,7 @@
 
 #include "check/watch.hpp"
 #include "diagnose/finding.hpp"
+#include "diagnose/wrong_data.hpp"
 #include "model/measurements.hpp"
 
 namespace collsight::check {
@@ -13,7 +14,5 @@ namespace collsight::check {
 /// Empty if the run finished, or was interrupted with all its ranks alive. `log_of` gives a rank's log.
 std::optional<Finding> find_failed_rank(const Watched& watched,
                                         const std::function<std::string(int)>& log_of);
-
-std::optional<Finding> find_wrong_data(const Measurements& measurements);
 
 }  // namespace collsight::check

@@ -1,8 +1,8 @@
 // collsight explain: one collective from the API call to the socket.
 #include "base/error.hpp"
 #include "cli/command.hpp"
+#include "cli/source.hpp"
 #include "output/explanation.hpp"
-#include "trace/recording.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 class Explain final : public Command {
  public:
   void declare(Options& options) override {
-    options.path("folder", folder_, "A recording, or the run folder of a check").value_name("DIR").required();
+    source_.declare_paths(options);
     options
         .parsed(
             "--comm", [this](const std::string& text) { choice_.comm = text; },
@@ -24,8 +24,6 @@ class Explain final : public Command {
     options.parsed("--op", choose_function, "A collective, such as all_reduce").value_name("NAME");
     options.number("--seq", seq_, "Its number among those of its function, from 0").between(0, 2e9);
     options.number("--rank", choice_.rank, "Whose side to show (default: the last to arrive)");
-    options.text("--run", run_, "A job id, or a number that counts back from the newest run, 1")
-        .value_name("RUN");
     options.flag("--json", json_, "Print one JSON object");
     options.footer(
         "Of the collectives that fit, it takes the slowest after warm-up. Record with --level steps "
@@ -34,14 +32,14 @@ class Explain final : public Command {
 
   int run() override {
     if (seq_) choice_.seq = static_cast<std::uint32_t>(*seq_);
-    const Explanation explanation = explain(read_recording(folder_, run_), choice_);
+    source_.print_notes();
+    const Explanation explanation = explain(source_.trace(), choice_);
     fmt::print("{}", json_ ? explanation_json_line(explanation) : explanation_text(explanation));
     return kNoFinding;
   }
 
  private:
-  std::filesystem::path folder_;
-  std::string run_;
+  Source source_;
   CollectiveChoice choice_;
   std::optional<int> seq_;
   bool json_ = false;

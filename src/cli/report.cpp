@@ -6,8 +6,9 @@
 #include "base/text.hpp"
 #include "check/pairwise.hpp"
 #include "cli/command.hpp"
+#include "cli/own_diagnosis.hpp"
 #include "cli/saved_verdict.hpp"
-#include "cli/source.hpp"
+#include "diagnose/evidence.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -31,21 +32,20 @@ class ReportCommand : public Command {
       measurements = source_.measurements();
       report.measurements = &measurements;
     }
-    if (source_.has_trace()) {
-      trace = source_.trace();
-      diagnosis = diagnose(trace);
-      report.trace = &trace;
-      report.diagnosis = &diagnosis;
-    }
-    const std::filesystem::path verdict = check::RunFolder{source_.path()}.verdict();
-    if (report.measurements != nullptr && !source_.chooses_run() &&
-        std::filesystem::is_regular_file(verdict)) {
-      restore_verdict(verdict, diagnosis);
-      report.diagnosis = &diagnosis;
+    if (source_.is_imported()) {
+      const Evidence& evidence = source_.evidence();
+      diagnosis = diagnose(evidence);
+      // Dumps have too few times to draw.
+      if (evidence.trace && evidence.trace_format != kFlightFormat) report.trace = &*evidence.trace;
+    } else {
+      if (source_.has_trace()) report.trace = &(trace = source_.trace());
+      diagnosis = diagnose_own(source_, report.trace);
+      if (const auto verdict = verdict_of_check(source_)) restore_verdict(*verdict, diagnosis);
     }
     const std::optional<check::PairVerdict> pairs =
         source_.chooses_run() ? std::nullopt : check::read_pairs({source_.path()}, measurements);
     if (pairs) report.pairs = &*pairs;
+    report.diagnosis = &diagnosis;
     if (output_ == "-") {
       fmt::print("{}", html_report(report));
     } else {
@@ -57,6 +57,7 @@ class ReportCommand : public Command {
 
  private:
   [[nodiscard]] std::string default_title() const {
+    if (source_.path() == "-") return "collsight";
     return "collsight: " + std::filesystem::weakly_canonical(source_.path()).filename().string();
   }
 

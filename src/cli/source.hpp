@@ -37,6 +37,7 @@ class Source {
 
   /// The first, if there are several.
   [[nodiscard]] std::filesystem::path path() const { return paths_.front(); }
+  [[nodiscard]] bool several() const { return paths_.size() > 1; }
   /// Whether --run chose among a trace's runs. Among a benchmark's, `measurements` follows it.
   [[nodiscard]] bool chooses_run() const { return !choices_.run.empty() && has_trace(); }
   [[nodiscard]] bool has_trace() const;

@@ -6,12 +6,12 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "check/run_folder.hpp"
 #include "cli/command.hpp"
 #include "cli/hang_alarm.hpp"
+#include "cli/own_diagnosis.hpp"
 #include "cli/saved_verdict.hpp"
+#include "diagnose/evidence.hpp"
 #include "launch/interrupt.hpp"
-#include "model/measurements_file.hpp"
 #include "output/diagnosis_json.hpp"
 #include "output/diagnosis_text.hpp"
 #include "output/prometheus.hpp"
@@ -23,14 +23,13 @@ namespace {
 class Why final : public Command {
  public:
   void declare(Options& options) override {
-    options.path("folder", folder_, "A recording, or the run folder of a check").value_name("DIR").required();
+    const Option run = source_.declare_paths(options);
+    declare_import_choices(options, source_.choices());
     Option json = options.flag("--json", json_, "Print one JSON object; with --follow, one a line");
     Option hosts =
         options
             .flag("--suspect-hosts", suspect_hosts_, "Print only the hosts at fault, for Slurm's --exclude")
             .excludes(json);
-    Option run = options.text("--run", run_, "A job id, or a number that counts back from the newest run, 1")
-                     .value_name("RUN");
     options
         .list("--table", tables_,
               "Measurements of other algorithms to hold the job's against; may be repeated")
@@ -53,10 +52,12 @@ class Why final : public Command {
 
   int run() override {
     for (const std::string& path : tables_) {
-      for (Series& series : read_measurements(path).series) table_.series.push_back(std::move(series));
+      const Source table(path);
+      table.print_notes();
+      for (Series& series : table.measurements().series) table_.series.push_back(std::move(series));
     }
     if (follow_) return follow();
-    const Diagnosis diagnosis = judge(read_recording(folder_, run_));
+    const Diagnosis diagnosis = judge_source();
     fmt::print("{}", json_            ? json_line(diagnosis_json(diagnosis, "why"))
                      : suspect_hosts_ ? suspect_hosts_text(diagnosis)
                                       : diagnosis_text(diagnosis));
@@ -64,37 +65,52 @@ class Why final : public Command {
   }
 
  private:
-  [[nodiscard]] Diagnosis judge(const Trace& trace) const {
-    Diagnosis diagnosis = diagnose(trace, {tables_.empty() ? nullptr : &table_, hang_after_});
-    if (run_.empty() && !follow_) add_what_check_saw(diagnosis);
-    if (!metrics_.empty()) write_file(metrics_, prometheus_text(diagnosis, trace));
+  [[nodiscard]] DiagnosisOptions diagnosis_options() const {
+    return {tables_.empty() ? nullptr : &table_, hang_after_};
+  }
+
+  [[nodiscard]] Diagnosis judge_source() const {
+    source_.require_data();
+    const bool recorded = !source_.is_imported() && source_.has_trace();
+    const Trace trace = recorded ? source_.trace() : Trace();
+    Diagnosis diagnosis = source_.is_imported()
+                              ? diagnose(source_.evidence(), diagnosis_options())
+                              : diagnose_own(source_, recorded ? &trace : nullptr, diagnosis_options());
+    if (!source_.is_imported()) add_what_check_saw(diagnosis, recorded);
+    write_metrics(diagnosis, trace);
     return diagnosis;
   }
 
+  void write_metrics(const Diagnosis& diagnosis, const Trace& trace) const {
+    if (!metrics_.empty()) write_file(metrics_, prometheus_text(diagnosis, trace));
+  }
+
   /// No recording shows these.
-  void add_what_check_saw(Diagnosis& diagnosis) const {
-    const std::filesystem::path verdict = check::RunFolder{folder_}.verdict();
-    if (!holds_measurements(folder_) || !std::filesystem::is_regular_file(verdict)) return;
+  void add_what_check_saw(Diagnosis& diagnosis, bool recorded) const {
+    const std::optional<std::filesystem::path> verdict = verdict_of_check(source_);
+    if (!verdict) return;
     Diagnosis saved;
-    restore_verdict(verdict, saved);
+    restore_verdict(*verdict, saved);
     for (Finding& finding : saved.findings) {
-      if (finding.cause == Cause::dead_rank || finding.cause == Cause::wrong_data)
+      if (finding.cause == Cause::dead_rank || (finding.cause == Cause::wrong_data && recorded))
         add_finding(diagnosis, std::move(finding));
     }
   }
 
   int follow() {
-    if (std::filesystem::is_regular_file(folder_))
-      throw Error("{}: --follow needs the folder that a job records into", folder_.string());
+    const std::filesystem::path folder = source_.path();
+    if (source_.several() || folder == "-" || std::filesystem::is_regular_file(folder))
+      throw Error("{}: --follow needs the folder that a job records into", folder.string());
     launch::catch_interruptions();
-    LiveRecording recording(folder_, from_seconds(window_s_));
-    if (!holds_recording(folder_))
-      fmt::print(stderr, "collsight: waiting for a recording in {}\n", printable(folder_.string()));
+    LiveRecording recording(folder, from_seconds(window_s_));
+    if (!holds_recording(folder))
+      fmt::print(stderr, "collsight: waiting for a recording in {}\n", printable(folder.string()));
     int status = kNoFinding;
     while (launch::interruption() == 0) {
       const auto next = std::chrono::steady_clock::now() + from_seconds(interval_s_);
       if (const std::optional<Trace> trace = recording.look()) {
-        const Diagnosis diagnosis = judge(*trace);
+        const Diagnosis diagnosis = diagnose(*trace, diagnosis_options());
+        write_metrics(diagnosis, *trace);
         if (!diagnosis.findings.empty()) status = kFinding;
         show_look(diagnosis, !trace->running);
         if (!trace->running) break;
@@ -123,9 +139,8 @@ class Why final : public Command {
 
   using Standing = std::pair<Verdict, std::set<std::pair<Cause, std::optional<int>>>>;
 
-  std::filesystem::path folder_;
+  Source source_;
   std::filesystem::path metrics_;
-  std::string run_;
   std::vector<std::string> tables_;
   bool json_ = false;
   bool suspect_hosts_ = false;

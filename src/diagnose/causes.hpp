@@ -32,4 +32,7 @@ std::vector<Finding> find_transport_fallback(const Trace& trace);
 
 std::vector<Finding> find_differing_settings(const Trace& trace);
 
+/// Whether the setting names a host's own devices and files, or only steers logging.
+bool may_differ_between_ranks(std::string_view name);
+
 }  // namespace collsight

@@ -44,7 +44,7 @@ void add_hangs(std::vector<Finding> hangs, Diagnosis& diagnosis) {
   }
 }
 
-void note_gaps(const Trace& trace, Diagnosis& diagnosis) {
+void note_gaps(const Trace& trace, bool imported, Diagnosis& diagnosis) {
   std::vector<std::string>& notes = diagnosis.notes;
   constexpr std::size_t kMostWarnings = 8;
   notes.insert(
@@ -52,7 +52,9 @@ void note_gaps(const Trace& trace, Diagnosis& diagnosis) {
       trace.warnings.begin() + static_cast<std::ptrdiff_t>(std::min(kMostWarnings, trace.warnings.size())));
   if (trace.warnings.size() > kMostWarnings)
     notes.push_back(fmt::format("And {} more such warnings.", trace.warnings.size() - kMostWarnings));
-  if (!diagnosis.missing_ranks.empty()) {
+  if (!diagnosis.missing_ranks.empty() && imported) {
+    notes.push_back(fmt::format("No file from {}, so not judged.", show_ranks(diagnosis.missing_ranks)));
+  } else if (!diagnosis.missing_ranks.empty()) {
     notes.push_back(fmt::format(
         "No recording from {}, so not judged. If hosts record to their own disks, copy the files together.",
         show_ranks(diagnosis.missing_ranks)));
@@ -74,7 +76,7 @@ void note_gaps(const Trace& trace, Diagnosis& diagnosis) {
 
 /// Adds a note for each thing that could not be judged. True if lateness could be, on every rank.
 bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame, bool judged_links,
-                 Diagnosis& diagnosis) {
+                 bool imported, Diagnosis& diagnosis) {
   std::vector<std::string>& notes = diagnosis.notes;
   std::size_t meetings = 0;
   for (const Group& group : blame.groups) meetings += group.times.size();
@@ -82,6 +84,14 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
     notes.emplace_back(
         "Level ops shows only mismatches and calls never made. Late ranks need level kernels; links and "
         "proxy threads need steps.");
+    return false;
+  }
+  if (imported && trace.ranks.size() < 2) {
+    notes.emplace_back("No late rank can be told from one rank. Give the other ranks' files too.");
+    return false;
+  }
+  if (meetings < kFewestToClear && imported) {
+    notes.emplace_back("Too few collectives were matched across ranks to judge lateness.");
     return false;
   }
   if (meetings < kFewestToClear) {
@@ -115,16 +125,17 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
   }
   if (!unplaced.empty()) {
     notes.push_back(fmt::format(
-        "No collective ties the clock of {}{} to the others, so lateness across hosts was not judged. Tree "
-        "and NVLS all-reduces do so only at level steps or with --gpu-kernels.",
-        unplaced.front(), unplaced.size() > 1 ? " and " + counted(unplaced.size() - 1, "other host") : ""));
+        "No collective ties the clock of {}{} to the others, so lateness across hosts was not judged.{}",
+        unplaced.front(), unplaced.size() > 1 ? " and " + counted(unplaced.size() - 1, "other host") : "",
+        imported ? "" : " Tree and NVLS all-reduces do so only at level steps or with --gpu-kernels."));
   }
   const bool blurred = unplaced.empty() && share(blame.unjudged, matches.steady_time()) >= kLeastBlurredShare;
   if (blurred) {
-    notes.push_back(
-        fmt::format("Ranks seem to wait for others for {}, but the hosts' clocks are not aligned well enough "
-                    "to be sure. Short ring collectives, level steps or --gpu-kernels align them better.",
-                    show_cost(blame.unjudged, matches.steady_time())));
+    notes.push_back(fmt::format(
+        "Ranks seem to wait for others for {}, but the hosts' clocks are not aligned well enough "
+        "to be sure.{}",
+        show_cost(blame.unjudged, matches.steady_time()),
+        imported ? "" : " Short ring collectives, level steps or --gpu-kernels align them better."));
   }
   if (const int sharing = processes_on_a_gpu(trace); sharing > 1) {
     notes.push_back(fmt::format("{} processes take turns on one GPU, so lateness under {} was ignored.",
@@ -132,7 +143,9 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
   }
   const bool crosses_nodes = std::any_of(trace.communicators.begin(), trace.communicators.end(),
                                          [](const auto& comm) { return comm.nodes != 1; });
-  if (!judged_links && crosses_nodes && trace.ranks.front().library != "mpi") {
+  if (imported) {
+    notes.emplace_back("Links and proxy threads were not judged: that needs collsight record.");
+  } else if (!judged_links && crosses_nodes && trace.ranks.front().library != "mpi") {
     notes.emplace_back("Links were not judged: that needs level steps.");
   }
   return unplaced.empty() && !blurred && !scattered;
@@ -178,8 +191,8 @@ Diagnosis diagnose(const Trace& trace, const DiagnosisOptions& options) {
   const bool moves_well = diagnosis.findings.empty();
   if (options.table != nullptr) add_all(find_poor_algorithms(matches, *options.table, moves_well));
   add_all(find_late_ranks(trace, matches, blame));
-  add_all(find_mismatches(trace, matches));
-  Hangs hangs = find_hangs(trace, matches, options.hang_after);
+  if (!options.imported) add_all(find_mismatches(trace, matches));
+  Hangs hangs = options.imported ? Hangs() : find_hangs(trace, matches, options.hang_after);
   add_hangs(std::move(hangs.findings), diagnosis);
   add_all(find_transport_fallback(trace));
   add_all(find_differing_settings(trace));
@@ -193,9 +206,11 @@ Diagnosis diagnose(const Trace& trace, const DiagnosisOptions& options) {
   diagnosis.links = summarise_links(links);
   bool decided = hangs.doubt.empty() && diagnosis.missing_ranks.empty();
   if (!hangs.doubt.empty()) diagnosis.notes.push_back(hangs.doubt);
-  decided &= note_limits(trace, matches, blame, !links.samples.empty(), diagnosis);
-  if (const auto slowed =
-          links.samples.empty() && moves_well ? find_unexplained_slowdown(matches) : std::nullopt) {
+  decided &= note_limits(trace, matches, blame, !links.samples.empty(), options.imported, diagnosis);
+  // A profile of some of the ranks cannot tell a slow collective from a wait for the others.
+  const bool sees_all = !options.imported || diagnosis.missing_ranks.empty();
+  if (const auto slowed = links.samples.empty() && moves_well && sees_all ? find_unexplained_slowdown(matches)
+                                                                          : std::nullopt) {
     const auto& [since, slowdown] = *slowed;
     diagnosis.notes.push_back(fmt::format(
         "From about {} on, with all ranks present, a collective takes {} instead of {}, which cost {}.{}",
@@ -205,7 +220,7 @@ Diagnosis diagnose(const Trace& trace, const DiagnosisOptions& options) {
                                    : ""));
     decided = false;
   }
-  note_gaps(trace, diagnosis);
+  note_gaps(trace, options.imported, diagnosis);
   if (diagnosis.findings.empty()) diagnosis.verdict = decided ? Verdict::healthy : Verdict::undecided;
   return diagnosis;
 }

@@ -86,10 +86,24 @@ struct LinkSummary {
   Nanos median_step{};
 };
 
+/// A label and its value.
+using Fact = std::pair<std::string, std::string>;
+
+/// What was read, where that was no recording.
+struct Origin {
+  std::map<std::string, std::size_t> formats;  ///< Files of each.
+  std::string judged;                          ///< "68 series".
+  std::string files;                           ///< "1 nccl-tests file".
+};
+
 struct Diagnosis {
   Verdict verdict = Verdict::undecided;
   std::vector<Finding> findings;   ///< Worst first, one per culprit.
   std::vector<std::string> notes;  ///< What could not be judged, and what would allow it.
+
+  std::optional<Origin> origin;
+  std::vector<Fact>
+      facts;  ///< What other tools' files say beside the verdict, such as versions and transports.
 
   std::optional<Level> level;
   int ranks = 0;
@@ -112,6 +126,8 @@ struct DiagnosisOptions {
   const Measurements* table = nullptr;
   /// How long a job must stand still in a collective before that is a hang. hang.hpp gives the default.
   std::optional<Nanos> hang_after;
+  /// The trace is a profiler's: it has only what finished within a window, so it shows no hang or mismatch.
+  bool imported = false;
 };
 
 Diagnosis diagnose(const Trace& trace, const DiagnosisOptions& options = {});

@@ -17,6 +17,7 @@ enum class Cause : std::uint8_t {
   mismatch,
   hang,
   wrong_data,
+  error,  ///< One that NCCL or a benchmark reported itself.
   late_rank,
   slow_link,
   starved_proxy,

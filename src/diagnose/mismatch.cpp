@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "diagnose/causes.hpp"
 #include "diagnose/phrases.hpp"
+#include "trace/imported_ops.hpp"
 
 namespace collsight {
 namespace {
@@ -20,6 +21,8 @@ struct Signature {
 };
 
 Signature signature_of(const Op& op) {
+  // PyTorch's all-to-all may give each rank another size.
+  if (op.function == Collective::all_to_all && (op.flags & kCountIsSize) != 0) return {op.function};
   return {op.function, op.count, op.type, has_root(op.function) ? op.peer : -1};
 }
 

@@ -9,18 +9,6 @@
 namespace collsight {
 namespace {
 
-/// These name a host's own devices and files, or only steer logging.
-bool may_differ(std::string_view name) {
-  constexpr std::array<std::string_view, 12> kBeginnings{
-      "NCCL_DEBUG",           "NCCL_HOSTID",      "NCCL_SOCKET_IFNAME", "NCCL_OOB_NET_IFNAME", "NCCL_IB_HCA",
-      "NCCL_IB_GID_INDEX",    "NCCL_RAS_",        "NCCL_PROFILER_",     "NCCL_INSPECTOR_",     "NCCL_COMM_ID",
-      "NCCL_SET_THREAD_NAME", "NCCL_PROXY_CPUSET"};
-  constexpr std::array<std::string_view, 5> kEndings{"_FILE", "_DIR", "_PATH", "_HOME", "_ROOT"};
-  return std::any_of(kBeginnings.begin(), kBeginnings.end(),
-                     [name](auto text) { return name.starts_with(text); }) ||
-         std::any_of(kEndings.begin(), kEndings.end(), [name](auto text) { return name.ends_with(text); });
-}
-
 /// The ranks with each value of a setting, the most usual first.
 using Values = std::vector<std::pair<std::string, std::vector<int>>>;
 
@@ -44,11 +32,22 @@ Values values_of(const Trace& trace, const std::string& name) {
 
 }  // namespace
 
+bool may_differ_between_ranks(std::string_view name) {
+  constexpr std::array<std::string_view, 12> kBeginnings{
+      "NCCL_DEBUG",           "NCCL_HOSTID",      "NCCL_SOCKET_IFNAME", "NCCL_OOB_NET_IFNAME", "NCCL_IB_HCA",
+      "NCCL_IB_GID_INDEX",    "NCCL_RAS_",        "NCCL_PROFILER_",     "NCCL_INSPECTOR_",     "NCCL_COMM_ID",
+      "NCCL_SET_THREAD_NAME", "NCCL_PROXY_CPUSET"};
+  constexpr std::array<std::string_view, 5> kEndings{"_FILE", "_DIR", "_PATH", "_HOME", "_ROOT"};
+  return std::any_of(kBeginnings.begin(), kBeginnings.end(),
+                     [name](auto text) { return name.starts_with(text); }) ||
+         std::any_of(kEndings.begin(), kEndings.end(), [name](auto text) { return name.ends_with(text); });
+}
+
 std::vector<Finding> find_differing_settings(const Trace& trace) {
   std::set<std::string> names;
   for (const Rank& rank : trace.ranks) {
     for (const auto& [name, value] : rank.settings) {
-      if (!may_differ(name)) names.insert(name);
+      if (!may_differ_between_ranks(name)) names.insert(name);
     }
   }
   std::map<std::vector<int>, std::vector<std::string>> odd_ones;

@@ -64,6 +64,14 @@ Json name_or_null(Named value) {
   return value == Named::unknown ? Json(nullptr) : Json(name(value));
 }
 
+Json origin_json(const Diagnosis& diagnosis) {
+  Json facts = Json::object();
+  for (const auto& [label, value] : diagnosis.facts) facts[label] = value;
+  return {{"formats", diagnosis.origin.value().formats},
+          {"unread_rows", diagnosis.dropped},
+          {"facts", std::move(facts)}};
+}
+
 }  // namespace
 
 Json budget_json(const Budget& budget) {
@@ -101,7 +109,10 @@ Json diagnosis_json(const Diagnosis& diagnosis, std::string_view kind) {
                {"costliest", list_of(diagnosis.costliest, collective_json)},
                {"by_rank", list_of(diagnosis.by_rank, rank_json)},
                {"links", list_of(diagnosis.links, link_json)},
-               {"clocks", list_of(diagnosis.clocks, clock_json)}});
+               {"clocks", list_of(diagnosis.clocks, clock_json)},
+               {"source", diagnosis.origin ? origin_json(diagnosis) : Json(nullptr)}});
+  if (diagnosis.origin && !diagnosis.level) json["ops"] = json["duration_us"] = nullptr;
+  if (diagnosis.origin && diagnosis.ranks == 0) json["ranks"] = nullptr;
   return json;
 }
 

@@ -74,6 +74,16 @@ std::string clocks_text(const std::vector<HostClock>& clocks) {
       show_time(error), show_time(offset), drift);
 }
 
+std::string facts_text(const std::vector<Fact>& facts) {
+  constexpr std::size_t kWidestLabel = 30;
+  std::size_t width = 0;
+  for (const auto& [label, value] : facts) width = std::max(width, std::min(label.size(), kWidestLabel));
+  std::string text = facts.empty() ? "" : "\n";
+  for (const auto& [label, value] : facts)
+    text += wrapped(value, fmt::format("  {:<{}}  ", printable(label), width), std::string(width + 4, ' '));
+  return text;
+}
+
 }  // namespace
 
 std::string budget_text(const Budget& budget) {
@@ -91,7 +101,11 @@ std::string budget_text(const Budget& budget) {
 
 std::string verdict_text(const Diagnosis& diagnosis) {
   std::string text = findings_text(diagnosis.findings);
-  if (diagnosis.verdict == Verdict::healthy) {
+  if (diagnosis.origin && diagnosis.findings.empty()) {
+    text = diagnosis.verdict == Verdict::healthy
+               ? wrapped(fmt::format("Nothing wrong in {}.", diagnosis.origin->judged))
+               : "Cannot tell: nothing wrong was found, but these files cannot rule it out.\n";
+  } else if (diagnosis.verdict == Verdict::healthy) {
     text = fmt::format("Nothing wrong in {} on {}.\n",
                        diagnosis.ops > 0 ? counted(diagnosis.ops, "collective") : "the sends and receives",
                        counted(diagnosis.ranks, "rank"));
@@ -129,6 +143,10 @@ std::string diagnosis_text(const Diagnosis& diagnosis) {
     text += budget_text(*diagnosis.budget) + exposed_text(diagnosis.by_rank) +
             communicators_text(diagnosis.communicators);
   }
+  text += facts_text(diagnosis.facts);
+  if (diagnosis.origin)
+    return text + '\n' + wrapped(fmt::format("Read {}.", diagnosis.origin->files)) +
+           clocks_text(diagnosis.clocks);
   text += fmt::format("\nRead {} of {} over {}, at level {}.\n", counted(diagnosis.ops, "collective"),
                       counted(diagnosis.by_rank.size(), "rank"), show_time(diagnosis.duration),
                       name(diagnosis.level.value_or(Level::ops)));

@@ -68,7 +68,7 @@ TEST_F(Why, GivesTheVerdictFirstAndItsStatus) {
   EXPECT_THAT(bad.out, testing::StartsWith("Rank 3 (node-1) is late: it cost the others 39"));
   const Outcome none = scratch.run("collsight why nowhere");
   EXPECT_EQ(none.status, 2);
-  EXPECT_THAT(none.err, HasSubstr("nowhere: no such folder"));
+  EXPECT_THAT(none.err, HasSubstr("nowhere: cannot read: No such file"));
 }
 
 TEST_F(Why, JsonHasThePromisedKeysAndNullForTheUnknown) {

@@ -69,6 +69,12 @@ Answer answer_of(const Report& report) {
   if (report.diagnosis == nullptr) return answer_without_diagnosis(report.measurements);
   const Diagnosis& diagnosis = *report.diagnosis;
   if (!diagnosis.findings.empty()) return {"findings", findings_html(diagnosis.findings)};
+  if (diagnosis.origin && diagnosis.verdict == Verdict::healthy)
+    return {"healthy",
+            headline_html("Healthy", fmt::format("Nothing wrong in {}.", diagnosis.origin->judged))};
+  if (diagnosis.origin)
+    return {"undecided",
+            headline_html("Undecided", "Nothing wrong was found, but these files cannot rule it out.")};
   if (diagnosis.verdict == Verdict::healthy) {
     const std::string judged =
         diagnosis.ops > 0 ? counted(diagnosis.ops, "collective") : "the sends and receives";
@@ -105,19 +111,27 @@ std::string show_utc(std::int64_t unix_ns) {
 std::string facts_html(const Report& report) {
   std::string html;
   const auto add = [&html](std::string_view label, std::string_view value) {
-    if (!value.empty()) html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", label, escaped(value));
+    if (!value.empty())
+      html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", escaped(label), escaped(value));
   };
   if (const Diagnosis* diagnosis = report.diagnosis) {
-    add("Ranks", std::to_string(diagnosis->ranks));
+    if (diagnosis->origin) add("Read", diagnosis->origin->files);
+    if (diagnosis->ranks > 0) add("Ranks", std::to_string(diagnosis->ranks));
     add("Ranks not recorded", show_ranges(diagnosis->missing_ranks));
-    add("Collectives matched", std::to_string(diagnosis->ops));
+    if (!diagnosis->origin || diagnosis->level) add("Collectives matched", std::to_string(diagnosis->ops));
     if (diagnosis->duration > Nanos{0}) add("Duration", show_time(diagnosis->duration));
-    if (diagnosis->level) add("Level", name(*diagnosis->level));
-    if (diagnosis->level) add("Events dropped", std::to_string(diagnosis->dropped));
+    if (diagnosis->origin) {
+      add("Rows not read", std::to_string(diagnosis->dropped));
+    } else if (diagnosis->level) {
+      add("Level", name(*diagnosis->level));
+      add("Events dropped", std::to_string(diagnosis->dropped));
+    }
+    for (const auto& [label, value] : diagnosis->facts) add(label, value);
   }
   if (const Trace* trace = report.trace) {
     std::set<std::string_view> hosts;
     for (const Rank& rank : trace->ranks) hosts.insert(rank.host);
+    hosts.erase("");
     if (!hosts.empty()) add("Hosts", std::to_string(hosts.size()));
     if (trace->began_unix_ns > 0) add("Began", show_utc(trace->began_unix_ns));
     add("Job", trace->job);
