@@ -15,7 +15,8 @@ std::optional<std::filesystem::path> verdict_of_check(const Source& source) {
 
 Diagnosis diagnose_own(const Source& source, const Trace* trace, const DiagnosisOptions& options) {
   if (trace == nullptr)
-    return diagnose(Evidence{.measurements = source.measurements(), .formats = {{"collsight", 1}}}, options);
+    return diagnose(
+        Evidence{.measurements = source.measurements(), .formats = {{"collsight", 1}}, .files = 1}, options);
   Diagnosis diagnosis = diagnose(*trace, options);
   if (source.has_measurements() && !source.chooses_run() && !verdict_of_check(source))
     judge_benchmarks(Evidence{.measurements = source.measurements()}, diagnosis);

@@ -53,7 +53,9 @@ void note_gaps(const Trace& trace, bool imported, Diagnosis& diagnosis) {
   if (trace.warnings.size() > kMostWarnings)
     notes.push_back(fmt::format("And {} more such warnings.", trace.warnings.size() - kMostWarnings));
   if (!diagnosis.missing_ranks.empty() && imported) {
-    notes.push_back(fmt::format("No file from {}, so not judged.", show_ranks(diagnosis.missing_ranks)));
+    notes.push_back(
+        fmt::format("No file from {}, so not judged. The times here include any waiting for them.",
+                    show_ranks(diagnosis.missing_ranks)));
   } else if (!diagnosis.missing_ranks.empty()) {
     notes.push_back(fmt::format(
         "No recording from {}, so not judged. If hosts record to their own disks, copy the files together.",

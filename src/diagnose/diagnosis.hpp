@@ -93,7 +93,7 @@ using Fact = std::pair<std::string, std::string>;
 struct Origin {
   std::map<std::string, std::size_t> formats;  ///< Files of each.
   std::string judged;                          ///< "68 series".
-  std::string files;                           ///< "1 nccl-tests file".
+  std::string files;                           ///< "1 file (nccl-tests)".
 };
 
 struct Diagnosis {

@@ -95,9 +95,9 @@ class DumpHangs {
     Finding finding = from_waiters(rank, waiters);
     finding.summary = fmt::format("The job hangs: the others wait for rank {}.", rank);
     if (const DumpedCall& own = of(rank).overtaken) {
-      finding.evidence.push_back(fmt::format(
-          "It still stands in {}, which others have finished: its GPU, or its watch on it, stopped.",
-          show_call(own)));
+      finding.evidence.push_back(
+          fmt::format("It still stands in {}, which others have finished: its GPU or its watchdog stopped.",
+                      show_call(own)));
       finding.advice = "Look in its log and its host's dmesg for a CUDA or Xid error.";
     } else {
       finding.evidence.emplace_back("It has no unfinished call, so it stopped outside the collectives.");

@@ -55,8 +55,9 @@ void forget_waits(Diagnosis& diagnosis) {
 
 std::string show_formats(const Evidence& evidence) {
   std::vector<std::string> parts;
-  for (const auto& [format, files] : evidence.formats) parts.push_back(counted(files, format + " file"));
-  return joined(parts, ", ");
+  parts.reserve(evidence.formats.size());
+  for (const auto& [format, files] : evidence.formats) parts.push_back(format);
+  return fmt::format("{} ({})", counted(evidence.files, "file"), joined(parts, ", "));
 }
 
 }  // namespace

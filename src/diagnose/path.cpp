@@ -175,7 +175,9 @@ class Path {
     const Nanos wait = std::min(match_.last_arrival, op_.end) - op_.start;
     stage.detail += wait > Nanos{} ? fmt::format("It waited {} for rank {}.", show_time(wait),
                                                  match_.comm->members[match_.last].rank)
-                                   : "This rank was the last to arrive.";
+                    : std::ssize(match_.comm->members) < match_.comm->size
+                        ? "It may have waited for ranks that were not recorded."
+                        : "This rank was the last to arrive.";
     return stage;
   }
 

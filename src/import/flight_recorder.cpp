@@ -201,6 +201,10 @@ void order_dumps(std::vector<FlightDump>& dumps, std::vector<std::string>& notes
     throw Error("{} and {} are both named for rank {}; give one dump of each rank, from one job", same->file,
                 std::next(same)->file, same->rank);
   }
+  for (const FlightDump& dump : dumps) {
+    const auto odd = std::ranges::find_if_not(dump.entries, knows_torch_type, &FlightEntry::type);
+    if (odd != dump.entries.end()) return notes.push_back(unknown_type_note(dump.file, odd->type));
+  }
 }
 
 }  // namespace collsight::imports

@@ -15,7 +15,7 @@ namespace collsight::imports {
 FlightDump read_flight_pickle(Input& input, Unread& unread);
 FlightDump read_flight_json(Input& input, Unread& unread);
 
-/// Puts them in order of rank. It is an error if that leaves a doubt.
+/// Puts them in order of rank. It is an error if that leaves a doubt. `notes` gets what is odd.
 void order_dumps(std::vector<FlightDump>& dumps, std::vector<std::string>& notes);
 
 /// The calls, with times only where the recorder had timing on.

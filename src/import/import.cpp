@@ -107,6 +107,7 @@ void note_files(std::span<const FoundFile> files, Evidence& evidence, imports::U
   for (const FoundFile& file : files) {
     unread.add(file.content.unread);
     for (const std::string& format : file.content.formats) ++evidence.formats[format];
+    evidence.files += file.content.formats.empty() ? 0 : 1;
     if (!file.failure.empty()) {
       unread.add(file.failure, 0, "the file was left out");
     } else if (file.content.formats.empty()) {

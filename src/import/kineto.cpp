@@ -55,7 +55,8 @@ class KinetoReader {
     } else if (category == "gpu_memset" || category == "Memset") {
       return read_activity(event, format::Activity::memset);
     } else if (category != "ac2g" && category != "python_function" && event["args"]["registers per thread"]) {
-      return "an event like a kernel's has another category";
+      // Only a kernel has this, whatever its category is called.
+      return read_activity(event, format::Activity::kernel);
     }
     return {};
   }
@@ -172,6 +173,8 @@ class KinetoReader {
       set_torch_size(call.op, arguments["dtype"].text(), static_cast<std::uint64_t>(input),
                      static_cast<std::uint64_t>(output), size);
     }
+    if (const std::string_view type = arguments["dtype"].text(); !knows_torch_type(type))
+      timeline_.unknown_type = excerpt(type, 40);
     call.seq = arguments["Seq"].integer().value_or(-1);
     call.peer = rank_or(arguments[call.op.function == Collective::send ? "Dst Rank" : "Src Rank"], -1);
     // The first versions with arguments give a group's size, but not its name.

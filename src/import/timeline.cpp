@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "import/kernel_groups.hpp"
 #include "import/runs.hpp"
+#include "import/torch_names.hpp"
 #include "trace/alignment.hpp"
 
 namespace collsight::imports {
@@ -142,6 +143,11 @@ Trace trace_of(std::vector<Timeline> timelines, const std::string& run, std::vec
     std::ranges::stable_sort(timeline.calls, {}, [](const KernelCall& call) { return call.op.start; });
   number_the_nameless(timelines, notes);
   timelines = choose_timelines(std::move(timelines), run, notes);
+
+  if (const auto odd =
+          std::ranges::find_if(timelines, [](const Timeline& each) { return !each.unknown_type.empty(); });
+      odd != timelines.end())
+    notes.push_back(unknown_type_note(odd->file, odd->unknown_type));
 
   Trace trace{.level = Level::kernels};
   std::map<std::string, std::uint32_t> places;

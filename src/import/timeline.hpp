@@ -35,6 +35,7 @@ struct Timeline {
   std::string host;
   std::string backend;
   std::string nccl_version;
+  std::string unknown_type;  ///< One of the data types whose size is not known, if any.
   std::vector<std::string> names{""};
   std::vector<GpuActivity> activities;
   std::vector<KernelCall> calls;

@@ -55,6 +55,14 @@ Collective function_named(std::string_view name) {
   return named.front() == Collective::all_to_all_v ? Collective::all_to_all : named.front();
 }
 
+bool knows_torch_type(std::string_view type) {
+  return type.empty() || std::ranges::count(kTorchTypes, lowered(trimmed(type)), &TorchType::name) > 0;
+}
+
+std::string unknown_type_note(std::string_view file, std::string_view type) {
+  return fmt::format("{}: the data type \"{}\" is not known, so its collectives have no size.", file, type);
+}
+
 void set_torch_size(Op& op, std::string_view type, std::uint64_t input, std::uint64_t output, int ranks) {
   constexpr std::uint64_t kMostElements = std::uint64_t{1} << 42U;
   const auto* known = std::ranges::find(kTorchTypes, lowered(trimmed(type)), &TorchType::name);

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +13,10 @@ namespace collsight::imports {
 
 /// From a name such as "_allgather_base" or "ncclDevKernel_AllReduce_Sum_f32_RING_LL".
 Collective function_named(std::string_view name);
+
+/// True for no name, too.
+bool knows_torch_type(std::string_view type);
+std::string unknown_type_note(std::string_view file, std::string_view type);
 
 /// Sets the count and type of an op whose function is set, from the elements in its input and output.
 void set_torch_size(Op& op, std::string_view type, std::uint64_t input, std::uint64_t output, int ranks);

@@ -22,8 +22,9 @@ std::string heading(const Explanation& explanation) {
     text += fmt::format(", {}/{}", name(collective.algorithm), name(collective.protocol));
   if (explanation.channels) text += ", " + counted(*explanation.channels, "channel");
   return wrapped(text + ".") +
-         wrapped(fmt::format("As rank {} ({}) saw it, from {} into the run.", explanation.rank,
-                             explanation.host, show_time(explanation.origin)));
+         wrapped(fmt::format("As rank {}{} saw it, from {} into the run.", explanation.rank,
+                             explanation.host.empty() ? "" : " (" + explanation.host + ")",
+                             show_time(explanation.origin)));
 }
 
 std::string stage_text(const PathStage& stage, Nanos origin) {

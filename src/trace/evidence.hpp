@@ -44,6 +44,7 @@ struct Evidence {
 
   /// How many files there were of each format, such as "nccl-tests".
   std::map<std::string, std::size_t> formats;
+  std::size_t files = 0;     ///< A log may be of several formats.
   std::string trace_format;  ///< The one among them that `trace` is from.
   /// Rows, events and files that could not be read. A note gives the places of the first few.
   std::uint64_t unread = 0;

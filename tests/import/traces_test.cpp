@@ -142,6 +142,9 @@ TEST_F(Traces, KinetoSizesAreThoseOfNcclTests) {
       sizes,
       json::parse(
           R"({"all_gather":1600,"reduce_scatter":800,"all_to_all":3208,"broadcast":6,"all_reduce":null})"));
+  EXPECT_EQ(rows_of(replaced(kineto_file(events, 0, 4).dump(), "\"Float", "\"Float4"))[0]["size_bytes"],
+            nullptr);
+  EXPECT_THAT(run("export a.log").err, HasSubstr("\"Float4\" is not known"));
 }
 
 TEST_F(Traces, ARankThatWaitsForAMessageIsNotBlamed) {

@@ -78,7 +78,8 @@ Json summary_json(const Diagnosis& diagnosis) {
   for (const RankSummary& rank : diagnosis.by_rank) world = std::max(world, rank.rank + 1);
   for (const int rank : diagnosis.missing_ranks) world = std::max(world, rank + 1);
 
-  Json data{{"level", diagnosis.level ? Json(name(*diagnosis.level)) : Json()},
+  // The page advises on levels, which only a recording has.
+  Json data{{"level", diagnosis.level && !diagnosis.origin ? Json(name(*diagnosis.level)) : Json()},
             {"world", world},
             {"duration", to_us(diagnosis.duration)},
             {"culprits", culprits_of(&diagnosis)},
