@@ -98,6 +98,23 @@ TablePlan look_at_tables(const TableJob& job, TablePlan plan, Filled& filled) {
   return plan;
 }
 
+TablePlan plan_profiled(const TableWishes& wishes) {
+  if (wishes.devices.size() != 1 || wishes.tiers.size() > 1 || wishes.types.size() > 1 ||
+      wishes.messages.empty() || (wishes.shape.empty() && wishes.tiers.empty())) {
+    throw Error(
+        "a profile does not say what it measured; give one --num-devices, --bytes-grid in the order of the "
+        "run, "
+        "--grid-shape or one --topology-tier, and at most one --dtype");
+  }
+  // The ranks are long gone, so any grid that has the tier will do.
+  TableWishes planned = wishes;
+  if (wishes.shape.empty()) planned.tiers.clear();
+  const int world = wishes.shape.empty() ? std::max(wishes.devices.front(), 1) : Grid(wishes.shape).ranks();
+  TablePlan plan = plan_tables(planned, world, world);
+  for (Batch& batch : plan.batches) batch.tier = wishes.tiers.empty() ? batch.tier : wishes.tiers.front();
+  return plan;
+}
+
 void keep_row(const TableJob& job, const FilledRow& row, Filled& filled) {
   if (job.wishes.writes()) add_cost_rows(job.wishes.table_of(row.collective), {&row.row, 1});
   filled.rows.push_back(row);
@@ -150,23 +167,10 @@ std::optional<Filled> measure_tables(const TableJob& job, const TablePlan& plan,
 
 Filled import_profiles(const TableJob& job, const std::filesystem::path& profiles,
                        std::optional<int> samples_each) {
-  const TableWishes& wishes = job.wishes;
-  if (wishes.devices.size() != 1 || wishes.tiers.size() > 1 || wishes.types.size() > 1 ||
-      wishes.messages.empty() || (wishes.shape.empty() && wishes.tiers.empty())) {
-    throw Error(
-        "a profile does not say what it measured; give one --num-devices, --bytes-grid in the order of the "
-        "run, "
-        "--grid-shape or one --topology-tier, and at most one --dtype");
-  }
   if (job.measures_overhead)
     throw Error("a profile has no dispatch overhead to measure; give a file of them");
-  // The ranks are long gone, so any grid that has the tier will do.
-  TableWishes planned = wishes;
-  if (wishes.shape.empty()) planned.tiers.clear();
-  const int world = wishes.shape.empty() ? std::max(wishes.devices.front(), 1) : Grid(wishes.shape).ranks();
-  TablePlan plan = plan_tables(planned, world, world);
-  for (Batch& batch : plan.batches) batch.tier = wishes.tiers.empty() ? batch.tier : wishes.tiers.front();
-
+  const TableWishes& wishes = job.wishes;
+  const TablePlan plan = plan_profiled(wishes);
   Filled filled{.notes = plan.notes};
   std::vector<FilledRow> rows;
   for (const Batch& batch : look_at_tables(job, plan, filled).batches) {
