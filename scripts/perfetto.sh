@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # setup.sh sets root
 # Finds or installs Perfetto's trace processor, with which the tests read the export. Source setup.sh first.
 
 # Sets COLLSIGHT_PERFETTO to the folder of its WebAssembly build, or to nothing if there is none to be had.

@@ -67,7 +67,8 @@ TEST_F(Hosts, CheckInASharedFolderNamesADeadRankAndItsHost) {
 }
 
 TEST_F(Hosts, CheckOnSeparateDisksCannotTellUntilTheFilesAreMerged) {
-  run("$MPIRUN collsight check --backend mpi -o local/run -e 64 --inject late-rank=2:20");
+  // Pairs that run at once on the hosts' shared CPUs truly differ in speed.
+  run("$MPIRUN collsight check --backend mpi -o local/run -e 64 --no-pairwise --inject late-rank=2:20");
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.out, testing::AllOf(HasSubstr("Cannot tell"), HasSubstr("No recording from ranks 1-3"),
                                           HasSubstr("4 series, data correct"), Not(HasSubstr("longer run"))));
