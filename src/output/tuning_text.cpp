@@ -14,7 +14,7 @@ using tune::Standing;
 
 constexpr std::size_t kMostRulesListed = 60;
 
-std::string shell_word(const std::string& text) {
+std::string exported_word(const std::string& text) {
   const auto plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 ||
            std::string_view("/._-+:").find(static_cast<char>(letter)) != std::string_view::npos;
@@ -89,11 +89,11 @@ std::vector<std::string> tuning_exports(const TuningView& view) {
   std::vector<std::string> lines;
   if (const auto& settings = view.tuning.settings; settings && settings->holds) {
     for (const auto& [name, value] : settings->settings)
-      lines.push_back(fmt::format("export {}={}", name, shell_word(value)));
+      lines.push_back(fmt::format("export {}={}", name, exported_word(value)));
   }
   if (!view.rules_file.empty() && std::ranges::any_of(view.tuning.rules, &Judged::stands)) {
-    lines.push_back("export NCCL_TUNER_PLUGIN=" + shell_word(view.plugin));
-    lines.push_back("export NCCL_TUNER_CONFIG_FILE=" + shell_word(view.rules_file));
+    lines.push_back("export NCCL_TUNER_PLUGIN=" + exported_word(view.plugin));
+    lines.push_back("export NCCL_TUNER_CONFIG_FILE=" + exported_word(view.rules_file));
   }
   return lines;
 }

@@ -47,11 +47,12 @@ std::string show_batch(const Batch& batch) {
 
 }  // namespace
 
-Crew::Crew(const launch::Placement& placement, const SettingsGrid& settings, fs::path logs, Nanos timeout)
+Crew::Crew(const launch::Placement& placement, const SettingsGrid& settings, const fs::path& logs,
+           Nanos timeout)
     : placement_(placement),
       settings_(settings),
       timeout_(timeout),
-      logs_(logs.empty() ? scratch_.path() : std::move(logs)),
+      logs_(logs.empty() ? scratch_.path() : logs),
       batches_(make_pipe(mailbox_.batches())),
       readings_(make_pipe(mailbox_.readings())) {
   // At once, because a launcher's other processes start their ranks with these settings.

@@ -15,7 +15,7 @@ namespace collsight::search {
 class Crew {
  public:
   /// `timeout` is how long the ranks may stand still. With no `logs`, those go away with this.
-  Crew(const launch::Placement& placement, const SettingsGrid& settings, std::filesystem::path logs,
+  Crew(const launch::Placement& placement, const SettingsGrid& settings, const std::filesystem::path& logs,
        Nanos timeout);
 
   /// For the process that leads. `room` is the largest size of any batch. Throws if it is interrupted.

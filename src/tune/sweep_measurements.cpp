@@ -30,6 +30,21 @@ bool compares_choices(const Measurements& measurements) {
   });
 }
 
+void add_series(Sweep& sweep, const Series& series, Choice choice, const std::string& name) {
+  const Scope scope{series.collective, series.nodes.value_or(rules::kAny),
+                    series.ranks > 0 ? series.ranks : rules::kAny};
+  for (const double time_us : series.times_us) {
+    const double value = sweep.metric == Metric::latency_us ? time_us : algorithm_gbps(series.size, time_us);
+    if (sweep.samples == kMostSamples)
+      throw Error("{}: more than the limit of {} samples", name, kMostSamples);
+    if (std::isfinite(value) && value > 0) {
+      sweep.add(sweep.scopes[scope][series.size], choice, value);
+    } else {
+      ++sweep.skipped;
+    }
+  }
+}
+
 }  // namespace
 
 void add_measurements(Sweep& sweep, const Measurements& measurements, const std::string& name) {
@@ -55,19 +70,7 @@ void add_measurements(Sweep& sweep, const Measurements& measurements, const std:
     } else if (forced && (choice.algorithm == Algorithm::unknown || choice.protocol == Protocol::unknown)) {
       ++left_out["a setting forced NCCL's choice, and they do not name both the algorithm and the protocol"];
     } else {
-      const Scope scope{series.collective, series.nodes.value_or(rules::kAny),
-                        series.ranks > 0 ? series.ranks : rules::kAny};
-      for (const double time_us : series.times_us) {
-        const double value =
-            sweep.metric == Metric::latency_us ? time_us : algorithm_gbps(series.size, time_us);
-        if (sweep.samples == kMostSamples)
-          throw Error("{}: more than the limit of {} samples", name, kMostSamples);
-        if (std::isfinite(value) && value > 0) {
-          sweep.add(sweep.scopes[scope][series.size], choice, value);
-        } else {
-          ++sweep.skipped;
-        }
-      }
+      add_series(sweep, series, choice, name);
     }
   }
   for (const auto& [reason, count] : left_out) {

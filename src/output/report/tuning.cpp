@@ -103,7 +103,7 @@ std::string tuning_page(const TuningView& view, const tune::Sweep& sweep, const 
   const Json data{
       {"curves", page::curves_json(Measurements{})},
       {"summary", nullptr},
-                  {"pairs", nullptr},
+      {"pairs", nullptr},
       {"scenes", Json::array()},
       {"settings", page::settings_json(Trace{}, measurements)},
       {"tuning",
