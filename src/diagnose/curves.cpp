@@ -124,12 +124,12 @@ void set_allowed_times(Curve& curve, bool on_cpus) {
   std::vector<double> best_later_pace;
   const Curve::value_type* quickest = nullptr;
   double later = std::numeric_limits<double>::infinity();
-  for (auto each = curve.rbegin(); each != curve.rend(); ++each) {
-    if (quickest != nullptr) allow(*each, quickest->second.us, quickest->first);
-    if (quickest == nullptr || each->second.us < quickest->second.us) quickest = &*each;
+  std::for_each(curve.rbegin(), curve.rend(), [&](Curve::value_type& each) {
+    if (quickest != nullptr) allow(each, quickest->second.us, quickest->first);
+    if (quickest == nullptr || each.second.us < quickest->second.us) quickest = &each;
     best_later_pace.push_back(later);
-    later = std::min(later, pace(*each));
-  }
+    later = std::min(later, pace(each));
+  });
   const Curve::value_type* widest = nullptr;
   for (Curve::value_type& each : curve) {
     if (widest != nullptr)

@@ -76,39 +76,36 @@ void note_gaps(const Trace& trace, bool imported, Diagnosis& diagnosis) {
   }
 }
 
+/// Why there is too little to judge lateness at all. Empty if there is enough.
+std::string why_too_little(const Trace& trace, const Matches& matches, const Blame& blame, bool imported) {
+  std::size_t meetings = 0;
+  for (const Group& group : blame.groups) meetings += group.times.size();
+  if (trace.level == Level::ops && matches.steady().empty()) {
+    return "Level ops shows only mismatches and calls never made. Late ranks need level kernels; links and "
+           "proxy threads need steps.";
+  }
+  if (imported && trace.ranks.size() < 2)
+    return "No late rank can be told from one rank. Give the other ranks' files too.";
+  if (meetings < kFewestToClear) {
+    if (imported) return "Too few collectives were matched across ranks to judge lateness.";
+    return trace.ranks.size() < 2
+               ? fmt::format("There is only one rank{}, so nothing to compare.",
+                             trace.world < 2 ? "" : " here")
+               : "Too few collectives were timed after warm-up to judge lateness; record a longer run.";
+  }
+  const auto timed = static_cast<std::size_t>(std::count_if(matches.all().begin(), matches.all().end(),
+                                                            [](const Match& each) { return each.timed; }));
+  if (2 * timed * static_cast<std::size_t>(matches.sample()) >= matches.all().size()) return {};
+  return fmt::format("Only {} of {} collectives were timed on every rank, and the others were not judged.",
+                     timed, matches.all().size());
+}
+
 /// Adds a note for each thing that could not be judged. True if lateness could be, on every rank.
 bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame, bool judged_links,
                  bool imported, Diagnosis& diagnosis) {
   std::vector<std::string>& notes = diagnosis.notes;
-  std::size_t meetings = 0;
-  for (const Group& group : blame.groups) meetings += group.times.size();
-  if (trace.level == Level::ops && matches.steady().empty()) {
-    notes.emplace_back(
-        "Level ops shows only mismatches and calls never made. Late ranks need level kernels; links and "
-        "proxy threads need steps.");
-    return false;
-  }
-  if (imported && trace.ranks.size() < 2) {
-    notes.emplace_back("No late rank can be told from one rank. Give the other ranks' files too.");
-    return false;
-  }
-  if (meetings < kFewestToClear && imported) {
-    notes.emplace_back("Too few collectives were matched across ranks to judge lateness.");
-    return false;
-  }
-  if (meetings < kFewestToClear) {
-    notes.push_back(
-        trace.ranks.size() < 2
-            ? fmt::format("There is only one rank{}, so nothing to compare.", trace.world < 2 ? "" : " here")
-            : "Too few collectives were timed after warm-up to judge lateness; record a longer run.");
-    return false;
-  }
-  const auto timed = static_cast<std::size_t>(std::count_if(matches.all().begin(), matches.all().end(),
-                                                            [](const Match& each) { return each.timed; }));
-  if (2 * timed * static_cast<std::size_t>(matches.sample()) < matches.all().size()) {
-    notes.push_back(
-        fmt::format("Only {} of {} collectives were timed on every rank, and the others were not judged.",
-                    timed, matches.all().size()));
+  if (std::string cause = why_too_little(trace, matches, blame, imported); !cause.empty()) {
+    notes.push_back(std::move(cause));
     return false;
   }
   // Ranks that share CPUs, as MPI's may, wait for each other's turn.

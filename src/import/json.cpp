@@ -157,16 +157,22 @@ class JsonStream {
     return 0;
   }
 
+  void check_limits(std::size_t length, std::size_t depth) {
+    if (length > kLargestJsonValue)
+      throw Error("{}:{}: a JSON value is larger than the limit of {}", input_.name(), line(),
+                  show_bytes(kLargestJsonValue));
+    if (depth > kDeepestJson)
+      throw Error("{}:{}: JSON is nested more than {} deep, which is the limit", input_.name(), line(),
+                  kDeepestJson);
+  }
+
   /// The length of the value that comes next, by its brackets and quotes alone. In a file with an object a
   /// line, a line that begins another ends one that was cut short.
   std::optional<std::size_t> value_length(bool one_a_line) {
     std::size_t depth = 0;
     bool quoted = false;
     for (std::size_t length = 0; has(length + 1); ++length) {
-      if (length > kLargestJsonValue) {
-        throw Error("{}:{}: a JSON value is larger than the limit of {}", input_.name(), line(),
-                    show_bytes(kLargestJsonValue));
-      }
+      check_limits(length, depth);
       const char next = left()[length];
       if (quoted) {
         length += next == '\\' ? 1 : 0;
@@ -178,9 +184,6 @@ class JsonStream {
       } else if (next == '"' || next == '{' || next == '[') {
         quoted = next == '"';
         depth += quoted ? 0 : 1;
-        if (depth > kDeepestJson)
-          throw Error("{}:{}: JSON is nested more than {} deep, which is the limit", input_.name(), line(),
-                      kDeepestJson);
       } else if (next == '}' || next == ']' || (next == ',' && depth == 0)) {
         if (depth == 0) return std::max<std::size_t>(length, 1);
         if (--depth == 0) return length + 1;

@@ -48,14 +48,12 @@ class KinetoReader {
       if (event["name"].text() == "record_param_comms") read_comms(event["args"]);
     } else if (category == "cuda_runtime" || category == "cuda_driver" || category == "Runtime") {
       read_launch(event);
-    } else if (category == "kernel" || category == "Kernel") {
-      return read_activity(event, format::Activity::kernel);
     } else if (category == "gpu_memcpy" || category == "Memcpy") {
       return read_activity(event, format::Activity::copy);
     } else if (category == "gpu_memset" || category == "Memset") {
       return read_activity(event, format::Activity::memset);
-    } else if (category != "ac2g" && category != "python_function" && event["args"]["registers per thread"]) {
-      // Only a kernel has this, whatever its category is called.
+    } else if (category == "kernel" || category == "Kernel" || event["args"]["registers per thread"]) {
+      // Only a kernel has registers, whatever its category is called.
       return read_activity(event, format::Activity::kernel);
     }
     return {};
