@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 #include "bench/known_series.hpp"
 #include "campaign/kernel_details.hpp"
-#include "launch/rank_variables.hpp"
 #include "measure/feasibility.hpp"
 #include "stats/summary.hpp"
 
@@ -125,13 +124,13 @@ void keep_row(const TableJob& job, const FilledRow& row, Filled& filled) {
 std::optional<Filled> measure_tables(const TableJob& job, const TablePlan& plan, measure::Request base,
                                      const RowListener& listener) {
   const launch::Placement& placement = base.placement;
-  const bool agrees = job.resumes && placement.one_of_many && launch::can_connect_again(placement);
+  const bool agrees = job.resumes && placement.one_of_many;
   Filled filled{.notes = plan.notes};
-  const TablePlan rest =
-      placement.leads() || (job.resumes && !agrees) ? look_at_tables(job, plan, filled) : plan;
+  const TablePlan rest = placement.leads() ? look_at_tables(job, plan, filled) : plan;
   if (rest.batches.empty() && !agrees) return placement.leads() ? std::optional(filled) : std::nullopt;
   std::vector<Slot> slots = add_stages(job, agrees ? plan : rest, base);
   if (agrees) base.variables[bench::kKnownSeriesVariable] = leave_out_known(slots, rest);
+  if (agrees) base.variables.emplace("COLLSIGHT_CONNECTS", "2");
   base.choices = base.choices && !agrees;
   measure::require_possible(base);
   for (const Batch& batch : rest.batches) {

@@ -27,7 +27,8 @@ launch::Work work_for(const CheckResult& run, const CheckOptions& options) {
   return {.program = measure::require_worker(run.placement),
           .arguments = arguments,
           .variables = {{"COLLSIGHT_DIR", std::filesystem::absolute(run.folder.recording())},
-                        {"COLLSIGHT_LEVEL", std::string(name(level))}},
+                        {"COLLSIGHT_LEVEL", std::string(name(level))},
+                        {"COLLSIGHT_CONNECTS", pairs ? "2" : "1"}},
           .logs = run.folder.ranks(),
           .socket_probe = mpi || level == format::Level::steps};
 }

@@ -5,7 +5,6 @@
 #include "base/error.hpp"
 #include "check/failure.hpp"
 #include "check/pairwise.hpp"
-#include "launch/rank_variables.hpp"
 #include "measure/choices.hpp"
 #include "trace/recording.hpp"
 
@@ -95,8 +94,6 @@ void add_notes(CheckResult& run) {
                                                                     : "ended",
                                 measured, run.planned_series));
   }
-  if (!launch::can_connect_again(run.placement))
-    notes.emplace_back("Under mpirun, the pairwise pass needs NCCL_COMM_ID=HOST:PORT, with rank 0's host.");
   if (const auto meaning = meaning_of_times(run.placement)) notes.push_back(*meaning);
 }
 

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "launch/rank_variables.hpp"
-
 namespace collsight::check {
 namespace {
 
@@ -18,7 +16,6 @@ constexpr Nanos kLongestPairPass = std::chrono::seconds{10};
 
 std::optional<bench::PairPass> plan_pairs(const CheckOptions& options, const launch::Placement& placement,
                                           const RunFolder& folder) {
-  if (!launch::can_connect_again(placement)) return std::nullopt;
   // Processes that share a GPU would time the driver's time slices.
   if (!options.pairwise || placement.sharing == launch::Sharing::processes) return std::nullopt;
   const Bytes usual = placement.backend == launch::BackendKind::mpi ? kLeastPairBytes

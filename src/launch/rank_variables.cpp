@@ -85,10 +85,6 @@ Variables job_variables(const Placement& placement) {
   return variables;
 }
 
-bool can_connect_again(const Placement& placement) {
-  return !placement.one_of_many || !job_variables(placement).contains("COLLSIGHT_MPI_RELAY");
-}
-
 Variables nccl_process_variables(const Placement& placement, int rank) {
   const int local_rank = placement.one_of_many ? placement.launcher->local_rank : rank;
   const auto gpus = static_cast<int>(placement.machine.gpus.size());

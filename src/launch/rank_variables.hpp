@@ -9,9 +9,6 @@ namespace collsight::launch {
 /// Those that are the same for all the ranks that this process starts.
 Variables job_variables(const Placement& placement);
 
-/// False where NCCL ranks meet through MPI, which a launcher serves only once.
-bool can_connect_again(const Placement& placement);
-
 /// Those of one NCCL rank with a process of its own.
 Variables nccl_process_variables(const Placement& placement, int rank);
 

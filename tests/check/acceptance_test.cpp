@@ -53,6 +53,12 @@ TEST_F(Acceptance, NcclRanksMeetAgainForThePassUnderALauncher) {
   EXPECT_EQ(verdict()["pairs"]["links"].size(), 2) << outcome;
 }
 
+TEST_F(Acceptance, NcclRanksThatMeetThroughMpiHaveAPassToo) {
+  const Outcome outcome = run(
+      "STAND_IN_GPUS=2 mpirun --oversubscribe --mca plm_rsh_agent false -n 2 collsight check -o run -e 64");
+  EXPECT_EQ(verdict()["pairs"]["links"].size(), 2) << outcome;
+}
+
 TEST_F(Acceptance, LeastBandwidthSetsTheStatus) {
   const Outcome missed = check("--min-busbw 1e-9,all_gather=5000");
   EXPECT_EQ(missed.status, 1) << missed;

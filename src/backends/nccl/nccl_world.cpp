@@ -1,5 +1,6 @@
 #include "backends/nccl/nccl_world.hpp"
 
+#include <algorithm>
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
@@ -72,7 +73,7 @@ class ProcessWorld final : public World {
     const OpenGpu& gpu = gpus_.at(own) ? *gpus_[own] : gpus_[own].emplace(device);
     const Nccl& nccl = nccl_ ? *nccl_ : nccl_.emplace(SharedLibrary(nccl_library()));
     const std::size_t number = connects_[own]++;
-    if (number == ids_.size()) ids_.push_back(agreed_id(nccl));
+    if (number == ids_.size()) std::ranges::copy(agreed_ids(nccl), std::back_inserter(ids_));
     const NcclSeat seat{rank, ranks(), gpu.device, gpu.context, ids_[number]};
     lock.unlock();
     return connect_nccl(gpu.cuda, nccl, seat);
@@ -83,11 +84,14 @@ class ProcessWorld final : public World {
   }
 
  private:
-  [[nodiscard]] Nccl::UniqueId agreed_id(const Nccl& nccl) const {
+  [[nodiscard]] std::vector<Nccl::UniqueId> agreed_ids(const Nccl& nccl) const {
     // Under NCCL_COMM_ID the id is that address, and so every rank makes the same one.
     const std::string relay = record::variable("COLLSIGHT_MPI_RELAY");
-    const Nccl::UniqueId id = relay.empty() || first_ == 0 ? new_id(nccl) : Nccl::UniqueId{};
-    return relay.empty() ? id : relay_id(relay, id);
+    if (relay.empty()) return {new_id(nccl)};
+    std::vector<Nccl::UniqueId> ids(
+        static_cast<std::size_t>(std::max(setting_or("COLLSIGHT_CONNECTS", 1), 1)));
+    if (first_ == 0) std::ranges::generate(ids, [&nccl] { return new_id(nccl); });
+    return relay_ids(relay, std::move(ids));
   }
 
   int held_ = std::max(setting_or("COLLSIGHT_PROCESS_RANKS", 1), 1);

@@ -44,15 +44,17 @@ std::string run_relay(std::string program, std::string text) {
 
 }  // namespace
 
-Nccl::UniqueId relay_id(const std::string& mpi_worker, const Nccl::UniqueId& own) {
+std::vector<Nccl::UniqueId> relay_ids(const std::string& mpi_worker, std::vector<Nccl::UniqueId> ids) {
   std::string hex;
-  for (const unsigned char byte : own.bytes) hex += fmt::format("{:02x}", byte);
-  hex = run_relay(mpi_worker, hex);
-  Nccl::UniqueId id;
-  for (std::size_t at = 0; at < id.bytes.size(); ++at) {
-    std::from_chars(hex.data() + 2 * at, hex.data() + 2 * at + 2, id.bytes.at(at), 16);
+  for (const Nccl::UniqueId& id : ids) {
+    for (const unsigned char byte : id.bytes) hex += fmt::format("{:02x}", byte);
   }
-  return id;
+  hex = run_relay(mpi_worker, hex);
+  const char* digits = hex.data();
+  for (Nccl::UniqueId& id : ids) {
+    for (auto& byte : id.bytes) digits = std::from_chars(digits, digits + 2, byte, 16).ptr;
+  }
+  return ids;
 }
 
 }  // namespace collsight::bench

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "backends/nccl/nccl_api.hpp"
 
 namespace collsight::bench {
 
 /// Every rank calls it, once in its life: a rank can start MPI only once.
-Nccl::UniqueId relay_id(const std::string& mpi_worker, const Nccl::UniqueId& own);
+/// So it carries the ids of all the communicators to come.
+std::vector<Nccl::UniqueId> relay_ids(const std::string& mpi_worker, std::vector<Nccl::UniqueId> ids);
 
 }  // namespace collsight::bench
