@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/text.hpp"
 #include "diagnose/causes.hpp"
@@ -89,6 +90,37 @@ void add_step_times(std::span<const LinkSample> samples, const std::map<std::siz
   slow.usual_step = lower_median(std::move(others));
 }
 
+/// How much longer than on the typical link a sample took, if that is enough to count.
+std::optional<Nanos> extra_time(const LinkSample& sample, Sign sign,
+                                const std::map<std::size_t, Pace>& usual) {
+  const std::optional<Nanos> time = time_of(sample, sign);
+  if (!time) return std::nullopt;
+  const Nanos expected = usual.at(sample.like).expected(sample);
+  if (*time < std::max(scaled(expected, kLeastRatio), expected + kLeastExtraTime)) return std::nullopt;
+  return *time - expected;
+}
+
+/// A send call is also long if the receiver that it wakes takes its CPU, which one pattern of traffic can
+/// bring about every time. A slow link goes on being slow, whatever it carries.
+bool stays_slow(std::span<const LinkSample> samples, const std::map<std::size_t, Pace>& usual, Nanos since) {
+  constexpr std::size_t kSamplesPerSlowOne = 3;
+  constexpr std::size_t kEnoughKinds = 4;
+  std::set<std::size_t> kinds;
+  std::set<std::size_t> slow_kinds;
+  std::size_t later = 0;
+  std::size_t slow = 0;
+  for (const LinkSample& sample : samples) {
+    kinds.insert(sample.like);
+    if (sample.time < since) continue;
+    ++later;
+    if (!extra_time(sample, Sign::sending, usual)) continue;
+    ++slow;
+    slow_kinds.insert(sample.like);
+  }
+  return slow * kSamplesPerSlowOne >= later &&
+         slow_kinds.size() >= std::min((kinds.size() + 1) / 2, kEnoughKinds);
+}
+
 /// The worst first.
 std::vector<SlowLink> find_by(const LinkUse& use, Sign sign, const Matches& matches) {
   const std::map<std::size_t, Pace> usual = usual_paces(use, sign);
@@ -96,20 +128,18 @@ std::vector<SlowLink> find_by(const LinkUse& use, Sign sign, const Matches& matc
   for (const auto& [link, samples] : use.samples) {
     charges.emplace_back();
     for (const LinkSample& sample : samples) {
-      const std::optional<Nanos> time = time_of(sample, sign);
-      const Nanos expected = time ? usual.at(sample.like).expected(sample) : Nanos{};
-      if (time && *time >= std::max(scaled(expected, kLeastRatio), expected + kLeastExtraTime)) {
+      if (const std::optional<Nanos> extra = extra_time(sample, sign, usual))
         charges.back().push_back(
-            {sample.time, *time - expected, sample.early, use.per_collective ? matches.sample() : 1});
-      }
+            {sample.time, *extra, sample.early, use.per_collective ? matches.sample() : 1});
     }
   }
   std::vector<SlowLink> found;
   std::size_t at = 0;
   for (const auto& [link, samples] : use.samples) {
-    if (const std::optional<Episode> episode = convict(charges, at++, matches.steady_time())) {
+    const std::optional<Episode> episode = convict(charges, at++, matches.steady_time());
+    const bool from_calls = use.per_collective && !use.from_steps;
+    if (episode && (!from_calls || stays_slow(samples, usual, episode->since)))
       add_step_times(samples, usual, found.emplace_back(SlowLink{link, sign, *episode}));
-    }
   }
   std::stable_sort(found.begin(), found.end(),
                    [](const SlowLink& a, const SlowLink& b) { return a.episode.total > b.episode.total; });
