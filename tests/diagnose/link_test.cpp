@@ -1,3 +1,4 @@
+#include "diagnose/causes.hpp"
 #include "diagnose/diagnosed.hpp"
 
 namespace collsight::test {
@@ -22,6 +23,32 @@ TEST(Links, ASlowLinkIsNamedBySenderAndReceiverWithItsCost) {
 TEST(Links, ALinkThatWasAlwaysSlowIsFound) {
   EXPECT_EQ(culprits(diagnosis_of({.level = Level::steps, .faults = {{PlantedFault::slow_link, 3, 2ms}}})),
             "slow_link 3>0");
+}
+
+TEST(Links, LongSendCallsInOnePatternOfTrafficAreNoSlowLink) {
+  const Scratch scratch;
+  write_synthetic(scratch.path(), {});
+  const Trace trace = read_recording(scratch.path());
+  const Matches matches(trace);
+  // Ten kinds of traffic in turn, of which those from `first` to `last` are slow to leave rank 1.
+  const auto findings = [&](int first, int last) {
+    LinkUse use;
+    for (int sender = 0; sender < 4; ++sender) {
+      for (int sample = 0; sample < 100; ++sample) {
+        const int kind = sample / 10;
+        const bool slow = sender == 1 && kind >= first && kind <= last;
+        use.samples[{sender, (sender + 1) % 4}].push_back({.time = sample * 6ms,
+                                                           .like = static_cast<std::size_t>(kind),
+                                                           .steps = 1,
+                                                           .bytes = 4096,
+                                                           .sending = slow ? 4ms : 50us});
+      }
+    }
+    return find_slow_links(trace, matches, use, {}).size();
+  };
+  EXPECT_EQ(findings(3, 3), 0);
+  EXPECT_EQ(findings(9, 9), 0);
+  EXPECT_EQ(findings(3, 9), 1);
 }
 
 TEST(Links, AStarvedProxyIsNotTakenForASlowLink) {
