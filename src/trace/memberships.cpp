@@ -12,7 +12,7 @@ namespace {
 
 using format::field;
 
-std::optional<Membership> read_membership(const Fact& fact, TickClock& clock) {
+std::optional<Membership> read_membership(const StatedFact& fact, TickClock& clock) {
   const format::Fields& fields = fact.fields;
   std::string_view hex = field(fields, "id");
   if (hex.starts_with("0x")) hex.remove_prefix(2);
@@ -209,10 +209,10 @@ class Sorter {
 
 }  // namespace
 
-void add_memberships(std::span<const Fact> facts, const WriterLog& log, TickClock& clock,
+void add_memberships(std::span<const StatedFact> facts, const WriterLog& log, TickClock& clock,
                      WriterTrace& writer) {
   std::map<std::uint32_t, std::size_t> place_of;
-  for (const Fact& fact : facts) {
+  for (const StatedFact& fact : facts) {
     const std::string_view kind = field(fact.fields, "kind");
     const auto known_as = place_of.find(number_field<std::uint32_t>(fact.fields, "number").value_or(0));
     if (kind == "comm_end" && known_as != place_of.end()) {

@@ -6,7 +6,7 @@
 
 namespace collsight {
 
-void add_memberships(std::span<const Fact> facts, const WriterLog& log, TickClock& clock,
+void add_memberships(std::span<const StatedFact> facts, const WriterLog& log, TickClock& clock,
                      WriterTrace& writer);
 
 }  // namespace collsight

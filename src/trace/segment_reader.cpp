@@ -164,8 +164,8 @@ void FactJoiner::add(const RawRecord& piece) {
       head.offset, reinterpret_cast<const char*>(piece.payload.data()) + sizeof(head), head.piece_bytes);
 }
 
-std::vector<Fact> FactJoiner::facts() const {
-  std::vector<Fact> whole;
+std::vector<StatedFact> FactJoiner::facts() const {
+  std::vector<StatedFact> whole;
   for (const auto& [key, pieces] : facts_) {
     std::string bytes;
     for (const auto& [offset, piece] : pieces.by_offset) bytes += piece;

@@ -69,7 +69,7 @@ class SegmentReader {
   bool cut_short_ = false;
 };
 
-struct Fact {
+struct StatedFact {
   std::uint32_t id = 0;
   std::uint64_t ticks = 0;
   format::Fields fields;
@@ -80,7 +80,7 @@ class FactJoiner {
  public:
   void add(const RawRecord& piece);
   /// By time.
-  [[nodiscard]] std::vector<Fact> facts() const;
+  [[nodiscard]] std::vector<StatedFact> facts() const;
 
  private:
   struct Pieces {

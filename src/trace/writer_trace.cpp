@@ -61,7 +61,7 @@ void add_thread_fact(const format::Fields& fields, Nanos time, WriterTrace& writ
   }
 }
 
-void add_fact(const Fact& fact, TickClock& clock, WriterTrace& writer) {
+void add_fact(const StatedFact& fact, TickClock& clock, WriterTrace& writer) {
   const std::string_view kind = field(fact.fields, "kind");
   Rank& rank = writer.shared;
   if (kind == "level") {
@@ -146,9 +146,9 @@ WriterTrace make_writer_trace(std::span<const SegmentReader> segments, const Wri
   add_status(segments, log, clock, rank);
   add_damage(segments, writer);
 
-  const std::vector<Fact> facts = log.facts.facts();
+  const std::vector<StatedFact> facts = log.facts.facts();
   add_memberships(facts, log, clock, writer);
-  for (const Fact& fact : facts) add_fact(fact, clock, writer);
+  for (const StatedFact& fact : facts) add_fact(fact, clock, writer);
   for (const auto& [mark, ticks, thread] : log.marks) {
     rank.marks.push_back({clock.at(ticks), mark.id, thread, mark.stage});
   }

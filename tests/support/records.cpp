@@ -39,7 +39,7 @@ std::vector<Written> read_written(const std::filesystem::path& folder) {
     Written& written = all.emplace_back(std::move(writer.first));
     std::stable_sort(written.records.begin(), written.records.end(),
                      [](const RawRecord& a, const RawRecord& b) { return a.ticks < b.ticks; });
-    for (Fact& fact : writer.second.facts()) {
+    for (StatedFact& fact : writer.second.facts()) {
       fact.fields["fact"] = std::to_string(fact.id);
       written.facts.push_back(std::move(fact.fields));
     }
