@@ -19,7 +19,7 @@ int count_names_that_read_back() {
 }
 
 TEST(Collective, EveryNameReadsBack) {
-  EXPECT_EQ(count_names_that_read_back<Collective>(), 13);
+  EXPECT_EQ(count_names_that_read_back<Collective>(), 15);
   EXPECT_EQ(count_names_that_read_back<DataType>(), 12);
   EXPECT_EQ(count_names_that_read_back<Algorithm>(), 7);
   EXPECT_EQ(count_names_that_read_back<Protocol>(), 3);

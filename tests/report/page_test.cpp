@@ -210,7 +210,8 @@ TEST_F(Page, LeavesOutWhatItHasNoDataFor) {
 TEST_F(Page, CurvesOfARecordingLeaveWaitingOut) {
   const SmallRun run = small_run();
   open({.trace = &run.trace});
-  EXPECT_THAT(shown("#speed tbody"), HasSubstr("all_reduce\t–\t1 MiB\t19\t1,000\t1,000 – 1,000\t1.57\t"));
+  EXPECT_THAT(shown("#speed tbody"),
+              HasSubstr("all_reduce\tring, simple, 1 channel\t1 MiB\t19\t1,000\t1,000 – 1,000\t1.57\t"));
 }
 
 TEST_F(Page, TimelineShowsWhereAJobStopped) {
