@@ -11,18 +11,23 @@ namespace collsight::cli {
 namespace {
 
 /// The runs in a folder of repeats: its run folders, recordings and measurements. Any other path is one
-/// source.
-std::vector<std::filesystem::path> repeats_in(const std::filesystem::path& path) {
+/// source. `others` gets the names of what else such a folder holds.
+std::vector<std::filesystem::path> repeats_in(const std::filesystem::path& path,
+                                              std::vector<std::string>& others) {
   std::vector<std::filesystem::path> repeats;
   std::error_code unreadable;
   if (is_directory(path, unreadable) && !holds_measurements(path)) {
     for (const std::filesystem::directory_entry& entry :
          std::filesystem::directory_iterator(path, unreadable)) {
-      if (holds_measurements(entry) || (entry.is_directory() && holds_recording(entry)))
+      if (holds_measurements(entry) || (entry.is_directory() && holds_recording(entry))) {
         repeats.push_back(entry);
+      } else if (std::string name = entry.path().filename().string(); !name.starts_with('.')) {
+        others.push_back(std::move(name));
+      }
     }
   }
   std::ranges::sort(repeats);
+  if (repeats.empty()) others.clear();
   return repeats.empty() ? std::vector{path} : repeats;
 }
 
@@ -33,7 +38,7 @@ class CompareCommand : public Command {
     options.path("B", after_, "What to hold against it").value_name("").required();
     options
         .number("--fail-on-regression", threshold_,
-                "Exit with 1 if a size is slower by more than this, or has wrong data")
+                "Exit with 1 if a size is slower by more than this, or B has wrong data or broke off")
         .value_name("PCT")
         .between(0, 1e6);
     options
@@ -64,7 +69,7 @@ class CompareCommand : public Command {
     ComparisonView view{.comparison = comparison, .notes = notes_, .all_sizes = all_};
     if (threshold_) {
       view.threshold = *threshold_ / 100;
-      view.failed = comparison.regressions(*view.threshold) + comparison.spoilt() > 0;
+      view.failed = comparison.regressions(*view.threshold) > 0 || !comparison.faults.empty();
     }
     fmt::print("{}", json_ ? comparison_json(view) : comparison_text(view));
     return view.failed ? kFinding : kNoFinding;
@@ -76,7 +81,8 @@ class CompareCommand : public Command {
     ImportChoices choices = choices_;
     choices.run = run;
     std::vector<compare::Run> runs;
-    for (const std::filesystem::path& each : run.empty() ? repeats_in(path) : std::vector{path}) {
+    std::vector<std::string> others;
+    for (const std::filesystem::path& each : run.empty() ? repeats_in(path, others) : std::vector{path}) {
       const Source source({each.string()}, choices);
       source.require_data();
       std::vector<std::string> notes = source.notes();
@@ -84,17 +90,22 @@ class CompareCommand : public Command {
         const Trace trace = source.trace();
         runs.push_back(compare::run_of(trace));
         if (runs.back().with_waiting.empty())
-          throw Error(
-              "{}: has no timed collective that was repeated; record at level kernels, and for longer",
-              each.string());
+          throw Error("{}: has no timed collective that was repeated; {}", each.string(),
+                      source.is_imported() ? "collsight why says what it does show"
+                                           : "record at level kernels, and for longer");
         notes.insert(notes.end(), trace.warnings.begin(), trace.warnings.end());
       } else {
-        runs.push_back({source.measurements()});
+        runs.push_back(compare::run_of(source.measurements(), source.evidence()));
       }
       for (const std::string& note : notes) {
         const std::string placed = fmt::format("{}: {}", side, note);
         if (std::ranges::count(notes_, placed) == 0) notes_.push_back(placed);
       }
+    }
+    if (!others.empty()) {
+      notes_.push_back(fmt::format("{}: Only collsight's own runs in {} were read, and not {}{}.", side,
+                                   path.string(), std::ranges::min(others),
+                                   others.size() > 1 ? fmt::format(" and {} more", others.size() - 1) : ""));
     }
     return runs;
   }

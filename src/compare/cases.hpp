@@ -25,6 +25,7 @@ struct CaseCurve {
 struct Cases {
   std::vector<CaseCurve> curves;  ///< Only with sizes that both sides have.
   std::array<std::size_t, 2> unmatched{};
+  std::size_t spoilt = 0;  ///< Cases of the second side with wrong data, matched or not.
   std::vector<Difference>
       differences;  ///< Traits in which the sides differ as wholes, such as the data type.
 };

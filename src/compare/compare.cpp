@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "base/text.hpp"
 #include "compare/differences.hpp"
 #include "compare/noise.hpp"
 #include "stats/summary.hpp"
@@ -72,6 +73,16 @@ std::size_t count_changes(const Comparison& comparison, const auto& holds) {
   return count;
 }
 
+/// A run that broke off has lost its largest sizes, so those that are left cannot clear it.
+std::vector<std::string> faults_of(std::span<const Run> runs, const Cases& cases) {
+  std::vector<std::string> faults;
+  if (cases.spoilt > 0) faults.push_back("has wrong data in " + counted(cases.spoilt, "case"));
+  for (const Run& run : runs) faults.insert(faults.end(), run.faults.begin(), run.faults.end());
+  if (cases.unmatched[0] > 0 && std::ranges::any_of(runs, &Run::cut_short))
+    faults.push_back("was cut short, and lacks " + counted(cases.unmatched[0], "case"));
+  return faults;
+}
+
 }  // namespace
 
 std::string_view name(Outcome outcome) {
@@ -84,13 +95,7 @@ std::size_t Comparison::count(Outcome outcome) const {
 }
 
 std::size_t Comparison::regressions(double share) const {
-  return count_changes(*this, [share](const Change& change) {
-    return change.outcome != Outcome::same && change.ratio() > (1 + share) * (1 + 1e-9);
-  });
-}
-
-std::size_t Comparison::spoilt() const {
-  return count_changes(*this, [](const Change& change) { return change.after.wrong > 0; });
+  return count_changes(*this, [share](const Change& change) { return change.regressed(share); });
 }
 
 std::vector<Stretch> Comparison::stretches(Outcome outcome) const {
@@ -122,7 +127,8 @@ Comparison compare(std::span<const Run> before, std::span<const Run> after, doub
   const Noise noise(scatters);
   Comparison comparison{.differences = differing_settings(before, after),
                         .only_before = cases.unmatched[0],
-                        .only_after = cases.unmatched[1]};
+                        .only_after = cases.unmatched[1],
+                        .faults = faults_of(after, cases)};
   for (std::size_t at = 0; at < scatters.size(); ++at)
     comparison.curves.push_back(judge(cases.curves[at], scatters[at], noise, std::log1p(least_change)));
   for (Difference& trait : cases.differences) {

@@ -29,6 +29,10 @@ struct Change {
       Outcome::unjudged;  ///< It can differ from `same` within the noise, along with its neighbours.
 
   [[nodiscard]] double ratio() const { return after.time_us / before.time_us; }
+  /// Whether it is slower by more than `share`: beyond noise, or as it stands where the noise is unknown.
+  [[nodiscard]] bool regressed(double share) const {
+    return outcome != Outcome::same && ratio() > (1 + share) * (1 + 1e-9);
+  }
 };
 
 /// One collective under one configuration.
@@ -58,14 +62,14 @@ struct Comparison {
   std::vector<Difference> differences;
   std::size_t only_before = 0;  ///< Cases with nothing to compare to.
   std::size_t only_after = 0;
+  /// What is wrong with the second side whatever its times, each to follow its name: "has wrong data in 1
+  /// case".
+  std::vector<std::string> faults;
 
   [[nodiscard]] std::size_t count(Outcome outcome) const;
   /// The largest change first.
   [[nodiscard]] std::vector<Stretch> stretches(Outcome outcome) const;
-  /// Sizes that are slower by more than `share`: beyond noise, or as they stand where the noise is unknown.
   [[nodiscard]] std::size_t regressions(double share) const;
-  /// Sizes with wrong data after.
-  [[nodiscard]] std::size_t spoilt() const;
 };
 
 /// Two runs of one program on one machine differ by a few percent, and no single run shows by how many.

@@ -61,8 +61,6 @@ std::string comparison_headline(const Comparison& comparison) {
 std::vector<std::string> comparison_notes(const ComparisonView& view) {
   const Comparison& comparison = view.comparison;
   std::vector<std::string> notes;
-  if (comparison.spoilt() > 0)
-    notes.push_back(fmt::format("B has wrong data in {}.", counted(comparison.spoilt(), "case")));
   std::vector<double> of_curves;
   std::vector<double> of_sizes;
   bool one_run_each = true;
@@ -94,10 +92,36 @@ std::vector<std::string> comparison_notes(const ComparisonView& view) {
   return notes;
 }
 
-std::string change_row(const Change& change) {
+std::vector<std::string> fault_sentences(const Comparison& comparison) {
+  std::vector<std::string> sentences;
+  sentences.reserve(comparison.faults.size());
+  for (const std::string& fault : comparison.faults) sentences.push_back(fmt::format("B {}.", fault));
+  return sentences;
+}
+
+/// A median hides what happened to a few sizes.
+std::string unjudged_extremes(const Comparison& comparison) {
+  std::vector<compare::Stretch> all;
+  for (const compare::Curve& curve : comparison.curves) {
+    for (const Change& change : curve.changes) {
+      if (change.outcome == Outcome::unjudged) all.push_back({&curve, {&change, 1}, change.ratio()});
+    }
+  }
+  if (all.empty()) return {};
+  const auto [best, worst] = std::ranges::minmax(all, {}, &compare::Stretch::ratio);
+  std::string text;
+  if (worst.ratio > 1 + compare::kLeastChange)
+    text += wrapped("At worst, unjudged: " + stretch_text(worst), "  ", "    ");
+  if (best.ratio < 1 - compare::kLeastChange)
+    text += wrapped("At best, unjudged: " + stretch_text(best), "  ", "    ");
+  return text;
+}
+
+std::string change_row(const Change& change, std::optional<double> threshold) {
   std::vector<std::string> remarks;
   if (change.outcome == Outcome::slower || change.outcome == Outcome::faster)
     remarks.emplace_back(name(change.outcome));
+  if (threshold && change.regressed(*threshold)) remarks.emplace_back("over the threshold");
   if (change.before.choice != change.after.choice && !change.before.choice.empty() &&
       !change.after.choice.empty())
     remarks.push_back(change.before.choice + " → " + change.after.choice);
@@ -115,7 +139,7 @@ std::string change_tables(const ComparisonView& view) {
     std::string rows;
     for (const Change& change : curve.changes) {
       if (view.all_sizes || change.outcome != Outcome::same || change.after.wrong > 0)
-        rows += change_row(change);
+        rows += change_row(change, view.threshold);
     }
     if (!rows.empty())
       text += fmt::format("\n{}\n  {:>12}{:>11}{:>11}{:>10}{:>9}\n{}", curve_title(curve), "size", "A", "B",
@@ -174,12 +198,15 @@ std::string comparison_text(const ComparisonView& view) {
     if (all.size() > kMostStretchesShown)
       text += fmt::format("  and {} smaller\n", all.size() - kMostStretchesShown);
   }
+  text += unjudged_extremes(view.comparison);
+  for (const std::string& fault : fault_sentences(view.comparison)) text += wrapped(fault);
   text += change_tables(view) + differences_text(view.comparison) + '\n';
   for (const std::string& note : comparison_notes(view)) text += wrapped(note);
   if (!view.threshold) return text;
   return text + fmt::format("{}: {} slower by more than {:g}%{}.\n", view.failed ? "Failed" : "Passed",
                             counted(view.comparison.regressions(*view.threshold), "case"),
-                            *view.threshold * 100, view.comparison.spoilt() > 0 ? ", and wrong data" : "");
+                            *view.threshold * 100,
+                            view.comparison.faults.empty() ? "" : "; B " + view.comparison.faults.front());
 }
 
 std::string comparison_json(const ComparisonView& view) {
@@ -205,7 +232,10 @@ std::string comparison_json(const ComparisonView& view) {
     differences.push_back({{"name", each.name}, {"a", or_null(each.before)}, {"b", or_null(each.after)}});
   document["only_in_a"] = view.comparison.only_before;
   document["only_in_b"] = view.comparison.only_after;
-  document["notes"] = comparison_notes(view);
+  std::vector<std::string> notes = fault_sentences(view.comparison);
+  document["faults"] = notes;
+  for (std::string& note : comparison_notes(view)) notes.push_back(std::move(note));
+  document["notes"] = notes;
   return json_line(document);
 }
 
