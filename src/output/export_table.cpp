@@ -22,18 +22,27 @@ constexpr auto kSampleColumns = std::to_array<Column>({{"collective", kText},
                                                        {"protocol", kText},
                                                        {"channels", kWhole},
                                                        {"sample", kWhole},
-                                                       {"wrong", kWhole}});
+                                                       {"wrong", kWhole},
+                                                       {"reduction", kText},
+                                                       {"root", kWhole},
+                                                       {"timing", kText},
+                                                       {"tier", kWhole},
+                                                       {"members", kText},
+                                                       {"run", kWhole}});
 
 void visit_samples(const Series& series, const RowVisit& visit) {
   std::int64_t sample = 0;
   const bool has_bus = series.ranks > 0 && series.collective != Collective::unknown;
+  std::string members;
+  for (const int rank : series.members) members += (members.empty() ? "" : " ") + std::to_string(rank);
   for (const double us : series.times_us) {
     visit(std::array<Cell, kSampleColumns.size()>{
         named(series.collective), series.size, only_if(series.ranks > 0, whole(series.ranks)),
         series.in_place, real(us), real(algorithm_gbps(series.size, us)),
         only_if(has_bus, real(bus_gbps(series.collective, series.ranks, series.size, us))),
         named(series.type), named(series.algorithm), named(series.protocol), maybe(series.channels), sample++,
-        maybe(series.wrong)});
+        maybe(series.wrong), named(series.reduction), maybe(series.root), named(series.timing),
+        maybe(series.tier), text(members), maybe(series.run)});
   }
 }
 

@@ -55,10 +55,10 @@ TEST(Export, MeasurementsHaveARowForEachSample) {
   EXPECT_THAT(
       split(csv, '\n'),
       ElementsAre("collective,size_bytes,ranks,in_place,time_us,algbw_gbps,busbw_gbps,dtype,algorithm,"
-                  "protocol,channels,sample,wrong",
-                  "all_reduce,8000000,8,1,1000,8,14,float32,ring,ll,2,0,0",
-                  "all_reduce,8000000,8,1,500,16,28,float32,ring,ll,2,1,0",
-                  "all_gather,8,2,0,0,,,float32,,,,0,", ""));
+                  "protocol,channels,sample,wrong,reduction,root,timing,tier,members,run",
+                  "all_reduce,8000000,8,1,1000,8,14,float32,ring,ll,2,0,0,,,,,,",
+                  "all_reduce,8000000,8,1,500,16,28,float32,ring,ll,2,1,0,,,,,,",
+                  "all_gather,8,2,0,0,,,float32,,,,0,,,,,,,", ""));
 }
 
 TEST(Export, ATraceHasARowForEachOpAndLeavesTheUnknownEmpty) {
