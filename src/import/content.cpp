@@ -1,5 +1,7 @@
 #include "import/content.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "import/benchmark_json.hpp"
@@ -24,6 +26,17 @@ bool is_binary(std::string_view beginning) {
   });
   return 25 * controls > std::ssize(beginning) ||
          2 * std::ranges::count(beginning, '\0') > std::ssize(beginning);
+}
+
+/// The name of the archive or the packing that a file begins with, if it is one that is not read.
+std::string_view archive_format(std::string_view beginning) {
+  constexpr std::size_t kTarMarkAt = 257;
+  const std::string_view mark = beginning.substr(std::min(kTarMarkAt, beginning.size()));
+  if (mark.starts_with("ustar") && beginning[kTarMarkAt - 1] == '\0') return "tar";
+  if (beginning.starts_with("PK\3\4")) return "zip";
+  if (beginning.starts_with("\3757zXZ")) return "xz";
+  if (beginning.starts_with("BZh") && beginning.find("1AY&SY") == 4) return "bzip2";
+  return beginning.starts_with("\x1f\x8b") ? "gzip twice" : "";
 }
 
 /// Goes by the keys near the beginning, in whatever order they come.
@@ -108,7 +121,10 @@ Content read_content(const std::filesystem::path& path) {
   Input input(path);
   Content content{.name = input.name()};
   if (input.beginning().empty()) content.remark = input.name() + ": is empty";
-  if (is_flight_pickle(input.beginning())) {
+  if (const std::string_view archive = archive_format(input.beginning()); !archive.empty()) {
+    content.remark =
+        fmt::format("{}: is packed with {}; unpack it, and give what it holds", input.name(), archive);
+  } else if (is_flight_pickle(input.beginning())) {
     content.formats = {std::string(kFlightFormat)};
     content.dump = read_flight_pickle(input, content.unread);
   } else if (looks_like_vtimeline(input.beginning())) {

@@ -176,11 +176,11 @@ FlightDump read_flight_pickle(Input& input, Unread& unread) {
 
 FlightDump read_flight_json(Input& input, Unread& unread) {
   FlightDump dump = new_dump(input);
-  const bool whole =
-      read_json(input,
-                {"entries", [&dump](JsonValue entry) { return read_entry(entry, dump); },
-                 [&dump](std::string_view key, JsonValue value) { read_dump_member(key, value, dump); }},
-                unread);
+  const bool whole = read_json(
+      input,
+      {"entries", [&dump](JsonValue entry) { return read_entry(entry, dump); },
+       [&dump](std::string_view key, JsonValue value) { read_dump_member(key, value, dump); }, true},
+      unread);
   // Its newest entries are the ones that are lost, so the rank would seem to lag.
   if (!whole) throw Error("{}: the dump is cut short", dump.file);
   settle_states(dump);

@@ -271,6 +271,9 @@ class JsonStream {
       }
       ++at_;
       if (next_value() == '[' && key == visitor_.list) {
+        if (std::exchange(saw_list_, true) && visitor_.of_one_rank)
+          throw Error("{}:{}: a second file begins here; give each rank's file by itself, or their folder",
+                      input_.name(), line());
         read_list();
       } else {
         read_value(false, [&](JsonValue value) {
@@ -292,6 +295,7 @@ class JsonStream {
   std::size_t counted_ = 0;  ///< `line_` is that of this byte.
   std::size_t line_ = 1;
   std::size_t passed_ = 0;  ///< Bytes that were read a value at a time.
+  bool saw_list_ = false;
   bool drained_ = false;
   bool cut_short_ = false;
 };

@@ -47,6 +47,8 @@ struct JsonVisitor {
   std::function<std::string_view(JsonValue)> item;
   /// The outermost object's other members.
   std::function<void(std::string_view key, JsonValue)> member;
+  /// Whether a second long list is an error: it would be another rank's, in files that were joined.
+  bool of_one_rank = false;
 };
 
 /// An item that is not valid JSON is counted and passed over. False if the input ends in the middle.

@@ -206,10 +206,11 @@ class KinetoReader {
 
 Timeline read_kineto(Input& input, Unread& unread, bool& whole) {
   KinetoReader reader(input.name());
-  whole = read_json(input,
-                    {"traceEvents", [&reader](JsonValue event) { return reader.read_event(event); },
-                     [&reader](std::string_view key, JsonValue value) { reader.read_member(key, value); }},
-                    unread);
+  whole =
+      read_json(input,
+                {"traceEvents", [&reader](JsonValue event) { return reader.read_event(event); },
+                 [&reader](std::string_view key, JsonValue value) { reader.read_member(key, value); }, true},
+                unread);
   return reader.finish();
 }
 

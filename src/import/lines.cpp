@@ -1,6 +1,7 @@
 #include "import/lines.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 
 #include "base/text.hpp"
@@ -34,6 +35,27 @@ std::string without_decoration(std::string_view line) {
   return plain;
 }
 
+constexpr std::string_view kDockerLine = R"({"log":)";
+
+/// The text in a line of Docker's json-file log. Its only escapes beyond ASCII are two separators.
+std::string logged_by_docker(std::string_view line) {
+  std::string text;
+  for (std::size_t at = line.find('"', kDockerLine.size()) + 1; at < line.size() && line[at] != '"'; ++at) {
+    if (line[at] != '\\' || ++at == line.size()) {
+      text += line.substr(at, 1);
+    } else if (line[at] == 'u') {
+      const std::string_view digits = line.substr(at + 1, 4);
+      unsigned code = ' ';
+      std::from_chars(digits.data(), digits.data() + digits.size(), code, 16);
+      text += code < 0x80 ? static_cast<char>(code) : ' ';
+      at += digits.size();
+    } else if (line[at] != 'n' && line[at] != 'r') {
+      text += line[at] == 't' ? '\t' : line[at];
+    }
+  }
+  return text;
+}
+
 constexpr bool parts_words(char letter) { return letter == ' ' || letter == '\t' || letter == '|'; }
 
 }  // namespace
@@ -47,7 +69,11 @@ void for_each_line(Input& input,
     if (!begun.empty()) keep(last_part);
     const std::string_view line = begun.empty() ? last_part.substr(0, kLongestLine) : begun;
     ++number;
-    is_plain_line(line) ? visit(line, number) : visit(without_decoration(line), number);
+    if (line.starts_with(kDockerLine) && trimmed(line.substr(kDockerLine.size())).starts_with('"')) {
+      visit(without_decoration(logged_by_docker(line)), number);
+    } else {
+      is_plain_line(line) ? visit(line, number) : visit(without_decoration(line), number);
+    }
     begun.clear();
   };
   std::string piece(std::size_t{1} << 18U, '\0');

@@ -187,18 +187,39 @@ bool NcclTable::is_header(const Words& words) {
 void NcclTable::read_header(const Words& words) {
   const auto first = find_size_column(words);
   columns_.clear();
-  std::transform(first, words.end(), std::back_inserter(columns_), column_named);
-  needed_ = columns_.size();
-  while (columns_[needed_ - 1] >= Column::algorithm) --needed_;
+  add_columns({first, words.end()});
+  prefix_words_ = static_cast<std::size_t>(first - words.begin());
+  if (prefix_words_ > 0 && words[prefix_words_ - 1] == "#") --prefix_words_;
+  header_open_ = true;
+  ended_ = saw_out_of_place_ = false;
   // The layout of 2017 has no line of units.
   us_per_unit_ = lowered(*first).ends_with("bytes") ? 1e3 : 1;
   cpu_time_ = std::ranges::count(words, "cputime") > 0;
 }
 
+void NcclTable::add_columns(std::span<const std::string_view> names) {
+  std::ranges::transform(names, std::back_inserter(columns_), column_named);
+  needed_ = columns_.size();
+  while (columns_[needed_ - 1] >= Column::algorithm) --needed_;
+}
+
+/// A mail or a terminal may have wrapped the header.
+bool NcclTable::read_rest_of_header(std::span<const std::string_view> words) {
+  const auto is_column = [](std::string_view word) {
+    return column_named(word) >= Column::time && column_named(word) != Column::other;
+  };
+  if (!header_open_ || columns_.size() + words.size() > kMostColumns ||
+      !std::ranges::all_of(words, is_column))
+    return false;
+  add_columns(words);
+  return true;
+}
+
 bool NcclTable::read_heading(const Words& words) {
   const auto has = [&words](std::string_view word) { return std::ranges::find(words, word) != words.end(); };
   if (has("out-of-place") || (has("in-place") && words.size() <= 4)) {
-    in_place_only_ = !has("out-of-place");
+    saw_out_of_place_ |= has("out-of-place");
+    in_place_only_ = !saw_out_of_place_;
   } else if (has("(B)") && has("(elements)")) {
     us_per_unit_ = has("(ms)") ? 1e3 : has("(ns)") ? 1e-3 : has("(s)") ? 1e6 : 1;
   } else {
@@ -208,7 +229,7 @@ bool NcclTable::read_heading(const Words& words) {
 }
 
 bool NcclTable::read(const LogLine& line, const Words& words, std::vector<SweepRow>& rows) {
-  if (words.empty() || read_heading(words)) return false;
+  if (words.empty() || read_heading(words) || read_rest_of_header(words)) return false;
   const std::size_t first = find_row(words);
   const auto figures = std::ranges::count_if(words, is_figure);
   const auto begun = begun_.find(line.tag);
@@ -221,15 +242,21 @@ bool NcclTable::read(const LogLine& line, const Words& words, std::vector<SweepR
   if (first < words.size()) {
     if (begun != begun_.end()) close(begun, "the row is cut short", rows);
     if (begun_.size() == kMostBegunRows) finish(rows);
-    add_cells(begun_.emplace(line.tag, BegunRow{line.number}).first, std::span(words).subspan(first), rows);
+    header_open_ = false;
+    const BegunRow row{line.number, first == prefix_words_};
+    add_cells(begun_.emplace(line.tag, row).first, std::span(words).subspan(first), rows);
     return true;
   }
-  if (begun != begun_.end() && is_figure(words.front()) && figures >= 2) {
-    add_cells(begun, words, rows);
-    return true;
+  if (begun != begun_.end()) {
+    const auto piece =
+        std::span(words).subspan(begun->second.prefixed ? std::min(prefix_words_, words.size()) : 0);
+    if (std::ranges::count_if(piece, is_figure) >= 2 && is_figure(piece.front())) {
+      add_cells(begun, piece, rows);
+      return true;
+    }
   }
   // What is left of a damaged row is still mostly numbers.
-  if (has_header() && figures >= 3 && 2 * figures >= std::ssize(words) &&
+  if (has_header() && !ended_ && figures >= 3 && 2 * figures >= std::ssize(words) &&
       (contains(line.text, ".") || contains(line.text, ",")) && !line.message) {
     unread_.add(file_, line.number, "it does not fit the header's columns");
   }

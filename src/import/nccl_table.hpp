@@ -45,6 +45,9 @@ class NcclTable {
   /// Reads a row, a piece of one, or the lines around the header. False if it is none of those.
   bool read(const LogLine& line, const Words& words, std::vector<SweepRow>& rows);
 
+  /// After this, stray numbers are other output and no longer what is left of a row.
+  void end() { ended_ = true; }
+
   /// Keeps the whole halves of the rows that were begun, and counts those rows as unread.
   void finish(std::vector<SweepRow>& rows);
 
@@ -54,11 +57,14 @@ class NcclTable {
  private:
   struct BegunRow {
     std::size_t line = 0;
+    bool prefixed = false;  ///< As the header was, so that its other pieces are too.
     std::vector<std::string> cells;
   };
   using Begun = std::map<std::string, BegunRow, std::less<>>;
 
   bool read_heading(const Words& words);
+  bool read_rest_of_header(std::span<const std::string_view> words);
+  void add_columns(std::span<const std::string_view> names);
   void add_cells(Begun::iterator row, std::span<const std::string_view> words, std::vector<SweepRow>& rows);
   void close(Begun::iterator row, std::string_view fault, std::vector<SweepRow>& rows);
   void add_halves(const BegunRow& row, std::vector<SweepRow>& rows) const;
@@ -66,7 +72,11 @@ class NcclTable {
   std::string file_;
   Unread& unread_;
   std::vector<Column> columns_;
-  std::size_t needed_ = 0;  ///< The columns after these may be blank.
+  std::size_t needed_ = 0;        ///< The columns after these may be blank.
+  std::size_t prefix_words_ = 0;  ///< Before the header: a prefix of no known form, such as a pod's name.
+  bool header_open_ = false;      ///< No row has followed it yet.
+  bool ended_ = false;
+  bool saw_out_of_place_ = false;  ///< Since the last header.
   double us_per_unit_ = 1;
   bool cpu_time_ = false;
   bool in_place_only_ = false;

@@ -74,6 +74,7 @@ void NcclTestsReader::enter(Stage stage, std::size_t line) {
 
 void NcclTestsReader::close_run() {
   table_.finish(sweep_.rows);
+  table_.end();
   // A line that only looks like a rank's makes no run.
   const bool is_run = stage_ >= Stage::header || sweep_.calls_per_sample || sweep_.named;
   if (stage_ != Stage::none && is_run) sweeps_.push_back(std::exchange(sweep_, {}));
@@ -173,6 +174,7 @@ bool NcclTestsReader::read_ending(const LogLine& line) {
   }
   run.cut_short = false;
   stage_ = Stage::summary;
+  table_.end();
   return true;
 }
 

@@ -68,6 +68,13 @@ bool OsuReader::read(const LogLine& line, const Words& words) {
   const auto figures =
       std::ranges::count_if(words, [](std::string_view word) { return is_digit(word.front()); });
   if (2 * figures <= std::ssize(words) && !(words.size() == columns_.size() && figures > 0)) return false;
+  // Nothing marks a table's end. What follows it, such as `time` or a network's counters, begins with a name
+  // and has too few numbers for a row, or too many.
+  const auto numbers =
+      std::ranges::count_if(words, [](std::string_view word) { return finite_number(word).has_value(); });
+  if (!is_digit(words.front().front()) && !columns_.empty() &&
+      (numbers == 0 || numbers < std::ssize(columns_) - 2 || numbers > std::ssize(columns_)))
+    return false;
   read_row(line, words);
   return true;
 }

@@ -17,6 +17,8 @@ class Pickle::Loader {
   std::uint32_t load() {
     for (;;) {
       const auto code = static_cast<unsigned char>(take(1).front());
+      if (code == '.' && left_.starts_with('\x80'))
+        fail("a second file begins here; give each rank's file by itself, or their folder");
       if (code == '.') return pop();
       if (!load_value(code) && !load_container(code) && !load_bookkeeping(code))
         fail(fmt::format("its instruction 0x{:02x} is not plain data, and is not run", code));

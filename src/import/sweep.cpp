@@ -41,6 +41,27 @@ class RunNotes {
   std::vector<std::pair<std::string, std::size_t>> notes_;
 };
 
+/// Whether it has a root, and whether a reduction. These stay the same throughout a run.
+std::pair<bool, bool> shape_of(const SweepRow& row) {
+  return {row.root.value_or(-1) >= 0, row.reduction != "none"};
+}
+
+/// Two jobs may have written to one file at once, or a second table was pasted without its header.
+void drop_rows_of_other_collectives(Sweep& sweep, Unread& unread) {
+  if (sweep.rows.empty()) return;
+  const auto named = std::ranges::find_if(sweep.rows, [&sweep](const SweepRow& row) {
+    return sweep.named && shape_of(row) == std::pair(has_root(*sweep.named), reduces(*sweep.named));
+  });
+  const auto shape = shape_of(named != sweep.rows.end() ? *named : sweep.rows.front());
+  std::size_t last_dropped = 0;
+  std::erase_if(sweep.rows, [&](const SweepRow& row) {
+    if (shape_of(row) == shape) return false;
+    if (row.line == 0 || std::exchange(last_dropped, row.line) != row.line)
+      unread.add(sweep.file, row.line, "its redop or root is another collective's");
+    return true;
+  });
+}
+
 void drop_impossible_rows(Sweep& sweep, Unread& unread) {
   const std::optional<std::uint64_t> shares =
       sweep.named == Collective::all_to_all_v ? std::nullopt : shares_in_size(sweep);
@@ -261,6 +282,7 @@ void add_sweeps(std::vector<Sweep> sweeps, const ImportChoices& choices, Evidenc
   if (!choices.run.empty()) sweeps = {std::move(sweeps[chosen_run(choices.run, sweeps.size())])};
   RunNotes notes;
   for (Sweep& sweep : sweeps) {
+    drop_rows_of_other_collectives(sweep, unread);
     drop_impossible_rows(sweep, unread);
     if (sweep.rows.empty()) {
       describe_seats(sweep, 0);

@@ -15,12 +15,14 @@ class Unread {
   void add(const Unread& more);
 
   [[nodiscard]] std::uint64_t count() const { return count_; }
-  /// "a.log:17: the row is cut short; a.log:20: …; and 3 more".
+  /// "a.log:17, 19: the row is cut short; line 20: …; and 3 more".
   [[nodiscard]] std::string places() const;
 
  private:
   struct Case {
-    std::string text;
+    std::string file;
+    std::size_t line;
+    std::string cause;
     std::uint64_t count;
   };
   std::uint64_t count_ = 0;

@@ -87,6 +87,81 @@ TEST_F(BenchmarkLogs, OtherOutputInTheMiddleOfARowIsPassedOver) {
   EXPECT_EQ(rows_of(with_prefix(tagged, "[1,0]<stdout>:")), clean);
 }
 
+TEST_F(BenchmarkLogs, ARowInPiecesIsJoinedUnderAnyPrefix) {
+  const json clean = rows_of(TestsLog().text());
+  const std::string log = TestsLog{.between = "node-a:70:70 [0] NCCL INFO Launch mode Parallel\n"}.text();
+  for (const char* prefix :
+       {"(head, rank=0, pid=7) ", "worker_1  | ", "1738317600.123 ", "Jan 31 10:00:00 node-a job[7]: "}) {
+    EXPECT_EQ(rows_of(with_prefix(log, prefix)), clean) << prefix;
+    EXPECT_EQ(why("a.log")["source"]["unread_rows"], 0) << prefix;
+  }
+}
+
+TEST_F(BenchmarkLogs, WrappedLinesKeepTheirPlacement) {
+  const std::string log = TestsLog().text();
+  std::string wrapped = replaced(replaced(log, "out-of-place", "out-of-place\n"), "#wrong  ", "#wrong\n");
+  wrapped = replaced(wrapped, "     0  ", "     0\n");
+  EXPECT_EQ(rows_of(wrapped), rows_of(log));
+}
+
+TEST_F(BenchmarkLogs, DockersLogIsReadAsTheTextInIt) {
+  const std::string log = with_prefix(TestsLog().text(), "[1,0]<stdout>:");
+  std::string kept;
+  for (const std::string_view line : split(log, '\n'))
+    kept += json{{"log", std::string(line) + '\n'}, {"stream", "stdout"}}.dump() + '\n';
+  EXPECT_EQ(rows_of(replaced(replaced(kept, "<", "\\u003c"), ">", "\\u003e")), rows_of(log));
+  EXPECT_EQ(rows_of(replaced(kept, R"("log":)", R"("log": )")), rows_of(log));
+}
+
+TEST_F(BenchmarkLogs, NumbersAfterATableAreNotRows) {
+  const std::string after = "rx_paused  8  228  15.2  358  23.8  588  39.2\nreal 0m12.3s\n";
+  const std::string osu = "# OSU MPI Latency Test v7.4\n# Size  Latency (us)\n8  1.50\n16  1.60\n";
+  for (const std::string& log : {TestsLog().text(), osu}) {
+    const json verdict = why_of(fmt::format("{0}{1}{0}{1}", log, after));
+    EXPECT_EQ(verdict["source"]["unread_rows"], 0) << log;
+    EXPECT_EQ(verdict["verdict"], "healthy") << log;
+  }
+  EXPECT_EQ(why_of(osu + "l6  1.60\n")["source"]["unread_rows"], 1);
+}
+
+TEST_F(BenchmarkLogs, AnotherCollectivesRowsAreNotTakenForItsOwn) {
+  const std::string stray = TestsLog{Collective::broadcast}.row(4096, 0);
+  EXPECT_EQ(rows_of(TestsLog().text() + stray).size(), 2 * TestsLog::kRows);
+  EXPECT_THAT(run("export a.log").err,
+              HasSubstr("1 row: a.log:32: its redop or root is another collective's"));
+}
+
+TEST_F(BenchmarkLogs, UnreadRowsNameTheirFileOnce) {
+  std::string log = TestsLog().text();
+  for (const Bytes size : {1024U, 2048U}) {
+    const std::string row = TestsLog().row(size, 0);
+    log = replaced(log, row, replaced(row, "\n", " 7\n"));
+  }
+  scratch.write("a.log", replaced(log, "30.16", "3O.16"));
+  EXPECT_THAT(
+      run("export a.log").err,
+      HasSubstr("3 rows: a.log:12, 13: it has more numbers than the header has columns; line 15: \"3O.16\""));
+}
+
+TEST_F(BenchmarkLogs, AnArchiveIsCalledThat) {
+  scratch.write("a.log", TestsLog().text());
+  EXPECT_THAT(scratch.run("tar cz a.log | collsight why -").err, HasSubstr("is packed with tar; unpack it"));
+  EXPECT_THAT(scratch.run("gzip <a.log | gzip | collsight why -").err, HasSubstr("gzip twice"));
+  for (const auto& [mark, format] :
+       {std::pair{"PK\3\4", "zip"}, {"\3757zXZ", "xz"}, {"BZh91AY&SY", "bzip2"}}) {
+    scratch.write("packed", mark);
+    EXPECT_THAT(refusal("why packed"), HasSubstr(fmt::format("is packed with {};", format)));
+  }
+}
+
+TEST_F(BenchmarkLogs, ExportedRowsOfDifferentRunsAndReductionsCanBeToldApart) {
+  const std::string log = TestsLog{Collective::reduce}.text();
+  const json all = rows_of(log + replaced(log, "sum", "max"));
+  EXPECT_EQ(json({all.front()["reduction"], all.front()["root"], all.front()["timing"], all.front()["run"]}),
+            json({"sum", 0, "host", 0}));
+  EXPECT_EQ(json({all.back()["run"], all.back()["reduction"]}), json({1, "max"}));
+}
+
 TEST_F(BenchmarkLogs, EveryGenerationIsReadByItsHeader) {
   struct Case {
     const char* log;

@@ -59,6 +59,15 @@ TEST_F(Dumps, PyTorchsOwnDumpsGiveTheFaultsThatWerePlanted) {
   EXPECT_THAT(scratch.run("head -c 3000 hang/trace_0 | collsight why -").err, HasSubstr("cut short"));
 }
 
+TEST_F(Dumps, JoinedFilesAreNotTakenForOneRanks) {
+  ASSERT_EQ(scratch.run("tar xf $SOURCE/tests/fixtures/flight-gloo.tar.gz --strip-components 1").status, 0);
+  for (const char* folder : {"hang", "hang-json"}) {
+    EXPECT_THAT(scratch.run(fmt::format("cat {}/* | collsight why -", folder)).err,
+                HasSubstr("a second file begins here"))
+        << folder;
+  }
+}
+
 TEST_F(Dumps, WaitsAreFollowedThroughOtherGroupsAndMessages) {
   dump(0, {{"1", 3, "recv 0<-1"}});
   dump(1, {{"2", 7}, {"1", 3, "send 1->0"}});

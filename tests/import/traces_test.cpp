@@ -82,6 +82,11 @@ void write_kineto(const Scratch& scratch, const std::string& folder, const Job& 
   }
 }
 
+TEST_F(Traces, JoinedProfilesAreNotTakenForOneRanks) {
+  write_kineto(scratch, "late", steps_of(4, 2), Detail::numbers);
+  EXPECT_THAT(scratch.run("cat late/* | collsight why -").err, HasSubstr("a second file begins here"));
+}
+
 TEST_F(Traces, KinetoNamesTheLateRankWhateverItsClocksAndDetail) {
   for (const Detail detail : {Detail::names, Detail::arguments, Detail::numbers}) {
     write_kineto(scratch, "late", steps_of(4, 2), detail);
@@ -192,7 +197,7 @@ TEST_F(Traces, LongTracesAreReadAroundTheirDamage) {
       replaced(replaced(file, "\"ts\":100000.0", "\"ts\":NaN"), "\"ts\":200000.0", "\"ts\":null");
   EXPECT_EQ(rows_of(spoilt).size(), kKernels - 2);
   EXPECT_THAT(run("export a.log").err,
-              AllOf(HasSubstr("2 rows: a.log:2003: it is not valid JSON; a.log:4003: a GPU event lacks")));
+              AllOf(HasSubstr("2 rows: a.log:2003: it is not valid JSON; line 4003: a GPU event lacks")));
   scratch.write("a.log", file);
   const Outcome cut = scratch.run("gzip < a.log | head -c 9000 | collsight why -");
   EXPECT_THAT(cut.out, HasSubstr("Cut short")) << cut;
