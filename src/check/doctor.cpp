@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "tuner/entry.hpp"
 
 namespace collsight::check {
 namespace {
@@ -78,6 +79,7 @@ std::string mpi_obstacle() {
 Inventory take_inventory(const std::string& chosen_nccl) {
   Inventory inventory{.machine = launch::survey_machine(launch::Look::everything, chosen_nccl)};
   const launch::Machine& machine = inventory.machine;
+  const std::string tuner_file = std::string("lib/") + tuner::kPluginFile;
   inventory.parts = {
       library_part("CUDA driver", machine.driver, "everything on a GPU"),
       library_part("NCCL", machine.nccl, "check on GPUs"), profiler_part(machine.nccl),
@@ -90,7 +92,9 @@ Inventory take_inventory(const std::string& chosen_nccl) {
       own_part("MPI worker", launch::kMpiWorker, "check without a GPU"),
       own_part("NCCL probe", launch::kNcclProbe, "record, and the diagnosis in check on GPUs"),
       own_part("socket probe", launch::kSocketProbe, "socket calls in recordings, and --inject slow-link"),
-      own_part("kernel probe", launch::kKernelProbe, "record --gpu-kernels"), scheduler_part()};
+      own_part("kernel probe", launch::kKernelProbe, "record --gpu-kernels"),
+      own_part("tuner plugin", tuner_file.c_str(), "tune --live, and tuning rules in a job"),
+      scheduler_part()};
   try {
     const launch::Placement placement = launch::place_ranks({}, machine, std::nullopt);
     if (placement.backend == launch::BackendKind::mpi) inventory.obstacle = mpi_obstacle();

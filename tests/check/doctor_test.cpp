@@ -22,6 +22,12 @@ TEST_F(Doctor, ListsGpusAndWhatCheckWouldRun) {
               HasSubstr("Stand-in GPU, 1 GiB, 0000:0b:00.0, GPU-ab010000-0000-0000-0000-000000000000"));
 }
 
+TEST_F(Doctor, ListsTheTunerPlugin) {
+  const nlohmann::json plugin = part("", "tuner plugin");
+  EXPECT_THAT(plugin.at("path").dump(), HasSubstr("lib/libnccl-tuner-collsight.so"));
+  EXPECT_EQ(plugin.at("found"), std::filesystem::exists(built("lib/libnccl-tuner-collsight.so")));
+}
+
 TEST_F(Doctor, SaysWhatAMissingLauncherDisables) {
   const Outcome outcome = run("PATH=$BUILD/bin collsight doctor");
   EXPECT_EQ(outcome.status, 1) << outcome;
