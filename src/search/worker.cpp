@@ -157,6 +157,8 @@ bool serve_search(std::span<const std::string> arguments, bench::World& world) {
     std::unique_ptr<bench::Backend> backend;
     try {
       backend = world.connect(rank);
+      // On a shared GPU, no kernel may wait for a rank that still allocates.
+      backend->align();
       Trials trials(*backend, tuner, progress);
       const Start next = obey(mailbox, trials, progress, rank == 0);
       if (next.number >= 0) write_file(mailbox.next_start(), std::to_string(next.settings));

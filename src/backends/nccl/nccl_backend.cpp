@@ -22,14 +22,21 @@ constexpr std::size_t kMostGathered = 512;
 template <class Handle>
 using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Cuda::Result (*)(Handle)>;
 
+Owned<Cuda::Stream> new_stream(const Cuda& cuda) {
+  Cuda::Stream stream = nullptr;
+  cuda.check(cuda.create_stream(&stream, Cuda::kNonBlockingStream), "cuStreamCreate");
+  return {stream, cuda.destroy_stream};
+}
+
 class NcclBackend final : public Backend {
  public:
-  NcclBackend(const Cuda& cuda, const Nccl& nccl, const NcclSeat& seat, Nccl::Comm comm)
+  NcclBackend(const Cuda& cuda, const Nccl& nccl, const NcclSeat& seat, Nccl::Comm comm,
+              Owned<Cuda::Stream> stream)
       : cuda_(cuda),
         nccl_(nccl),
         seat_(seat),
         comm_(comm),
-        stream_(new_stream()),
+        stream_(std::move(stream)),
         gathered_(cuda, nccl, kMostGathered * sizeof(double) * static_cast<std::size_t>(seat.ranks),
                   Memory::plain),
         calls_(cuda, nccl, comm, stream_.get(), seat.rank, seat.ranks) {}
@@ -65,7 +72,7 @@ class NcclBackend final : public Backend {
     NcclSeat seat = seat_;
     nccl_.check(nccl_.rank_in(part, &seat.rank), "ncclCommUserRank");
     nccl_.check(nccl_.ranks_in(part, &seat.ranks), "ncclCommCount");
-    return std::make_unique<NcclBackend>(cuda_, nccl_, seat, part);
+    return std::make_unique<NcclBackend>(cuda_, nccl_, seat, part, new_stream(cuda_));
   }
 
   void reserve(Bytes size, Memory memory) override {
@@ -144,7 +151,7 @@ class NcclBackend final : public Backend {
   }
 
   std::vector<Nanos> take_kernel_times() override {
-    if (!unprofiled_stream_) unprofiled_stream_ = new_stream();
+    if (!unprofiled_stream_) unprofiled_stream_ = new_stream(cuda_);
     return take_kernel_times_of(seat_.context, stream_.get());
   }
 
@@ -180,12 +187,6 @@ class NcclBackend final : public Backend {
   }
 
  private:
-  [[nodiscard]] Owned<Cuda::Stream> new_stream() const {
-    Cuda::Stream stream = nullptr;
-    cuda_.check(cuda_.create_stream(&stream, Cuda::kNonBlockingStream), "cuStreamCreate");
-    return {stream, cuda_.destroy_stream};
-  }
-
   void wait_for(Cuda::Stream stream, Nanos spin) {
     const auto began = std::chrono::steady_clock::now();
     while (true) {
@@ -283,9 +284,12 @@ class NcclBackend final : public Backend {
 
 std::unique_ptr<Backend> connect_nccl(const Cuda& cuda, const Nccl& nccl, const NcclSeat& seat) {
   cuda.check(cuda.set_context(seat.context), "cuCtxSetCurrent");
+  // Before NCCL makes its own, so that the streams of ranks on one GPU are made in a row. Two that shared a
+  // hardware queue would wait for each other.
+  Owned<Cuda::Stream> stream = new_stream(cuda);
   Nccl::Comm comm = nullptr;
   nccl.check(nccl.init_rank(&comm, seat.ranks, seat.id, seat.rank), "ncclCommInitRank");
-  return std::make_unique<NcclBackend>(cuda, nccl, seat, comm);
+  return std::make_unique<NcclBackend>(cuda, nccl, seat, comm, std::move(stream));
 }
 
 }  // namespace collsight::bench
