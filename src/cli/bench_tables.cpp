@@ -46,6 +46,11 @@ void print_now(const std::string& text, std::FILE* stream = stdout) {
   std::fflush(stream);
 }
 
+void print_table_plan(const campaign::TablePlan& plan, bool json) {
+  print_now(json ? table_plan_json(plan) : table_plan_text(plan));
+  for (const std::string& note : plan.notes) print_now("collsight: " + note + '\n', stderr);
+}
+
 }  // namespace
 
 void BenchTables::declare(Options& options) {
@@ -193,9 +198,7 @@ int BenchTables::run_sweep(measure::Flags flags, const std::filesystem::path& sa
   campaign::TablePlan plan = campaign::plan_tables(job_.wishes, request.ranks(), per_host);
   if (dry_run_) {
     if (job_.resumes) campaign::find_known_rows(plan, job_.wishes, true);
-    if (!placement.leads()) return kNoFinding;
-    print_now(json_ ? table_plan_json(plan) : table_plan_text(plan));
-    for (const std::string& note : plan.notes) print_now("collsight: " + note + '\n', stderr);
+    if (placement.leads()) print_table_plan(plan, json_);
     return kNoFinding;
   }
   std::ranges::copy(benchmark.notes, std::back_inserter(plan.notes));

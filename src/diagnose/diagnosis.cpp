@@ -100,6 +100,14 @@ std::string why_too_little(const Trace& trace, const Matches& matches, const Bla
                      timed, matches.all().size());
 }
 
+std::vector<std::string> unplaced_hosts(const Trace& trace, const Blame& blame) {
+  std::vector<std::string> hosts;
+  for (const HostClock& clock : trace.clocks) {
+    if (!clock.error || (blame.within_hosts_only && clock.loose())) hosts.push_back(clock.host);
+  }
+  return hosts;
+}
+
 /// Adds a note for each thing that could not be judged. True if lateness could be, on every rank.
 bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame, bool judged_links,
                  bool imported, Diagnosis& diagnosis) {
@@ -118,10 +126,7 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
                     "are late, or they take turns. Look for uneven work or input.",
                     show_cost(blame.scattered, matches.steady_time())));
   }
-  std::vector<std::string> unplaced;
-  for (const HostClock& clock : trace.clocks) {
-    if (!clock.error || (blame.within_hosts_only && clock.loose())) unplaced.push_back(clock.host);
-  }
+  const std::vector<std::string> unplaced = unplaced_hosts(trace, blame);
   if (!unplaced.empty()) {
     notes.push_back(fmt::format(
         "No collective ties the clock of {}{} to the others, so lateness across hosts was not judged.{}",

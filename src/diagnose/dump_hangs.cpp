@@ -14,8 +14,8 @@ namespace {
 
 class DumpHangs {
  public:
-  DumpHangs(const DumpWaits& waits, std::int64_t began_unix_ns)
-      : waits_(waits), began_unix_ns_(began_unix_ns) {
+  DumpHangs(const DumpWaits& waits, const Evidence& evidence)
+      : waits_(waits), began_unix_ns_(evidence.dumped_calls.began_unix_ns), all_read_(evidence.unread == 0) {
     for (const auto& [rank, own] : waits.ranks) {
       for (const int other : own.waits_for) waiting_for_[other].push_back(rank);
     }
@@ -32,7 +32,8 @@ class DumpHangs {
       }
     }
     // With many dumps missing, it is likelier that they were not collected than that all those ranks died.
-    if (2 * undumped.size() > waits_.ranks.size() + 1) {
+    // And a dump that could not be read may be that of a rank which only waits.
+    if (2 * undumped.size() > waits_.ranks.size() + 1 || (!all_read_ && !undumped.empty())) {
       found.push_back(too_few_dumps(undumped));
     } else {
       for (const int rank : undumped) found.push_back(left_no_dump(rank));
@@ -167,6 +168,7 @@ class DumpHangs {
 
   const DumpWaits& waits_;
   std::int64_t began_unix_ns_;
+  bool all_read_;
   std::map<int, std::vector<int>> waiting_for_;
   std::set<int> explained_;
 };
@@ -243,7 +245,7 @@ bool judge_dumps(const Evidence& evidence, Diagnosis& diagnosis) {
   judge_dumped_calls(evidence.dumped_calls, groups, diagnosis);
   const DumpWaits waits = find_dump_waits(dumps, groups);
 
-  const std::vector<Finding> hangs = DumpHangs(waits, evidence.dumped_calls.began_unix_ns).findings();
+  const std::vector<Finding> hangs = DumpHangs(waits, evidence).findings();
   for (const Finding& hang : hangs) {
     const auto cause = std::ranges::find_if(diagnosis.findings, [&hang](const Finding& each) {
       return each.cause == Cause::mismatch && each.comm == hang.comm;

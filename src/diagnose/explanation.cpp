@@ -60,7 +60,8 @@ Explanation explain(const Trace& trace, const CollectiveChoice& choice) {
     place = *at;
     most = slowness(trace, match);
   }
-  if (matches.all().empty()) throw Error("the recording holds no collective");
+  if (matches.all().empty())
+    throw Error("the trace holds no collective; sends and receives cannot be explained");
   if (slowest == nullptr) throw Error("no collective fits that choice; collsight export lists them all");
 
   const Member& member = slowest->comm->members[place];

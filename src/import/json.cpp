@@ -181,9 +181,10 @@ class JsonStream {
         if (!quoted && depth == 0) return length + 1;
       } else if (one_a_line && length > 0 && next == '{' && left()[length - 1] == '\n') {
         return length;
-      } else if (next == '"' || next == '{' || next == '[') {
-        quoted = next == '"';
-        depth += quoted ? 0 : 1;
+      } else if (next == '"') {
+        quoted = true;
+      } else if (next == '{' || next == '[') {
+        ++depth;
       } else if (next == '}' || next == ']' || (next == ',' && depth == 0)) {
         if (depth == 0) return std::max<std::size_t>(length, 1);
         if (--depth == 0) return length + 1;

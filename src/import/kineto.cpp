@@ -41,6 +41,15 @@ class KinetoReader {
   explicit KinetoReader(const std::string& file)
       : timeline_{.file = file, .rank = rank_in_name(file, false)} {}
 
+  static std::optional<format::Activity> activity_kind(JsonValue event, std::string_view category) {
+    if (category == "gpu_memcpy" || category == "Memcpy") return format::Activity::copy;
+    if (category == "gpu_memset" || category == "Memset") return format::Activity::memset;
+    // Only a kernel has registers, whatever its category is called.
+    if (category == "kernel" || category == "Kernel" || event["args"]["registers per thread"])
+      return format::Activity::kernel;
+    return std::nullopt;
+  }
+
   /// Kineto before 2022 has the names with capitals.
   std::string_view read_event(JsonValue event) {
     const std::string_view category = event["cat"].text();
@@ -48,13 +57,8 @@ class KinetoReader {
       if (event["name"].text() == "record_param_comms") read_comms(event["args"]);
     } else if (category == "cuda_runtime" || category == "cuda_driver" || category == "Runtime") {
       read_launch(event);
-    } else if (category == "gpu_memcpy" || category == "Memcpy") {
-      return read_activity(event, format::Activity::copy);
-    } else if (category == "gpu_memset" || category == "Memset") {
-      return read_activity(event, format::Activity::memset);
-    } else if (category == "kernel" || category == "Kernel" || event["args"]["registers per thread"]) {
-      // Only a kernel has registers, whatever its category is called.
-      return read_activity(event, format::Activity::kernel);
+    } else if (const std::optional<format::Activity> kind = activity_kind(event, category)) {
+      return read_activity(event, *kind);
     }
     return {};
   }

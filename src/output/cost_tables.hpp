@@ -13,7 +13,7 @@ std::string table_plan_text(const campaign::TablePlan& plan);
 std::string table_plan_json(const campaign::TablePlan& plan);
 
 std::string filled_heading();
-std::string filled_row_text(const campaign::FilledRow& row);
+std::string filled_row_text(const campaign::FilledRow& filled);
 /// What follows the rows.
 std::string filled_text(const campaign::Filled& filled, const campaign::TableWishes& wishes);
 std::string filled_json(const campaign::Filled& filled, const campaign::TablePlan* plan);

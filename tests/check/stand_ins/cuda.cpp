@@ -39,7 +39,7 @@ int gpu_count() { return static_cast<int>(std::strtol(gpus(), nullptr, 10)); }
 
 template <class Value>
 int give(Value* place, Value value) {
-  *place = value;
+  *place = std::move(value);
   return 0;
 }
 

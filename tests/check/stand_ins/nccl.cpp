@@ -105,8 +105,10 @@ Number combine(Number a, Number b, Reduction how) {
   using Wide = std::conditional_t<std::is_integral_v<Number>, std::uint64_t, double>;
   if (how == Reduction::max || how == Reduction::min)
     return (static_cast<double>(a) < static_cast<double>(b)) == (how == Reduction::max) ? b : a;
+  // NOLINTBEGIN(bugprone-signed-char-misuse): int8 is a number here, and wraps around.
   const auto x = static_cast<Wide>(a);
   const auto y = static_cast<Wide>(b);
+  // NOLINTEND(bugprone-signed-char-misuse)
   return static_cast<Number>(how == Reduction::prod ? x * y : x + y);
 }
 
