@@ -96,6 +96,17 @@ TEST_F(Dumps, ARankWithoutADumpIsNamedOnlyByElimination) {
   EXPECT_THAT(findings_in(why("job/trace_0")), ElementsAre("hang"));
 }
 
+TEST_F(Dumps, ARankWhoseDumpCannotBeReadIsNotTakenForDead) {
+  dump_all({{"0", 9}});
+  scratch.write(
+      "job/trace_2",
+      scratch
+          .run(
+              "tar xOf $SOURCE/tests/fixtures/flight-gloo.tar.gz --wildcards '*/hang/trace_2' | head -c 3000")
+          .out);
+  EXPECT_THAT(found(), ElementsAre("hang"));
+}
+
 TEST_F(Dumps, CallsInAnotherOrderAreACycle) {
   dump_all({{"0", 9}});
   dump(0, {{"0", 9}, {"1", 4}});
