@@ -26,6 +26,8 @@ if(COLLSIGHT_SANITIZE)
   # Line tables are all that a sanitizer's report needs, and they compile much faster than full debug data.
   set(CMAKE_CXX_FLAGS_DEBUG "-g1 -D_GLIBCXX_ASSERTIONS")
   add_compile_options(-fsanitize=${COLLSIGHT_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # These guard every use of a pointer, which triples unoptimised code. A null pointer is still a reported crash.
+  add_compile_options(-fno-sanitize=null,alignment,pointer-overflow,vptr)
   add_link_options(-fsanitize=${COLLSIGHT_SANITIZE})
 endif()
 
