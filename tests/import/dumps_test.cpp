@@ -102,7 +102,7 @@ TEST_F(Dumps, ARankWhoseDumpCannotBeReadIsNotTakenForDead) {
       "job/trace_2",
       scratch
           .run(
-              "tar xOf $SOURCE/tests/fixtures/flight-gloo.tar.gz --wildcards '*/hang/trace_2' | head -c 3000")
+              "tar xOf $SOURCE/tests/fixtures/flight-gloo.tar.gz --wildcards '*/hang/trace_2' | head -c 1000")
           .out);
   EXPECT_THAT(found(), ElementsAre("hang"));
 }
