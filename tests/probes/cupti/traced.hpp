@@ -27,8 +27,9 @@ class Traced : public ::testing::Test {
 
   /// Takes the steps of job.cpp. The probe's state is never freed, which a forked child reports as a leak.
   void job(const std::string& steps, const std::string& variables = "COLLSIGHT_DIR=out", int status = 0) {
-    run("ASAN_OPTIONS=detect_leaks=0 TSAN_OPTIONS=die_after_fork=0 " + variables +
-            " $BUILD/tests/cupti_job " + steps,
+    run("ASAN_OPTIONS=detect_leaks=0 "
+        "TSAN_OPTIONS=die_after_fork=0:suppressions=$SOURCE/tests/probes/cupti/tsan.supp " +
+            variables + " $BUILD/tests/cupti_job " + steps,
         status);
   }
 
