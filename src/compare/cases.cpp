@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "model/series_words.hpp"
 
 namespace collsight::compare {
 namespace {
@@ -17,29 +18,17 @@ constexpr std::array<std::string_view, 10> kTraitNames{"waiting", "placement", "
 /// What can tell two series of one collective and size apart, as words. Unknown is empty.
 using Traits = std::array<std::string, kTraitNames.size()>;
 
-template <class Named>
-std::string word_for(Named value) {
-  return value == Named::unknown ? "" : std::string(name(value));
-}
-
-std::string choice_words(const Series& series) {
-  std::vector<std::string> words{word_for(series.algorithm), word_for(series.protocol),
-                                 series.channels ? counted(*series.channels, "channel") : ""};
-  std::erase(words, "");
-  return joined(words, ", ");
-}
-
 Traits traits_of(const Series& series, bool with_waiting) {
   return {with_waiting ? "with waiting" : "",
           series.in_place ? "in place" : "out of place",
           series.ranks > 0 ? counted(series.ranks, "rank") : "",
-          word_for(series.type),
-          word_for(series.reduction),
+          name_if_known(series.type),
+          name_if_known(series.reduction),
           series.root && has_root(series.collective) ? fmt::format("root {}", *series.root) : "",
           series.tier ? fmt::format("tier {}", *series.tier) : "",
           series.members.empty() ? "" : show_ranks(series.members),
           series.forced.value_or(false) ? choice_words(series) : "",
-          word_for(series.timing)};
+          name_if_known(series.timing)};
 }
 
 struct Entry {

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "diagnose/recorded_times.hpp"
+#include "model/series_words.hpp"
 #include "output/report/data.hpp"
 #include "stats/summary.hpp"
 
@@ -18,19 +19,6 @@ constexpr std::size_t kMostRecordedSeries = 500;
 
 /// What tells one line from another, as words.
 using Traits = std::array<std::string, 5>;
-
-template <class Named>
-std::string name_if_known(Named value) {
-  return value == Named::unknown ? "" : std::string(name(value));
-}
-
-/// "ring, simple, 2 channels".
-std::string choice_of(const Series& series) {
-  std::vector<std::string> words{name_if_known(series.algorithm), name_if_known(series.protocol),
-                                 series.channels ? counted(*series.channels, "channel") : ""};
-  std::erase(words, "");
-  return joined(words, ", ");
-}
 
 Traits traits_without_choice(const Series& series) {
   return {std::string(name(series.collective)), counted(series.ranks, "rank"), name_if_known(series.type),
@@ -44,8 +32,8 @@ std::set<Traits> lines_comparing_choices(const std::vector<Series>& all) {
   std::map<std::pair<Traits, Bytes>, std::string> choices;
   for (const Series& series : all) {
     const auto first =
-        choices.try_emplace({traits_without_choice(series), series.size}, choice_of(series)).first;
-    if (first->second != choice_of(series)) comparing.insert(first->first.first);
+        choices.try_emplace({traits_without_choice(series), series.size}, choice_words(series)).first;
+    if (first->second != choice_words(series)) comparing.insert(first->first.first);
   }
   return comparing;
 }
@@ -73,7 +61,7 @@ Json point_data(const Series& series) {
   };
   return {{"size", series.size},
           {"samples", series.times_us.size()},
-          {"choice", or_null(choice_of(series))},
+          {"choice", or_null(choice_words(series))},
           {"time", {time, interval.low, interval.high}},
           {"bus_gbps", series.ranks > 0 ? Json{gbps(time), gbps(interval.high), gbps(interval.low)} : Json()},
           {"wrong", or_null(series.wrong)}};
@@ -88,7 +76,7 @@ Json lines_data(std::vector<Series> all) {
     std::erase_if(series.times_us, [](double us) { return !(us > 0); });
     if (series.times_us.empty()) continue;
     Traits traits = traits_without_choice(series);
-    if (comparing.contains(traits)) traits.back() = choice_of(series);
+    if (comparing.contains(traits)) traits.back() = choice_words(series);
     const auto [line, new_line] = lines.try_emplace(traits);
     if (new_line) order.push_back(line->first);
     const auto [point, new_point] = line->second.try_emplace(series.size, series);
