@@ -1,4 +1,4 @@
-// What changed between two sets of runs, beyond noise. docs/compare.md gives the method and its errors.
+// What changed between two sets of runs, beyond noise. docs/compare.md gives the method.
 #pragma once
 
 #include <span>

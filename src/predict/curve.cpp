@@ -9,7 +9,7 @@
 namespace collsight::predict {
 namespace {
 
-// Errors are logs of ratios. These constants give 90% coverage on the tables that docs/predict.md lists as
+// Errors are logs of ratios. These constants give 90% coverage on the tables that docs/figures.md lists as
 // tuned on; benchmarks/predict measures it.
 /// No two runs agree better than this.
 constexpr double kLeastError = 0.006;
