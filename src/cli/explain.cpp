@@ -1,5 +1,6 @@
 // collsight explain: one collective from the API call to the socket.
-#include "base/error.hpp"
+#include <fmt/core.h>
+
 #include "cli/command.hpp"
 #include "cli/source.hpp"
 #include "output/explanation.hpp"
@@ -16,12 +17,7 @@ class Explain final : public Command {
             "--comm", [this](const std::string& text) { choice_.comm = text; },
             "A communicator's name, or the first digits of its id")
         .value_name("ID");
-    const auto choose_function = [this](const std::string& text) {
-      choice_.function = from_name<Collective>(text);
-      if (!choice_.function)
-        throw Error("unknown collective \"{}\"; expected a name such as all_reduce or all_gather", text);
-    };
-    options.parsed("--op", choose_function, "A collective, such as all_reduce").value_name("NAME");
+    declare_collective(options, choice_.function, "A collective, such as all_reduce");
     options.number("--seq", seq_, "Its number among those of its function, from 0").between(0, 2e9);
     options.number("--rank", choice_.rank, "Whose side to show (default: the last to arrive)");
     options.flag("--json", json_, "Print one JSON object");

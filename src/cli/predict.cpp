@@ -13,11 +13,6 @@ constexpr int kMostPricedRanks = 1 << 24;
 class PredictCommand final : public Command {
  public:
   void declare(Options& options) override {
-    const auto collective = [this](const std::string& text) {
-      collective_ = from_name<Collective>(text);
-      if (!collective_)
-        throw Error(R"(unknown collective "{}"; expected one such as all_reduce)", printable(text));
-    };
     const auto size = [this](const std::string& text) { size_ = parse_bytes(text); };
     const auto type = [this](const std::string& text) { terms_.type = parse_dtype(text); };
     const Option job = options.path("RECORDING", recording_, "Price every collective of this job");
@@ -27,7 +22,7 @@ class PredictCommand final : public Command {
               "A cost table or a folder of them, measurements, or an nccl-tests log; may be repeated")
         .value_name("PATH")
         .required();
-    options.parsed("--op", collective, "The collective, such as all_reduce").value_name("OP").excludes(job);
+    declare_collective(options, collective_, "The collective, such as all_reduce").excludes(job);
     options.parsed("--bytes", size, "nccl-tests' size: for all_gather and reduce_scatter, that of all ranks")
         .value_name("SIZE")
         .excludes(job);

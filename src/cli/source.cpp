@@ -18,14 +18,18 @@ bool is_recording_folder(const std::string& path) {
 
 }  // namespace
 
-void declare_import_choices(Options& options, ImportChoices& choices) {
-  const auto choose_collective = [&choices](const std::string& text) {
-    choices.collective = from_name<Collective>(text);
-    if (!choices.collective)
-      throw Error("unknown collective \"{}\"; expected a name such as all_reduce or all_gather", text);
+Option declare_collective(Options& options, std::optional<Collective>& target, const std::string& help) {
+  const auto choose = [&target](const std::string& text) {
+    target = from_name<Collective>(text);
+    if (!target)
+      throw Error("unknown collective \"{}\"; expected a name such as all_reduce or all_gather",
+                  printable(text));
   };
-  options.parsed("--op", choose_collective, "The collective of a benchmark log that does not name it")
-      .value_name("NAME");
+  return options.parsed("--op", choose, help).value_name("NAME");
+}
+
+void declare_import_choices(Options& options, ImportChoices& choices) {
+  declare_collective(options, choices.collective, "The collective of a benchmark log that does not name it");
   options.number("--ranks", choices.ranks, "The ranks of a benchmark log that does not list them")
       .between(1, 1 << 20);
 }

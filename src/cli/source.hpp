@@ -12,6 +12,9 @@
 
 namespace collsight::cli {
 
+/// Adds --op.
+Option declare_collective(Options& options, std::optional<Collective>& target, const std::string& help);
+
 /// Adds --op and --ranks, for logs that do not say. A command with options of those names passes them on
 /// itself.
 void declare_import_choices(Options& options, ImportChoices& choices);

@@ -11,8 +11,7 @@ namespace {
 
 /// The chance allowed for any false alarm in a whole comparison is 5%; sampling gets half of it.
 constexpr double kSamplingChance = 0.025;
-/// For normal samples: the deviation over the median absolute one, and a median's error over a mean's.
-constexpr double kDeviationPerMad = 1.483;
+/// For normal samples: a median's error over a mean's.
 constexpr double kMedianError = 1.253;
 /// Another job or a congested link slows a whole series at once, which its samples cannot show. In repeats of
 /// real runs, the worst of N series is slowed by up to this × ln N × the noise that can be seen.

@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-collsight_library(diagnose SOURCES ${sources} USES collsight::trace)
+collsight_library(diagnose SOURCES ${sources} USES collsight::rules collsight::trace)

@@ -99,10 +99,8 @@ class Path {
     for (const Transfer* transfer : transfers_)
       groups[{!transfer->sends, transfer->peer}].push_back(transfer);
     std::vector<PeerSteps> all;
-    for (const auto& [key, transfers] : groups) {
-      const Member* peer = match_.comm->member(key.second);
-      all.push_back(peer_steps(peer != nullptr ? peer->rank : key.second, transfers));
-    }
+    for (const auto& [key, transfers] : groups)
+      all.push_back(peer_steps(match_.comm->job_rank(key.second).value_or(key.second), transfers));
     return all;
   }
 

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "diagnose/causes.hpp"
 #include "diagnose/phrases.hpp"
-
+#include "rules/rule.hpp"
 #include "stats/summary.hpp"
 
 namespace collsight {
@@ -20,7 +20,7 @@ constexpr double kSameSize = 1.2;
 /// Nor does it between sizes further apart than this.
 constexpr double kWidestGap = 4.5;
 
-using Choice = std::pair<Algorithm, Protocol>;
+using rules::Choice;
 
 /// The median, and its interval.
 struct TableTime {
@@ -66,10 +66,6 @@ std::map<Choice, TableTime> choices_for(const Measurements& table, Collective fu
   return times;
 }
 
-std::string show_choice(Choice choice) {
-  return fmt::format("{}/{}", name(choice.first), name(choice.second));
-}
-
 struct PoorKind {
   const Match* first = nullptr;
   Choice better;
@@ -82,7 +78,7 @@ std::optional<PoorKind> judge_kind(std::span<const Match* const> all, const Meas
   const Match& first = *all.front();
   const std::optional<Bytes> size = size_of(*first.any, *first.comm);
   const Choice used{first.kind.algorithm, first.kind.protocol};
-  if (!size || used.first == Algorithm::unknown) return std::nullopt;
+  if (!size || used.is_default()) return std::nullopt;
   const std::map<Choice, TableTime> choices =
       choices_for(table, first.kind.function, first.comm->size, *size);
   if (choices.empty() || (!choices.contains(used) && !undisturbed)) return std::nullopt;

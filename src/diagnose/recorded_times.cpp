@@ -3,16 +3,6 @@
 #include <tuple>
 
 namespace collsight {
-namespace {
-
-Nanos mean_duration(Round ops) {
-  Nanos sum{};
-  for (const Op* op : ops) sum += op->end - op->start;
-  return sum / std::ssize(ops);
-}
-
-}  // namespace
-
 std::vector<Series> recorded_times(const Matches& matches, RecordedTime which) {
   std::map<std::tuple<Collective, int, DataType, Bytes>, Series> kinds;
   const auto add = [&kinds](const Op& op, const Communicator& comm, Nanos time) {

@@ -5,11 +5,6 @@
 namespace collsight {
 namespace {
 
-template <class Named>
-Json known_name(Named value) {
-  return value == Named::unknown ? Json(nullptr) : Json(name(value));
-}
-
 Json bench_tail(const std::vector<double>& calls) {
   if (calls.empty()) return nullptr;
   return {{"calls", calls.size()},           {"min_us", quantile(calls, 0)},
@@ -36,7 +31,7 @@ class BenchJson final : public BenchPrinter {
                        {"size_bytes", series.size},
                        {"count", figures.count},
                        {"type", name(series.type)},
-                       {"reduction", known_name(series.reduction)},
+                       {"reduction", name_or_null(series.reduction)},
                        {"root", or_null(series.root)},
                        {"in_place", series.in_place},
                        {"ranks", series.ranks},
@@ -55,8 +50,8 @@ class BenchJson final : public BenchPrinter {
                        {"slowest_rank", figures.slowest_rank},
                        {"enqueue_us", or_null(series.enqueue_us)},
                        {"dispatch_us", or_null(series.dispatch_us)},
-                       {"algorithm", known_name(series.algorithm)},
-                       {"protocol", known_name(series.protocol)},
+                       {"algorithm", name_or_null(series.algorithm)},
+                       {"protocol", name_or_null(series.protocol)},
                        {"channels", or_null(series.channels)},
                        {"wrong", or_null(series.wrong)},
                        {"wrong_results", std::move(wrong_results)}});

@@ -59,11 +59,6 @@ Json list_of(const std::vector<Item>& items, Json (*item_json)(const Item&)) {
   return list;
 }
 
-template <class Named>
-Json name_or_null(Named value) {
-  return value == Named::unknown ? Json(nullptr) : Json(name(value));
-}
-
 Json origin_json(const Diagnosis& diagnosis) {
   Json facts = Json::object();
   for (const auto& [label, value] : diagnosis.facts) facts[label] = value;

@@ -6,6 +6,7 @@
 #include "output/diagnosis_json.hpp"
 #include "output/diagnosis_text.hpp"
 #include "output/wrapped.hpp"
+#include "rules/rule.hpp"
 
 namespace collsight {
 namespace {
@@ -19,7 +20,7 @@ std::string heading(const Explanation& explanation) {
   text +=
       fmt::format(" on communicator {}, {}", show_comm(collective.comm), counted(explanation.ranks, "rank"));
   if (collective.algorithm != Algorithm::unknown)
-    text += fmt::format(", {}/{}", name(collective.algorithm), name(collective.protocol));
+    text += ", " + rules::show_choice({collective.algorithm, collective.protocol});
   if (explanation.channels) text += ", " + counted(*explanation.channels, "channel");
   return wrapped(text + ".") +
          wrapped(fmt::format("As rank {}{} saw it, from {} into the run.", explanation.rank,

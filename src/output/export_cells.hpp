@@ -32,12 +32,6 @@ Cell named(Named value) {
   return only_if(name(value) != "unknown", name(value));
 }
 
-/// The job-wide rank of one of a communicator's.
-inline Cell job_rank(const Communicator& comm, int comm_rank) {
-  const Member* member = comm.member(comm_rank);
-  return member != nullptr ? whole(member->rank) : Cell();
-}
-
 inline Cell sequence_number(const Op& op) {
   return only_if((op.flags & format::kUnnumbered) == 0, whole(op.seq));
 }

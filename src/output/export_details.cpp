@@ -62,7 +62,7 @@ void visit_steps(const Communicator& comm, const Member& member, const RowVisit&
           by_state.at(static_cast<std::size_t>(wait.state)) = between(wait.start, wait.end);
         visit(std::array<Cell, kStepColumns.size()>{
             whole(member.rank), text(id), named(op->function), sequence_number(*op),
-            job_rank(comm, transfer->peer), way(transfer->sends), whole(transfer->channel),
+            maybe(comm.job_rank(transfer->peer)), way(transfer->sends), whole(transfer->channel),
             whole(step.number), only_if(step.bytes > 0, whole(step.bytes)), micros(waits.front().start),
             between(waits.front().start, waits.back().end), by_state[0], by_state[1], by_state[2],
             by_state[3]});

@@ -77,7 +77,7 @@ void visit_ops(const Trace& trace, const Communicator& comm, const Member& membe
         whole(member.rank), text(id), named(op.function), sequence_number(op), maybe(size_of(op, comm)),
         micros(op.start), between(op.start, op.end), micros(op.called), micros(op.enqueued),
         rank != nullptr ? text(rank->host) : Cell(), text(comm.name), whole(member.comm_rank),
-        whole(comm.size), only_if(has_peer, job_rank(comm, op.peer)),
+        whole(comm.size), only_if(has_peer, maybe(comm.job_rank(op.peer))),
         only_if((op.count > 0 || op.type != DataType::unknown) && (op.flags & kCountIsSize) == 0, op.count),
         named(op.type), named(op.algorithm), named(op.protocol),
         only_if(op.channels > 0, whole(op.channels))});

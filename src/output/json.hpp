@@ -23,6 +23,10 @@ Json or_null(const std::optional<Value>& value) {
   return value ? Json(*value) : Json(nullptr);
 }
 inline Json or_null(const std::string& text) { return text.empty() ? Json(nullptr) : Json(text); }
+template <class Named>
+Json name_or_null(Named value) {
+  return value == Named::unknown ? Json(nullptr) : Json(name(value));
+}
 inline Json us_or_null(std::optional<Nanos> time) { return time ? Json(to_us(*time)) : Json(nullptr); }
 
 /// One line, with its end. Bytes that are not UTF-8 become U+FFFD.

@@ -8,8 +8,8 @@ Json knot_json(const std::optional<predict::Knot>& knot) {
   if (!knot) return nullptr;
   return {{"size_bytes", knot->size},
           {"time_us", knot->time_us},
-          {"algorithm", knot->algorithm == Algorithm::unknown ? Json() : Json(name(knot->algorithm))},
-          {"protocol", knot->protocol == Protocol::unknown ? Json() : Json(name(knot->protocol))}};
+          {"algorithm", name_or_null(knot->algorithm)},
+          {"protocol", name_or_null(knot->protocol)}};
 }
 
 }  // namespace

@@ -86,9 +86,11 @@ std::span<const std::string_view> words<Algorithm>();
 template <>
 std::span<const std::string_view> words<Protocol>();
 
+/// One that rule files have no word for is "unknown".
 template <class Named>
 std::string_view word(Named value) {
-  return words<Named>()[static_cast<std::size_t>(value)];
+  const auto place = static_cast<std::size_t>(value);
+  return place < words<Named>().size() ? words<Named>()[place] : "unknown";
 }
 
 /// Letter case, blanks, `_` and `-` make no difference.

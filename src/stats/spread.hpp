@@ -5,6 +5,9 @@
 
 namespace collsight {
 
+/// For normal samples: the standard deviation over the median absolute one.
+constexpr double kDeviationPerMad = 1.4826;
+
 double mean(std::span<const double> samples);
 
 /// Of a population, estimated from two samples or more.

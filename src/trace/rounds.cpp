@@ -26,4 +26,10 @@ void for_each_round(const Communicator& comm, const std::function<void(Round)>& 
   }
 }
 
+Nanos mean_duration(Round ops) {
+  Nanos sum{};
+  for (const Op* op : ops) sum += op->end - op->start;
+  return sum / std::ssize(ops);
+}
+
 }  // namespace collsight

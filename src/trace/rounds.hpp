@@ -14,4 +14,7 @@ using Round = std::span<const Op* const>;
 /// Visits, in order, every collective that any rank recorded.
 void for_each_round(const Communicator& comm, const std::function<void(Round)>& visit);
 
+/// Waiting included. Every op must be there, and timed.
+Nanos mean_duration(Round ops);
+
 }  // namespace collsight

@@ -22,6 +22,11 @@ const Member* Communicator::member(int comm_rank) const {
   return found != members.end() && found->comm_rank == comm_rank ? &*found : nullptr;
 }
 
+std::optional<int> Communicator::job_rank(int comm_rank) const {
+  const Member* recorded = member(comm_rank);
+  return recorded != nullptr ? std::optional(recorded->rank) : std::nullopt;
+}
+
 const Rank* Trace::rank(int number) const {
   const auto place = static_cast<std::size_t>(number);
   if (place < ranks.size() && ranks[place].rank == number) return &ranks[place];

@@ -115,6 +115,8 @@ struct Communicator {
 
   /// Null if that rank was not recorded.
   [[nodiscard]] const Member* member(int comm_rank) const;
+  /// Its job-wide number, if it was recorded.
+  [[nodiscard]] std::optional<int> job_rank(int comm_rank) const;
 };
 
 /// Totals since the thread began; a figure that the machine lacks is empty.

@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "stats/spread.hpp"
 #include "stats/summary.hpp"
 
 namespace collsight::tune {
 namespace {
-
-/// The median of a normal variable's size, in standard deviations.
-constexpr double kMedianDeviation = 0.6745;
 
 /// Noise is a standard deviation. No benchmark repeats better than the first. The second is typical, for
 /// data that cannot show its own. Curves rougher than the third are taken to be truly so.
@@ -67,7 +65,7 @@ std::vector<double> repeat_differences(const std::vector<Run>& runs) {
 }
 
 double noise_of(std::vector<double> differences) {
-  return lower_median(std::move(differences)) / kMedianDeviation;
+  return kDeviationPerMad * lower_median(std::move(differences));
 }
 
 Cell estimate_cell(Run& run, double noise) {

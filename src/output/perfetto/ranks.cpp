@@ -60,17 +60,12 @@ Argument whole(std::string_view name, std::integral auto value) {
   return {name, static_cast<std::int64_t>(value)};
 }
 
-std::optional<int> job_rank(const Communicator& comm, int comm_rank) {
-  const Member* member = comm.member(comm_rank);
-  return member != nullptr ? std::optional(member->rank) : std::nullopt;
-}
-
 Slice op_slice(const Op& op, const Communicator& comm) {
   Slice slice{.name = op.function == Collective::unknown ? "collective" : std::string(name(op.function)),
               .arguments = {{"comm", show_comm(comm.id)}}};
   std::vector<Argument>& all = slice.arguments;
   if (op.function == Collective::send || op.function == Collective::recv)
-    slice.name += " " + direction(op.function == Collective::send, job_rank(comm, op.peer));
+    slice.name += " " + direction(op.function == Collective::send, comm.job_rank(op.peer));
   if ((op.flags & format::kUnnumbered) == 0) all.push_back(whole("seq", op.seq));
   if (const std::optional<Bytes> size = size_of(op, comm)) all.push_back(whole("size_bytes", *size));
   if (op.type != DataType::unknown) all.push_back({"dtype", std::string(name(op.type))});
@@ -133,7 +128,7 @@ class RankRows {
     if (known(call.start) && known(kernel.start)) kernel.flows_in.push_back(flow_from(call));
     if (!op.of_messages) {
       for (const Transfer& transfer : member.transfers_of(op))
-        add_transfer(transfer, job_rank(comm, transfer.peer), first);
+        add_transfer(transfer, comm.job_rank(transfer.peer), first);
     }
     // MPI makes its socket calls within the collective.
     if (rank_.library == "mpi" && op.timed()) {

@@ -11,12 +11,6 @@ namespace {
 /// As many as a person will look through.
 constexpr std::size_t kMostSuspects = 12;
 
-Nanos mean_duration(const Match& match) {
-  Nanos total{};
-  for (const Op* op : match.ops) total += op->end - op->start;
-  return total / std::ssize(match.ops);
-}
-
 std::vector<Suspect> slow_suspects(const Matches& matches) {
   std::map<std::pair<Kind, std::uint64_t>, std::vector<const Match*>> groups;
   for (const Match& match : matches.all()) {
@@ -28,7 +22,7 @@ std::vector<Suspect> slow_suspects(const Matches& matches) {
     for (const Match* match : alike) times.push_back(match->moving_time());
     const Nanos usual = lower_median(std::move(times));
     for (const Match* match : alike) {
-      const Nanos excess = mean_duration(*match) - usual;
+      const Nanos excess = mean_duration(match->ops) - usual;
       if (excess >= Nanos{0})
         suspects.push_back({match, match->steady() ? Trouble::slow : Trouble::set_up, usual, excess});
     }
