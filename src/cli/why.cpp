@@ -1,21 +1,15 @@
 // collsight why: who lost the time and why, and where a hang stands.
-#include <cstdio>
-#include <set>
-#include <thread>
-
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/text.hpp"
 #include "cli/command.hpp"
+#include "cli/follow.hpp"
 #include "cli/hang_alarm.hpp"
 #include "cli/own_diagnosis.hpp"
 #include "cli/saved_verdict.hpp"
 #include "diagnose/evidence.hpp"
-#include "launch/interrupt.hpp"
 #include "output/diagnosis_json.hpp"
 #include "output/diagnosis_text.hpp"
 #include "output/prometheus.hpp"
-#include "trace/recording.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -77,12 +71,8 @@ class Why final : public Command {
                               ? diagnose(source_.evidence(), diagnosis_options())
                               : diagnose_own(source_, recorded ? &trace : nullptr, diagnosis_options());
     if (!source_.is_imported()) add_what_check_saw(diagnosis, recorded);
-    write_metrics(diagnosis, trace);
-    return diagnosis;
-  }
-
-  void write_metrics(const Diagnosis& diagnosis, const Trace& trace) const {
     if (!metrics_.empty()) write_file(metrics_, prometheus_text(diagnosis, trace));
+    return diagnosis;
   }
 
   /// No recording shows these.
@@ -97,47 +87,13 @@ class Why final : public Command {
     }
   }
 
-  int follow() {
+  [[nodiscard]] int follow() const {
     const std::filesystem::path folder = source_.path();
     if (source_.several() || folder == "-" || std::filesystem::is_regular_file(folder))
       throw Error("{}: --follow needs the folder that a job records into", folder.string());
-    launch::catch_interruptions();
-    LiveRecording recording(folder, from_seconds(window_s_));
-    if (!holds_recording(folder))
-      fmt::print(stderr, "collsight: waiting for a recording in {}\n", printable(folder.string()));
-    int status = kNoFinding;
-    while (launch::interruption() == 0) {
-      const auto next = std::chrono::steady_clock::now() + from_seconds(interval_s_);
-      if (const std::optional<Trace> trace = recording.look()) {
-        const Diagnosis diagnosis = diagnose(*trace, diagnosis_options());
-        write_metrics(diagnosis, *trace);
-        if (!diagnosis.findings.empty()) status = kFinding;
-        show_look(diagnosis, !trace->running);
-        if (!trace->running) break;
-      }
-      while (launch::interruption() == 0 && std::chrono::steady_clock::now() < next)
-        std::this_thread::sleep_for(std::chrono::milliseconds{50});
-    }
-    launch::honour_interruption();
-    return status;
+    const Following following{folder, from_seconds(interval_s_), from_seconds(window_s_), metrics_, json_};
+    return follow_job(following, diagnosis_options()) ? kFinding : kNoFinding;
   }
-
-  /// People are told only what has changed.
-  void show_look(const Diagnosis& diagnosis, bool last) {
-    Standing now{diagnosis.verdict, {}};
-    for (const Finding& finding : diagnosis.findings) now.second.emplace(finding.cause, finding.rank);
-    if (json_) {
-      fmt::print("{}", json_line(diagnosis_json(diagnosis, "why")));
-    } else if (last) {
-      fmt::print("At {}, the job has ended.\n{}", show_time(diagnosis.duration), diagnosis_text(diagnosis));
-    } else if (now != shown_) {
-      fmt::print("At {}:\n{}\n", show_time(diagnosis.duration), verdict_text(diagnosis));
-    }
-    shown_ = std::move(now);
-    std::fflush(stdout);
-  }
-
-  using Standing = std::pair<Verdict, std::set<std::pair<Cause, std::optional<int>>>>;
 
   Source source_;
   std::filesystem::path metrics_;
@@ -149,7 +105,6 @@ class Why final : public Command {
   double window_s_ = 120;
   std::optional<Nanos> hang_after_;
   Measurements table_;
-  std::optional<Standing> shown_;
 };
 
 const Listing kWhyListing{4, "why", "Say who lost the time and why, or where a hang stands", make<Why>};
