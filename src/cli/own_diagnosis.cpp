@@ -1,6 +1,8 @@
 #include "cli/own_diagnosis.hpp"
 
+#include "check/pairwise.hpp"
 #include "check/run_folder.hpp"
+#include "cli/saved_verdict.hpp"
 #include "diagnose/evidence.hpp"
 
 namespace collsight::cli {
@@ -21,6 +23,23 @@ Diagnosis diagnose_own(const Source& source, const Trace* trace, const Diagnosis
   if (source.has_measurements() && !source.chooses_run() && !verdict_of_check(source))
     judge_benchmarks(Evidence{.measurements = source.measurements()}, diagnosis);
   return diagnosis;
+}
+
+void add_what_check_saw(const Source& source, Diagnosis& diagnosis) {
+  const std::optional<std::filesystem::path> verdict = verdict_of_check(source);
+  if (!verdict) return;
+  Diagnosis saved;
+  restore_verdict(*verdict, saved);
+  // Without a recording, the measurements were judged, and wrong data is known already.
+  const bool recorded = source.has_trace();
+  for (Finding& finding : saved.findings) {
+    if (finding.cause == Cause::dead_rank || finding.cause == Cause::too_slow ||
+        (finding.cause == Cause::wrong_data && recorded))
+      add_finding(diagnosis, std::move(finding));
+  }
+  // Judged again, because the verdict's file does not say which hosts to avoid.
+  if (const auto pairs = check::read_pairs({source.path()}, source.measurements()))
+    check::add_pair_findings(*pairs, diagnosis);
 }
 
 }  // namespace collsight::cli

@@ -15,4 +15,8 @@ std::optional<std::filesystem::path> verdict_of_check(const Source& source);
 /// recording alone, as `check` judged it.
 Diagnosis diagnose_own(const Source& source, const Trace* trace, const DiagnosisOptions& options = {});
 
+/// Where the source is a run of `check`, adds its findings that no recording shows: a dead rank, wrong data,
+/// slow links of the pairwise pass, and a missed threshold.
+void add_what_check_saw(const Source& source, Diagnosis& diagnosis);
+
 }  // namespace collsight::cli

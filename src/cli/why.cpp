@@ -5,7 +5,6 @@
 #include "cli/follow.hpp"
 #include "cli/hang_alarm.hpp"
 #include "cli/own_diagnosis.hpp"
-#include "cli/saved_verdict.hpp"
 #include "diagnose/evidence.hpp"
 #include "output/diagnosis_json.hpp"
 #include "output/diagnosis_text.hpp"
@@ -70,21 +69,9 @@ class Why final : public Command {
     Diagnosis diagnosis = source_.is_imported()
                               ? diagnose(source_.evidence(), diagnosis_options())
                               : diagnose_own(source_, recorded ? &trace : nullptr, diagnosis_options());
-    if (!source_.is_imported()) add_what_check_saw(diagnosis, recorded);
+    if (!source_.is_imported()) add_what_check_saw(source_, diagnosis);
     if (!metrics_.empty()) write_file(metrics_, prometheus_text(diagnosis, trace));
     return diagnosis;
-  }
-
-  /// No recording shows these.
-  void add_what_check_saw(Diagnosis& diagnosis, bool recorded) const {
-    const std::optional<std::filesystem::path> verdict = verdict_of_check(source_);
-    if (!verdict) return;
-    Diagnosis saved;
-    restore_verdict(*verdict, saved);
-    for (Finding& finding : saved.findings) {
-      if (finding.cause == Cause::dead_rank || (finding.cause == Cause::wrong_data && recorded))
-        add_finding(diagnosis, std::move(finding));
-    }
   }
 
   [[nodiscard]] int follow() const {

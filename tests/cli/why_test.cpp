@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <cstring>
@@ -141,6 +142,35 @@ TEST_F(Why, RealVerdictsStandWhenAHostsClockIsOffBySecondsAndDrifts) {
         after["findings"][0].at("lost_us").get<double>() / before["findings"][0].at("lost_us").get<double>(),
         1, 0.15);
   }
+}
+
+TEST(Why, RepeatsTheMissedThresholdAndTheSlowLinksOfACheck) {
+  const Scratch scratch;
+  const auto why = [&scratch](const std::string& options) {
+    return scratch.run("collsight why run " + options);
+  };
+  ASSERT_EQ(scratch.run("tar xf $SOURCE/tests/fixtures/check-mpirun-healthy.tar.gz && mv check-* run").status,
+            0);
+  ASSERT_EQ(why("").status, 0);
+
+  scratch.write("run/verdict.json",
+                R"({"schema":"collsight.check/1","verdict":"findings","ranks":2,"notes":[],
+    "findings":[{"cause":"too_slow","rank":null,"summary":"Below --min-busbw.","evidence":[],"advice":""}]})");
+  EXPECT_EQ(why("").status, 1);
+  EXPECT_THAT(why("").out, testing::StartsWith("Below --min-busbw.\n"));
+
+  std::string pairs = "sender,receiver,sender_host,receiver_host,size_bytes,samples,time_us\n";
+  for (int link = 0; link < 36; ++link) {
+    if (link / 6 == link % 6) continue;
+    pairs += fmt::format("{0},{1},node{0},node{1},1048576,3,{2}\n", link / 6, link % 6,
+                         link / 6 == 4 ? 9000 : 100);
+  }
+  scratch.write("run/pairs.csv", pairs);
+  const nlohmann::json findings = nlohmann::json::parse(why("--json").out).at("findings");
+  ASSERT_EQ(findings.size(), 2);
+  EXPECT_EQ(findings[0].at("cause"), "slow_link");
+  EXPECT_EQ(findings[0].at("rank"), 4);
+  EXPECT_EQ(why("--suspect-hosts").out, "node4\n");
 }
 
 }  // namespace
