@@ -29,7 +29,7 @@ class Explain final : public Command {
   int run() override {
     if (seq_) choice_.seq = static_cast<std::uint32_t>(*seq_);
     source_.print_notes();
-    const Explanation explanation = explain(source_.trace(), choice_);
+    const Explanation explanation = explain(source_.trace(), choice_, source_.is_imported());
     fmt::print("{}", json_ ? explanation_json_line(explanation) : explanation_text(explanation));
     return kNoFinding;
   }

@@ -45,7 +45,7 @@ std::pair<bool, Nanos> slowness(const Trace& trace, const Match& match) {
 
 }  // namespace
 
-Explanation explain(const Trace& trace, const CollectiveChoice& choice) {
+Explanation explain(const Trace& trace, const CollectiveChoice& choice, bool imported) {
   if (choice.function == Collective::send || choice.function == Collective::recv) {
     throw Error("only collectives can be explained, not single sends and receives");
   }
@@ -76,6 +76,7 @@ Explanation explain(const Trace& trace, const CollectiveChoice& choice) {
                 : known(op.start) ? std::min(op.start, op.enqueued)
                                   : op.enqueued};
   add_path(trace, *slowest, place, explanation);
+  if (imported) keep_only_kernel_time(explanation);
   return explanation;
 }
 

@@ -53,7 +53,7 @@ struct Explanation {
   std::vector<PeerSteps> peers;
 };
 
-/// Throws if no collective fits.
-Explanation explain(const Trace& trace, const CollectiveChoice& choice);
+/// Throws if no collective fits. An `imported` trace is another tool's, and has no level to raise.
+Explanation explain(const Trace& trace, const CollectiveChoice& choice, bool imported = false);
 
 }  // namespace collsight

@@ -247,4 +247,12 @@ void add_path(const Trace& trace, const Match& match, std::size_t place, Explana
   explanation.peers = path.peers();
 }
 
+void keep_only_kernel_time(Explanation& explanation) {
+  for (PathStage& stage : explanation.stages) {
+    if (stage.name == kKernel.name && stage.start) continue;
+    stage.duration.reset();
+    stage.detail = "Not timed: this source has no stages.";
+  }
+}
+
 }  // namespace collsight

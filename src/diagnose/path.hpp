@@ -9,4 +9,7 @@ namespace collsight {
 /// Fills in the stages and peers for the member at `place`.
 void add_path(const Trace& trace, const Match& match, std::size_t place, Explanation& explanation);
 
+/// Other tools' files time a kernel at most, and no level of recording would add to them.
+void keep_only_kernel_time(Explanation& explanation);
+
 }  // namespace collsight

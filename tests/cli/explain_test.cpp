@@ -50,6 +50,20 @@ TEST(Explain, SaysWhichLevelTheMissingStagesNeed) {
   EXPECT_THAT(outcome.out, testing::HasSubstr("needs level steps"));
 }
 
+TEST(Explain, AsksNoLevelOfAnotherToolsFiles) {
+  const Scratch scratch;
+  scratch.write("profile.json", R"json({"traceEvents":[{"ph":"X","cat":"kernel","ts":1000,"dur":250,
+    "name":"ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevComm*)","args":{"stream":20}}]})json");
+  const Outcome profile = scratch.run("collsight explain profile.json");
+  const Outcome dumps =
+      scratch.run("tar xf $SOURCE/tests/fixtures/flight-gloo.tar.gz && collsight explain flight-gloo/hang");
+  for (const Outcome& outcome : {profile, dumps}) {
+    EXPECT_THAT(outcome.out, testing::HasSubstr("this source has no stages")) << outcome;
+    EXPECT_THAT(outcome.out, testing::Not(testing::HasSubstr("level")));
+  }
+  EXPECT_THAT(profile.out, testing::ContainsRegex("\nkernel +0 ns +250 µs"));
+}
+
 TEST(Explain, RefusesAChoiceThatNothingFits) {
   const Outcome outcome = explain_fixture("ddp-healthy", "--seq 100000");
   EXPECT_EQ(outcome.status, 2);

@@ -144,7 +144,7 @@ TEST_F(Why, RealVerdictsStandWhenAHostsClockIsOffBySecondsAndDrifts) {
   }
 }
 
-TEST(Why, RepeatsTheMissedThresholdAndTheSlowLinksOfACheck) {
+TEST_F(Why, RepeatsTheMissedThresholdAndTheSlowLinksOfACheck) {
   const Scratch scratch;
   const auto why = [&scratch](const std::string& options) {
     return scratch.run("collsight why run " + options);
