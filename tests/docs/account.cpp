@@ -1,0 +1,54 @@
+#include "docs/account.hpp"
+
+#include <map>
+#include <sstream>
+
+#include "base/error.hpp"
+
+namespace collsight::test {
+
+Account::Account(const std::string& text) {
+  const std::regex form("(run|parse|skip|as) +(.+?)(?: => (.+))?");
+  const std::map<std::string, Treatment> treatments{{"as", Treatment::unlisted},
+                                                    {"run", Treatment::run},
+                                                    {"parse", Treatment::parse},
+                                                    {"skip", Treatment::skip}};
+  std::istringstream lines(text);
+  bool has_reason = false;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.empty() || line.starts_with('#')) {
+      has_reason = !line.empty();
+      continue;
+    }
+    std::smatch parts;
+    if (!has_reason || !std::regex_match(line, parts, form) || parts[3].matched != (parts[1] == "as"))
+      throw Error("commands.txt: \"{}\" is no entry, or has no comment above it with the reason", line);
+    entries_.push_back({line, treatments.at(parts[1]), std::regex(parts.str(2)), parts[3]});
+  }
+}
+
+Treated Account::treat(const std::string& command) {
+  static const std::regex kOwn(R"(^(\w+=\S+ )*collsight )");
+  static const std::regex kAbsolutePath(R"([ =>"'][/~])");
+  Treated treated{.command = command};
+  for (Entry& entry : entries_) {
+    if (!std::regex_search(treated.command, entry.pattern)) continue;
+    entry.used = true;
+    if (entry.treatment == Treatment::run) return {Treatment::run, treated.command};
+    if (entry.treatment != Treatment::unlisted) return {entry.treatment, command};
+    treated.command = std::regex_replace(treated.command, entry.pattern, entry.replacement);
+  }
+  if (std::regex_search(treated.command, kOwn) && !std::regex_search(treated.command, kAbsolutePath))
+    treated.treatment = Treatment::run;
+  return treated;
+}
+
+std::vector<std::string> Account::unused() const {
+  std::vector<std::string> lines;
+  for (const Entry& entry : entries_) {
+    if (!entry.used) lines.push_back(entry.line);
+  }
+  return lines;
+}
+
+}  // namespace collsight::test
