@@ -1,6 +1,7 @@
 #include "base/table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -37,6 +38,12 @@ std::string_view without_blanks(std::string_view cell) {
   }
   while (cell.ends_with(kHardBlank)) cell = trimmed(cell.substr(0, cell.size() - kHardBlank.size()));
   return cell;
+}
+
+/// A spreadsheet's errors begin as comments do.
+bool is_comment(std::string_view first_cell) {
+  constexpr std::array kErrors{"#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"};
+  return first_cell.starts_with('#') && std::ranges::count(kErrors, first_cell) == 0;
 }
 
 std::vector<std::string> names_missing(const std::vector<std::string_view>& required,
@@ -187,7 +194,8 @@ std::size_t Table::column(std::string_view name) const {
 
 bool Table::is_filler() const {
   if (cells_[0].empty() && std::ranges::all_of(cells_, &std::string_view::empty)) return true;
-  return cells_[0].starts_with('#') || std::ranges::equal(cells_, header_);
+  if (cells_.size() == 1 && cells_[0] == "```") return true;
+  return is_comment(cells_[0]) || std::ranges::equal(cells_, header_);
 }
 
 bool Table::next() {

@@ -1,7 +1,11 @@
 #include "cli/saved_verdict.hpp"
 
+#include <climits>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/json_limits.hpp"
+#include "base/text.hpp"
 #include "output/json.hpp"
 
 namespace collsight::cli {
@@ -19,9 +23,14 @@ Named saved_name(const Json& value, Named last) {
   throw Error(R"(unknown name "{}")", text);
 }
 
+int saved_count(const Json& value) {
+  if (!value.is_number_unsigned() || value > INT_MAX) throw Error("a rank or a count is no whole number");
+  return value;
+}
+
 Finding saved_finding(const Json& saved) {
   return {.cause = saved_name(saved.at("cause"), Cause::unstable),
-          .rank = saved.at("rank").is_null() ? std::nullopt : std::optional(saved.at("rank").get<int>()),
+          .rank = saved.at("rank").is_null() ? std::nullopt : std::optional(saved_count(saved.at("rank"))),
           .summary = saved.at("summary"),
           .evidence = saved.at("evidence"),
           .advice = saved.at("advice")};
@@ -32,10 +41,11 @@ Finding saved_finding(const Json& saved) {
 void restore_verdict(const std::filesystem::path& file, Diagnosis& diagnosis) {
   const std::string text = read_file(file, kLargestVerdict);
   try {
+    require_modest_json(text);
     const Json saved = Json::parse(text);
     if (saved.at("schema") != json_document("check")["schema"]) throw Error("another schema");
     diagnosis.verdict = saved_name(saved.at("verdict"), Verdict::undecided);
-    diagnosis.ranks = saved.at("ranks");
+    diagnosis.ranks = saved_count(saved.at("ranks"));
     diagnosis.notes = saved.at("notes");
     diagnosis.findings.clear();
     for (const Json& finding : saved.at("findings")) diagnosis.findings.push_back(saved_finding(finding));
@@ -43,7 +53,7 @@ void restore_verdict(const std::filesystem::path& file, Diagnosis& diagnosis) {
     throw Error(
         "{}: not a verdict that this version of check writes ({}); move it away, or give the recording's own "
         "folder",
-        file.string(), error.what());
+        file.string(), printable(error.what()));
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/take_line.hpp"
 #include "base/text.hpp"
 
 namespace collsight::lab {
@@ -33,9 +34,13 @@ void write_rows(const std::filesystem::path& file, std::span<const Row> rows) {
 
 std::vector<Row> read_rows(const std::filesystem::path& file) {
   constexpr Bytes kLongestFile = Bytes{256} << 20U;
+  constexpr std::size_t kMostRows = 1 << 20;
   const std::string text = read_file(file, kLongestFile);
   std::vector<Row> rows;
-  for (const std::string_view line : split(text, '\n')) {
+  for (std::string_view rest = text; !rest.empty();) {
+    if (rows.size() == kMostRows)
+      throw Error("{}: more than {} lines, which is the limit", file.string(), kMostRows);
+    const std::string_view line = take_line(rest);
     Row& row = rows.emplace_back();
     if (line.empty()) continue;
     for (const std::string_view pair : split(line, '\t')) {
@@ -47,7 +52,6 @@ std::vector<Row> read_rows(const std::filesystem::path& file) {
     }
   }
   if (!text.ends_with('\n')) throw Error("{}: cut short; remove the file", file.string());
-  rows.pop_back();
   return rows;
 }
 

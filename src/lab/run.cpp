@@ -74,9 +74,12 @@ void save_result(const std::filesystem::path& run_folder, const RunResult& resul
 
 std::optional<RunResult> load_result(const std::filesystem::path& run_folder) {
   if (!std::filesystem::exists(run_folder / kResultFile)) return std::nullopt;
+  // Eleven days: longer than any time-out.
+  constexpr double kLongestRunUs = 1e12;
   std::vector<Row> rows = read_rows(run_folder / kResultFile);
-  RunResult result{.failure = std::string(field(rows.front(), "failure")),
-                   .took = from_us(number(rows.front(), "took_us").value_or(0))};
+  RunResult result{
+      .failure = std::string(field(rows.front(), "failure")),
+      .took = from_us(std::clamp(number(rows.front(), "took_us").value_or(0), 0.0, kLongestRunUs))};
   for (Row& row : std::span(rows).subspan(1))
     (row.contains("tid") ? result.threads : result.measurements).push_back(std::move(row));
   return result;

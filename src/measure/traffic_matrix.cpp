@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/take_line.hpp"
 #include "base/text.hpp"
 
 namespace collsight::measure {
@@ -45,9 +46,10 @@ std::vector<std::vector<Bytes>> read_traffic_matrix(const std::filesystem::path&
     throw Error("{}: not plain text; save it as UTF-8", file.string());
   if (content.starts_with("\xEF\xBB\xBF")) content.erase(0, 3);
   std::vector<std::vector<Bytes>> matrix;
-  std::size_t number = 0;
-  for (const std::string_view line : split(content, content.find('\n') == std::string::npos ? '\r' : '\n')) {
-    ++number;
+  const char line_end = content.find('\n') == std::string::npos ? '\r' : '\n';
+  std::string_view rest = content;
+  for (std::size_t number = 1; !rest.empty(); ++number) {
+    const std::string_view line = take_line(rest, line_end);
     try {
       std::vector<Bytes> row = matrix_row(line.substr(0, line.find('#')), scale);
       if (row.empty()) continue;

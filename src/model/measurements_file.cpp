@@ -8,6 +8,8 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/json_limits.hpp"
+#include "base/take_line.hpp"
 #include "base/text.hpp"
 
 namespace collsight {
@@ -19,8 +21,6 @@ constexpr std::string_view kSchemaFamily = "collsight.measurements/";
 constexpr std::string_view kMeasurementsSchema = "collsight.measurements/1";
 /// About thirty million samples.
 constexpr Bytes kLargestMeasurements = Bytes{256} << 20U;
-/// The format itself nests three deep. Copying a much deeper value would overflow the stack.
-constexpr int kDeepestNesting = 16;
 /// Times outside a picosecond and eleven days are damage, and would overflow `Nanos` or a bandwidth.
 constexpr double kShortestUs = 1e-6;
 constexpr double kLongestUs = 1e12;
@@ -36,11 +36,8 @@ std::string_view without_byte_order_mark(std::string_view text) {
 }
 
 Object parse_object(std::string_view line) {
-  const auto limit_depth = [](int depth, Object::parse_event_t /*event*/, Object& /*value*/) {
-    if (depth > kDeepestNesting) throw Error("nested more than {} deep", kDeepestNesting);
-    return true;
-  };
-  Object object = Object::parse(line, limit_depth, false);
+  require_modest_json(line);
+  Object object = Object::parse(line, nullptr, false);
   if (!object.is_object()) throw Error("not one valid JSON object; remove the line if it was cut short");
   return object;
 }
@@ -245,9 +242,9 @@ Measurements read_measurements(const std::filesystem::path& file_or_run_folder) 
 
 Measurements parse_measurements(std::string_view content, std::string_view name) {
   std::optional<Measurements> measurements;
-  std::size_t number = 0;
-  for (const std::string_view line : split(without_byte_order_mark(content), '\n')) {
-    ++number;
+  content = without_byte_order_mark(content);
+  for (std::size_t number = 1; !content.empty(); ++number) {
+    const std::string_view line = take_line(content);
     if (trimmed(line).empty()) continue;
     try {
       if (measurements) {
@@ -258,7 +255,7 @@ Measurements parse_measurements(std::string_view content, std::string_view name)
         throw Error("not a file of collsight's measurements");
       }
     } catch (const Error& error) {
-      throw Error("{}:{}: {}", name, number, error.what());
+      throw Error("{}:{}: {}", name, number, printable(error.what()));
     }
   }
   if (!measurements) throw Error("{}: empty; expected collsight's measurements", name);

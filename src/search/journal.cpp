@@ -8,12 +8,15 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/take_line.hpp"
 #include "base/text.hpp"
 
 namespace collsight::search {
 namespace {
 
 constexpr Bytes kLargestJournal = Bytes{1} << 30U;
+/// Two messages, with 25 characters for each number, are shorter.
+constexpr std::size_t kLongestJournalLine = 8192;
 
 /// Without the zeros at its end.
 std::string numbers_of(const Message& message) {
@@ -35,6 +38,12 @@ std::optional<Message> reading_from(std::string_view text) {
   return message;
 }
 
+bool is_sound(const Reading& reading, double trials) {
+  return static_cast<double>(reading.times_us.size()) == trials &&
+         std::ranges::count(reading.times_us, 0.0) == 0 &&
+         reading.own.pair() < rules::kAlgorithms * rules::kProtocols;
+}
+
 }  // namespace
 
 Journal::Journal(std::filesystem::path file, const std::string& setting)
@@ -49,19 +58,20 @@ Journal::Journal(std::filesystem::path file, const std::string& setting)
   // A search that was killed may have left half a line.
   text.resize(text.rfind('\n') + 1);
   const std::string first = "collsight tune journal 1: " + printable(setting);
-  const std::vector<std::string_view> lines = split(text, '\n');
-  if (lines.size() > 2 && lines[0] != first) {
+  std::string_view rest = text;
+  const std::string_view kept_first = take_line(rest);
+  if (!rest.empty() && kept_first != first) {
     throw Error(
         "{}:1: this search ran in another setting; restore that, or choose another folder with --resume\n  "
         "then: {}\n  now:  {}",
-        path_.string(), printable(lines[0]), first);
+        path_.string(), printable(kept_first), first);
   }
-  for (std::size_t at = 1; at + 1 < lines.size(); ++at) {
-    const std::vector<std::string_view> halves = split(lines[at], '=');
+  for (std::size_t number = 2; !rest.empty(); ++number) {
+    const std::vector<std::string_view> halves = split(take_line(rest).substr(0, kLongestJournalLine), '=');
     const std::optional<Message> reading = halves.size() == 2 ? reading_from(halves[1]) : std::nullopt;
     if (!reading || to_number<double>(halves[0].substr(0, halves[0].find(' '))) != reading->front() ||
-        std::ranges::count(reading_in(*reading).times_us, 0.0) > 0) {
-      throw Error("{}:{}: damaged; delete the file to search afresh", path_.string(), at + 1);
+        !is_sound(reading_in(*reading), reading->front())) {
+      throw Error("{}:{}: damaged; delete the file to search afresh", path_.string(), number);
     }
     kept_[std::string(halves[0])].push_back(*reading);
   }

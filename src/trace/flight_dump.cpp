@@ -23,14 +23,19 @@ std::vector<ProcessGroup> process_groups(const std::vector<FlightDump>& dumps) {
   std::map<std::uint64_t, std::size_t> places;
   std::vector<int> everyone(static_cast<std::size_t>(world_of(dumps)));
   std::iota(everyone.begin(), everyone.end(), 0);
+  // A job has one default group, whatever its dumps say.
+  std::optional<std::pair<std::string_view, std::uint64_t>> of_everyone;
   for (const FlightDump& dump : dumps) {
     std::map<std::string_view, std::vector<const FlightEntry*>> own;
     for (const FlightEntry& entry : dump.entries) own[entry.group].push_back(&entry);
     for (auto& [name, entries] : own) {
       const FlightGroup& told = dump.groups.at(std::string(name));
-      const std::vector<int>& ranks =
-          told.ranks.empty() && told.description == "default_pg" ? everyone : told.ranks;
-      const auto [place, is_new] = places.try_emplace(group_id(name, ranks), groups.size());
+      const bool says_default = told.ranks.empty() && told.description == "default_pg";
+      if (says_default && !of_everyone) of_everyone = {name, group_id(name, everyone)};
+      const bool is_default = says_default && of_everyone->first == name;
+      const std::vector<int>& ranks = is_default ? everyone : told.ranks;
+      const auto [place, is_new] =
+          places.try_emplace(is_default ? of_everyone->second : group_id(name, ranks), groups.size());
       if (is_new) groups.push_back({place->first, group_title(name, told.description), ranks});
       ProcessGroup& group = groups[place->second];
       // Gloo lists no members, and a dump with a wrong name may not be among them.

@@ -14,10 +14,12 @@ namespace {
 
 void add_measured_loss(const std::filesystem::path& file, Score& score) {
   constexpr Bytes kLargestFile = Bytes{1} << 20U;
+  constexpr double kLongestIterationUs = 3600e6;
   const std::string text = read_file(file, kLargestFile);
   std::vector<Nanos> times;
   for (const std::string_view line : split(text, '\n')) {
-    if (const std::optional<double> us = to_number<double>(trimmed(line))) times.push_back(from_us(*us));
+    const std::optional<double> us = to_number<double>(trimmed(line));
+    if (us && *us >= 0 && *us <= kLongestIterationUs) times.push_back(from_us(*us));
   }
   if (score.trial.slowdown == 0 || score.trial.onset < 1 || std::ssize(times) <= score.trial.onset) return;
   const auto onset = times.begin() + score.trial.onset;

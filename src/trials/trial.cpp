@@ -1,9 +1,12 @@
 #include "trials/trial.hpp"
 
+#include <climits>
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/json_limits.hpp"
+#include "base/take_line.hpp"
 #include "base/text.hpp"
 #include "stats/summary.hpp"
 
@@ -21,19 +24,29 @@ Choice choice_from(const Json& json) {
           from_name<Protocol>(json.at(1).get<std::string>()).value_or(Protocol::unknown)};
 }
 
-Trial trial_from(const Json& json) {
-  Trial trial{.number = json.at("number"),
+/// No trial has a count, a size or a time beyond this.
+double figure_at(const Json& json, const char* key) {
+  const double value = json.at(key);
+  if (value < 0 || value > INT_MAX) throw Error("\"{}\" must be from 0 to {}", key, INT_MAX);
+  return value;
+}
+
+Trial trial_from(std::string_view line) {
+  require_modest_json(line);
+  const Json json = Json::parse(line);
+  const auto whole = [&json](const char* key) { return static_cast<int>(figure_at(json, key)); };
+  Trial trial{.number = whole("number"),
               .in_pytorch = json.at("in_pytorch"),
-              .ranks = json.at("ranks"),
-              .iterations = json.at("iterations"),
-              .compute = from_us(json.at("compute_us")),
-              .size = json.at("size_bytes"),
+              .ranks = whole("ranks"),
+              .iterations = whole("iterations"),
+              .compute = from_us(figure_at(json, "compute_us")),
+              .size = static_cast<Bytes>(whole("size_bytes")),
               .choice = choice_from(json.at("choice")),
-              .onset = json.at("onset"),
-              .slowdown = json.at("slowdown"),
+              .onset = whole("onset"),
+              .slowdown = figure_at(json, "slowdown"),
               .variant = json.at("variant"),
               .poor_choice = choice_from(json.at("poor_choice"))};
-  if (!json.at("rank").is_null()) trial.rank = json.at("rank");
+  if (!json.at("rank").is_null()) trial.rank = whole("rank");
   for (int cause = 0; cause <= static_cast<int>(Cause::unstable); ++cause) {
     if (json.at("cause") == name(static_cast<Cause>(cause))) trial.cause = static_cast<Cause>(cause);
   }
@@ -71,13 +84,13 @@ void TrialFolder::write_plan(const std::vector<Trial>& trials) const {
 std::vector<Trial> TrialFolder::read_plan() const {
   const std::string text = read_file(plan(), kLargestPlan);
   std::vector<Trial> trials;
-  std::size_t number = 0;
-  for (const std::string_view line : split(text, '\n')) {
-    ++number;
+  std::string_view rest = text;
+  for (std::size_t number = 1; !rest.empty(); ++number) {
+    const std::string_view line = take_line(rest);
     try {
-      if (!trimmed(line).empty()) trials.push_back(trial_from(Json::parse(line)));
-    } catch (const Json::exception& error) {
-      throw Error("{}:{}: not a trial: {}", plan().string(), number, error.what());
+      if (!trimmed(line).empty()) trials.push_back(trial_from(line));
+    } catch (const std::exception& error) {
+      throw Error("{}:{}: not a trial: {}", plan().string(), number, printable(error.what()));
     }
   }
   return trials;

@@ -64,6 +64,10 @@ TEST(Table, ACellThatIsNoNumberIsEmptyAndNotZero) {
             "a|-9|-9 b|-9|-9 c|-9|-9 d|-9|nan ");
 }
 
+TEST(Table, ASpreadsheetsErrorIsNoCommentAndAFenceIsNoRow) {
+  EXPECT_EQ(table_rows("```csv\nname,size_bytes,time\n#REF!,1,2\n#old,3,4\n```\n"), "#REF!|1|2 ");
+}
+
 TEST(Table, AMessageNamesTheLineAndTheCause) {
   using testing::StartsWith;
   const std::string header = "name,size_bytes,time\n";

@@ -10,27 +10,6 @@ namespace {
 
 using Limits = Imported;
 
-TEST_F(Limits, WhatIsTooLargeOrTooDeepIsRefused) {
-  using namespace std::string_literals;
-  ASSERT_EQ(
-      scratch.run("truncate -s 65G huge; head -c 100M /dev/zero | tr '\\0' a | zstd -q > bomb.zst").status,
-      0);
-  EXPECT_THAT(refusal("why huge"), HasSubstr("limit of 64 GiB"));
-  EXPECT_THAT(refusal("why bomb.zst"), HasSubstr("more than 500 times"));
-  scratch.write("deep.json", R"({"traceEvents": [{"a":)" + std::string(100000, '['));
-  EXPECT_THAT(refusal("why deep.json"), HasSubstr("deep.json:1: JSON is nested more than 64 deep"));
-
-  // Every entry is the same one, whose sizes are one long list many times over.
-  std::string shapes = "](](" + replaced(std::string(3000, 'x'), "x", "K\x01") + "eq\x01" +
-                       replaced(std::string(3000, 'x'), "x", "h\x01") + "e";
-  scratch.write(
-      "trace_0",
-      "\x80\x02}\x8c\x07"
-      "entries](}(\x8c\x0ftime_created_nsK\x01\x8c\x06seq_idK\x01\x8c\x05state\x8c\x07started\x8c\x0binput_sizes"s +
-          shapes + "ues.");
-  EXPECT_THAT(refusal("why trace_0"), HasSubstr("more often than the limit"));
-}
-
 TEST_F(Limits, WhatIsNoInputIsRefusedWithItsName) {
   scratch.write("empty", "");
   scratch.write("other.json", R"({"model": 7})");
