@@ -1,0 +1,5 @@
+if(TARGET test_support)
+  collsight_program(scale_benchmark tools SOURCES inputs.cpp scale_benchmark.cpp USES test_support)
+  target_compile_options(scale_benchmark PRIVATE -O0)
+  add_dependencies(scale_benchmark collsight)
+endif()
