@@ -10,6 +10,7 @@ namespace collsight::bench {
 
 void run_errand(const std::filesystem::path& progress, World& world,
                 const std::function<void(Backend&, ProgressLog&)>& work) {
+  // Made here, so that their threads do not inherit a rank's name.
   std::map<int, ProgressLog> logs;
   for (const int rank : world.own_ranks()) logs.try_emplace(rank, progress_file(progress, rank));
   on_each_rank(world, [&](int rank) {
@@ -27,6 +28,7 @@ void run_errand(const std::filesystem::path& progress, World& world,
     } catch (const std::exception& error) {
       log.end(RankState::failed, error.what());
       std::fprintf(stderr, "rank %d: %s\n", rank, error.what());
+      std::fflush(stdout);
       std::_Exit(kWorkerFailed);
     }
   });

@@ -1,4 +1,4 @@
-// Work on a communicator of its own, before or after a worker's sweep.
+// One piece of a worker's work, such as its sweep, on a communicator of its own.
 #pragma once
 
 #include <filesystem>
@@ -9,8 +9,8 @@
 
 namespace collsight::bench {
 
-/// Runs `work` on each of the process's ranks, which report to the folder `progress` and fail as in
-/// `run_worker`.
+/// Runs `work` on each of the process's ranks, which report to the folder `progress`. An error on one
+/// ends the process, since the others would wait for it for ever.
 void run_errand(const std::filesystem::path& progress, World& world,
                 const std::function<void(Backend&, ProgressLog&)>& work);
 

@@ -1,7 +1,6 @@
 #include "bench/worker.hpp"
 
 #include <cstdio>
-#include <cstdlib>
 
 #include "bench/stations.hpp"
 #include "bench/sweep.hpp"
@@ -22,40 +21,22 @@ Measurements no_series_yet(const Backend& backend, std::span<const Station> stat
   return measurements;
 }
 
-void run_rank(const Plan& plan, World& world, int rank, ProgressLog& progress) {
-  // Outside the `try`, so that an error does not release it.
-  std::unique_ptr<Backend> backend;
-  try {
-    backend = world.connect(rank);
-    progress.count_call();
-    backend->align();
-    // This also starts NCCL's proxy thread, which comes with the first connection, and which a fault may
-    // need.
-    const std::vector<Station> stations = gather_stations(world.station(rank), *backend);
-    if (rank == 0) write_measurements(plan.measurements, no_series_yet(*backend, stations));
-    Injector injector(world, *backend);
-    sweep(plan, *backend, stations, injector, progress, [&](const Series& series) {
-      if (rank == 0) append_series(plan.measurements, series);
-    });
-    progress.count_call();
-    backend.reset();
-    progress.end(RankState::finished, "");
-  } catch (const std::exception& error) {
-    progress.end(RankState::failed, error.what());
-    std::fprintf(stderr, "rank %d: %s\n", rank, error.what());
-    std::fflush(stdout);
-    std::_Exit(kWorkerFailed);
-  }
-}
-
 }  // namespace
 
 void run_worker(std::span<const std::string> arguments, World& world) {
   const Plan plan = plan_from_arguments(arguments);
-  // Made here, so that their threads do not inherit a rank's name.
-  std::map<int, ProgressLog> logs;
-  for (const int rank : world.own_ranks()) logs.try_emplace(rank, progress_file(plan.progress, rank));
-  on_each_rank(world, [&](int rank) { run_rank(plan, world, rank, logs.at(rank)); });
+  run_errand(plan.progress, world, [&](Backend& backend, ProgressLog& progress) {
+    const int rank = backend.rank();
+    // This also starts NCCL's proxy thread, which comes with the first connection, and which a fault may
+    // need.
+    const std::vector<Station> stations = gather_stations(world.station(rank), backend);
+    if (rank == 0) write_measurements(plan.measurements, no_series_yet(backend, stations));
+    Injector injector(world, backend);
+    sweep(plan, backend, stations, injector, progress, [&](const Series& series) {
+      if (rank == 0) append_series(plan.measurements, series);
+    });
+    progress.count_call();
+  });
 }
 
 int worker_main(int argc, char** argv, const std::function<void(std::span<const std::string>)>& body) {
