@@ -67,6 +67,17 @@ class Pairing {
             .peer = peer};
   }
 
+  /// The sender says that it is there, and the receiver that its clock runs. Otherwise a late sender would
+  /// make the link look slow, and a late receiver, with the message waiting in buffers, far too fast.
+  void pass_message(bool sends, int partner) {
+    for (const bool speaks : {sends, !sends}) {
+      Call word = message(speaks, partner);
+      word.count = 1;
+      world_.launch(word);
+    }
+    world_.enqueue(message(sends, partner));
+  }
+
   /// Every rank counts the same calls, with a partner or without, so that the watch can tell who is behind.
   void visit(int round) {
     const int partner = world_.rank() ^ round;
@@ -81,7 +92,7 @@ class Pairing {
       progress_.count_call();
       // Unlike `align`, this lets all pairs start within microseconds. In even samples the lower rank sends.
       world_.launch({.collective = Collective::barrier});
-      if (paired) world_.enqueue(message((world_.rank() < partner) == (sample % 2 == 0), partner));
+      if (paired) pass_message((world_.rank() < partner) == (sample % 2 == 0), partner);
     }
     std::vector<double> told(std::size_t{2} * kSamplesEachVisit);
     std::ranges::transform(world_.take_times(), told.begin(), to_us);
@@ -101,7 +112,7 @@ class Pairing {
       PairTime& link =
           links_.try_emplace({sender, receiver}, PairTime{sender, receiver, HUGE_VAL}).first->second;
       for (std::size_t at = sender < receiver ? 0 : 1; at + 1 < each; at += 2, ++link.samples) {
-        // An end that began late may have found its part done, so the longer time is the message's.
+        // A sender may be done once its data is in a buffer, so the longer time is the message's.
         link.time_us = std::min(link.time_us, std::max({told(sender, at), told(receiver, at), kShortestUs}));
       }
     }
