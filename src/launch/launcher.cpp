@@ -11,10 +11,10 @@
 namespace collsight::launch {
 namespace {
 
-/// Below Linux's ephemeral ports, which begin at 32,768, and PyTorch's 29,400 and 29,500.
+constexpr int kFirstEphemeralPort = 32768;
+/// Below Linux's ephemeral ports, and PyTorch's 29,400 and 29,500.
 constexpr int kFirstMeetingPort = 20000;
 constexpr int kMeetingPorts = 9000;
-constexpr int kLastPort = 65535;
 constexpr std::size_t kLongestJobName = 80;
 
 struct LauncherNames {
@@ -117,8 +117,9 @@ std::optional<std::string> meeting_address(const Launcher& launcher) {
     const std::string host = variable("MASTER_ADDR");
     const std::optional<int> port = whole_variable("MASTER_PORT");
     if (host.empty() || !port) return std::nullopt;
-    // torchrun's own store listens on MASTER_PORT.
-    const int beside = *port < kLastPort ? *port + 1 : *port - 1;
+    // torchrun's own store listens on MASTER_PORT. Any connection may hold an ephemeral one's neighbour.
+    const int beside =
+        *port + 1 < kFirstEphemeralPort ? *port + 1 : kFirstMeetingPort + *port % kMeetingPorts;
     const bool ipv6 = host.find(':') != std::string::npos;
     return fmt::format("{}:{}", ipv6 ? "[" + host + "]" : host, beside);
   }

@@ -80,6 +80,9 @@ TEST_F(UnderLauncher, TorchrunInsideSrunWinsAndMeetsBesideItsStore) {
   EXPECT_EQ(launcher.rank, 9);
   EXPECT_EQ(launcher.job, "..-my-run");
   EXPECT_EQ(meeting_address(launcher), "[fe80::1]:29501");
+  // As with --standalone, which takes any free port.
+  set({{"MASTER_PORT", "45123"}});
+  EXPECT_EQ(meeting_address(launcher), "[fe80::1]:20123");
 }
 
 TEST_F(UnderLauncher, RankOutsideTheJobIsAnError) {
