@@ -80,6 +80,13 @@ void place_launched_nccl(const Wishes& wishes, const Launcher& launcher, Placeme
   placement.one_of_many = true;
 }
 
+/// Before 2.23, NCCL reads NCCL_HOSTID anew each time, so its copies in one process cannot differ in it.
+bool keeps_host_id(const std::string& version) {
+  constexpr int kFirstMinor = 23;
+  const auto parts = split(version, '.');
+  return parts.size() < 2 || parts[0] != "2" || to_number<int>(parts[1]).value_or(0) >= kFirstMinor;
+}
+
 void place_own_nccl(const Wishes& wishes, Placement& placement) {
   const auto gpus = static_cast<int>(placement.machine.gpus.size());
   if (gpus > 1 && !wishes.sharing) {
@@ -89,7 +96,10 @@ void place_own_nccl(const Wishes& wishes, Placement& placement) {
         "--ranks {}: there are {} GPUs; ask for fewer, or put all ranks on the first with --share-gpu",
         placement.ranks, gpus);
   }
-  placement.sharing = wishes.sharing.value_or(Sharing::threads);
+  const std::string& version = placement.machine.nccl.version;
+  if (wishes.sharing == Sharing::threads && !keeps_host_id(version))
+    throw Error("--share-gpu threads needs NCCL 2.23, and this is {}; pass --share-gpu processes", version);
+  placement.sharing = wishes.sharing.value_or(keeps_host_id(version) ? Sharing::threads : Sharing::processes);
   const bool roomy = placement.machine.cpus >= kUsualRanks * kCpusPerSharingRank;
   placement.ranks = wishes.ranks.value_or(roomy ? kUsualRanks : 2);
   if (placement.ranks > kMostSharingRanks) {

@@ -75,10 +75,13 @@ void Supervisor::read_progress() {
 }
 
 void Supervisor::pass_on_logs() {
+  // Unless the user chose a level, the ranks run at WARN, at which NCCL also prints its version.
+  const bool log_wanted = !launch::variable("NCCL_DEBUG").empty();
   for (auto& [file, done] : logs_read_) {
     std::ifstream log(file, std::ios::binary);
     log.seekg(static_cast<std::streamoff>(done));
     for (std::string line; std::getline(log, line) && !log.eof(); done += line.size() + 1) {
+      if (!log_wanted && line.starts_with("NCCL version ")) continue;
       if (listener_.printed) {
         listener_.printed(line);
       } else if (line.find_first_not_of("- \r") != std::string::npos) {

@@ -37,10 +37,23 @@ TEST_F(NcclWorker, OneGpuIsSharedByProcessesOnRequest) {
   EXPECT_THAT(outcome.out, HasSubstr("time slices"));
 }
 
+TEST_F(NcclWorker, NcclsVersionLineIsInTheTableOnlyIfItsLogWasAskedFor) {
+  const std::string command = "STAND_IN_GPUS=2 collsight bench --nccl-tests -g 2 -b 64 -e 64";
+  EXPECT_THAT(run(command).out,
+              testing::AllOf(HasSubstr("# collsight"), testing::Not(HasSubstr("NCCL version"))));
+  EXPECT_THAT(run("NCCL_DEBUG=WARN " + command).out, HasSubstr("NCCL version 2.27.3"));
+}
+
 TEST_F(NcclWorker, RunThatRecordedNothingIsUndecided) {
   EXPECT_THAT(run("STAND_IN_GPUS=2 collsight check --no-pairwise -o run -e 64").out,
               HasSubstr("for want of a recording"));
   EXPECT_EQ(verdict()["verdict"], "undecided");
+}
+
+TEST_F(NcclWorker, RanksMeetUnderAnNcclWhoseIdsDifferFromRankToRank) {
+  const Outcome outcome = run("STAND_IN_2_21=1 STAND_IN_GPUS=2 collsight check -o run -e 64 --timeout 2");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.out, HasSubstr("NCCL 2.21.5"));
 }
 
 TEST_F(NcclWorker, RanksMeetUnderTorchrun) {

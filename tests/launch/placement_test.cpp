@@ -30,6 +30,15 @@ TEST(Placement, OneGpuIsSharedByAsManyThreadsAsTheCpusCarry) {
   EXPECT_EQ(place_ranks({}, with_gpus(1, 4), std::nullopt).ranks, 2);
 }
 
+TEST(Placement, NcclThatThreadsCannotShareAGpuWithGetsProcesses) {
+  Machine machine = with_gpus(1);
+  machine.nccl.version = "2.22.3";
+  EXPECT_EQ(place_ranks({}, machine, std::nullopt).sharing, Sharing::processes);
+  EXPECT_THROW(place_ranks({.sharing = Sharing::threads}, machine, std::nullopt), Error);
+  machine.nccl.version = "2.23.4";
+  EXPECT_EQ(place_ranks({}, machine, std::nullopt).sharing, Sharing::threads);
+}
+
 TEST(Placement, MoreRanksThanGpusMustBeAskedToShare) {
   EXPECT_THROW(place_ranks({.ranks = 4}, with_gpus(2), std::nullopt), Error);
   const Placement placement =

@@ -49,6 +49,18 @@ Nccl::UniqueId new_id(const Nccl& nccl) {
   return id;
 }
 
+/// The id that stands for NCCL_COMM_ID's address, and is the same on every rank. Before 2.22 it begins with
+/// eight random bytes, by which ranks know each other's sockets.
+Nccl::UniqueId id_of_address(const Nccl& nccl) {
+  constexpr int kFirstWithFixedId = 22200;
+  constexpr std::string_view kShared = "collsght";
+  Nccl::UniqueId id = new_id(nccl);
+  int version = 0;
+  nccl.check(nccl.get_version(&version), "ncclGetVersion");
+  if (version < kFirstWithFixedId) std::ranges::copy(kShared, id.bytes.begin());
+  return id;
+}
+
 int setting_or(const char* name, int fallback) {
   return to_number<int>(record::variable(name)).value_or(fallback);
 }
@@ -85,9 +97,8 @@ class ProcessWorld final : public World {
 
  private:
   [[nodiscard]] std::vector<Nccl::UniqueId> agreed_ids(const Nccl& nccl) const {
-    // Under NCCL_COMM_ID the id is that address, and so every rank makes the same one.
     const std::string relay = record::variable("COLLSIGHT_MPI_RELAY");
-    if (relay.empty()) return {new_id(nccl)};
+    if (relay.empty()) return {id_of_address(nccl)};
     std::vector<Nccl::UniqueId> ids(
         static_cast<std::size_t>(std::max(setting_or("COLLSIGHT_CONNECTS", 1), 1)));
     if (first_ == 0) std::ranges::generate(ids, [&nccl] { return new_id(nccl); });

@@ -203,6 +203,8 @@ int give(Value* place, Value value) {
 
 int note(const char* what) { return std::printf("stand-in: %s\n", what) < 0 ? kSystemError : 0; }
 
+bool plays_2_21() { return !setting("STAND_IN_2_21").empty(); }
+
 }  // namespace
 
 #pragma GCC visibility push(default)
@@ -215,7 +217,8 @@ const char* ncclGetLastError(void* /*comm*/) { return complaint; }
 
 int ncclGetUniqueId(UniqueId* id) {
   const std::string chosen = setting("NCCL_COMM_ID");
-  const std::string text = chosen.empty() ? std::to_string(std::random_device{}()) : chosen;
+  const std::string random = std::to_string(std::random_device{}() % 90'000'000 + 10'000'000);
+  const std::string text = chosen.empty() ? random : (plays_2_21() ? random : "") + chosen;
   *id = {};
   text.copy(id->text.data(), id->text.size() - 1);
   return 0;
@@ -229,6 +232,7 @@ int ncclCommDestroy(void* comm) {
 
 int ncclCommInitRank(void** handle, int ranks, UniqueId id, int rank) {
   static const std::string host = setting("NCCL_HOSTID");
+  if (rank == 0 && setting("NCCL_DEBUG") == "WARN") std::puts("NCCL version 2.27.3+cuda12.9");
   complaint = "no way to the other ranks";
   Comm* comm = join(setting("STAND_IN_FOLDER") + "/" + id.text.data(), static_cast<std::size_t>(rank),
                     static_cast<std::size_t>(ranks));
@@ -377,7 +381,7 @@ int ncclScatter(const void* from, std::byte* to, std::size_t count, int type, in
   });
 }
 #else
-int ncclGetVersion(int* version) { return give(version, 22703); }
+int ncclGetVersion(int* version) { return give(version, plays_2_21() ? 22105 : 22703); }
 #endif
 }
 #pragma GCC visibility pop
