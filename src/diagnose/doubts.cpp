@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.hpp"
 #include "diagnose/phrases.hpp"
@@ -19,10 +20,20 @@ constexpr double kLeastBlurredShare = 0.1;
 /// And so does waiting that nobody is to blame for, from this share on.
 constexpr double kLeastScatteredShare = 0.4;
 
+/// Profiler interfaces 1 and 2 have no kernel events.
+bool reports_no_kernels(const Rank& rank) {
+  const auto version = rank.settings.find("nccl_version");
+  return version != rank.settings.end() &&
+         std::ranges::any_of(std::array{"2.23.", "2.24.", "2.25."},
+                             [&version](const char* old) { return version->second.starts_with(old); });
+}
+
 /// Why there is too little to judge lateness at all. Empty if there is enough.
 std::string why_too_little(const Trace& trace, const Matches& matches, const Blame& blame, bool imported) {
   std::size_t meetings = 0;
   for (const Group& group : blame.groups) meetings += group.times.size();
+  if (!imported && std::ranges::any_of(trace.ranks, reports_no_kernels))
+    return "NCCL before 2.26 does not say when its kernels run, so lateness cannot be judged.";
   if (trace.level == Level::ops && matches.steady().empty()) {
     return "Level ops shows only mismatches and calls never made. Late ranks need level kernels; links and "
            "proxy threads need steps.";

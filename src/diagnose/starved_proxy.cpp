@@ -140,6 +140,8 @@ void add_scheduler_evidence(const Rank& rank, const Starvation& starved, Finding
         "From {} on, thread {} waited for a CPU {:.0f}% of the time; the other ranks' did {:.0f}%.",
         show_time(episode.since), thread->id, 100 * share(episode.total, length),
         100 * share(starved.usual_delay, length)));
+    if (2 * starved.usual_delay >= episode.total)
+      finding.evidence.emplace_back("So it is not this rank alone: the ranks are short of CPUs all round.");
     std::string cpus;
     for (const auto& [time, allowed] : thread->allowed_cpus)
       cpus = time < episode.since + length / 2 ? allowed : cpus;

@@ -37,5 +37,14 @@ TEST_F(RealNccl, StarvedProxyIsNamedAmongThreadsAndSeriesGetNcclsChoices) {
   EXPECT_EQ(result.measurements.series.back().algorithm, Algorithm::unknown);
 }
 
+// collsight check --ranks 2 --inject late-rank=1:MS, under each release, without the socket probe's segment.
+TEST_F(RealNccl, EachReleaseNamesTheLateRankOrSaysThatItCannot) {
+  ASSERT_EQ(run("tar xJf \"$SOURCE/tests/fixtures/nccl-releases.tar.xz\"").status, 0);
+  EXPECT_THAT(run("collsight why 2.23.4").out,
+              testing::AllOf(testing::StartsWith("Cannot tell"), HasSubstr("NCCL before 2.26")));
+  for (const std::string release : {"2.26.2", "2.32.3"})
+    EXPECT_THAT(run("collsight why " + release).out, testing::StartsWith("Rank 1 (vm) is late")) << release;
+}
+
 }  // namespace
 }  // namespace collsight::test

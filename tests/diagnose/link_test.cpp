@@ -55,6 +55,13 @@ TEST(Links, AStarvedProxyIsNotTakenForASlowLink) {
   const Diagnosis diagnosis = diagnosis_of({.level = Level::steps, .faults = {kStarved}});
   ASSERT_EQ(culprits(diagnosis), "starved_proxy 2");
   EXPECT_THAT(words_of(diagnosis), HasSubstr("waited for a CPU"));
+  EXPECT_THAT(words_of(diagnosis), testing::Not(HasSubstr("not this rank alone")));
+}
+
+TEST(Links, ProxiesThatAreAllStarvedAreSaidToBe) {
+  SyntheticJob job{.level = Level::steps};
+  for (int rank = 0; rank < 4; ++rank) job.faults.push_back({PlantedFault::starved_proxy, rank, 20ms, 30});
+  EXPECT_THAT(words_of(diagnosis_of(job)), HasSubstr("not this rank alone"));
 }
 
 TEST(Links, WakeUpsShowAStarvedProxyWhereTheSchedulerKeepsNoFigures) {
