@@ -24,8 +24,9 @@ for algorithm in Tree Ring; do
     for channels in "${counts[@]}"; do
       NCCL_ALGO=$algorithm NCCL_PROTO=$protocol \
         NCCL_MIN_NCHANNELS=$channels NCCL_MAX_NCHANNELS=$channels \
-        "$collsight" bench all_reduce "${common[@]}" -f 2 --output "$folder/$algorithm-$protocol-$channels.jsonl" \
-        >/dev/null 2>&1 || echo "$algorithm $protocol with $channels channels did not run"
+        "$collsight" bench all_reduce "${common[@]}" -f 2 -n 20 -w 1 \
+        --output "$folder/$algorithm-$protocol-$channels.jsonl" >/dev/null 2>&1 ||
+        echo "$algorithm $protocol with $channels channels did not run"
     done
   done
 done
