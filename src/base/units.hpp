@@ -13,7 +13,10 @@ using Bytes = std::uint64_t;
 
 constexpr double to_us(Nanos time) { return static_cast<double>(time.count()) / 1e3; }
 constexpr double to_seconds(Nanos time) { return static_cast<double>(time.count()) / 1e9; }
+/// It stops at 285 years either way, where a damaged figure would overflow. NaN gives 0.
 constexpr Nanos from_us(double us) {
+  constexpr double kFurthestUs = 9e15;
+  if (!(us > -kFurthestUs && us < kFurthestUs)) us = us > 0 ? kFurthestUs : us < 0 ? -kFurthestUs : 0;
   return std::chrono::round<Nanos>(std::chrono::duration<double, std::micro>(us));
 }
 constexpr Nanos from_seconds(double seconds) { return from_us(seconds * 1e6); }

@@ -130,7 +130,7 @@ class KinetoReader {
     const std::optional<Nanos> start = event_time(event["ts"]);
     const std::optional<Nanos> length = event_time(event["dur"]);
     const std::string_view name = event["name"].text();
-    if (!start || !length || *length >= kAbsoluteFrom || name.empty())
+    if (!start || !length || *length > kLongestKernel || name.empty())
       return "a GPU event lacks its name, time or duration";
     auto place = names_.find(name);
     if (place == names_.end()) {

@@ -55,7 +55,7 @@ void pair_edges(std::vector<KernelEdge> edges, Timeline& timeline, Unread& unrea
     const KernelEdge* second =
         at + 1 < edges.size() && same_kernel(first, edges[at + 1]) ? &edges[at + 1] : nullptr;
     // The end of a kernel that took no time is sorted before its beginning.
-    if (second == nullptr || first.begins == second->begins ||
+    if (second == nullptr || first.begins == second->begins || second->time - first.time > kLongestKernel ||
         (first.begins == 0 && first.time != second->time)) {
       ++alone;
       continue;

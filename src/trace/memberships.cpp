@@ -122,7 +122,8 @@ class Sorter {
     op.start = when(logged.first_start_gpu_ns, logged.first_start_ticks);
     op.open_channels = static_cast<std::uint8_t>(std::clamp(logged.starts - logged.ends, 0, 255));
     if (op.open_channels == 0)
-      op.end = std::max(op.start, when(logged.last_end_gpu_ns, logged.last_end_ticks));
+      op.end = std::clamp(when(logged.last_end_gpu_ns, logged.last_end_ticks), op.start,
+                          op.start + kLongestKernel);
   }
 
   void add_op(const LoggedOp& logged) {

@@ -21,6 +21,9 @@ using format::Level;
 constexpr Nanos kUnknownTime = Nanos::min();
 constexpr bool known(Nanos time) { return time != kUnknownTime; }
 
+/// A kernel that seems to take longer has a damaged time, and a few such would overflow a sum.
+constexpr Nanos kLongestKernel = std::chrono::days{10};
+
 /// Beside `format::OpFlags`: the op's end is only a lower bound. See completion.hpp.
 constexpr std::uint8_t kEndsEarly = 128;
 

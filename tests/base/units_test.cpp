@@ -1,6 +1,7 @@
 #include "base/units.hpp"
 
 #include <gmock/gmock.h>
+#include <cmath>
 
 #include <cmath>
 
@@ -53,6 +54,12 @@ TEST(Units, MicrosecondsConvertBackToTheSameTime) {
 TEST(Units, AShareOfNothingIsZero) {
   EXPECT_EQ(share(1ms, 4ms), 0.25);
   EXPECT_EQ(share(1ms, 0ms), 0);
+}
+
+TEST(Units, AFigureBeyondTheRangeOfTimesStopsAtItsEnd) {
+  EXPECT_EQ(from_us(1e300).count(), 9'000'000'000'000'000'000);
+  EXPECT_EQ(from_us(-1e300), -from_us(1e300));
+  EXPECT_EQ(from_us(std::nan("")), Nanos{});
 }
 
 }  // namespace

@@ -70,7 +70,9 @@ class Scene {
   [[nodiscard]] bool placed() const { return first_ != Nanos::max(); }
 
   [[nodiscard]] Json data(const std::vector<int>& culprits) const {
-    const Window window{first_ - 2 * length_, first_ + 3 * length_};
+    // A damaged time can make it centuries long.
+    const Nanos margin = 2 * std::min<Nanos>(length_, std::chrono::days{365});
+    const Window window{first_ - margin, first_ + length_ + margin};
     const std::vector<Part> shown = parts_to_show(parts_, culprits);
     Json lanes = Json::array();
     for (const Part& part : shown) {
