@@ -20,6 +20,7 @@ void run_errand(const std::filesystem::path& progress, World& world,
     try {
       backend = world.connect(rank);
       log.count_call();
+      // On a shared GPU, no kernel may wait for a rank that still allocates.
       backend->align();
       work(*backend, log);
       backend->align();

@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "launch/machine.hpp"
 #include "record/environment.hpp"
 
 namespace collsight::cli {
@@ -17,13 +18,7 @@ constexpr std::size_t kLongestPluginPath = 254;
 
 void export_variable(const char* name, const std::string& value) { ::setenv(name, value.c_str(), 1); }
 
-std::string probe_library(const std::string& name) {
-  const std::filesystem::path path = installed_path("lib/" + name);
-  if (!std::filesystem::exists(path)) {
-    throw Error("{}: missing; build it, or copy the lib folder along with bin", path.string());
-  }
-  return path;
-}
+std::string probe_library(const std::string& name) { return launch::required_file("lib/" + name); }
 
 void prepare_folder(const std::filesystem::path& folder) {
   std::error_code error;

@@ -40,13 +40,6 @@ void set_own_variable(const std::string& name, const std::optional<std::string>&
   }
 }
 
-std::string required_file(const char* relative) {
-  const std::optional<std::filesystem::path> path = launch::installed(relative);
-  if (!path)
-    throw Error("{}: missing; build it, or copy it along with bin", installed_path(relative).string());
-  return *path;
-}
-
 std::vector<const Setup*> setups_of(const Study& study) {
   std::vector<const Setup*> setups;
   for (const Part& part : study.parts) {
@@ -95,8 +88,8 @@ void Site::require_runnable(const Setup& setup) const {
     throw Error("{}: {} CPUs, but this process may use only {}", setup.place_of("pin_cpus"), setup.pin_cpus,
                 show_ranges(cpus));
   }
-  if (setup.delay_us || setup.records()) required_file(launch::kSocketProbe);
-  if (!setup.range.empty()) required_file(launch::kKernelProbe);
+  if (setup.delay_us || setup.records()) launch::required_file(launch::kSocketProbe);
+  if (!setup.range.empty()) launch::required_file(launch::kKernelProbe);
   if (setup.workload == Workload::command) {
     const std::string& program = setup.command.front();
     if (program.find('/') == std::string::npos ? !launch::find_program(program)
@@ -105,7 +98,8 @@ void Site::require_runnable(const Setup& setup) const {
     return;
   }
   const launch::Placement placed = placement(setup);
-  required_file(placed.backend == launch::BackendKind::mpi ? launch::kMpiWorker : launch::kNcclWorker);
+  launch::required_file(placed.backend == launch::BackendKind::mpi ? launch::kMpiWorker
+                                                                   : launch::kNcclWorker);
   require_rank(setup, "pin_rank", setup.pin_rank, placed.ranks);
   require_rank(setup, "delay_rank", setup.delay_rank, placed.ranks);
   for (const bench::Fault& fault : setup.faults) require_rank(setup, "inject", fault.rank, placed.ranks);
@@ -171,11 +165,12 @@ launch::Variables Site::enter(const Setup& setup, const std::filesystem::path& r
     variables.try_emplace("COLLSIGHT_DIR", recording.string());
     variables.try_emplace("COLLSIGHT_LEVEL", setup.records() ? "steps" : "ops");
   }
-  variables.try_emplace("NCCL_PROFILER_PLUGIN",
-                        setup.records() ? std::optional(required_file(launch::kNcclProbe)) : std::nullopt);
+  variables.try_emplace(
+      "NCCL_PROFILER_PLUGIN",
+      setup.records() ? std::optional(launch::required_file(launch::kNcclProbe).string()) : std::nullopt);
   if (!setup.range.empty()) {
     variables["CUDA_INJECTION64_PATH"] = variables["NVTX_INJECTION64_PATH"] =
-        required_file(launch::kKernelProbe);
+        launch::required_file(launch::kKernelProbe);
     if (machine_.cupti.usable() && launch::variable("COLLSIGHT_CUPTI").empty())
       variables.try_emplace("COLLSIGHT_CUPTI", machine_.cupti.path);
   }

@@ -113,6 +113,13 @@ std::optional<std::filesystem::path> installed(const char* relative) {
   return std::nullopt;
 }
 
+std::filesystem::path required_file(const std::string& relative) {
+  if (const std::optional<std::filesystem::path> path = installed(relative.c_str())) return *path;
+  throw Error("{}: missing; {}build collsight again, or copy its lib and libexec folders along with bin",
+              installed_path(relative).string(),
+              relative == kMpiWorker ? "install Open MPI (Debian and Ubuntu: libopenmpi-dev) and " : "");
+}
+
 Machine survey_machine(Look look, const std::string& chosen_nccl) {
   Machine machine{.hardware = nvidia_hardware(), .cpus = allowed_cpu_count(), .memory = available_memory()};
   if (look == Look::no_gpus) return machine;

@@ -20,6 +20,8 @@ constexpr const char* kKernelProbe = "lib/libcollsight-cupti.so";
 
 /// `installed_path`, if that file exists.
 std::optional<std::filesystem::path> installed(const char* relative);
+/// The same, or an error that says how to get it.
+std::filesystem::path required_file(const std::string& relative);
 
 struct Gpu {
   std::string name;

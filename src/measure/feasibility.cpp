@@ -97,11 +97,8 @@ void require_fault(const bench::Fault& fault, const launch::Placement& placement
 }  // namespace
 
 std::filesystem::path require_worker(const launch::Placement& placement) {
-  const bool mpi = placement.backend == BackendKind::mpi;
-  const char* relative = mpi ? launch::kMpiWorker : launch::kNcclWorker;
-  if (const std::optional<std::filesystem::path> worker = launch::installed(relative)) return *worker;
-  throw Error("{} is missing; {}build collsight again", installed_path(relative).string(),
-              mpi ? "install Open MPI (Debian and Ubuntu: libopenmpi-dev) and " : "");
+  return launch::required_file(placement.backend == BackendKind::mpi ? launch::kMpiWorker
+                                                                     : launch::kNcclWorker);
 }
 
 void require_memory(Bytes size, const launch::Placement& placement, std::string_view flag) {

@@ -23,11 +23,6 @@ constexpr int kLookPeriodMs = 20;
 constexpr int kTimeoutsToStart = 6;
 constexpr std::size_t kMostChoicesNamed = 6;
 
-fs::path required_file(const std::string& relative) {
-  if (const std::optional<fs::path> path = launch::installed(relative.c_str())) return *path;
-  throw Error("{} is missing; build collsight again", installed_path(relative).string());
-}
-
 /// Open for both ends, so that neither side waits for the other to open it.
 Descriptor make_pipe(const fs::path& path) {
   Descriptor pipe(::mkfifo(path.c_str(), 0600) == 0 ? ::open(path.c_str(), O_RDWR | O_CLOEXEC) : -1);
@@ -65,9 +60,9 @@ void Crew::start(Start start) {
   fs::remove(mailbox_.next_start());
   for (int rank = 0; rank < placement_.ranks; ++rank) fs::remove(bench::progress_file(mailbox_.folder, rank));
   launch::Work work{
-      .program = required_file(launch::kNcclWorker),
+      .program = launch::required_file(launch::kNcclWorker),
       .arguments = {"--search", mailbox_.folder},
-      .variables = {{"NCCL_TUNER_PLUGIN", required_file(std::string("lib/") + tuner::kPluginFile)},
+      .variables = {{"NCCL_TUNER_PLUGIN", launch::required_file(std::string("lib/") + tuner::kPluginFile)},
                     {"NCCL_TUNER_CONFIG_FILE", "/dev/null"},
                     {"NCCL_PROFILER_PLUGIN", std::nullopt}},
       .logs = logs_,

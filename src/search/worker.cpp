@@ -5,14 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "bench/data_check.hpp"
-#include "bench/progress.hpp"
-#include "bench/worker.hpp"
+#include "bench/errand.hpp"
 #include "record/environment.hpp"
 #include "search/batch.hpp"
 #include "tuner/entry.hpp"
@@ -149,27 +147,10 @@ bool serve_search(std::span<const std::string> arguments, bench::World& world) {
   if (arguments.size() != 2 || arguments[0] != "--search") return false;
   const Mailbox mailbox{arguments[1]};
   const tuner::Entry& tuner = load_tuner();
-  std::map<int, bench::ProgressLog> logs;
-  for (const int rank : world.own_ranks()) logs.try_emplace(rank, bench::progress_file(mailbox.folder, rank));
-  bench::on_each_rank(world, [&](int rank) {
-    bench::ProgressLog& progress = logs.at(rank);
-    // Outside the `try`: releasing a communicator whose peers still wait could hang.
-    std::unique_ptr<bench::Backend> backend;
-    try {
-      backend = world.connect(rank);
-      // On a shared GPU, no kernel may wait for a rank that still allocates.
-      backend->align();
-      Trials trials(*backend, tuner, progress);
-      const Start next = obey(mailbox, trials, progress, rank == 0);
-      if (next.number >= 0) write_file(mailbox.next_start(), std::to_string(next.settings));
-      backend->align();
-      backend.reset();
-      progress.end(bench::RankState::finished, "");
-    } catch (const std::exception& error) {
-      progress.end(bench::RankState::failed, error.what());
-      std::fprintf(stderr, "rank %d: %s\n", rank, error.what());
-      std::_Exit(bench::kWorkerFailed);
-    }
+  bench::run_errand(mailbox.folder, world, [&](bench::Backend& backend, bench::ProgressLog& progress) {
+    Trials trials(backend, tuner, progress);
+    const Start next = obey(mailbox, trials, progress, backend.rank() == 0);
+    if (next.number >= 0) write_file(mailbox.next_start(), std::to_string(next.settings));
   });
   return true;
 }
