@@ -1,7 +1,6 @@
 #include "base/units.hpp"
 
 #include <gmock/gmock.h>
-#include <cmath>
 
 #include <cmath>
 

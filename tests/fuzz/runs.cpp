@@ -31,7 +31,8 @@ void show(const Diagnosis& diagnosis, const Trace* trace, const Measurements* me
   if (measured != nullptr) all.push_back(export_table(*measured));
   switch (choice % 4) {
     case 0:
-      discard(json_line(diagnosis_json(diagnosis, "why")));
+      // Under the sanitizers, listing a million missing ranks takes ten seconds.
+      if (diagnosis.missing_ranks.size() < 10'000) discard(json_line(diagnosis_json(diagnosis, "why")));
       require_plain(prometheus_text(diagnosis, trace != nullptr ? *trace : Trace()));
       break;
     case 1:
