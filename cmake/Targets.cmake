@@ -76,6 +76,9 @@ function(collsight_test name)
   target_link_libraries(${name}_test PRIVATE test_support GTest::gmock_main)
   # Optimising the tests' own code takes far longer than running it.
   target_compile_options(${name}_test PRIVATE -O0)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${name}_test REUSE_FROM test_headers)
+  endif()
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 TEST_PREFIX ${name}.
     PROPERTIES TIMEOUT 240 RUN_SERIAL ${ARG_SERIAL})
 endfunction()
