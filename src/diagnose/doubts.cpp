@@ -34,6 +34,8 @@ std::string why_too_little(const Trace& trace, const Matches& matches, const Bla
   for (const Group& group : blame.groups) meetings += group.times.size();
   if (!imported && std::ranges::any_of(trace.ranks, reports_no_kernels))
     return "NCCL before 2.26 does not say when its kernels run, so lateness cannot be judged.";
+  if (!imported && trace.communicators.empty())
+    return "No communicator was recorded: the job made none, or its NCCL is older than 2.23.";
   if (trace.level == Level::ops && matches.steady().empty()) {
     return "Level ops shows only mismatches and calls never made. Late ranks need level kernels; links and "
            "proxy threads need steps.";

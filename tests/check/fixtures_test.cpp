@@ -38,8 +38,10 @@ TEST_F(RealNccl, StarvedProxyIsNamedAmongThreadsAndSeriesGetNcclsChoices) {
 }
 
 // collsight check --ranks 2 --inject late-rank=1:MS, under each release, without the socket probe's segment.
+// 2.21.5 had no fault, and has only that probe's.
 TEST_F(RealNccl, EachReleaseNamesTheLateRankOrSaysThatItCannot) {
   ASSERT_EQ(run("tar xJf \"$SOURCE/tests/fixtures/nccl-releases.tar.xz\"").status, 0);
+  EXPECT_THAT(run("collsight why 2.21.5").out, HasSubstr("older than 2.23"));
   EXPECT_THAT(run("collsight why 2.23.4").out,
               testing::AllOf(testing::StartsWith("Cannot tell"), HasSubstr("NCCL before 2.26")));
   for (const std::string release : {"2.26.2", "2.32.3"})
