@@ -15,32 +15,49 @@ namespace {
 /// The C library makes a copy for each repeat, and takes memory by the square of the result.
 constexpr double kLongestUnrolled = 5000;
 
-/// An upper bound: a repeated group counts as if it were the whole pattern.
+/// The "]" that ends the set which opens at `at`. One that comes first, or ends a class, does not.
+std::size_t end_of_set(std::string_view pattern, std::size_t at) {
+  at += pattern.substr(at).starts_with("[^") ? 2 : 1;
+  for (const std::size_t first = at; at < pattern.size() && (pattern[at] != ']' || at == first); ++at) {
+    const std::string_view rest = pattern.substr(at);
+    if (rest.starts_with("[:") || rest.starts_with("[.") || rest.starts_with("[="))
+      at = std::min(pattern.find(std::string{rest[1], ']'}, at + 2), pattern.size()) + 1;
+  }
+  return at;
+}
+
 double unrolled_length(std::string_view pattern) {
-  auto length = static_cast<double>(pattern.size());
-  double copies = 1;
-  for (std::size_t at = 1; at < pattern.size() && length <= kLongestUnrolled; ++at) {
-    double repeats = pattern[at] == '+' ? 2 : 0;
-    if (pattern[at] == '{') {
-      for (const std::string_view bound : split(pattern.substr(at + 1, pattern.find('}', at) - at - 1), ','))
-        repeats = std::max(repeats, 1 + as_number(bound).value_or(0));
-    }
-    if (repeats > 0 && std::string_view(")}+*?").find(pattern[at - 1]) != std::string_view::npos) {
-      copies *= repeats;
-    } else {
-      length += repeats;
+  double length = 0;
+  double before_atom = 0;
+  std::vector<double> before_groups;
+  for (std::size_t at = 0; at < pattern.size() && length <= kLongestUnrolled; ++at, ++length) {
+    const char sign = pattern[at];
+    if (sign == '+') {
+      length += length - before_atom;
+    } else if (sign == '{') {
+      const std::size_t end = std::min(pattern.find('}', at), pattern.size());
+      double repeats = 0;
+      for (const std::string_view bound : split(pattern.substr(at + 1, end - at - 1), ','))
+        repeats = std::max(repeats, as_number(bound).value_or(0));
+      length += (length - before_atom) * repeats;
+      at = end;
+    } else if (sign == ')' && !before_groups.empty()) {
+      before_atom = before_groups.back();
+      before_groups.pop_back();
+    } else if (sign != '*' && sign != '?') {
+      before_atom = length;
+      if (sign == '(') before_groups.push_back(length);
+      at = sign == '[' ? end_of_set(pattern, at) : sign == '\\' ? at + 1 : at;
     }
   }
-  return length * copies;
+  return length;
 }
 
 }  // namespace
 
 Metric::Metric(const std::string& pattern) {
   if (unrolled_length(pattern) > kLongestUnrolled) {
-    throw Error(
-        "with its repeats written out, it may pass the limit of {} characters; use * in place of counts",
-        kLongestUnrolled);
+    throw Error("with its repeats written out, it passes the limit of {} characters", kLongestUnrolled);
   }
   if (pattern.find("\\d") != std::string::npos) throw Error("these patterns have no \\d; write [0-9]");
   if (const int problem = ::regcomp(&compiled_, pattern.c_str(), REG_EXTENDED); problem != 0) {

@@ -68,6 +68,32 @@ TEST_F(Capped, AFileThatIsTooLargeIsRefusedUnread) {
   }
 }
 
+TEST_F(Capped, TooLargeAPickleOrFolderIsRefused) {
+  const std::string opening = std::string("\x80\x02}\x8c\x07") + "entries](";
+  EXPECT_THAT(refusal("dump", opening + std::string(9 << 20, 'N'), "why dump"),
+              HasSubstr("more than 8388608 values"));
+  EXPECT_THAT(refusal("truncate -s 257M dump && collsight why dump"), HasSubstr("256 MiB"));
+  ASSERT_EQ(scratch.run("mkdir many && cd many && seq 200001 | xargs touch").status, 0);
+  EXPECT_THAT(refusal("collsight why many"), HasSubstr("more than 200000 files"));
+}
+
+TEST_F(Capped, TooLargeAResultOfAStudyIsRefused) {
+  scratch.write("s.toml", "command = 'true'\nreplicates = 1\n");
+  const std::string lab = "collsight lab s.toml --run-id r";
+  ASSERT_EQ(run(lab).status, 0);
+  EXPECT_THAT(refusal("yes '' | head -1048577 >$(echo logs/*/r/raw/*/*/result.tsv); " + lab),
+              HasSubstr("more than 1048576 lines"));
+  EXPECT_THAT(refusal("truncate -s 257M logs/*/r/raw/*/*/result.tsv; " + lab), HasSubstr("256 MiB"));
+}
+
+TEST_F(Capped, AMetricMayPickAFarColumn) {
+  for (const std::string pattern : {"^ *134217728 +([^ ]+ +){6}([0-9.]+) +([^ ]+ +){3}[0-9.]+( +[^ ]+){2}",
+                                    "^([^,]*,){200}([0-9.]+)", "([]()[:digit:])]{99}\\)){9}"}) {
+    scratch.write("a.toml", "command = 'true'\nmetrics.m = '" + pattern + "'");
+    EXPECT_EQ(run("collsight lab a.toml --dry-run").status, 0) << pattern;
+  }
+}
+
 TEST_F(Capped, AnEndlessInputIsRefused) {
   for (const char* packer : {"gzip -6", "zstd -q"}) {
     EXPECT_THAT(
@@ -118,8 +144,8 @@ TEST_F(Capped, ASmallFileThatStandsForMuchIsRefused) {
   EXPECT_THAT(refusal("own", kOwnHeader + repeated(R"(,"k{0}":0)", 5000) + '}', "why own"),
               HasSubstr("own:1: an object has more than 4096 keys"));
 
-  for (const std::string& pattern :
-       {"(((a{255}){255}){255})"s, "(a" + std::string(60, '+') + ')', std::string(100'000, '(')}) {
+  for (const std::string& pattern : {"(((a{255}){255}){255})"s, "(a{255}[])[:digit:])]\\)){255}"s,
+                                     "(a" + std::string(60, '+') + ')', std::string(100'000, '(')}) {
     EXPECT_THAT(refusal("a.toml", "metrics.m = '" + pattern + "'", "lab a.toml --dry-run"),
                 HasSubstr("limit of 5000 characters"));
   }

@@ -26,6 +26,12 @@ class TuneLive : public Rig {
   }
 };
 
+TEST_F(TuneLive, AJournalPastItsLimitIsRefusedUnread) {
+  const Outcome outcome = live("mkdir run; truncate -s 1025M run/journal; search -e 1K --resume run");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("journal"), HasSubstr("1 GiB")));
+}
+
 TEST_F(TuneLive, RanksAsThreadsFindAndProveTheRulesThatAJobThenFollows) {
   const Outcome outcome = live("STAND_IN_GPUS=1 search --ranks 3 -b 2K -e 16K --resume run");
   ASSERT_EQ(outcome.status, 0) << outcome;
