@@ -1,5 +1,6 @@
 #include "cli/own_diagnosis.hpp"
 
+#include "base/error.hpp"
 #include "check/pairwise.hpp"
 #include "check/run_folder.hpp"
 #include "cli/saved_verdict.hpp"
@@ -38,8 +39,12 @@ void add_what_check_saw(const Source& source, Diagnosis& diagnosis) {
       add_finding(diagnosis, std::move(finding));
   }
   // Judged again, because the verdict's file does not say which hosts to avoid.
-  if (const auto pairs = check::read_pairs({source.path()}, source.measurements()))
-    check::add_pair_findings(*pairs, diagnosis);
+  try {
+    if (const auto pairs = check::read_pairs({source.path()}, source.measurements()))
+      check::add_pair_findings(*pairs, diagnosis);
+  } catch (const Error& error) {
+    diagnosis.notes.push_back(fmt::format("The pairwise pass was not judged: {}.", error.what()));
+  }
 }
 
 }  // namespace collsight::cli

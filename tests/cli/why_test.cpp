@@ -171,6 +171,9 @@ TEST_F(Why, RepeatsTheMissedThresholdAndTheSlowLinksOfACheck) {
   EXPECT_EQ(findings[0].at("cause"), "slow_link");
   EXPECT_EQ(findings[0].at("rank"), 4);
   EXPECT_EQ(why("--suspect-hosts").out, "node4\n");
+
+  scratch.write("run/pairs.csv", pairs + "0,1,node0,node1,1048576,3,");
+  EXPECT_THAT(why("").out, testing::AllOf(HasSubstr("Below --min-busbw."), HasSubstr("pairs.csv:32")));
 }
 
 }  // namespace
