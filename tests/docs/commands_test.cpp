@@ -12,6 +12,8 @@ constexpr const char* kPrelude = R"sh(
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   export OMPI_MCA_plm_rsh_agent=false
   collsight() { timeout 60 collsight "$@" || [ $? = 1 ] || { touch failed; return 2; }; }
+  # A launcher passes on a finding's status, and has the same one for its own failure.
+  mpirun() { command mpirun "$@" >launched || grep -q '^Report: ' launched; }
   set -o pipefail
 )sh";
 
@@ -19,7 +21,7 @@ Account listed_commands() { return Account(source_text("tests/docs/commands.txt"
 
 testing::AssertionResult runs(const Scratch& playground, const std::string& command) {
   const Outcome outcome = playground.run(kPrelude + command);
-  if (!std::filesystem::remove(playground / "failed") && outcome.status <= 1)
+  if (!std::filesystem::remove(playground / "failed") && outcome.status == 0)
     return testing::AssertionSuccess();
   return testing::AssertionFailure() << command << '\n' << outcome;
 }

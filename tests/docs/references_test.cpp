@@ -44,10 +44,12 @@ TEST(References, PathsAreInTheCheckoutOrTheBuild) {
         EXPECT_TRUE(exists(source(path))) << place << ": " << path;
       for (const std::string& path : all_matches(code, of_src))
         EXPECT_TRUE(exists(source(path)) || exists(source("src/" + path))) << place << ": " << path;
-      // A benchmark need not have been built yet.
+      // The benchmarks need not be part of this build.
       for (const std::string& path : all_matches(code, of_build)) {
+        const std::string program = std::filesystem::path(path).filename();
         EXPECT_TRUE(exists(built(path)) ||
-                    scratch.run("grep -q '^build " + path + ":' $BUILD/build.ninja").status == 0)
+                    scratch.run("grep -rqF 'collsight_program(" + program + " tools ' \"$SOURCE/benchmarks\"")
+                            .status == 0)
             << place << ": " << path;
       }
     }
