@@ -98,7 +98,7 @@ void place_own_nccl(const Wishes& wishes, Placement& placement) {
   }
   const std::string& version = placement.machine.nccl.version;
   if (wishes.sharing == Sharing::threads && !keeps_host_id(version))
-    throw Error("--share-gpu threads needs NCCL 2.23, and this is {}; pass --share-gpu processes", version);
+    throw Error("ranks can share a GPU as threads only from NCCL 2.23 on, and this is {}", version);
   placement.sharing = wishes.sharing.value_or(keeps_host_id(version) ? Sharing::threads : Sharing::processes);
   const bool roomy = placement.machine.cpus >= kUsualRanks * kCpusPerSharingRank;
   placement.ranks = wishes.ranks.value_or(roomy ? kUsualRanks : 2);
