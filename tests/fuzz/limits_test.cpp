@@ -69,7 +69,7 @@ TEST_F(Capped, AFileThatIsTooLargeIsRefusedUnread) {
 }
 
 TEST_F(Capped, TooLargeAPickleOrFolderIsRefused) {
-  const std::string opening = std::string("\x80\x02}\x8c\x07") + "entries](";
+  const std::string opening = std::string("\x80\x02}\x8c\x09") + "pg_config](";
   EXPECT_THAT(refusal("dump", opening + std::string(9 << 20, 'N'), "why dump"),
               HasSubstr("more than 8388608 values"));
   EXPECT_THAT(refusal("truncate -s 257M dump && collsight why dump"), HasSubstr("256 MiB"));
