@@ -195,8 +195,12 @@ std::size_t Input::read(std::span<char> room) {
 
 std::string Input::read_all(Bytes limit) {
   std::string all;
-  while (read_piece([this](std::span<char> room) { return read(room); }, all)) {
-    if (all.size() > limit) throw Error("{}: larger than the limit of {}", name_, show_bytes(limit));
+  // Tested before it is added, so that the string does not double for the piece that passes the limit.
+  for (std::string piece; read_piece([this](std::span<char> room) { return read(room); }, piece);
+       piece.clear()) {
+    if (all.size() + piece.size() > limit)
+      throw Error("{}: larger than the limit of {}", name_, show_bytes(limit));
+    all += piece;
   }
   return all;
 }
