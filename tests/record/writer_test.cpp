@@ -95,6 +95,9 @@ TEST_F(Writer, EachOpeningIsAWriterAndNothingIsKeptBetweenThem) {
 }
 
 TEST_F(Writer, AForkedChildLeavesItsParentsRecordingAlone) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer may leave its allocator locked in a forked child";
+#endif
   ASSERT_EQ(job("open write:10 fork write:10").status, 0);
   EXPECT_EQ(only_writer().all<ChannelStart>().size(), 20);
 }

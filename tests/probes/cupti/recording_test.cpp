@@ -55,6 +55,9 @@ TEST_F(Recording, KernelsBehindAHungOneComeOutAfterAStall) {
 }
 
 TEST_F(Recording, AForkedChildLeavesItsParentsTraceAlone) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "AddressSanitizer may leave its allocator locked in a forked child";
+#endif
   job("cupti inject enable kernels=2 fork kernels=1");
   EXPECT_EQ(activities(Activity::kernel).size(), 3U);
   EXPECT_EQ(lines().size(), 6U);

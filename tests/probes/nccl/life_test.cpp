@@ -52,11 +52,12 @@ TEST_F(Replayed, ReloadBeginsARecordingWithTheNewEnvironment) {
 TEST_F(Replayed, ForkedChildRecordsApartAndLeavesItsParentWhole) {
 #if defined(__SANITIZE_THREAD__)
   GTEST_SKIP() << "ThreadSanitizer cannot follow threads that start after a fork";
+#elif defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "AddressSanitizer may leave its allocator locked in a forked child";
 #endif
   scratch.write("child.txt", "1 init 1 999 2 2 1\n" + all_reduce(1, 0) + "1 finalize 1\n");
-  const Written parent =
-      replay("ASAN_OPTIONS=detect_leaks=0 " + kAtSteps,
-             {kInit + all_reduce(1, 0) + "1 fork child.txt\n" + all_reduce(2, 1) + "1 finalize 1\n"});
+  const Written parent = replay(
+      kAtSteps, {kInit + all_reduce(1, 0) + "1 fork child.txt\n" + all_reduce(2, 1) + "1 finalize 1\n"});
   ASSERT_THAT(writers, SizeIs(2));
   EXPECT_THAT(parent.all<format::Op>(), SizeIs(2));
   EXPECT_THAT(values_of(parent, "comm", "id"), ElementsAre("ab"));

@@ -30,6 +30,8 @@ TEST_F(Harmless, APartialSendStaysPartial) {
 TEST_F(Harmless, AForkedChildRecordsOnlyItsOwnCalls) {
 #ifdef __SANITIZE_THREAD__
   GTEST_SKIP() << "ThreadSanitizer cannot start threads in the child of a process that has some";
+#elif defined(__SANITIZE_ADDRESS__)
+  GTEST_SKIP() << "AddressSanitizer may leave its allocator locked in a forked child";
 #endif
   outcome = scratch.run(kPreload + "COLLSIGHT_DIR=out $BUILD/tests/socket_job forks");
   ASSERT_EQ(outcome.status, 0) << outcome;
