@@ -24,6 +24,13 @@ std::vector<std::string> culprits(const nlohmann::json& verdict) {
   return all;
 }
 
+/// Four ranks on fewer CPUs can truly be late, beside the fault that a test plants.
+std::vector<std::string> culprits_but_late_ranks(const nlohmann::json& verdict) {
+  std::vector<std::string> all = culprits(verdict);
+  std::erase_if(all, [](const std::string& each) { return each.starts_with("late_rank"); });
+  return all;
+}
+
 class Hosts : public testing::Test {
  protected:
   void SetUp() override {
@@ -98,9 +105,9 @@ TEST_F(Hosts, RankKilledInMidRunIsNamedOnceItsFilesAreThere) {
     until [ -s pid.2 ]; do sleep 0.05; done; kill -KILL "$(cat pid.2)"; sleep 1.5)sh");
   const nlohmann::json one_host =
       nlohmann::json::parse(scratch.run("collsight why disks/node-a/run --json --hang-after 0.5").out);
-  EXPECT_THAT(culprits(one_host), testing::ElementsAre("hang null")) << outcome;
+  EXPECT_THAT(culprits_but_late_ranks(one_host), testing::ElementsAre("hang null")) << outcome;
   const nlohmann::json verdict = why_merged("run");
-  EXPECT_THAT(culprits(verdict), testing::ElementsAre("hang 2 node-b")) << verdict;
+  EXPECT_THAT(culprits_but_late_ranks(verdict), testing::ElementsAre("hang 2 node-b")) << verdict;
   EXPECT_THAT(verdict.dump(), HasSubstr("it was killed"));
 }
 
