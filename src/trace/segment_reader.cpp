@@ -88,8 +88,8 @@ void SegmentReader::read_block(std::span<const Word> words, std::size_t number,
     const std::size_t length = format::head_words(words[at]);
     progress.damaged = length == 0 || at + length > used;
     if (progress.damaged || at + length > words.size()) break;
-    const RawRecord record{format::head_type(words[at]), thread, format::head_ticks(words[at], block.ticks),
-                           words.subspan(at + 1, length - 1)};
+    const std::uint64_t ticks = std::max<std::uint64_t>(format::head_ticks(words[at], block.ticks), 1);
+    const RawRecord record{format::head_type(words[at]), thread, ticks, words.subspan(at + 1, length - 1)};
     if (record.type == format::ThreadChange::kType) {
       thread = static_cast<std::uint32_t>(record.as<format::ThreadChange>().thread);
     } else {

@@ -19,7 +19,7 @@ namespace collsight {
 struct RawRecord {
   std::uint8_t type = 0;
   std::uint32_t thread = 0;
-  std::uint64_t ticks = 0;
+  std::uint64_t ticks = 0;  ///< Never 0 as read, since 0 stands for a record that has not been seen.
   std::span<const format::Word> payload;
 
   /// What the record lacks is zero.
