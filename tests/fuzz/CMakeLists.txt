@@ -11,6 +11,6 @@ collsight_test(fuzz SOURCES limits_test.cpp names_test.cpp replay_test.cpp USES 
 add_dependencies(fuzz_test collsight)
 
 if(CMAKE_BUILD_TYPE STREQUAL Fuzz)
-  collsight_program(collsight-fuzz tools SOURCES main.cpp mutator.cpp USES fuzz_targets)
+  collsight_program(collsight-fuzz tools SOURCES main.cpp mutator.cpp record_mutator.cpp USES fuzz_targets)
   target_link_options(collsight-fuzz PRIVATE -fsanitize=fuzzer)
 endif()

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "format/layout.hpp"
+#include "fuzz/record_mutator.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(char* input, std::size_t size, std::size_t room);
 
@@ -66,7 +67,7 @@ extern "C" std::size_t LLVMFuzzerCustomMutator(char* bytes, std::size_t size, st
   const std::size_t at = random() % size;
   const auto& magic = collsight::format::kSegmentMagic;
   if (const std::size_t segment = input.rfind(magic.data(), at, magic.size()); segment != std::string::npos) {
-    change_word(input, segment, at, random);
+    (random() % 3 == 0 ? change_word : collsight::fuzz::change_records)(input, segment, at, random);
   } else {
     change_number(input, at, random() % 2 == 0, random);
   }
