@@ -207,13 +207,20 @@ std::string question_about(const Sweep& sweep, const Identity& identity) {
       name(identity.candidates.front()));
 }
 
-void note_oddities(const Sweep& sweep, const Identity& identity, const ImportChoices& choices,
+/// What a log shows outweighs the options, so that one command can read a folder of different runs.
+void note_identity(const Sweep& sweep, const Identity& identity, const ImportChoices& choices,
                    RunNotes& notes) {
   const std::string collective(name(identity.candidates.front()));
   if (identity.inferred && identity.candidates.size() == 1) {
     notes.add(collective, sweep,
               fmt::format("Taken for {}, by its columns and bandwidths{}.", collective,
                           choices.collective ? ", which do not fit --op" : ""));
+  } else if (!identity.inferred && choices.collective && choices.collective != identity.candidates.front()) {
+    notes.add("--op " + collective, sweep, fmt::format("It is of {}, so --op was not used.", collective));
+  }
+  if (choices.ranks && choices.ranks != identity.ranks) {
+    const std::string ranks = counted(identity.ranks, "rank");
+    notes.add("--ranks " + ranks, sweep, fmt::format("It shows {}, so --ranks was not used.", ranks));
   }
   if (identity.ranks == 1) {
     notes.add("alone", sweep,
@@ -223,6 +230,25 @@ void note_oddities(const Sweep& sweep, const Identity& identity, const ImportCho
   } else if (identity.ranks == 0 && !sweep.sizes_per_rank) {
     notes.add("ranks", sweep, "It does not say how many ranks there were; --ranks gives it a bus bandwidth.");
   }
+}
+
+void note_unknown_names(const Sweep& sweep, RunNotes& notes) {
+  std::string_view type;
+  std::string_view reduction;
+  for (const SweepRow& row : sweep.rows) {
+    if (type.empty() && benchmark_type(row.type) == DataType::unknown) type = row.type;
+    if (reduction.empty() && row.reduction && row.reduction != "none" &&
+        !from_name<Reduction>(*row.reduction))
+      reduction = *row.reduction;
+  }
+  for (const auto& [column, word] : {std::pair("data type", type), std::pair("reduction", reduction)}) {
+    if (word.empty()) continue;
+    notes.add(column, sweep,
+              fmt::format("The {} \"{}\" is not known, so its rows have none.", column, excerpt(word, 40)));
+  }
+}
+
+void note_oddities(const Sweep& sweep, const Identity& identity, RunNotes& notes) {
   if (sweep.timing == Timing::enqueue) {
     notes.add("cpu", sweep, "It ran with -C, so its times are the CPU's in the call, not the collective's.");
   } else if (const auto odd = std::ranges::find_if_not(
@@ -290,7 +316,9 @@ void add_sweeps(std::vector<Sweep> sweeps, const ImportChoices& choices, Evidenc
     } else {
       const Identity identity = identify(sweep, choices);
       describe_seats(sweep, identity.ranks);
-      note_oddities(sweep, identity, choices, notes);
+      note_identity(sweep, identity, choices, notes);
+      note_unknown_names(sweep, notes);
+      note_oddities(sweep, identity, notes);
       if (const std::string question = question_about(sweep, identity);
           !question.empty() && evidence.question.empty())
         evidence.question = fmt::format("{}: {}", sweep.run.place, question);

@@ -51,6 +51,33 @@ TEST_F(BenchmarkLogs, AChoiceIsAskedForAndNeverGuessed) {
   EXPECT_EQ(rows("broadcast.log")[0]["collective"], "all_reduce");
 }
 
+TEST_F(BenchmarkLogs, AnOptionThatTheLogContradictsGetsANote) {
+  const std::string log = TestsLog().text();
+  for (const std::string named : {"# Collective test starting: all_reduce_perf\n", "$ ./all_reduce_perf\n"}) {
+    const json row = rows_of(named + log, "--op broadcast --ranks 8")[0];
+    EXPECT_EQ(json({row["collective"], row["ranks"]}), json({"all_reduce", 4}));
+    EXPECT_THAT(run("export a.log --op broadcast --ranks 8").err,
+                AllOf(HasSubstr("It is of all_reduce, so --op was not used"),
+                      HasSubstr("It shows 4 ranks, so --ranks was not used")));
+    EXPECT_THAT(run("export a.log --op all_reduce --ranks 4").err, IsEmpty());
+  }
+}
+
+TEST_F(BenchmarkLogs, AnUnknownTypeOrReductionGetsANote) {
+  const std::string in_json =
+      R"({"name":"AllReduce","gpus":4,"size":1024,"type":"float","redop":"sum","inPlace":1,"time":20.5,"busBw":0.074927})";
+  for (const std::string& file : {TestsLog().text(), in_json}) {
+    scratch.write("a.log", file);
+    EXPECT_THAT(run("export a.log").err, Not(HasSubstr("is not known")));
+    scratch.write("a.log", replaced(file, "float", "f4e2m1"));
+    const Outcome outcome = run("export a.log");
+    EXPECT_THAT(outcome.out, HasSubstr("all_reduce"));
+    EXPECT_THAT(outcome.err, HasSubstr("The data type \"f4e2m1\" is not known"));
+  }
+  scratch.write("a.log", replaced(in_json, "sum", "xor"));
+  EXPECT_THAT(run("export a.log").err, HasSubstr("The reduction \"xor\" is not known"));
+}
+
 TEST_F(BenchmarkLogs, HowItWasSavedMakesNoDifference) {
   const std::string log = TestsLog().text();
   const json clean = rows_of(log);
