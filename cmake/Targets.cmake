@@ -9,11 +9,17 @@ function(collsight_target target)
   target_link_libraries(${target} PUBLIC ${ARG_USES})
 endfunction()
 
-# One folder of src/, known to others as collsight::NAME.
+# A library, known to others as collsight::NAME.
 function(collsight_library name)
   add_library(collsight_${name} STATIC)
   add_library(collsight::${name} ALIAS collsight_${name})
   collsight_target(collsight_${name} ${ARGN})
+endfunction()
+
+# The library of all the sources in the current folder.
+function(collsight_folder name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  collsight_library(${name} SOURCES ${sources} ${ARGN})
 endfunction()
 
 # A program in the build's FOLDER: bin for users, libexec for workers, tools for developers.

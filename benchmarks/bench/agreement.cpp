@@ -10,14 +10,14 @@
 #include "bare_loop.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/stats/ratio.hpp"
+#include "base/stats/spread.hpp"
 #include "base/text.hpp"
-#include "bench/stopping.hpp"
-#include "bench/worker.hpp"
 #include "launch/interrupt.hpp"
 #include "launch/job.hpp"
-#include "measure/flags.hpp"
-#include "stats/ratio.hpp"
-#include "stats/spread.hpp"
+#include "worker/stopping.hpp"
+#include "worker/worker.hpp"
+#include "workflows/bench/flags.hpp"
 
 namespace collsight::benchmark {
 namespace {

@@ -8,8 +8,8 @@
 #include <deque>
 #include <thread>
 
-#include "backends/nccl/nccl_api.hpp"
 #include "launch/child.hpp"
+#include "worker/backends/nccl/nccl_api.hpp"
 
 namespace collsight::benchmark {
 namespace {

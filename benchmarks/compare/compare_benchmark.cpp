@@ -7,7 +7,7 @@
 #include <array>
 #include <random>
 
-#include "compare/compare.hpp"
+#include "analysis/compare/compare.hpp"
 #include "import/import.hpp"
 #include "model/measurements_file.hpp"
 

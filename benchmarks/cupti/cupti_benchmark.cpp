@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "stats/summary.hpp"
+#include "base/stats/summary.hpp"
 
 namespace {
 

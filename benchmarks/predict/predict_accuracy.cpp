@@ -6,11 +6,11 @@
 #include <cmath>
 #include <functional>
 
+#include "analysis/predict/price_list.hpp"
 #include "base/error.hpp"
+#include "base/stats/summary.hpp"
 #include "model/cost_table.hpp"
 #include "model/measurements_file.hpp"
-#include "predict/price_list.hpp"
-#include "stats/summary.hpp"
 
 namespace collsight::predict {
 namespace {

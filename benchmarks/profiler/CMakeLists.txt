@@ -2,7 +2,7 @@ collsight_library(contender SOURCES contender.cpp USES collsight::launch collsig
 add_dependencies(collsight_contender nccl-profiler-collsight)
 
 collsight_program(profiler-callbacks tools SOURCES all_reduce_events.cpp callbacks.cpp floor.cpp
-  USES collsight::contender collsight::record collsight::trace)
+  USES collsight::contender collsight::writer collsight::trace)
 
 collsight_program(profiler-slowdown tools SOURCES gpu_ranks.cpp slowdown.cpp switchboard.cpp
   USES collsight::contender)

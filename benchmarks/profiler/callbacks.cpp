@@ -11,9 +11,9 @@
 
 #include "all_reduce_events.hpp"
 #include "base/error.hpp"
+#include "base/stats/summary.hpp"
 #include "contender.hpp"
 #include "floor.hpp"
-#include "stats/summary.hpp"
 #include "trace/segment_reader.hpp"
 
 namespace collsight::benchmark {

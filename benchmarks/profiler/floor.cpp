@@ -3,7 +3,7 @@
 #include <array>
 #include <bit>
 
-#include "record/clock.hpp"
+#include "probes/writer/clock.hpp"
 
 namespace collsight::benchmark {
 namespace {

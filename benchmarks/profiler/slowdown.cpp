@@ -6,9 +6,9 @@
 #include <random>
 
 #include "base/error.hpp"
+#include "base/stats/summary.hpp"
 #include "base/text.hpp"
 #include "gpu_ranks.hpp"
-#include "stats/summary.hpp"
 #include "switchboard.hpp"
 
 namespace collsight::benchmark {

@@ -6,9 +6,9 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "output/report.hpp"
-#include "report/browser.hpp"
-#include "stats/summary.hpp"
+#include "base/stats/summary.hpp"
+#include "output/html/browser.hpp"
+#include "output/html/report.hpp"
 #include "support/synthetic.hpp"
 #include "trace/recording.hpp"
 

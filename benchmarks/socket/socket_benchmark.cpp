@@ -9,8 +9,8 @@
 #include <cstdio>
 #include <vector>
 
+#include "base/stats/summary.hpp"
 #include "probes/socket/loopback.hpp"
-#include "stats/summary.hpp"
 
 namespace {
 

@@ -10,13 +10,13 @@
 #include <fstream>
 #include <random>
 
+#include "analysis/tune/noisy_sweep.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/stats/summary.hpp"
 #include "base/text.hpp"
 #include "launch/temporary_folder.hpp"
-#include "rules/rule_file.hpp"
-#include "stats/summary.hpp"
-#include "tune/noisy_sweep.hpp"
+#include "model/rules/rule_file.hpp"
 
 namespace collsight {
 namespace {

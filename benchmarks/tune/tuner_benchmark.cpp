@@ -8,11 +8,11 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/stats/summary.hpp"
 #include "launch/temporary_folder.hpp"
-#include "rules/index.hpp"
-#include "rules/rule_file.hpp"
-#include "stats/summary.hpp"
-#include "tuner/interface.hpp"
+#include "model/rules/index.hpp"
+#include "model/rules/rule_file.hpp"
+#include "probes/tuner/interface.hpp"
 
 namespace collsight {
 namespace {

@@ -10,8 +10,8 @@
 #include "cli/placement_options.hpp"
 #include "launch/interrupt.hpp"
 #include "model/measurements_file.hpp"
-#include "output/bench_printer.hpp"
-#include "output/check_progress.hpp"
+#include "output/text/bench_printer.hpp"
+#include "output/text/check_progress.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "measure/flags.hpp"
+#include "workflows/bench/flags.hpp"
 
 namespace collsight::cli {
 

@@ -7,7 +7,7 @@
 #include "cli/word_lists.hpp"
 #include "launch/interrupt.hpp"
 #include "model/measurements_file.hpp"
-#include "output/cost_tables.hpp"
+#include "output/text/cost_tables.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -1,10 +1,10 @@
 // The part of `collsight bench` that fills cost tables, by itself or as a campaign over nodes.
 #pragma once
 
-#include "campaign/campaign.hpp"
-#include "campaign/table_run.hpp"
 #include "cli/command.hpp"
-#include "measure/flags.hpp"
+#include "workflows/bench/flags.hpp"
+#include "workflows/campaign/campaign.hpp"
+#include "workflows/campaign/table_run.hpp"
 
 namespace collsight::cli {
 

@@ -1,4 +1,4 @@
-#include "check/check.hpp"
+#include "workflows/check/check.hpp"
 
 #include <fmt/core.h>
 
@@ -9,10 +9,10 @@
 #include "cli/placement_options.hpp"
 #include "cli/source.hpp"
 #include "launch/interrupt.hpp"
-#include "output/check_json.hpp"
-#include "output/check_progress.hpp"
-#include "output/check_text.hpp"
-#include "output/report.hpp"
+#include "output/html/report.hpp"
+#include "output/json/check.hpp"
+#include "output/text/check.hpp"
+#include "output/text/check_progress.hpp"
 
 namespace collsight::cli {
 namespace {

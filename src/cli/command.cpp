@@ -5,7 +5,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "output/outline.hpp"
+#include "output/shell/outline.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include "cli/command.hpp"
 #include "cli/source.hpp"
 #include "model/measurements_file.hpp"
-#include "output/comparison.hpp"
+#include "output/text/comparison.hpp"
 #include "trace/recording.hpp"
 
 namespace collsight::cli {

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "output/outline.hpp"
+#include "output/shell/outline.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -1,10 +1,10 @@
-#include "check/doctor.hpp"
+#include "workflows/check/doctor.hpp"
 
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "output/doctor_json.hpp"
-#include "output/doctor_text.hpp"
+#include "output/json/doctor.hpp"
+#include "output/text/doctor.hpp"
 
 namespace collsight::cli {
 namespace {

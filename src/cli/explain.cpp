@@ -3,7 +3,7 @@
 
 #include "cli/command.hpp"
 #include "cli/source.hpp"
-#include "output/explanation.hpp"
+#include "output/text/explanation.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/source.hpp"
-#include "output/perfetto.hpp"
+#include "output/export/perfetto.hpp"
 
 namespace collsight::cli {
 namespace {

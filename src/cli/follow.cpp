@@ -9,9 +9,9 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "launch/interrupt.hpp"
-#include "output/diagnosis_json.hpp"
-#include "output/diagnosis_text.hpp"
-#include "output/prometheus.hpp"
+#include "output/export/prometheus.hpp"
+#include "output/json/diagnosis.hpp"
+#include "output/text/diagnosis.hpp"
 #include "trace/recording.hpp"
 
 namespace collsight::cli {

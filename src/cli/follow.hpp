@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "diagnose/diagnosis.hpp"
+#include "analysis/diagnose/diagnosis.hpp"
 
 namespace collsight::cli {
 

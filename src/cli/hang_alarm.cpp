@@ -1,8 +1,8 @@
 #include "cli/hang_alarm.hpp"
 
+#include "analysis/diagnose/diagnosis.hpp"
 #include "base/text.hpp"
-#include "diagnose/diagnosis.hpp"
-#include "output/diagnosis_text.hpp"
+#include "output/text/diagnosis.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -1,5 +1,5 @@
 // collsight lab: runs a study's controlled experiments, and writes its tables and report.
-#include "lab/lab.hpp"
+#include "workflows/lab/lab.hpp"
 
 #include <algorithm>
 #include <cstdio>
@@ -7,11 +7,11 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "lab/study_folder.hpp"
 #include "launch/interrupt.hpp"
-#include "output/lab_files.hpp"
-#include "output/lab_report.hpp"
-#include "output/lab_text.hpp"
+#include "output/export/lab_files.hpp"
+#include "output/html/lab_report.hpp"
+#include "output/text/lab.hpp"
+#include "workflows/lab/study_folder.hpp"
 
 namespace collsight::cli {
 namespace {

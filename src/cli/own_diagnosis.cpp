@@ -1,10 +1,10 @@
 #include "cli/own_diagnosis.hpp"
 
+#include "analysis/diagnose/evidence.hpp"
 #include "base/error.hpp"
-#include "check/pairwise.hpp"
-#include "check/run_folder.hpp"
 #include "cli/saved_verdict.hpp"
-#include "diagnose/evidence.hpp"
+#include "workflows/check/pairwise.hpp"
+#include "workflows/check/run_folder.hpp"
 
 namespace collsight::cli {
 

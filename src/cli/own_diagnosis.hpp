@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "analysis/diagnose/diagnosis.hpp"
 #include "cli/source.hpp"
-#include "diagnose/diagnosis.hpp"
 
 namespace collsight::cli {
 

@@ -3,7 +3,7 @@
 #include "cli/source.hpp"
 #include "cli/word_lists.hpp"
 #include "model/cost_table.hpp"
-#include "output/prediction.hpp"
+#include "output/text/prediction.hpp"
 
 namespace collsight::cli {
 namespace {

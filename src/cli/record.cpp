@@ -5,13 +5,13 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/foreground_job.hpp"
 #include "cli/hang_alarm.hpp"
-#include "cli/job_watch.hpp"
-#include "cli/probe_variables.hpp"
+#include "workflows/record/foreground_job.hpp"
+#include "workflows/record/job_watch.hpp"
+#include "workflows/record/probe_variables.hpp"
 
-#include "record/environment.hpp"
-#include "record/staging.hpp"
+#include "probes/writer/environment.hpp"
+#include "probes/writer/staging.hpp"
 
 namespace collsight::cli {
 namespace {

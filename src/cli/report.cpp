@@ -1,14 +1,14 @@
-#include "output/report.hpp"
+#include "output/html/report.hpp"
 
 #include <fmt/core.h>
 
+#include "analysis/diagnose/evidence.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "check/pairwise.hpp"
 #include "cli/command.hpp"
 #include "cli/own_diagnosis.hpp"
 #include "cli/saved_verdict.hpp"
-#include "diagnose/evidence.hpp"
+#include "workflows/check/pairwise.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/files.hpp"
 #include "base/json_limits.hpp"
 #include "base/text.hpp"
-#include "output/json.hpp"
+#include "output/json/json.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "diagnose/diagnosis.hpp"
+#include "analysis/diagnose/diagnosis.hpp"
 
 namespace collsight::cli {
 

@@ -1,5 +1,5 @@
 // collsight trials: plants faults in real jobs and counts how often `why` names them.
-#include "output/trials.hpp"
+#include "output/text/trials.hpp"
 
 #include <random>
 
@@ -7,7 +7,7 @@
 #include "base/terminal.hpp"
 #include "cli/command.hpp"
 #include "launch/interrupt.hpp"
-#include "trials/run.hpp"
+#include "workflows/trials/run.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -2,17 +2,17 @@
 
 #include <algorithm>
 
+#include "analysis/tune/ranges.hpp"
+#include "analysis/tune/rule_block.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/source.hpp"
 #include "cli/tune_files.hpp"
 #include "cli/tune_live.hpp"
-#include "output/check_text.hpp"
-#include "output/tuning.hpp"
-#include "tune/ranges.hpp"
-#include "tune/rule_block.hpp"
-#include "tuner/entry.hpp"
+#include "output/text/check.hpp"
+#include "output/text/tuning.hpp"
+#include "probes/tuner/entry.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <string>
 
-#include "tune/sweep.hpp"
+#include "analysis/tune/sweep.hpp"
 
 namespace collsight::cli {
 

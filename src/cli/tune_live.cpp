@@ -3,14 +3,14 @@
 #include <array>
 #include <cstdio>
 
+#include "analysis/tune/rule_block.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/placement_options.hpp"
 #include "cli/source.hpp"
 #include "launch/interrupt.hpp"
-#include "output/check_progress.hpp"
-#include "output/check_text.hpp"
-#include "tune/rule_block.hpp"
+#include "output/text/check.hpp"
+#include "output/text/check_progress.hpp"
 
 namespace collsight::cli {
 namespace {

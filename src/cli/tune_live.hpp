@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/command.hpp"
-#include "search/live.hpp"
+#include "workflows/search/live.hpp"
 
 namespace collsight::cli {
 

@@ -1,14 +1,14 @@
 // collsight why: who lost the time and why, and where a hang stands.
+#include "analysis/diagnose/evidence.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "cli/command.hpp"
 #include "cli/follow.hpp"
 #include "cli/hang_alarm.hpp"
 #include "cli/own_diagnosis.hpp"
-#include "diagnose/evidence.hpp"
-#include "output/diagnosis_json.hpp"
-#include "output/diagnosis_text.hpp"
-#include "output/prometheus.hpp"
+#include "output/export/prometheus.hpp"
+#include "output/json/diagnosis.hpp"
+#include "output/text/diagnosis.hpp"
 
 namespace collsight::cli {
 namespace {

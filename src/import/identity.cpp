@@ -4,9 +4,9 @@
 #include <array>
 #include <cmath>
 
+#include "base/stats/summary.hpp"
 #include "base/text.hpp"
 #include "import/lines.hpp"
-#include "stats/summary.hpp"
 
 namespace collsight::imports {
 namespace {

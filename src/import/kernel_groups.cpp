@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "import/lineup.hpp"
+#include "import/kernel_matching.hpp"
 #include "trace/imported_ops.hpp"
 #include "trace/rounds.hpp"
 

@@ -1,2 +1,1 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-collsight_library(launch SOURCES ${sources} USES collsight::base)
+collsight_folder(launch USES collsight::base)

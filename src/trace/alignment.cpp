@@ -4,8 +4,8 @@
 #include <cmath>
 #include <utility>
 
-#include "stats/line.hpp"
-#include "stats/summary.hpp"
+#include "base/stats/line.hpp"
+#include "base/stats/summary.hpp"
 #include "trace/rounds.hpp"
 
 namespace collsight {

@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "format/fields.hpp"
-#include "format/records.hpp"
+#include "probes/format/fields.hpp"
+#include "probes/format/records.hpp"
 
 namespace collsight {
 

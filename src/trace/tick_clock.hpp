@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/units.hpp"
-#include "format/layout.hpp"
+#include "probes/format/layout.hpp"
 
 namespace collsight {
 

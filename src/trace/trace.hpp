@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "format/fields.hpp"
-#include "format/level.hpp"
-#include "format/records.hpp"
 #include "model/collective.hpp"
+#include "probes/format/fields.hpp"
+#include "probes/format/level.hpp"
+#include "probes/format/records.hpp"
 
 namespace collsight {
 

@@ -5,8 +5,8 @@
 #include <random>
 #include <string>
 
-#include "format/layout.hpp"
 #include "fuzz/record_mutator.hpp"
+#include "probes/format/layout.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(char* input, std::size_t size, std::size_t room);
 

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "model/measurements_file.hpp"
-#include "support/scribe.hpp"
+#include "support/segment_builder.hpp"
 #include "support/shell.hpp"
 
 namespace collsight::test {

@@ -6,7 +6,7 @@
 #include <functional>
 #include <vector>
 
-#include "format/layout.hpp"
+#include "probes/format/layout.hpp"
 
 namespace collsight::fuzz {
 namespace {

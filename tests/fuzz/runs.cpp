@@ -1,21 +1,21 @@
 // The targets that read a run: a recording, measurements, or other tools' files.
 #include <cstring>
 
+#include "analysis/diagnose/evidence.hpp"
 #include "base/input.hpp"
-#include "diagnose/evidence.hpp"
-#include "format/layout.hpp"
 #include "fuzz/files.hpp"
 #include "fuzz/targets.hpp"
 #include "import/import.hpp"
 #include "import/lines.hpp"
 #include "model/measurements_file.hpp"
-#include "output/diagnosis_json.hpp"
-#include "output/diagnosis_text.hpp"
-#include "output/perfetto.hpp"
-#include "output/prediction.hpp"
-#include "output/prometheus.hpp"
-#include "output/report.hpp"
-#include "output/tuning.hpp"
+#include "output/export/perfetto.hpp"
+#include "output/export/prometheus.hpp"
+#include "output/html/report.hpp"
+#include "output/json/diagnosis.hpp"
+#include "output/text/diagnosis.hpp"
+#include "output/text/prediction.hpp"
+#include "output/text/tuning.hpp"
+#include "probes/format/layout.hpp"
 #include "trace/recording.hpp"
 
 namespace collsight::fuzz {

@@ -1,25 +1,25 @@
 // The targets that read what to do: rules, studies, options, and the state that a command takes up again.
 #include <cstdlib>
 
+#include "analysis/tune/ranges.hpp"
+#include "analysis/tune/rule_block.hpp"
 #include "base/text.hpp"
-#include "bench/progress.hpp"
-#include "check/thresholds.hpp"
 #include "cli/saved_verdict.hpp"
 #include "fuzz/files.hpp"
 #include "fuzz/targets.hpp"
-#include "lab/run.hpp"
-#include "measure/flags.hpp"
-#include "measure/nccl_tests_variables.hpp"
 #include "model/cost_table.hpp"
-#include "output/diagnosis_text.hpp"
-#include "output/lab_report.hpp"
-#include "output/lab_text.hpp"
+#include "model/rules/index.hpp"
+#include "output/html/lab_report.hpp"
+#include "output/text/diagnosis.hpp"
+#include "output/text/lab.hpp"
 #include "probes/socket/delay.hpp"
-#include "rules/index.hpp"
-#include "search/journal.hpp"
-#include "trials/trial.hpp"
-#include "tune/ranges.hpp"
-#include "tune/rule_block.hpp"
+#include "worker/progress.hpp"
+#include "workflows/bench/flags.hpp"
+#include "workflows/bench/nccl_tests_variables.hpp"
+#include "workflows/check/thresholds.hpp"
+#include "workflows/lab/run.hpp"
+#include "workflows/search/journal.hpp"
+#include "workflows/trials/trial.hpp"
 
 namespace collsight::fuzz {
 namespace {

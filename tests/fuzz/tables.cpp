@@ -1,13 +1,13 @@
 // The target for tables of text. Each reader takes only an input with its own header.
-#include "campaign/kernel_details.hpp"
-#include "campaign/overhead.hpp"
 #include "fuzz/files.hpp"
 #include "fuzz/targets.hpp"
-#include "measure/traffic_matrix.hpp"
 #include "model/cost_table.hpp"
-#include "output/pairs.hpp"
-#include "output/prediction.hpp"
-#include "output/tuning.hpp"
+#include "output/text/pairs.hpp"
+#include "output/text/prediction.hpp"
+#include "output/text/tuning.hpp"
+#include "workflows/bench/traffic_matrix.hpp"
+#include "workflows/campaign/kernel_details.hpp"
+#include "workflows/campaign/overhead.hpp"
 
 namespace collsight::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 #include <random>
 
+#include "analysis/diagnose/evidence.hpp"
 #include "base/error.hpp"
-#include "diagnose/evidence.hpp"
 #include "import/import.hpp"
 #include "import/imported.hpp"
 

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "format/fields.hpp"
-#include "format/records.hpp"
+#include "probes/format/fields.hpp"
+#include "probes/format/records.hpp"
 
 namespace collsight::test {
 

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "format/level.hpp"
-#include "support/scribe.hpp"
+#include "probes/format/level.hpp"
+#include "support/segment_builder.hpp"
 
 namespace collsight::test {
 

@@ -5,8 +5,8 @@
 #include <fstream>
 #include <random>
 
+#include "analysis/diagnose/diagnosis.hpp"
 #include "base/error.hpp"
-#include "diagnose/diagnosis.hpp"
 #include "support/shell.hpp"
 #include "support/synthetic.hpp"
 #include "trace/segment_reader.hpp"

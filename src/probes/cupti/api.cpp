@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "probes/cupti/redirect.hpp"
-#include "record/environment.hpp"
-#include "record/warning.hpp"
+#include "probes/writer/environment.hpp"
+#include "probes/writer/warning.hpp"
 
 namespace collsight::cupti {
 namespace {

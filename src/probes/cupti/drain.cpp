@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "probes/cupti/gpu_fact.hpp"
-#include "record/writer.hpp"
+#include "probes/writer/writer.hpp"
 
 namespace collsight::cupti {
 namespace {

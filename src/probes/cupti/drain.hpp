@@ -5,11 +5,11 @@
 #include <cstdint>
 #include <optional>
 
-#include "format/records.hpp"
 #include "probes/cupti/api.hpp"
 #include "probes/cupti/buffers.hpp"
 #include "probes/cupti/names.hpp"
 #include "probes/cupti/timeline_log.hpp"
+#include "probes/format/records.hpp"
 
 namespace collsight::cupti {
 

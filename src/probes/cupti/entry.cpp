@@ -1,7 +1,7 @@
 // The library's entry points: two that CUDA's injection calls, and VTimeline's two.
-#include "probes/cupti/complaint.hpp"
 #include "probes/cupti/ranges.hpp"
 #include "probes/cupti/tracer.hpp"
+#include "probes/cupti/warning.hpp"
 
 using collsight::cupti::succeeds;
 using collsight::cupti::tracer;

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <string>
 
-#include "record/writer.hpp"
+#include "probes/writer/writer.hpp"
 
 namespace collsight::cupti {
 namespace {

@@ -1,6 +1,6 @@
 #include "probes/cupti/names.hpp"
 
-#include "record/writer.hpp"
+#include "probes/writer/writer.hpp"
 
 namespace collsight::cupti {
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "probes/cupti/names.hpp"
-#include "record/writer.hpp"
+#include "probes/writer/writer.hpp"
 
 namespace collsight::cupti {
 namespace {

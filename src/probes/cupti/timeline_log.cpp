@@ -13,8 +13,8 @@
 #include <system_error>
 #include <utility>
 
-#include "record/environment.hpp"
-#include "record/warning.hpp"
+#include "probes/writer/environment.hpp"
+#include "probes/writer/warning.hpp"
 
 namespace collsight::cupti {
 namespace {

@@ -7,10 +7,10 @@
 #include <stdexcept>
 #include <utility>
 
-#include "probes/cupti/complaint.hpp"
-#include "record/environment.hpp"
-#include "record/warning.hpp"
-#include "record/writer.hpp"
+#include "probes/cupti/warning.hpp"
+#include "probes/writer/environment.hpp"
+#include "probes/writer/warning.hpp"
+#include "probes/writer/writer.hpp"
 
 namespace collsight::cupti {
 namespace {

@@ -10,8 +10,8 @@
 #include "probes/cupti/api.hpp"
 #include "probes/cupti/buffers.hpp"
 #include "probes/cupti/drain.hpp"
-#include "probes/cupti/guest.hpp"
-#include "record/background.hpp"
+#include "probes/cupti/other_profiler.hpp"
+#include "probes/writer/background.hpp"
 
 namespace collsight::cupti {
 

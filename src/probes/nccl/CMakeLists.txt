@@ -1,5 +1,5 @@
 file(GLOB sampler_sources CONFIGURE_DEPENDS sampler/*.cpp)
-collsight_library(sampler SOURCES ${sampler_sources} USES collsight::record)
+collsight_library(sampler SOURCES ${sampler_sources} USES collsight::writer)
 
 collsight_library(any_plugin SOURCES any_plugin.cpp USES ${CMAKE_DL_LIBS})
 

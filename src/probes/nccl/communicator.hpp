@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "format/fields.hpp"
+#include "probes/format/fields.hpp"
 #include "probes/nccl/handle.hpp"
 #include "probes/nccl/interface.hpp"
 #include "probes/nccl/names.hpp"

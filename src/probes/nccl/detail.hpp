@@ -8,7 +8,7 @@
 #include <atomic>
 #include <cstdint>
 
-#include "format/level.hpp"
+#include "probes/format/level.hpp"
 
 namespace collsight::nccl {
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "format/fields.hpp"
+#include "probes/format/fields.hpp"
 
 namespace collsight::nccl {
 

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <span>
 
-#include "format/records.hpp"
+#include "probes/format/records.hpp"
 
 namespace collsight::nccl {
 

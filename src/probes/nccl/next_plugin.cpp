@@ -6,7 +6,7 @@
 
 #include "probes/nccl/detail.hpp"
 #include "probes/nccl/subscription.hpp"
-#include "record/warning.hpp"
+#include "probes/writer/warning.hpp"
 
 namespace collsight::nccl {
 namespace {

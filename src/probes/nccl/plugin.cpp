@@ -6,7 +6,7 @@
 #include "probes/nccl/next_plugin.hpp"
 #include "probes/nccl/session.hpp"
 #include "probes/nccl/translate.hpp"
-#include "record/warning.hpp"
+#include "probes/writer/warning.hpp"
 
 namespace collsight::nccl {
 namespace {

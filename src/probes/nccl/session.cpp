@@ -7,15 +7,15 @@
 #include <memory>
 #include <mutex>
 
+#include "probes/nccl/communicator_set.hpp"
 #include "probes/nccl/detail.hpp"
 #include "probes/nccl/identity.hpp"
 #include "probes/nccl/next_plugin.hpp"
-#include "probes/nccl/roster.hpp"
 #include "probes/nccl/tuner_digest.hpp"
-#include "record/environment.hpp"
-#include "record/level_request.hpp"
-#include "record/warning.hpp"
-#include "record/writer.hpp"
+#include "probes/writer/environment.hpp"
+#include "probes/writer/level_request.hpp"
+#include "probes/writer/warning.hpp"
+#include "probes/writer/writer.hpp"
 
 namespace collsight::nccl {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "format/level.hpp"
+#include "probes/format/level.hpp"
 #include "probes/nccl/interface.hpp"
 
 namespace collsight::nccl {

@@ -5,7 +5,7 @@
 #include "probes/nccl/communicator.hpp"
 #include "probes/nccl/detail.hpp"
 #include "probes/nccl/subscription.hpp"
-#include "record/lane.hpp"
+#include "probes/writer/lane.hpp"
 
 namespace collsight::nccl {
 namespace {

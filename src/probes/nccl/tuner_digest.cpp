@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-#include "record/environment.hpp"
-#include "tuner/entry.hpp"
+#include "probes/tuner/entry.hpp"
+#include "probes/writer/environment.hpp"
 
 namespace collsight::nccl {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "record/writer.hpp"
+#include "probes/writer/writer.hpp"
 
 namespace collsight::socket_probe {
 

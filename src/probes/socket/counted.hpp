@@ -8,7 +8,7 @@
 #include <cerrno>
 
 #include "probes/socket/probe.hpp"
-#include "record/writer.hpp"
+#include "probes/writer/writer.hpp"
 
 namespace collsight::socket_probe {
 

@@ -9,7 +9,7 @@
 #include <ctime>
 #include <limits>
 
-#include "record/clock.hpp"
+#include "probes/writer/clock.hpp"
 
 namespace collsight::socket_probe {
 namespace {

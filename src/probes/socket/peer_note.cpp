@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "record/warning.hpp"
+#include "probes/writer/warning.hpp"
 
 namespace collsight::socket_probe {
 namespace {

@@ -12,10 +12,10 @@
 #include "probes/socket/caller.hpp"
 #include "probes/socket/connections.hpp"
 #include "probes/socket/delay.hpp"
-#include "record/environment.hpp"
-#include "record/level_request.hpp"
-#include "record/warning.hpp"
-#include "record/writer.hpp"
+#include "probes/writer/environment.hpp"
+#include "probes/writer/level_request.hpp"
+#include "probes/writer/warning.hpp"
+#include "probes/writer/writer.hpp"
 
 namespace collsight::socket_probe {
 namespace {

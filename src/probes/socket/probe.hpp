@@ -5,8 +5,8 @@
 #include <atomic>
 #include <cstdint>
 
-#include "format/records.hpp"
-#include "probes/socket/ledger.hpp"
+#include "probes/format/records.hpp"
+#include "probes/socket/thread_counters.hpp"
 
 namespace collsight::socket_probe {
 

@@ -6,13 +6,13 @@ function(cupti_test_library name source)
 endfunction()
 
 cupti_test_library(cupti_stand_in stand_in.cpp Threads::Threads)
-cupti_test_library(guest_profiler guest_profiler.cpp cupti_stand_in)
-target_link_options(guest_profiler PRIVATE -Wl,-z,relro -Wl,-z,now)
+cupti_test_library(other_profiler other_profiler.cpp cupti_stand_in)
+target_link_options(other_profiler PRIVATE -Wl,-z,relro -Wl,-z,now)
 
 collsight_program(cupti_job tests SOURCES job.cpp USES Threads::Threads ${CMAKE_DL_LIBS})
 collsight_test(cupti SOURCES gpu_test.cpp recording_test.cpp sharing_test.cpp vtimeline_test.cpp
-  USES collsight::record)
-add_dependencies(cupti_test collsight-cupti cupti_job guest_profiler)
+  USES collsight::writer)
+add_dependencies(cupti_test collsight-cupti cupti_job other_profiler)
 
 find_path(CUPTI_HEADERS cupti_activity.h HINTS ENV CUDA_HOME /usr/local/cuda
   PATH_SUFFIXES include extras/CUPTI/include)

@@ -8,7 +8,7 @@
 #include <sstream>
 #include <string>
 
-#include "record/clock.hpp"
+#include "probes/writer/clock.hpp"
 #include "support/records.hpp"
 #include "support/shell.hpp"
 

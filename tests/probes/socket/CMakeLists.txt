@@ -5,7 +5,7 @@ target_compile_options(socket_nccl_stand_in PRIVATE -fno-optimize-sibling-calls)
 set_target_properties(socket_nccl_stand_in PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 collsight_program(socket_job tests SOURCES job.cpp USES Threads::Threads ${CMAKE_DL_LIBS})
-collsight_test(socket SOURCES counting_test.cpp delay_test.cpp harmless_test.cpp nccl_test.cpp USES collsight::record)
+collsight_test(socket SOURCES counting_test.cpp delay_test.cpp harmless_test.cpp nccl_test.cpp USES collsight::writer)
 add_dependencies(socket_test collsight-socket socket_job socket_nccl_stand_in)
 
 find_package(MPI COMPONENTS C)

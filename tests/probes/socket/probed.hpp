@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "record/clock.hpp"
+#include "probes/writer/clock.hpp"
 #include "support/records.hpp"
 #include "support/shell.hpp"
 

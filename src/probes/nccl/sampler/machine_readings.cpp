@@ -4,8 +4,8 @@
 
 #include "probes/nccl/sampler/loaded_library.hpp"
 #include "probes/nccl/sampler/readings.hpp"
-#include "record/environment.hpp"
-#include "record/system_files.hpp"
+#include "probes/writer/environment.hpp"
+#include "probes/writer/system_files.hpp"
 
 namespace collsight::sampler {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "record/system_files.hpp"
+#include "probes/writer/system_files.hpp"
 
 namespace collsight::sampler {
 namespace {

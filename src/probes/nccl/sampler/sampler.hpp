@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "format/level.hpp"
+#include "probes/format/level.hpp"
 #include "probes/nccl/sampler/readings.hpp"
 #include "probes/nccl/sampler/standing_fact.hpp"
 

@@ -1,7 +1,7 @@
 #include <unistd.h>
 
 #include "probes/nccl/sampler/readings.hpp"
-#include "record/system_files.hpp"
+#include "probes/writer/system_files.hpp"
 
 namespace collsight::sampler {
 namespace {

@@ -1,0 +1,6 @@
+add_subdirectory(matching)
+add_subdirectory(compare)
+add_subdirectory(diagnose)
+add_subdirectory(explain)
+add_subdirectory(predict)
+add_subdirectory(tune)

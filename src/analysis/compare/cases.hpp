@@ -1,0 +1,35 @@
+// Lays the two sides' series side by side.
+#pragma once
+
+#include <array>
+
+#include "analysis/compare/compare.hpp"
+
+namespace collsight::compare {
+
+/// One side's samples at one size.
+struct Samples {
+  std::map<std::pair<std::size_t, int>, std::vector<double>> by_run;  ///< By source, and run within it.
+  std::uint64_t wrong = 0;
+  std::string choice;
+};
+
+using Case = std::array<Samples, 2>;
+
+struct CaseCurve {
+  Collective collective = Collective::unknown;
+  std::string variant;
+  std::map<Bytes, Case> sizes;
+};
+
+struct Cases {
+  std::vector<CaseCurve> curves;  ///< Only with sizes that both sides have.
+  std::array<std::size_t, 2> unmatched{};
+  std::size_t spoilt = 0;  ///< Cases of the second side with wrong data, matched or not.
+  std::vector<Difference>
+      differences;  ///< Traits in which the sides differ as wholes, such as the data type.
+};
+
+Cases match_cases(std::span<const Run> before, std::span<const Run> after);
+
+}  // namespace collsight::compare

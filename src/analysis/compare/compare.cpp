@@ -1,0 +1,141 @@
+#include "analysis/compare/compare.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "analysis/compare/differences.hpp"
+#include "analysis/compare/noise.hpp"
+#include "base/stats/summary.hpp"
+#include "base/text.hpp"
+
+namespace collsight::compare {
+namespace {
+
+/// A disturbance of a moment spans up to four sizes of a real sweep. Three quarters of six are more.
+constexpr std::size_t kFewestTogether = 6;
+constexpr double kDissenters = 0.25;
+
+Result result_of(const Samples& samples, double centre) {
+  Result result{.time_us = std::exp(centre),
+                .runs = samples.by_run.size(),
+                .wrong = samples.wrong,
+                .choice = samples.choice};
+  for (const auto& run : samples.by_run) result.samples += run.second.size();
+  return result;
+}
+
+Outcome outcome_of(double shift, double noise) {
+  if (std::abs(shift) <= noise) return Outcome::same;
+  return shift > 0 ? Outcome::slower : Outcome::faster;
+}
+
+/// A shift too small to tell at any one size is sure if nearly all its neighbours share it.
+void judge_together(std::span<const Scatter> sizes, const Noise& noise, double least,
+                    std::span<Change> changes) {
+  if (sizes.size() < kFewestTogether || !std::ranges::all_of(sizes, &Scatter::known)) return;
+  std::vector<double> shifts;
+  for (const Scatter& size : sizes) shifts.push_back(size.shift());
+  const Outcome common = outcome_of(median(shifts), std::max(least, noise.of_all(sizes)));
+  const double most_share = quantile(shifts, common == Outcome::slower ? kDissenters : 1 - kDissenters);
+  if (common == Outcome::same || outcome_of(most_share, least) != common) return;
+  for (std::size_t at = 0; at < sizes.size(); ++at) {
+    if (outcome_of(shifts[at], least) == common) changes[at].outcome = common;
+  }
+}
+
+Curve judge(const CaseCurve& cases, std::span<const Scatter> sizes, const Noise& noise, double least) {
+  Curve curve{cases.collective, cases.variant};
+  const std::vector<double> each = noise.of_each(sizes);
+  for (const auto& [size, one] : cases.sizes) {
+    const std::size_t at = curve.changes.size();
+    Change& change = curve.changes.emplace_back(
+        Change{size, result_of(one[0], sizes[at].centre[0]), result_of(one[1], sizes[at].centre[1])});
+    if (!sizes[at].known) continue;
+    change.noise = std::exp(std::max(least, each[at]));
+    change.outcome = outcome_of(sizes[at].shift(), std::max(least, each[at]));
+  }
+  // All sizes; those bound by latency; those bound by bandwidth.
+  const std::size_t half = sizes.size() / 2;
+  const std::span changes(curve.changes);
+  judge_together(sizes, noise, least, changes);
+  judge_together(sizes.first(half), noise, least, changes.first(half));
+  judge_together(sizes.subspan(half), noise, least, changes.subspan(half));
+  if (std::ranges::all_of(sizes, &Scatter::known))
+    curve.noise = std::exp(
+        std::max(least, sizes.size() < kFewestTogether ? std::ranges::min(each) : noise.of_all(sizes)));
+  return curve;
+}
+
+std::size_t count_changes(const Comparison& comparison, const auto& holds) {
+  std::size_t count = 0;
+  for (const Curve& curve : comparison.curves) count += std::ranges::count_if(curve.changes, holds);
+  return count;
+}
+
+/// A run that broke off has lost its largest sizes, so those that are left cannot clear it.
+std::vector<std::string> faults_of(std::span<const Run> runs, const Cases& cases) {
+  std::vector<std::string> faults;
+  if (cases.spoilt > 0) faults.push_back("has wrong data in " + counted(cases.spoilt, "case"));
+  for (const Run& run : runs) faults.insert(faults.end(), run.faults.begin(), run.faults.end());
+  if (cases.unmatched[0] > 0 && std::ranges::any_of(runs, &Run::cut_short))
+    faults.push_back("was cut short, and lacks " + counted(cases.unmatched[0], "case"));
+  return faults;
+}
+
+}  // namespace
+
+std::string_view name(Outcome outcome) {
+  constexpr std::array<std::string_view, 4> kNames{"same", "slower", "faster", "unjudged"};
+  return kNames.at(static_cast<std::size_t>(outcome));
+}
+
+std::size_t Comparison::count(Outcome outcome) const {
+  return count_changes(*this, [outcome](const Change& change) { return change.outcome == outcome; });
+}
+
+std::size_t Comparison::regressions(double share) const {
+  return count_changes(*this, [share](const Change& change) { return change.regressed(share); });
+}
+
+std::vector<Stretch> Comparison::stretches(Outcome outcome) const {
+  std::vector<Stretch> all;
+  for (const Curve& curve : curves) {
+    const auto end = curve.changes.end();
+    for (auto first = std::ranges::find(curve.changes, outcome, &Change::outcome); first != end;) {
+      const auto last =
+          std::find_if(first, end, [outcome](const Change& each) { return each.outcome != outcome; });
+      std::vector<double> ratios;
+      std::transform(first, last, std::back_inserter(ratios),
+                     [](const Change& each) { return each.ratio(); });
+      all.push_back({&curve, {first, last}, median(std::move(ratios))});
+      first = std::ranges::find(last, end, outcome, &Change::outcome);
+    }
+  }
+  std::ranges::stable_sort(all, std::greater<>(),
+                           [](const Stretch& each) { return std::abs(std::log(each.ratio)); });
+  return all;
+}
+
+Comparison compare(std::span<const Run> before, std::span<const Run> after, double least_change) {
+  Cases cases = match_cases(before, after);
+  std::vector<std::vector<Scatter>> scatters;
+  for (const CaseCurve& curve : cases.curves) {
+    std::vector<Scatter>& sizes = scatters.emplace_back();
+    for (const auto& size : curve.sizes) sizes.push_back(scatter_of(size.second));
+  }
+  const Noise noise(scatters);
+  Comparison comparison{.differences = differing_settings(before, after),
+                        .only_before = cases.unmatched[0],
+                        .only_after = cases.unmatched[1],
+                        .faults = faults_of(after, cases)};
+  for (std::size_t at = 0; at < scatters.size(); ++at)
+    comparison.curves.push_back(judge(cases.curves[at], scatters[at], noise, std::log1p(least_change)));
+  for (Difference& trait : cases.differences) {
+    if (std::ranges::count(comparison.differences, trait.name, &Difference::name) == 0)
+      comparison.differences.push_back(std::move(trait));
+  }
+  return comparison;
+}
+
+}  // namespace collsight::compare

@@ -1,0 +1,10 @@
+// The settings and versions in which two sides differ.
+#pragma once
+
+#include "analysis/compare/compare.hpp"
+
+namespace collsight::compare {
+
+std::vector<Difference> differing_settings(std::span<const Run> before, std::span<const Run> after);
+
+}  // namespace collsight::compare

@@ -1,0 +1,25 @@
+// Where each rank stood still as the recording ended, and for whom.
+#pragma once
+
+#include <vector>
+
+#include "analysis/matching/matches.hpp"
+
+namespace collsight {
+
+/// One rank in a collective, message or set-up that did not finish.
+struct Stall {
+  int rank = 0;
+  const Communicator* comm = nullptr;  ///< Null in the set-up of its first communicator.
+  const Op* op = nullptr;              ///< Null in set-up.
+  const Match* match = nullptr;        ///< Null for a message.
+  Nanos since{};                       ///< The last progress.
+  Nanos length{};
+  std::vector<int> absent;  ///< Job-wide ranks that have not arrived; -1 for one whose number is unknown.
+  bool certain = false;     ///< An absent rank has left for good.
+};
+
+/// At most one for each rank and communicator. A job that was merely killed has short ones.
+std::vector<Stall> find_stalls(const Trace& trace, const Matches& matches);
+
+}  // namespace collsight

@@ -1,0 +1,51 @@
+// Follows each wait back to the rank that caused it. Between two collectives a rank works, or waits in other
+// groups, or moves data. It is to blame only for having worked longer than its peers; if it waited longer,
+// the blame passes to whoever it waited for.
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "analysis/diagnose/slow/episode.hpp"
+#include "analysis/matching/matches.hpp"
+
+namespace collsight {
+
+/// What one rank is blamed for.
+struct Account {
+  /// The ranks of `group` waited this long, except those that were late with it.
+  struct Cost {
+    Nanos time;
+    Nanos amount;
+    std::size_t group;
+    int through;  ///< The rank that was late: the culprit, or one of its victims.
+  };
+  std::vector<Cost> costs;
+};
+
+struct Group {
+  const Communicator* comm = nullptr;
+  std::vector<std::size_t> ranks;  ///< Indices into the trace's.
+  Nanos unjudged{};
+  Nanos scattered{};
+  std::vector<Nanos> times;  ///< Of its collectives or messages.
+};
+
+/// The vectors by rank follow the trace's `ranks`.
+struct Blame {
+  std::vector<std::vector<Charge>> charges;  ///< Each rank's own lateness.
+  std::vector<Account> accounts;
+  std::vector<Group> groups;
+  bool within_hosts_only = false;  ///< Whether some ranks could be held only against their own host's.
+  Nanos scattered{};  ///< From the first arrival to the last, where that is long, in the group with most.
+  Nanos least_lag{};  ///< Any less was ignored.
+  Nanos unjudged{};   ///< Lateness that might have been the clocks' error, in the communicator with most.
+};
+
+Blame assign_blame(const Trace& trace, const Matches& matches);
+
+/// The most processes that share one GPU. The driver then runs their kernels in turns.
+int processes_on_a_gpu(const Trace& trace);
+
+}  // namespace collsight

@@ -1,0 +1,162 @@
+#include "analysis/diagnose/slow/episode.hpp"
+
+#include <algorithm>
+
+#include "base/stats/chance.hpp"
+#include "base/stats/summary.hpp"
+
+namespace collsight {
+namespace {
+
+using std::chrono::milliseconds;
+
+/// A burst lasts while its charges take more than this share of the time: half of a 10% slow-down's.
+constexpr double kBurstShare = 0.045;
+/// Bursts smaller than this share of the largest are noise beside it.
+constexpr double kLeastBurst = 0.2;
+/// Less than this share of a run is not worth anyone's time.
+constexpr double kLeastRunShare = 0.02;
+/// The chance of naming an innocent suspect, among all of them.
+constexpr double kFalseAlarmChance = 1e-3;
+/// How many times the typical peer's total a culprit has.
+constexpr double kLeastExcess = 3;
+
+/// Longer than a scheduler keeps a ready thread waiting, so a few such delays already mean something.
+constexpr Nanos kLongDelay = milliseconds{20};
+constexpr std::size_t kFewestLongDelays = 4;
+/// And one alone, of this length.
+constexpr Nanos kStall = milliseconds{500};
+constexpr double kLeastStallShare = 0.1;
+constexpr double kLeastStallExcess = 5;
+
+struct Burst {
+  std::span<const Charge> charges;
+  Nanos total{};
+};
+
+std::vector<Burst> find_bursts(std::span<const Charge> left) {
+  std::vector<Burst> bursts;
+  while (!left.empty()) {
+    Burst best{left.first(1), left.front().weight()};
+    Nanos best_score = Nanos::min();
+    Nanos total{};
+    for (std::size_t at = 0; at < left.size(); ++at) {
+      const Nanos allowance = scaled(left[at].time - left.front().time, kBurstShare);
+      if (total < allowance) break;
+      total += left[at].weight();
+      if (total - allowance <= best_score) continue;
+      best_score = total - allowance;
+      best = {left.first(at + 1), total};
+    }
+    bursts.push_back(best);
+    left = left.subspan(best.charges.size());
+  }
+  return bursts;
+}
+
+Nanos weighted_median(std::vector<Nanos> amounts) {
+  std::sort(amounts.begin(), amounts.end());
+  Nanos above{};
+  for (const Nanos amount : amounts) above += amount;
+  Nanos below{};
+  for (const Nanos amount : amounts) {
+    below += amount;
+    if (2 * below >= above) return amount;
+  }
+  return {};
+}
+
+struct Tally {
+  std::size_t count = 0;  ///< Of charges like the episode's own.
+  Nanos total{};
+  Nanos settled{};  ///< The part after warm-up that was really seen.
+};
+
+Tally tally(std::span<const Charge> charges, const Episode& episode) {
+  Tally sum;
+  auto charge = std::partition_point(charges.begin(), charges.end(),
+                                     [&episode](const Charge& each) { return each.time < episode.since; });
+  for (; charge != charges.end() && charge->time < episode.until; ++charge) {
+    sum.total += charge->weight();
+    if (!charge->early) sum.settled += charge->amount;
+    if (2 * charge->amount >= episode.typical) ++sum.count;
+  }
+  return sum;
+}
+
+bool matters(const Episode& episode, Nanos run_time) {
+  return share(episode.total, run_time) >= kLeastRunShare &&
+         (share(episode.total, episode.until - episode.since) >= kBurstShare ||
+          episode.typical >= kLongDelay);
+}
+
+}  // namespace
+
+std::optional<Episode> find_episode(std::span<const Charge> charges) {
+  std::vector<Burst> bursts = find_bursts(charges);
+  Nanos largest{};
+  for (const Burst& burst : bursts) largest = std::max(largest, burst.total);
+  std::erase_if(bursts, [largest](const Burst& burst) { return burst.total < scaled(largest, kLeastBurst); });
+  std::vector<Nanos> amounts;
+  for (const Burst& burst : bursts) {
+    for (const Charge& charge : burst.charges) amounts.push_back(charge.amount);
+  }
+  if (amounts.empty()) return std::nullopt;
+
+  // One long stall among many short delays must not set the size that the others are held to.
+  constexpr int kMostOverMedian = 4;
+  const Nanos by_weight = weighted_median(amounts);
+  const auto is_like = [by_weight](Nanos amount) { return 2 * amount >= by_weight; };
+  const bool is_lone =
+      std::count_if(amounts.begin(), amounts.end(), is_like) < std::ptrdiff_t{kFewestLongDelays};
+  const Nanos middle = lower_median(amounts);
+  Episode episode{
+      .since = Nanos::max(),
+      .typical = is_lone && by_weight < kStall && by_weight > kMostOverMedian * middle ? middle : by_weight};
+  for (const Burst& burst : bursts) {
+    for (const Charge& charge : burst.charges) {
+      if (2 * charge.amount < episode.typical) continue;
+      episode.since = std::min(episode.since, charge.time);
+      episode.until = std::max(episode.until, charge.time + charge.amount);
+    }
+  }
+  const Tally own = tally(charges, episode);
+  episode.total = own.total;
+  episode.count = own.count;
+  return episode;
+}
+
+std::optional<Episode> convict(std::span<const std::vector<Charge>> suspects, std::size_t suspect,
+                               Nanos run_time) {
+  const std::optional<Episode> episode = find_episode(suspects[suspect]);
+  if (!episode || !matters(*episode, run_time) || suspects.size() < 2) return std::nullopt;
+
+  std::vector<std::size_t> counts;
+  std::vector<Nanos> totals;
+  std::size_t all_counts = episode->count;
+  for (std::size_t peer = 0; peer < suspects.size(); ++peer) {
+    if (peer == suspect) continue;
+    const Tally theirs = tally(suspects[peer], *episode);
+    counts.push_back(theirs.count);
+    totals.push_back(theirs.total);
+    all_counts += theirs.count;
+  }
+  const Nanos usual_total = lower_median(totals);
+  if (episode->total < scaled(usual_total, kLeastExcess)) return std::nullopt;
+
+  // The first test is the keener; the second still holds when many suspects are at fault together.
+  const auto number = static_cast<double>(suspects.size());
+  const double chance =
+      std::min(chance_of_at_least(episode->count, all_counts, 1 / number),
+               chance_of_at_least(episode->count, episode->count + lower_median(counts), 0.5));
+  if (chance * number < kFalseAlarmChance) return episode;
+
+  const Nanos settled = tally(suspects[suspect], *episode).settled;
+  const bool long_enough =
+      settled >= kStall || (episode->typical >= kLongDelay && episode->count >= kFewestLongDelays);
+  const bool stalled = long_enough && share(settled, run_time) >= kLeastStallShare &&
+                       settled >= scaled(usual_total, kLeastStallExcess);
+  return stalled ? episode : std::nullopt;
+}
+
+}  // namespace collsight

@@ -1,0 +1,229 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/diagnose/causes.hpp"
+#include "analysis/diagnose/phrases.hpp"
+#include "analysis/diagnose/slow/slowdown.hpp"
+#include "base/stats/summary.hpp"
+#include "base/text.hpp"
+
+namespace collsight {
+namespace {
+
+/// Healthy links differ by up to about this much, with the cores and NUMA nodes at their ends.
+constexpr double kLeastRatio = 2;
+constexpr Nanos kLeastExtraTime = std::chrono::microseconds{100};
+
+/// A link is slow at its sender if steps are slow to leave, which on RDMA includes their delivery. Over
+/// sockets a step leaves as soon as the kernel has it, and a slow wire shows only in transit.
+enum class Sign : std::uint8_t { sending, transit };
+
+std::optional<Nanos> time_of(const LinkSample& sample, Sign sign) {
+  return sign == Sign::sending ? sample.sending : sample.in_transit;
+}
+
+struct Pace {
+  double us_per_step = 0;
+  double us_per_byte = 0;
+
+  [[nodiscard]] Nanos expected(const LinkSample& sample) const {
+    return from_us(std::max(us_per_step * static_cast<double>(sample.steps),
+                            us_per_byte * static_cast<double>(sample.bytes)));
+  }
+};
+
+Pace typical_pace(std::span<const Pace> paces) {
+  std::vector<double> steps;
+  std::vector<double> bytes;
+  for (const Pace& pace : paces) {
+    steps.push_back(pace.us_per_step);
+    bytes.push_back(pace.us_per_byte);
+  }
+  return {lower_median(std::move(steps)), lower_median(std::move(bytes))};
+}
+
+/// For each kind of traffic, the pace of the typical link.
+std::map<std::size_t, Pace> usual_paces(const LinkUse& use, Sign sign) {
+  std::map<std::size_t, std::vector<Pace>> of_links;
+  for (const auto& [link, samples] : use.samples) {
+    std::map<std::size_t, std::vector<Pace>> own;
+    for (const LinkSample& sample : samples) {
+      const std::optional<Nanos> time = time_of(sample, sign);
+      if (!time) continue;
+      own[sample.like].push_back({to_us(*time) / static_cast<double>(sample.steps),
+                                  to_us(*time) / static_cast<double>(std::max<Bytes>(1, sample.bytes))});
+    }
+    for (const auto& [like, paces] : own) of_links[like].push_back(typical_pace(paces));
+  }
+  std::map<std::size_t, Pace> usual;
+  for (const auto& [like, paces] : of_links) usual[like] = typical_pace(paces);
+  return usual;
+}
+
+struct SlowLink {
+  Link link;
+  Sign sign{};
+  Episode episode;
+  Nanos step{};  ///< Median time a step, and that of the typical link with the same traffic.
+  Nanos usual_step{};
+  std::size_t samples = 0;
+  const Communicator* comm = nullptr;
+};
+
+void add_step_times(std::span<const LinkSample> samples, const std::map<std::size_t, Pace>& usual,
+                    SlowLink& slow) {
+  std::vector<Nanos> own;
+  std::vector<Nanos> others;
+  for (const LinkSample& sample : samples) {
+    const std::optional<Nanos> time = time_of(sample, slow.sign);
+    if (!time || sample.time < slow.episode.since) continue;
+    ++slow.samples;
+    const Nanos expected = usual.at(sample.like).expected(sample);
+    if (2 * (*time - expected) < slow.episode.typical) continue;
+    own.push_back(*time / static_cast<std::int64_t>(sample.steps));
+    others.push_back(expected / static_cast<std::int64_t>(sample.steps));
+    slow.comm = sample.comm;
+  }
+  slow.step = lower_median(std::move(own));
+  slow.usual_step = lower_median(std::move(others));
+}
+
+/// How much longer than on the typical link a sample took, if that is enough to count.
+std::optional<Nanos> extra_time(const LinkSample& sample, Sign sign,
+                                const std::map<std::size_t, Pace>& usual) {
+  const std::optional<Nanos> time = time_of(sample, sign);
+  if (!time) return std::nullopt;
+  const Nanos expected = usual.at(sample.like).expected(sample);
+  if (*time < std::max(scaled(expected, kLeastRatio), expected + kLeastExtraTime)) return std::nullopt;
+  return *time - expected;
+}
+
+/// A send call is also long if the receiver that it wakes takes its CPU, which one pattern of traffic can
+/// bring about every time. A slow link goes on being slow, whatever it carries.
+bool stays_slow(std::span<const LinkSample> samples, const std::map<std::size_t, Pace>& usual, Nanos since) {
+  constexpr std::size_t kSamplesPerSlowOne = 3;
+  constexpr std::size_t kEnoughKinds = 4;
+  std::set<std::size_t> kinds;
+  std::set<std::size_t> slow_kinds;
+  std::size_t later = 0;
+  std::size_t slow = 0;
+  for (const LinkSample& sample : samples) {
+    kinds.insert(sample.like);
+    if (sample.time < since) continue;
+    ++later;
+    if (!extra_time(sample, Sign::sending, usual)) continue;
+    ++slow;
+    slow_kinds.insert(sample.like);
+  }
+  return slow * kSamplesPerSlowOne >= later &&
+         slow_kinds.size() >= std::min((kinds.size() + 1) / 2, kEnoughKinds);
+}
+
+/// The worst first.
+std::vector<SlowLink> find_by(const LinkUse& use, Sign sign, const Matches& matches) {
+  const std::map<std::size_t, Pace> usual = usual_paces(use, sign);
+  std::vector<std::vector<Charge>> charges;
+  for (const auto& [link, samples] : use.samples) {
+    charges.emplace_back();
+    for (const LinkSample& sample : samples) {
+      if (const std::optional<Nanos> extra = extra_time(sample, sign, usual))
+        charges.back().push_back(
+            {sample.time, *extra, sample.early, use.per_collective ? matches.sample() : 1});
+    }
+  }
+  std::vector<SlowLink> found;
+  std::size_t at = 0;
+  for (const auto& [link, samples] : use.samples) {
+    const std::optional<Episode> episode = convict(charges, at++, matches.steady_time());
+    const bool from_calls = use.per_collective && !use.from_steps;
+    if (episode && (!from_calls || stays_slow(samples, usual, episode->since)))
+      add_step_times(samples, usual, found.emplace_back(SlowLink{link, sign, *episode}));
+  }
+  std::stable_sort(found.begin(), found.end(),
+                   [](const SlowLink& a, const SlowLink& b) { return a.episode.total > b.episode.total; });
+  return found;
+}
+
+std::string port_errors(const Trace& trace, int number) {
+  const Rank* rank = trace.rank(number);
+  std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> counters;
+  for (const Reading& reading : rank != nullptr ? std::span(rank->readings) : std::span<const Reading>{}) {
+    if (format::field(reading.fields, "kind") != "ib_port") continue;
+    for (const auto& [name, text] : reading.fields) {
+      const std::optional<std::uint64_t> value = to_number<std::uint64_t>(text);
+      if (!value || name == "port" || name == "rate") continue;
+      const std::string counter = fmt::format("{} {}", format::field(reading.fields, "device"), name);
+      counters.try_emplace(counter, *value, *value).first->second.second = *value;
+    }
+  }
+  std::vector<std::string> risen;
+  for (const auto& [counter, values] : counters) {
+    if (values.second > values.first)
+      risen.push_back(fmt::format("{} +{}", counter, values.second - values.first));
+  }
+  return joined(risen, ", ");
+}
+
+Finding describe_link(const Trace& trace, const Matches& matches, const SlowLink& slow, bool from_steps) {
+  const auto [sender, receiver] = slow.link;
+  const Slowdown slowdown = measure_slowdown(matches, sender, slow.episode);
+  Finding finding = finding_against(trace, Cause::slow_link, sender);
+  finding.peer = receiver;
+  if (slow.comm != nullptr) finding.comm = slow.comm->id;
+  finding.since = slow.episode.since;
+  finding.lost = slowdown.lost;
+  finding.summary = fmt::format("The link from {} to {} is slow: it cost {}{}.", show_rank(trace, sender),
+                                show_rank(trace, receiver), slowdown.measured ? "" : "about ",
+                                show_cost(slowdown.lost, matches.steady_time()));
+  const char* what = !from_steps                  ? "A send call takes"
+                     : slow.sign == Sign::sending ? "A step waits for the wire for"
+                                                  : "A step is in transit for";
+  finding.evidence.push_back(fmt::format("{} {} (median), against {} on the other links.", what,
+                                         show_time(slow.step), show_time(slow.usual_step)));
+  finding.evidence.push_back(fmt::format("That slow in {} of {} samples from {} on.", slow.episode.count,
+                                         std::max(slow.samples, slow.episode.count),
+                                         show_time(slow.episode.since)));
+  if (slowdown.measured) {
+    finding.evidence.push_back(fmt::format("A collective went from {} to {}.", show_time(slowdown.before),
+                                           show_time(slowdown.during)));
+  }
+  for (const int rank : {sender, receiver}) {
+    if (const std::string errors = port_errors(trace, rank); !errors.empty()) {
+      finding.evidence.push_back(fmt::format("Port errors rose at rank {}: {}.", rank, errors));
+    }
+  }
+  finding.advice =
+      "Check the network card, cable and switch port at both ends, the sender's first, and test the pair "
+      "alone.";
+  return finding;
+}
+
+}  // namespace
+
+std::vector<Finding> find_slow_links(const Trace& trace, const Matches& matches, const LinkUse& use,
+                                     std::span<const Finding> starved) {
+  // A rank that is slow to send or to run is slow to receive too, which holds up those that send to it.
+  std::set<int> held_up;
+  for (const Finding& finding : starved) held_up.insert(finding.rank.value_or(-1));
+  std::vector<Finding> findings;
+  for (const Sign sign : {Sign::sending, Sign::transit}) {
+    for (const SlowLink& slow : find_by(use, sign, matches)) {
+      const auto same_sender = std::find_if(findings.begin(), findings.end(), [&slow](const Finding& each) {
+        return each.rank == slow.link.sender;
+      });
+      if (same_sender != findings.end() && same_sender->peer != slow.link.receiver && sign == Sign::sending) {
+        same_sender->evidence.push_back(fmt::format("Its link to rank {} is slow too: {} a step.",
+                                                    slow.link.receiver, show_time(slow.step)));
+      }
+      if (held_up.contains(slow.link.sender) || held_up.contains(slow.link.receiver)) continue;
+      held_up.insert(slow.link.sender);
+      if (sign == Sign::transit) held_up.insert(slow.link.receiver);
+      findings.push_back(describe_link(trace, matches, slow, use.from_steps));
+    }
+  }
+  return findings;
+}
+
+}  // namespace collsight

@@ -1,0 +1,196 @@
+#include "analysis/diagnose/speed/slow_pairs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/stats/summary.hpp"
+#include "base/text.hpp"
+
+namespace collsight::check {
+namespace {
+
+using bench::PairTime;
+
+/// What all of a part's links have in common is blamed once this share of them is slow.
+constexpr double kMostOfItsLinks = 0.75;
+
+/// In the order in which they are tried: the one that explains most comes first.
+enum class Suspect : std::uint8_t { host_network, host_inside, two_hosts, rank };
+
+struct Part {
+  Suspect suspect{};
+  int rank = 0;   ///< A host goes by its first rank.
+  int other = 0;  ///< The second of two hosts. For a rank, whether the links cross hosts.
+
+  auto operator<=>(const Part&) const = default;
+};
+
+/// Indices of the links that leave a part, and of those that enter it.
+using Sides = std::array<std::vector<std::size_t>, 2>;
+
+class PairBlame {
+ public:
+  explicit PairBlame(PairVerdict& verdict) : verdict_(verdict), times_(verdict.times), open_(verdict.slow) {
+    std::map<std::string, int> first_ranks;
+    for (int rank = 0; rank < times_.ranks(); ++rank) {
+      host_of_.push_back(first_ranks.try_emplace(times_.host(rank), rank).first->second);
+    }
+  }
+
+  void blame_parts() {
+    for (const auto& [part, sides] : parts()) {
+      const bool out = explains(part, sides[0], true);
+      const bool in = explains(part, sides[1], false);
+      if (!out && !in) continue;
+      std::vector<double> gbps;
+      double usual_us = 0;
+      std::size_t all = 0;
+      for (const std::size_t side : {0, 1}) {
+        all += (side == 0 ? out : in) ? sides[side].size() : 0;
+        for (const std::size_t at : sides[side]) {
+          const PairTime& link = times_.links[at];
+          if (open_[at] && (side == 0 ? out : in)) gbps.push_back(times_.gbps(link.time_us));
+          usual_us = verdict_.share(link) * link.time_us;
+          open_[at] = false;
+        }
+      }
+      Finding finding = about(part, out, in);
+      finding.summary +=
+          fmt::format(": {:.3g} GB/s, against {:.3g} for others.", median(gbps), times_.gbps(usual_us));
+      finding.evidence = {
+          fmt::format("In the pairwise pass, {} of {} such links were slow.", gbps.size(), all)};
+      verdict_.findings.push_back(std::move(finding));
+    }
+  }
+
+  void blame_links() {
+    std::vector<std::size_t> left;
+    for (std::size_t at = 0; at < open_.size(); ++at) {
+      if (open_[at]) left.push_back(at);
+    }
+    std::ranges::sort(left, {}, [this](std::size_t at) { return verdict_.share(times_.links[at]); });
+    std::map<std::pair<int, int>, std::size_t> named;
+    for (const std::size_t at : left) {
+      const PairTime& link = times_.links[at];
+      const double gbps = times_.gbps(link.time_us);
+      if (const auto reverse = named.find({link.receiver, link.sender}); reverse != named.end()) {
+        verdict_.findings[reverse->second].evidence.push_back(
+            fmt::format("The way back is slow too: {:.3g} GB/s.", gbps));
+        continue;
+      }
+      named[{link.sender, link.receiver}] = verdict_.findings.size();
+      verdict_.findings.push_back(
+          {.cause = Cause::slow_link,
+           .rank = link.sender,
+           .peer = link.receiver,
+           .host = times_.host(link.sender),
+           .summary = fmt::format("The link from {} to {} is slow: {:.3g} GB/s, against {:.3g} for others.",
+                                  rank_text(link.sender), rank_text(link.receiver), gbps,
+                                  gbps / verdict_.share(link)),
+           .evidence = {fmt::format("That is the best of {} of {} in the pairwise pass.",
+                                    counted(link.samples, "message"), show_bytes(times_.size))},
+           .advice = times_.crosses_hosts(link)
+                         ? "Their links to other ranks are sound, so check the route between the two."
+                         : "Check the path between the two on their host: for GPUs, nvidia-smi topo -m and "
+                           "nvlink -s."});
+    }
+  }
+
+ private:
+  [[nodiscard]] int host_of(int rank) const { return host_of_[static_cast<std::size_t>(rank)]; }
+  [[nodiscard]] std::string rank_text(int rank) const {
+    return fmt::format("rank {} ({})", rank, times_.host(rank));
+  }
+
+  [[nodiscard]] std::map<Part, Sides> parts() const {
+    std::map<Part, Sides> parts;
+    for (std::size_t at = 0; at < times_.links.size(); ++at) {
+      const PairTime& link = times_.links[at];
+      const int from = host_of(link.sender);
+      const int to = host_of(link.receiver);
+      parts[{Suspect::rank, link.sender, from != to ? 1 : 0}][0].push_back(at);
+      parts[{Suspect::rank, link.receiver, from != to ? 1 : 0}][1].push_back(at);
+      if (from == to) {
+        parts[{Suspect::host_inside, from}][0].push_back(at);
+        continue;
+      }
+      parts[{Suspect::host_network, from}][0].push_back(at);
+      parts[{Suspect::host_network, to}][1].push_back(at);
+      parts[{Suspect::two_hosts, std::min(from, to), std::max(from, to)}][from < to ? 0 : 1].push_back(at);
+    }
+    return parts;
+  }
+
+  /// Whether most of these links are slow, and no single thing at their far ends could be the cause instead.
+  [[nodiscard]] bool explains(const Part& part, const std::vector<std::size_t>& links, bool leaving) const {
+    std::set<int> near;
+    std::set<int> far;
+    double slow = 0;
+    double judged = 0;
+    for (const std::size_t at : links) {
+      judged += verdict_.slow[at] && !open_[at] ? 0 : 1;
+      if (!open_[at]) continue;
+      ++slow;
+      const PairTime& link = times_.links[at];
+      const int other = leaving ? link.receiver : link.sender;
+      near.insert(leaving ? link.sender : link.receiver);
+      far.insert(part.suspect == Suspect::host_network ? host_of(other) : other);
+    }
+    const bool of_several_ranks = part.suspect == Suspect::two_hosts || part.suspect == Suspect::host_inside;
+    return slow >= kMostOfItsLinks * judged && far.size() > 1 && (!of_several_ranks || near.size() > 1);
+  }
+
+  [[nodiscard]] Finding about(const Part& part, bool out, bool in) const {
+    const std::string& host = times_.host(part.rank);
+    const char* way = out && in ? "to send and to receive" : out ? "to send" : "to receive";
+    Finding finding{.cause = Cause::slow_link, .host = host, .suspect_hosts = {host}};
+    if (part.suspect == Suspect::rank) {
+      finding.rank = part.rank;
+      finding.summary = fmt::format("Rank {} ({}) is slow {}{}", part.rank, host, way,
+                                    part.other != 0 ? " between hosts" : "");
+      finding.advice = part.other != 0
+                           ? "Check its network card, cable and switch port, and the card's PCIe link."
+                           : "Check its own path to the others: for a GPU, its NVLinks and PCIe link.";
+    } else if (part.suspect == Suspect::host_network) {
+      if (std::ranges::count(host_of_, part.rank) == 1) finding.rank = part.rank;
+      finding.summary = fmt::format("Host {} is slow {} between hosts", host, way);
+      finding.advice = "Check its network cards, cables and switch ports, or leave it out of jobs.";
+    } else if (part.suspect == Suspect::host_inside) {
+      finding.summary = fmt::format("Host {} is slow between its own ranks", host);
+      finding.advice =
+          "Check its NVSwitches and fabric manager, and that peer-to-peer access is on as elsewhere.";
+    } else {
+      finding.summary =
+          fmt::format("The path between hosts {} and {} is slow", host, times_.host(part.other));
+      finding.advice =
+          "Their links to other hosts are sound, so check the switches and routes between the two.";
+      finding.suspect_hosts.clear();
+    }
+    return finding;
+  }
+
+  PairVerdict& verdict_;
+  const bench::PairTimes& times_;
+  std::vector<bool> open_;  ///< Slow, and not yet accounted for.
+  std::vector<int> host_of_;
+};
+
+}  // namespace
+
+PairVerdict judge_pairs(bench::PairTimes times, Slowness slowness) {
+  PairVerdict verdict{std::move(times)};
+  verdict.usual_us = usual_times_us(verdict.times);
+  for (const PairTime& link : verdict.times.links) {
+    const double share = verdict.share(link);
+    verdict.slow.push_back(share < slowness.share && link.time_us * (1 - share) > slowness.longer_us);
+  }
+  PairBlame blame(verdict);
+  blame.blame_parts();
+  blame.blame_links();
+  return verdict;
+}
+
+}  // namespace collsight::check

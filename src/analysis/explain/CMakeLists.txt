@@ -1,0 +1,1 @@
+collsight_folder(explain USES collsight::matching)

@@ -1,0 +1,60 @@
+// A recorded job's collectives at a table's prices, beside the times that they really took.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "analysis/predict/price_list.hpp"
+#include "model/topology.hpp"
+#include "trace/trace.hpp"
+
+namespace collsight::predict {
+
+/// A communicator's collectives of one kind and type, and of about one size.
+struct Item {
+  std::uint64_t comm = 0;
+  Collective collective{};
+  DataType type{};
+  int ranks = 0;
+  Bytes smallest = 0;
+  Bytes largest = 0;
+  std::size_t calls = 0;
+  double table_us = 0;  ///< With `low_us` and `high_us`, the sum over the calls.
+  double low_us = 0;
+  double high_us = 0;
+  bool extrapolated = false;
+
+  std::size_t timed = 0;  ///< The calls that have a time of their own, after the first of their kind.
+  std::optional<double> measured_us;  ///< Their median.
+  std::optional<double> ratio;        ///< The median of their times over the table's.
+  double excess_us = 0;               ///< Over all calls, by that ratio; 0 if they were faster.
+  bool judged = false;                ///< Enough calls were timed, and the table needed no extrapolation.
+  bool slower = false;                ///< Beyond both the table's interval and their own.
+};
+
+struct Bill {
+  std::vector<Item> items;  ///< The slower ones by excess, and then the others by cost.
+  std::size_t priced = 0;
+  std::size_t unpriced = 0;
+  double table_us = 0;  ///< These four are for the rank that spends longest in collectives.
+  double low_us = 0;
+  double high_us = 0;
+  std::optional<double> ratio;  ///< The items' ratios, each weighed by its cost.
+  bool extrapolated = false;
+  std::vector<std::string> notes;
+};
+
+/// Where the table has several curves, these choose. A communicator's tier otherwise follows from the grid,
+/// or else from whether it spans hosts; its type is the call's own, or else the nearest in width.
+struct Terms {
+  std::optional<DataType> type;
+  std::optional<int> tier;
+  std::optional<Grid> grid;
+  bool in_place = false;
+};
+
+/// Throws if the table prices none of the job's collectives.
+Bill price_workload(const Trace& trace, const PriceList& prices, const Terms& terms);
+
+}  // namespace collsight::predict

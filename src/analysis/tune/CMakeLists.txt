@@ -1,0 +1,1 @@
+collsight_folder(tune USES collsight::matching collsight::rules)

@@ -1,0 +1,98 @@
+#include <algorithm>
+
+#include "analysis/tune/ranges.hpp"
+#include "analysis/tune/tuning.hpp"
+
+namespace collsight::tune {
+namespace {
+
+/// The samples of one scope in one range.
+struct Contest {
+  Range range;
+  Sample winner;
+  std::uint32_t first = 0;  ///< The earliest sample, by which the script breaks ties in the order of rules.
+};
+
+/// The script takes the sizes of all of a topology's collectives together.
+std::map<std::pair<int, int>, std::vector<Range>> ranges_by_topology(const Sweep& sweep) {
+  std::map<std::pair<int, int>, std::vector<Bytes>> sizes;
+  for (const auto& [scope, by_size] : sweep.scopes) {
+    std::vector<Bytes>& own = sizes[{scope.nodes, scope.ranks}];
+    for (const auto& [size, samples] : by_size) own.push_back(size);
+  }
+  std::map<std::pair<int, int>, std::vector<Range>> ranges;
+  for (auto& [topology, own] : sizes) {
+    std::ranges::sort(own);
+    own.erase(std::unique(own.begin(), own.end()), own.end());
+    ranges[topology] = ranges_around(own);
+  }
+  return ranges;
+}
+
+template <class RangeOf>
+std::vector<Contest> hold_contests(const BySize& by_size, Metric metric, const RangeOf& range_of) {
+  const auto beats = [metric](const Sample& one, const Sample& other) {
+    if (one.value == other.value) return one.order < other.order;
+    return (one.value < other.value) == (metric == Metric::latency_us);
+  };
+  std::map<Range, Contest> by_range;
+  for (const auto& [size, samples] : by_size) {
+    const Contest own{range_of(size), std::ranges::min(samples, beats), samples.front().order};
+    Contest& contest = by_range.try_emplace(own.range, own).first->second;
+    contest.winner = std::min(contest.winner, own.winner, beats);
+    contest.first = std::min(contest.first, own.first);
+  }
+  std::vector<Contest> contests;
+  contests.reserve(by_range.size());
+  for (const auto& [range, contest] : by_range) contests.push_back(contest);
+  std::ranges::sort(contests, {},
+                    [](const Contest& contest) { return std::pair(contest.range.least, contest.first); });
+  return contests;
+}
+
+void add_joined(const Scope& scope, const std::vector<Contest>& contests, std::vector<Judged>& all) {
+  std::map<Choice, std::size_t> places;
+  std::vector<std::vector<Judged>> by_choice;
+  for (const auto& [range, winner, first] : contests) {
+    if (winner.choice.is_default()) continue;
+    const auto [place, is_new] = places.try_emplace(winner.choice, by_choice.size());
+    std::vector<Judged>& own = is_new ? by_choice.emplace_back() : by_choice[place->second];
+    if (!own.empty() && touches(own.back().rule.sizes, range)) {
+      own.back().rule.sizes.most = std::max(own.back().rule.sizes.most, range.most);
+    } else {
+      own.push_back({{scope, range, winner.choice}});
+    }
+  }
+  for (const std::vector<Judged>& own : by_choice) all.insert(all.end(), own.begin(), own.end());
+}
+
+}  // namespace
+
+Tuning choose_best(const Sweep& sweep, std::span<const Range> ranges) {
+  const auto automatic = ranges_by_topology(sweep);
+  std::map<std::uint32_t, std::pair<Scope, std::vector<Contest>>> by_first_sample;
+  bool mixes_sizes = false;
+  for (const auto& [scope, by_size] : sweep.scopes) {
+    const std::vector<Range>& own = automatic.at({scope.nodes, scope.ranks});
+    std::vector<Contest> contests = hold_contests(by_size, sweep.metric, [&](Bytes size) {
+      return ranges.empty() ? *std::ranges::lower_bound(own, size, {}, &Range::most)
+                            : range_for(ranges, size);
+    });
+    mixes_sizes = mixes_sizes || contests.size() < by_size.size();
+    const std::uint32_t first = std::ranges::min(contests, {}, &Contest::first).first;
+    by_first_sample[first] = {scope, std::move(contests)};
+  }
+  Tuning tuning;
+  for (const auto& [first, scoped] : by_first_sample) add_joined(scoped.first, scoped.second, tuning.rules);
+  sort_rules(tuning.rules);
+  note_missing_defaults(sweep, tuning);
+  if (mixes_sizes) {
+    tuning.notes.push_back(
+        std::string("--strategy best compares rows of different sizes within a range, so its ") +
+        (sweep.metric == Metric::latency_us ? "smallest" : "largest") +
+        " size decides; the default strategy compares size by size");
+  }
+  return tuning;
+}
+
+}  // namespace collsight::tune

@@ -1,0 +1,206 @@
+// Every candidate pays a price at each size, which is its time against the default's and a margin for doubt,
+// and every rule pays a fee. The cheapest path through the sizes gives the rules.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "analysis/tune/grid.hpp"
+#include "analysis/tune/ranges.hpp"
+#include "analysis/tune/tuning.hpp"
+#include "base/parallel.hpp"
+#include "base/stats/spread.hpp"
+
+namespace collsight::tune {
+namespace {
+
+/// Prices are logarithms of ratios of time. However exact the data, a gain below these is not worth a rule.
+constexpr double kLeastGainAtASize = 0.005;
+constexpr double kLeastGainOfARule = 0.01;
+
+/// The margin at a size, in standard errors, and the fee for a rule, in those of a cell. With many candidates
+/// one of them always looks good somewhere; the fee is what such luck cannot pay.
+constexpr double kMargin = 1;
+constexpr double kFee = 2;
+
+/// Smoothing does not excuse a candidate that is slower by this many standard errors of its own samples.
+constexpr double kPlainlySlower = 2.5;
+
+/// Where there is no default to fall back on, a candidate that lacks some of a range's sizes may have to do.
+constexpr double kPriceOfUnmeasured = 100;
+
+constexpr double kNever = std::numeric_limits<double>::infinity();
+
+/// Sizes that must take one choice.
+struct Stretch {
+  Range range;
+  std::vector<const Column*> columns;
+};
+
+struct Offer {
+  Choice choice;
+  double price = 0;         ///< Of the cheapest path that ends with it.
+  std::size_t earlier = 0;  ///< That path's offer at the stretch before.
+};
+
+std::vector<Stretch> stretches_of(const Grid& grid, std::span<const Range> given) {
+  std::vector<Bytes> sizes;
+  sizes.reserve(grid.columns.size());
+  for (const Column& column : grid.columns) sizes.push_back(column.size);
+  const std::vector<Range> automatic = ranges_around(sizes);
+  std::map<Range, std::vector<const Column*>> by_range;
+  for (std::size_t at = 0; at < sizes.size(); ++at) {
+    by_range[given.empty() ? automatic[at] : range_for(given, sizes[at])].push_back(&grid.columns[at]);
+  }
+  std::vector<Stretch> stretches;
+  stretches.reserve(by_range.size());
+  for (auto& [range, columns] : by_range) stretches.push_back({range, std::move(columns)});
+  return stretches;
+}
+
+double price_against(const Cell& cell, const Cell* usual) {
+  if (usual == nullptr) return kNever;
+  const double own_error = std::sqrt(cell.own.variance + usual->own.variance);
+  if (cell.own.value - usual->own.value > kPlainlySlower * own_error + kLeastGainAtASize) return kNever;
+  const double error = std::sqrt(cell.smoothed.variance + usual->smoothed.variance);
+  return cell.smoothed.value - usual->smoothed.value + kMargin * error + kLeastGainAtASize;
+}
+
+/// In order of choice.
+std::vector<Offer> offers_for(const Stretch& stretch, bool against_default) {
+  std::map<Choice, std::pair<double, std::size_t>> totals;
+  for (const Column* column : stretch.columns) {
+    const Cell* usual = column->find({});
+    const double fastest = std::ranges::min(column->cells, {}, [](const Cell& cell) {
+                             return cell.smoothed.value;
+                           }).smoothed.value;
+    for (const Cell& cell : column->cells) {
+      if (cell.choice.is_default()) continue;
+      auto& [price, sizes] = totals.try_emplace(totals.end(), cell.choice)->second;
+      price += against_default ? price_against(cell, usual)
+                               : cell.smoothed.value - fastest + kMargin * std::sqrt(cell.smoothed.variance);
+      ++sizes;
+    }
+  }
+  std::vector<Offer> offers;
+  for (const auto& [choice, total] : totals) {
+    const auto unmeasured = static_cast<double>(stretch.columns.size() - total.second);
+    if (against_default && (unmeasured > 0 || total.first == kNever)) continue;
+    offers.push_back({choice, total.first + unmeasured * kPriceOfUnmeasured});
+  }
+  if (against_default) offers.push_back({Choice{}});
+  return offers;
+}
+
+double fee_for(const Grid& grid) {
+  std::vector<double> variances;
+  for (const Column& column : grid.columns) {
+    for (const Cell& cell : column.cells) variances.push_back(cell.own.variance);
+  }
+  return kLeastGainOfARule + kFee * std::sqrt(lower_median(std::move(variances)));
+}
+
+/// Viterbi's method: a choice for each stretch.
+std::vector<Choice> cheapest_path(const std::vector<Stretch>& stretches, bool against_default, double fee) {
+  const auto cheapest = [](const std::vector<Offer>& offers) {
+    return static_cast<std::size_t>(std::ranges::min_element(offers, {}, &Offer::price) - offers.begin());
+  };
+  std::vector<std::vector<Offer>> offers{{Offer{}}};
+  for (const Stretch& stretch : stretches) {
+    const std::vector<Offer>& before = offers.back();
+    const std::size_t best = cheapest(before);
+    std::vector<Offer> now = offers_for(stretch, against_default);
+    for (Offer& offer : now) {
+      const double afresh = before[best].price + (offer.choice.is_default() ? 0 : fee);
+      const auto same = std::ranges::lower_bound(before, offer.choice, {}, &Offer::choice);
+      const bool goes_on = same != before.end() && same->choice == offer.choice && same->price <= afresh;
+      offer.price += goes_on ? same->price : afresh;
+      offer.earlier = goes_on ? static_cast<std::size_t>(same - before.begin()) : best;
+    }
+    offers.push_back(std::move(now));
+  }
+  std::vector<Choice> path(stretches.size());
+  std::size_t taken = cheapest(offers.back());
+  for (std::size_t at = path.size(); at-- > 0;) {
+    path[at] = offers[at + 1][taken].choice;
+    taken = offers[at + 1][taken].earlier;
+  }
+  return path;
+}
+
+Ratio mean_gain(std::span<const Stretch> stretches, Choice choice, bool has_repeats) {
+  Estimate sum;
+  double sizes = 0;
+  for (const Stretch& stretch : stretches) {
+    for (const Column* column : stretch.columns) {
+      const Estimate& usual = column->find({})->own;
+      const Estimate& tuned = column->find(choice)->own;
+      sum = {sum.value + usual.value - tuned.value, sum.variance + usual.variance + tuned.variance};
+      ++sizes;
+    }
+  }
+  const double reach = normal_reach(0.95) * std::sqrt(sum.variance);
+  const Interval interval{std::exp((sum.value - reach) / sizes), std::exp((sum.value + reach) / sizes)};
+  return {std::exp(sum.value / sizes), has_repeats ? std::optional(interval) : std::nullopt};
+}
+
+std::vector<Judged> rules_for(const Scope& scope, const Grid& grid, std::span<const Range> given) {
+  const std::vector<Stretch> stretches = stretches_of(grid, given);
+  const bool against_default = grid.has_default();
+  const std::vector<Choice> path = cheapest_path(stretches, against_default, fee_for(grid));
+  std::vector<Judged> found;
+  for (std::size_t first = 0, end = 0; first < path.size(); first = end) {
+    Rule rule{scope, stretches[first].range, path[first]};
+    for (; end < path.size() && path[end] == rule.choice && touches(rule.sizes, stretches[end].range);
+         ++end) {
+      rule.sizes.most = std::max(rule.sizes.most, stretches[end].range.most);
+    }
+    if (rule.choice.is_default()) continue;
+    Judged& judged = found.emplace_back(Judged{rule});
+    if (against_default) {
+      judged.gain =
+          mean_gain(std::span(stretches).subspan(first, end - first), rule.choice, grid.has_repeats);
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+Tuning choose_robustly(const Sweep& sweep, std::span<const Range> ranges) {
+  struct Work {
+    const Scope* scope;
+    const BySize* by_size;
+    std::vector<Judged> rules;
+    bool has_repeats;
+  };
+  std::vector<Work> all;
+  all.reserve(sweep.scopes.size());
+  for (const auto& [scope, by_size] : sweep.scopes) all.push_back({&scope, &by_size});
+  for_each_index(all.size(), [&](std::size_t at) {
+    Grid grid = estimate_grid(*all[at].by_size, sweep.metric);
+    smooth_grid(grid);
+    all[at].rules = rules_for(*all[at].scope, grid, ranges);
+    all[at].has_repeats = grid.has_repeats;
+  });
+
+  Tuning tuning;
+  // The first rule that matches wins, so of two for one size that with more conditions must come first.
+  const auto wildcards = [](const Scope& scope) {
+    return std::ranges::count(std::array{scope.nodes, scope.ranks, scope.pipe_ops, scope.registered},
+                              rules::kAny);
+  };
+  for (const Work& work : all) tuning.rules.insert(tuning.rules.end(), work.rules.begin(), work.rules.end());
+  sort_rules(tuning.rules);
+  std::ranges::stable_sort(tuning.rules, {}, [&](const Judged& judged) {
+    return std::pair(rules::word(judged.rule.scope.collective), wildcards(judged.rule.scope));
+  });
+  note_missing_defaults(sweep, tuning);
+  if (!std::ranges::all_of(all, &Work::has_repeats)) {
+    tuning.notes.emplace_back(
+        "where no row is repeated, the noise is only guessed; three samples of each would show it");
+  }
+  return tuning;
+}
+
+}  // namespace collsight::tune

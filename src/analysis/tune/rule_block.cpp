@@ -1,0 +1,121 @@
+#include "analysis/tune/rule_block.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/table_feed.hpp"
+#include "base/text.hpp"
+
+namespace collsight::tune {
+namespace {
+
+constexpr std::string_view kBlockBegins = "# collsight tune begins";
+constexpr std::string_view kBlockEnds = "# collsight tune ends";
+
+/// NVIDIA's plugin reads what follows the 255th byte of a line as a new line.
+constexpr std::size_t kLongestRemark = 240;
+
+using Lines = std::vector<std::string_view>;
+
+/// It tells which lines are the block's even where no line is above them.
+std::string last_line(std::span<const rules::Rule> rules) {
+  return fmt::format("{}: {}, digest {}", kBlockEnds, counted(rules.size(), "rule"), rules::digest(rules));
+}
+
+Lines::iterator find_line(Lines::iterator first, Lines::iterator last, std::string_view mark) {
+  return std::find_if(first, last,
+                      [mark](std::string_view line) { return line.find(mark) != std::string_view::npos; });
+}
+
+/// The first line of a block that has none above its rules. If they were edited, they are now the user's.
+Lines::iterator bare_block_start(Lines& lines, Lines::iterator end) {
+  const std::string_view said = end->substr(end->find(kBlockEnds));
+  const std::string_view rest = trimmed(said.substr(std::min(kBlockEnds.size() + 1, said.size())));
+  const auto count = to_number<std::ptrdiff_t>(rest.substr(0, rest.find(' '))).value_or(-1);
+  if (count < 0 || count > end - lines.begin()) return end;
+  std::string text;
+  for (const std::string_view line : std::span(end - count, end)) text.append(line).append("\n");
+  return said.starts_with(last_line(rules::parse_rules(text).rules)) ? end - count : end;
+}
+
+/// Takes every block out, and gives the place of the first.
+std::size_t remove_blocks(Lines& lines, const std::string& name) {
+  Lines kept;
+  std::optional<std::size_t> place;
+  for (auto at = lines.begin(); at != lines.end();) {
+    const auto end = find_line(at, lines.end(), kBlockEnds);
+    auto start = find_line(at, end, kBlockBegins);
+    if (start != end && (end == lines.end() || find_line(start + 1, end, kBlockBegins) != end)) {
+      throw Error(
+          R"({}:{}: collsight's block has no end; delete this line, or put "{}" after the block's rules)",
+          name, start - lines.begin() + 1, kBlockEnds);
+    }
+    if (start == end && end != lines.end()) start = std::max(at, bare_block_start(lines, end));
+    kept.insert(kept.end(), at, start);
+    if (end == lines.end()) break;
+    place = place.value_or(kept.size());
+    at = end + 1;
+  }
+  lines = std::move(kept);
+  return place.value_or(lines.size());
+}
+
+}  // namespace
+
+std::string with_block(std::string_view old_text, std::span<const rules::Rule> rules,
+                       std::span<const std::string> remarks, const std::string& name) {
+  Lines lines = split(old_text, '\n');
+  if (lines.back().empty()) lines.pop_back();
+  const std::size_t place = remove_blocks(lines, name);
+
+  std::string text;
+  const auto add = [&text](std::string_view line) { text.append(line).append("\n"); };
+  std::ranges::for_each(std::span(lines).first(place), add);
+  if (!remarks.empty())
+    add(fmt::format("{}. Its next run replaces this block, so put your own rules outside it.", kBlockBegins));
+  for (const std::string& remark : remarks) add("# " + printable(remark.substr(0, kLongestRemark)));
+  for (const rules::Rule& rule : rules) add(rules::show_rule(rule));
+  add(last_line(rules));
+  std::ranges::for_each(std::span(lines).subspan(place), add);
+  return text;
+}
+
+std::string read_rule_text(const std::filesystem::path& path) {
+  const Feed feed = utf8_feed(file_feed(path), path.string());
+  std::string text;
+  std::string piece(65536, '\0');
+  while (const std::size_t got = feed(piece)) {
+    text.append(piece, 0, got);
+    if (text.size() > rules::kLargestRuleFile) {
+      throw Error("{}: larger than the limit of {}", path.string(), show_bytes(rules::kLargestRuleFile));
+    }
+  }
+  return text;
+}
+
+void require_writable(const std::filesystem::path& path) {
+  namespace fs = std::filesystem;
+  if (fs::is_directory(path)) throw Error("{}: is a folder; give --output the name of a file", path.string());
+  if (fs::is_regular_file(path)) with_block(read_rule_text(path), {}, {}, path.string());
+  fs::path existing = fs::is_other(path) ? path : fs::absolute(path).parent_path();
+  while (!fs::exists(existing)) existing = existing.parent_path();
+  if (::access(existing.c_str(), W_OK) != 0)
+    throw Error("{}: cannot write: {}", path.string(), last_system_error());
+}
+
+std::vector<std::string> write_block(const std::filesystem::path& path, std::span<const rules::Rule> rules,
+                                     std::span<const std::string> remarks) {
+  const std::string old_text = std::filesystem::is_regular_file(path) ? read_rule_text(path) : "";
+  const std::string text = with_block(old_text, rules, remarks, path.string());
+  if (text.size() > rules::kLargestRuleFile) {
+    throw Error("{}: {} would pass the plugin's limit of {}; give --size-ranges", path.string(),
+                counted(rules.size(), "rule"), show_bytes(rules::kLargestRuleFile));
+  }
+  write_file(path, text);
+  return flaws_of(rules::parse_rules(text), path.string());
+}
+
+}  // namespace collsight::tune

@@ -1,0 +1,28 @@
+// collsight's block of rules in a file that may also hold the user's own lines.
+#pragma once
+
+#include <filesystem>
+
+#include "model/rules/rule_file.hpp"
+
+namespace collsight::tune {
+
+/// `old_text` with `rules` in place of the earlier block, or after all else if it has none. `remarks` become
+/// comments above the rules; with none, there is no line above them. `name` is for messages.
+std::string with_block(std::string_view old_text, std::span<const rules::Rule> rules,
+                       std::span<const std::string> remarks, const std::string& name);
+
+/// Bad lines, and rules that an earlier one hides at some size.
+std::vector<std::string> flaws_of(const rules::RuleFile& file, const std::string& name);
+
+/// A rule file's text in UTF-8.
+std::string read_rule_text(const std::filesystem::path& path);
+
+/// Throws what `write_block` would be sure to.
+void require_writable(const std::filesystem::path& path);
+
+/// Writes the block into the file, which need not exist, and gives the flaws of the result.
+std::vector<std::string> write_block(const std::filesystem::path& path, std::span<const rules::Rule> rules,
+                                     std::span<const std::string> remarks);
+
+}  // namespace collsight::tune

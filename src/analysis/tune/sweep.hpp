@@ -1,0 +1,55 @@
+// Samples of candidates at sizes: what rules are chosen from, whether a file or a live search gave them.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/table.hpp"
+#include "model/measurements.hpp"
+#include "model/rules/rule.hpp"
+
+namespace collsight::tune {
+
+using rules::Choice;
+using rules::Range;
+using rules::Rule;
+using rules::Scope;
+
+enum class Metric : std::uint8_t { latency_us, bandwidth_gbps };
+std::string_view name(Metric metric);
+
+struct Sample {
+  Choice choice;
+  std::uint32_t order = 0;  ///< Among all of the sweep's.
+  double value = 0;         ///< Positive and finite.
+};
+
+using BySize = std::map<Bytes, std::vector<Sample>>;
+
+struct Sweep {
+  Metric metric = Metric::latency_us;
+  std::map<Scope, BySize> scopes;
+  std::uint32_t samples = 0;
+  std::size_t skipped = 0;
+  std::vector<std::string> notes;
+
+  void add(std::vector<Sample>& point, Choice choice, double value) {
+    point.push_back({choice, samples++, value});
+  }
+};
+
+/// Each reader refuses more: they would take a gigabyte.
+constexpr std::uint32_t kMostSamples = 50'000'000;
+
+/// The columns by which a table's header is found.
+std::vector<std::string_view> required_columns(Metric metric);
+
+/// Adds the rows of a table in the format of NVIDIA's optimize_config.py.
+void add_table(Sweep& sweep, Table& table);
+
+/// Adds the series that NCCL would have asked a tuner about. `name` is for messages.
+void add_measurements(Sweep& sweep, const Measurements& measurements, const std::string& name);
+
+}  // namespace collsight::tune

@@ -1,0 +1,78 @@
+// What tuning found: rules, what each gains, and how sure that is.
+#pragma once
+
+#include <optional>
+
+#include "analysis/tune/sweep.hpp"
+#include "base/stats/ratio.hpp"
+
+namespace collsight::tune {
+
+enum class Standing : std::uint8_t {
+  chosen,  ///< From samples in a file, and not tried afresh.
+  holds,
+  no_gain,
+  slower,  ///< At some size.
+  wrong_data,
+  untested,
+};
+std::string_view name(Standing standing);
+
+/// A gain is the default's time over the rule's: 1.25 is a quarter faster.
+struct SizeGain {
+  Bytes size = 0;
+  double default_us = 0;
+  double tuned_us = 0;
+  Ratio gain;
+  std::size_t pairs = 0;
+};
+
+struct Judged {
+  Rule rule;
+  Standing standing = Standing::chosen;
+  std::optional<Ratio> gain;  ///< The geometric mean over its sizes. None without samples of the default.
+  std::vector<SizeGain> sizes;
+  std::string reason;  ///< Why it does not hold.
+
+  [[nodiscard]] bool stands() const { return standing <= Standing::holds; }
+};
+
+/// Values of NCCL's variables, which hold for a whole process.
+using Settings = std::map<std::string, std::string>;
+
+struct JudgedSettings {
+  Settings settings;
+  Ratio gain;  ///< Over the settings that the search began with.
+  bool holds = false;
+};
+
+/// What the proven rules would have saved a recorded job.
+struct Saving {
+  double collectives_us = 0;  ///< A rank's time in the collectives that were tuned.
+  double saved_us = 0;
+  Interval interval_us;
+};
+
+struct Tuning {
+  std::vector<Judged> rules;
+  std::optional<JudgedSettings> settings;
+  std::optional<Saving> saving;
+  std::vector<std::string> notes;
+
+  [[nodiscard]] std::vector<Rule> standing_rules() const;
+};
+
+/// As optimize_config.py orders them, and stably: by collective's name, nodes, ranks and first size.
+void sort_rules(std::vector<Judged>& rules);
+
+/// Adds a note if some scope has no sample of the default.
+void note_missing_defaults(const Sweep& sweep, Tuning& tuning);
+
+/// The method of NVIDIA's optimize_config.py: the best single sample in each range wins. With no `ranges`,
+/// each size has its own.
+Tuning choose_best(const Sweep& sweep, std::span<const Range> ranges);
+
+/// Keeps the default unless a candidate wins beyond the noise, and prefers few rules.
+Tuning choose_robustly(const Sweep& sweep, std::span<const Range> ranges);
+
+}  // namespace collsight::tune

@@ -1,0 +1,123 @@
+#include "analysis/tune/workload.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "analysis/matching/matches.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace collsight::tune {
+namespace {
+
+constexpr double kClassesToADoubling = 4;
+
+/// The lightest uses are left out as long as the others have this share of the weight, or are too many.
+constexpr double kShareTuned = 0.999;
+constexpr std::size_t kMostUses = 64;
+
+struct Tally {
+  double calls = 0;
+  double timed_calls = 0;
+  double timed_us = 0;
+
+  [[nodiscard]] double time_us() const { return timed_calls > 0 ? timed_us * calls / timed_calls : 0; }
+};
+
+using Tallies = std::map<std::pair<Collective, Bytes>, Tally>;
+
+/// Untimed calls are weighed as on a usual network: 20 µs and 20 GB/s.
+double weight_of(double time_us, double calls, Bytes size) {
+  return time_us > 0 ? time_us : calls * (20 + static_cast<double>(size) / 20e3);
+}
+
+double weight_of(const Use& use) { return weight_of(use.time_us, use.calls, use.size); }
+
+double weight_of(const Tallies& tallies) {
+  double sum = 0;
+  for (const auto& [key, tally] : tallies) sum += weight_of(tally.time_us(), tally.calls, key.second);
+  return sum;
+}
+
+std::vector<Use> uses_of(const Tallies& tallies) {
+  std::map<std::pair<Collective, double>, std::pair<Use, double>> classes;
+  for (const auto& [key, tally] : tallies) {
+    const auto [collective, size] = key;
+    const double size_class = std::floor(std::log2(static_cast<double>(size)) * kClassesToADoubling);
+    auto& [use, heaviest] =
+        classes.try_emplace({collective, size_class}, Use{collective, size, {size, size}}, 0.0).first->second;
+    use.sizes.most = size;
+    use.calls += tally.calls;
+    use.time_us += tally.time_us();
+    if (const double weight = weight_of(tally.time_us(), tally.calls, size); weight > heaviest) {
+      heaviest = weight;
+      use.size = size;
+    }
+  }
+  std::vector<Use> uses;
+  uses.reserve(classes.size());
+  for (const auto& [key, found] : classes) uses.push_back(found.first);
+  std::ranges::stable_sort(uses, std::greater{}, [](const Use& use) { return weight_of(use); });
+  return uses;
+}
+
+}  // namespace
+
+Workload workload_of(const Trace& trace, std::optional<int> ranks) {
+  std::map<int, Tallies> by_ranks;
+  std::map<int, int> nodes;
+  const Matches matches(trace);
+  for (const Match& match : matches.all()) {
+    const Bytes size = size_of(*match.any, *match.comm).value_or(0);
+    if (!rules::tunable(match.any->function) || size == 0 || match.comm->size < 2) continue;
+    // Communicators of one size side by side, such as data-parallel groups, each hold only some of the ranks.
+    const double share = std::min(
+        1.0, static_cast<double>(match.comm->members.size()) / static_cast<double>(trace.ranks.size()));
+    Tally& tally = by_ranks[match.comm->size][{match.any->function, size}];
+    tally.calls += share;
+    tally.timed_calls += match.steady() ? 1 : 0;
+    tally.timed_us += match.steady() ? to_us(match.own_time) : 0;
+    nodes.try_emplace(match.comm->size, match.comm->nodes);
+  }
+  if (by_ranks.empty()) throw Error("the workload has no collective that NCCL asks a tuner about");
+
+  Workload workload;
+  workload.ranks = ranks.value_or(std::ranges::max_element(by_ranks, {}, [](const auto& entry) {
+                                    return weight_of(entry.second);
+                                  })->first);
+  std::vector<int> others;
+  for (const auto& [size, tallies] : by_ranks) {
+    if (size != workload.ranks) others.push_back(size);
+  }
+  if (!by_ranks.contains(workload.ranks)) {
+    throw Error(
+        "the workload's communicators have {} ranks, and none has {}; search with as many ranks as one of "
+        "them",
+        show_ranges(others), workload.ranks);
+  }
+  if (!others.empty()) {
+    workload.notes.push_back(fmt::format(
+        "the workload's communicators of {} ranks are not tuned; each size needs a search of its own",
+        show_ranges(others)));
+  }
+  workload.nodes = nodes[workload.ranks];
+
+  const std::vector<Use> uses = uses_of(by_ranks[workload.ranks]);
+  double whole = 0;
+  for (const Use& use : uses) whole += weight_of(use);
+  double taken = 0;
+  for (const Use& use : uses) {
+    if (taken >= kShareTuned * whole || workload.uses.size() == kMostUses) break;
+    workload.uses.push_back(use);
+    taken += weight_of(use);
+  }
+  if (workload.uses.size() < uses.size()) {
+    workload.notes.push_back(fmt::format("left out of the workload: {} with {:.1f}% of its time",
+                                         counted(uses.size() - workload.uses.size(), "size"),
+                                         100 * (1 - taken / whole)));
+  }
+  return workload;
+}
+
+}  // namespace collsight::tune

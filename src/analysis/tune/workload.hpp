@@ -1,0 +1,30 @@
+// The collectives on which a recorded job spends its time, as sizes to tune.
+#pragma once
+
+#include <optional>
+
+#include "model/rules/rule.hpp"
+#include "trace/trace.hpp"
+
+namespace collsight::tune {
+
+/// Calls of one collective whose sizes lie within a fifth of each other.
+struct Use {
+  Collective collective{};
+  Bytes size = 0;  ///< The one that counts most.
+  rules::Range sizes;
+  double calls = 0;
+  double time_us = 0;  ///< A rank's in all of them, without waits for late ranks. 0 if they were not timed.
+};
+
+struct Workload {
+  int ranks = 0;
+  int nodes = 0;          ///< 0 if unknown.
+  std::vector<Use> uses;  ///< The heaviest first.
+  std::vector<std::string> notes;
+};
+
+/// Of the communicators that have `ranks` ranks; by default, of the size that takes the most time.
+Workload workload_of(const Trace& trace, std::optional<int> ranks);
+
+}  // namespace collsight::tune

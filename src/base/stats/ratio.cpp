@@ -1,0 +1,91 @@
+#include "base/stats/ratio.hpp"
+
+#include <cmath>
+
+#include "base/stats/chance.hpp"
+#include "base/stats/spread.hpp"
+
+namespace collsight {
+namespace {
+
+/// A side with more samples is stood for by this many of its quantiles, which bounds the number of pairs.
+constexpr std::size_t kMostPerSide = 256;
+
+std::vector<double> logarithms(std::span<const double> samples) {
+  std::vector<double> logs;
+  logs.reserve(samples.size());
+  for (const double sample : samples) logs.push_back(std::log(sample));
+  return logs;
+}
+
+std::vector<double> thinned(std::vector<double> samples) {
+  if (samples.size() <= kMostPerSide) return samples;
+  std::ranges::sort(samples);
+  std::vector<double> kept(kMostPerSide);
+  for (std::size_t at = 0; at < kMostPerSide; ++at)
+    kept[at] = samples[(2 * at + 1) * samples.size() / (2 * kMostPerSide)];
+  return kept;
+}
+
+Interval around(double centre, double reach) { return {std::exp(centre - reach), std::exp(centre + reach)}; }
+
+/// Welch's half-width for the difference of two means.
+double welch_reach(std::span<const double> a, std::span<const double> b, double confidence) {
+  const auto count_a = static_cast<double>(a.size());
+  const auto count_b = static_cast<double>(b.size());
+  const double of_a = variance(a) / count_a;
+  const double of_b = variance(b) / count_b;
+  if (of_a + of_b == 0) return 0;
+  const double freedom =
+      std::pow(of_a + of_b, 2) / (of_a * of_a / (count_a - 1) + of_b * of_b / (count_b - 1));
+  return student_reach(confidence, freedom) * std::sqrt(of_a + of_b);
+}
+
+}  // namespace
+
+Ratio ratio_of(std::span<const double> top, std::span<const double> bottom, double confidence) {
+  const std::vector<double> upper = logarithms(top);
+  const std::vector<double> lower = logarithms(bottom);
+  const std::vector<double> few_lower = thinned(lower);
+  std::vector<double> differences;
+  for (const double a : thinned(upper)) {
+    for (const double b : few_lower) differences.push_back(a - b);
+  }
+  const double centre = median(differences);
+  if (top.size() < 2 || bottom.size() < 2) return {std::exp(centre)};
+
+  // Mann and Whitney's count of pairs in order is close to normal, and errs to the wide side in the tails.
+  const auto pairs = static_cast<double>(top.size()) * static_cast<double>(bottom.size());
+  const double deviation = std::sqrt(pairs * static_cast<double>(top.size() + bottom.size() + 1) / 12);
+  const double outside = std::floor(pairs / 2 - normal_reach(confidence) * deviation - 0.5);
+  if (outside < 0) return {std::exp(centre), around(centre, welch_reach(upper, lower, confidence))};
+  const double tail = outside / (pairs - 1);
+  return {std::exp(centre),
+          Interval{std::exp(quantile(differences, tail)), std::exp(quantile(differences, 1 - tail))}};
+}
+
+Ratio paired_ratio(std::span<const double> top, std::span<const double> bottom, double confidence) {
+  const std::size_t count = std::min(top.size(), bottom.size());
+  std::vector<double> differences(count);
+  for (std::size_t at = 0; at < count; ++at) differences[at] = std::log(top[at] / bottom[at]);
+  const double centre = median(differences);
+  if (count < 2) return {std::exp(centre)};
+
+  const auto too_likely = [&](std::size_t outside) {
+    return chance_of_at_least(count - outside, count, 0.5) > (1 - confidence) / 2;
+  };
+  if (too_likely(0)) {
+    const double error = std::sqrt(variance(differences) / static_cast<double>(count));
+    return {std::exp(centre),
+            around(centre, student_reach(confidence, static_cast<double>(count - 1)) * error)};
+  }
+  std::size_t outside = 0;
+  for (std::size_t step = count / 2; step > 0; step /= 2) {
+    while (outside + step < count / 2 && !too_likely(outside + step)) outside += step;
+  }
+  std::ranges::sort(differences);
+  return {std::exp(centre),
+          Interval{std::exp(differences[outside]), std::exp(differences[count - 1 - outside])}};
+}
+
+}  // namespace collsight

@@ -1,2 +1,0 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-collsight_library(diagnose SOURCES ${sources} USES collsight::rules collsight::trace)

@@ -1,1 +1,0 @@
-collsight_library(format SOURCES fields.cpp layout.cpp)

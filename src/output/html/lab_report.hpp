@@ -1,0 +1,18 @@
+// A study's results as one HTML file that opens offline, and as JSON.
+#pragma once
+
+#include <string>
+
+#include "workflows/lab/results.hpp"
+
+namespace collsight {
+
+/// In the study's folder.
+constexpr const char* kLabReport = "report.html";
+
+std::string lab_report(const lab::Results& results);
+
+/// One line, under the schema `collsight.lab/1`.
+std::string lab_json_line(const lab::Results& results);
+
+}  // namespace collsight

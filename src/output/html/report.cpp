@@ -1,0 +1,30 @@
+#include "output/html/report.hpp"
+
+#include "output/html/assets.hpp"
+#include "output/html/data.hpp"
+#include "output/html/frame.hpp"
+#include "output/html/verdict.hpp"
+#include "output/text/pairs.hpp"
+
+namespace collsight {
+namespace {
+
+Json page_data(const Report& report) {
+  const Trace no_trace;
+  const Trace& trace = report.trace != nullptr ? *report.trace : no_trace;
+  const Matches matches(trace);
+  return {{"curves", report.measurements != nullptr ? page::curves_json(*report.measurements)
+                                                    : page::curves_json(matches)},
+          {"summary", report.diagnosis != nullptr ? page::summary_json(*report.diagnosis) : Json()},
+          {"scenes", page::scenes_json(trace, matches, report.diagnosis)},
+          {"pairs", report.pairs != nullptr ? pairs_json(*report.pairs) : Json()},
+          {"settings", page::settings_json(trace, report.measurements)}};
+}
+
+}  // namespace
+
+std::string html_report(const Report& report) {
+  return page::framed(report.title, page::verdict_html(report), page_data(report), page::script());
+}
+
+}  // namespace collsight

@@ -1,0 +1,16 @@
+// The top of the page, as plain HTML: a viewer that runs no script still shows the answer.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "output/html/report.hpp"
+
+namespace collsight::page {
+
+std::string verdict_html(const Report& report);
+
+/// `text` as the content of an element.
+std::string escaped(std::string_view text);
+
+}  // namespace collsight::page

@@ -1,0 +1,30 @@
+#include "output/json/doctor.hpp"
+
+#include "output/json/json.hpp"
+
+namespace collsight {
+
+std::string doctor_json(const check::Inventory& inventory) {
+  const std::optional<launch::Placement>& placement = inventory.placement;
+  Json document = json_document("doctor");
+  document["backend"] = placement ? Json(name(placement->backend)) : Json(nullptr);
+  document["ranks"] = placement ? Json(placement->ranks) : Json(nullptr);
+  document["obstacle"] = or_null(inventory.obstacle);
+  document["hardware"] = inventory.machine.hardware;
+  document["gpus"] = Json::array();
+  for (const launch::Gpu& gpu : inventory.machine.gpus) {
+    document["gpus"].push_back(
+        {{"name", gpu.name}, {"uuid", gpu.uuid}, {"pci", gpu.pci}, {"memory_bytes", gpu.memory}});
+  }
+  for (const check::Part& part : inventory.parts) {
+    document["parts"].push_back({{"name", part.name},
+                                 {"found", part.found},
+                                 {"path", or_null(part.path)},
+                                 {"version", or_null(part.version)},
+                                 {"problem", or_null(part.problem)},
+                                 {"enables", part.enables}});
+  }
+  return json_line(document);
+}
+
+}  // namespace collsight

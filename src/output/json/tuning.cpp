@@ -1,0 +1,70 @@
+#include "output/text/tuning.hpp"
+#include "model/rules/rule_file.hpp"
+#include "output/json/json.hpp"
+
+namespace collsight {
+namespace {
+
+Json with_tuning_gain(Json object, const std::optional<Ratio>& gain) {
+  const bool bounded = gain && gain->interval;
+  object["gain"] = gain ? Json(gain->value) : Json();
+  object["gain_low"] = bounded ? Json(gain->interval->low) : Json();
+  object["gain_high"] = bounded ? Json(gain->interval->high) : Json();
+  return object;
+}
+
+Json judged_rule_json(const tune::Judged& judged) {
+  const rules::Rule& rule = judged.rule;
+  const auto count = [](int value) { return value == rules::kAny ? Json() : Json(value); };
+  Json object = with_tuning_gain({{"rule", rules::show_rule(rule)},
+                                  {"line", rule.line > 0 ? Json(rule.line) : Json()},
+                                  {"collective", name(rule.scope.collective)},
+                                  {"min_bytes", rule.sizes.least},
+                                  {"max_bytes", rule.sizes.most},
+                                  {"algorithm", name(rule.choice.algorithm)},
+                                  {"protocol", name(rule.choice.protocol)},
+                                  {"channels", count(rule.choice.channels)},
+                                  {"nodes", count(rule.scope.nodes)},
+                                  {"ranks", count(rule.scope.ranks)},
+                                  {"standing", name(judged.standing)},
+                                  {"reason", or_null(judged.reason)}},
+                                 judged.gain);
+  Json& sizes = object["sizes"] = Json::array();
+  for (const tune::SizeGain& size : judged.sizes) {
+    sizes.push_back(with_tuning_gain({{"size_bytes", size.size},
+                                      {"pairs", size.pairs},
+                                      {"default_us", size.default_us},
+                                      {"tuned_us", size.tuned_us}},
+                                     size.gain));
+  }
+  return object;
+}
+
+}  // namespace
+
+std::string tuning_json(const TuningView& view) {
+  const tune::Tuning& tuning = view.tuning;
+  Json document = json_document("tune");
+  document["summary"] = tuning_headline(view);
+  Json& rules = document["rules"] = Json::array();
+  for (const tune::Judged& judged : tuning.rules) rules.push_back(judged_rule_json(judged));
+  const auto& settings = tuning.settings;
+  document["settings"] =
+      settings
+          ? with_tuning_gain({{"values", settings->settings}, {"holds", settings->holds}}, settings->gain)
+          : Json();
+  const auto& saving = tuning.saving;
+  document["saving"] = saving ? Json{{"collectives_us", saving->collectives_us},
+                                     {"saved_us", saving->saved_us},
+                                     {"low_us", saving->interval_us.low},
+                                     {"high_us", saving->interval_us.high}}
+                              : Json();
+  document["skipped_rows"] = view.skipped_rows;
+  document["rules_file"] = or_null(view.rules_file.string());
+  document["report"] = or_null(view.report.string());
+  document["exports"] = tuning_exports(view);
+  document["notes"] = tuning.notes;
+  return json_line(document);
+}
+
+}  // namespace collsight

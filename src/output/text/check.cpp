@@ -1,0 +1,66 @@
+#include "output/text/check.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+#include "output/text/diagnosis.hpp"
+#include "output/text/pairs.hpp"
+#include "workflows/check/highlights.hpp"
+
+namespace collsight {
+namespace {
+
+std::string mpi_placement_text(const launch::Placement& placement) {
+  const char* reason = placement.machine.hardware.empty() ? "no GPU found" : "GPUs not used";
+  if (placement.one_of_many) {
+    return fmt::format("{} Open MPI ranks under {} ({})", placement.ranks, name(placement.launcher->kind),
+                       reason);
+  }
+  const std::string instead =
+      placement.launcher ? fmt::format("; rank 0 started them, as {} cannot", name(placement.launcher->kind))
+                         : "";
+  return fmt::format("{} Open MPI ranks over TCP loopback ({}{})", placement.ranks, reason, instead);
+}
+
+std::string speed_table(const Measurements& measurements) {
+  if (measurements.series.empty()) return {};
+  constexpr std::string_view kRow = "  {:<16}{:>9} {:<12}{:>14} {}\n";
+  std::string table = fmt::format("  {:<16}{:>9}{:>38}\n", "", "latency", "peak bus bandwidth");
+  for (const check::Highlight& best : check::highlights_of(measurements)) {
+    const std::string bandwidth = best.bus_gbps >= 1e-3 && best.bus_gbps < 1e3
+                                      ? fmt::format("{:.3g} GB/s", best.bus_gbps)
+                                      : fmt::format("{:.{}f} GB/s", best.bus_gbps, best.bus_gbps < 1 ? 6 : 0);
+    table += fmt::format(kRow, name(best.collective), show_time(from_us(best.latency_us)),
+                         "at " + show_bytes(best.smallest), bandwidth, "at " + show_bytes(best.best));
+  }
+  return table;
+}
+
+std::string data_text(const Measurements& measurements) {
+  if (measurements.series.empty()) return "nothing was measured";
+  std::uint64_t wrong = 0;
+  for (const Series& series : measurements.series) wrong += series.wrong.value_or(0);
+  return fmt::format("{} series, {}", measurements.series.size(),
+                     wrong == 0 ? "data correct" : counted(wrong, "wrong element"));
+}
+
+}  // namespace
+
+std::string placement_text(const launch::Placement& placement) {
+  if (placement.backend == launch::BackendKind::mpi) return mpi_placement_text(placement);
+  const std::string ranks =
+      fmt::format("{} NCCL {} ranks{}", placement.ranks, placement.machine.nccl.version,
+                  placement.launcher ? fmt::format(" under {}", name(placement.launcher->kind)) : "");
+  const std::string& gpu = placement.machine.gpus.front().name;
+  if (!placement.sharing) return fmt::format("{}, each on its own {}", ranks, gpu);
+  return fmt::format("{}, as {} sharing one {} over sockets", ranks, name(*placement.sharing), gpu);
+}
+
+std::string check_text(const check::CheckResult& run) {
+  return fmt::format("{}\n{}: {}.\n{}{}\nReport: {}\n", verdict_text(run.diagnosis),
+                     placement_text(run.placement), data_text(run.measurements),
+                     speed_table(run.measurements), run.pairs ? '\n' + pairs_text(*run.pairs) : "",
+                     printable(run.folder.report().string()));
+}
+
+}  // namespace collsight

@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "output/text/prediction.hpp"
+#include "output/text/wrapped.hpp"
+
+namespace collsight {
+namespace {
+
+constexpr std::size_t kBillItemsShown = 14;
+
+/// An extrapolation can pass what `Nanos` holds.
+std::string show_priced_us(double us) {
+  constexpr double kLongestUs = 1e15;
+  return us < kLongestUs ? show_time(from_us(us)) : fmt::format("{:.3g} s", us / 1e6);
+}
+
+std::string knot_text(const predict::Knot& knot) {
+  std::string choice;
+  if (knot.algorithm != Algorithm::unknown) choice += fmt::format(", {}", name(knot.algorithm));
+  if (knot.protocol != Protocol::unknown) choice += fmt::format(", {}", name(knot.protocol));
+  return fmt::format("{} ({}{})", show_bytes(knot.size), show_priced_us(knot.time_us), choice);
+}
+
+std::string size_basis_text(const predict::Estimate& estimate) {
+  if (!estimate.above)
+    return "Extrapolated in size: the table ends at " + knot_text(estimate.below.value()) + ".";
+  if (!estimate.below) return "Extrapolated in size: the table begins at " + knot_text(*estimate.above) + ".";
+  if (estimate.below->size == estimate.above->size)
+    return "The table has " + knot_text(*estimate.below) + ".";
+  return fmt::format(
+      "Between {} and {}.{}", knot_text(*estimate.below), knot_text(*estimate.above),
+      estimate.at_step ? " NCCL changes its choice somewhere between; the interval covers both." : "");
+}
+
+std::string item_sizes(const predict::Item& item) {
+  return item.smallest == item.largest ? show_bytes(item.largest) : "to " + show_bytes(item.largest);
+}
+
+std::string bill_headline(const predict::Bill& bill) {
+  const predict::Item& worst = bill.items.front();
+  if (worst.slower) {
+    return fmt::format(
+        "The job ran slower than the table. Worst: {} of {} on {} took {:.1f} times as long, {} more in all.",
+        name(worst.collective), show_bytes(worst.largest), counted(worst.ranks, "rank"),
+        worst.ratio.value_or(0), show_priced_us(worst.excess_us));
+  }
+  const bool judged = std::ranges::any_of(bill.items, &predict::Item::judged);
+  return judged ? "Nothing that could be judged ran slower than the table, beyond its error."
+                : "Cannot tell whether the job ran slower than the table: that takes 6 timed calls of a size "
+                  "and "
+                  "a number of ranks that the table covers.";
+}
+
+}  // namespace
+
+std::string prediction_text(const predict::Prediction& prediction) {
+  const auto& [query, estimate, beyond_ranks, from_ranks] = prediction;
+  std::string text = fmt::format("{} of {}", name(query.collective), show_bytes(query.size));
+  if (query.type) text += fmt::format(" in {}", name(*query.type));
+  if (query.ranks) text += " on " + counted(*query.ranks, "rank");
+  if (query.tier) text += fmt::format(" at tier {}", *query.tier);
+  text += fmt::format("{}: {} (90%: {} to {})\n", query.in_place ? ", in place" : "",
+                      show_priced_us(estimate.time_us), show_priced_us(estimate.low_us),
+                      show_priced_us(estimate.high_us));
+  if (beyond_ranks) {
+    text += wrapped(fmt::format("Extrapolated in ranks, from the table's {}{}{}.", from_ranks.front(),
+                                from_ranks.size() > 1 ? fmt::format(" and {}", from_ranks.back()) : "",
+                                estimate.beyond_sizes ? ", and in size" : ""),
+                    "  ");
+  } else {
+    text += wrapped(size_basis_text(estimate), "  ");
+  }
+  if (from_ranks.empty()) return text + "  The table does not say how many ranks it is for.\n";
+  if (query.ranks > 1) {
+    text += fmt::format("  Bus bandwidth: {:.3g} GB/s.\n",
+                        bus_gbps(query.collective, query.ranks.value_or(0), query.size, estimate.time_us));
+  }
+  return text;
+}
+
+std::string bill_text(const predict::Bill& bill) {
+  std::string text = wrapped(bill_headline(bill));
+  text += wrapped(fmt::format(
+      "By the table, its {} cost the busiest rank {} (90%: {} to {}).{}", counted(bill.priced, "collective"),
+      show_priced_us(bill.table_us), show_priced_us(bill.low_us), show_priced_us(bill.high_us),
+      bill.ratio ? fmt::format(" Once all ranks had arrived, they took {:.2f} times that.", *bill.ratio)
+                 : ""));
+  constexpr std::string_view kRow = "  {:<15}{:>12} {:<11}{:>5}{:>8}{:>10}{:>10}{:>7}{:>10}{}\n";
+  text += '\n' +
+          fmt::format(kRow, "", "size", "type", "ranks", "calls", "table", "measured", "ratio", "in all", "");
+  for (const predict::Item& item :
+       std::span(bill.items).first(std::min(kBillItemsShown, bill.items.size()))) {
+    text += fmt::format(kRow, name(item.collective), item_sizes(item), name(item.type), item.ranks,
+                        item.calls, show_priced_us(item.table_us / static_cast<double>(item.calls)),
+                        item.measured_us ? show_priced_us(*item.measured_us) : "-",
+                        item.ratio ? fmt::format("{:.2f}", *item.ratio) : "-", show_priced_us(item.table_us),
+                        item.slower         ? "  slower"
+                        : item.extrapolated ? "  extrapolated"
+                                            : "");
+  }
+  if (bill.items.size() > kBillItemsShown) {
+    text += fmt::format("  and {} more; --json has them all\n", bill.items.size() - kBillItemsShown);
+  }
+  if (!bill.notes.empty()) text += '\n';
+  for (const std::string& note : bill.notes) text += wrapped(note, "Note: ");
+  return text;
+}
+
+}  // namespace collsight

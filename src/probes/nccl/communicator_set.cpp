@@ -1,0 +1,144 @@
+#include "probes/nccl/communicator_set.hpp"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <tuple>
+
+#include "probes/nccl/detail.hpp"
+#include "probes/nccl/identity.hpp"
+#include "probes/writer/system_files.hpp"
+#include "probes/writer/warning.hpp"
+
+namespace collsight::nccl {
+namespace {
+
+using format::Level;
+
+/// A progress thread shows itself as soon as it has work. A communicator within one node may have none, and
+/// a split one may share its parent's.
+constexpr int kMostSearches = 10;
+
+}  // namespace
+
+/// A rank is a GPU under one copy of NCCL, unless one communicator has several ranks there. A rank keeps its
+/// slot from one recording to the next.
+int Roster::slot_for(const Communicator& comm, int device) const {
+  static auto& slots = *new std::map<std::tuple<const int*, int, std::ptrdiff_t>, int>;
+  const std::ptrdiff_t siblings = std::ranges::count_if(entries_, [&](const Entry& other) {
+    return comm.told.version >= 4 && other.comm->subscription == comm.subscription &&
+           other.member.device == device && other.comm->told.id == comm.told.id &&
+           other.comm->told.rank != comm.told.rank;
+  });
+  return slots.try_emplace({comm.told.mask, device, siblings}, static_cast<int>(slots.size())).first->second;
+}
+
+void Roster::add(Communicator& comm, NextPlugin* next) {
+  comm.fact = current_gpu();
+  const auto device = record::number_in(format::field(comm.fact, "device"));
+  sampler::Member member{.comm = comm.number,
+                         .device = device ? static_cast<int>(*device) : -1,
+                         .nodes = comm.told.nodes,
+                         .gpu = std::string(format::field(comm.fact, "gpu")),
+                         .pci = std::string(format::field(comm.fact, "pci"))};
+
+  const std::scoped_lock lock(mutex_);
+  const auto known = std::ranges::find(subscriptions_, comm.told.mask, &Subscription::address);
+  comm.subscription = known != subscriptions_.end()
+                          ? &*known
+                          : &subscriptions_.emplace_back(comm.told.mask, comm.told.version);
+  member.slot = slot_for(comm, member.device);
+  comm.fact.insert({{"kind", "comm"},
+                    {"number", std::to_string(member.comm)},
+                    {"slot", std::to_string(member.slot)},
+                    {"thread", std::to_string(::syscall(SYS_gettid))}});
+  // Under the lock, so that the first mask that NCCL gets already has the next plugin's part.
+  if (next != nullptr) next->init(comm);
+  entries_.push_back({&comm, std::move(member)});
+}
+
+void Roster::remove(const Communicator& comm) {
+  const std::scoped_lock lock(mutex_);
+  report_stale_channels();
+  std::erase_if(entries_, [&](const Entry& entry) { return entry.comm == &comm; });
+  // Without a communicator, that NCCL may be unloaded, and its mask with it.
+  const auto shares = [&](const Entry& entry) { return entry.comm->subscription == comm.subscription; };
+  if (std::ranges::none_of(entries_, shares)) {
+    subscriptions_.remove_if([&](const Subscription& other) { return &other == comm.subscription; });
+  }
+}
+
+bool Roster::holds(const Communicator& comm) {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::find(entries_, &comm, &Entry::comm) != entries_.end();
+}
+
+bool Roster::empty() {
+  const std::scoped_lock lock(mutex_);
+  return entries_.empty();
+}
+
+void Roster::request(Level level) {
+  const std::scoped_lock lock(mutex_);
+  requested_ = level;
+}
+
+bool Roster::seeks_progress_thread(const Subscription& subscription) const {
+  return std::ranges::any_of(entries_, [&](const Entry& entry) {
+    return entry.comm->subscription == &subscription && entry.comm->progress_thread == 0 &&
+           entry.searches < kMostSearches;
+  });
+}
+
+void Roster::report_stale_channels() {
+  const auto is_stale = [](const Entry& entry) {
+    return entry.comm->subscription->has_channels() && entry.comm->stale_channels.count() > 0;
+  };
+  if (!recording_ || std::ranges::none_of(entries_, is_stale)) return;
+  stale_fact_.state({{"kind", "warning"},
+                     {"text",
+                      "this NCCL reports wrong kernel times on a communicator after an all-to-all, or after "
+                      "a graph replay that follows a plain call; those times are left out"}});
+}
+
+void Roster::subscribe() {
+  const std::scoped_lock lock(mutex_);
+  if (subscriptions_.empty()) return;
+  bool has_channels = true;
+  for (Subscription& subscription : subscriptions_) {
+    const int search = seeks_progress_thread(subscription) ? kProxyControl : 0;
+    subscription.ask_for(recording_ ? mask_for(requested_) | search : 0);
+    has_channels = has_channels && subscription.has_channels();
+  }
+  detail.level = recording_ ? requested_ : Level::ops;
+  if (!recording_) return;
+  report_stale_channels();
+
+  if (requested_ >= Level::kernels && !has_channels) {
+    record::warn_once("channels",
+                      entries_.front().comm->told.version < 3
+                          ? "NCCL before 2.26 does not report kernels, so collectives are not timed"
+                          : "collectives stay untimed: NCCL could hang if kernel events began now; restart "
+                            "the job at level kernels");
+  }
+  const Level reached = requested_ == Level::kernels && !has_channels ? Level::ops : requested_;
+  level_fact_.state({{"kind", "level"},
+                     {"level", std::string(name(reached))},
+                     {"sample", std::to_string(detail.sample.load())}});
+}
+
+std::vector<sampler::Member> Roster::members() {
+  const std::scoped_lock lock(mutex_);
+  std::vector<sampler::Member> members;
+  for (Entry& entry : entries_) {
+    if (entry.comm->used && entry.searches < kMostSearches) ++entry.searches;
+    entry.member.progress_thread = entry.comm->progress_thread;
+    entry.member.caller_thread = entry.comm->caller_thread;
+    members.push_back(entry.member);
+  }
+  return members;
+}
+
+}  // namespace collsight::nccl

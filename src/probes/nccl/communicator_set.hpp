@@ -1,0 +1,55 @@
+// The live communicators of one recording, and the level at which their NCCL libraries report.
+#pragma once
+
+#include <list>
+#include <mutex>
+#include <vector>
+
+#include "probes/format/level.hpp"
+#include "probes/nccl/communicator.hpp"
+#include "probes/nccl/next_plugin.hpp"
+#include "probes/nccl/sampler/sampler.hpp"
+#include "probes/nccl/subscription.hpp"
+
+namespace collsight::nccl {
+
+/// Shared by NCCL's threads and the background thread.
+class Roster {
+ public:
+  /// While not `recording`, it asks only for what the next plugin wants.
+  Roster(bool recording, format::Level level) : recording_(recording), requested_(level) {}
+
+  /// Gives the communicator its subscription and its `fact`, and introduces it to `next`, if any.
+  void add(Communicator& comm, NextPlugin* next);
+  void remove(const Communicator& comm);
+  [[nodiscard]] bool holds(const Communicator& comm);
+  [[nodiscard]] bool empty();
+
+  void request(format::Level level);
+  /// Brings NCCL's masks, and the `level` fact, up to date.
+  void subscribe();
+
+  /// For the sampler, each time it runs.
+  std::vector<sampler::Member> members();
+
+ private:
+  struct Entry {
+    Communicator* comm;
+    sampler::Member member;
+    int searches = 0;  ///< For its progress thread, since its first op.
+  };
+
+  void report_stale_channels();
+  [[nodiscard]] int slot_for(const Communicator& comm, int device) const;
+  [[nodiscard]] bool seeks_progress_thread(const Subscription& subscription) const;
+
+  std::mutex mutex_;
+  bool recording_;
+  format::Level requested_;
+  std::vector<Entry> entries_;
+  std::list<Subscription> subscriptions_;
+  sampler::StandingFact level_fact_;
+  sampler::StandingFact stale_fact_;
+};
+
+}  // namespace collsight::nccl

@@ -1,0 +1,2 @@
+collsight_plugin(nccl-tuner-collsight exports.map SOURCES plugin.cpp rulebook.cpp steering.cpp
+  USES collsight::rules collsight::writer)

@@ -1,0 +1,122 @@
+#include "probes/tuner/rulebook.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <system_error>
+#include <utility>
+
+#include "model/rules/rule_file.hpp"
+#include "probes/writer/warning.hpp"
+
+namespace collsight::tuner {
+namespace {
+
+constexpr const char* kFileVariable = "NCCL_TUNER_CONFIG_FILE";
+constexpr std::size_t kMostLinesReported = 20;
+
+struct Source {
+  std::string path;
+  std::string text;
+  std::string problem;  ///< Why there is no text.
+  bool missing = false;
+
+  bool operator==(const Source&) const = default;
+};
+
+struct Rulebook {
+  Source source;
+  rules::RuleFile file;
+  std::string digest;
+  bool reported = false;
+  std::map<std::pair<int, int>, std::shared_ptr<const rules::Index>> indexes;
+};
+
+constinit std::mutex rulebook_mutex;
+
+Source read_source() {
+  const char* chosen = std::getenv(kFileVariable);
+  Source source{.path = chosen != nullptr && *chosen != '\0' ? chosen : "nccl_tuner.conf"};
+  // Opening a named pipe must not stop the job.
+  const int file = ::open(source.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  int error = file < 0 ? errno : 0;
+  std::array<char, 4096> piece{};
+  while (error == 0 && source.text.size() <= rules::kLargestRuleFile) {
+    const ssize_t got = ::read(file, piece.data(), piece.size());
+    if (got == 0) break;
+    if (got > 0) source.text.append(piece.data(), static_cast<std::size_t>(got));
+    if (got < 0 && errno != EINTR) error = errno;
+  }
+  if (file >= 0) ::close(file);
+  source.missing = error == ENOENT;
+  if (error != 0) source.problem = "cannot read: " + std::generic_category().message(error);
+  if (source.text.size() > rules::kLargestRuleFile) source.problem = "larger than the limit of 16 MiB";
+  if (!source.problem.empty()) source.text.clear();
+  return source;
+}
+
+/// Never destroyed: NCCL's threads outlive `exit`.
+Rulebook& current_rulebook() {
+  static Rulebook& book = *new Rulebook;
+  if (Source source = read_source(); source != book.source) {
+    rules::RuleFile file = rules::parse_rules(source.text);
+    std::string digest = rules::digest(file.rules);
+    book = {std::move(source), std::move(file), std::move(digest)};
+  }
+  return book;
+}
+
+void tell(Logger log, int level, const std::string& message) {
+  if (log != nullptr) log(level, kLogInitAndTuning, "collsight", 0, "TUNER/collsight: %s", message.c_str());
+}
+
+/// NCCL prints no warning unless NCCL_DEBUG asks for them.
+void warn(Logger log, const std::string& message) {
+  tell(log, kLogWarning, message);
+  const char* level = std::getenv("NCCL_DEBUG");
+  const auto is_level = [level](std::string_view name) { return rules::same_word(level, name); };
+  const bool printed = log != nullptr && level != nullptr &&
+                       std::ranges::any_of(std::array{"warn", "info", "abort", "trace"}, is_level);
+  if (!printed) record::warn_once(message, message);
+}
+
+void report(const Rulebook& book, Logger log) {
+  const std::string& path = book.source.path;
+  if (!book.source.problem.empty() && !book.source.missing) {
+    warn(log, path + ": " + book.source.problem + "; NCCL's defaults stand");
+  }
+  const std::span<const rules::BadLine> bad = book.file.bad_lines;
+  for (const rules::BadLine& line : bad.first(std::min(bad.size(), kMostLinesReported))) {
+    warn(log, path + ":" + std::to_string(line.line) + ": " + line.cause + " (line skipped)");
+  }
+  if (book.file.all_bad_lines > kMostLinesReported) {
+    warn(log, path + ": " + std::to_string(book.file.all_bad_lines - kMostLinesReported) +
+                  " more bad lines skipped");
+  }
+  tell(log, kLogInfo,
+       path + ": " +
+           (book.source.missing ? "no such file" : std::to_string(book.file.rules.size()) + " rules") +
+           ", digest " + book.digest);
+}
+
+}  // namespace
+
+std::shared_ptr<const rules::Index> rules_for(int nodes, int ranks, Logger log) {
+  const std::scoped_lock lock(rulebook_mutex);
+  Rulebook& book = current_rulebook();
+  if (!std::exchange(book.reported, true)) report(book, log);
+  std::shared_ptr<const rules::Index>& index = book.indexes[{nodes, ranks}];
+  if (!index) index = std::make_shared<rules::Index>(book.file.rules, nodes, ranks);
+  return index;
+}
+
+std::string current_digest() {
+  const std::scoped_lock lock(rulebook_mutex);
+  return current_rulebook().digest;
+}
+
+}  // namespace collsight::tuner

@@ -1,0 +1,251 @@
+#include "probes/writer/writer.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <list>
+#include <mutex>
+#include <optional>
+#include <utility>
+
+#include "probes/writer/environment.hpp"
+#include "probes/writer/maintainer.hpp"
+#include "probes/writer/supply.hpp"
+#include "probes/writer/warning.hpp"
+
+namespace collsight::record {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::nanoseconds;
+
+constexpr std::uint64_t kDefaultMostBytes = std::uint64_t{1} << 30U;
+constexpr std::uint64_t kLeastMostBytes = std::uint64_t{1} << 20U;
+constexpr std::size_t kMostFieldBytes = 65536;
+/// How long the end of a recording may hold up the job, for each thread.
+constexpr milliseconds kPatience{2000};
+constexpr milliseconds kMirrorPatience{10000};
+constexpr milliseconds kMirrorPeriod{1000};
+
+class Chores {
+ public:
+  void add(milliseconds period, std::function<void()> chore) {
+    const std::scoped_lock lock(mutex_);
+    added_.push_back({period, std::chrono::steady_clock::now() + period, std::move(chore)});
+  }
+
+  nanoseconds run_due(bool last) {
+    {
+      const std::scoped_lock lock(mutex_);
+      all_.splice(all_.end(), added_);
+    }
+    const auto now = std::chrono::steady_clock::now();
+    auto next = now + std::chrono::hours{1};
+    for (Chore& chore : all_) {
+      if (last || chore.due <= now) {
+        chore.due = now + chore.period;
+        chore.run();
+      }
+      next = std::min(next, chore.due);
+    }
+    return next - std::chrono::steady_clock::now();
+  }
+
+ private:
+  struct Chore {
+    milliseconds period;
+    std::chrono::steady_clock::time_point due;
+    std::function<void()> run;
+  };
+
+  std::mutex mutex_;
+  std::list<Chore> added_;
+  std::list<Chore> all_;
+};
+
+/// Never destroyed: the job's threads may record while the process exits.
+struct Process {
+  /// In a forked child: left alone, as threads that the child does not have may hold its locks.
+  const Process* parent = nullptr;
+
+  std::timed_mutex opening;  ///< Held throughout `open` and `close`, and guards what follows.
+  int opens = 0;
+  bool unusable = false;  ///< It is exiting, or an earlier keeper is stuck on its disk.
+  std::optional<Background> keeper;
+  std::optional<Background> mirror;
+  std::atomic<format::WriterState> ending{format::WriterState::closed};
+
+  std::mutex contents;  ///< Held briefly, by chores too, and guards what follows.
+  std::shared_ptr<Facts> facts;
+  std::shared_ptr<Chores> chores;
+  std::optional<Background> chore_runner;
+};
+
+void end_at_exit();
+
+Process*& process() {
+  static Process* current = [] {
+    ::pthread_atfork(nullptr, nullptr, [] {
+      supply::forget_parent();
+      process() = new Process{.parent = process()};
+    });
+    std::atexit(end_at_exit);
+    return new Process;
+  }();
+  return current;
+}
+
+std::shared_ptr<Facts> current_facts() {
+  const std::scoped_lock lock(process()->contents);
+  return process()->facts;
+}
+
+std::string file_stem(const format::Fields& fields, std::uint64_t writer) {
+  constexpr std::size_t kLongestPart = 48;
+  std::string stem;
+  for (const char* name : {"job", "attempt", "host", "pid", "probe"}) {
+    std::string part(format::field(fields, name).substr(0, kLongestPart));
+    const auto is_unsafe = [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '-'; };
+    std::replace_if(part.begin(), part.end(), is_unsafe, '_');
+    if (!part.empty()) stem += part + ".";
+  }
+  std::array<char, 24> id{};
+  std::snprintf(id.data(), id.size(), "%016llx.", static_cast<unsigned long long>(writer));
+  return stem + id.data();
+}
+
+std::uint64_t random_id(const format::ClockPair& now) {
+  std::uint64_t id = 0;
+  if (::getentropy(&id, sizeof(id)) == 0) return id;
+  const std::array<format::Word, 2> unique{now.ticks, static_cast<format::Word>(now.realtime_ns)};
+  return format::checksum(unique, static_cast<std::uint64_t>(::getpid()));
+}
+
+Destination choose_destination(const std::string& folder, std::string_view probe, format::Fields fields) {
+  Destination to{.began = read_clocks()};
+  fields.emplace("probe", probe);
+  fields.merge(describe_process());
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (std::error_code ignored; error && !std::filesystem::is_directory(folder, ignored)) {
+    throw std::system_error(error);
+  }
+  to.folder = folder_to_map(folder);
+  to.writer = random_id(to.began);
+  to.stem = file_stem(fields, to.writer);
+  to.fields = format::encode(fields).substr(0, kMostFieldBytes);
+  to.most_bytes = number_variable("COLLSIGHT_MAX_BYTES", kDefaultMostBytes, kLeastMostBytes, UINT64_MAX);
+  if (to.folder != folder) to.mirror = std::make_shared<Mirror>(to.folder, folder);
+  return to;
+}
+
+void begin_recording(Process& state, const Destination& to, const std::string& folder) {
+  const auto facts = std::make_shared<Facts>();
+  const auto keeper = std::make_shared<Keeper>(to, folder, facts);
+  try {
+    if (to.mirror) {
+      state.mirror.emplace("collsight copy", [mirror = to.mirror](bool last) {
+        mirror->copy(last);
+        return kMirrorPeriod;
+      });
+    }
+    const auto keep = [keeper, &state](bool last) {
+      if (last) keeper->finish(state.ending);
+      return last ? nanoseconds{} : keeper->pass();
+    };
+    state.keeper.emplace("collsight keep", keep, &supply::bell());
+  } catch (...) {
+    keeper->finish(format::WriterState::closed);
+    if (state.mirror) std::exchange(state.mirror, std::nullopt)->stop(kMirrorPatience);
+    throw;
+  }
+  const std::scoped_lock lock(state.contents);
+  state.facts = facts;
+  state.chores = std::make_shared<Chores>();
+}
+
+void end_recording(Process& state) {
+  std::unique_lock lock(state.contents);
+  std::optional<Background> chore_runner = std::exchange(state.chore_runner, std::nullopt);
+  state.chores = nullptr;
+  lock.unlock();
+  if (chore_runner) chore_runner->stop(kPatience);
+  state.unusable |= !std::exchange(state.keeper, std::nullopt)->stop(kPatience);
+  if (state.mirror) std::exchange(state.mirror, std::nullopt)->stop(kMirrorPatience);
+  state.opens = 0;
+  lock.lock();
+  state.facts = nullptr;
+}
+
+void end_at_exit() {
+  Process& state = *process();
+  const std::unique_lock lock(state.opening, std::chrono::system_clock::now() + kPatience);
+  if (!lock) return;
+  state.ending = format::WriterState::exited;
+  if (state.opens > 0) end_recording(state);
+  state.unusable = true;
+}
+
+}  // namespace
+
+bool open(std::string_view probe, const format::Fields& fields) noexcept try {
+  Process& state = *process();
+  const std::scoped_lock lock(state.opening);
+  if (state.unusable) return false;
+  if (state.opens == 0) {
+    const std::string folder = recording_folder();
+    try {
+      begin_recording(state, choose_destination(folder, probe, fields), folder);
+    } catch (const std::exception& error) {
+      warn_once("disk", "cannot record in " + folder + ": " + error.what() + "; the job runs on unrecorded");
+      return false;
+    }
+  }
+  ++state.opens;
+  return true;
+} catch (const std::exception& error) {
+  warn_once("disk", error.what());
+  return false;
+}
+
+void close() noexcept {
+  Process& state = *process();
+  const std::scoped_lock lock(state.opening);
+  if (state.opens > 0 && --state.opens == 0) end_recording(state);
+}
+
+std::uint32_t state_fact(const format::Fields& fields, Holds holds) noexcept {
+  const std::uint32_t id = next_id();
+  try {
+    if (const auto facts = current_facts()) facts->state(id, fields, holds == Holds::until_retracted);
+  } catch (const std::exception&) {
+    count_dropped(1);
+  }
+  return id;
+}
+
+void retract_fact(std::uint32_t id) noexcept {
+  if (const auto facts = current_facts()) facts->retract(id);
+}
+
+void repeat(milliseconds period, std::function<void()> chore) noexcept try {
+  Process& state = *process();
+  const std::scoped_lock lock(state.contents);
+  if (!state.chores) return;
+  state.chores->add(period, std::move(chore));
+  if (!state.chore_runner) {
+    state.chore_runner.emplace("collsight chore",
+                               [chores = state.chores](bool last) { return chores->run_due(last); });
+  }
+  state.chore_runner->wake();
+} catch (const std::exception& error) {
+  warn_once("background", error.what());
+}
+
+void count_dropped(std::uint64_t events) noexcept { supply::drop(events); }
+
+}  // namespace collsight::record

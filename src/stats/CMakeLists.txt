@@ -1,1 +1,0 @@
-collsight_library(stats SOURCES chance.cpp line.cpp ratio.cpp spread.cpp summary.cpp)

@@ -1,2 +1,0 @@
-collsight_plugin(nccl-tuner-collsight exports.map SOURCES plugin.cpp rulebook.cpp steering.cpp
-  USES collsight::rules collsight::record)

@@ -1,0 +1,85 @@
+#include "worker/backends/mpi/mpi_numbers.hpp"
+
+#include "worker/backends/mpi/mpi_backend.hpp"
+#include "worker/numbers.hpp"
+
+namespace collsight::bench {
+namespace {
+
+template <class Number, Reduction kReduction>
+// NOLINTNEXTLINE(readability-non-const-parameter): MPI dictates the signature.
+void reduce_small_floats(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
+  const auto* others = static_cast<const Number*>(in);
+  auto* results = static_cast<Number*>(in_out);
+  for (int at = 0; at < *count; ++at) {
+    const auto a = static_cast<double>(others[at]);
+    const auto b = static_cast<double>(results[at]);
+    results[at] = Number(kReduction == Reduction::prod  ? a * b
+                         : kReduction == Reduction::max ? std::max(a, b)
+                         : kReduction == Reduction::min ? std::min(a, b)
+                                                        : a + b);
+  }
+}
+
+template <Reduction kReduction>
+MPI_Op own_or(MPI_Op built_in, DataType type) {
+  return with_number_type(type, [built_in]<class Number>(Number) {
+    if constexpr (std::is_class_v<Number>) {
+      static MPI_Op own = MPI_OP_NULL;
+      if (own == MPI_OP_NULL)
+        check_mpi(MPI_Op_create(reduce_small_floats<Number, kReduction>, 1, &own), "MPI_Op_create");
+      return own;
+    }
+    return built_in;
+  });
+}
+
+}  // namespace
+
+MPI_Datatype mpi_type(DataType type) {
+  if (type == DataType::float32) return MPI_FLOAT;
+  if (type == DataType::float64) return MPI_DOUBLE;
+  if (type == DataType::int8) return MPI_INT8_T;
+  if (type == DataType::int32) return MPI_INT32_T;
+  if (type == DataType::uint32) return MPI_UINT32_T;
+  if (type == DataType::int64) return MPI_INT64_T;
+  if (type == DataType::uint64) return MPI_UINT64_T;
+  return element_size(type) == 2 ? MPI_UINT16_T : MPI_UINT8_T;
+}
+
+MPI_Op mpi_reduction(DataType type, Reduction reduction) {
+  if (reduction == Reduction::prod) return own_or<Reduction::prod>(MPI_PROD, type);
+  if (reduction == Reduction::max) return own_or<Reduction::max>(MPI_MAX, type);
+  if (reduction == Reduction::min) return own_or<Reduction::min>(MPI_MIN, type);
+  return own_or<Reduction::sum>(MPI_SUM, type);
+}
+
+bool premultiply(const Call& call, int rank, int ranks, std::span<const std::byte> input,
+                 std::vector<std::byte>& scaled) {
+  const bool averages = call.reduction == Reduction::avg && !is_whole(call.type);
+  if (!averages && call.reduction != Reduction::mulsum) return false;
+  const double factor = averages ? rounded_to(call.type, 1.0 / ranks) : premultiplier(rank);
+  scaled.resize(input.size());
+  with_number_type(call.type, [&]<class Number>(Number) {
+    const auto* from = reinterpret_cast<const Number*>(input.data());
+    std::transform(from, from + input.size() / sizeof(Number), reinterpret_cast<Number*>(scaled.data()),
+                   [factor](Number value) {
+                     // Calls in place feed on their own results, which soon overflow.
+                     using Wide = std::conditional_t<std::is_integral_v<Number>, std::uint64_t, double>;
+                     return static_cast<Number>(static_cast<Wide>(value) * static_cast<Wide>(factor));
+                   });
+  });
+  return true;
+}
+
+void divide_sum(const Call& call, int ranks, std::span<std::byte> sum) {
+  if (call.reduction != Reduction::avg) return;
+  with_number_type(call.type, [&]<class Number>(Number) {
+    if constexpr (std::is_integral_v<Number>) {
+      for (Number& value : std::span(reinterpret_cast<Number*>(sum.data()), sum.size() / sizeof(Number)))
+        value = static_cast<Number>(value / static_cast<decltype(+value)>(ranks));
+    }
+  });
+}
+
+}  // namespace collsight::bench

@@ -1,0 +1,56 @@
+#include "worker/backends/mpi/mpi_world.hpp"
+
+#include <exception>
+
+#include "base/error.hpp"
+#include "probes/writer/environment.hpp"
+#include "worker/backends/mpi/mpi_backend.hpp"
+#include "worker/rank_locations.hpp"
+
+namespace collsight::bench {
+namespace {
+
+class MpiWorld final : public World {
+ public:
+  MpiWorld() {
+    int provided = 0;
+    check_mpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &provided), "MPI_Init_thread");
+    if (provided < MPI_THREAD_SERIALIZED) throw Error("this MPI serves only a process's first thread");
+    MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+    MPI_Comm_size(MPI_COMM_WORLD, &ranks_);
+    if (const int started = record::launcher_ranks().value_or(ranks_); started != ranks_) {
+      throw Error(
+          "the launcher started {} ranks but MPI sees {}; use the mpirun of the Open MPI that collsight "
+          "was built with, or srun --mpi=pmix",
+          started, ranks_);
+    }
+  }
+  MpiWorld(const MpiWorld&) = delete;
+  MpiWorld& operator=(const MpiWorld&) = delete;
+
+  ~MpiWorld() override {
+    // It would wait for the other ranks, which after an error may be waiting for this one.
+    if (std::uncaught_exceptions() == 0) MPI_Finalize();
+  }
+
+  [[nodiscard]] int ranks() const override { return ranks_; }
+  [[nodiscard]] std::vector<int> own_ranks() const override { return {rank_}; }
+  std::unique_ptr<Backend> connect(int /*rank*/) override { return duplicate_as_backend(MPI_COMM_WORLD); }
+  [[nodiscard]] Station station(int /*rank*/) const override { return host_station(); }
+
+ private:
+  int rank_ = 0;
+  int ranks_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<World> open_mpi_world() { return std::make_unique<MpiWorld>(); }
+
+std::string broadcast_text(std::string text) {
+  check_mpi(MPI_Bcast(text.data(), static_cast<int>(text.size()), MPI_CHAR, 0, MPI_COMM_WORLD), "MPI_Bcast");
+  return text;
+}
+
+}  // namespace collsight::bench

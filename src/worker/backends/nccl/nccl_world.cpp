@@ -1,0 +1,175 @@
+#include "worker/backends/nccl/nccl_world.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstdlib>
+#include <mutex>
+#include <numeric>
+
+#include "base/text.hpp"
+#include "probes/writer/environment.hpp"
+#include "worker/backends/nccl/nccl_backend.hpp"
+#include "worker/backends/nccl/relay.hpp"
+#include "worker/rank_locations.hpp"
+
+namespace collsight::bench {
+namespace {
+
+struct OpenGpu {
+  explicit OpenGpu(int ordinal) {
+    cuda.check(cuda.init(0), "cuInit");
+    device = cuda.device_numbered(ordinal);
+    cuda.check(cuda.retain_context(&context, device), "cuDevicePrimaryCtxRetain");
+    cuda.check(cuda.set_context(context), "cuCtxSetCurrent");
+  }
+
+  Cuda cuda;
+  int device = 0;
+  Cuda::Context context = nullptr;
+};
+
+Station station_on(const std::optional<OpenGpu>& gpu, const std::string& host_id) {
+  Station station = host_station();
+  if (!host_id.empty()) station.node = host_id;
+  if (!gpu) return station;
+  station.seat.device = gpu->device;
+  station.seat.pci = gpu->cuda.pci_of(gpu->device);
+  station.seat.gpu = gpu->cuda.name_of(gpu->device);
+  return station;
+}
+
+std::string nccl_library() {
+  const std::string chosen = record::variable("COLLSIGHT_NCCL_LIBRARY");
+  return chosen.empty() ? "libnccl.so.2" : chosen;
+}
+
+Nccl::UniqueId new_id(const Nccl& nccl) {
+  Nccl::UniqueId id;
+  nccl.check(nccl.unique_id(&id), "ncclGetUniqueId");
+  return id;
+}
+
+/// The id that stands for NCCL_COMM_ID's address, and is the same on every rank. Before 2.22 it begins with
+/// eight random bytes, by which ranks know each other's sockets.
+Nccl::UniqueId id_of_address(const Nccl& nccl) {
+  constexpr int kFirstWithFixedId = 22200;
+  constexpr std::string_view kShared = "collsght";
+  Nccl::UniqueId id = new_id(nccl);
+  int version = 0;
+  nccl.check(nccl.get_version(&version), "ncclGetVersion");
+  if (version < kFirstWithFixedId) std::ranges::copy(kShared, id.bytes.begin());
+  return id;
+}
+
+int setting_or(const char* name, int fallback) {
+  return to_number<int>(record::variable(name)).value_or(fallback);
+}
+
+std::vector<int> ranks_from(int first, std::size_t count) {
+  std::vector<int> ranks(count);
+  std::iota(ranks.begin(), ranks.end(), first);
+  return ranks;
+}
+
+/// Each rank has a GPU of its own, or at least a process of its own.
+class ProcessWorld final : public World {
+ public:
+  [[nodiscard]] int ranks() const override { return record::launcher_ranks().value_or(1) * held_; }
+  [[nodiscard]] std::vector<int> own_ranks() const override { return ranks_from(first_, gpus_.size()); }
+
+  std::unique_ptr<Backend> connect(int rank) override {
+    const auto own = static_cast<std::size_t>(rank - first_);
+    std::unique_lock lock(mutex_);
+    const int device =
+        setting_or("COLLSIGHT_FIRST_DEVICE", 0) + setting_or("COLLSIGHT_DEVICE", 0) + rank - first_;
+    const OpenGpu& gpu = gpus_.at(own) ? *gpus_[own] : gpus_[own].emplace(device);
+    const Nccl& nccl = nccl_ ? *nccl_ : nccl_.emplace(SharedLibrary(nccl_library()));
+    const std::size_t number = connects_[own]++;
+    if (number == ids_.size()) std::ranges::copy(agreed_ids(nccl), std::back_inserter(ids_));
+    const NcclSeat seat{rank, ranks(), gpu.device, gpu.context, ids_[number]};
+    lock.unlock();
+    return connect_nccl(gpu.cuda, nccl, seat);
+  }
+
+  [[nodiscard]] Station station(int rank) const override {
+    return station_on(gpus_.at(static_cast<std::size_t>(rank - first_)), record::variable("NCCL_HOSTID"));
+  }
+
+ private:
+  [[nodiscard]] std::vector<Nccl::UniqueId> agreed_ids(const Nccl& nccl) const {
+    const std::string relay = record::variable("COLLSIGHT_MPI_RELAY");
+    if (relay.empty()) return {id_of_address(nccl)};
+    std::vector<Nccl::UniqueId> ids(
+        static_cast<std::size_t>(std::max(setting_or("COLLSIGHT_CONNECTS", 1), 1)));
+    if (first_ == 0) std::ranges::generate(ids, [&nccl] { return new_id(nccl); });
+    return relay_ids(relay, std::move(ids));
+  }
+
+  int held_ = std::max(setting_or("COLLSIGHT_PROCESS_RANKS", 1), 1);
+  int first_ = record::launcher_rank().value_or(0) * held_;
+  std::mutex mutex_;
+  std::vector<std::optional<OpenGpu>> gpus_{static_cast<std::size_t>(held_)};
+  std::optional<Nccl> nccl_;
+  std::vector<std::size_t> connects_ = std::vector<std::size_t>(gpus_.size());  ///< By rank.
+  std::vector<Nccl::UniqueId> ids_;                                             ///< By communicator.
+};
+
+/// Each rank has its own copy of NCCL, which takes itself for another host's.
+class ThreadWorld final : public World {
+ public:
+  explicit ThreadWorld(int ranks) : copies_(static_cast<std::size_t>(ranks)), connects_(copies_.size()) {}
+
+  [[nodiscard]] int ranks() const override { return static_cast<int>(copies_.size()); }
+  [[nodiscard]] std::vector<int> own_ranks() const override { return ranks_from(0, copies_.size()); }
+  [[nodiscard]] Station station(int rank) const override { return station_on(gpu_, posed_host(rank)); }
+
+  std::unique_ptr<Backend> connect(int rank) override {
+    const auto own = static_cast<std::size_t>(rank);
+    std::unique_lock lock(mutex_);
+    if (!copies_.at(own)) load_copy(rank);
+    // Nobody may read the environment while the last ranks still change it.
+    all_loaded_.wait(lock, [this] { return loaded_ == copies_.size(); });
+    const std::size_t number = connects_[own]++;
+    if (number == ids_.size()) ids_.push_back(new_id(*copies_[own]));
+    const NcclSeat seat{rank, ranks(), gpu_->device, gpu_->context, ids_[number]};
+    lock.unlock();
+    return connect_nccl(gpu_->cuda, *copies_[own], seat);
+  }
+
+ private:
+  static std::string posed_host(int rank) { return fmt::format("rank{}", rank); }
+
+  /// A copy reads NCCL_HOSTID once, as it makes its first communicator. This runs on the rank's own thread,
+  /// so that the threads that NCCL starts then are that rank's.
+  void load_copy(int rank) {
+    if (!gpu_) gpu_.emplace(setting_or("COLLSIGHT_FIRST_DEVICE", 0));
+    gpu_->cuda.check(gpu_->cuda.set_context(gpu_->context), "cuCtxSetCurrent");
+    const Nccl& nccl =
+        copies_[static_cast<std::size_t>(rank)].emplace(SharedLibrary::private_copy(nccl_library()));
+    ::setenv("NCCL_HOSTID", posed_host(rank).c_str(), 1);
+    Nccl::Comm alone = nullptr;
+    nccl.check(nccl.init_rank(&alone, 1, new_id(nccl), 0), "ncclCommInitRank");
+    nccl.check(nccl.destroy(alone), "ncclCommDestroy");
+    if (++loaded_ == copies_.size()) all_loaded_.notify_all();
+  }
+
+  std::mutex mutex_;
+  std::condition_variable all_loaded_;
+  std::size_t loaded_ = 0;
+  std::optional<OpenGpu> gpu_;
+  std::vector<std::optional<Nccl>> copies_;
+  std::vector<std::size_t> connects_;  ///< By rank.
+  std::vector<Nccl::UniqueId> ids_;    ///< By communicator.
+};
+
+}  // namespace
+
+std::unique_ptr<World> open_nccl_world() {
+  const int threads = setting_or("COLLSIGHT_THREAD_RANKS", 0);
+  if (threads > 0) return std::make_unique<ThreadWorld>(threads);
+  if (!record::launcher_ranks())
+    throw Error("no rank was given; this program is a worker that collsight starts");
+  return std::make_unique<ProcessWorld>();
+}
+
+}  // namespace collsight::bench

@@ -1,0 +1,180 @@
+#include "worker/pair_pass.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+#include <set>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "model/pairs.hpp"
+#include "worker/injector.hpp"
+#include "worker/plan.hpp"
+#include "worker/rank_locations.hpp"
+#include "worker/task.hpp"
+#include "worker/worker.hpp"
+
+namespace collsight::bench {
+namespace {
+
+constexpr std::string_view kPairsWord = "--pairs";
+constexpr std::size_t kPairsArguments = 5;
+/// NCCL keeps buffers of some megabytes on the GPU for every peer that a rank has talked to.
+constexpr std::size_t kMostRounds = 63;
+constexpr int kSamplesEachVisit = 3;
+/// A round is repeated while one of its links takes this many times the usual: less than any that is named.
+constexpr double kSuspectTime = 1.3;
+/// The fewest repeats come whatever the time, so that no link is named on one visit; the rest are for chance
+/// stalls, which can last through several.
+constexpr int kFewestRepeats = 1;
+constexpr int kMostRepeats = 12;
+constexpr int kRepeatsShareOfLimit = 4;
+
+class Pairing {
+ public:
+  Pairing(const PairPass& pass, Backend& world, ProgressLog& progress, std::size_t series_done)
+      : pass_(pass), world_(world), progress_(progress), series_done_(series_done) {}
+
+  PairTimes run(std::span<const Station> stations) {
+    for (const Station& station : stations) hosts_.push_back(station.seat.host);
+    align();
+    world_.reserve(pass_.size);
+    std::vector<int> rounds = pair_rounds(world_.ranks());
+    rounds.resize(std::min(rounds.size(), kMostRounds));
+    for (std::size_t at = 0; at < rounds.size() && elapsed_ <= pass_.time_limit; ++at) {
+      progress_.begin_series(series_done_, fmt::format("pairs, round {} of {}", at + 1, rounds.size()));
+      visit(rounds[at]);
+    }
+    const Nanos deadline = elapsed_ + pass_.time_limit / kRepeatsShareOfLimit;
+    for (int repeat = 0; repeat < kMostRepeats; ++repeat) {
+      for (const int round : suspect_rounds()) {
+        if (repeat < kFewestRepeats || elapsed_ <= deadline) visit(round);
+      }
+    }
+    return times();
+  }
+
+ private:
+  void align() {
+    progress_.count_call();
+    world_.align();
+  }
+
+  [[nodiscard]] Call message(bool sends, int peer) const {
+    return {.collective = sends ? Collective::send : Collective::recv,
+            .count = pass_.size / sizeof(float),
+            .peer = peer};
+  }
+
+  /// The sender says that it is there, and the receiver that its clock runs. Otherwise a late sender would
+  /// make the link look slow, and a late receiver, with the message waiting in buffers, far too fast.
+  void pass_message(bool sends, int partner) {
+    for (const bool speaks : {sends, !sends}) {
+      Call word = message(speaks, partner);
+      word.count = 1;
+      world_.launch(word);
+    }
+    world_.enqueue(message(sends, partner));
+  }
+
+  /// Every rank counts the same calls, with a partner or without, so that the watch can tell who is behind.
+  void visit(int round) {
+    const int partner = world_.rank() ^ round;
+    const bool paired = partner < world_.ranks();
+    // Connecting may wait for every kernel on the GPU, so none may be waiting for a rank that still connects.
+    align();
+    progress_.count_call();
+    if (paired) world_.launch_together(std::array{message(true, partner), message(false, partner)});
+    world_.wait();
+    align();
+    for (int sample = 0; sample < 2 * kSamplesEachVisit; ++sample) {
+      progress_.count_call();
+      // Unlike `align`, this lets all pairs start within microseconds. In even samples the lower rank sends.
+      world_.launch({.collective = Collective::barrier});
+      if (paired) pass_message((world_.rank() < partner) == (sample % 2 == 0), partner);
+    }
+    std::vector<double> told(std::size_t{2} * kSamplesEachVisit);
+    std::ranges::transform(world_.take_times(), told.begin(), to_us);
+    told.push_back(to_us(std::chrono::steady_clock::now() - began_));
+    progress_.count_call();
+    keep(round, world_.gather(told), told.size());
+  }
+
+  void keep(int round, const std::vector<double>& all, std::size_t each) {
+    const auto told = [&](int rank, std::size_t at) {
+      return all.at(static_cast<std::size_t>(rank) * each + at);
+    };
+    elapsed_ = from_us(told(0, each - 1));
+    for (int sender = 0; sender < world_.ranks(); ++sender) {
+      const int receiver = sender ^ round;
+      if (receiver >= world_.ranks()) continue;
+      PairTime& link =
+          links_.try_emplace({sender, receiver}, PairTime{sender, receiver, HUGE_VAL}).first->second;
+      for (std::size_t at = sender < receiver ? 0 : 1; at + 1 < each; at += 2, ++link.samples) {
+        // A sender may be done once its data is in a buffer, so the longer time is the message's.
+        link.time_us = std::min(link.time_us, std::max({told(sender, at), told(receiver, at), kShortestUs}));
+      }
+    }
+  }
+
+  [[nodiscard]] PairTimes times() const {
+    PairTimes times{pass_.size, hosts_};
+    for (const auto& [ends, link] : links_) times.links.push_back(link);
+    return times;
+  }
+
+  /// The whole round is repeated, because a pair alone would not share its network card as the others did.
+  [[nodiscard]] std::set<int> suspect_rounds() const {
+    const PairTimes all = times();
+    const std::array<double, 2> usual = usual_times_us(all);
+    std::set<int> rounds;
+    for (const PairTime& link : all.links) {
+      if (link.time_us > kSuspectTime * usual[all.crosses_hosts(link) ? 1 : 0])
+        rounds.insert(link.sender ^ link.receiver);
+    }
+    return rounds;
+  }
+
+  static constexpr double kShortestUs = 0.01;
+
+  const PairPass& pass_;
+  Backend& world_;
+  ProgressLog& progress_;
+  std::size_t series_done_;
+  std::vector<std::string> hosts_;
+  std::map<std::pair<int, int>, PairTime> links_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  Nanos elapsed_{};  ///< Rank 0's, so that all stop together.
+};
+
+}  // namespace
+
+std::vector<std::string> to_arguments(const PairPass& pass) {
+  return {std::string(kPairsWord), std::to_string(pass.size), std::to_string(pass.time_limit.count()),
+          pass.file, pass.scratch};
+}
+
+bool serve_pairs(std::span<const std::string> arguments, World& world) {
+  if (arguments.size() < kPairsArguments || arguments[0] != kPairsWord) return false;
+  const PairPass pass{parse_bytes(arguments[1]), Nanos{to_number<std::int64_t>(arguments[2]).value_or(0)},
+                      arguments[3], arguments[4]};
+  const Plan plan = plan_from_arguments(arguments.subspan(kPairsArguments));
+  run_worker(arguments.subspan(kPairsArguments), world);
+
+  ::setenv("COLLSIGHT_DIR", pass.scratch.c_str(), 1);
+  ::setenv("COLLSIGHT_LEVEL", "ops", 1);
+  run_errand(plan.progress, world, [&](Backend& backend, ProgressLog& progress) {
+    const int rank = backend.rank();
+    const std::vector<Station> stations = gather_stations(world.station(rank), backend);
+    Injector injector(world, backend);
+    for (const Fault& fault : plan.faults) {
+      if (fault.kind == FaultKind::slow_link) injector.start(fault);
+    }
+    const PairTimes times = Pairing(pass, backend, progress, count_series(plan, world.ranks())).run(stations);
+    if (rank == 0) write_pair_times(pass.file, times);
+  });
+  return true;
+}
+
+}  // namespace collsight::bench

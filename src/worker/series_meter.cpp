@@ -1,0 +1,188 @@
+#include "worker/series_meter.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/stats/summary.hpp"
+#include "worker/stopping.hpp"
+
+namespace collsight::bench {
+namespace {
+
+/// A clock that did not tick still saw some time pass, and a bandwidth divides by it.
+constexpr double kClockTickUs = 0.001;
+/// Single calls, and those for the dispatch overhead, each add at most this share to a series' calls.
+constexpr double kExtraShare = 0.25;
+constexpr double kFewestExtraCalls = 3;
+constexpr double kMostDispatchCalls = 30;
+
+/// What each rank tells the others of its result.
+enum ToldWrong : std::size_t { kWrongElements, kFirstWrong, kWrongSource };
+
+double to_tick(double us) { return std::max(std::round(us * 1e3) / 1e3, kClockTickUs); }
+
+/// A group's value at each place of its members' lists.
+std::vector<double> combined(const std::vector<std::vector<double>>& by_rank, const std::vector<int>& members,
+                             OverRanks how) {
+  std::vector<double> values = by_rank[static_cast<std::size_t>(members.front())];
+  for (const int member : std::span(members).subspan(1)) {
+    std::ranges::transform(values, by_rank[static_cast<std::size_t>(member)], values.begin(),
+                           [how](double all, double one) {
+                             return how == OverRanks::mean    ? all + one
+                                    : how == OverRanks::least ? std::min(all, one)
+                                    : how == OverRanks::most  ? std::max(all, one)
+                                                              : all;
+                           });
+  }
+  for (double& value : values)
+    value = to_tick(value / static_cast<double>(how == OverRanks::mean ? members.size() : 1));
+  return values;
+}
+
+void extend(std::vector<double>& values, const std::vector<double>& more) {
+  values.insert(values.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+SeriesMeter::SeriesMeter(const Stage& stage, Backend& world, Backend* group, Injector& injector,
+                         ProgressLog& progress)
+    : stage_(stage),
+      method_(stage.method),
+      groups_(groups_of(stage, world.ranks())),
+      world_(world),
+      group_(group),
+      injector_(injector),
+      progress_(progress),
+      sampler_(stage.method, world, group, injector, progress) {
+  if (group != nullptr) data_.emplace(*group, 0);
+}
+
+std::vector<Series> SeriesMeter::measure(const Step& step) {
+  const Call call = call_of(step, stage_, group_ == nullptr ? 1 : group_->ranks());
+  const int checks = has_defined_result(call) ? method_.checks : 0;
+  // Where all calls write the same result to the same place, the timed ones can be checked themselves.
+  const bool checks_timed = checks > 0 && !call.in_place && !method_.rotates;
+  std::vector<Series> series(groups_.size());
+
+  const double call_us = warm_up(call);
+  if (checks_timed && data_) data_->clear(call);
+  take_samples(series, call_us, call_of(step, stage_, world_.ranks()).count > 0);
+  WrongResult wrong = checks_timed ? verify(call) : WrongResult{};
+  take_extras(series, call_us);
+  for (int check = checks_timed ? 1 : 0; check < checks; ++check) {
+    if (data_) data_->clear(call);
+    sampler_.align();
+    sampler_.call_for_check();
+    if (wrong.elements == 0) wrong = verify(call);
+  }
+  if (checks > 0) share_wrong(series, wrong);
+  return series;
+}
+
+SeriesMeter::ByRank SeriesMeter::share(std::vector<double> own) {
+  own.push_back(to_us(std::chrono::steady_clock::now() - began_));
+  if (method_.diagnosed) sampler_.align();
+  progress_.count_call();
+  const std::vector<double> all = world_.gather(own);
+  elapsed_ = from_us(all.at(own.size() - 1));
+  ByRank by_rank;
+  for (auto from = all.begin(); from != all.end(); from += std::ssize(own))
+    by_rank.emplace_back(from, from + std::ssize(own) - 1);
+  return by_rank;
+}
+
+/// Gives the time of one call on the slowest rank.
+double SeriesMeter::warm_up(const Call& call) {
+  const Bytes room = buffer_size(stage_);
+  sampler_.choose(call, room);
+  if (data_) data_->fill(call, method_.rotates ? room : call.offset + size_of(call, group_->ranks()));
+  sampler_.align();
+  // The first call also connects the ranks and wakes their threads. Connecting may wait for every kernel on
+  // the GPU, so no rank goes on until all have.
+  sampler_.warm_up(std::max(method_.warm_ups, 1));
+  sampler_.align();
+  return std::ranges::max(share({sampler_.warm_up(1)})).front();
+}
+
+void SeriesMeter::take_samples(std::vector<Series>& series, double call_us, bool has_elements) {
+  const int iterations = batch_length(method_, call_us);
+  const int calls = iterations * method_.grouped * std::max(method_.graph_launches, 1);
+  const Nanos began = elapsed_;
+  std::vector<double> own;
+  std::vector<double> own_enqueues;
+  for (int count = first_samples(method_, call_us * calls); count > 0;) {
+    const Sampler::Batches taken = method_.timing == Timing::host
+                                       ? sampler_.batches(count, iterations)
+                                       : Sampler::Batches{sampler_.single_iterations(count, method_.timing)};
+    extend(own, taken.until_ended);
+    extend(own_enqueues, taken.until_returned);
+    const ByRank times = share(taken.until_ended);
+    std::optional<double> precision;
+    for (std::size_t group = 0; group < groups_.size(); ++group) {
+      extend(series[group].times_us, combined(times, groups_[group], method_.over_ranks));
+      precision = std::max(precision, precision_of(series[group].times_us));
+    }
+    count = further_samples(method_, static_cast<int>(own.size()), precision, elapsed_ - began);
+  }
+
+  const ByRank medians = share({median(own), own_enqueues.empty() ? 0 : median(own_enqueues)});
+  for (std::size_t group = 0; group < groups_.size(); ++group) {
+    if (method_.timing == Timing::kernel && std::ranges::max(series[group].times_us) <= kClockTickUs &&
+        has_elements)
+      throw Error(
+          "the profiler saw no kernel: CUPTI is too old for this GPU, or NCCL used none; time by events");
+    series[group].calls_per_sample = calls;
+    for (const int member : groups_[group])
+      series[group].rank_times_us.push_back(to_tick(medians[static_cast<std::size_t>(member)].front()));
+    if (!own_enqueues.empty())
+      series[group].enqueue_us = combined(medians, groups_[group], OverRanks::first).back();
+  }
+}
+
+void SeriesMeter::take_extras(std::vector<Series>& series, double call_us) {
+  const double iterations =
+      static_cast<double>(series.front().times_us.size()) * batch_length(method_, call_us);
+  const auto affordable = [iterations](double most) {
+    return static_cast<int>(std::min(std::max(iterations * kExtraShare, kFewestExtraCalls), most));
+  };
+  if (method_.single_calls > 0 && method_.timing == Timing::host) {
+    const int count = method_.precision > 0 ? affordable(method_.single_calls) : method_.single_calls;
+    const ByRank times = share(sampler_.single_iterations(count, Timing::events));
+    for (std::size_t group = 0; group < groups_.size(); ++group)
+      series[group].call_times_us = combined(times, groups_[group], OverRanks::most);
+  }
+  if (method_.dispatch) {
+    const ByRank excesses = share({sampler_.dispatch(affordable(kMostDispatchCalls), method_.timing)});
+    for (std::size_t group = 0; group < groups_.size(); ++group)
+      series[group].dispatch_us = combined(excesses, groups_[group], OverRanks::mean).front();
+  }
+}
+
+WrongResult SeriesMeter::verify(const Call& call) {
+  if (!data_) return {};
+  if (injector_.spoils_data()) data_->spoil(call);
+  return data_->verify(call);
+}
+
+void SeriesMeter::share_wrong(std::vector<Series>& series, const WrongResult& own) {
+  const ByRank all = share({static_cast<double>(own.elements), static_cast<double>(own.first),
+                            static_cast<double>(own.source.value_or(-1))});
+  for (std::size_t group = 0; group < groups_.size(); ++group) {
+    std::uint64_t total = 0;
+    for (const int member : groups_[group]) {
+      const std::vector<double>& told = all[static_cast<std::size_t>(member)];
+      if (told[kWrongElements] == 0) continue;
+      WrongResult& result = series[group].wrong_results.emplace_back(
+          WrongResult{member, static_cast<std::uint64_t>(told[kWrongElements]),
+                      static_cast<std::uint64_t>(told[kFirstWrong])});
+      if (told[kWrongSource] >= 0)
+        result.source = groups_[group].at(static_cast<std::size_t>(told[kWrongSource]));
+      total += result.elements;
+    }
+    series[group].wrong = total;
+  }
+}
+
+}  // namespace collsight::bench

@@ -1,0 +1,46 @@
+// Takes one series of each group: warm-up, samples until there are enough, and the check of the results.
+#pragma once
+
+#include "worker/data_check.hpp"
+#include "worker/plan.hpp"
+#include "worker/sampler.hpp"
+
+namespace collsight::bench {
+
+/// Every rank of the job has one, also a rank in no group, and all get the same series.
+class SeriesMeter {
+ public:
+  /// `group` is this rank's communicator, with its buffers reserved, or null.
+  SeriesMeter(const Stage& stage, Backend& world, Backend* group, Injector& injector, ProgressLog& progress);
+
+  /// One for each group. They have their times and checks, and say nothing yet of what was measured.
+  std::vector<Series> measure(const Step& step);
+
+  /// Since the stage began. The same on every rank, so that all stop together.
+  [[nodiscard]] Nanos elapsed() const { return elapsed_; }
+
+ private:
+  /// By rank of the job.
+  using ByRank = std::vector<std::vector<double>>;
+
+  ByRank share(std::vector<double> own);
+  double warm_up(const Call& call);
+  void take_samples(std::vector<Series>& series, double call_us, bool has_elements);
+  void take_extras(std::vector<Series>& series, double call_us);
+  WrongResult verify(const Call& call);
+  void share_wrong(std::vector<Series>& series, const WrongResult& own);
+
+  const Stage& stage_;
+  const Method& method_;
+  std::vector<std::vector<int>> groups_;
+  Backend& world_;
+  Backend* group_;
+  Injector& injector_;
+  ProgressLog& progress_;
+  Sampler sampler_;
+  std::optional<DataCheck> data_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  Nanos elapsed_{};
+};
+
+}  // namespace collsight::bench

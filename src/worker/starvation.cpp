@@ -1,0 +1,77 @@
+#include "worker/starvation.hpp"
+
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "worker/backend.hpp"
+
+namespace collsight::bench {
+namespace {
+
+/// A thread that wakes from sleep is favoured over one rival, but must still take turns with three.
+constexpr int kBusyThreads = 3;
+
+std::vector<int> nccl_threads_of(int rank) {
+  std::vector<int> threads;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+    std::string name;
+    std::getline(std::ifstream(task.path() / "comm"), name);
+    const int thread = to_number<int>(task.path().filename().string()).value_or(0);
+    if (thread != ::syscall(SYS_gettid) && (name.starts_with("NCCL") || name == rank_thread_name(rank))) {
+      threads.push_back(thread);
+    }
+  }
+  return threads;
+}
+
+/// The last one, because interrupts and housekeeping favour the first.
+cpu_set_t one_allowed_cpu() {
+  cpu_set_t allowed;
+  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    throw Error("starved-proxy: cannot read the allowed CPUs: {}", last_system_error());
+  }
+  std::size_t cpu = CPU_SETSIZE - 1;
+  while (!CPU_ISSET(cpu, &allowed)) --cpu;
+  CPU_ZERO(&allowed);
+  CPU_SET(cpu, &allowed);
+  return allowed;
+}
+
+}  // namespace
+
+Starvation::Starvation(int rank) {
+  const cpu_set_t cpu = one_allowed_cpu();
+  for (const int thread : nccl_threads_of(rank)) {
+    cpu_set_t before;
+    if (::sched_getaffinity(thread, sizeof before, &before) == 0 &&
+        ::sched_setaffinity(thread, sizeof cpu, &cpu) == 0) {
+      pinned_.emplace_back(thread, before);
+    }
+  }
+  if (pinned_.empty()) throw Error("starved-proxy: found no thread of NCCL's that can be pinned");
+  for (int count = 0; count < kBusyThreads; ++count) {
+    busy_.emplace_back([this, cpu](const std::stop_token& stop) {
+      ::pthread_setname_np(::pthread_self(), "busy");
+      ::sched_setaffinity(0, sizeof cpu, &cpu);
+      for (auto began = std::chrono::steady_clock::now(); !stop.stop_requested();) {
+        const Nanos burst = burst_;
+        if (burst == Nanos{} || std::chrono::steady_clock::now() - began < burst) continue;
+        std::this_thread::sleep_for(std::chrono::milliseconds{1});
+        began = std::chrono::steady_clock::now();
+      }
+    });
+  }
+}
+
+Starvation::~Starvation() {
+  for (const auto& [thread, before] : pinned_) ::sched_setaffinity(thread, sizeof before, &before);
+}
+
+}  // namespace collsight::bench

@@ -1,0 +1,1 @@
+collsight_folder(bench USES collsight::worker collsight::launch collsight::trace)

@@ -1,0 +1,1 @@
+collsight_folder(campaign USES collsight::bench)

@@ -1,0 +1,57 @@
+// A whole cluster's cost tables, in rounds that each run under a launcher.
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "launch/launcher.hpp"
+#include "workflows/campaign/table_plan.hpp"
+
+namespace collsight::campaign {
+
+/// What is left out comes from NNODES, NPROC, NODE_RANK, MASTER_ADDR, MASTER_PORT and QUICK.
+struct CampaignWishes {
+  std::optional<launch::LauncherKind> launcher;
+  std::vector<std::string> launcher_arguments;
+  std::optional<int> nodes;
+  std::optional<int> per_node;
+  std::optional<int> node_rank;
+  std::string master_address;
+  std::optional<int> master_port;
+  bool quick = false;
+  std::vector<std::string> passed_on;  ///< Options for each round's `collsight bench`.
+};
+
+struct Round {
+  std::vector<Collective> collectives;
+  std::vector<std::string> command;
+  std::size_t rows = 0;
+  std::size_t known_rows = 0;  ///< That the tables have already.
+  std::filesystem::path log;
+};
+
+struct Campaign {
+  std::optional<launch::LauncherKind> launcher;  ///< None on one node, where collsight starts the ranks.
+  int nodes = 0;
+  int per_node = 0;
+  std::optional<int> node_rank;  ///< Under torchrun, where every node runs the campaign.
+  TableWishes tables;            ///< With the campaign's defaults.
+  TablePlan plan;
+  std::vector<Round> rounds;
+};
+
+/// `count_gpus` is for the ranks on a node, if nothing else says. Refuses a plan that is empty or cannot run.
+Campaign plan_campaign(const CampaignWishes& wishes, TableWishes tables,
+                       const std::function<int()>& count_gpus);
+
+struct RoundResult {
+  std::optional<launch::Exit> exit;  ///< None if the tables had all its rows.
+  std::size_t missing_rows = 0;
+
+  [[nodiscard]] bool failed() const { return exit && !exit->clean(); }
+};
+
+/// On an interruption it asks the launcher to end its ranks, and returns.
+RoundResult run_round(const Campaign& campaign, const Round& round);
+
+}  // namespace collsight::campaign

@@ -1,0 +1,1 @@
+collsight_folder(check USES collsight::bench collsight::diagnose)

@@ -1,0 +1,73 @@
+#include "workflows/check/options.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "workflows/bench/feasibility.hpp"
+
+namespace collsight::check {
+namespace {
+
+using bench::FaultKind;
+using launch::BackendKind;
+
+constexpr Bytes kUsualSmallest = 64;
+constexpr Bytes kSizeFactor = 4;
+/// Each is well past the size at which its transport reaches full bandwidth.
+constexpr Bytes kLargestOverLoopback = Bytes{4} << 20U;
+constexpr Bytes kLargestOnSharedGpu = Bytes{16} << 20U;
+constexpr Bytes kLargestOnOwnGpus = Bytes{256} << 20U;
+
+/// A series takes as many samples as fit in its time, so that a sweep of some fifty takes seconds. Six are
+/// the fewest that bound a median with a chance of 95%. NCCL keeps the times of only 64 kernels a channel for
+/// its profiler, so no more may be queued at once.
+constexpr bench::Method kCheckMethod{.timing = Timing::events,
+                                     .precision = 0,
+                                     .fewest_samples = 6,
+                                     .most_samples = 50,
+                                     .series_time = std::chrono::milliseconds{150},
+                                     .checks = 2,
+                                     .rotates = false,
+                                     .memory = bench::Memory::plain,
+                                     .diagnosed = true};
+
+std::vector<Bytes> sizes_for(const CheckOptions& options, const launch::Placement& placement) {
+  const Bytes usual_largest = placement.backend == BackendKind::mpi ? kLargestOverLoopback
+                              : placement.sharing                   ? kLargestOnSharedGpu
+                                                                    : kLargestOnOwnGpus;
+  const Bytes largest = options.largest.value_or(std::max(usual_largest, options.smallest.value_or(0)));
+  const Bytes smallest = options.smallest.value_or(std::min(kUsualSmallest, largest));
+  if (smallest == 0 || smallest > largest) {
+    throw Error("sizes from {} to {}: --min-bytes must be above 0 and at most --max-bytes",
+                show_bytes(smallest), show_bytes(largest));
+  }
+  std::vector<Bytes> sizes{smallest};
+  while (sizes.back() < largest) {
+    sizes.push_back(sizes.back() > largest / kSizeFactor ? largest : sizes.back() * kSizeFactor);
+  }
+  return sizes;
+}
+
+}  // namespace
+
+bench::Plan plan_check(const CheckOptions& options, const launch::Placement& placement) {
+  const std::vector<Bytes> sizes = sizes_for(options, placement);
+  bench::Plan plan{.stages = {{.collectives = options.collectives, .sizes = sizes, .method = kCheckMethod}},
+                   .time_limit = options.time_limit,
+                   .faults = options.faults};
+  measure::require_memory(sizes.back(), placement, "--max-bytes");
+  if (count_series(plan, placement.ranks) == 0) {
+    throw Error("{} is too small to give each of {} ranks an element; raise --max-bytes",
+                show_bytes(sizes.back()), placement.ranks);
+  }
+  measure::require_faults(plan.faults, placement, placement.ranks, options.timeout);
+  for (const bench::Fault& fault : plan.faults) {
+    const bool below_kernels = fault.kind == FaultKind::slow_link || fault.kind == FaultKind::starved_proxy;
+    if (below_kernels && options.level != format::Level::steps)
+      throw Error("--inject {}: only --level steps can show it", show_fault(fault));
+  }
+  require_testable(options.thresholds, plan.stages.front(), placement.ranks);
+  return plan;
+}
+
+}  // namespace collsight::check

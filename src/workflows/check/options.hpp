@@ -1,0 +1,33 @@
+// What a user can ask of `check`, and the sweep that follows from it.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "launch/placement.hpp"
+#include "probes/format/level.hpp"
+#include "worker/plan.hpp"
+#include "workflows/check/thresholds.hpp"
+
+namespace collsight::check {
+
+struct CheckOptions {
+  launch::Wishes wishes;
+  std::filesystem::path folder;  ///< Empty for a new one.
+  std::vector<Collective> collectives{Collective::all_reduce, Collective::all_gather,
+                                      Collective::reduce_scatter, Collective::all_to_all};
+  std::optional<Bytes> smallest;
+  std::optional<Bytes> largest;
+  std::vector<bench::Fault> faults;
+  format::Level level = format::Level::steps;
+  Nanos timeout = std::chrono::seconds{15};     ///< With no rank moving.
+  Nanos time_limit = std::chrono::seconds{30};  ///< Of the sweep.
+  bool pairwise = true;
+  Thresholds thresholds;
+};
+
+/// Refuses what cannot work, before any rank starts. It leaves the plan's files empty.
+bench::Plan plan_check(const CheckOptions& options, const launch::Placement& placement);
+
+}  // namespace collsight::check

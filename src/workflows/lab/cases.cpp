@@ -1,0 +1,109 @@
+#include "workflows/lab/cases.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace collsight::lab {
+namespace {
+
+bool is_variable(std::string_view key) { return !key.empty() && key[0] >= 'A' && key[0] <= 'Z'; }
+
+/// In a case or a factor, a key that begins with a capital is an environment variable.
+void apply_to_case(Setup& setup, const Node& entry) {
+  if (is_variable(entry.key)) return apply_variable(setup, entry);
+  if (!apply_key(setup, entry)) throw unknown_key(entry);
+}
+
+void require_few(const Node& node, std::size_t cases) {
+  if (cases == 0) throw node.error("it is empty");
+  if (cases > kMostCases) throw node.error(fmt::format("{} cases; a study may have {}", cases, kMostCases));
+}
+
+std::vector<Case> named_cases(const Node& table, const Setup& shared) {
+  require_few(table, table.entries().size());
+  std::vector<Case> cases;
+  for (const Node& entry : table.entries()) {
+    if (entry.key.empty() || printable(entry.key) != entry.key)
+      throw entry.error("a case needs a plain name");
+    Case& made = cases.emplace_back(Case{.name = entry.key, .setup = shared});
+    for (const Node& key : entry.entries()) apply_to_case(made.setup, key);
+  }
+  return cases;
+}
+
+std::string level_name(const Node& level) {
+  if (is_variable(level.key) && level.kind == Node::Kind::flag) return "unset";
+  return level.scalar().empty() ? "empty" : printable(level.scalar());
+}
+
+/// The cases of a lone factor are named by their levels, and others as "size=1M ranks=2".
+std::vector<Case> crossed(const std::vector<Case>& cases, const Node& factor, bool lone) {
+  require_few(factor, cases.size() * factor.items().size());
+  std::set<std::string> levels;
+  for (const Node& level : factor.items()) {
+    if (!levels.insert(level_name(level)).second) throw level.error(level_name(level) + " is there twice");
+  }
+  std::vector<Case> all;
+  for (const Case& each : cases) {
+    for (const Node& level : factor.items()) {
+      Case& made = all.emplace_back(each);
+      apply_to_case(made.setup, level);
+      made.factors[factor.key] = level_name(level);
+      made.name += (made.name.empty() ? "" : " ") + (lone ? "" : factor.key + "=") + level_name(level);
+    }
+  }
+  return all;
+}
+
+/// How many letters must be added, dropped or changed to turn one word into the other.
+std::size_t edits_between(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> edits(to.size() + 1);
+  for (std::size_t at = 0; at < edits.size(); ++at) edits[at] = at;
+  for (const char letter : from) {
+    std::size_t diagonal = edits[0]++;
+    for (std::size_t at = 1; at < edits.size(); ++at) {
+      const std::size_t changed = diagonal + (letter == to[at - 1] ? 0 : 1);
+      diagonal = edits[at];
+      edits[at] = std::min({changed, edits[at] + 1, edits[at - 1] + 1});
+    }
+  }
+  return edits.back();
+}
+
+}  // namespace
+
+std::vector<Case> read_cases(const Node& part, const Setup& shared) {
+  const Node* named = part.find("cases");
+  std::vector<Case> cases =
+      named != nullptr ? named_cases(*named, shared) : std::vector{Case{.setup = shared}};
+  if (const Node* factors = part.find("factors")) {
+    for (const Node& factor : factors->entries())
+      cases = crossed(cases, factor, named == nullptr && factors->entries().size() == 1);
+  }
+  if (cases.front().name.empty()) cases.front().name = "default";
+  // The socket probe is in all the cases or in none, so that it is no hidden factor.
+  const bool delays =
+      std::ranges::any_of(cases, [](const Case& each) { return each.setup.delay_us.has_value(); });
+  for (Case& each : cases) {
+    if (delays && !each.setup.delay_us) each.setup.delay_us = 0;
+    validate(each.setup);
+  }
+  return cases;
+}
+
+Error unknown_key(const Node& entry, std::span<const std::string_view> others) {
+  constexpr std::size_t kMostEdits = 2;
+  std::vector<std::string> keys = setup_keys();
+  keys.insert(keys.begin(), others.begin(), others.end());
+  const std::string typed = lowered(entry.key);
+  const std::string nearest =
+      std::ranges::min(keys, {}, [&typed](const std::string& key) { return edits_between(typed, key); });
+  if (edits_between(typed, nearest) <= kMostEdits)
+    return entry.error("unknown key; did you mean " + nearest + "?");
+  if (is_variable(entry.key))
+    return entry.error("unknown key; a variable is set as environment." + entry.key);
+  return entry.error("unknown key; here there are " + joined(keys, ", "));
+}
+
+}  // namespace collsight::lab

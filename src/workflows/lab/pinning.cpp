@@ -1,0 +1,96 @@
+#include "workflows/lab/pinning.hpp"
+
+#include <pthread.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace collsight::lab {
+namespace {
+
+std::vector<int> cpus_in(const cpu_set_t& set) {
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+std::string mask_text(const cpu_set_t& set) {
+  std::string text;
+  for (const int cpu : cpus_in(set)) text += (text.empty() ? "" : ",") + std::to_string(cpu);
+  return text;
+}
+
+}  // namespace
+
+std::vector<int> allowed_cpus() {
+  cpu_set_t allowed;
+  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+    throw Error("cannot read the allowed CPUs: {}", last_system_error());
+  return cpus_in(allowed);
+}
+
+Pinning::Pinning(const Setup& setup) : setup_(setup) {
+  const std::vector<int> allowed = allowed_cpus();
+  for (const int cpu : std::span(allowed).first(std::min<std::size_t>(allowed.size(), setup.pin_cpus)))
+    CPU_SET(cpu, &chosen_);
+  start_busy_threads();
+}
+
+Pinning::~Pinning() {
+  if (setup_.pin_cpus == 0) return;
+  for (const auto& [id, before] : targets_) {
+    // A thread that has ended may have left its id to another.
+    if (std::error_code ignored;
+        std::filesystem::exists(fmt::format("/proc/{}/task/{}", before.first, id), ignored))
+      ::sched_setaffinity(id, sizeof before.second, &before.second);
+  }
+}
+
+void Pinning::start_busy_threads() {
+  for (const int cpu : cpus_in(chosen_)) {
+    cpu_set_t one{};
+    CPU_SET(cpu, &one);
+    for (int count = 0; count < setup_.busy; ++count) {
+      std::jthread& thread = busy_.emplace_back([](const std::stop_token& stop) {
+        while (!stop.stop_requested()) {
+        }
+      });
+      ::pthread_setname_np(thread.native_handle(), "busy");
+      if (::pthread_setaffinity_np(thread.native_handle(), sizeof one, &one) == 0) ++busy_pinned_;
+    }
+  }
+}
+
+bool Pinning::is_target(const SeenThread& thread) const {
+  return (!setup_.pin_rank || thread.rank == setup_.pin_rank) &&
+         std::ranges::any_of(setup_.pin_threads,
+                             [&thread](const std::string& name) { return thread.name.starts_with(name); });
+}
+
+void Pinning::attend(std::span<const SeenThread> threads) {
+  for (const SeenThread& thread : threads) {
+    cpu_set_t mask;
+    if (!is_target(thread) || ::sched_getaffinity(thread.id, sizeof mask, &mask) != 0) continue;
+    if (targets_.try_emplace(thread.id, thread.pid, mask).second && setup_.pin_cpus > 0) {
+      ::sched_setaffinity(thread.id, sizeof chosen_, &chosen_);
+      if (::sched_getaffinity(thread.id, sizeof mask, &mask) != 0) continue;
+    }
+    masks_.insert(mask_text(mask));
+    strayed_ |= !CPU_EQUAL(&mask, &chosen_);
+  }
+}
+
+Row Pinning::facts() const {
+  if (setup_.pin_threads.empty()) return {};
+  return {{"target_threads", std::to_string(targets_.size())},
+          {"target_masks", joined(std::vector(masks_.begin(), masks_.end()), ";")},
+          {"pin_verified", !targets_.empty() && !strayed_ ? "1" : "0"},
+          {"burner", std::to_string(busy_pinned_)}};
+}
+
+}  // namespace collsight::lab

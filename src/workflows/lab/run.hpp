@@ -1,0 +1,44 @@
+// One replicate of one case, and what came of it.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "workflows/lab/study.hpp"
+
+namespace collsight::lab {
+
+struct Run {
+  const Part* part = nullptr;
+  const Case* of = nullptr;
+  int replicate = 1;
+
+  [[nodiscard]] const Setup& setup() const { return of->setup; }
+  /// "delay 100, replicate 2".
+  [[nodiscard]] std::string label() const;
+  /// Under the study's folder: "raw/delay/100_r2".
+  [[nodiscard]] std::filesystem::path folder() const;
+};
+
+/// All the study's runs, in their order. They refer to the study.
+std::vector<Run> schedule(const Study& study);
+
+struct RunResult {
+  std::string failure;  ///< Empty if it ended well.
+  Nanos took{};
+  std::vector<Row> measurements;  ///< Each with all that is known of the run.
+  std::vector<Row> threads;
+};
+
+/// Adds to each row the fields that say which run it is from, and how it was set up.
+void label_rows(RunResult& result, const Run& run);
+
+void save_result(const std::filesystem::path& run_folder, const RunResult& result);
+/// Empty if the run has not ended.
+std::optional<RunResult> load_result(const std::filesystem::path& run_folder);
+
+std::vector<std::filesystem::path> logs_in(const std::filesystem::path& run_folder);
+
+}  // namespace collsight::lab

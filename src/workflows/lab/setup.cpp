@@ -1,0 +1,194 @@
+#include "workflows/lab/setup.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.hpp"
+#include "workflows/lab/metric.hpp"
+#include "workflows/lab/toml_tree.hpp"
+
+namespace collsight::lab {
+namespace {
+
+constexpr int kMostRepeats = 1'000'000;
+/// The socket probe's own limits.
+constexpr int kLongestDelayUs = 60'000'000;
+constexpr Bytes kLargestDelayedCall = (Bytes{1} << 31U) - 1;
+constexpr double kSecondsInAWeek = 604'800;
+/// Linux keeps this much of a thread's name.
+constexpr std::size_t kLongestThreadName = 15;
+
+/// Gives an error from `parse` the node's place.
+template <class Parse>
+auto parsed(const Node& node, Parse parse) {
+  const std::string& text = node.scalar();
+  try {
+    return parse(text);
+  } catch (const Error& error) {
+    throw node.error(error.what());
+  }
+}
+
+void read_collective(Setup& setup, const Node& node) {
+  constexpr std::array kChecked{Collective::all_reduce, Collective::all_gather, Collective::reduce_scatter,
+                                Collective::all_to_all};
+  setup.collective = from_name<Collective>(node.text()).value_or(Collective::unknown);
+  if (std::ranges::count(kChecked, setup.collective) == 0)
+    throw node.error("expected all_reduce, all_gather, reduce_scatter or all_to_all");
+}
+
+void read_sizes(Setup& setup, const Node& node) {
+  setup.sizes.clear();
+  for (const Node& item : node.items()) setup.sizes.push_back(parsed(item, parse_bytes));
+  if (setup.sizes.empty()) throw node.error("expected a size, such as \"64M\", or a list of them");
+  if (std::ranges::adjacent_find(setup.sizes, std::greater_equal{}) != setup.sizes.end())
+    throw node.error("each size must be larger than the one before");
+}
+
+void read_command(Setup& setup, const Node& node) {
+  setup.workload = Workload::command;
+  setup.command.clear();
+  if (node.kind != Node::Kind::list) setup.command = {"/bin/sh", "-c", node.text()};
+  for (const Node& word : node.children) setup.command.push_back(word.scalar());
+  if (setup.command.empty() || node.items().front().value.empty()) throw node.error("it is empty");
+}
+
+void read_metrics(Setup& setup, const Node& node) {
+  for (const Node& entry : node.entries()) {
+    parsed(entry, [](const std::string& pattern) { const Metric compiles(pattern); });
+    setup.metrics[entry.key] = entry.text();
+    setup.places[entry.key] = entry.place;
+  }
+}
+
+void read_faults(Setup& setup, const Node& node) {
+  setup.faults.clear();
+  for (const Node& item : node.items()) {
+    if (item.text() == "none") continue;
+    const bench::FaultKind kind = setup.faults.emplace_back(parsed(item, bench::parse_fault)).kind;
+    if (kind == bench::FaultKind::slow_link) throw item.error("slow a link with delay_us and delay_rank");
+    if (kind == bench::FaultKind::starved_proxy)
+      throw item.error("starve a proxy with pin_threads, pin_cpus, busy and pin_rank");
+  }
+}
+
+void read_pin_threads(Setup& setup, const Node& node) {
+  setup.pin_threads.clear();
+  for (const Node& item : node.items()) {
+    if (item.text().size() > kLongestThreadName)
+      throw item.error(fmt::format("Linux keeps only {} bytes of a thread's name", kLongestThreadName));
+    setup.pin_threads.push_back(item.text());
+  }
+}
+
+void read_min_bytes(Setup& setup, const Node& node) {
+  setup.delay_min_bytes = parsed(node, parse_bytes);
+  if (setup.delay_min_bytes > kLargestDelayedCall) throw node.error("no call moves 2 GiB or more");
+}
+
+void read_delay_calls(Setup& setup, const Node& node) {
+  setup.delay_calls = node.choice({"both", "send", "recv"}) == 0 ? "both" : lowered(node.text());
+}
+
+void read_environment(Setup& setup, const Node& node) {
+  for (const Node& entry : node.entries()) apply_variable(setup, entry);
+}
+
+template <auto Member, int Least, int Most>
+void read_whole(Setup& setup, const Node& node) {
+  setup.*Member = node.whole(Least, Most);
+}
+
+template <auto Member, int LeastMs>
+void read_seconds(Setup& setup, const Node& node) {
+  setup.*Member = from_seconds(node.real(LeastMs / 1e3, kSecondsInAWeek));
+}
+
+struct SetupKey {
+  std::string_view name;
+  void (*read)(Setup&, const Node&);
+};
+
+constexpr auto kSetupKeys = std::to_array<SetupKey>({
+    {"workload",
+     [](Setup& setup, const Node& node) {
+       setup.workload = static_cast<Workload>(node.choice({"loop", "sweep", "command"}));
+     }},
+    {"ranks", read_whole<&Setup::ranks, 2, kMostRanks>},
+    {"collective", read_collective},
+    {"size", read_sizes},
+    {"iterations", read_whole<&Setup::iterations, 1, kMostRepeats>},
+    {"warmups", read_whole<&Setup::warmups, 1, kMostRepeats>},
+    {"cycles", read_whole<&Setup::cycles, 1, kMostCycles>},
+    {"command", read_command},
+    {"metrics", read_metrics},
+    {"environment", read_environment},
+    {"fresh",
+     [](Setup& setup, const Node& node) {
+       setup.fresh_process = node.choice({"process", "communicator"}) == 0;
+     }},
+    {"timeout", read_seconds<&Setup::timeout, 100>},
+    {"delay_us", read_whole<&Setup::delay_us, 0, kLongestDelayUs>},
+    {"delay_min_bytes", read_min_bytes},
+    {"delay_calls", read_delay_calls},
+    {"delay_rank", read_whole<&Setup::delay_rank, 0, kMostRanks>},
+    {"inject", read_faults},
+    {"pin_threads", read_pin_threads},
+    {"pin_cpus", read_whole<&Setup::pin_cpus, 0, 1024>},
+    {"busy", read_whole<&Setup::busy, 0, 64>},
+    {"pin_rank", read_whole<&Setup::pin_rank, 0, kMostRanks>},
+    {"looks", read_whole<&Setup::looks, 0, 1000>},
+    {"look_after", read_seconds<&Setup::look_after, 0>},
+    {"look_every", read_seconds<&Setup::look_every, 10>},
+    {"record", [](Setup& setup, const Node& node) { setup.record = node.flag(); }},
+    {"range", [](Setup& setup, const Node& node) { setup.range = node.text(); }},
+});
+
+}  // namespace
+
+std::string Setup::place_of(const std::string& key) const {
+  const auto found = places.find(key);
+  return found == places.end() ? key : found->second + ": " + key;
+}
+
+std::string Setup::delay_spec() const {
+  if (delay_us.value_or(0) == 0) return {};
+  return fmt::format("us={},calls={},min-bytes={}{}", *delay_us, delay_calls, delay_min_bytes,
+                     delay_rank ? fmt::format(",rank={}", *delay_rank) : "");
+}
+
+std::vector<std::string> setup_keys() {
+  std::vector<std::string> names;
+  for (const SetupKey& key : kSetupKeys) names.emplace_back(key.name);
+  return names;
+}
+
+bool apply_key(Setup& setup, const Node& entry) {
+  const auto* key = std::ranges::find(kSetupKeys, entry.key, &SetupKey::name);
+  if (key == kSetupKeys.end()) return false;
+  key->read(setup, entry);
+  setup.places[entry.key] = entry.place;
+  return true;
+}
+
+void apply_variable(Setup& setup, const Node& entry) {
+  if (!is_identifier(entry.key)) throw entry.error("a variable's name has only letters, digits and _");
+  const bool is_flag = entry.kind == Node::Kind::flag;
+  if (is_flag && entry.flag()) throw entry.error("write 1, or \"true\" in quotes; false removes a variable");
+  setup.environment[entry.key] = is_flag ? std::nullopt : std::optional(entry.scalar());
+}
+
+void validate(const Setup& setup) {
+  const auto refuse_if = [&setup](bool wrong, const std::string& key, std::string_view cause) {
+    if (wrong) throw Error("{}: {}", setup.place_of(key), cause);
+  };
+  const bool own = setup.workload == Workload::command;
+  refuse_if(own && setup.command.empty(), "workload", "it needs a command");
+  refuse_if(own && !setup.faults.empty(), "inject", "faults cannot be put into a command");
+  refuse_if(setup.workload == Workload::loop && setup.sizes.size() > 1, "size",
+            "a loop has one size; make it a factor, or set workload = \"sweep\"");
+  refuse_if(setup.pin_cpus > 0 && setup.pin_threads.empty(), "pin_cpus", "it needs pin_threads");
+  refuse_if(setup.busy > 0 && setup.pin_cpus == 0, "busy", "it needs pin_cpus");
+}
+
+}  // namespace collsight::lab

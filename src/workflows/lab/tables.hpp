@@ -1,0 +1,64 @@
+// The CSV files of a part: which columns each has, and its cells.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "workflows/lab/row.hpp"
+
+namespace collsight::lab {
+
+struct Node;
+struct Part;
+class KnownFields;
+
+struct Column {
+  /// From `count` on, they sum up a group of rows.
+  enum class Kind : std::uint8_t {
+    field,
+    constant,
+    count,
+    distinct,
+    list,
+    median,
+    p95,
+    cv,
+    mean,
+    min,
+    max,
+    sum
+  };
+
+  std::string heading;
+  Kind kind = Kind::field;
+  std::string source;  ///< A field's name, or the constant.
+};
+
+struct TableShape {
+  std::string file;
+  std::vector<Column> columns;
+  bool of_threads = false;  ///< Whether its rows are looks at threads, rather than measurements.
+
+  /// Whether it has a row for each group that agrees in its plain columns.
+  [[nodiscard]] bool groups() const;
+};
+
+/// `entry` is `"FILE.csv" = "COLUMN, HEADING=FIELD, HEADING=FUNCTION(FIELD)"`.
+TableShape parse_table(const Node& entry, const KnownFields& known);
+
+/// For a part that names none: its measurements, their summary, and its threads if it looks at them.
+std::vector<TableShape> usual_tables(const Part& part, const KnownFields& known);
+
+struct Table {
+  std::string file;
+  std::vector<std::string> headings;
+  std::vector<std::vector<std::string>> rows;  ///< An unknown cell is empty.
+  bool groups = false;
+};
+
+/// Groups come in the order of their cells, with cases in the part's order.
+Table fill_table(const TableShape& shape, const Part& part, std::span<const Row> rows);
+
+}  // namespace collsight::lab

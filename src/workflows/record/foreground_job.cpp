@@ -1,0 +1,121 @@
+#include "workflows/record/foreground_job.hpp"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace collsight::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// All that people and schedulers send to end a job, or to make it save its state.
+constexpr std::array kForwardedSignals{SIGHUP,  SIGINT,  SIGQUIT, SIGABRT, SIGUSR1, SIGUSR2,
+                                       SIGALRM, SIGTERM, SIGXCPU, SIGURG,  SIGWINCH};
+
+constexpr Nanos kFirstPause = 10ms;
+constexpr Nanos kLongestPause = 1s;
+
+constexpr int kNotExecutable = 126;
+constexpr int kNotFound = 127;
+
+[[noreturn]] void become(std::vector<std::string> command, const Descriptor& failure) {
+  std::vector<char*> arguments;
+  arguments.reserve(command.size() + 1);
+  for (std::string& word : command) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  ::execvp(arguments[0], arguments.data());
+  const int status = errno == ENOENT ? kNotFound : kNotExecutable;
+  const std::string cause = last_system_error();
+  std::fprintf(stderr, "collsight: cannot run %s: %s\n", printable(command[0]).c_str(), cause.c_str());
+  [[maybe_unused]] const ssize_t written = ::write(failure.get(), "!", 1);
+  ::_exit(status);
+}
+
+/// The terminal signals its whole foreground group, and a second Ctrl-C makes launchers skip their clean-up.
+/// A hang-up, though, goes to the session's leader alone.
+bool reached_the_job(const siginfo_t& signal) {
+  return signal.si_code == SI_KERNEL &&
+         (signal.si_signo == SIGINT || signal.si_signo == SIGQUIT || signal.si_signo == SIGWINCH);
+}
+
+}  // namespace
+
+ForegroundJob::ForegroundJob(const std::vector<std::string>& command) {
+  ::sigemptyset(&awaited_);
+  for (const int signal : kForwardedSignals) ::sigaddset(&awaited_, signal);
+  ::sigaddset(&awaited_, SIGCHLD);
+  sigset_t inherited_mask;
+  ::sigprocmask(SIG_BLOCK, &awaited_, &inherited_mask);
+  // If this were ignored, the exit status would be thrown away.
+  const auto inherited_action = std::signal(SIGCHLD, SIG_DFL);
+
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+    throw Error("cannot start {}: {}", command[0], last_system_error());
+  const Descriptor read_end(ends[0]);
+  {
+    const Descriptor write_end(ends[1]);
+    const pid_t parent = ::getpid();
+    pid_ = ::fork();
+    if (pid_ < 0) throw Error("cannot start {}: {}", command[0], last_system_error());
+    if (pid_ == 0) {
+      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+      if (::getppid() != parent) ::_exit(kNotExecutable);
+      std::signal(SIGCHLD, inherited_action);
+      ::sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
+      become(command, write_end);
+    }
+  }
+  // A reader of stderr that has gone must not end the job, or change its status.
+  std::signal(SIGPIPE, SIG_IGN);
+  char failure = 0;
+  started_ = ::read(read_end.get(), &failure, 1) == 0;
+}
+
+JobEnding ForegroundJob::wait(const std::function<void()>& meanwhile) {
+  for (Nanos pause = kFirstPause;; pause = std::min(pause * 3 / 2, kLongestPause)) {
+    const timespec limit{pause / 1s, (pause % 1s).count()};
+    siginfo_t signal{};
+    const int number = ::sigtimedwait(&awaited_, &signal, &limit);
+    if (number > 0 && number != SIGCHLD && !reached_the_job(signal)) ::kill(pid_, number);
+    if (int status = 0; ::waitpid(pid_, &status, WNOHANG) == pid_) {
+      return WIFSIGNALED(status) ? JobEnding{.signal = WTERMSIG(status)}
+                                 : JobEnding{.status = WEXITSTATUS(status)};
+    }
+    try {
+      meanwhile();
+    } catch (const std::exception& error) {
+      std::fprintf(stderr, "collsight: %s\n", printable(error.what()).c_str());
+    }
+  }
+}
+
+int pass_on(JobEnding ending) {
+  if (ending.signal == 0) return ending.status;
+  // The job's core dump is the one that matters.
+  const rlimit no_core{0, 0};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  std::signal(ending.signal, SIG_DFL);
+  sigset_t only;
+  ::sigemptyset(&only);
+  ::sigaddset(&only, ending.signal);
+  ::sigprocmask(SIG_UNBLOCK, &only, nullptr);
+  std::raise(ending.signal);
+  // The first process of a container survives its own signals.
+  return 128 + ending.signal;
+}
+
+}  // namespace collsight::cli

@@ -1,0 +1,133 @@
+#include "workflows/record/job_watch.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+#include <map>
+#include <vector>
+
+#include "base/text.hpp"
+#include "probes/format/layout.hpp"
+#include "probes/writer/environment.hpp"
+
+namespace collsight::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Programs whose work goes on in processes that do not inherit this one's environment.
+constexpr std::array kRemoteLaunchers{"mpirun",    "mpiexec",     "srun",    "sbatch",
+                                      "ssh",       "pdsh",        "docker",  "podman",
+                                      "apptainer", "singularity", "kubectl", "deepspeed"};
+
+std::set<std::string> rank_segments(const fs::path& folder) {
+  std::set<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string name = entry->path().filename();
+    const bool of_a_rank =
+        name.find(".nccl.") != std::string::npos || name.find(".mpi.") != std::string::npos;
+    if (of_a_rank && name.ends_with(format::kSegmentSuffix)) names.insert(name);
+  }
+  return names;
+}
+
+/// Empty once the process has gone.
+std::vector<std::string> process_file(pid_t process, const char* name, char separator) {
+  std::ifstream file(fmt::format("/proc/{}/{}", process, name));
+  std::vector<std::string> lines;
+  for (std::string line; std::getline(file, line, separator);) lines.push_back(line);
+  return lines;
+}
+
+std::vector<pid_t> with_descendants(pid_t job) {
+  std::multimap<pid_t, pid_t> children;
+  std::error_code error;
+  for (fs::directory_iterator entry("/proc", error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const auto process = to_number<pid_t>(entry->path().filename().string());
+    if (!process) continue;
+    // After the name in brackets come the state and the parent.
+    const std::vector<std::string> parts = process_file(*process, "stat", ')');
+    if (parts.empty()) continue;
+    const std::vector<std::string_view> words = split(trimmed(parts.back()), ' ');
+    if (words.size() > 1) children.emplace(to_number<pid_t>(words[1]).value_or(0), *process);
+  }
+  std::vector<pid_t> family{job};
+  for (std::size_t next = 0; next < family.size(); ++next) {
+    while (auto child = children.extract(family[next])) family.push_back(child.mapped());
+  }
+  return family;
+}
+
+/// The file's name need not give a version, but an NCCL that takes plugins holds their symbol's name.
+bool lacks_profiler_interface(const std::string& library) {
+  std::ifstream file(library, std::ios::binary);
+  if (!file) return false;
+  for (std::string text; std::getline(file, text, '\0');) {
+    if (text.find("ncclProfiler_v") != std::string::npos) return false;
+  }
+  return true;
+}
+
+}  // namespace
+
+JobWatch::JobWatch(fs::path folder) : folder_(std::move(folder)), earlier_(rank_segments(folder_)) {}
+
+void JobWatch::look(pid_t job) {
+  recording_ = recorded();
+  if (recording_) return;
+  for (const pid_t process : with_descendants(job)) look_at(process);
+}
+
+void JobWatch::look_at(pid_t process) {
+  bool has_nccl = false;
+  for (const std::string& mapping : process_file(process, "maps", '\n')) {
+    if (mapping.find("/libnccl-profiler-collsight.so") != std::string::npos) plugin_loaded_ = true;
+    if (mapping.find("/libnccl.so") == std::string::npos) continue;
+    has_nccl = true;
+    nccl_ = mapping.substr(mapping.find('/'));
+  }
+  if (!has_nccl) return;
+  const std::vector<std::string> variables = process_file(process, "environ", '\0');
+  for (const char* name : {"NCCL_PROFILER_PLUGIN", "COLLSIGHT_DIR"}) {
+    const std::string ours = fmt::format("{}={}", name, record::variable(name));
+    if (!variables.empty() && std::ranges::count(variables, ours) == 0) variables_lost_ = true;
+  }
+}
+
+bool JobWatch::recorded() const {
+  return recording_ || !std::ranges::includes(earlier_, rank_segments(folder_));
+}
+
+std::string JobWatch::why_nothing(const fs::path& program) const {
+  if (!nccl_.empty() && lacks_profiler_interface(nccl_)) {
+    return fmt::format("{} is too old for profiler plugins; use NCCL 2.23 or later", nccl_);
+  }
+  if (variables_lost_) {
+    return "the process that loaded NCCL had lost or replaced NCCL_PROFILER_PLUGIN or COLLSIGHT_DIR; put "
+           "collsight record inside the script that sets them";
+  }
+  if (plugin_loaded_) {
+    return fmt::format("NCCL loaded the plugin, but {} has no new file; see the job's warnings",
+                       folder_.string());
+  }
+  if (!nccl_.empty()) {
+    return fmt::format(
+        "the job loaded {} but made no communicator, or that NCCL could not load the plugin; "
+        "NCCL_DEBUG=INFO shows which",
+        nccl_);
+  }
+  if (std::ranges::count(kRemoteLaunchers, program.filename().string()) != 0) {
+    return fmt::format(
+        "no process on this host was seen to use NCCL; if the ranks ran elsewhere, record each "
+        "one: {} ... collsight record -o DIR -- PROGRAM",
+        program.filename().string());
+  }
+  return "the job was not seen to use NCCL; if NCCL is linked into the program, it must be 2.23 or later";
+}
+
+}  // namespace collsight::cli

@@ -1,0 +1,37 @@
+// Every reading of a search, on disk as it comes. A search that is run again gets these in place of new ones,
+// and so comes to where it was interrupted.
+#pragma once
+
+#include <deque>
+#include <filesystem>
+#include <map>
+
+#include "base/files.hpp"
+#include "workflows/search/batch.hpp"
+
+namespace collsight::search {
+
+class Journal {
+ public:
+  /// `setting` is a line on all that readings depend on. It is an error if the file has another, or is in
+  /// use.
+  Journal(std::filesystem::path file, const std::string& setting);
+
+  /// The next kept reading of such a batch, or else a new one from `measure`.
+  Reading read(const Batch& batch, const Measure& measure);
+
+  [[nodiscard]] std::size_t replayed() const { return replayed_; }
+
+  /// A finished search leaves none, so that the next one proves its rules afresh.
+  void remove() const;
+
+ private:
+  void append(std::string_view text) const;
+
+  std::filesystem::path path_;
+  Descriptor file_;
+  std::map<std::string, std::deque<Message>, std::less<>> kept_;
+  std::size_t replayed_ = 0;
+};
+
+}  // namespace collsight::search

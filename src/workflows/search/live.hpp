@@ -1,0 +1,43 @@
+// A search or a verification on this machine's GPUs, from the user's options to the result.
+#pragma once
+
+#include <filesystem>
+
+#include "launch/placement.hpp"
+#include "workflows/search/search.hpp"
+
+namespace collsight::search {
+
+struct LiveOptions {
+  launch::Wishes wishes;
+  std::vector<Collective> collectives;  ///< Empty for the usual ones, the workload's or the rules'.
+  std::optional<Bytes> smallest;
+  std::optional<Bytes> largest;
+  SettingsGrid settings;
+  Nanos budget{};
+  Nanos timeout{};
+  std::filesystem::path folder;  ///< Empty for a new one.
+
+  /// Only the process that leads calls these. With `rules`, it is a verification.
+  std::function<Trace()> workload;
+  std::function<std::vector<rules::Rule>()> rules;
+};
+
+struct LiveListener {
+  std::function<void(const launch::Placement&, const std::filesystem::path& folder)> starting;
+  std::function<void(Stage, const Batch&)> progress;
+};
+
+struct LiveResult {
+  launch::Placement placement;
+  std::filesystem::path folder;
+  tune::Tuning tuning;
+  Measurements measurements;  ///< Also in the folder, if there are any.
+  int nodes = 0;
+  Nanos took{};
+};
+
+/// Empty on a launcher's processes other than the first.
+std::optional<LiveResult> run_live(const LiveOptions& options, const LiveListener& listener);
+
+}  // namespace collsight::search

@@ -1,0 +1,22 @@
+// Draws the trials' causes, ranks, strengths and onsets from a seed.
+#pragma once
+
+#include <vector>
+
+#include "model/measurements.hpp"
+#include "workflows/trials/trial.hpp"
+
+namespace collsight::trials {
+
+struct Draw {
+  std::uint64_t seed = 0;
+  int ranks = 4;
+  int per_cause = 10;
+  int healthy = 60;
+  int in_pytorch = 0;  ///< Of the late ranks, the hangs, the mismatches and the healthy runs, each.
+};
+
+/// Without a `table` of NCCL's algorithms, only the causes that MPI has. Those in PyTorch come last.
+std::vector<Trial> draw_trials(const Draw& draw, const Measurements* table);
+
+}  // namespace collsight::trials

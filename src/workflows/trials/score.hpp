@@ -1,0 +1,29 @@
+// Diagnoses each trial's recording and holds the result against what was planted.
+#pragma once
+
+#include <vector>
+
+#include "workflows/trials/trial.hpp"
+
+namespace collsight::trials {
+
+struct Score {
+  Trial trial;
+  bool ran = false;
+  std::vector<Finding> findings;
+  /// By the program's own clock, against its iterations before the onset. Empty for a fault that stops it.
+  std::optional<Nanos> lost;
+  std::optional<double> slowdown;
+
+  /// Whether the worst finding has the planted cause and rank, or there is none where nothing was planted.
+  [[nodiscard]] bool right() const;
+  /// How far the finding's time lost is from the measured one, as a share of that.
+  [[nodiscard]] std::optional<double> lost_error() const;
+};
+
+std::vector<Score> score_trials(const TrialFolder& folder);
+
+/// Whether all ran, 95% of the faults were named, and no healthy run had a finding.
+bool meets_targets(const std::vector<Score>& scores);
+
+}  // namespace collsight::trials

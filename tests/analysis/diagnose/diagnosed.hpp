@@ -1,0 +1,92 @@
+// What the tests of diagnosis share.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <deque>
+
+#include "analysis/diagnose/diagnosis.hpp"
+#include "base/text.hpp"
+#include "support/shell.hpp"
+#include "support/synthetic.hpp"
+#include "trace/recording.hpp"
+
+namespace collsight::test {
+
+using namespace std::chrono_literals;
+using format::WriterState;
+using testing::HasSubstr;
+
+inline Diagnosis diagnosis_of(const SyntheticJob& job, const DiagnosisOptions& options = {}) {
+  const Scratch scratch;
+  write_synthetic(scratch.path(), job);
+  return diagnose(read_recording(scratch.path()), options);
+}
+
+/// "late_rank 2, slow_link 0>1", or the verdict if there is no finding.
+inline std::string culprits(const Diagnosis& diagnosis) {
+  std::vector<std::string> all;
+  for (const Finding& finding : diagnosis.findings) {
+    all.emplace_back(name(finding.cause));
+    if (finding.rank) all.back() += " " + std::to_string(*finding.rank);
+    if (finding.peer) all.back() += ">" + std::to_string(*finding.peer);
+  }
+  return all.empty() ? std::string(name(diagnosis.verdict)) : joined(all, ", ");
+}
+
+inline std::string words_of(const Diagnosis& diagnosis) {
+  std::string text = joined(diagnosis.notes, " ");
+  for (const Finding& finding : diagnosis.findings)
+    text += finding.summary + joined(finding.evidence, " ") + finding.advice;
+  return text;
+}
+
+/// A job whose every record the test writes. All ranks begin in communicator number 1, with ten healthy
+/// all-reduces.
+class Script {
+ public:
+  static constexpr Nanos kThen = 200ms;  ///< After those.
+
+  explicit Script(int ranks, std::uint8_t flags = format::kTimed) : flags_(flags) {
+    for (int rank = 0; rank < ranks; ++rank) {
+      Scribe& scribe = scribes_.emplace_back(scratch_.path(), rank, ranks);
+      scribe.communicator(0xa, rank, ranks);
+      for (int round = 1; round <= 10; ++round) finished(rank, round * 10ms, all_reduce(1));
+    }
+  }
+
+  Scribe& operator[](int rank) { return scribes_[rank]; }
+
+  std::uint32_t begun(int rank, Nanos time, format::Op op) {
+    op.flags = flags_;
+    const std::uint32_t id = scribes_[rank].enqueue(time, op);
+    if (flags_ != 0) scribes_[rank].start(time + 20us, id);
+    return id;
+  }
+  void finished(int rank, Nanos time, const format::Op& op, Nanos length = 1ms) {
+    const std::uint32_t id = begun(rank, time, op);
+    if (flags_ != 0) scribes_[rank].end(time + length, id);
+  }
+
+  void ends(int rank, Nanos time, WriterState state, std::uint64_t dropped = 0) {
+    scribes_[rank].finish(time, state, dropped);
+    ended_.push_back(rank);
+  }
+
+  /// The ranks that have not ended are killed at `time`.
+  Trace trace(Nanos time) {
+    for (int rank = 0; rank < std::ssize(scribes_); ++rank) {
+      if (std::find(ended_.begin(), ended_.end(), rank) == ended_.end()) ends(rank, time, WriterState::open);
+    }
+    return read_recording(scratch_.path());
+  }
+  Diagnosis killed_at(Nanos time) { return diagnose(trace(time)); }
+
+ private:
+  Scratch scratch_;
+  std::uint8_t flags_;
+  std::deque<Scribe> scribes_;
+  std::vector<int> ended_;
+};
+
+}  // namespace collsight::test
