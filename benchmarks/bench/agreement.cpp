@@ -48,7 +48,7 @@ void serve_bare(std::span<const std::string> arguments) {
 }
 
 Samples run_bare(const measure::Benchmark& benchmark, int batches) {
-  const bench::Stage& stage = benchmark.stage();
+  const bench::SweepSpec& stage = benchmark.stage();
   const launch::TemporaryFolder folder;
   launch::Work work{.program = std::filesystem::read_symlink("/proc/self/exe"),
                     .arguments = {"--bare", folder.path() / "times",
@@ -62,7 +62,7 @@ Samples run_bare(const measure::Benchmark& benchmark, int batches) {
   const auto began = std::chrono::steady_clock::now();
   while (!job.ended() && launch::interruption() == 0 && seconds_since(began) < to_seconds(kLongestBareRun))
     std::this_thread::sleep_for(std::chrono::milliseconds{25});
-  if (!job.ended() || !job.casualties().empty())
+  if (!job.ended() || !job.failures().empty())
     throw Error("the bare loop failed:\n{}", read_file(job.log_of(0), 1U << 20U));
   std::istringstream text(read_file(folder.path() / "times", 1U << 30U));
   Samples samples(stage.sizes.size(), std::vector<double>(static_cast<std::size_t>(batches)));
@@ -73,8 +73,8 @@ Samples run_bare(const measure::Benchmark& benchmark, int batches) {
 }
 
 std::vector<Series> run_ours(const measure::Benchmark& benchmark) {
-  const measure::Result result =
-      measure::run(benchmark.request).value_or(measure::Result{.failure = "no result"});
+  const measure::BenchResult result =
+      measure::run(benchmark.request).value_or(measure::BenchResult{.failure = "no result"});
   if (!result.failure.empty() || result.interrupted) throw Error("the sweep ended early: {}", result.failure);
   return result.measurements.series;
 }

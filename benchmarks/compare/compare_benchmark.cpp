@@ -17,7 +17,7 @@ namespace {
 constexpr int kDraws = 1000;
 constexpr double kSlowDown = 1.1;
 
-using Repeats = std::vector<Run>;
+using Repeats = std::vector<ComparedRun>;
 
 Repeats read_repeats(const std::filesystem::path& folder) {
   std::vector<std::filesystem::path> paths{std::filesystem::directory_iterator(folder), {}};
@@ -48,17 +48,18 @@ void measure(const std::vector<Repeats>& folders, std::size_t in_a, std::size_t 
     const std::span b = std::span(drawn).subspan(in_a);
 
     const Comparison repeat = compare(a, b);
-    const auto changed = static_cast<double>(repeat.count(Outcome::slower) + repeat.count(Outcome::faster));
+    const auto changed =
+        static_cast<double>(repeat.count(Direction::slower) + repeat.count(Direction::faster));
     alarms += changed > 0 ? 1 : 0;
     flagged += changed;
-    cases += changed + static_cast<double>(repeat.count(Outcome::same));
-    unjudged += static_cast<double>(repeat.count(Outcome::unjudged));
-    for (Run& run : b) {
+    cases += changed + static_cast<double>(repeat.count(Direction::same));
+    unjudged += static_cast<double>(repeat.count(Direction::unjudged));
+    for (ComparedRun& run : b) {
       for (Series& series : run.measurements.series) {
         for (double& time : series.times_us) time *= kSlowDown;
       }
     }
-    found += compare(a, b).count(Outcome::slower) > repeat.count(Outcome::slower) ? 1 : 0;
+    found += compare(a, b).count(Direction::slower) > repeat.count(Direction::slower) ? 1 : 0;
   }
   if (unjudged > cases) {
     fmt::print("{} against {}: noise cannot be judged\n", in_a, in_b);

@@ -46,13 +46,13 @@ void trace_bare() {
                    *most_records = 0;
                  },
                  [](void*, std::uint32_t, std::uint8_t* buffer, std::size_t, std::size_t valid_bytes) {
-                   for (Kind* record = nullptr;
-                        bare.get_next_record(buffer, valid_bytes, &record) == Result::success;)
+                   for (ActivityKind* record = nullptr;
+                        bare.get_next_record(buffer, valid_bytes, &record) == CuptiResult::success;)
                      ++bare_kernels;
                    std::free(buffer);
                  }),
              "take buffers");
-  bare.check(bare.enable(Kind::concurrent_kernel), "trace");
+  bare.check(bare.enable(ActivityKind::concurrent_kernel), "trace");
 }
 
 void measure(int kernels, const std::string& client) {

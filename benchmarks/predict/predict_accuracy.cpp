@@ -118,7 +118,7 @@ void leave_out_sizes(const std::vector<Knot>& knots, Scores& scores) {
   }
 }
 
-void leave_out_ranks(const Measurements& table, const Case& own, const Curve& curve, Scores& scores) {
+void leave_out_ranks(const Measurements& table, const PriceKey& own, const Curve& curve, Scores& scores) {
   Measurements others;
   std::ranges::copy_if(table.series, std::back_inserter(others.series), [&own](const Series& series) {
     return std::tie(series.collective, series.type, series.tier, series.in_place) ==

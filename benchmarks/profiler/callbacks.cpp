@@ -96,8 +96,9 @@ Kept count_kept(const Contender& contender) {
     if (entry.path().extension() == format::kSegmentSuffix) {
       SegmentReader(entry.path()).read_new([&](std::span<const RawRecord> records) {
         for (const RawRecord& record : records) {
-          kept.collectives += record.type == format::Op::kType ? 1 : 0;
-          kept.records += record.type >= format::Call::kType && record.type <= format::Step::kType ? 1 : 0;
+          kept.collectives += record.type == format::OpRecord::kType ? 1 : 0;
+          kept.records +=
+              record.type >= format::CallRecord::kType && record.type <= format::StepRecord::kType ? 1 : 0;
         }
       });
     } else if (entry.is_regular_file()) {

@@ -44,7 +44,7 @@ measure::Listener listener_for(const measure::Benchmark& benchmark, bool streams
 
 /// All but the end.
 std::string beginning_of(const Measurements& measurements, BenchPrinter& printer, measure::Tally& tally) {
-  std::string text = measurements.seats.empty() ? "" : printer.begin(measurements);
+  std::string text = measurements.locations.empty() ? "" : printer.begin(measurements);
   for (const Series& series : measurements.series) text += printer.add(series, tally.add(series));
   return text;
 }
@@ -86,7 +86,7 @@ class BenchCommand final : public Command {
     const bool streams =
         !json_ && !(request.choices && request.placement.backend == launch::BackendKind::nccl);
     measure::Tally tally(benchmark);
-    std::optional<measure::Result> result;
+    std::optional<measure::BenchResult> result;
     {
       CheckProgress progress;
       result = measure::run(request, listener_for(benchmark, streams, *printer, tally, progress, json_));
@@ -122,7 +122,7 @@ class BenchCommand final : public Command {
                  printable(nccl_tests_file_.string()));
   }
 
-  void write_files(const measure::Benchmark& benchmark, measure::Result& result) const {
+  void write_files(const measure::Benchmark& benchmark, measure::BenchResult& result) const {
     if (!nccl_tests_file_.empty()) {
       const std::string command_line = read_file("/proc/self/cmdline", kLongestCommandLine);
       const std::vector<std::string_view> words = split(command_line, '\0');
@@ -134,7 +134,7 @@ class BenchCommand final : public Command {
     }
     // A call with no elements does nothing, and so has a row only because nccl-tests gives it one.
     std::erase_if(result.measurements.series, [](const Series& series) { return series.size == 0; });
-    if (!output_.empty() && !result.measurements.seats.empty())
+    if (!output_.empty() && !result.measurements.locations.empty())
       write_measurements(output_, result.measurements);
   }
 

@@ -242,7 +242,7 @@ int BenchTables::run_campaign(const measure::Flags& flags) {
     print_now(campaign_text(campaign) + (dry_run_ ? "" : "\n"), json_ ? stderr : stdout);
   launch::catch_interruptions();
   std::vector<campaign::RoundResult> results;
-  for (const campaign::Round& round : campaign.rounds) {
+  for (const campaign::CampaignRound& round : campaign.rounds) {
     if (dry_run_ || launch::interruption() != 0) break;
     results.push_back(run_round(campaign, round));
     print_now(round_text(round, results.back()), json_ ? stderr : stdout);

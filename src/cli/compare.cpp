@@ -55,8 +55,8 @@ class CompareCommand : public Command {
 
   int run() override {
     if (before_ == "-" && after_ == "-") throw Error("only one of A and B can be standard input");
-    const std::vector<compare::Run> before = read_side("A", before_, run_before_);
-    const std::vector<compare::Run> after = read_side("B", after_, run_after_);
+    const std::vector<compare::ComparedRun> before = read_side("A", before_, run_before_);
+    const std::vector<compare::ComparedRun> after = read_side("B", after_, run_after_);
     const double least =
         least_ ? *least_ / 100 : std::min(compare::kLeastChange, threshold_.value_or(100) / 100);
     const compare::Comparison comparison = compare::compare(before, after, least);
@@ -76,11 +76,11 @@ class CompareCommand : public Command {
   }
 
  private:
-  std::vector<compare::Run> read_side(std::string_view side, const std::filesystem::path& path,
-                                      const std::string& run) {
+  std::vector<compare::ComparedRun> read_side(std::string_view side, const std::filesystem::path& path,
+                                              const std::string& run) {
     ImportChoices choices = choices_;
     choices.run = run;
-    std::vector<compare::Run> runs;
+    std::vector<compare::ComparedRun> runs;
     std::vector<std::string> others;
     for (const std::filesystem::path& each : run.empty() ? repeats_in(path, others) : std::vector{path}) {
       const Source source({each.string()}, choices);

@@ -52,7 +52,7 @@ class LabCommand final : public Command {
       throw Error("--run-id {}: it names a folder: use letters, digits, _, - and .", run_id_);
     if (!fresh_.empty()) overrides_.fresh_process = fresh_ == "process";
     const lab::Study study = lab::load_study(study_, overrides_);
-    const std::vector<lab::Run> runs = chosen_runs(study);
+    const std::vector<lab::Replicate> runs = chosen_runs(study);
     if (show_ || dry_run_) return print(show_ ? study.text : lab_plan_text(runs));
 
     launch::catch_interruptions();
@@ -65,7 +65,8 @@ class LabCommand final : public Command {
     print(json_ ? lab_json_line(results) : lab_text(results));
     launch::honour_interruption();
     if (results.completed == 0) return kFailed;
-    const bool broken = std::ranges::count(results.checks, lab::Status::fail, &lab::CheckResult::status) > 0;
+    const bool broken =
+        std::ranges::count(results.checks, lab::Status::fail, &lab::AcceptanceResult::status) > 0;
     return broken || !results.failures.empty() ? kFinding : kNoFinding;
   }
 
@@ -77,42 +78,43 @@ class LabCommand final : public Command {
     return kNoFinding;
   }
 
-  [[nodiscard]] std::vector<lab::Run> chosen_runs(const lab::Study& study) const {
-    std::vector<lab::Run> runs = lab::schedule(study);
+  [[nodiscard]] std::vector<lab::Replicate> chosen_runs(const lab::Study& study) const {
+    std::vector<lab::Replicate> runs = lab::schedule(study);
     if (only_.empty()) return runs;
     std::vector<std::string> names;
-    for (const lab::Part& part : study.parts) names.push_back(part.name);
+    for (const lab::StudyPart& part : study.parts) names.push_back(part.name);
     const std::vector<std::string_view> wanted = split(only_, ',');
     for (const std::string_view name : wanted) {
       if (std::ranges::count(names, name) == 0)
         throw Error("--only: no part \"{}\"; there are {}", name, joined(names, ", "));
     }
-    std::erase_if(runs,
-                  [&wanted](const lab::Run& run) { return std::ranges::count(wanted, run.part->name) == 0; });
+    std::erase_if(runs, [&wanted](const lab::Replicate& run) {
+      return std::ranges::count(wanted, run.part->name) == 0;
+    });
     return runs;
   }
 
-  lab::Results carry_out(const lab::Study& study, std::span<const lab::Run> runs) {
+  lab::Results carry_out(const lab::Study& study, std::span<const lab::Replicate> runs) {
     if (!backend_.empty())
       wishes_.backend = backend_ == "mpi" ? launch::BackendKind::mpi : launch::BackendKind::nccl;
     if (!sharing_.empty())
       wishes_.sharing = sharing_ == "threads" ? launch::Sharing::threads : launch::Sharing::processes;
     if (resume_) run_id_ = lab::newest_run_id(root_, study);
-    const lab::Site site(study, wishes_);
-    lab::Row settings = site.description();
+    const lab::Testbed testbed(study, wishes_);
+    lab::Row settings = testbed.description();
     settings["samples"] = std::to_string(study.samples);
     if (overrides_.cycles) settings["cycles"] = std::to_string(*overrides_.cycles);
     if (!fresh_.empty()) settings["fresh"] = fresh_;
     const lab::StudyFolder folder(root_, study, run_id_, settings);
 
-    const auto starting = [runs](const lab::Run& run, std::size_t number, std::optional<Nanos> left) {
+    const auto starting = [runs](const lab::Replicate& run, std::size_t number, std::optional<Nanos> left) {
       tell(lab_progress_line(run, number, runs.size(), left));
     };
-    const auto failed = [](const lab::Run& /*run*/, const lab::RunResult& result, bool case_is_left) {
+    const auto failed = [](const lab::Replicate& /*run*/, const lab::RunResult& result, bool case_is_left) {
       tell("  Failed: " + printable(result.failure) +
            (case_is_left ? ". That is twice, so the case is left.\n" : "\n"));
     };
-    lab::make_runs(site, runs, folder.path(), {starting, failed});
+    lab::make_runs(testbed, runs, folder.path(), {starting, failed});
     return lab::collect_results(study, folder.path(), folder.facts());
   }
 

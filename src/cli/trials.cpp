@@ -12,7 +12,7 @@
 namespace collsight::cli {
 namespace {
 
-class Trials final : public Command {
+class TrialsCommand final : public Command {
  public:
   void declare(Options& options) override {
     options.path("-o,--output", folder_, "Where the trials go; a folder that has a plan is resumed")
@@ -76,7 +76,7 @@ class Trials final : public Command {
 };
 
 const Listing kTrialsListing{13, "trials", "Plant faults in real jobs, and count how often why names them",
-                             make<Trials>};
+                             make<TrialsCommand>};
 
 }  // namespace
 }  // namespace collsight::cli

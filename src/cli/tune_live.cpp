@@ -129,7 +129,7 @@ std::optional<search::LiveResult> LiveTuning::run() {
     std::fprintf(stderr, "Starting %s. The search is kept in %s.\n", placement_text(placement).c_str(),
                  printable(folder.string()).c_str());
   };
-  const auto show = [&progress](search::Stage stage, const search::Batch& batch) {
+  const auto show = [&progress](search::SearchPhase stage, const search::Batch& batch) {
     constexpr std::array<std::string_view, 3> kDoing{"trying settings", "racing candidates", "proving rules"};
     const auto number = static_cast<std::size_t>(stage);
     progress.show(

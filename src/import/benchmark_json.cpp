@@ -30,12 +30,12 @@ std::optional<std::uint64_t> wrong_count(JsonValue value) {
   return wrong < 0 ? std::nullopt : std::optional(static_cast<std::uint64_t>(wrong));
 }
 
-Sweep new_sweep(const Input& input, const char* tool) {
+BenchmarkSweep new_sweep(const Input& input, const char* tool) {
   return {.file = input.name(),
           .run = {.place = input.name(), .setup = {{"backend", "nccl"}, {"tool", tool}}}};
 }
 
-std::string_view add_result(JsonValue result, Sweep& sweep) {
+std::string_view add_result(JsonValue result, BenchmarkSweep& sweep) {
   const std::int64_t size = result["size"].integer().value_or(-1);
   if (size < 0) return "a result has no size";
   SweepRow common{
@@ -69,7 +69,7 @@ std::string_view add_result(JsonValue result, Sweep& sweep) {
   return fault;
 }
 
-void read_config(JsonValue config, Sweep& sweep) {
+void read_config(JsonValue config, BenchmarkSweep& sweep) {
   if (const std::int64_t calls = std::int64_t{small_count(config["iterations"])} *
                                  std::max(1, small_count(config["aggregated_iterations"]));
       calls > 0 && calls <= std::numeric_limits<int>::max()) {
@@ -84,19 +84,20 @@ void read_config(JsonValue config, Sweep& sweep) {
   config["devices"].for_each_item([&](JsonValue device) {
     const int first = small_count(device["rank"]);
     for (int rank = first; rank < std::min<std::int64_t>(first + each, kMostJsonCount); ++rank) {
-      if (rank > first && sweep.seats.contains(rank)) break;
-      Seat& seat = sweep.seats[rank] = {.host = excerpt(device["hostname"].text()),
-                                        .pid = static_cast<int>(device["pid"].integer().value_or(0)),
-                                        .gpu = excerpt(device["device_info"].text())};
+      if (rank > first && sweep.locations.contains(rank)) break;
+      RankLocation& location =
+          sweep.locations[rank] = {.host = excerpt(device["hostname"].text()),
+                                   .pid = static_cast<int>(device["pid"].integer().value_or(0)),
+                                   .gpu = excerpt(device["device_info"].text())};
       sweep.groups[rank] = small_count(device["group"]);
       if (rank > first) continue;
-      seat.device = small_count(device["device"]);
-      seat.pci = excerpt(device["device_hex"].text());
+      location.device = small_count(device["device"]);
+      location.pci = excerpt(device["device_hex"].text());
     }
   });
 }
 
-void read_member(std::string_view key, JsonValue value, Sweep& sweep) {
+void read_member(std::string_view key, JsonValue value, BenchmarkSweep& sweep) {
   if (key == "config") {
     read_config(value, sweep);
   } else if (key == "args") {
@@ -122,11 +123,11 @@ void read_member(std::string_view key, JsonValue value, Sweep& sweep) {
 
 }  // namespace
 
-std::vector<Sweep> read_nccl_tests_json(Input& input, Unread& unread) {
-  std::vector<Sweep> sweeps;
+std::vector<BenchmarkSweep> read_nccl_tests_json(Input& input, Unread& unread) {
+  std::vector<BenchmarkSweep> sweeps;
   std::set<std::string, std::less<>> seen;
   // Files may have been joined: a key that comes again begins the next run.
-  const auto sweep_for = [&](std::string_view key) -> Sweep& {
+  const auto sweep_for = [&](std::string_view key) -> BenchmarkSweep& {
     if (sweeps.empty() || seen.contains(key)) {
       sweeps.push_back(new_sweep(input, "nccl-tests"));
       sweeps.back().run.cut_short = true;
@@ -142,8 +143,8 @@ std::vector<Sweep> read_nccl_tests_json(Input& input, Unread& unread) {
   return sweeps;
 }
 
-std::vector<Sweep> read_rccl_tests_json(Input& input, Unread& unread) {
-  std::vector<Sweep> sweeps;
+std::vector<BenchmarkSweep> read_rccl_tests_json(Input& input, Unread& unread) {
+  std::vector<BenchmarkSweep> sweeps;
   const auto add = [&](JsonValue result) -> std::string_view {
     const std::vector<Collective> named = collectives_in(result["name"].text());
     const std::int64_t size = result["size"].integer().value_or(-1);

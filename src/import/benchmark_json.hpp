@@ -8,7 +8,7 @@
 
 namespace collsight::imports {
 
-std::vector<Sweep> read_nccl_tests_json(Input& input, Unread& unread);
-std::vector<Sweep> read_rccl_tests_json(Input& input, Unread& unread);
+std::vector<BenchmarkSweep> read_nccl_tests_json(Input& input, Unread& unread);
+std::vector<BenchmarkSweep> read_rccl_tests_json(Input& input, Unread& unread);
 
 }  // namespace collsight::imports

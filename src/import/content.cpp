@@ -101,7 +101,7 @@ void read_log(Input& input, Content& content) {
                 [&](std::string_view line, std::size_t number) { splitter.split(line, number, read_line); });
 
   content.sweeps = nccl_tests.finish();
-  for (const Sweep& sweep : content.sweeps)
+  for (const BenchmarkSweep& sweep : content.sweeps)
     content.formats.insert(sweep.run.setup.at("tool") == "rccl-tests" ? "rccl-tests" : "nccl-tests");
   std::ranges::move(osu.finish(), std::back_inserter(content.sweeps));
   content.log = debug.take();

@@ -21,7 +21,7 @@ struct Content {
   Unread unread;
 
   std::optional<Measurements> measurements;
-  std::vector<Sweep> sweeps;
+  std::vector<BenchmarkSweep> sweeps;
   DebugLog log;
   std::optional<Timeline> kineto;
   std::optional<VTimelineLog> vtimeline;

@@ -26,16 +26,17 @@ struct Signs {
   bool has_in_place = false;
 };
 
-int listed_ranks(const Sweep& sweep) {
-  if (sweep.seats.empty()) return sweep.ranks;
+int listed_ranks(const BenchmarkSweep& sweep) {
+  if (sweep.locations.empty()) return sweep.ranks;
   const auto in_first =
       std::ranges::count(sweep.groups, sweep.groups.empty() ? 0 : sweep.groups.begin()->second,
                          &std::pair<const int, int>::second);
   // People leave out the middle of a long list.
-  return in_first < std::ssize(sweep.groups) ? static_cast<int>(in_first) : sweep.seats.rbegin()->first + 1;
+  return in_first < std::ssize(sweep.groups) ? static_cast<int>(in_first)
+                                             : sweep.locations.rbegin()->first + 1;
 }
 
-Signs signs_of(const Sweep& sweep) {
+Signs signs_of(const BenchmarkSweep& sweep) {
   Signs signs{.listed = listed_ranks(sweep), .shares = shares_in_size(sweep), .row = &sweep.rows.front()};
   for (const SweepRow& row : sweep.rows) {
     (row.in_place ? signs.checked_in_place : signs.checked_apart) |= row.wrong || row.error;
@@ -121,7 +122,7 @@ void narrow_by_habits(std::vector<Collective>& candidates, const Signs& signs) {
 
 }  // namespace
 
-std::optional<std::uint64_t> shares_in_size(const Sweep& sweep) {
+std::optional<std::uint64_t> shares_in_size(const BenchmarkSweep& sweep) {
   std::vector<std::uint64_t> shares;
   for (const SweepRow& row : sweep.rows) {
     const std::optional<Bytes> element = element_size(benchmark_type(row.type));
@@ -161,7 +162,7 @@ std::vector<Collective> collectives_in(std::string_view name) {
   return found;
 }
 
-Identity identify(const Sweep& sweep, const ImportChoices& choices) {
+Identity identify(const BenchmarkSweep& sweep, const ImportChoices& choices) {
   const Signs signs = signs_of(sweep);
   const bool has_factor =
       std::ranges::any_of(sweep.rows, [](const SweepRow& row) { return row.bus_gbps.has_value(); });

@@ -14,10 +14,10 @@ struct Identity {
   bool inferred = false;               ///< From the table's own numbers.
 };
 
-Identity identify(const Sweep& sweep, const ImportChoices& choices);
+Identity identify(const BenchmarkSweep& sweep, const ImportChoices& choices);
 
 /// How many times `count` elements the size is in nearly every row: the ranks, or 1. Empty if rows disagree.
-std::optional<std::uint64_t> shares_in_size(const Sweep& sweep);
+std::optional<std::uint64_t> shares_in_size(const BenchmarkSweep& sweep);
 
 /// The collectives that a name such as "all_reduce_perf" or "nccl-AllGather.log" mentions.
 std::vector<Collective> collectives_in(std::string_view name);

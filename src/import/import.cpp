@@ -184,7 +184,7 @@ Evidence import_files(std::span<const fs::path> paths, const ImportChoices& choi
   imports::Unread unread;
   note_files(files, evidence, unread);
 
-  std::vector<imports::Sweep> sweeps;
+  std::vector<imports::BenchmarkSweep> sweeps;
   for (FoundFile& file : files) {
     std::ranges::move(file.content.sweeps, std::back_inserter(sweeps));
     imports::merge(evidence.log, std::move(file.content.log));

@@ -10,7 +10,7 @@
 namespace collsight::imports {
 namespace {
 
-using Process = std::pair<std::string, int>;
+using HostAndPid = std::pair<std::string, int>;
 
 /// Sides are of one job if a communicator or a process spans the time between them.
 std::vector<InspectedSide> choose_job(std::vector<InspectedSide> sides, const std::string& run,
@@ -44,7 +44,7 @@ std::vector<InspectedSide> choose_job(std::vector<InspectedSide> sides, const st
 }
 
 /// One collective, on the ranks that kept it.
-struct Sighting {
+struct SeenSpan {
   Nanos first = Nanos::max();
   std::size_t comm = 0;
   std::vector<std::pair<std::size_t, const InspectedOp*>> parts;  ///< By member.
@@ -68,7 +68,7 @@ class InspectorAssembly {
     }
     for (const InspectedOp& each : side.ops) {
       const bool is_message = each.op.function == Collective::send || each.op.function == Collective::recv;
-      Sighting& sighting =
+      SeenSpan& sighting =
           sightings_[{comms.size() - 1, each.op.function, each.op.seq, is_message ? side.comm_rank : -1}];
       if (!sighting.parts.empty() && sighting.parts.back().first == members.size() - 1) {
         unread_.add(side.file, 0, "a record repeats another's collective");
@@ -83,12 +83,12 @@ class InspectorAssembly {
   [[nodiscard]] bool numbered_some() const { return numbered_some_; }
 
   Trace finish() {
-    std::vector<const Sighting*> in_order;
+    std::vector<const SeenSpan*> in_order;
     in_order.reserve(sightings_.size());
     for (const auto& [key, sighting] : sightings_) in_order.push_back(&sighting);
-    std::ranges::stable_sort(in_order, {}, &Sighting::first);
+    std::ranges::stable_sort(in_order, {}, &SeenSpan::first);
     std::vector<std::uint32_t> orders(trace_.communicators.size());
-    for (const Sighting* sighting : in_order) place(*sighting, orders[sighting->comm]++);
+    for (const SeenSpan* sighting : in_order) place(*sighting, orders[sighting->comm]++);
     finish_trace(trace_, !has_starts_);
     return std::move(trace_);
   }
@@ -109,7 +109,7 @@ class InspectorAssembly {
 
   /// With only durations to go by, all ranks end together, as soon as the records and their earlier ops
   /// allow.
-  void place(const Sighting& sighting, std::uint32_t order) {
+  void place(const SeenSpan& sighting, std::uint32_t order) {
     std::vector<Member>& members = trace_.communicators[sighting.comm].members;
     Nanos end = sighting.first;
     for (const auto& [member, part] : sighting.parts) {
@@ -140,10 +140,10 @@ class InspectorAssembly {
   bool has_starts_;
   Unread& unread_;
   Trace trace_{.level = Level::kernels};
-  std::map<Process, std::vector<int>> ranks_of_;
-  std::map<Process, std::size_t> members_of_;  ///< In the newest communicator.
+  std::map<HostAndPid, std::vector<int>> ranks_of_;
+  std::map<HostAndPid, std::size_t> members_of_;  ///< In the newest communicator.
   bool numbered_some_ = false;
-  std::map<std::tuple<std::size_t, Collective, std::uint32_t, int>, Sighting> sightings_;
+  std::map<std::tuple<std::size_t, Collective, std::uint32_t, int>, SeenSpan> sightings_;
   std::map<int, Nanos> busy_until_;
   std::uint32_t ids_ = 0;
 };

@@ -19,7 +19,7 @@ constexpr std::ptrdiff_t kFewestToTellByEnds = 8;
 constexpr Nanos kNoiseInEnds = microseconds{20};
 constexpr Nanos kLeastSlackInEnds = microseconds{500};
 
-struct Lineup {
+struct KernelMatching {
   std::ptrdiff_t shift = 0;
   Nanos apart{};    ///< The median from one's end to the other's.
   Nanos scatter{};  ///< Three in four pairs are within this of that.
@@ -33,7 +33,8 @@ bool same_call(const Op& a, const Op& b) {
   return a.count == b.count || a.function == Collective::all_to_all;
 }
 
-std::optional<Lineup> try_shift(std::span<const Op> first, std::span<const Op> other, std::ptrdiff_t shift) {
+std::optional<KernelMatching> try_shift(std::span<const Op> first, std::span<const Op> other,
+                                        std::ptrdiff_t shift) {
   const std::ptrdiff_t from = std::max<std::ptrdiff_t>(0, -shift);
   const std::ptrdiff_t shared = std::min(std::ssize(other), std::ssize(first) - shift) - from;
   if (shared < 1 || 2 * shared < std::min(std::ssize(first), std::ssize(other))) return std::nullopt;
@@ -51,13 +52,13 @@ std::optional<Lineup> try_shift(std::span<const Op> first, std::span<const Op> o
       return std::nullopt;
     }
   }
-  Lineup lineup{shift, lower_median(gaps)};
-  for (Nanos& gap : gaps) gap = abs(gap - lineup.apart);
+  KernelMatching matching{shift, lower_median(gaps)};
+  for (Nanos& gap : gaps) gap = abs(gap - matching.apart);
   const auto third_quartile = gaps.begin() + (std::ssize(gaps) - 1) * 3 / 4;
   std::ranges::nth_element(gaps, third_quartile);
-  lineup.scatter = *third_quartile;
-  return lineup.scatter <= std::max(kLeastSlackInEnds, lower_median(lengths)) ? std::optional(lineup)
-                                                                              : std::nullopt;
+  matching.scatter = *third_quartile;
+  return matching.scatter <= std::max(kLeastSlackInEnds, lower_median(lengths)) ? std::optional(matching)
+                                                                                : std::nullopt;
 }
 
 }  // namespace
@@ -70,19 +71,23 @@ std::optional<std::ptrdiff_t> line_up(std::span<const Op> first, std::span<const
   std::set<std::ptrdiff_t> shifts;
   for (std::ptrdiff_t step = -kShiftsAround; step <= kShiftsAround; ++step)
     shifts.insert({step, by_clock + step});
-  std::vector<Lineup> fitting;
+  std::vector<KernelMatching> fitting;
   for (const std::ptrdiff_t shift : shifts) {
-    if (const std::optional<Lineup> lineup = try_shift(first, other, shift)) fitting.push_back(*lineup);
+    if (const std::optional<KernelMatching> matching = try_shift(first, other, shift))
+      fitting.push_back(*matching);
   }
   if (fitting.empty()) return std::nullopt;
   if (std::min(std::ssize(first), std::ssize(other)) >= kFewestToTellByEnds) {
-    const Nanos least = std::ranges::min(fitting, {}, &Lineup::scatter).scatter;
-    std::erase_if(fitting, [least](const Lineup& each) { return each.scatter > 2 * least + kNoiseInEnds; });
+    const Nanos least = std::ranges::min(fitting, {}, &KernelMatching::scatter).scatter;
+    std::erase_if(fitting,
+                  [least](const KernelMatching& each) { return each.scatter > 2 * least + kNoiseInEnds; });
   }
   // In a job as regular as a clock, several shifts keep in step. Profiles of whole steps have as many
   // kernels.
-  const Lineup nearest = std::ranges::min(fitting, {}, [](const Lineup& each) { return abs(each.apart); });
-  const bool unshifted = first.size() == other.size() && std::ranges::count(fitting, 0, &Lineup::shift) > 0;
+  const KernelMatching nearest =
+      std::ranges::min(fitting, {}, [](const KernelMatching& each) { return abs(each.apart); });
+  const bool unshifted =
+      first.size() == other.size() && std::ranges::count(fitting, 0, &KernelMatching::shift) > 0;
   return unshifted && abs(nearest.apart) > kNoiseInEnds + nearest.scatter ? 0 : nearest.shift;
 }
 

@@ -10,7 +10,7 @@
 namespace collsight::imports {
 namespace {
 
-constexpr int kMostSeats = 1 << 20;
+constexpr int kMostLocations = 1 << 20;
 constexpr std::size_t kMostRunSettings = 256;
 
 std::string_view word_following(const Words& words, std::string_view name) {
@@ -31,7 +31,7 @@ bool is_assignment(std::string_view word) {
 
 /// "AllReduce: 1048576 Bytes -> Algo RING proto LL128 channel{Lo..Hi}={0..15}", under
 /// NCCL_DEBUG_SUBSYS=TUNING.
-void read_choice(std::string_view text, Sweep& sweep) {
+void read_choice(std::string_view text, BenchmarkSweep& sweep) {
   const std::optional<Bytes> bytes = to_number<Bytes>(word_after(text, ": "));
   AlgorithmChoice choice{from_name<Algorithm>(word_after(text, " Algo ")).value_or(Algorithm::unknown),
                          from_name<Protocol>(word_after(text, " proto ")).value_or(Protocol::unknown)};
@@ -47,12 +47,12 @@ void read_choice(std::string_view text, Sweep& sweep) {
 
 void NcclTestsReader::read(const LogLine& line, const Words& words) {
   if (NcclTable::is_header(words)) {
-    enter(Stage::header, line.number);
+    enter(LogSection::header, line.number);
     table_.read_header(words);
     if (table_.gives_cpu_time()) sweep_.timing = Timing::enqueue;
-  } else if (!read_preamble(line, words) && !read_seat(line, words) && !read_ending(line)) {
+  } else if (!read_preamble(line, words) && !read_location(line, words) && !read_ending(line)) {
     if (table_.read(line, words, sweep_.rows)) {
-      stage_ = std::max(stage_, Stage::rows);
+      stage_ = std::max(stage_, LogSection::rows);
     } else {
       read_command(words);
     }
@@ -60,9 +60,9 @@ void NcclTestsReader::read(const LogLine& line, const Words& words) {
   if (line.message) read_message(line.message->text);
 }
 
-void NcclTestsReader::enter(Stage stage, std::size_t line) {
-  if (stage < stage_ || (stage == stage_ && stage < Stage::seats)) close_run();
-  if (stage_ == Stage::none) {
+void NcclTestsReader::enter(LogSection stage, std::size_t line) {
+  if (stage < stage_ || (stage == stage_ && stage < LogSection::locations)) close_run();
+  if (stage_ == LogSection::none) {
     sweep_ = std::exchange(next_, {});
     sweep_.file = file_;
     sweep_.run.place = place_of(file_, line);
@@ -76,19 +76,21 @@ void NcclTestsReader::close_run() {
   table_.finish(sweep_.rows);
   table_.end();
   // A line that only looks like a rank's makes no run.
-  const bool is_run = stage_ >= Stage::header || sweep_.calls_per_sample || sweep_.named;
-  if (stage_ != Stage::none && is_run) sweeps_.push_back(std::exchange(sweep_, {}));
-  stage_ = Stage::none;
+  const bool is_run = stage_ >= LogSection::header || sweep_.calls_per_sample || sweep_.named;
+  if (stage_ != LogSection::none && is_run) sweeps_.push_back(std::exchange(sweep_, {}));
+  stage_ = LogSection::none;
 }
 
-std::vector<Sweep> NcclTestsReader::finish() {
+std::vector<BenchmarkSweep> NcclTestsReader::finish() {
   close_run();
   // Processes that each run alone print over each other, so that some of their preambles get no rows.
-  const auto is_alone = [](const Sweep& sweep) { return sweep.seats.size() == 1 && sweep.seats.contains(0); };
-  if (std::ranges::any_of(sweeps_,
-                          [&](const Sweep& sweep) { return is_alone(sweep) && !sweep.rows.empty(); })) {
-    std::erase_if(sweeps_, [](const Sweep& sweep) {
-      return sweep.rows.empty() && sweep.seats.size() <= 1 && sweep.run.failure.empty();
+  const auto is_alone = [](const BenchmarkSweep& sweep) {
+    return sweep.locations.size() == 1 && sweep.locations.contains(0);
+  };
+  if (std::ranges::any_of(
+          sweeps_, [&](const BenchmarkSweep& sweep) { return is_alone(sweep) && !sweep.rows.empty(); })) {
+    std::erase_if(sweeps_, [](const BenchmarkSweep& sweep) {
+      return sweep.rows.empty() && sweep.locations.size() <= 1 && sweep.run.failure.empty();
     });
   }
   return std::move(sweeps_);
@@ -97,15 +99,15 @@ std::vector<Sweep> NcclTestsReader::finish() {
 bool NcclTestsReader::read_preamble(const LogLine& line, const Words& words) {
   std::map<std::string, std::string>& setup = sweep_.run.setup;
   if (contains(line.text, "nccl-tests version ")) {
-    enter(Stage::version, line.number);
+    enter(LogSection::version, line.number);
     setup["tool"] = "nccl-tests " + excerpt(word_after(line.text, "version "), 20);
     if (const auto code = to_number<int>(word_after(line.text, "nccl-library=")))
       setup["library"] = library_of_code(*code);
   } else if (const auto program = text_after(line.text, "Collective test starting:")) {
-    enter(Stage::name, line.number);
+    enter(LogSection::name, line.number);
     sweep_.named = program_named(*program);
   } else if (contains(line.text, "nThread") && contains(line.text, "minBytes")) {
-    enter(Stage::options, line.number);
+    enter(LogSection::options, line.number);
     // The first "iters:" is the warm-up's, except in rccl-tests of 2020 to 2022.
     const std::string_view timed =
         text_after(line.text, contains(line.text, "warmupIters") ? "warmupIters:" : "warmup iters:")
@@ -119,7 +121,8 @@ bool NcclTestsReader::read_preamble(const LogLine& line, const Words& words) {
         setup[key] = excerpt(value, 20);
     }
   } else if (contains(line.whole, "rccl-tests: Version")) {
-    (stage_ == Stage::none || stage_ > Stage::seats ? next_ : sweep_).run.setup["tool"] = "rccl-tests";
+    (stage_ == LogSection::none || stage_ > LogSection::locations ? next_ : sweep_).run.setup["tool"] =
+        "rccl-tests";
   } else if (contains(line.text, "Blocking Enabled")) {
     sweep_.synchronised = true;
   } else {
@@ -128,28 +131,28 @@ bool NcclTestsReader::read_preamble(const LogLine& line, const Words& words) {
   return true;
 }
 
-bool NcclTestsReader::read_seat(const LogLine& line, const Words& words) {
+bool NcclTestsReader::read_location(const LogLine& line, const Words& words) {
   const std::optional<int> rank = to_number<int>(word_following(words, "Rank"));
-  if (!rank || *rank < 0 || *rank >= kMostSeats) return false;
+  if (!rank || *rank < 0 || *rank >= kMostLocations) return false;
   const std::string_view host = word_following(words, "on");
   const std::optional<int> device = to_number<int>(word_following(words, "device"));
   const std::optional<std::string_view> address =
       text_after(text_after(line.text, "device").value_or(""), "[");
   if (host.empty() || !device || !address) return false;
-  enter(Stage::seats, line.number);
+  enter(LogSection::locations, line.number);
   splitter_.learn_host(host.substr(0, host.find('.')));
-  sweep_.seats[*rank] = {.host = excerpt(host),
-                         .pid = to_number<int>(word_following(words, "Pid")).value_or(0),
-                         .device = device,
-                         .pci = excerpt(address->substr(0, address->find(']'))),
-                         .gpu = excerpt(text_after(*address, "]").value_or(""))};
+  sweep_.locations[*rank] = {.host = excerpt(host),
+                             .pid = to_number<int>(word_following(words, "Pid")).value_or(0),
+                             .device = device,
+                             .pci = excerpt(address->substr(0, address->find(']'))),
+                             .gpu = excerpt(text_after(*address, "]").value_or(""))};
   if (const std::optional<int> group = to_number<int>(word_following(words, "Group")))
     sweep_.groups[*rank] = *group;
   return true;
 }
 
 bool NcclTestsReader::read_ending(const LogLine& line) {
-  if (stage_ == Stage::none) return false;
+  if (stage_ == LogSection::none) return false;
   BenchmarkRun& run = sweep_.run;
   const bool timed_out = contains(line.text, "Test timeout (");
   if (const auto count = text_after(line.text, "Out of bounds values")) {
@@ -163,9 +166,10 @@ bool NcclTestsReader::read_ending(const LogLine& line) {
     run.failure = excerpt(line.text.substr(line.text.find("Test ")), 300);
     run.timed_out = timed_out;
     const Words before = words_of(line.whole.substr(0, line.whole.find(": Test ")));
-    for (const auto& [rank, seat] : sweep_.seats) {
-      if (!before.empty() && before.back().ends_with(seat.host) && seat.host.size() > run.failed_host.size())
-        run.failed_host = seat.host;
+    for (const auto& [rank, location] : sweep_.locations) {
+      if (!before.empty() && before.back().ends_with(location.host) &&
+          location.host.size() > run.failed_host.size())
+        run.failed_host = location.host;
     }
     // It may follow the first piece of a row.
     return false;
@@ -173,7 +177,7 @@ bool NcclTestsReader::read_ending(const LogLine& line) {
     return false;
   }
   run.cut_short = false;
-  stage_ = Stage::summary;
+  stage_ = LogSection::summary;
   table_.end();
   return true;
 }
@@ -199,7 +203,7 @@ void NcclTestsReader::read_command(const Words& words) {
 
 void NcclTestsReader::read_message(std::string_view text) {
   // After the summary, NCCL is only shutting down; what it says of itself then is the next run's.
-  Sweep& sweep = stage_ == Stage::none || stage_ == Stage::summary ? next_ : sweep_;
+  BenchmarkSweep& sweep = stage_ == LogSection::none || stage_ == LogSection::summary ? next_ : sweep_;
   if (const std::string library = library_in(text); !library.empty()) {
     sweep.run.setup["library"] = library;
   } else if (const auto setting = setting_in(text); setting && sweep.run.setup.size() < kMostRunSettings) {

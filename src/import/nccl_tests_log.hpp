@@ -15,18 +15,18 @@ class NcclTestsReader {
       : file_(file), splitter_(splitter), table_(file, unread) {}
 
   void read(const LogLine& line, const Words& words);
-  std::vector<Sweep> finish();
+  std::vector<BenchmarkSweep> finish();
 
   [[nodiscard]] std::size_t first_headless_line() const { return table_.first_headless_line(); }
 
  private:
   /// What a run prints, in its order. A step back begins the next run.
-  enum class Stage : std::uint8_t { none, version, name, options, seats, header, rows, summary };
+  enum class LogSection : std::uint8_t { none, version, name, options, locations, header, rows, summary };
 
-  void enter(Stage stage, std::size_t line);
+  void enter(LogSection stage, std::size_t line);
   void close_run();
   bool read_preamble(const LogLine& line, const Words& words);
-  bool read_seat(const LogLine& line, const Words& words);
+  bool read_location(const LogLine& line, const Words& words);
   bool read_ending(const LogLine& line);
   void read_command(const Words& words);
   void read_message(std::string_view text);
@@ -34,10 +34,10 @@ class NcclTestsReader {
   std::string file_;
   LineSplitter& splitter_;
   NcclTable table_;
-  Stage stage_ = Stage::none;
-  Sweep sweep_;
-  Sweep next_;  ///< What is known of the next run before it begins.
-  std::vector<Sweep> sweeps_;
+  LogSection stage_ = LogSection::none;
+  BenchmarkSweep sweep_;
+  BenchmarkSweep next_;  ///< What is known of the next run before it begins.
+  std::vector<BenchmarkSweep> sweeps_;
 };
 
 }  // namespace collsight::imports

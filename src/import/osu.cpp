@@ -113,7 +113,7 @@ void OsuReader::read_row(const LogLine& line, const Words& words) {
   if (columns_.empty()) return unread_.add(file_, line.number, "a row with no header above it");
   if (words.size() != columns_.size())
     return unread_.add(file_, line.number, "it does not fit the header's columns");
-  Sweep& sweep = sweeps_.back();
+  BenchmarkSweep& sweep = sweeps_.back();
   SweepRow row{.line = line.number, .type = type_};
   for (std::size_t at = 0; at < words.size(); ++at) {
     const std::string& column = columns_[at];

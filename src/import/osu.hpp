@@ -17,7 +17,7 @@ class OsuReader {
 
   /// True if the line is OSU's.
   bool read(const LogLine& line, const Words& words);
-  std::vector<Sweep> finish() { return std::move(sweeps_); }
+  std::vector<BenchmarkSweep> finish() { return std::move(sweeps_); }
 
  private:
   void read_title(const LogLine& line, std::string_view title);
@@ -26,7 +26,7 @@ class OsuReader {
 
   std::string file_;
   Unread& unread_;
-  std::vector<Sweep> sweeps_;
+  std::vector<BenchmarkSweep> sweeps_;
   std::string title_;   ///< Empty outside a test's output.
   bool known_ = false;  ///< Whether the test is of something that collsight has a name for.
   std::string type_;

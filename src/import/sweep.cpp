@@ -24,7 +24,7 @@ constexpr Bytes kLargestRow = Bytes{1} << 50U;
 /// Gives each kind of note once, for the first run that has it.
 class RunNotes {
  public:
-  void add(const std::string& kind, const Sweep& sweep, const std::string& text) {
+  void add(const std::string& kind, const BenchmarkSweep& sweep, const std::string& text) {
     const auto [place, is_new] = places_.try_emplace(kind, notes_.size());
     if (is_new) notes_.emplace_back(fmt::format("{}: {}", sweep.run.place, text), 0);
     ++notes_[place->second].second;
@@ -47,7 +47,7 @@ std::pair<bool, bool> shape_of(const SweepRow& row) {
 }
 
 /// Two jobs may have written to one file at once, or a second table was pasted without its header.
-void drop_rows_of_other_collectives(Sweep& sweep, Unread& unread) {
+void drop_rows_of_other_collectives(BenchmarkSweep& sweep, Unread& unread) {
   if (sweep.rows.empty()) return;
   const auto named = std::ranges::find_if(sweep.rows, [&sweep](const SweepRow& row) {
     return sweep.named && shape_of(row) == std::pair(has_root(*sweep.named), reduces(*sweep.named));
@@ -62,7 +62,7 @@ void drop_rows_of_other_collectives(Sweep& sweep, Unread& unread) {
   });
 }
 
-void drop_impossible_rows(Sweep& sweep, Unread& unread) {
+void drop_impossible_rows(BenchmarkSweep& sweep, Unread& unread) {
   const std::optional<std::uint64_t> shares =
       sweep.named == Collective::all_to_all_v ? std::nullopt : shares_in_size(sweep);
   std::size_t last_dropped = 0;
@@ -103,13 +103,13 @@ bool exceeds_tolerance(double error, DataType type, int ranks) {
 }
 
 template <class Named>
-Named set_to_one(const Sweep& sweep, const char* variable) {
+Named set_to_one(const BenchmarkSweep& sweep, const char* variable) {
   const auto set = sweep.run.setup.find(variable);
   return set == sweep.run.setup.end() ? Named::unknown
                                       : from_name<Named>(set->second).value_or(Named::unknown);
 }
 
-Series series_of(const Sweep& sweep, const SweepRow& row, Collective collective, int ranks) {
+Series series_of(const BenchmarkSweep& sweep, const SweepRow& row, Collective collective, int ranks) {
   Series series{.collective = collective,
                 .size = row.size * (sweep.sizes_per_rank && ranks > 0 ? static_cast<Bytes>(ranks) : 1),
                 .type = benchmark_type(row.type),
@@ -144,7 +144,7 @@ Series series_of(const Sweep& sweep, const SweepRow& row, Collective collective,
 }
 
 /// A size that comes again, as under -N, is another sample.
-void add_series(const Sweep& sweep, Collective collective, int ranks, Evidence& evidence) {
+void add_series(const BenchmarkSweep& sweep, Collective collective, int ranks, Evidence& evidence) {
   Measurements measurements{.setup = sweep.run.setup};
   const std::size_t earlier = evidence.measurements ? evidence.measurements->series.size() : 0;
   std::map<std::tuple<Bytes, bool, std::string, std::optional<std::string>, std::optional<int>>, std::size_t>
@@ -168,30 +168,30 @@ void add_series(const Sweep& sweep, Collective collective, int ranks, Evidence& 
     remark.failed |= failed;
     remark.variation = std::max(remark.variation, row.remark.variation);
   }
-  if (std::ssize(sweep.seats) == ranks && ranks > 0 && sweep.seats.rbegin()->first == ranks - 1) {
+  if (std::ssize(sweep.locations) == ranks && ranks > 0 && sweep.locations.rbegin()->first == ranks - 1) {
     std::set<std::string_view> hosts;
-    for (const auto& [rank, seat] : sweep.seats) {
-      measurements.seats.push_back(seat);
-      hosts.insert(seat.host);
+    for (const auto& [rank, location] : sweep.locations) {
+      measurements.locations.push_back(location);
+      hosts.insert(location.host);
     }
     for (Series& series : measurements.series) series.nodes = static_cast<int>(hosts.size());
   }
   add_measurements(std::move(measurements), evidence);
 }
 
-void describe_seats(Sweep& sweep, int ranks) {
+void describe_seats(BenchmarkSweep& sweep, int ranks) {
   std::set<std::string> hosts;
   std::set<std::string> gpus;
-  for (const auto& [rank, seat] : sweep.seats) {
-    hosts.insert(seat.host);
-    if (!seat.gpu.empty()) gpus.insert(seat.gpu);
+  for (const auto& [rank, location] : sweep.locations) {
+    hosts.insert(location.host);
+    if (!location.gpu.empty()) gpus.insert(location.gpu);
   }
   if (!hosts.empty()) sweep.run.setup["hosts"] = joined(std::vector(hosts.begin(), hosts.end()), ", ");
   if (!gpus.empty()) sweep.run.setup["gpu"] = joined(std::vector(gpus.begin(), gpus.end()), ", ");
   if (ranks > 0) sweep.run.setup["ranks"] = std::to_string(ranks);
 }
 
-std::string question_about(const Sweep& sweep, const Identity& identity) {
+std::string question_about(const BenchmarkSweep& sweep, const Identity& identity) {
   if (identity.candidates.size() > 1) {
     std::vector<std::string> names;
     for (const Collective each : identity.candidates) names.emplace_back(name(each));
@@ -208,7 +208,7 @@ std::string question_about(const Sweep& sweep, const Identity& identity) {
 }
 
 /// What a log shows outweighs the options, so that one command can read a folder of different runs.
-void note_identity(const Sweep& sweep, const Identity& identity, const ImportChoices& choices,
+void note_identity(const BenchmarkSweep& sweep, const Identity& identity, const ImportChoices& choices,
                    RunNotes& notes) {
   const std::string collective(name(identity.candidates.front()));
   if (identity.inferred && identity.candidates.size() == 1) {
@@ -232,7 +232,7 @@ void note_identity(const Sweep& sweep, const Identity& identity, const ImportCho
   }
 }
 
-void note_unknown_names(const Sweep& sweep, RunNotes& notes) {
+void note_unknown_names(const BenchmarkSweep& sweep, RunNotes& notes) {
   std::string_view type;
   std::string_view reduction;
   for (const SweepRow& row : sweep.rows) {
@@ -248,7 +248,7 @@ void note_unknown_names(const Sweep& sweep, RunNotes& notes) {
   }
 }
 
-void note_oddities(const Sweep& sweep, const Identity& identity, RunNotes& notes) {
+void note_oddities(const BenchmarkSweep& sweep, const Identity& identity, RunNotes& notes) {
   if (sweep.timing == Timing::enqueue) {
     notes.add("cpu", sweep, "It ran with -C, so its times are the CPU's in the call, not the collective's.");
   } else if (const auto odd = std::ranges::find_if_not(
@@ -300,14 +300,16 @@ void add_measurements(Measurements more, Evidence& evidence) {
         !contains(" | " + known->second + " | ", " | " + value + " | "))
       known->second += " | " + value;
   }
-  if (!std::ranges::equal(all.seats, more.seats, {}, &Seat::host, &Seat::host)) all.seats.clear();
+  if (!std::ranges::equal(all.locations, more.locations, {}, &RankLocation::host, &RankLocation::host))
+    all.locations.clear();
   std::ranges::move(more.series, std::back_inserter(all.series));
 }
 
-void add_sweeps(std::vector<Sweep> sweeps, const ImportChoices& choices, Evidence& evidence, Unread& unread) {
+void add_sweeps(std::vector<BenchmarkSweep> sweeps, const ImportChoices& choices, Evidence& evidence,
+                Unread& unread) {
   if (!choices.run.empty()) sweeps = {std::move(sweeps[chosen_run(choices.run, sweeps.size())])};
   RunNotes notes;
-  for (Sweep& sweep : sweeps) {
+  for (BenchmarkSweep& sweep : sweeps) {
     drop_rows_of_other_collectives(sweep, unread);
     drop_impossible_rows(sweep, unread);
     if (sweep.rows.empty()) {

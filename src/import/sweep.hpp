@@ -45,12 +45,12 @@ struct AlgorithmChoice {
   std::optional<int> channels;
 };
 
-struct Sweep {
+struct BenchmarkSweep {
   std::string file;
   BenchmarkRun run;
   std::optional<Collective> named;  ///< By the tool itself.
   std::string command;              ///< The program's name, if the command line was pasted above it.
-  std::map<int, Seat> seats;
+  std::map<int, RankLocation> locations;
   std::map<int, int> groups;  ///< Of each rank, where they were split into groups that run at once.
   int ranks = 0;              ///< Where they are counted and not listed.
   bool sizes_per_rank = false;
@@ -62,7 +62,8 @@ struct Sweep {
 };
 
 /// Adds the runs and their measurements, with notes on what is odd in them.
-void add_sweeps(std::vector<Sweep> sweeps, const ImportChoices& choices, Evidence& evidence, Unread& unread);
+void add_sweeps(std::vector<BenchmarkSweep> sweeps, const ImportChoices& choices, Evidence& evidence,
+                Unread& unread);
 
 /// Adds another's series and setup. Where the setups differ, both values are kept.
 void add_measurements(Measurements more, Evidence& evidence);

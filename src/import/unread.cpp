@@ -24,7 +24,7 @@ void Unread::add(std::string_view file, std::size_t line, std::string_view cause
 
 void Unread::add(const Unread& more) {
   count_ += more.count_;
-  for (const Case& each : more.first_) {
+  for (const Example& each : more.first_) {
     if (first_.size() < kMostUnreadShown) first_.push_back(each);
   }
 }
@@ -32,12 +32,12 @@ void Unread::add(const Unread& more) {
 std::string Unread::places() const {
   std::vector<std::string> texts;
   std::uint64_t others = count_;
-  const auto in_one_file = [](const Case& a, const Case& b) {
+  const auto in_one_file = [](const Example& a, const Example& b) {
     return a.file == b.file && a.line > 0 && b.line > 0;
   };
   std::string place;
   for (std::size_t at = 0; at < first_.size(); ++at) {
-    const Case& each = first_[at];
+    const Example& each = first_[at];
     others -= each.count;
     if (at == 0 || !in_one_file(first_[at - 1], each)) {
       place = place_of(each.file, each.line);

@@ -19,14 +19,14 @@ class Unread {
   [[nodiscard]] std::string places() const;
 
  private:
-  struct Case {
+  struct Example {
     std::string file;
     std::size_t line;
     std::string cause;
     std::uint64_t count;
   };
   std::uint64_t count_ = 0;
-  std::vector<Case> first_;
+  std::vector<Example> first_;
 };
 
 /// "night.log:14".

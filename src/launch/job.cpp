@@ -64,7 +64,7 @@ Invocation through_mpirun(Invocation worker, const Variables& preload, const Pla
 }
 
 /// mpirun ends the other ranks when one dies, and only its message says which was first.
-std::optional<Casualty> casualty_named_in(const std::filesystem::path& mpirun_log) {
+std::optional<FailedProcess> failure_named_in(const std::filesystem::path& mpirun_log) {
   std::ifstream log(mpirun_log);
   for (std::string line; std::getline(log, line);) {
     const std::size_t at = line.find("process rank ");
@@ -73,7 +73,7 @@ std::optional<Casualty> casualty_named_in(const std::filesystem::path& mpirun_lo
     if (at != std::string::npos &&
         std::sscanf(line.c_str() + at, "process rank %9d with PID %*d on node %*s exited on signal %3d",
                     &rank, &signal) == 2) {
-      return Casualty{{rank}, {.signal = signal}};
+      return FailedProcess{{rank}, {.signal = signal}};
     }
   }
   return std::nullopt;
@@ -113,13 +113,14 @@ bool Job::ended() {
   return std::ranges::all_of(processes_, [](Process& process) { return process.child.poll().has_value(); });
 }
 
-std::vector<Casualty> Job::casualties() {
-  std::vector<Casualty> found;
+std::vector<FailedProcess> Job::failures() {
+  std::vector<FailedProcess> found;
   for (Process& process : processes_) {
     const std::optional<Exit> exit = process.child.poll();
     if (!exit || exit->clean()) continue;
-    const std::optional<Casualty> named = process.ranks.empty() ? casualty_named_in(log_of(0)) : std::nullopt;
-    found.push_back(named.value_or(Casualty{process.ranks, *exit}));
+    const std::optional<FailedProcess> named =
+        process.ranks.empty() ? failure_named_in(log_of(0)) : std::nullopt;
+    found.push_back(named.value_or(FailedProcess{process.ranks, *exit}));
   }
   return found;
 }

@@ -22,7 +22,7 @@ struct Work {
 };
 
 /// A process that did not end cleanly.
-struct Casualty {
+struct FailedProcess {
   std::vector<int> ranks;  ///< All that it held; none if it was mpirun and named no rank.
   Exit exit;
 };
@@ -33,7 +33,7 @@ class Job {
 
   /// Whether every process that this one started has ended.
   bool ended();
-  std::vector<Casualty> casualties();
+  std::vector<FailedProcess> failures();
 
   /// Leaves no process behind, as the destructor does.
   void stop();

@@ -52,7 +52,7 @@ struct Series {
 };
 
 /// Where a rank ran.
-struct Seat {
+struct RankLocation {
   std::string host;
   int pid = 0;
   std::optional<int> device;  ///< CUDA's number for the GPU.
@@ -64,7 +64,7 @@ struct Measurements {
   /// Where and how they were taken: backend, library version, GPU, hosts, NCCL_* settings.
   std::map<std::string, std::string> setup;
   std::vector<Series> series;
-  std::vector<Seat> seats;  ///< By rank; empty if unknown.
+  std::vector<RankLocation> locations;  ///< By rank; empty if unknown.
 };
 
 }  // namespace collsight

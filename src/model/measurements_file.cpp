@@ -102,11 +102,12 @@ std::vector<double> times_at(const Object& object, const char* key) {
   return times;
 }
 
-Seat seat_from(const Object& object) {
-  Seat seat{.host = text_at(object, "host"), .pci = text_at(object, "pci"), .gpu = text_at(object, "gpu")};
-  if (has(object, "pid")) seat.pid = whole_at<int>(object, "pid");
-  if (has(object, "device")) seat.device = whole_at<int>(object, "device");
-  return seat;
+RankLocation location_from(const Object& object) {
+  RankLocation location{
+      .host = text_at(object, "host"), .pci = text_at(object, "pci"), .gpu = text_at(object, "gpu")};
+  if (has(object, "pid")) location.pid = whole_at<int>(object, "pid");
+  if (has(object, "device")) location.device = whole_at<int>(object, "device");
+  return location;
 }
 
 Measurements header_from(const Object& header) {
@@ -121,7 +122,8 @@ Measurements header_from(const Object& header) {
     if (!value.is_string()) throw Error("the setup's \"{:.40}\" must be a text", key);
     measurements.setup[key] = value.get<std::string>();
   }
-  for (const Object& seat : list_at(header, "seats")) measurements.seats.push_back(seat_from(seat));
+  for (const Object& location : list_at(header, "seats"))
+    measurements.locations.push_back(location_from(location));
   return measurements;
 }
 
@@ -274,12 +276,12 @@ bool holds_measurements(const std::filesystem::path& file_or_run_folder) {
 
 void write_measurements(const std::filesystem::path& file, const Measurements& measurements) {
   Object header{{"schema", kMeasurementsSchema}, {"setup", measurements.setup}};
-  for (const Seat& seat : measurements.seats) {
-    header["seats"].push_back({{"host", seat.host},
-                               {"pid", seat.pid},
-                               {"device", value_or_null(seat.device)},
-                               {"pci", seat.pci},
-                               {"gpu", seat.gpu}});
+  for (const RankLocation& location : measurements.locations) {
+    header["seats"].push_back({{"host", location.host},
+                               {"pid", location.pid},
+                               {"device", value_or_null(location.device)},
+                               {"pci", location.pci},
+                               {"gpu", location.gpu}});
   }
   std::string content = line_from(header);
   for (const Series& series : measurements.series) content += line_from(object_from(series));

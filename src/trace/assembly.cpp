@@ -15,16 +15,16 @@ namespace {
 using format::field;
 
 /// Under PXN, a neighbour's proxy moves a rank's data.
-void return_foreign_transfers(Run& run) {
+void return_foreign_transfers(RecordedRun& run) {
   std::map<std::pair<std::string, int>, std::vector<Transfer>> owed;
-  for (Process& process : run) {
+  for (ProcessWriters& process : run) {
     for (WriterTrace& writer : process) {
       for (auto& [owner, transfer] : writer.foreign_transfers) {
         owed[{writer.shared.host, owner}].push_back(std::move(transfer));
       }
     }
   }
-  for (Process& process : run) {
+  for (ProcessWriters& process : run) {
     const auto mine = owed.find({process.front().shared.host, process.front().shared.pid});
     if (mine == owed.end()) continue;
     std::unordered_map<std::uint32_t, Member*> owners;
@@ -43,7 +43,8 @@ void return_foreign_transfers(Run& run) {
 /// An id comes again when a job makes a second communicator from the same NCCL_COMM_ID.
 using CommunicatorKey = std::pair<std::uint64_t, int>;
 
-void add_members(Process& process, const ProcessRanks& ranks, std::map<CommunicatorKey, Communicator>& all) {
+void add_members(ProcessWriters& process, const ProcessRanks& ranks,
+                 std::map<CommunicatorKey, Communicator>& all) {
   std::map<std::pair<std::uint64_t, int>, int> uses;
   for (WriterTrace& writer : process) {
     for (Membership& each : writer.memberships) {
@@ -100,9 +101,9 @@ void finish_rank(Rank& rank) {
   for (Thread& thread : rank.threads) sort_by(thread.samples, &ThreadSample::time);
 }
 
-void add_complaints(const Run& run, Trace& trace) {
+void add_complaints(const RecordedRun& run, Trace& trace) {
   std::map<std::string, std::vector<int>> ranks_with;
-  for (const Process& process : run) {
+  for (const ProcessWriters& process : run) {
     for (const WriterTrace& writer : process) {
       for (const std::string& complaint : writer.complaints) {
         for (const auto& [slot, rank] : ranks_of_slots(process)) ranks_with[complaint].push_back(rank);
@@ -115,9 +116,9 @@ void add_complaints(const Run& run, Trace& trace) {
 }
 
 /// Gives each rank its clock, and returns each clock's distance from the wall clock.
-std::vector<Nanos> add_clocks(const Run& run, Trace& trace) {
+std::vector<Nanos> add_clocks(const RecordedRun& run, Trace& trace) {
   std::map<std::pair<std::string, int>, const WriterTrace*> writers;
-  for (const Process& process : run) {
+  for (const ProcessWriters& process : run) {
     writers.try_emplace({process.front().shared.host, process.front().shared.pid}, &process.front());
   }
   std::map<std::string_view, std::size_t> places;
@@ -135,14 +136,14 @@ std::vector<Nanos> add_clocks(const Run& run, Trace& trace) {
 
 }  // namespace
 
-Trace assemble(Run run) {
+Trace assemble(RecordedRun run) {
   Trace trace{.job = std::string(field(run.front().front().process, "job"))};
   return_foreign_transfers(run);
   std::map<int, Rank> ranks;
   std::vector<ProcessRanks> processes;
   std::map<CommunicatorKey, Communicator> communicators;
   std::map<std::string, std::uint32_t> names{{"", 0}};
-  for (Process& process : run) {
+  for (ProcessWriters& process : run) {
     const std::size_t before = ranks.size();
     add_members(process, processes.emplace_back(process, ranks), communicators);
     const auto is_in_a_group = [](const WriterTrace& writer) { return !writer.memberships.empty(); };

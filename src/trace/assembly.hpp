@@ -5,6 +5,6 @@
 
 namespace collsight {
 
-Trace assemble(Run run);
+Trace assemble(RecordedRun run);
 
 }  // namespace collsight

@@ -13,9 +13,9 @@ End end_of(const WriterTrace& writer, std::string_view local, std::string_view r
   return {std::string(local), std::string(remote), loopback ? writer.shared.host : ""};
 }
 
-class Ends {
+class RankByAddress {
  public:
-  Ends(const WriterTrace& writer, const ProcessRanks& process, std::map<int, Rank>& ranks)
+  RankByAddress(const WriterTrace& writer, const ProcessRanks& process, std::map<int, Rank>& ranks)
       : writer_(writer), process_(process), ranks_(ranks) {}
 
   [[nodiscard]] const format::Fields& fact(std::uint32_t connection) const {
@@ -68,14 +68,15 @@ class Ends {
 
 }  // namespace
 
-void add_socket_calls(const Run& run, std::span<const ProcessRanks> processes, std::map<int, Rank>& ranks) {
-  std::vector<Ends> all;
+void add_socket_calls(const RecordedRun& run, std::span<const ProcessRanks> processes,
+                      std::map<int, Rank>& ranks) {
+  std::vector<RankByAddress> all;
   for (std::size_t at = 0; at < run.size(); ++at) {
     for (const WriterTrace& writer : run[at]) all.emplace_back(writer, processes[at], ranks);
   }
   std::map<End, int> users;
-  for (const Ends& ends : all) ends.note_users(users);
-  for (const Ends& ends : all) ends.hand_out(users);
+  for (const RankByAddress& ends : all) ends.note_users(users);
+  for (const RankByAddress& ends : all) ends.hand_out(users);
 }
 
 }  // namespace collsight

@@ -6,6 +6,7 @@
 namespace collsight {
 
 /// `processes` has an entry for each of the run's.
-void add_socket_calls(const Run& run, std::span<const ProcessRanks> processes, std::map<int, Rank>& ranks);
+void add_socket_calls(const RecordedRun& run, std::span<const ProcessRanks> processes,
+                      std::map<int, Rank>& ranks);
 
 }  // namespace collsight

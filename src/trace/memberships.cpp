@@ -127,7 +127,7 @@ class Sorter {
   }
 
   void add_op(const LoggedOp& logged) {
-    const format::Op& record = logged.op.record;
+    const format::OpRecord& record = logged.op.record;
     if (logged.op.ticks == 0) {
       if (Place* place = logged.call.ticks == 0 ? nullptr : find(logged.call.record.comm)) {
         place->lone_calls.push_back(
@@ -189,7 +189,7 @@ class Sorter {
   }
 
   Transfer make_transfer(const LoggedTransfer& logged) {
-    const format::Transfer& record = logged.start.record;
+    const format::TransferRecord& record = logged.start.record;
     Transfer transfer{record.op,    record.peer,         record.channel,           record.sends != 0,
                       record.steps, logged.start.thread, time(logged.start.ticks), time(logged.end_ticks)};
     transfer.steps.reserve(logged.steps.size());

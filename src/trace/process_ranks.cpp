@@ -2,7 +2,7 @@
 
 namespace collsight {
 
-ProcessRanks::ProcessRanks(Process& process, std::map<int, Rank>& ranks) {
+ProcessRanks::ProcessRanks(ProcessWriters& process, std::map<int, Rank>& ranks) {
   const Rank& first = process.front().shared;
   for (const auto& [slot, number] : ranks_of_slots(process)) {
     const auto [rank, is_new] = ranks.try_emplace(number, Rank{.rank = number,

@@ -9,7 +9,7 @@ namespace collsight {
 class ProcessRanks {
  public:
   /// Adds the process's ranks to `ranks`, except those that are there already.
-  ProcessRanks(Process& process, std::map<int, Rank>& ranks);
+  ProcessRanks(ProcessWriters& process, std::map<int, Rank>& ranks);
 
   /// Null for a slot that has only communicators of one rank.
   [[nodiscard]] Rank* of_slot(int slot) const;

@@ -23,7 +23,7 @@ void read_into(WriterLog& log, std::vector<SegmentReader>& segments) {
 }
 
 /// Newest first. Only the finished form of each writer is kept, which is a third the size of its log.
-std::vector<Run> read_runs(Catalogue::Attempt& attempt) {
+std::vector<RecordedRun> read_runs(Catalogue::Attempt& attempt) {
   std::vector<std::vector<SegmentReader>*> sources;
   for (auto& [id, segments] : attempt.writers) sources.push_back(&segments);
   std::vector<WriterTrace> writers(sources.size());
@@ -35,9 +35,9 @@ std::vector<Run> read_runs(Catalogue::Attempt& attempt) {
   return split_into_runs(std::move(writers));
 }
 
-bool has_ranks(const Run& run) {
+bool has_ranks(const RecordedRun& run) {
   return std::any_of(run.begin(), run.end(),
-                     [](const Process& each) { return !ranks_of_slots(each).empty(); });
+                     [](const ProcessWriters& each) { return !ranks_of_slots(each).empty(); });
 }
 
 /// A writer shows a sign of life ten times a second, and a staged one is copied every second.
@@ -90,8 +90,8 @@ Trace read_recording(const std::filesystem::path& folder, const std::string& run
 
   std::size_t passed = 0;
   for (Catalogue::Attempt* attempt : attempts) {
-    std::vector<Run> runs = read_runs(*attempt);
-    std::erase_if(runs, [](const Run& each) { return !has_ranks(each); });
+    std::vector<RecordedRun> runs = read_runs(*attempt);
+    std::erase_if(runs, [](const RecordedRun& each) { return !has_ranks(each); });
     const std::size_t before = std::exchange(passed, passed + runs.size());
     if (passed < wanted) continue;
     Trace trace = assemble(std::move(runs[wanted - before - 1]));
@@ -146,7 +146,7 @@ std::optional<Trace> LiveRecording::look() {
     }
     writers[at] = make_writer_trace(*segments, *log);
   });
-  Run newest = std::move(split_into_runs(std::move(writers)).front());
+  RecordedRun newest = std::move(split_into_runs(std::move(writers)).front());
   if (!has_ranks(newest)) return std::nullopt;
   std::uint64_t signs = 0;
   for (const auto& [segments, log] : sources) {

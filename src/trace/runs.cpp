@@ -7,21 +7,21 @@ namespace {
 
 using format::field;
 
-Nanos wall_start(const Process& process) {
+Nanos wall_start(const ProcessWriters& process) {
   return process.front().shared.first_seen + process.front().wall_offset;
 }
 
-bool has_communicators(const Process& process) {
+bool has_communicators(const ProcessWriters& process) {
   return std::any_of(process.begin(), process.end(),
                      [](const auto& writer) { return !writer.memberships.empty(); });
 }
 
-std::vector<Process> group_by_process(std::vector<WriterTrace> writers) {
+std::vector<ProcessWriters> group_by_process(std::vector<WriterTrace> writers) {
   std::stable_sort(writers.begin(), writers.end(), [](const WriterTrace& a, const WriterTrace& b) {
     return a.shared.first_seen + a.wall_offset < b.shared.first_seen + b.wall_offset;
   });
   std::map<std::array<std::string, 3>, std::size_t> places;
-  std::vector<Process> processes;
+  std::vector<ProcessWriters> processes;
   for (WriterTrace& writer : writers) {
     const std::array key{std::string(field(writer.process, "clock")),
                          std::string(field(writer.process, "pid")),
@@ -34,7 +34,7 @@ std::vector<Process> group_by_process(std::vector<WriterTrace> writers) {
 }
 
 /// Processes that share a communicator are one run, unless that id was used by two runs.
-std::vector<Run> join_by_communicator(std::vector<Process> processes) {
+std::vector<RecordedRun> join_by_communicator(std::vector<ProcessWriters> processes) {
   std::map<std::uint64_t, std::multimap<int, std::size_t>> users;
   for (std::size_t at = 0; at < processes.size(); ++at) {
     std::set<std::pair<std::uint64_t, int>> own;
@@ -58,22 +58,22 @@ std::vector<Run> join_by_communicator(std::vector<Process> processes) {
       leader[std::max(a, b)] = std::min(a, b);
     }
   }
-  std::vector<Run> parts(processes.size());
+  std::vector<RecordedRun> parts(processes.size());
   for (std::size_t at = 0; at < processes.size(); ++at)
     parts[leader_of(at)].push_back(std::move(processes[at]));
-  std::erase_if(parts, [](const Run& part) { return part.empty(); });
+  std::erase_if(parts, [](const RecordedRun& part) { return part.empty(); });
   return parts;
 }
 
 /// Workers that a job spawns for itself all inherit the rank of the process that spawned them.
-void forget_inherited_ranks(Run& part) {
+void forget_inherited_ranks(RecordedRun& part) {
   std::set<std::string> seen;
-  const auto is_repeated = [&seen](const Process& process) {
+  const auto is_repeated = [&seen](const ProcessWriters& process) {
     const std::string_view rank = field(process.front().process, "rank");
     return !rank.empty() && !seen.emplace(rank).second;
   };
   if (std::none_of(part.begin(), part.end(), is_repeated)) return;
-  for (Process& process : part) {
+  for (ProcessWriters& process : part) {
     for (WriterTrace& writer : process) {
       writer.process.erase("rank");
       writer.process.erase("ranks");
@@ -83,10 +83,10 @@ void forget_inherited_ranks(Run& part) {
 
 /// Where to cut `parts`, which are by start, so that two with the same rank come apart: at the longest pause
 /// between those two.
-std::optional<std::size_t> find_cut(std::span<const Run> parts) {
+std::optional<std::size_t> find_cut(std::span<const RecordedRun> parts) {
   std::map<int, std::size_t> holder;
   for (std::size_t at = 0; at < parts.size(); ++at) {
-    for (const Process& process : parts[at]) {
+    for (const ProcessWriters& process : parts[at]) {
       for (const auto& [slot, rank] : ranks_of_slots(process)) {
         const std::size_t other = holder.try_emplace(rank, at).first->second;
         if (other == at) continue;
@@ -102,14 +102,14 @@ std::optional<std::size_t> find_cut(std::span<const Run> parts) {
   return std::nullopt;
 }
 
-std::vector<Run> cut_into_runs(std::vector<Process> processes) {
-  std::vector<Run> parts = join_by_communicator(std::move(processes));
+std::vector<RecordedRun> cut_into_runs(std::vector<ProcessWriters> processes) {
+  std::vector<RecordedRun> parts = join_by_communicator(std::move(processes));
   std::for_each(parts.begin(), parts.end(), forget_inherited_ranks);
-  std::vector<Run> runs;
-  for (std::span<Run> left = parts; !left.empty();) {
+  std::vector<RecordedRun> runs;
+  for (std::span<RecordedRun> left = parts; !left.empty();) {
     const std::size_t length = find_cut(left).value_or(left.size());
-    Run& run = runs.emplace_back();
-    for (Run& part : left.first(length)) std::move(part.begin(), part.end(), std::back_inserter(run));
+    RecordedRun& run = runs.emplace_back();
+    for (RecordedRun& part : left.first(length)) std::move(part.begin(), part.end(), std::back_inserter(run));
     left = left.subspan(length);
   }
   return runs;
@@ -117,7 +117,7 @@ std::vector<Run> cut_into_runs(std::vector<Process> processes) {
 
 }  // namespace
 
-std::map<int, int> ranks_of_slots(const Process& process) {
+std::map<int, int> ranks_of_slots(const ProcessWriters& process) {
   std::map<int, const Membership*> largest;
   std::optional<int> launched;
   for (const WriterTrace& writer : process) {
@@ -136,20 +136,20 @@ std::map<int, int> ranks_of_slots(const Process& process) {
   return ranks;
 }
 
-std::vector<Run> split_into_runs(std::vector<WriterTrace> writers) {
-  std::vector<Process> processes = group_by_process(std::move(writers));
+std::vector<RecordedRun> split_into_runs(std::vector<WriterTrace> writers) {
+  std::vector<ProcessWriters> processes = group_by_process(std::move(writers));
   // Those with no communicator are launchers, the ranks' children, or ranks that never got that far.
   auto others = std::stable_partition(processes.begin(), processes.end(), has_communicators);
   if (others == processes.begin()) others = processes.end();
-  std::vector<Process> rest(std::make_move_iterator(others), std::make_move_iterator(processes.end()));
+  std::vector<ProcessWriters> rest(std::make_move_iterator(others), std::make_move_iterator(processes.end()));
   processes.erase(others, processes.end());
 
-  std::vector<Run> runs = cut_into_runs(std::move(processes));
-  for (Process& process : rest) {
-    const auto distance = [&process](const Run& run) {
+  std::vector<RecordedRun> runs = cut_into_runs(std::move(processes));
+  for (ProcessWriters& process : rest) {
+    const auto distance = [&process](const RecordedRun& run) {
       return abs(wall_start(run.front()) - wall_start(process));
     };
-    std::min_element(runs.begin(), runs.end(), [&](const Run& a, const Run& b) {
+    std::min_element(runs.begin(), runs.end(), [&](const RecordedRun& a, const RecordedRun& b) {
       return distance(a) < distance(b);
     })->push_back(std::move(process));
   }

@@ -8,13 +8,13 @@
 namespace collsight {
 
 /// The writers of one process, oldest first.
-using Process = std::vector<WriterTrace>;
-using Run = std::vector<Process>;
+using ProcessWriters = std::vector<WriterTrace>;
+using RecordedRun = std::vector<ProcessWriters>;
 
 /// Newest first. No run has a rank twice.
-std::vector<Run> split_into_runs(std::vector<WriterTrace> writers);
+std::vector<RecordedRun> split_into_runs(std::vector<WriterTrace> writers);
 
 /// The job-wide rank of each slot of a process: the launcher's, else its rank in its largest communicator.
-std::map<int, int> ranks_of_slots(const Process& process);
+std::map<int, int> ranks_of_slots(const ProcessWriters& process);
 
 }  // namespace collsight

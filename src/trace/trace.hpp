@@ -81,7 +81,7 @@ struct Mark {
   Nanos time{};
   std::uint32_t id = 0;
   std::uint32_t thread = 0;
-  format::Stage stage{};
+  format::MarkKind stage{};
 };
 
 /// A call that NCCL has not enqueued.

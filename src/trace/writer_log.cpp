@@ -46,23 +46,23 @@ void WriterLog::add_step(const RawRecord& record) {
 void WriterLog::add(const RawRecord& record) {
   newest_ticks = std::max(newest_ticks, record.ticks);
   switch (record.type) {
-    case format::Clock::kType:
-      return clocks.push_back(record.as<format::Clock>().pair);
+    case format::ClockRecord::kType:
+      return clocks.push_back(record.as<format::ClockRecord>().pair);
     case format::FactPiece::kType:
       return facts.add(record);
-    case format::ThreadSample::kType:
-      return samples.push_back(stamped<format::ThreadSample>(record));
-    case format::SocketUse::kType:
-      socket_uses.push_back(stamped<format::SocketUse>(record));
+    case format::ThreadSampleRecord::kType:
+      return samples.push_back(stamped<format::ThreadSampleRecord>(record));
+    case format::SocketUseRecord::kType:
+      socket_uses.push_back(stamped<format::SocketUseRecord>(record));
       if (socket_uses.back().record.bytes == 0) return;
       break;
-    case format::Mark::kType:
-      return marks.push_back(stamped<format::Mark>(record));
-    case format::Call::kType:
-      op(record.as<format::Call>().id).call = stamped<format::Call>(record);
+    case format::MarkRecord::kType:
+      return marks.push_back(stamped<format::MarkRecord>(record));
+    case format::CallRecord::kType:
+      op(record.as<format::CallRecord>().id).call = stamped<format::CallRecord>(record);
       break;
-    case format::Op::kType:
-      op(record.as<format::Op>().id).op = stamped<format::Op>(record);
+    case format::OpRecord::kType:
+      op(record.as<format::OpRecord>().id).op = stamped<format::OpRecord>(record);
       break;
     case format::ChannelStart::kType: {
       const auto channel = record.as<format::ChannelStart>();
@@ -82,20 +82,20 @@ void WriterLog::add(const RawRecord& record) {
       logged.last_end_gpu_ns = std::max(logged.last_end_gpu_ns, channel.gpu_ns);
       break;
     }
-    case format::Transfer::kType:
-      transfers[record.as<format::Transfer>().id].start = stamped<format::Transfer>(record);
+    case format::TransferRecord::kType:
+      transfers[record.as<format::TransferRecord>().id].start = stamped<format::TransferRecord>(record);
       break;
     case format::TransferEnd::kType:
       transfers[static_cast<std::uint32_t>(record.as<format::TransferEnd>().id)].end_ticks = record.ticks;
       break;
-    case format::Step::kType:
+    case format::StepRecord::kType:
       add_step(record);
       break;
-    case format::GpuActivity::kType:
-      activities.push_back(stamped<format::GpuActivity>(record));
+    case format::GpuActivityRecord::kType:
+      activities.push_back(stamped<format::GpuActivityRecord>(record));
       break;
-    case format::SocketMove::kType:
-      socket_moves.push_back(stamped<format::SocketMove>(record));
+    case format::SocketMoveRecord::kType:
+      socket_moves.push_back(stamped<format::SocketMoveRecord>(record));
       break;
     default:
       return;

@@ -18,8 +18,8 @@ struct Stamped {
 };
 
 struct LoggedOp {
-  Stamped<format::Call> call;
-  Stamped<format::Op> op;
+  Stamped<format::CallRecord> call;
+  Stamped<format::OpRecord> op;
   std::uint64_t first_start_ticks = 0;
   std::uint64_t first_start_gpu_ns = 0;
   std::uint64_t last_end_ticks = 0;
@@ -37,7 +37,7 @@ struct LoggedStep {
 };
 
 struct LoggedTransfer {
-  Stamped<format::Transfer> start;
+  Stamped<format::TransferRecord> start;
   std::uint64_t end_ticks = 0;
   std::vector<LoggedStep> steps;
 };
@@ -53,11 +53,11 @@ class WriterLog {
   FactJoiner facts;
   std::vector<LoggedOp> ops;
   std::unordered_map<std::uint32_t, LoggedTransfer> transfers;
-  std::vector<Stamped<format::Mark>> marks;
-  std::vector<Stamped<format::ThreadSample>> samples;
-  std::vector<Stamped<format::GpuActivity>> activities;
-  std::vector<Stamped<format::SocketUse>> socket_uses;
-  std::vector<Stamped<format::SocketMove>> socket_moves;
+  std::vector<Stamped<format::MarkRecord>> marks;
+  std::vector<Stamped<format::ThreadSampleRecord>> samples;
+  std::vector<Stamped<format::GpuActivityRecord>> activities;
+  std::vector<Stamped<format::SocketUseRecord>> socket_uses;
+  std::vector<Stamped<format::SocketMoveRecord>> socket_moves;
 
   std::uint64_t newest_ticks = 0;
   /// Of the newest call, op, kernel or byte moved: while a job hangs, this stands still.

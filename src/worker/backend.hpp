@@ -80,8 +80,8 @@ class Backend {
   }
 };
 
-struct Station {
-  Seat seat;
+struct RankPlace {
+  RankLocation location;
   std::string node;  ///< The same for ranks that the library takes for one host's.
 };
 
@@ -99,7 +99,7 @@ class World {
   virtual std::unique_ptr<Backend> connect(int rank) = 0;
 
   /// Where a rank that has connected runs.
-  [[nodiscard]] virtual Station station(int rank) const = 0;
+  [[nodiscard]] virtual RankPlace place(int rank) const = 0;
 };
 
 /// Runs `work(rank)` for each of the process's ranks at once, and then throws the first error, if any. Each

@@ -23,8 +23,8 @@ Region part_of(const Region& whole, Bytes offset, Bytes size) {
   return {whole.buffer, whole.offset + offset, size};
 }
 
-Round exchange_with_all(const Call& call, const Regions& regions, int rank, int ranks) {
-  Round round;
+MessageRound exchange_with_all(const Call& call, const Regions& regions, int rank, int ranks) {
+  MessageRound round;
   Bytes sent = 0;
   Bytes received = 0;
   for (int peer = 0; peer < ranks; ++peer) {
@@ -38,8 +38,8 @@ Round exchange_with_all(const Call& call, const Regions& regions, int rank, int 
   return round;
 }
 
-std::vector<Round> hypercube_rounds(const Regions& regions, int rank, int ranks) {
-  std::vector<Round> rounds;
+std::vector<MessageRound> hypercube_rounds(const Regions& regions, int rank, int ranks) {
+  std::vector<MessageRound> rounds;
   for (int held = 1; held < ranks; held *= 2) {
     const auto shares_of = [&](int holder) {
       return part_of(regions.output, static_cast<Bytes>(holder / held * held) * regions.input.size,
@@ -123,7 +123,7 @@ Regions regions_of(const Call& call, int rank, int ranks) {
   return regions;
 }
 
-std::vector<Round> rounds_of(const Call& call, int rank, int ranks) {
+std::vector<MessageRound> rounds_of(const Call& call, int rank, int ranks) {
   const Regions regions = regions_of(call, rank, ranks);
   const Message send{call.peer.value_or((rank + 1) % ranks), true, regions.input};
   const Message receive{call.peer.value_or((rank + ranks - 1) % ranks), false, regions.output};

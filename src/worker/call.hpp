@@ -64,10 +64,10 @@ struct Message {
   bool sends = false;
   Region region;
 };
-using Round = std::vector<Message>;
+using MessageRound = std::vector<Message>;
 
 /// The call as sends and receives, for a library that has no function for it. Those of one round go together.
 /// A hypercube's rounds begin once the input is copied to the rank's own share of the output.
-std::vector<Round> rounds_of(const Call& call, int rank, int ranks);
+std::vector<MessageRound> rounds_of(const Call& call, int rank, int ranks);
 
 }  // namespace collsight::bench

@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kPeriodsInAPiece = 255;
 
 /// A stretch of the output that holds a stretch of one rank's input, or of the reduction. All in elements.
-struct Stretch {
+struct CheckedSpan {
   std::uint64_t output_index = 0;
   std::uint64_t input_index = 0;
   std::uint64_t count = 0;
@@ -22,7 +22,7 @@ bool gets_result(const Call& call, int rank) {
   return call.collective != Collective::send && (!only_root || rank == call.root);
 }
 
-std::vector<Stretch> stretches_of(const Call& call, int rank, int ranks) {
+std::vector<CheckedSpan> stretches_of(const Call& call, int rank, int ranks) {
   const std::uint64_t own_share = call.count * static_cast<std::uint64_t>(rank);
   if (call.count == 0 && call.collective != Collective::all_to_all_v) return {};
   if (!gets_result(call, rank))
@@ -43,11 +43,11 @@ std::vector<Stretch> stretches_of(const Call& call, int rank, int ranks) {
     default:
       break;
   }
-  std::vector<Stretch> stretches;
+  std::vector<CheckedSpan> stretches;
   std::uint64_t output_index = 0;
   for (int source = 0; source < ranks; ++source) {
-    Stretch stretch{output_index, call.collective == Collective::all_to_all ? own_share : 0,
-                    count_between(call, source, rank, ranks), source};
+    CheckedSpan stretch{output_index, call.collective == Collective::all_to_all ? own_share : 0,
+                        count_between(call, source, rank, ranks), source};
     for (int before = 0; before < rank && call.collective == Collective::all_to_all_v; ++before)
       stretch.input_index += count_between(call, source, before, ranks);
     output_index += stretch.count;
@@ -86,7 +86,7 @@ void DataCheck::clear(const Call& call) {
   const Bytes element = element_size(call.type).value_or(1);
   const auto [input, output] = regions_of(call, rank, backend_.ranks());
   fill(call, call.in_place ? 0 : input.offset + input.size);
-  for (const Stretch& stretch : stretches_of(call, rank, backend_.ranks())) {
+  for (const CheckedSpan& stretch : stretches_of(call, rank, backend_.ranks())) {
     std::vector<std::byte> period =
         pattern_.elements(stretch.source, call.offset / element + stretch.input_index, stretch.count);
     if (gets_result(call, rank)) std::ranges::transform(period, period.begin(), std::bit_not<std::byte>{});
@@ -101,7 +101,7 @@ WrongResult DataCheck::verify(const Call& call) {
   WrongResult result{.rank = backend_.rank()};
   const Bytes element = element_size(call.type).value_or(1);
   const Region output = regions_of(call, result.rank, backend_.ranks()).output;
-  for (const Stretch& stretch : stretches_of(call, result.rank, backend_.ranks())) {
+  for (const CheckedSpan& stretch : stretches_of(call, result.rank, backend_.ranks())) {
     const std::vector<std::byte> period =
         pattern_.elements(stretch.source, call.offset / element + stretch.input_index, stretch.count);
     const Bytes end = (stretch.output_index + stretch.count) * element;
@@ -122,7 +122,7 @@ WrongResult DataCheck::verify(const Call& call) {
 }
 
 void DataCheck::spoil(const Call& call) {
-  const std::vector<Stretch> stretches = stretches_of(call, backend_.rank(), backend_.ranks());
+  const std::vector<CheckedSpan> stretches = stretches_of(call, backend_.rank(), backend_.ranks());
   if (stretches.empty()) return;
   const Bytes offset = regions_of(call, backend_.rank(), backend_.ranks()).output.offset +
                        stretches.front().output_index * element_size(call.type).value_or(1);

@@ -15,22 +15,22 @@ bool serve_rest_of_plan(std::span<const std::string> arguments, World& world) {
   if (letters.empty()) return false;
   Plan plan = plan_from_arguments(arguments);
   std::vector<double> own;
-  for (const Stage& stage : plan.stages) own.resize(own.size() + stage.sizes.size());
+  for (const SweepSpec& stage : plan.stages) own.resize(own.size() + stage.sizes.size());
   for (std::size_t at = 0; at < std::min(own.size(), letters.size()); ++at)
     own[at] = letters[at] == '1' ? 1 : 0;
 
   std::vector<double> known;
-  run_errand(plan.progress, world, [&](Backend& backend, ProgressLog& /*progress*/) {
+  run_task(plan.progress, world, [&](Backend& backend, ProgressLog& /*progress*/) {
     std::vector<double> all = backend.gather(own);
     if (backend.rank() == world.own_ranks().front()) known = std::move(all);
   });
   std::size_t at = 0;
-  for (Stage& stage : plan.stages) {
+  for (SweepSpec& stage : plan.stages) {
     for (const Bytes size : std::exchange(stage.sizes, {})) {
       if (known.at(at++) == 0) stage.sizes.push_back(size);
     }
   }
-  std::erase_if(plan.stages, [](const Stage& stage) { return stage.sizes.empty(); });
+  std::erase_if(plan.stages, [](const SweepSpec& stage) { return stage.sizes.empty(); });
   // A worker needs a stage, and an empty one measures nothing.
   if (plan.stages.empty()) plan.stages.emplace_back();
   run_worker(to_arguments(plan), world);

@@ -36,8 +36,8 @@ class Pairing {
   Pairing(const PairPass& pass, Backend& world, ProgressLog& progress, std::size_t series_done)
       : pass_(pass), world_(world), progress_(progress), series_done_(series_done) {}
 
-  PairTimes run(std::span<const Station> stations) {
-    for (const Station& station : stations) hosts_.push_back(station.seat.host);
+  PairTimes run(std::span<const RankPlace> places) {
+    for (const RankPlace& place : places) hosts_.push_back(place.location.host);
     align();
     world_.reserve(pass_.size);
     std::vector<int> rounds = pair_rounds(world_.ranks());
@@ -164,14 +164,14 @@ bool serve_pairs(std::span<const std::string> arguments, World& world) {
 
   ::setenv("COLLSIGHT_DIR", pass.scratch.c_str(), 1);
   ::setenv("COLLSIGHT_LEVEL", "ops", 1);
-  run_errand(plan.progress, world, [&](Backend& backend, ProgressLog& progress) {
+  run_task(plan.progress, world, [&](Backend& backend, ProgressLog& progress) {
     const int rank = backend.rank();
-    const std::vector<Station> stations = gather_stations(world.station(rank), backend);
+    const std::vector<RankPlace> places = gather_places(world.place(rank), backend);
     Injector injector(world, backend);
     for (const Fault& fault : plan.faults) {
       if (fault.kind == FaultKind::slow_link) injector.start(fault);
     }
-    const PairTimes times = Pairing(pass, backend, progress, count_series(plan, world.ranks())).run(stations);
+    const PairTimes times = Pairing(pass, backend, progress, count_series(plan, world.ranks())).run(places);
     if (rank == 0) write_pair_times(pass.file, times);
   });
   return true;

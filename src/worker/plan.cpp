@@ -19,7 +19,7 @@ std::vector<int> numbers_below(std::size_t count) {
   return numbers;
 }
 
-std::vector<Call> kinds_of_call(const Stage& stage, std::size_t smallest_group) {
+std::vector<Call> kinds_of_call(const SweepSpec& stage, std::size_t smallest_group) {
   const std::vector<int> roots = stage.roots.empty() ? numbers_below(smallest_group) : stage.roots;
   std::vector<Call> calls;
   for (const Collective collective : stage.collectives) {
@@ -35,10 +35,10 @@ std::vector<Call> kinds_of_call(const Stage& stage, std::size_t smallest_group) 
 
 }  // namespace
 
-std::vector<Step> steps_of(const Stage& stage, int ranks) {
+std::vector<SweepPoint> steps_of(const SweepSpec& stage, int ranks) {
   const std::vector<std::vector<int>> groups = groups_of(stage, ranks);
   const auto [smallest, largest] = std::ranges::minmax_element(groups, {}, &std::vector<int>::size);
-  std::vector<Step> steps;
+  std::vector<SweepPoint> steps;
   for (Call call : kinds_of_call(stage, smallest->size())) {
     for (int cycle = 0; cycle < std::max(stage.cycles, 1); ++cycle) {
       for (const Bytes size : stage.sizes) {
@@ -50,16 +50,16 @@ std::vector<Step> steps_of(const Stage& stage, int ranks) {
     }
   }
   if (stage.as_nccl_tests) return steps;
-  std::erase_if(steps, [&, most = static_cast<int>(largest->size())](const Step& step) {
+  std::erase_if(steps, [&, most = static_cast<int>(largest->size())](const SweepPoint& step) {
     return call_of(step, stage, most).count == 0;
   });
-  std::ranges::stable_sort(steps, {}, [](const Step& step) {
+  std::ranges::stable_sort(steps, {}, [](const SweepPoint& step) {
     return std::tuple(step.call.collective == Collective::all_to_all, step.cycle, step.size);
   });
   return steps;
 }
 
-Call call_of(const Step& step, const Stage& stage, int ranks) {
+Call call_of(const SweepPoint& step, const SweepSpec& stage, int ranks) {
   Call call = step.call;
   const Bytes element = element_size(call.type).value_or(1);
   call.count = step.size / total_size(call.collective, 1, call.type, ranks).value_or(1);
@@ -70,19 +70,19 @@ Call call_of(const Step& step, const Stage& stage, int ranks) {
   return call;
 }
 
-std::vector<std::vector<int>> groups_of(const Stage& stage, int ranks) {
+std::vector<std::vector<int>> groups_of(const SweepSpec& stage, int ranks) {
   if (!stage.groups.empty()) return stage.groups;
   return {numbers_below(static_cast<std::size_t>(ranks))};
 }
 
-Bytes buffer_size(const Stage& stage) {
+Bytes buffer_size(const SweepSpec& stage) {
   return std::max<Bytes>(stage.sizes.empty() ? 0 : std::ranges::max(stage.sizes), kWidestElement) +
          static_cast<Bytes>(stage.method.unalign) * kWidestElement;
 }
 
 std::size_t count_series(const Plan& plan, int ranks) {
   std::size_t count = 0;
-  for (const Stage& stage : plan.stages)
+  for (const SweepSpec& stage : plan.stages)
     count += steps_of(stage, ranks).size() * std::max<std::size_t>(stage.groups.size(), 1);
   return count;
 }

@@ -12,7 +12,7 @@
 namespace collsight::bench {
 
 /// Every combination of its lists, on one set of communicators.
-struct Stage {
+struct SweepSpec {
   std::vector<Collective> collectives;
   std::vector<Bytes> sizes;  ///< nccl-tests' sizes, rising.
   std::vector<DataType> types{DataType::float32};
@@ -34,7 +34,7 @@ struct Stage {
 };
 
 struct Plan {
-  std::vector<Stage> stages;
+  std::vector<SweepSpec> stages;
   Nanos time_limit = Nanos::max();  ///< No series of a stage begins after the stage has taken this long.
   std::vector<Fault> faults;
   std::filesystem::path measurements;  ///< The file that rank 0 writes.
@@ -42,7 +42,7 @@ struct Plan {
 };
 
 /// One series of each group.
-struct Step {
+struct SweepPoint {
   Call call;  ///< It has no count: that depends on the group.
   Bytes size = 0;
   int cycle = 0;
@@ -52,16 +52,16 @@ struct Step {
 /// out, and small sizes come first, so that a run that is cut short has some of each. All-to-all then comes
 /// after all others: once a rank has sent to itself, NCCL (2.28 to 2.30 at least) gives its profiler wrong
 /// times for that communicator's kernels.
-std::vector<Step> steps_of(const Stage& stage, int ranks);
+std::vector<SweepPoint> steps_of(const SweepSpec& stage, int ranks);
 
 /// For a group of `ranks`. It refers to the stage's traffic.
-Call call_of(const Step& step, const Stage& stage, int ranks);
+Call call_of(const SweepPoint& step, const SweepSpec& stage, int ranks);
 
 /// The stage's groups, or the one of all ranks.
-std::vector<std::vector<int>> groups_of(const Stage& stage, int ranks);
+std::vector<std::vector<int>> groups_of(const SweepSpec& stage, int ranks);
 
 /// How large each of a rank's two buffers must be.
-Bytes buffer_size(const Stage& stage);
+Bytes buffer_size(const SweepSpec& stage);
 
 /// How many series the plan gives, counting one cycle of an endless stage.
 std::size_t count_series(const Plan& plan, int ranks);

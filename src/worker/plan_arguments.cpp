@@ -95,7 +95,7 @@ Value value_from(std::string_view text) {
   }
 }
 
-bool read_member(Stage& stage, std::string_view key, std::string_view text) {
+bool read_member(SweepSpec& stage, std::string_view key, std::string_view text) {
   bool known = false;
   each_member(stage, [&]<class Value>(std::string_view name, Value& member) {
     if (name != key) return;
@@ -130,7 +130,7 @@ std::vector<std::string> to_arguments(const Plan& plan) {
                                      "progress=" + plan.progress.string(),
                                      "time_limit_ns=" + value_text(plan.time_limit)};
   for (const Fault& fault : plan.faults) arguments.push_back("fault=" + show_fault(fault));
-  for (const Stage& stage : plan.stages) {
+  for (const SweepSpec& stage : plan.stages) {
     arguments.emplace_back("stage");
     each_member(stage, [&](const char* key, const auto& member) {
       arguments.push_back(fmt::format("{}={}", key, value_text(member)));

@@ -64,7 +64,7 @@ bool append_progress(const std::filesystem::path& file, Progress progress) {
 
 ProgressLog::ProgressLog(std::filesystem::path file)
     : file_(std::move(file)),
-      progress_{.host = host_station().seat.host, .pid = ::getpid(), .text = "connecting"} {
+      progress_{.host = host_place().location.host, .pid = ::getpid(), .text = "connecting"} {
   if (!write()) throw Error("{}: cannot write: {}", file_.string(), last_system_error());
   writer_ = std::jthread([this, parent = ::getppid()](const std::stop_token& stop) {
     std::unique_lock lock(mutex_);

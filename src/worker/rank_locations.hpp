@@ -8,9 +8,9 @@
 namespace collsight::bench {
 
 /// By rank. All ranks call it together.
-std::vector<Station> gather_stations(const Station& own, Backend& world);
+std::vector<RankPlace> gather_places(const RankPlace& own, Backend& world);
 
 /// This process, with no GPU.
-Station host_station();
+RankPlace host_place();
 
 }  // namespace collsight::bench

@@ -11,11 +11,11 @@ using HostTime = std::chrono::steady_clock;
 
 }  // namespace
 
-Sampler::Sampler(const Method& method, Backend& world, Backend* group, Injector& injector,
-                 ProgressLog& progress)
+CallTimer::CallTimer(const Method& method, Backend& world, Backend* group, Injector& injector,
+                     ProgressLog& progress)
     : method_(method), world_(world), group_(group), injector_(injector), progress_(progress) {}
 
-void Sampler::choose(const Call& call, Bytes room) {
+void CallTimer::choose(const Call& call, Bytes room) {
   call_ = call;
   stride_ = group_ == nullptr ? 0 : size_of(call, group_->ranks());
   places_ = method_.rotates && stride_ > 0 ? std::max<Bytes>((room - call.offset) / stride_, 1) : 1;
@@ -24,19 +24,19 @@ void Sampler::choose(const Call& call, Bytes room) {
   replay_ = nullptr;
 }
 
-void Sampler::align() {
+void CallTimer::align() {
   progress_.count_call();
   world_.align();
 }
 
-void Sampler::barrier() {
+void CallTimer::barrier() {
   if (method_.diagnosed) return align();
   progress_.count_call();
   world_.launch({.collective = Collective::barrier});
   world_.wait();
 }
 
-void Sampler::launch(int iteration) {
+void CallTimer::launch(int iteration) {
   progress_.count_call();
   if (group_ == nullptr) return;
   Bytes place = static_cast<Bytes>(iteration) * grouped_.size();
@@ -44,11 +44,11 @@ void Sampler::launch(int iteration) {
   group_->launch_together(grouped_);
 }
 
-void Sampler::wait() {
+void CallTimer::wait() {
   if (group_ != nullptr) group_->wait();
 }
 
-Nanos Sampler::iterate(int iteration, bool marked) {
+Nanos CallTimer::iterate(int iteration, bool marked) {
   injector_.before_collective(group_);
   if (marked && group_ != nullptr) group_->mark();
   launch(iteration);
@@ -60,7 +60,7 @@ Nanos Sampler::iterate(int iteration, bool marked) {
   return method_.blocking == Blocking::wait_and_untimed_barrier ? HostTime::now() - ended : Nanos{};
 }
 
-std::function<void()> Sampler::captured(const std::function<void()>& launches) {
+std::function<void()> CallTimer::captured(const std::function<void()>& launches) {
   // Making a graph may wait for every kernel on the GPU, and so none may be waiting for this rank.
   align();
   std::function<void()> replay = [] {};
@@ -73,7 +73,7 @@ std::function<void()> Sampler::captured(const std::function<void()>& launches) {
   return replay;
 }
 
-void Sampler::call_for_check() {
+void CallTimer::call_for_check() {
   const auto once = [this] {
     progress_.count_call();
     if (group_ != nullptr) group_->launch(call_);
@@ -84,7 +84,7 @@ void Sampler::call_for_check() {
   wait();
 }
 
-double Sampler::warm_up(int count) {
+double CallTimer::warm_up(int count) {
   const auto began = HostTime::now();
   for (int done = 0; done < count; ++done) {
     injector_.before_collective(group_);
@@ -94,7 +94,7 @@ double Sampler::warm_up(int count) {
   return to_us(HostTime::now() - began) / std::max(count, 1) / method_.grouped;
 }
 
-Sampler::Batches Sampler::batches(int count, int iterations) {
+CallTimer::Batches CallTimer::batches(int count, int iterations) {
   if (method_.graph_launches > 0 && !replay_) {
     replay_ = captured([&] {
       for (int iteration = 0; iteration < iterations; ++iteration) launch(iteration);
@@ -125,7 +125,7 @@ Sampler::Batches Sampler::batches(int count, int iterations) {
   return times;
 }
 
-std::vector<double> Sampler::device_times(std::size_t count, Timing timing) {
+std::vector<double> CallTimer::device_times(std::size_t count, Timing timing) {
   progress_.count_call();
   std::vector<Nanos> times;
   if (timing == Timing::kernel) {
@@ -144,7 +144,7 @@ std::vector<double> Sampler::device_times(std::size_t count, Timing timing) {
   return sums;
 }
 
-std::vector<double> Sampler::single_iterations(int count, Timing timing) {
+std::vector<double> CallTimer::single_iterations(int count, Timing timing) {
   // The first would include the wait for ranks that left the barrier later.
   const int lead = method_.diagnosed ? 0 : 1;
   const int iterations = lead + count;
@@ -159,7 +159,7 @@ std::vector<double> Sampler::single_iterations(int count, Timing timing) {
   return {times.begin() + lead, times.end()};
 }
 
-double Sampler::dispatch(int count, Timing timing) {
+double CallTimer::dispatch(int count, Timing timing) {
   const bool marked = timing != Timing::kernel && group_ != nullptr;
   if (timing == Timing::kernel) device_times(0, timing);
   std::vector<double> excesses;

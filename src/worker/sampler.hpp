@@ -8,10 +8,10 @@
 namespace collsight::bench {
 
 /// Every rank of the job makes the same calls of it at once. All times are in µs, and of one call.
-class Sampler {
+class CallTimer {
  public:
   /// `group` is the communicator to measure, and null on a rank that only waits: its times are 0.
-  Sampler(const Method& method, Backend& world, Backend* group, Injector& injector, ProgressLog& progress);
+  CallTimer(const Method& method, Backend& world, Backend* group, Injector& injector, ProgressLog& progress);
 
   /// Sets the call that the others make. Each buffer has `room` for it to move through.
   void choose(const Call& call, Bytes room);

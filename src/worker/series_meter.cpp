@@ -46,7 +46,7 @@ void extend(std::vector<double>& values, const std::vector<double>& more) {
 
 }  // namespace
 
-SeriesMeter::SeriesMeter(const Stage& stage, Backend& world, Backend* group, Injector& injector,
+SeriesMeter::SeriesMeter(const SweepSpec& stage, Backend& world, Backend* group, Injector& injector,
                          ProgressLog& progress)
     : stage_(stage),
       method_(stage.method),
@@ -59,7 +59,7 @@ SeriesMeter::SeriesMeter(const Stage& stage, Backend& world, Backend* group, Inj
   if (group != nullptr) data_.emplace(*group, 0);
 }
 
-std::vector<Series> SeriesMeter::measure(const Step& step) {
+std::vector<Series> SeriesMeter::measure(const SweepPoint& step) {
   const Call call = call_of(step, stage_, group_ == nullptr ? 1 : group_->ranks());
   const int checks = has_defined_result(call) ? method_.checks : 0;
   // Where all calls write the same result to the same place, the timed ones can be checked themselves.
@@ -113,9 +113,10 @@ void SeriesMeter::take_samples(std::vector<Series>& series, double call_us, bool
   std::vector<double> own;
   std::vector<double> own_enqueues;
   for (int count = first_samples(method_, call_us * calls); count > 0;) {
-    const Sampler::Batches taken = method_.timing == Timing::host
-                                       ? sampler_.batches(count, iterations)
-                                       : Sampler::Batches{sampler_.single_iterations(count, method_.timing)};
+    const CallTimer::Batches taken =
+        method_.timing == Timing::host
+            ? sampler_.batches(count, iterations)
+            : CallTimer::Batches{sampler_.single_iterations(count, method_.timing)};
     extend(own, taken.until_ended);
     extend(own_enqueues, taken.until_returned);
     const ByRank times = share(taken.until_ended);

@@ -11,10 +11,11 @@ namespace collsight::bench {
 class SeriesMeter {
  public:
   /// `group` is this rank's communicator, with its buffers reserved, or null.
-  SeriesMeter(const Stage& stage, Backend& world, Backend* group, Injector& injector, ProgressLog& progress);
+  SeriesMeter(const SweepSpec& stage, Backend& world, Backend* group, Injector& injector,
+              ProgressLog& progress);
 
   /// One for each group. They have their times and checks, and say nothing yet of what was measured.
-  std::vector<Series> measure(const Step& step);
+  std::vector<Series> measure(const SweepPoint& step);
 
   /// Since the stage began. The same on every rank, so that all stop together.
   [[nodiscard]] Nanos elapsed() const { return elapsed_; }
@@ -30,14 +31,14 @@ class SeriesMeter {
   WrongResult verify(const Call& call);
   void share_wrong(std::vector<Series>& series, const WrongResult& own);
 
-  const Stage& stage_;
+  const SweepSpec& stage_;
   const Method& method_;
   std::vector<std::vector<int>> groups_;
   Backend& world_;
   Backend* group_;
   Injector& injector_;
   ProgressLog& progress_;
-  Sampler sampler_;
+  CallTimer sampler_;
   std::optional<DataCheck> data_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   Nanos elapsed_{};

@@ -10,7 +10,7 @@ namespace collsight::bench {
 namespace {
 
 /// Where all-to-all comes last, the others leave it its share of the time.
-Nanos latest_start(const Step& step, const Stage& stage, Nanos limit) {
+Nanos latest_start(const SweepPoint& step, const SweepSpec& stage, Nanos limit) {
   const auto all = std::ssize(stage.collectives);
   if (stage.as_nccl_tests || step.call.collective == Collective::all_to_all) return limit;
   return limit / all * (all - std::ranges::count(stage.collectives, Collective::all_to_all));
@@ -26,19 +26,14 @@ std::unique_ptr<Backend> join_group(Backend& world, const std::vector<std::vecto
   return world.split(std::nullopt, 0);
 }
 
-class Sweep {
+class SweepRunner {
  public:
-  Sweep(const Plan& plan, Backend& world, std::span<const Station> stations, Injector& injector,
-        ProgressLog& progress, const std::function<void(const Series&)>& keep)
-      : plan_(plan),
-        world_(world),
-        stations_(stations),
-        injector_(injector),
-        progress_(progress),
-        keep_(keep) {}
+  SweepRunner(const Plan& plan, Backend& world, std::span<const RankPlace> places, Injector& injector,
+              ProgressLog& progress, const std::function<void(const Series&)>& keep)
+      : plan_(plan), world_(world), places_(places), injector_(injector), progress_(progress), keep_(keep) {}
 
   /// False if the run is to end.
-  bool run(const Stage& stage) {
+  bool run(const SweepSpec& stage) {
     // Making or freeing a communicator or a buffer waits for every kernel on the GPU, and another rank's must
     // not be waiting for this one.
     align();
@@ -62,13 +57,13 @@ class Sweep {
     world_.align();
   }
 
-  bool run_steps(const Stage& stage, Backend* group) {
-    const std::vector<Step> steps = steps_of(stage, world_.ranks());
+  bool run_steps(const SweepSpec& stage, Backend* group) {
+    const std::vector<SweepPoint> steps = steps_of(stage, world_.ranks());
     const std::vector<std::vector<int>> groups = groups_of(stage, world_.ranks());
     SeriesMeter meter(stage, world_, group, injector_, progress_);
     const bool endless = stage.cycles == 0 && !steps.empty();
     for (std::size_t index = 0; index < steps.size() || endless; ++index, completed_ += groups.size()) {
-      Step step = steps[index % steps.size()];
+      SweepPoint step = steps[index % steps.size()];
       step.cycle += static_cast<int>(index / steps.size());
       if (&stage == &plan_.stages.front()) start_faults(index, steps.size(), stage.method);
       if (endless && meter.elapsed() > plan_.time_limit) break;
@@ -90,7 +85,7 @@ class Sweep {
     }
   }
 
-  Series& labelled(Series& series, const Step& step, const Stage& stage,
+  Series& labelled(Series& series, const SweepPoint& step, const SweepSpec& stage,
                    const std::vector<int>& members) const {
     series.ranks = static_cast<int>(members.size());
     const Call call = call_of(step, stage, series.ranks);
@@ -104,7 +99,7 @@ class Sweep {
     series.synchronised = stage.method.blocking != Blocking::none;
     if (!stage.groups.empty()) series.members = members;
     std::set<std::string_view> nodes;
-    for (const int member : members) nodes.insert(stations_[static_cast<std::size_t>(member)].node);
+    for (const int member : members) nodes.insert(places_[static_cast<std::size_t>(member)].node);
     series.nodes = static_cast<int>(nodes.size());
     series.tier = stage.tier;
     if (stage.cycles != 1) series.run = step.cycle;
@@ -113,7 +108,7 @@ class Sweep {
 
   const Plan& plan_;
   Backend& world_;
-  std::span<const Station> stations_;
+  std::span<const RankPlace> places_;
   Injector& injector_;
   ProgressLog& progress_;
   const std::function<void(const Series&)>& keep_;
@@ -123,11 +118,11 @@ class Sweep {
 
 }  // namespace
 
-void sweep(const Plan& plan, Backend& world, std::span<const Station> stations, Injector& injector,
+void sweep(const Plan& plan, Backend& world, std::span<const RankPlace> places, Injector& injector,
            ProgressLog& progress, const std::function<void(const Series&)>& keep) {
-  Sweep sweep(plan, world, stations, injector, progress, keep);
+  SweepRunner sweep(plan, world, places, injector, progress, keep);
   try {
-    for (const Stage& stage : plan.stages) {
+    for (const SweepSpec& stage : plan.stages) {
       if (!sweep.run(stage)) break;
     }
   } catch (...) {

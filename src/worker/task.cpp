@@ -8,8 +8,8 @@
 
 namespace collsight::bench {
 
-void run_errand(const std::filesystem::path& progress, World& world,
-                const std::function<void(Backend&, ProgressLog&)>& work) {
+void run_task(const std::filesystem::path& progress, World& world,
+              const std::function<void(Backend&, ProgressLog&)>& work) {
   // Made here, so that their threads do not inherit a rank's name.
   std::map<int, ProgressLog> logs;
   for (const int rank : world.own_ranks()) logs.try_emplace(rank, progress_file(progress, rank));

@@ -11,7 +11,7 @@ namespace collsight::bench {
 
 /// Runs `work` on each of the process's ranks, which report to the folder `progress`. An error on one
 /// ends the process, since the others would wait for it for ever.
-void run_errand(const std::filesystem::path& progress, World& world,
-                const std::function<void(Backend&, ProgressLog&)>& work);
+void run_task(const std::filesystem::path& progress, World& world,
+              const std::function<void(Backend&, ProgressLog&)>& work);
 
 }  // namespace collsight::bench

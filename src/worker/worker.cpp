@@ -6,13 +6,14 @@
 #include "probes/writer/environment.hpp"
 #include "worker/rank_locations.hpp"
 #include "worker/sweep.hpp"
+#include "worker/task.hpp"
 
 namespace collsight::bench {
 namespace {
 
-Measurements no_series_yet(const Backend& backend, std::span<const Station> stations) {
+Measurements no_series_yet(const Backend& backend, std::span<const RankPlace> places) {
   Measurements measurements{.setup = backend.describe()};
-  for (const Station& station : stations) measurements.seats.push_back(station.seat);
+  for (const RankPlace& place : places) measurements.locations.push_back(place.location);
   for (const auto& [name, value] : record::describe_process()) {
     if (name.starts_with("NCCL_") || name == "collsight") measurements.setup[name] = value;
   }
@@ -25,14 +26,14 @@ Measurements no_series_yet(const Backend& backend, std::span<const Station> stat
 
 void run_worker(std::span<const std::string> arguments, World& world) {
   const Plan plan = plan_from_arguments(arguments);
-  run_errand(plan.progress, world, [&](Backend& backend, ProgressLog& progress) {
+  run_task(plan.progress, world, [&](Backend& backend, ProgressLog& progress) {
     const int rank = backend.rank();
     // This also starts NCCL's proxy thread, which comes with the first connection, and which a fault may
     // need.
-    const std::vector<Station> stations = gather_stations(world.station(rank), backend);
-    if (rank == 0) write_measurements(plan.measurements, no_series_yet(backend, stations));
+    const std::vector<RankPlace> places = gather_places(world.place(rank), backend);
+    if (rank == 0) write_measurements(plan.measurements, no_series_yet(backend, places));
     Injector injector(world, backend);
-    sweep(plan, backend, stations, injector, progress, [&](const Series& series) {
+    sweep(plan, backend, places, injector, progress, [&](const Series& series) {
       if (rank == 0) append_series(plan.measurements, series);
     });
     progress.count_call();

@@ -115,10 +115,10 @@ TEST_F(Perfetto, ComputeKernelsHaveTracksAndTheLateRankIsNamed) {
 }
 
 TEST_F(Perfetto, ACollectiveThatHangsStaysOpen) {
-  Scribe scribe(scratch / "run", 0, 2);
-  const std::uint32_t comm = scribe.communicator(7, 0, 2);
-  scribe.start(Nanos{2000}, scribe.enqueue(Nanos{1000}, all_reduce(comm)));
-  scribe.finish(std::chrono::seconds{20}, format::WriterState::open);
+  SegmentBuilder builder(scratch / "run", 0, 2);
+  const std::uint32_t comm = builder.communicator(7, 0, 2);
+  builder.start(Nanos{2000}, builder.enqueue(Nanos{1000}, all_reduce(comm)));
+  builder.finish(std::chrono::seconds{20}, format::WriterState::open);
   EXPECT_EQ(query("", {"SELECT category || ' ' || name FROM slice WHERE dur = -1"}),
             "collective all_reduce\n");
 }

@@ -30,7 +30,7 @@ TEST_F(RecordCommand, RecordsAProgramThatChangesItsFolder) {
   EXPECT_EQ(outcome.out, "");
   EXPECT_EQ(outcome.err, "collsight: recorded into run; next: collsight why run\n");
   const Written written = read_written(scratch / "run").at(0);
-  EXPECT_EQ(written.all<format::Op>().size(), 10U);
+  EXPECT_EQ(written.all<format::OpRecord>().size(), 10U);
   EXPECT_EQ(format::field(written.facts_of("level").at(0), "level"), "steps");
   EXPECT_EQ(format::field(written.facts_of("level").at(0), "sample"), "2");
   EXPECT_FALSE(written.process.contains("job"));

@@ -46,7 +46,7 @@ void move_to_skewed_host(const Scratch& scratch, const std::filesystem::path& se
   for (std::size_t at = header.header_bytes; at < old.size(); at += format::kBlockBytes) {
     std::memcpy(block.get(), &old[at], format::kBlockBytes);
     for (std::size_t word = 0; word < block->header.used; word += format::head_words(block->words.at(word))) {
-      if (format::head_type(block->words.at(word)) != format::Clock::kType) continue;
+      if (format::head_type(block->words.at(word)) != format::ClockRecord::kType) continue;
       format::ClockPair pair{};
       std::memcpy(&pair, &block->words.at(word + 1), sizeof(pair));
       skew(pair);

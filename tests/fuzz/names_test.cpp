@@ -28,34 +28,34 @@ void write_hostile_recording(const std::filesystem::path& folder) {
                            {"clock", "one"},
                            {"job", hostile("job")},
                            {"NCCL_" + hostile("variable"), hostile("value") + std::to_string(rank)}};
-    Scribe scribe(folder, rank, 2, process);
+    SegmentBuilder builder(folder, rank, 2, process);
     process["probe"] = "cupti";
-    Scribe kernels(folder, rank, 2, process);
+    SegmentBuilder kernels(folder, rank, 2, process);
     const std::uint32_t kernel = kernels.fact({}, {{"kind", "name"}, {"text", hostile("kernel")}});
-    scribe.fact({}, {{"kind", "level"}, {"level", "kernels"}});
-    scribe.fact({}, {{"kind", "warning"}, {"text", hostile("warning")}});
-    scribe.fact({},
-                {{"kind", "thread"}, {"thread", "101"}, {"role", "progress"}, {"name", hostile("thread")}});
+    builder.fact({}, {{"kind", "level"}, {"level", "kernels"}});
+    builder.fact({}, {{"kind", "warning"}, {"text", hostile("warning")}});
+    builder.fact({},
+                 {{"kind", "thread"}, {"thread", "101"}, {"role", "progress"}, {"name", hostile("thread")}});
     for (const std::string number : {"1", "2"}) {
-      scribe.fact({}, {{"kind", "comm"},
-                       {"number", number},
-                       {"id", number},
-                       {"rank", std::to_string(rank)},
-                       {"ranks", "2"},
-                       {"name", hostile("comm")},
-                       {"gpu", hostile("gpu")}});
+      builder.fact({}, {{"kind", "comm"},
+                        {"number", number},
+                        {"id", number},
+                        {"rank", std::to_string(rank)},
+                        {"ranks", "2"},
+                        {"name", hostile("comm")},
+                        {"gpu", hostile("gpu")}});
     }
     for (int step = 1; step <= 60; ++step) {
       const Nanos start = step * 20ms + rank * 9ms;
-      const std::uint32_t op = scribe.enqueue(start, all_reduce(1 + step % 2));
-      scribe.start(start, op);
-      scribe.end(step * 20ms + 10ms, op);
-      scribe.add(start, format::ThreadSample{.thread = Scribe::kProxy});
-      kernels.add(start, format::GpuActivity{.start_ns = kernels.monotonic_ns(step * 20ms - 9ms),
-                                             .end_ns = kernels.monotonic_ns(start),
-                                             .name = kernel});
+      const std::uint32_t op = builder.enqueue(start, all_reduce(1 + step % 2));
+      builder.start(start, op);
+      builder.end(step * 20ms + 10ms, op);
+      builder.add(start, format::ThreadSampleRecord{.thread = SegmentBuilder::kProxy});
+      kernels.add(start, format::GpuActivityRecord{.start_ns = kernels.monotonic_ns(step * 20ms - 9ms),
+                                                   .end_ns = kernels.monotonic_ns(start),
+                                                   .name = kernel});
     }
-    scribe.finish(2s, format::WriterState::exited);
+    builder.finish(2s, format::WriterState::exited);
     kernels.finish(2s, format::WriterState::exited);
   }
 }
@@ -98,7 +98,7 @@ void write_hostile_imports(const Scratch& scratch) {
     write_measurements(scratch / side,
                        {{{"hosts", hostile("host") + side}, {"NCCL_" + hostile("variable"), side}},
                         {series},
-                        {2, Seat{.host = hostile("host") + side, .gpu = hostile("gpu")}}});
+                        {2, RankLocation{.host = hostile("host") + side, .gpu = hostile("gpu")}}});
   }
 }
 

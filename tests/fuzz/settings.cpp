@@ -64,7 +64,7 @@ void study(std::string_view input, const std::filesystem::path& folder) {
   const std::vector<std::string_view> parts = parts_of(input);
   lab::Study read;
   if (!accepts([&] { read = lab::parse_study(std::string(parts[0]), "study.toml"); }, "study.toml")) return;
-  const std::vector<lab::Run> runs = lab::schedule(read);
+  const std::vector<lab::Replicate> runs = lab::schedule(read);
   require_plain(lab_plan_text(runs));
   constexpr std::size_t kMostRuns = 100;
   if (runs.size() > kMostRuns) return;
@@ -109,9 +109,9 @@ void state(std::string_view input, const std::filesystem::path& folder) {
   accepts(
       [&] {
         const search::Batch batch{.size = 1024, .trials = {{}, {}}};
-        const search::Reading reading =
+        const search::BatchTimes reading =
             search::Journal(file, "fuzz").read(batch, [](const search::Batch& /*batch*/) {
-              return search::Reading{.times_us = {1, 2}};
+              return search::BatchTimes{.times_us = {1, 2}};
             });
         rules::show_choice(reading.own);
         require(reading.times_us.size() == batch.trials.size(), "a reading has a time for each trial");

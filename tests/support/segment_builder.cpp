@@ -16,8 +16,8 @@ std::uint64_t gpu_ns(Nanos time) { return static_cast<std::uint64_t>(kWallAtBoot
 
 }  // namespace
 
-Scribe::Scribe(const std::filesystem::path& folder, int rank, int ranks, format::Fields process,
-               ClockFault clock, Nanos began)
+SegmentBuilder::SegmentBuilder(const std::filesystem::path& folder, int rank, int ranks,
+                               format::Fields process, ClockFault clock, Nanos began)
     : clock_(clock), began_(began) {
   static std::uint64_t writers = 0;
   process.merge(format::Fields{{"probe", "nccl"},
@@ -42,26 +42,26 @@ Scribe::Scribe(const std::filesystem::path& folder, int rank, int ranks, format:
   std::ofstream(path_, std::ios::binary) << format::encode_header(header, fields);
 }
 
-std::int64_t Scribe::monotonic_ns(Nanos time) const {
+std::int64_t SegmentBuilder::monotonic_ns(Nanos time) const {
   return kBootedNs + (began_ + time + clock_.offset + scaled(began_ + time, clock_.drift_ppm * 1e-6)).count();
 }
 
-std::uint64_t Scribe::ticks(Nanos time) const {
+std::uint64_t SegmentBuilder::ticks(Nanos time) const {
   return kTicksPerNs * static_cast<std::uint64_t>(monotonic_ns(time));
 }
 
-format::ClockPair Scribe::clocks(Nanos time) const {
+format::ClockPair SegmentBuilder::clocks(Nanos time) const {
   return {ticks(time), monotonic_ns(time), kWallAtBootNs + monotonic_ns(time)};
 }
 
-void Scribe::flush(format::Block& block) const {
+void SegmentBuilder::flush(format::Block& block) const {
   block.header.seal = format::make_seal(block.header, std::span(block.words).first(block.header.used));
   std::ofstream(path_, std::ios::binary | std::ios::app)
       .write(reinterpret_cast<const char*>(&block), sizeof(block));
 }
 
-void Scribe::add_bytes(Nanos time, std::uint8_t type, const void* payload, std::size_t bytes,
-                       std::uint32_t thread) {
+void SegmentBuilder::add_bytes(Nanos time, std::uint8_t type, const void* payload, std::size_t bytes,
+                               std::uint32_t thread) {
   const std::size_t words = 1 + format::words_for(bytes);
   std::unique_ptr<format::Block>& block = blocks_[thread];
   if (!block || block->header.used + words > format::kBlockWords) {
@@ -73,7 +73,7 @@ void Scribe::add_bytes(Nanos time, std::uint8_t type, const void* payload, std::
   block->header.used += words;
 }
 
-std::uint32_t Scribe::fact(Nanos time, const format::Fields& fields) {
+std::uint32_t SegmentBuilder::fact(Nanos time, const format::Fields& fields) {
   const std::string text = format::encode(fields);
   const auto bytes = static_cast<std::uint32_t>(text.size());
   const format::FactPiece head{next_id(), bytes, 0, bytes, ticks(time)};
@@ -82,7 +82,7 @@ std::uint32_t Scribe::fact(Nanos time, const format::Fields& fields) {
   return head.id;
 }
 
-std::uint32_t Scribe::communicator(std::uint64_t id, int rank, int ranks, int nodes) {
+std::uint32_t SegmentBuilder::communicator(std::uint64_t id, int rank, int ranks, int nodes) {
   fact(Nanos{}, {{"kind", "comm"},
                  {"number", std::to_string(++communicators_)},
                  {"id", fmt::format("{:x}", id)},
@@ -92,25 +92,25 @@ std::uint32_t Scribe::communicator(std::uint64_t id, int rank, int ranks, int no
   return communicators_;
 }
 
-std::uint32_t Scribe::enqueue(Nanos time, format::Op op) {
+std::uint32_t SegmentBuilder::enqueue(Nanos time, format::OpRecord op) {
   const bool is_message = op.function == format::kSendCode || op.function == format::kRecvCode;
   op.id = next_id();
   op.seq = seqs_[{static_cast<int>(op.comm), static_cast<int>(op.function), is_message ? op.peer : 0}]++;
   op.order = is_message ? orders_[op.comm] : orders_[op.comm]++;
-  add(time - std::chrono::microseconds{10}, format::Call{op.id, op.comm, op.function});
+  add(time - std::chrono::microseconds{10}, format::CallRecord{op.id, op.comm, op.function});
   add(time, op);
   return op.id;
 }
 
-void Scribe::start(Nanos time, std::uint32_t op, std::uint32_t channel, Nanos noticed_after) {
+void SegmentBuilder::start(Nanos time, std::uint32_t op, std::uint32_t channel, Nanos noticed_after) {
   add(time + noticed_after, format::ChannelStart{op, channel, gpu_ns(time)}, kProxy);
 }
 
-void Scribe::end(Nanos time, std::uint32_t op, std::uint32_t channel, Nanos noticed_after) {
+void SegmentBuilder::end(Nanos time, std::uint32_t op, std::uint32_t channel, Nanos noticed_after) {
   add(time + noticed_after, format::ChannelEnd{op, channel, gpu_ns(time)}, kProxy);
 }
 
-void Scribe::finish(Nanos time, format::WriterState state, std::uint64_t dropped) {
+void SegmentBuilder::finish(Nanos time, format::WriterState state, std::uint64_t dropped) {
   for (const auto& [thread, block] : blocks_) flush(*block);
   blocks_.clear();
   const format::WriterStatus status{
@@ -125,7 +125,7 @@ void Scribe::finish(Nanos time, format::WriterState state, std::uint64_t dropped
       .write(reinterpret_cast<const char*>(&status), sizeof(status));
 }
 
-format::Op all_reduce(std::uint32_t comm, std::uint64_t count) {
+format::OpRecord all_reduce(std::uint32_t comm, std::uint64_t count) {
   return {.comm = comm & 0xffffffU,
           .function = 4,
           .count = count & 0xffffffffffffU,
@@ -136,8 +136,8 @@ format::Op all_reduce(std::uint32_t comm, std::uint64_t count) {
           .channels = 2};
 }
 
-format::Op message(std::uint32_t comm, std::uint8_t function, int peer, std::uint64_t count) {
-  format::Op op = all_reduce(comm, count);
+format::OpRecord message(std::uint32_t comm, std::uint8_t function, int peer, std::uint64_t count) {
+  format::OpRecord op = all_reduce(comm, count);
   op.function = function;
   op.peer = peer;
   return op;

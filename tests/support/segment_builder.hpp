@@ -18,14 +18,14 @@ struct ClockFault {
   double drift_ppm = 0;
 };
 
-class Scribe {
+class SegmentBuilder {
  public:
   static constexpr std::uint32_t kCaller = 100;
   static constexpr std::uint32_t kProxy = 101;
 
   /// `process` adds to or replaces the usual fields of rank `rank` of `ranks`. Times count from `began`.
-  Scribe(const std::filesystem::path& folder, int rank, int ranks, format::Fields process = {},
-         ClockFault clock = {}, Nanos began = {});
+  SegmentBuilder(const std::filesystem::path& folder, int rank, int ranks, format::Fields process = {},
+                 ClockFault clock = {}, Nanos began = {});
 
   template <class Record>
   void add(Nanos time, const Record& record, std::uint32_t thread = kCaller) {
@@ -38,7 +38,7 @@ class Scribe {
   std::uint32_t communicator(std::uint64_t id, int rank, int ranks, int nodes = 2);
 
   /// Fills in the op's id, and its `seq` and `order` as the probe would. Gives the id.
-  std::uint32_t enqueue(Nanos time, format::Op op);
+  std::uint32_t enqueue(Nanos time, format::OpRecord op);
   void start(Nanos time, std::uint32_t op, std::uint32_t channel = 0, Nanos noticed_after = {});
   void end(Nanos time, std::uint32_t op, std::uint32_t channel = 0, Nanos noticed_after = {});
 
@@ -65,7 +65,7 @@ class Scribe {
 };
 
 /// A timed all-reduce of `count` floats on ring and Simple.
-format::Op all_reduce(std::uint32_t comm, std::uint64_t count = 1024);
-format::Op message(std::uint32_t comm, std::uint8_t function, int peer, std::uint64_t count = 1024);
+format::OpRecord all_reduce(std::uint32_t comm, std::uint64_t count = 1024);
+format::OpRecord message(std::uint32_t comm, std::uint8_t function, int peer, std::uint64_t count = 1024);
 
 }  // namespace collsight::test

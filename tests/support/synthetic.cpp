@@ -14,8 +14,8 @@ constexpr std::uint32_t kChannels = 2;
 constexpr Nanos kSamplePeriod = std::chrono::milliseconds{50};
 
 struct SimulatedRank {
-  Scribe scribe;
-  std::unique_ptr<Scribe> kernels;
+  SegmentBuilder builder;
+  std::unique_ptr<SegmentBuilder> kernels;
   std::array<std::uint32_t, 2> comms{};
   std::uint32_t kernel_name = 0;
   std::uint32_t nccl_name = 0;
@@ -37,17 +37,17 @@ class Simulation {
           ranks_.emplace_back(SimulatedRank{{folder, rank, job.ranks, process, clock, job.began}});
       const std::uint64_t ids = std::uint64_t{job.seed} << 32U;
       if (job.group > 0)
-        each.comms[0] = each.scribe.communicator(ids + 0x100000 + rank / group, rank % group, group);
+        each.comms[0] = each.builder.communicator(ids + 0x100000 + rank / group, rank % group, group);
       each.comms[1] =
-          each.scribe.communicator(ids + 0x200000 + rank % group, rank / group, job.ranks / group);
-      each.scribe.fact({}, {{"kind", "level"},
-                            {"level", std::string(name(job.level))},
-                            {"sample", std::to_string(job.sample)}});
-      each.scribe.fact(
-          {}, {{"kind", "thread"}, {"thread", std::to_string(Scribe::kProxy)}, {"role", "progress"}});
+          each.builder.communicator(ids + 0x200000 + rank % group, rank / group, job.ranks / group);
+      each.builder.fact({}, {{"kind", "level"},
+                             {"level", std::string(name(job.level))},
+                             {"sample", std::to_string(job.sample)}});
+      each.builder.fact(
+          {}, {{"kind", "thread"}, {"thread", std::to_string(SegmentBuilder::kProxy)}, {"role", "progress"}});
       if (!job.gpu_kernels) continue;
       process["probe"] = "cupti";
-      each.kernels = std::make_unique<Scribe>(folder, rank, job.ranks, process, clock, job.began);
+      each.kernels = std::make_unique<SegmentBuilder>(folder, rank, job.ranks, process, clock, job.began);
       each.kernel_name = each.kernels->fact({}, {{"kind", "name"}, {"text", "gemm"}});
       each.nccl_name = each.kernels->fact({}, {{"kind", "name"}, {"text", "ncclDevKernel_AllReduce"}});
     }
@@ -62,7 +62,7 @@ class Simulation {
     }
     Nanos end{};
     for (SimulatedRank& each : ranks_) {
-      each.scribe.finish(each.now, format::WriterState::closed);
+      each.builder.finish(each.now, format::WriterState::closed);
       if (each.kernels) each.kernels->finish(each.now, format::WriterState::exited);
       end = std::max(end, each.now);
     }
@@ -90,30 +90,31 @@ class Simulation {
   }
 
   static void add_kernel(const SimulatedRank& each, Nanos start, Nanos end, std::uint32_t name) {
-    each.kernels->add(end, format::GpuActivity{each.kernels->monotonic_ns(start),
-                                               each.kernels->monotonic_ns(end), 0, name});
+    each.kernels->add(end, format::GpuActivityRecord{each.kernels->monotonic_ns(start),
+                                                     each.kernels->monotonic_ns(end), 0, name});
   }
 
   /// One step to the next rank of the ring, or from the one before.
-  static void transfer(Scribe& scribe, format::Transfer what, Nanos begin, Nanos wire, Nanos done) {
-    what.id = scribe.next_id();
+  static void transfer(SegmentBuilder& builder, format::TransferRecord what, Nanos begin, Nanos wire,
+                       Nanos done) {
+    what.id = builder.next_id();
     const auto step = [&](Nanos time, StepState state) {
-      scribe.add(time, format::SizedStep{{what.id, 0, static_cast<std::uint8_t>(state)}, 4 * kCount},
-                 Scribe::kProxy);
+      builder.add(time, format::SizedStep{{what.id, 0, static_cast<std::uint8_t>(state)}, 4 * kCount},
+                  SegmentBuilder::kProxy);
     };
-    scribe.add(begin, what, Scribe::kProxy);
+    builder.add(begin, what, SegmentBuilder::kProxy);
     step(begin, what.sends != 0 ? StepState::gpu : StepState::wire);
     step(wire, what.sends != 0 ? StepState::wire : StepState::flush);
     step(done, StepState::done);
-    scribe.add(done, format::TransferEnd{what.id}, Scribe::kProxy);
+    builder.add(done, format::TransferEnd{what.id}, SegmentBuilder::kProxy);
   }
 
   void sample(SimulatedRank& each) const {
     if (job_.level < format::Level::steps || each.now - each.sampled < kSamplePeriod) return;
     each.sampled = each.now;
     const std::uint64_t queued = job_.scheduler_figures ? each.run_queue.count() : format::kAbsent;
-    each.scribe.add(each.now,
-                    format::ThreadSample{Scribe::kProxy, 0, format::kAbsent, queued, format::kAbsent});
+    each.builder.add(each.now, format::ThreadSampleRecord{SegmentBuilder::kProxy, 0, format::kAbsent, queued,
+                                                          format::kAbsent});
   }
 
   void reduce(int comm, int first, int stride, int size) {
@@ -133,22 +134,22 @@ class Simulation {
       SimulatedRank& each = ranks_[rank];
       const Nanos starved = delay(PlantedFault::starved_proxy, rank);
       const Nanos end = last + job_.transfer + held_up + up_to(microseconds{20});
-      format::Op op = all_reduce(each.comms.at(comm), kCount);
+      format::OpRecord op = all_reduce(each.comms.at(comm), kCount);
       if (level == format::Level::ops) op.flags = 0;
       if (job_.tree) op.algorithm = 0;
       if (each.kernels) add_kernel(each, each.now - microseconds{1}, end, each.nccl_name);
-      const std::uint32_t id = each.scribe.enqueue(each.now - microseconds{5}, op);
+      const std::uint32_t id = each.builder.enqueue(each.now - microseconds{5}, op);
       for (std::uint32_t channel = 0; level > format::Level::ops && channel < kChannels; ++channel) {
-        each.scribe.start(each.now, id, channel, starved + up_to(microseconds{10}));
-        each.scribe.end(job_.tree && at > 0 ? each.now + microseconds{50} : end, id, channel,
-                        up_to(microseconds{10}));
+        each.builder.start(each.now, id, channel, starved + up_to(microseconds{10}));
+        each.builder.end(job_.tree && at > 0 ? each.now + microseconds{50} : end, id, channel,
+                         up_to(microseconds{10}));
       }
       if (level == format::Level::steps) {
         const int before = (at + size - 1) % size;
         const Nanos begin = each.now + starved / 2;
-        transfer(each.scribe, {0, id, 0, (at + 1) % size, 1, 0, 1}, begin, std::max(begin, last),
+        transfer(each.builder, {0, id, 0, (at + 1) % size, 1, 0, 1}, begin, std::max(begin, last),
                  last + sending[at]);
-        transfer(each.scribe, {0, id, 0, before, 1, 0, 0}, begin, std::max(begin, last + sending[before]),
+        transfer(each.builder, {0, id, 0, before, 1, 0, 0}, begin, std::max(begin, last + sending[before]),
                  end);
       }
       each.now = end + microseconds{20};

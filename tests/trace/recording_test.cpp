@@ -62,10 +62,10 @@ TEST_F(Recording, ARunIsChosenByItsJobIdAndItsNewestAttempt) {
 
 TEST_F(Recording, WithoutALauncherRanksComeFromTheLargestCommunicator) {
   for (int rank = 0; rank < 4; ++rank) {
-    Scribe scribe(scratch.path(), rank, 4, {{"rank", ""}, {"ranks", ""}});
-    scribe.communicator(0xb + rank / 2, rank % 2, 2);
-    scribe.communicator(0xa, 3 - rank, 4);
-    scribe.finish(1s, WriterState::closed);
+    SegmentBuilder builder(scratch.path(), rank, 4, {{"rank", ""}, {"ranks", ""}});
+    builder.communicator(0xb + rank / 2, rank % 2, 2);
+    builder.communicator(0xa, 3 - rank, 4);
+    builder.finish(1s, WriterState::closed);
   }
   const Trace trace = read();
   EXPECT_EQ(trace.world, 4);
@@ -97,26 +97,26 @@ TEST_F(Recording, AHostsOffsetAndDriftAreMeasuredFromTheCollectives) {
 }
 
 TEST_F(Recording, AKernelIsTimedByTheGpuHoweverLateTheProxyNoticedIt) {
-  Scribe scribe(scratch.path(), 0, 2);
-  const std::uint32_t op = scribe.enqueue(1ms, all_reduce(scribe.communicator(0xa, 0, 2)));
-  scribe.start(2ms, op, 0, 7ms);
-  scribe.start(3ms, op, 1, 6ms);
-  scribe.end(11ms, op, 1, 3ms);
-  scribe.end(15ms, op, 0);
-  scribe.finish(1s, WriterState::closed);
+  SegmentBuilder builder(scratch.path(), 0, 2);
+  const std::uint32_t op = builder.enqueue(1ms, all_reduce(builder.communicator(0xa, 0, 2)));
+  builder.start(2ms, op, 0, 7ms);
+  builder.start(3ms, op, 1, 6ms);
+  builder.end(11ms, op, 1, 3ms);
+  builder.end(15ms, op, 0);
+  builder.finish(1s, WriterState::closed);
   const Op read_back = read().communicators.at(0).members.at(0).collectives.at(0);
   EXPECT_EQ(read_back.start, 2ms);
   EXPECT_EQ(read_back.end, 15ms);
 }
 
 TEST_F(Recording, ATransferMadeByAnotherProcessGoesToItsOwnerAndEndsItsOp) {
-  Scribe owner(scratch.path(), 0, 2);
-  Scribe neighbour(scratch.path(), 1, 2);
+  SegmentBuilder owner(scratch.path(), 0, 2);
+  SegmentBuilder neighbour(scratch.path(), 1, 2);
   const std::uint32_t op = owner.enqueue(1ms, all_reduce(owner.communicator(0xa, 0, 2)));
   owner.start(2ms, op);
   owner.end(3ms, op);
   neighbour.communicator(0xa, 1, 2);
-  neighbour.add(2ms, format::Transfer{77, op, 1000, 1, 1, 0, 1});
+  neighbour.add(2ms, format::TransferRecord{77, op, 1000, 1, 1, 0, 1});
   neighbour.add(5ms, format::TransferEnd{77});
   owner.finish(1s, WriterState::closed);
   neighbour.finish(1s, WriterState::closed);
@@ -127,13 +127,13 @@ TEST_F(Recording, ATransferMadeByAnotherProcessGoesToItsOwnerAndEndsItsOp) {
 }
 
 TEST_F(Recording, SendsAndReceivesWithEveryRankAreAnAllToAll) {
-  Scribe scribe(scratch.path(), 0, 3);
-  scribe.communicator(0xa, 0, 3);
-  scribe.enqueue(1ms, message(1, format::kSendCode, 1));
+  SegmentBuilder builder(scratch.path(), 0, 3);
+  builder.communicator(0xa, 0, 3);
+  builder.enqueue(1ms, message(1, format::kSendCode, 1));
   for (int at = 0; at < 12; ++at)
-    scribe.enqueue(2ms + at * 1ms,
-                   message(1, at % 2 == 0 ? format::kSendCode : format::kRecvCode, (1 + at / 2) % 3, 100));
-  scribe.finish(1s, WriterState::closed);
+    builder.enqueue(2ms + at * 1ms,
+                    message(1, at % 2 == 0 ? format::kSendCode : format::kRecvCode, (1 + at / 2) % 3, 100));
+  builder.finish(1s, WriterState::closed);
   const Communicator comm = read().communicators.at(0);
   ASSERT_EQ(comm.members.at(0).collectives.size(), 2);
   EXPECT_EQ(comm.members[0].collectives[1].function, Collective::all_to_all);
@@ -145,11 +145,11 @@ TEST_F(Recording, RecordsOfALaterReleaseAreSkipped) {
     enum : std::uint8_t { kType = 200 };
     std::array<std::uint64_t, 5> words;
   };
-  Scribe scribe(scratch.path(), 0, 2);
-  scribe.add(1ms, Novel{});
-  scribe.fact(1ms, {{"kind", "novel"}});
-  scribe.enqueue(2ms, all_reduce(scribe.communicator(0xa, 0, 2)));
-  scribe.finish(1s, WriterState::closed);
+  SegmentBuilder builder(scratch.path(), 0, 2);
+  builder.add(1ms, Novel{});
+  builder.fact(1ms, {{"kind", "novel"}});
+  builder.enqueue(2ms, all_reduce(builder.communicator(0xa, 0, 2)));
+  builder.finish(1s, WriterState::closed);
   EXPECT_EQ(collectives(), 1);
   EXPECT_TRUE(read().warnings.empty());
 }

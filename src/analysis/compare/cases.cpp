@@ -31,7 +31,7 @@ Traits traits_of(const Series& series, bool with_waiting) {
           name_if_known(series.timing)};
 }
 
-struct Entry {
+struct SidedSeries {
   std::size_t side = 0;
   std::size_t source = 0;
   const Series* series = nullptr;
@@ -39,21 +39,21 @@ struct Entry {
 };
 
 /// A trait that has one value on each side describes the sides, and does not keep their series apart.
-void drop_constant_traits(std::vector<Entry>& entries, std::vector<Difference>& differences) {
+void drop_constant_traits(std::vector<SidedSeries>& entries, std::vector<Difference>& differences) {
   for (std::size_t trait = 1; trait < kTraitNames.size(); ++trait) {
     std::array<std::set<std::string>, 2> values;
-    for (const Entry& entry : entries) values.at(entry.side).insert(entry.traits.at(trait));
+    for (const SidedSeries& entry : entries) values.at(entry.side).insert(entry.traits.at(trait));
     if (values[0].size() != 1 || values[1].size() != 1) continue;
     const Difference difference{std::string(kTraitNames.at(trait)), *values[0].begin(), *values[1].begin()};
     const bool is_new =
         std::ranges::find(differences, difference.name, &Difference::name) == differences.end();
     if (is_new && difference.before != difference.after && difference.before != "" && difference.after != "")
       differences.push_back(difference);
-    for (Entry& entry : entries) entry.traits.at(trait).clear();
+    for (SidedSeries& entry : entries) entry.traits.at(trait).clear();
   }
 }
 
-void add_samples(const Entry& entry, Samples& samples) {
+void add_samples(const SidedSeries& entry, Samples& samples) {
   const Series& series = *entry.series;
   std::vector<double>& times = samples.by_run[{entry.source, series.run.value_or(0)}];
   std::ranges::copy_if(series.times_us, std::back_inserter(times),
@@ -63,9 +63,9 @@ void add_samples(const Entry& entry, Samples& samples) {
   samples.choice = choice_words(series);
 }
 
-void add_curves(Collective collective, const std::vector<Entry>& entries, Cases& cases) {
-  std::map<Traits, std::map<Bytes, Case>> curves;
-  for (const Entry& entry : entries)
+void add_curves(Collective collective, const std::vector<SidedSeries>& entries, Cases& cases) {
+  std::map<Traits, std::map<Bytes, SamplePair>> curves;
+  for (const SidedSeries& entry : entries)
     add_samples(entry, curves[entry.traits][entry.series->size].at(entry.side));
   for (auto& [traits, sizes] : curves) {
     // Beside real sizes, 0 is a benchmark's row in which nothing was sent.
@@ -84,12 +84,12 @@ void add_curves(Collective collective, const std::vector<Entry>& entries, Cases&
 
 }  // namespace
 
-Cases match_cases(std::span<const Run> before, std::span<const Run> after) {
-  const auto has_waits = [](const Run& run) { return !run.with_waiting.empty(); };
+Cases match_cases(std::span<const ComparedRun> before, std::span<const ComparedRun> after) {
+  const auto has_waits = [](const ComparedRun& run) { return !run.with_waiting.empty(); };
   const bool both_wait = std::ranges::any_of(before, has_waits) && std::ranges::any_of(after, has_waits);
-  std::map<Collective, std::vector<Entry>> by_collective;
+  std::map<Collective, std::vector<SidedSeries>> by_collective;
   for (const std::size_t side : {0U, 1U}) {
-    const std::span<const Run> runs = side == 0 ? before : after;
+    const std::span<const ComparedRun> runs = side == 0 ? before : after;
     for (std::size_t source = 0; source < runs.size(); ++source) {
       const auto add = [&](const std::vector<Series>& all, bool with_waiting) {
         for (const Series& series : all)

@@ -14,12 +14,12 @@ struct Samples {
   std::string choice;
 };
 
-using Case = std::array<Samples, 2>;
+using SamplePair = std::array<Samples, 2>;
 
 struct CaseCurve {
   Collective collective = Collective::unknown;
   std::string variant;
-  std::map<Bytes, Case> sizes;
+  std::map<Bytes, SamplePair> sizes;
 };
 
 struct Cases {
@@ -30,6 +30,6 @@ struct Cases {
       differences;  ///< Traits in which the sides differ as wholes, such as the data type.
 };
 
-Cases match_cases(std::span<const Run> before, std::span<const Run> after);
+Cases match_cases(std::span<const ComparedRun> before, std::span<const ComparedRun> after);
 
 }  // namespace collsight::compare

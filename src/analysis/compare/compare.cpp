@@ -16,18 +16,18 @@ namespace {
 constexpr std::size_t kFewestTogether = 6;
 constexpr double kDissenters = 0.25;
 
-Result result_of(const Samples& samples, double centre) {
-  Result result{.time_us = std::exp(centre),
-                .runs = samples.by_run.size(),
-                .wrong = samples.wrong,
-                .choice = samples.choice};
+SideResult result_of(const Samples& samples, double centre) {
+  SideResult result{.time_us = std::exp(centre),
+                    .runs = samples.by_run.size(),
+                    .wrong = samples.wrong,
+                    .choice = samples.choice};
   for (const auto& run : samples.by_run) result.samples += run.second.size();
   return result;
 }
 
-Outcome outcome_of(double shift, double noise) {
-  if (std::abs(shift) <= noise) return Outcome::same;
-  return shift > 0 ? Outcome::slower : Outcome::faster;
+Direction outcome_of(double shift, double noise) {
+  if (std::abs(shift) <= noise) return Direction::same;
+  return shift > 0 ? Direction::slower : Direction::faster;
 }
 
 /// A shift too small to tell at any one size is sure if nearly all its neighbours share it.
@@ -36,16 +36,17 @@ void judge_together(std::span<const Scatter> sizes, const Noise& noise, double l
   if (sizes.size() < kFewestTogether || !std::ranges::all_of(sizes, &Scatter::known)) return;
   std::vector<double> shifts;
   for (const Scatter& size : sizes) shifts.push_back(size.shift());
-  const Outcome common = outcome_of(median(shifts), std::max(least, noise.of_all(sizes)));
-  const double most_share = quantile(shifts, common == Outcome::slower ? kDissenters : 1 - kDissenters);
-  if (common == Outcome::same || outcome_of(most_share, least) != common) return;
+  const Direction common = outcome_of(median(shifts), std::max(least, noise.of_all(sizes)));
+  const double most_share = quantile(shifts, common == Direction::slower ? kDissenters : 1 - kDissenters);
+  if (common == Direction::same || outcome_of(most_share, least) != common) return;
   for (std::size_t at = 0; at < sizes.size(); ++at) {
     if (outcome_of(shifts[at], least) == common) changes[at].outcome = common;
   }
 }
 
-Curve judge(const CaseCurve& cases, std::span<const Scatter> sizes, const Noise& noise, double least) {
-  Curve curve{cases.collective, cases.variant};
+ComparedCurve judge(const CaseCurve& cases, std::span<const Scatter> sizes, const Noise& noise,
+                    double least) {
+  ComparedCurve curve{cases.collective, cases.variant};
   const std::vector<double> each = noise.of_each(sizes);
   for (const auto& [size, one] : cases.sizes) {
     const std::size_t at = curve.changes.size();
@@ -69,28 +70,28 @@ Curve judge(const CaseCurve& cases, std::span<const Scatter> sizes, const Noise&
 
 std::size_t count_changes(const Comparison& comparison, const auto& holds) {
   std::size_t count = 0;
-  for (const Curve& curve : comparison.curves) count += std::ranges::count_if(curve.changes, holds);
+  for (const ComparedCurve& curve : comparison.curves) count += std::ranges::count_if(curve.changes, holds);
   return count;
 }
 
 /// A run that broke off has lost its largest sizes, so those that are left cannot clear it.
-std::vector<std::string> faults_of(std::span<const Run> runs, const Cases& cases) {
+std::vector<std::string> faults_of(std::span<const ComparedRun> runs, const Cases& cases) {
   std::vector<std::string> faults;
   if (cases.spoilt > 0) faults.push_back("has wrong data in " + counted(cases.spoilt, "case"));
-  for (const Run& run : runs) faults.insert(faults.end(), run.faults.begin(), run.faults.end());
-  if (cases.unmatched[0] > 0 && std::ranges::any_of(runs, &Run::cut_short))
+  for (const ComparedRun& run : runs) faults.insert(faults.end(), run.faults.begin(), run.faults.end());
+  if (cases.unmatched[0] > 0 && std::ranges::any_of(runs, &ComparedRun::cut_short))
     faults.push_back("was cut short, and lacks " + counted(cases.unmatched[0], "case"));
   return faults;
 }
 
 }  // namespace
 
-std::string_view name(Outcome outcome) {
+std::string_view name(Direction outcome) {
   constexpr std::array<std::string_view, 4> kNames{"same", "slower", "faster", "unjudged"};
   return kNames.at(static_cast<std::size_t>(outcome));
 }
 
-std::size_t Comparison::count(Outcome outcome) const {
+std::size_t Comparison::count(Direction outcome) const {
   return count_changes(*this, [outcome](const Change& change) { return change.outcome == outcome; });
 }
 
@@ -98,9 +99,9 @@ std::size_t Comparison::regressions(double share) const {
   return count_changes(*this, [share](const Change& change) { return change.regressed(share); });
 }
 
-std::vector<Stretch> Comparison::stretches(Outcome outcome) const {
+std::vector<Stretch> Comparison::stretches(Direction outcome) const {
   std::vector<Stretch> all;
-  for (const Curve& curve : curves) {
+  for (const ComparedCurve& curve : curves) {
     const auto end = curve.changes.end();
     for (auto first = std::ranges::find(curve.changes, outcome, &Change::outcome); first != end;) {
       const auto last =
@@ -117,7 +118,8 @@ std::vector<Stretch> Comparison::stretches(Outcome outcome) const {
   return all;
 }
 
-Comparison compare(std::span<const Run> before, std::span<const Run> after, double least_change) {
+Comparison compare(std::span<const ComparedRun> before, std::span<const ComparedRun> after,
+                   double least_change) {
   Cases cases = match_cases(before, after);
   std::vector<std::vector<Scatter>> scatters;
   for (const CaseCurve& curve : cases.curves) {

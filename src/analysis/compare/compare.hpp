@@ -7,11 +7,11 @@
 
 namespace collsight::compare {
 
-enum class Outcome : std::uint8_t { same, slower, faster, unjudged };
-std::string_view name(Outcome outcome);
+enum class Direction : std::uint8_t { same, slower, faster, unjudged };
+std::string_view name(Direction outcome);
 
 /// One side's result at one size.
-struct Result {
+struct SideResult {
   double time_us = 0;
   std::size_t runs = 0;
   std::size_t samples = 0;
@@ -21,22 +21,22 @@ struct Result {
 
 struct Change {
   Bytes size = 0;  ///< 0 if unknown.
-  Result before;
-  Result after;
+  SideResult before;
+  SideResult after;
   /// The ratio, up or down, that noise could give this size alone. None if the noise is unknown.
   std::optional<double> noise;
-  Outcome outcome =
-      Outcome::unjudged;  ///< It can differ from `same` within the noise, along with its neighbours.
+  Direction outcome =
+      Direction::unjudged;  ///< It can differ from `same` within the noise, along with its neighbours.
 
   [[nodiscard]] double ratio() const { return after.time_us / before.time_us; }
   /// Whether it is slower by more than `share`: beyond noise, or as it stands where the noise is unknown.
   [[nodiscard]] bool regressed(double share) const {
-    return outcome != Outcome::same && ratio() > (1 + share) * (1 + 1e-9);
+    return outcome != Direction::same && ratio() > (1 + share) * (1 + 1e-9);
   }
 };
 
 /// One collective under one configuration.
-struct Curve {
+struct ComparedCurve {
   Collective collective = Collective::unknown;
   std::string variant;  ///< What sets it apart from the collective's other curves: "in place, 8 ranks".
   std::vector<Change> changes;  ///< By size.
@@ -45,7 +45,7 @@ struct Curve {
 
 /// Neighbouring sizes that changed the same way.
 struct Stretch {
-  const Curve* curve = nullptr;
+  const ComparedCurve* curve = nullptr;
   std::span<const Change> changes;
   double ratio = 1;  ///< Their median.
 };
@@ -58,7 +58,7 @@ struct Difference {
 };
 
 struct Comparison {
-  std::vector<Curve> curves;
+  std::vector<ComparedCurve> curves;
   std::vector<Difference> differences;
   std::size_t only_before = 0;  ///< Cases with nothing to compare to.
   std::size_t only_after = 0;
@@ -66,9 +66,9 @@ struct Comparison {
   /// case".
   std::vector<std::string> faults;
 
-  [[nodiscard]] std::size_t count(Outcome outcome) const;
+  [[nodiscard]] std::size_t count(Direction outcome) const;
   /// The largest change first.
-  [[nodiscard]] std::vector<Stretch> stretches(Outcome outcome) const;
+  [[nodiscard]] std::vector<Stretch> stretches(Direction outcome) const;
   [[nodiscard]] std::size_t regressions(double share) const;
 };
 
@@ -76,7 +76,7 @@ struct Comparison {
 constexpr double kLeastChange = 0.05;
 
 /// `least_change` is the share below which nothing counts as a change.
-Comparison compare(std::span<const Run> before, std::span<const Run> after,
+Comparison compare(std::span<const ComparedRun> before, std::span<const ComparedRun> after,
                    double least_change = kLeastChange);
 
 }  // namespace collsight::compare

@@ -12,9 +12,9 @@ bool names_the_run(std::string_view name) {
   return name == "NCCL_HOSTID" || name == "NCCL_COMM_ID" || name == "NCCL_DEBUG_FILE";
 }
 
-std::optional<std::string> setting_of(std::span<const Run> runs, const std::string& name) {
+std::optional<std::string> setting_of(std::span<const ComparedRun> runs, const std::string& name) {
   std::set<std::string> values;
-  for (const Run& run : runs) {
+  for (const ComparedRun& run : runs) {
     const auto found = run.measurements.setup.find(name);
     if (found != run.measurements.setup.end()) values.insert(found->second);
   }
@@ -24,10 +24,11 @@ std::optional<std::string> setting_of(std::span<const Run> runs, const std::stri
 
 }  // namespace
 
-std::vector<Difference> differing_settings(std::span<const Run> before, std::span<const Run> after) {
+std::vector<Difference> differing_settings(std::span<const ComparedRun> before,
+                                           std::span<const ComparedRun> after) {
   std::set<std::string> names;
-  for (const std::span<const Run> side : {before, after}) {
-    for (const Run& run : side) {
+  for (const std::span<const ComparedRun> side : {before, after}) {
+    for (const ComparedRun& run : side) {
       for (const auto& setting : run.measurements.setup) names.insert(setting.first);
     }
   }

@@ -5,6 +5,7 @@
 
 namespace collsight::compare {
 
-std::vector<Difference> differing_settings(std::span<const Run> before, std::span<const Run> after);
+std::vector<Difference> differing_settings(std::span<const ComparedRun> before,
+                                           std::span<const ComparedRun> after);
 
 }  // namespace collsight::compare

@@ -33,7 +33,7 @@ double median_of(std::span<const Scatter> sizes, double Scatter::*figure) {
 
 }  // namespace
 
-Scatter scatter_of(const Case& one) {
+Scatter scatter_of(const SamplePair& one) {
   Scatter scatter{.runs = {one[0].by_run.size(), one[1].by_run.size()}};
   const auto freedom = static_cast<double>(scatter.runs[0] + scatter.runs[1] - 2);
   std::vector<double> deviations;

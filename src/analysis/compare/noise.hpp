@@ -18,7 +18,7 @@ struct Scatter {
   [[nodiscard]] double shift() const { return centre[1] - centre[0]; }
 };
 
-Scatter scatter_of(const Case& one);
+Scatter scatter_of(const SamplePair& one);
 
 /// What all the cases show together.
 class Noise {

@@ -10,7 +10,7 @@
 
 namespace collsight::compare {
 
-Run run_of(const Trace& trace) {
+ComparedRun run_of(const Trace& trace) {
   std::map<std::string, std::set<std::string>> values;
   for (const Rank& rank : trace.ranks) {
     for (const auto& [name, value] : rank.settings) values[name].insert(value);
@@ -19,17 +19,17 @@ Run run_of(const Trace& trace) {
     values["level"].emplace(name(rank.level));
   }
   const Matches matches(trace);
-  Run run{.measurements = {.series = recorded_times(matches, RecordedTime::moving)},
-          .with_waiting = recorded_times(matches, RecordedTime::with_waiting)};
+  ComparedRun run{.measurements = {.series = recorded_times(matches, RecordedTime::moving)},
+                  .with_waiting = recorded_times(matches, RecordedTime::with_waiting)};
   for (const auto& [name, each] : values)
     run.measurements.setup[name] = joined(std::vector(each.begin(), each.end()), ", ");
   run.measurements.setup["ranks"] = std::to_string(trace.world);
   return run;
 }
 
-Run run_of(Measurements measurements, const Evidence& evidence) {
-  Run run{.measurements = std::move(measurements),
-          .cut_short = std::ranges::any_of(evidence.runs, &BenchmarkRun::cut_short)};
+ComparedRun run_of(Measurements measurements, const Evidence& evidence) {
+  ComparedRun run{.measurements = std::move(measurements),
+                  .cut_short = std::ranges::any_of(evidence.runs, &BenchmarkRun::cut_short)};
   const auto failed =
       std::ranges::find_if(evidence.runs, [](const BenchmarkRun& each) { return !each.failure.empty(); });
   if (failed != evidence.runs.end())

@@ -6,7 +6,7 @@
 
 namespace collsight::compare {
 
-struct Run {
+struct ComparedRun {
   Measurements measurements;  ///< Series with different `run` numbers count as runs of their own.
   /// Of a recording: its collectives with the wait for late ranks, which no benchmark has.
   std::vector<Series> with_waiting;
@@ -15,8 +15,8 @@ struct Run {
   bool cut_short = false;
 };
 
-Run run_of(const Trace& trace);
+ComparedRun run_of(const Trace& trace);
 /// `evidence` is what was read with the measurements, if they were imported.
-Run run_of(Measurements measurements, const Evidence& evidence);
+ComparedRun run_of(Measurements measurements, const Evidence& evidence);
 
 }  // namespace collsight::compare

@@ -11,7 +11,7 @@
 namespace collsight {
 namespace {
 
-using format::Stage;
+using format::MarkKind;
 
 // The functions are named as in NCCL 2.30.
 const PathStage kApiCall{"API call", "ncclEnqueueCheck, taskAppend",
@@ -79,7 +79,7 @@ class Path {
                                   ? kNeedsSteps
                                   : "None was recorded: within a node, the kernel moves the data itself.";
     const std::uint32_t progress = transfers_.empty() ? 0 : transfers_.front()->thread;
-    const Mark posted = first_mark(Stage::proxy_posted, op_.enqueued);
+    const Mark posted = first_mark(MarkKind::proxy_posted, op_.enqueued);
     all.push_back(timed(kProgress, std::min(known(posted.time) ? posted.time : op_.enqueued, taken_up_),
                         taken_up_, progress, no_transfer));
     if (known(taken_up_) && known(op_.enqueued))
@@ -128,7 +128,7 @@ class Path {
   }
 
   /// A group's marks carry the id of only one of its calls, so they are found by thread and time.
-  [[nodiscard]] Mark first_mark(Stage stage, Nanos from, std::uint32_t thread = 0,
+  [[nodiscard]] Mark first_mark(MarkKind stage, Nanos from, std::uint32_t thread = 0,
                                 Nanos until = Nanos::max()) const {
     auto mark = std::partition_point(rank_.marks.begin(), rank_.marks.end(),
                                      [from](const Mark& each) { return each.time < from; });
@@ -140,12 +140,12 @@ class Path {
   }
 
   [[nodiscard]] std::vector<PathStage> on_caller() const {
-    const Mark queued = first_mark(Stage::task_queued, op_.called, 0, op_.enqueued);
+    const Mark queued = first_mark(MarkKind::task_queued, op_.called, 0, op_.enqueued);
     const std::uint32_t caller = queued.thread;
-    const Mark ending = first_mark(Stage::group_ending, queued.time, caller, op_.enqueued);
-    const Mark launching = first_mark(Stage::launching, ending.time, caller, op_.enqueued);
-    const Mark launched = first_mark(Stage::launched, launching.time, caller);
-    const Mark posted = first_mark(Stage::proxy_posted, op_.enqueued);
+    const Mark ending = first_mark(MarkKind::group_ending, queued.time, caller, op_.enqueued);
+    const Mark launching = first_mark(MarkKind::launching, ending.time, caller, op_.enqueued);
+    const Mark launched = first_mark(MarkKind::launched, launching.time, caller);
+    const Mark posted = first_mark(MarkKind::proxy_posted, op_.enqueued);
     const char* why_not = (op_.flags & format::kFromGraph) != 0
                               ? "It was replayed from a CUDA graph, with no call."
                           : rank_.level < Level::steps
@@ -164,7 +164,7 @@ class Path {
   }
 
   [[nodiscard]] bool was_asleep() const {
-    const Mark woken = first_mark(Stage::proxy_woken, op_.enqueued, transfers_.front()->thread, taken_up_);
+    const Mark woken = first_mark(MarkKind::proxy_woken, op_.enqueued, transfers_.front()->thread, taken_up_);
     return known(woken.time);
   }
 

@@ -19,14 +19,14 @@ constexpr double kUsualLatencyPower = 0.5;
 constexpr double kErrorBetweenRanks = 0.2;
 constexpr double kErrorBeyondRanks = 0.4;
 
-using Entry = std::pair<const Case, Curve>;
-using Choice = std::tuple<Algorithm, Protocol, std::optional<int>>;
+using PricedCurve = std::pair<const PriceKey, Curve>;
+using PricedChoice = std::tuple<Algorithm, Protocol, std::optional<int>>;
 
 Knot knot_of(Bytes size, const std::vector<const Series*>& repeats) {
   const bool any_known = std::ranges::any_of(repeats, [](const Series* series) {
     return series->algorithm != Algorithm::unknown || series->protocol != Protocol::unknown;
   });
-  std::map<Choice, std::vector<double>> samples;
+  std::map<PricedChoice, std::vector<double>> samples;
   for (const Series* series : repeats) {
     if (any_known && series->algorithm == Algorithm::unknown && series->protocol == Protocol::unknown)
       continue;
@@ -51,9 +51,9 @@ std::string shown(DataType type) { return std::string(name(type)); }
 std::string shown(Collective collective) { return std::string(name(collective)); }
 
 template <class Value>
-std::set<Value> values_of(const std::vector<const Entry*>& entries, Value Case::*field) {
+std::set<Value> values_of(const std::vector<const PricedCurve*>& entries, Value PriceKey::*field) {
   std::set<Value> values;
-  for (const Entry* entry : entries) values.insert(entry->first.*field);
+  for (const PricedCurve* entry : entries) values.insert(entry->first.*field);
   return values;
 }
 
@@ -66,14 +66,14 @@ std::string listed(const std::set<Value>& values) {
 }
 
 template <class Value>
-void keep(std::vector<const Entry*>& entries, Value Case::*field, const Value& value) {
-  std::erase_if(entries, [&](const Entry* entry) { return entry->first.*field != value; });
+void keep(std::vector<const PricedCurve*>& entries, Value PriceKey::*field, const Value& value) {
+  std::erase_if(entries, [&](const PricedCurve* entry) { return entry->first.*field != value; });
 }
 
 /// Keeps the curves that have `wanted`, or else those whose table does not say.
 template <class Value>
-void narrow(std::vector<const Entry*>& entries, Value Case::*field, const Value& wanted, const Value& unsaid,
-            std::string_view what) {
+void narrow(std::vector<const PricedCurve*>& entries, Value PriceKey::*field, const Value& wanted,
+            const Value& unsaid, std::string_view what) {
   const std::set<Value> values = values_of(entries, field);
   if (!values.contains(wanted) && !values.contains(unsaid)) {
     throw Error("the table has no {} with {} {}; it has {}", name(entries.front()->first.collective), what,
@@ -84,7 +84,7 @@ void narrow(std::vector<const Entry*>& entries, Value Case::*field, const Value&
 
 /// The one value among `deciding`.
 template <class Value>
-Value only(const std::vector<const Entry*>& deciding, Value Case::*field, std::string_view option) {
+Value only(const std::vector<const PricedCurve*>& deciding, Value PriceKey::*field, std::string_view option) {
   const std::set<Value> values = values_of(deciding, field);
   if (values.size() == 1) return *values.begin();
   throw Error("the table has several curves for this {}; choose with {}: {}",
@@ -95,15 +95,15 @@ double rank_distance(int a, int b) { return std::abs(std::log2(1.0 * std::max(a,
 
 /// Those of the next larger number of ranks, or else the largest: a group between two sizes crosses what the
 /// larger crosses.
-std::vector<const Entry*> closest(std::vector<const Entry*> entries, int ranks) {
-  const std::set<int> counts = values_of(entries, &Case::ranks);
+std::vector<const PricedCurve*> closest(std::vector<const PricedCurve*> entries, int ranks) {
+  const std::set<int> counts = values_of(entries, &PriceKey::ranks);
   const auto larger = counts.lower_bound(ranks);
-  keep(entries, &Case::ranks, larger == counts.end() ? *counts.rbegin() : *larger);
+  keep(entries, &PriceKey::ranks, larger == counts.end() ? *counts.rbegin() : *larger);
   return entries;
 }
 
 /// The time with `ranks`, if bus bandwidth held and latency grew by `latency_power`.
-double moved(const Entry& entry, double time_us, int ranks, double latency_power) {
+double moved(const PricedCurve& entry, double time_us, int ranks, double latency_power) {
   const auto& [own, curve] = entry;
   const double latency = std::min(curve.latency_us(), time_us);
   const double traffic = bus_gbps(own.collective, ranks, 1, 1) / bus_gbps(own.collective, own.ranks, 1, 1);
@@ -111,8 +111,8 @@ double moved(const Entry& entry, double time_us, int ranks, double latency_power
 }
 
 /// `entries` differ only in their ranks, of which none is the query's.
-void estimate_across_ranks(std::vector<const Entry*> entries, int ranks, Prediction& prediction) {
-  std::erase_if(entries, [](const Entry* entry) { return entry->first.ranks < 2; });
+void estimate_across_ranks(std::vector<const PricedCurve*> entries, int ranks, Prediction& prediction) {
+  std::erase_if(entries, [](const PricedCurve* entry) { return entry->first.ranks < 2; });
   if (entries.empty() || ranks < 2) {
     throw Error("one rank moves nothing, and so says nothing of several, nor several of one");
   }
@@ -120,8 +120,8 @@ void estimate_across_ranks(std::vector<const Entry*> entries, int ranks, Predict
       std::ranges::find_if(entries, [ranks](auto* each) { return each->first.ranks > ranks; });
   const bool inside = larger != entries.begin() && larger != entries.end();
   const auto second = std::min(std::max(larger, entries.begin() + 1), entries.end() - 1);
-  const Entry* near = *second;
-  const Entry* far = entries.size() > 1 ? *(second - 1) : nullptr;
+  const PricedCurve* near = *second;
+  const PricedCurve* far = entries.size() > 1 ? *(second - 1) : nullptr;
   if (far != nullptr && rank_distance(far->first.ranks, ranks) < rank_distance(near->first.ranks, ranks)) {
     std::swap(near, far);
   }
@@ -149,10 +149,10 @@ void estimate_across_ranks(std::vector<const Entry*> entries, int ranks, Predict
 }  // namespace
 
 PriceList::PriceList(const Measurements& table) {
-  std::map<Case, std::map<Bytes, std::vector<const Series*>>> sorted;
-  std::set<Case> unforced;
+  std::map<PriceKey, std::map<Bytes, std::vector<const Series*>>> sorted;
+  std::set<PriceKey> unforced;
   const auto case_of = [](const Series& series) {
-    return Case{series.collective, series.type, series.tier, series.in_place, series.ranks};
+    return PriceKey{series.collective, series.type, series.tier, series.in_place, series.ranks};
   };
   std::vector<const Series*> usable;
   for (const Series& series : table.series) {
@@ -175,29 +175,29 @@ PriceList::PriceList(const Measurements& table) {
 }
 
 Prediction PriceList::predict(Query query) const {
-  std::vector<const Entry*> entries;
-  for (const Entry& entry : curves_) entries.push_back(&entry);
-  if (const auto all = values_of(entries, &Case::collective); !all.contains(query.collective)) {
+  std::vector<const PricedCurve*> entries;
+  for (const PricedCurve& entry : curves_) entries.push_back(&entry);
+  if (const auto all = values_of(entries, &PriceKey::collective); !all.contains(query.collective)) {
     throw Error("the table has no {}; it has {}", name(query.collective), listed(all));
   }
-  keep(entries, &Case::collective, query.collective);
-  if (query.type) narrow(entries, &Case::type, *query.type, DataType::unknown, "dtype");
-  if (query.tier) narrow(entries, &Case::tier, query.tier, {}, "topology tier");
-  const int ranks = query.ranks ? *query.ranks : only(entries, &Case::ranks, "--ranks");
-  const DataType type = only(closest(entries, ranks), &Case::type, "--dtype");
-  keep(entries, &Case::type, type);
-  const std::optional<int> tier = only(closest(entries, ranks), &Case::tier, "--topology-tier");
-  keep(entries, &Case::tier, tier);
-  if (const auto kinds = values_of(closest(entries, ranks), &Case::in_place); kinds.size() == 1) {
+  keep(entries, &PriceKey::collective, query.collective);
+  if (query.type) narrow(entries, &PriceKey::type, *query.type, DataType::unknown, "dtype");
+  if (query.tier) narrow(entries, &PriceKey::tier, query.tier, {}, "topology tier");
+  const int ranks = query.ranks ? *query.ranks : only(entries, &PriceKey::ranks, "--ranks");
+  const DataType type = only(closest(entries, ranks), &PriceKey::type, "--dtype");
+  keep(entries, &PriceKey::type, type);
+  const std::optional<int> tier = only(closest(entries, ranks), &PriceKey::tier, "--topology-tier");
+  keep(entries, &PriceKey::tier, tier);
+  if (const auto kinds = values_of(closest(entries, ranks), &PriceKey::in_place); kinds.size() == 1) {
     query.in_place = *kinds.begin();
   }
-  keep(entries, &Case::in_place, query.in_place);
+  keep(entries, &PriceKey::in_place, query.in_place);
 
   Prediction prediction{.query = query};
   if (ranks > 0) prediction.query.ranks = ranks;
   prediction.query.type = type == DataType::unknown ? std::nullopt : std::optional(type);
   prediction.query.tier = tier;
-  const Entry& nearest = *closest(entries, ranks).front();
+  const PricedCurve& nearest = *closest(entries, ranks).front();
   if (nearest.first.ranks != ranks && nearest.first.ranks > 0) {
     estimate_across_ranks(entries, ranks, prediction);
     return prediction;

@@ -30,14 +30,14 @@ struct Prediction {
 };
 
 /// What tells a table's curves apart.
-struct Case {
+struct PriceKey {
   Collective collective{};
   DataType type{};
   std::optional<int> tier;
   bool in_place = false;
   int ranks = 0;
 
-  auto operator<=>(const Case&) const = default;
+  auto operator<=>(const PriceKey&) const = default;
 };
 
 class PriceList {
@@ -49,10 +49,10 @@ class PriceList {
   /// Throws, and lists the choices, if the table has no answer or several.
   [[nodiscard]] Prediction predict(Query query) const;
 
-  [[nodiscard]] const std::map<Case, Curve>& curves() const { return curves_; }
+  [[nodiscard]] const std::map<PriceKey, Curve>& curves() const { return curves_; }
 
  private:
-  std::map<Case, Curve> curves_;
+  std::map<PriceKey, Curve> curves_;
 };
 
 }  // namespace collsight::predict

@@ -17,7 +17,7 @@ constexpr std::size_t kFewestTimedCalls = 6;
 /// A job's collectives share the GPU with its other kernels, and a benchmark's do not.
 constexpr double kLeastSlowdown = 1.1;
 
-struct Tally {
+struct ItemTotals {
   Item item;
   const Communicator* comm = nullptr;
   std::vector<double> times_us;
@@ -43,7 +43,7 @@ class Pricing {
     if (!quote.prediction) return leave_out(op.function, quote.refusal);
     const Estimate& estimate = quote.prediction->estimate;
 
-    Tally& tally = tallies_[{match.kind.comm, op.function, op.type, match.kind.size_class}];
+    ItemTotals& tally = tallies_[{match.kind.comm, op.function, op.type, match.kind.size_class}];
     Item& item = tally.item;
     if (item.calls++ == 0) item = {match.comm->id, op.function, op.type, match.comm->size, *size, *size, 1};
     tally.comm = match.comm;
@@ -122,11 +122,11 @@ class Pricing {
   }
 
   std::optional<DataType> type_for(const Query& query, DataType own) {
-    const auto distance = [&](const Case& each) {
+    const auto distance = [&](const PriceKey& each) {
       const auto width = [](DataType type) { return static_cast<int>(element_size(type).value_or(0)); };
       return std::tuple(each.ranks != query.ranks, each.type != own, std::abs(width(each.type) - width(own)));
     };
-    const Case* best = nullptr;
+    const PriceKey* best = nullptr;
     for (const auto& [each, curve] : prices_.curves()) {
       if (each.collective != query.collective || (query.tier && each.tier && each.tier != query.tier))
         continue;
@@ -140,7 +140,7 @@ class Pricing {
     return best->type;
   }
 
-  static void judge(Tally& tally) {
+  static void judge(ItemTotals& tally) {
     Item& item = tally.item;
     item.timed = tally.ratios.size();
     if (item.timed == 0) return;
@@ -175,7 +175,7 @@ class Pricing {
   const PriceList& prices_;
   const Terms& terms_;
   std::map<std::tuple<const Communicator*, Collective, DataType, Bytes>, Quote> quotes_;
-  std::map<std::tuple<std::size_t, Collective, DataType, int>, Tally> tallies_;
+  std::map<std::tuple<std::size_t, Collective, DataType, int>, ItemTotals> tallies_;
   std::map<std::pair<Collective, std::string>, std::size_t> left_out_;
   std::set<std::string> notes_;
 };

@@ -12,18 +12,18 @@ namespace {
 constexpr std::size_t kMostCandidatesShown = 14;
 constexpr std::size_t kMostSizesShown = 200;
 
-ScopeCurves curves_in(const Scope& scope, const Grid& grid, const Tuning& tuning) {
+ScopeCurves curves_in(const Scope& scope, const CandidateGrid& grid, const Tuning& tuning) {
   ScopeCurves curves{scope, grid.has_default()};
   std::map<Choice, std::vector<Relative>> points;
   std::map<Choice, double> nearest;
   const double deviations = grid.has_repeats ? normal_reach(0.95) : 0;
   const std::size_t stride = (grid.columns.size() + kMostSizesShown - 1) / kMostSizesShown;
   for (std::size_t at = 0; at < grid.columns.size(); at += stride) {
-    const Column& column = grid.columns[at];
-    const Cell& fastest =
-        *std::ranges::min_element(column.cells, {}, [](const Cell& cell) { return cell.own.value; });
-    const Cell* base = curves.against_default ? column.find({}) : &fastest;
-    for (const Cell& cell : column.cells) {
+    const SizeColumn& column = grid.columns[at];
+    const CandidateTime& fastest =
+        *std::ranges::min_element(column.cells, {}, [](const CandidateTime& cell) { return cell.own.value; });
+    const CandidateTime* base = curves.against_default ? column.find({}) : &fastest;
+    for (const CandidateTime& cell : column.cells) {
       if (base == nullptr) break;
       const double behind = cell.own.value - base->own.value;
       const double reach = deviations * std::sqrt(cell.own.variance);

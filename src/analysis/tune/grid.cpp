@@ -24,12 +24,12 @@ constexpr double kWeightOfSize = 10;
 /// A sample this many deviations from its cell's median is a stall or a fluke.
 constexpr double kOutlier = 4;
 
-struct Run {
+struct SameChoice {
   Choice choice;
   std::vector<double> times;  ///< Logarithms, in the order in which they were taken.
 };
 
-std::vector<Run> runs_of(const std::vector<Sample>& samples, Metric metric) {
+std::vector<SameChoice> runs_of(const std::vector<Sample>& samples, Metric metric) {
   const auto key_of = [](Choice choice) {
     return static_cast<std::uint32_t>(choice.pair()) << 16U | static_cast<std::uint16_t>(choice.channels + 1);
   };
@@ -37,11 +37,11 @@ std::vector<Run> runs_of(const std::vector<Sample>& samples, Metric metric) {
   for (std::size_t at = 0; at < samples.size(); ++at)
     keys[at] = std::uint64_t{key_of(samples[at].choice)} << 32U | at;
   std::ranges::sort(keys);
-  std::vector<Run> runs;
+  std::vector<SameChoice> runs;
   for (auto first = keys.begin(); first != keys.end();) {
     const auto last =
         std::find_if(first, keys.end(), [first](std::uint64_t key) { return (key ^ *first) >> 32U != 0; });
-    Run& run = runs.emplace_back(Run{samples[static_cast<std::uint32_t>(*first)].choice});
+    SameChoice& run = runs.emplace_back(SameChoice{samples[static_cast<std::uint32_t>(*first)].choice});
     run.times.reserve(static_cast<std::size_t>(last - first));
     for (; first != last; ++first) {
       const double logarithm = std::log(samples[static_cast<std::uint32_t>(*first)].value);
@@ -53,7 +53,7 @@ std::vector<Run> runs_of(const std::vector<Sample>& samples, Metric metric) {
 
 /// Each has the noise as its standard deviation. Of four or more samples, those half a run apart also show
 /// drift.
-std::vector<double> repeat_differences(const std::vector<Run>& runs) {
+std::vector<double> repeat_differences(const std::vector<SameChoice>& runs) {
   std::vector<double> differences;
   for (const auto& [choice, times] : runs) {
     const std::size_t apart = times.size() / 2;
@@ -68,7 +68,7 @@ double noise_of(std::vector<double> differences) {
   return kDeviationPerMad * lower_median(std::move(differences));
 }
 
-Cell estimate_cell(Run& run, double noise) {
+CandidateTime estimate_cell(SameChoice& run, double noise) {
   // The slower of the middle two, so that of two samples far apart the lucky one is dropped.
   const auto middle = run.times.begin() + std::ssize(run.times) / 2;
   std::ranges::nth_element(run.times, middle);
@@ -86,31 +86,31 @@ Cell estimate_cell(Run& run, double noise) {
       (kWeightOfSize * noise * noise + squares - sum * sum / kept) / (kWeightOfSize + kept - 1);
   // Where most samples are outliers, this cell is noisier than the rest, and as few as are kept say little.
   const double doubt = static_cast<double>(run.times.size()) / kept;
-  const Estimate own{*middle + sum / kept, spread * doubt * doubt / kept};
+  const Smoothed own{*middle + sum / kept, spread * doubt * doubt / kept};
   return {run.choice, static_cast<std::uint32_t>(run.times.size()), own, own};
 }
 
 /// Each candidate's cells in order of size, less the rise that all candidates share, and where they lie.
-struct Curve {
-  std::vector<Cell*> cells;
+struct CandidateCurve {
+  std::vector<CandidateTime*> cells;
   std::vector<double> places;
-  std::vector<Estimate> values;
+  std::vector<Smoothed> values;
 };
 
-std::map<Choice, Curve> curves_of(Grid& grid) {
-  std::map<Choice, Curve> curves;
+std::map<Choice, CandidateCurve> curves_of(CandidateGrid& grid) {
+  std::map<Choice, CandidateCurve> curves;
   double shared = 0;
-  const Column* before = nullptr;
-  for (Column& column : grid.columns) {
+  const SizeColumn* before = nullptr;
+  for (SizeColumn& column : grid.columns) {
     std::vector<double> rises;
-    for (const Cell& cell : column.cells) {
-      const Cell* earlier = before != nullptr ? before->find(cell.choice) : nullptr;
+    for (const CandidateTime& cell : column.cells) {
+      const CandidateTime* earlier = before != nullptr ? before->find(cell.choice) : nullptr;
       if (earlier != nullptr) rises.push_back(cell.own.value - earlier->own.value);
     }
     // A mean, because the noise of medians would add up from size to size.
     for (const double rise : rises) shared += rise / static_cast<double>(rises.size());
-    for (Cell& cell : column.cells) {
-      Curve& curve = curves[cell.choice];
+    for (CandidateTime& cell : column.cells) {
+      CandidateCurve& curve = curves[cell.choice];
       curve.cells.push_back(&cell);
       curve.places.push_back(std::log(static_cast<double>(column.size) + 1));
       curve.values.push_back({cell.own.value - shared, cell.own.variance});
@@ -121,7 +121,7 @@ std::map<Choice, Curve> curves_of(Grid& grid) {
 }
 
 /// The noise that would explain how far points lie from the middle of their neighbours.
-double guess_noise(Grid& grid) {
+double guess_noise(CandidateGrid& grid) {
   std::vector<double> bends;
   for (const auto& [choice, curve] : curves_of(grid)) {
     for (std::size_t at = 2; at < curve.values.size(); ++at) {
@@ -136,55 +136,55 @@ double guess_noise(Grid& grid) {
 
 }  // namespace
 
-const Cell* Column::find(Choice choice) const {
-  const auto found = std::ranges::lower_bound(cells, choice, {}, &Cell::choice);
+const CandidateTime* SizeColumn::find(Choice choice) const {
+  const auto found = std::ranges::lower_bound(cells, choice, {}, &CandidateTime::choice);
   return found != cells.end() && found->choice == choice ? &*found : nullptr;
 }
 
-bool Grid::has_default() const {
-  return std::ranges::any_of(columns, [](const Column& column) { return column.find({}) != nullptr; });
+bool CandidateGrid::has_default() const {
+  return std::ranges::any_of(columns, [](const SizeColumn& column) { return column.find({}) != nullptr; });
 }
 
-Grid estimate_grid(const BySize& by_size, Metric metric) {
+CandidateGrid estimate_grid(const BySize& by_size, Metric metric) {
   struct AtSize {
     Bytes size;
-    std::vector<Run> runs;
+    std::vector<SameChoice> runs;
     double weight;
     double noise;
   };
   std::vector<AtSize> sizes;
   std::vector<double> all_differences;
   for (const auto& [size, samples] : by_size) {
-    std::vector<Run> runs = runs_of(samples, metric);
+    std::vector<SameChoice> runs = runs_of(samples, metric);
     std::vector<double> differences = repeat_differences(runs);
     all_differences.insert(all_differences.end(), differences.begin(), differences.end());
     const auto weight = static_cast<double>(differences.size());
     sizes.push_back({size, std::move(runs), weight, noise_of(std::move(differences))});
   }
-  Grid grid{.has_repeats = all_differences.size() >= kFewestForNoise};
+  CandidateGrid grid{.has_repeats = all_differences.size() >= kFewestForNoise};
   const double overall = grid.has_repeats ? noise_of(std::move(all_differences)) : kAssumedNoise;
   for (auto& [size, runs, weight, own_noise] : sizes) {
     const double leaning = (kWeightOfScope * overall + weight * own_noise) / (kWeightOfScope + weight);
-    Column& column = grid.columns.emplace_back(Column{size});
+    SizeColumn& column = grid.columns.emplace_back(SizeColumn{size});
     column.cells.reserve(runs.size());
-    for (Run& run : runs)
+    for (SameChoice& run : runs)
       column.cells.push_back(estimate_cell(run, grid.has_repeats ? std::max(leaning, kLeastNoise) : overall));
   }
   if (grid.has_repeats) return grid;
 
   const double noise = guess_noise(grid);
-  for (Column& column : grid.columns) {
-    for (Cell& cell : column.cells) cell.own.variance = cell.smoothed.variance = noise * noise;
+  for (SizeColumn& column : grid.columns) {
+    for (CandidateTime& cell : column.cells) cell.own.variance = cell.smoothed.variance = noise * noise;
   }
   return grid;
 }
 
-void smooth_grid(Grid& grid) {
+void smooth_grid(CandidateGrid& grid) {
   for (auto& [choice, curve] : curves_of(grid)) {
-    std::vector<Estimate> smoothed = curve.values;
+    std::vector<Smoothed> smoothed = curve.values;
     smooth(curve.places, smoothed);
     for (std::size_t at = 0; at < smoothed.size(); ++at) {
-      Cell& cell = *curve.cells[at];
+      CandidateTime& cell = *curve.cells[at];
       cell.smoothed = {cell.own.value + smoothed[at].value - curve.values[at].value, smoothed[at].variance};
     }
   }

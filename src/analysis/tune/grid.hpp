@@ -8,30 +8,30 @@ namespace collsight::tune {
 
 /// Times are natural logarithms, so a difference of 0.02 is 2%, and only differences at one size have
 /// meaning.
-struct Cell {
+struct CandidateTime {
   Choice choice;
   std::uint32_t samples = 0;
-  Estimate own;       ///< From its own samples, without outliers.
-  Estimate smoothed;  ///< With the help of the neighbouring sizes, if the grid has been smoothed.
+  Smoothed own;       ///< From its own samples, without outliers.
+  Smoothed smoothed;  ///< With the help of the neighbouring sizes, if the grid has been smoothed.
 };
 
-struct Column {
+struct SizeColumn {
   Bytes size = 0;
-  std::vector<Cell> cells;  ///< By choice, so the default is last.
+  std::vector<CandidateTime> cells;  ///< By choice, so the default is last.
 
   /// Null if it was not measured.
-  [[nodiscard]] const Cell* find(Choice choice) const;
+  [[nodiscard]] const CandidateTime* find(Choice choice) const;
 };
 
-struct Grid {
-  std::vector<Column> columns;
+struct CandidateGrid {
+  std::vector<SizeColumn> columns;
   bool has_repeats = false;  ///< If not, the noise is only guessed from how rough the curves are.
 
   [[nodiscard]] bool has_default() const;
 };
 
-Grid estimate_grid(const BySize& by_size, Metric metric);
+CandidateGrid estimate_grid(const BySize& by_size, Metric metric);
 
-void smooth_grid(Grid& grid);
+void smooth_grid(CandidateGrid& grid);
 
 }  // namespace collsight::tune

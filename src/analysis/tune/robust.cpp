@@ -32,9 +32,9 @@ constexpr double kPriceOfUnmeasured = 100;
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
 /// Sizes that must take one choice.
-struct Stretch {
+struct ChosenRange {
   Range range;
-  std::vector<const Column*> columns;
+  std::vector<const SizeColumn*> columns;
 };
 
 struct Offer {
@@ -43,22 +43,22 @@ struct Offer {
   std::size_t earlier = 0;  ///< That path's offer at the stretch before.
 };
 
-std::vector<Stretch> stretches_of(const Grid& grid, std::span<const Range> given) {
+std::vector<ChosenRange> stretches_of(const CandidateGrid& grid, std::span<const Range> given) {
   std::vector<Bytes> sizes;
   sizes.reserve(grid.columns.size());
-  for (const Column& column : grid.columns) sizes.push_back(column.size);
+  for (const SizeColumn& column : grid.columns) sizes.push_back(column.size);
   const std::vector<Range> automatic = ranges_around(sizes);
-  std::map<Range, std::vector<const Column*>> by_range;
+  std::map<Range, std::vector<const SizeColumn*>> by_range;
   for (std::size_t at = 0; at < sizes.size(); ++at) {
     by_range[given.empty() ? automatic[at] : range_for(given, sizes[at])].push_back(&grid.columns[at]);
   }
-  std::vector<Stretch> stretches;
+  std::vector<ChosenRange> stretches;
   stretches.reserve(by_range.size());
   for (auto& [range, columns] : by_range) stretches.push_back({range, std::move(columns)});
   return stretches;
 }
 
-double price_against(const Cell& cell, const Cell* usual) {
+double price_against(const CandidateTime& cell, const CandidateTime* usual) {
   if (usual == nullptr) return kNever;
   const double own_error = std::sqrt(cell.own.variance + usual->own.variance);
   if (cell.own.value - usual->own.value > kPlainlySlower * own_error + kLeastGainAtASize) return kNever;
@@ -67,14 +67,14 @@ double price_against(const Cell& cell, const Cell* usual) {
 }
 
 /// In order of choice.
-std::vector<Offer> offers_for(const Stretch& stretch, bool against_default) {
+std::vector<Offer> offers_for(const ChosenRange& stretch, bool against_default) {
   std::map<Choice, std::pair<double, std::size_t>> totals;
-  for (const Column* column : stretch.columns) {
-    const Cell* usual = column->find({});
-    const double fastest = std::ranges::min(column->cells, {}, [](const Cell& cell) {
+  for (const SizeColumn* column : stretch.columns) {
+    const CandidateTime* usual = column->find({});
+    const double fastest = std::ranges::min(column->cells, {}, [](const CandidateTime& cell) {
                              return cell.smoothed.value;
                            }).smoothed.value;
-    for (const Cell& cell : column->cells) {
+    for (const CandidateTime& cell : column->cells) {
       if (cell.choice.is_default()) continue;
       auto& [price, sizes] = totals.try_emplace(totals.end(), cell.choice)->second;
       price += against_default ? price_against(cell, usual)
@@ -92,21 +92,22 @@ std::vector<Offer> offers_for(const Stretch& stretch, bool against_default) {
   return offers;
 }
 
-double fee_for(const Grid& grid) {
+double fee_for(const CandidateGrid& grid) {
   std::vector<double> variances;
-  for (const Column& column : grid.columns) {
-    for (const Cell& cell : column.cells) variances.push_back(cell.own.variance);
+  for (const SizeColumn& column : grid.columns) {
+    for (const CandidateTime& cell : column.cells) variances.push_back(cell.own.variance);
   }
   return kLeastGainOfARule + kFee * std::sqrt(lower_median(std::move(variances)));
 }
 
 /// Viterbi's method: a choice for each stretch.
-std::vector<Choice> cheapest_path(const std::vector<Stretch>& stretches, bool against_default, double fee) {
+std::vector<Choice> cheapest_path(const std::vector<ChosenRange>& stretches, bool against_default,
+                                  double fee) {
   const auto cheapest = [](const std::vector<Offer>& offers) {
     return static_cast<std::size_t>(std::ranges::min_element(offers, {}, &Offer::price) - offers.begin());
   };
   std::vector<std::vector<Offer>> offers{{Offer{}}};
-  for (const Stretch& stretch : stretches) {
+  for (const ChosenRange& stretch : stretches) {
     const std::vector<Offer>& before = offers.back();
     const std::size_t best = cheapest(before);
     std::vector<Offer> now = offers_for(stretch, against_default);
@@ -128,13 +129,13 @@ std::vector<Choice> cheapest_path(const std::vector<Stretch>& stretches, bool ag
   return path;
 }
 
-Ratio mean_gain(std::span<const Stretch> stretches, Choice choice, bool has_repeats) {
-  Estimate sum;
+Ratio mean_gain(std::span<const ChosenRange> stretches, Choice choice, bool has_repeats) {
+  Smoothed sum;
   double sizes = 0;
-  for (const Stretch& stretch : stretches) {
-    for (const Column* column : stretch.columns) {
-      const Estimate& usual = column->find({})->own;
-      const Estimate& tuned = column->find(choice)->own;
+  for (const ChosenRange& stretch : stretches) {
+    for (const SizeColumn* column : stretch.columns) {
+      const Smoothed& usual = column->find({})->own;
+      const Smoothed& tuned = column->find(choice)->own;
       sum = {sum.value + usual.value - tuned.value, sum.variance + usual.variance + tuned.variance};
       ++sizes;
     }
@@ -144,8 +145,8 @@ Ratio mean_gain(std::span<const Stretch> stretches, Choice choice, bool has_repe
   return {std::exp(sum.value / sizes), has_repeats ? std::optional(interval) : std::nullopt};
 }
 
-std::vector<Judged> rules_for(const Scope& scope, const Grid& grid, std::span<const Range> given) {
-  const std::vector<Stretch> stretches = stretches_of(grid, given);
+std::vector<Judged> rules_for(const Scope& scope, const CandidateGrid& grid, std::span<const Range> given) {
+  const std::vector<ChosenRange> stretches = stretches_of(grid, given);
   const bool against_default = grid.has_default();
   const std::vector<Choice> path = cheapest_path(stretches, against_default, fee_for(grid));
   std::vector<Judged> found;
@@ -178,7 +179,7 @@ Tuning choose_robustly(const Sweep& sweep, std::span<const Range> ranges) {
   all.reserve(sweep.scopes.size());
   for (const auto& [scope, by_size] : sweep.scopes) all.push_back({&scope, &by_size});
   for_each_index(all.size(), [&](std::size_t at) {
-    Grid grid = estimate_grid(*all[at].by_size, sweep.metric);
+    CandidateGrid grid = estimate_grid(*all[at].by_size, sweep.metric);
     smooth_grid(grid);
     all[at].rules = rules_for(*all[at].scope, grid, ranges);
     all[at].has_repeats = grid.has_repeats;

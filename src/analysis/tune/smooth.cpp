@@ -34,7 +34,7 @@ struct Trend {
             level_slope + step * slope_slope + wander * length * step / 2, slope_slope + wander * length};
   }
 
-  [[nodiscard]] Trend given(const Estimate& seen) const {
+  [[nodiscard]] Trend given(const Smoothed& seen) const {
     const double spread = level_level + seen.variance;
     const double surprise = (seen.value - level) / spread;
     return {level + level_level * surprise, slope + level_slope * surprise,
@@ -44,7 +44,7 @@ struct Trend {
 };
 
 /// The level that two independent views of one trend give together.
-Estimate joint_level(const Trend& one, const Trend& other) {
+Smoothed joint_level(const Trend& one, const Trend& other) {
   const double levels = one.level_level + other.level_level;
   const double cross = one.level_slope + other.level_slope;
   const double slopes = one.slope_slope + other.slope_slope;
@@ -56,7 +56,7 @@ Estimate joint_level(const Trend& one, const Trend& other) {
 }
 
 /// Fills `trends` with what the values up to each place say, and gives minus twice their log-likelihood.
-double filter(std::span<const double> steps, std::span<const Estimate> values, double wander,
+double filter(std::span<const double> steps, std::span<const Smoothed> values, double wander,
               std::vector<Trend>& trends) {
   double misfit = 0;
   Trend trend{.level = values.front().value};
@@ -72,7 +72,7 @@ double filter(std::span<const double> steps, std::span<const Estimate> values, d
 
 }  // namespace
 
-void smooth(std::span<const double> places, std::span<Estimate> values) {
+void smooth(std::span<const double> places, std::span<Smoothed> values) {
   const std::size_t count = values.size();
   const double usual_step =
       count < kFewestToSmooth ? 0 : (places.back() - places.front()) / static_cast<double>(count - 1);
@@ -99,8 +99,8 @@ void smooth(std::span<const double> places, std::span<Estimate> values) {
   filter(steps, values, wander, trends);
   Trend from_above{.level = values.back().value};
   for (std::size_t at = count; at-- > 0;) {
-    const Estimate seen = values[at];
-    const Estimate smoothed = joint_level(trends[at], from_above);
+    const Smoothed seen = values[at];
+    const Smoothed smoothed = joint_level(trends[at], from_above);
     // Rounding can spoil it where the noise is next to nothing.
     if (smoothed.variance > 0 && smoothed.variance <= seen.variance) values[at] = smoothed;
     from_above = from_above.given(seen).after(-steps[at], wander);

@@ -17,7 +17,7 @@ constexpr double kClassesToADoubling = 4;
 constexpr double kShareTuned = 0.999;
 constexpr std::size_t kMostUses = 64;
 
-struct Tally {
+struct SizeTotals {
   double calls = 0;
   double timed_calls = 0;
   double timed_us = 0;
@@ -25,7 +25,7 @@ struct Tally {
   [[nodiscard]] double time_us() const { return timed_calls > 0 ? timed_us * calls / timed_calls : 0; }
 };
 
-using Tallies = std::map<std::pair<Collective, Bytes>, Tally>;
+using Tallies = std::map<std::pair<Collective, Bytes>, SizeTotals>;
 
 /// Untimed calls are weighed as on a usual network: 20 µs and 20 GB/s.
 double weight_of(double time_us, double calls, Bytes size) {
@@ -74,7 +74,7 @@ Workload workload_of(const Trace& trace, std::optional<int> ranks) {
     // Communicators of one size side by side, such as data-parallel groups, each hold only some of the ranks.
     const double share = std::min(
         1.0, static_cast<double>(match.comm->members.size()) / static_cast<double>(trace.ranks.size()));
-    Tally& tally = by_ranks[match.comm->size][{match.any->function, size}];
+    SizeTotals& tally = by_ranks[match.comm->size][{match.any->function, size}];
     tally.calls += share;
     tally.timed_calls += match.steady() ? 1 : 0;
     tally.timed_us += match.steady() ? to_us(match.own_time) : 0;

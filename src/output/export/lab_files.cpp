@@ -18,7 +18,7 @@ ExportTable::Cell lab_cell(const std::string& text) {
   return value ? ExportTable::Cell(*value) : ExportTable::Cell(std::string_view(text));
 }
 
-std::string lab_csv(const lab::Table& table) {
+std::string lab_csv(const lab::StudyTable& table) {
   std::vector<ExportTable::Column> columns;
   for (const std::string& heading : table.headings)
     columns.push_back({heading, ExportTable::Column::Type::text});
@@ -80,7 +80,7 @@ std::string lab_summary(const lab::Results& results) {
 
 void write_lab_files(const lab::Results& results) {
   for (const lab::PartResults& part : results.parts) {
-    for (const lab::Table& table : part.tables) write_file(results.folder / table.file, lab_csv(table));
+    for (const lab::StudyTable& table : part.tables) write_file(results.folder / table.file, lab_csv(table));
   }
   std::string manifest;
   for (const auto& [key, value] : lab::manifest_of(results)) manifest += key + '=' + printable(value) + '\n';

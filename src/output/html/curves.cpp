@@ -18,18 +18,18 @@ namespace {
 constexpr std::size_t kMostRecordedSeries = 500;
 
 /// What tells one line from another, as words.
-using Traits = std::array<std::string, 5>;
+using CurveLabels = std::array<std::string, 5>;
 
-Traits traits_without_choice(const Series& series) {
+CurveLabels traits_without_choice(const Series& series) {
   return {std::string(name(series.collective)), counted(series.ranks, "rank"), name_if_known(series.type),
           series.in_place ? "in place" : "", ""};
 }
 
 /// The lines with several choices at one size. In the others, the choice is NCCL's own and changes along the
 /// line.
-std::set<Traits> lines_comparing_choices(const std::vector<Series>& all) {
-  std::set<Traits> comparing;
-  std::map<std::pair<Traits, Bytes>, std::string> choices;
+std::set<CurveLabels> lines_comparing_choices(const std::vector<Series>& all) {
+  std::set<CurveLabels> comparing;
+  std::map<std::pair<CurveLabels, Bytes>, std::string> choices;
   for (const Series& series : all) {
     const auto first =
         choices.try_emplace({traits_without_choice(series), series.size}, choice_words(series)).first;
@@ -39,10 +39,12 @@ std::set<Traits> lines_comparing_choices(const std::vector<Series>& all) {
 }
 
 /// The collective, and those other traits in which its lines differ.
-std::string line_name(const Traits& line, const std::vector<Traits>& lines) {
+std::string line_name(const CurveLabels& line, const std::vector<CurveLabels>& lines) {
   std::vector<std::string> words{line[0]};
   for (std::size_t at = 1; at < line.size(); ++at) {
-    const auto differs = [&](const Traits& other) { return other[0] == line[0] && other[at] != line[at]; };
+    const auto differs = [&](const CurveLabels& other) {
+      return other[0] == line[0] && other[at] != line[at];
+    };
     if (!line[at].empty() && std::ranges::any_of(lines, differs)) words.push_back(line[at]);
   }
   return joined(words, ", ");
@@ -68,14 +70,14 @@ Json point_data(const Series& series) {
 }
 
 Json lines_data(std::vector<Series> all) {
-  const std::set<Traits> comparing = lines_comparing_choices(all);
-  std::vector<Traits> order;
-  std::map<Traits, std::map<Bytes, Series>> lines;
+  const std::set<CurveLabels> comparing = lines_comparing_choices(all);
+  std::vector<CurveLabels> order;
+  std::map<CurveLabels, std::map<Bytes, Series>> lines;
   for (Series& series : all) {
     // A logarithmic axis has no place for these.
     std::erase_if(series.times_us, [](double us) { return !(us > 0); });
     if (series.times_us.empty()) continue;
-    Traits traits = traits_without_choice(series);
+    CurveLabels traits = traits_without_choice(series);
     if (comparing.contains(traits)) traits.back() = choice_words(series);
     const auto [line, new_line] = lines.try_emplace(traits);
     if (new_line) order.push_back(line->first);
@@ -83,7 +85,7 @@ Json lines_data(std::vector<Series> all) {
     if (!new_point) pool(point->second, series);
   }
   Json data = Json::array();
-  for (const Traits& traits : order) {
+  for (const CurveLabels& traits : order) {
     Json points = Json::array();
     for (const auto& point : lines[traits]) points.push_back(point_data(point.second));
     data.push_back({{"name", line_name(traits, order)}, {"points", std::move(points)}});

@@ -34,7 +34,7 @@ Json lab_parts_json(const lab::Results& results) {
     Json effects = Json::array();
     for (const lab::Effect& effect : part.effects) effects.push_back(lab_effect_json(effect));
     Json files = Json::array();
-    for (const lab::Table& table : part.tables) files.push_back(table.file);
+    for (const lab::StudyTable& table : part.tables) files.push_back(table.file);
     parts.push_back({{"name", part.part->name},
                      {"response", part.part->response},
                      {"files", files},
@@ -62,7 +62,8 @@ std::string lab_lead_html(const std::string& text) {
 }
 
 std::string lab_verdict_html(const lab::Results& results) {
-  const bool broken = std::ranges::count(results.checks, lab::Status::fail, &lab::CheckResult::status) > 0;
+  const bool broken =
+      std::ranges::count(results.checks, lab::Status::fail, &lab::AcceptanceResult::status) > 0;
   std::string html = fmt::format("<section id=\"verdict\" class=\"{}\"><h2>{}</h2>\n<p>{}</p>\n{}",
                                  broken               ? "findings"
                                  : results.accepted() ? "healthy"
@@ -76,7 +77,7 @@ std::string lab_verdict_html(const lab::Results& results) {
 }
 
 /// A file's name is plain, and so safe in an attribute.
-std::string lab_file_html(const lab::Table& table, bool open) {
+std::string lab_file_html(const lab::StudyTable& table, bool open) {
   TextRows rows{table.headings};
   rows.insert(
       rows.end(), table.rows.begin(),
@@ -90,7 +91,7 @@ std::string lab_file_html(const lab::Table& table, bool open) {
 }
 
 std::string lab_part_html(const lab::PartResults& results) {
-  const lab::Part& part = *results.part;
+  const lab::StudyPart& part = *results.part;
   std::string html = fmt::format("<section id=\"part-{}\"><h2>{}</h2>\n{}", part.name, escaped(part.title),
                                  lab_lead_html(part.about));
   const bool compares = part.cases.size() > 1;
@@ -105,7 +106,7 @@ std::string lab_part_html(const lab::PartResults& results) {
           "each run's median.</p>\n";
     }
   }
-  for (const lab::Table& table : results.tables) {
+  for (const lab::StudyTable& table : results.tables) {
     if (!table.rows.empty())
       html += lab_file_html(table, !compares && (table.groups || table.rows.size() == 1));
   }
@@ -135,7 +136,7 @@ std::string lab_json_line(const lab::Results& results) {
                {"parts", lab_parts_json(results)}});
   for (const lab::FailedRun& run : results.failures)
     json["failures"].push_back({{"run", run.label}, {"cause", run.cause}, {"folder", run.folder.string()}});
-  for (const lab::CheckResult& check : results.checks) {
+  for (const lab::AcceptanceResult& check : results.checks) {
     json["checks"].push_back({{"name", check.name},
                               {"status", name(check.status())},
                               {"runs_planned", check.planned},

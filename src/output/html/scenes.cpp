@@ -18,7 +18,7 @@ constexpr std::size_t kSceneSpans = 1024;
 constexpr Nanos kShortestScene = std::chrono::microseconds{1};
 
 /// One rank's part in the chosen collective.
-struct Part {
+struct RankOp {
   const Member* member = nullptr;
   const Op* op = nullptr;  ///< Null if it never called.
 
@@ -27,16 +27,16 @@ struct Part {
   }
 };
 
-std::vector<Part> parts_by_arrival(const Match& match) {
-  std::vector<Part> parts;
+std::vector<RankOp> parts_by_arrival(const Match& match) {
+  std::vector<RankOp> parts;
   for (std::size_t at = 0; at < match.ops.size(); ++at)
     parts.push_back({&match.comm->members[at], match.ops[at]});
-  std::ranges::stable_sort(parts, {}, &Part::arrival);
+  std::ranges::stable_sort(parts, {}, &RankOp::arrival);
   return parts;
 }
 
 /// The culprits, the latest and an even spread of the rest, by rank.
-std::vector<Part> parts_to_show(const std::vector<Part>& parts, const std::vector<int>& culprits) {
+std::vector<RankOp> parts_to_show(const std::vector<RankOp>& parts, const std::vector<int>& culprits) {
   std::set<std::size_t> chosen;
   for (std::size_t at = 0; at < parts.size() && chosen.size() < kMostSceneRanks / 4; ++at) {
     if (std::ranges::find(culprits, parts[at].member->rank) != culprits.end()) chosen.insert(at);
@@ -44,25 +44,25 @@ std::vector<Part> parts_to_show(const std::vector<Part>& parts, const std::vecto
   for (std::size_t at = 0; at < kMostSceneRanks / 2; ++at)
     chosen.insert(at * parts.size() / (kMostSceneRanks / 2));
   for (std::size_t at = parts.size(); at > 0 && chosen.size() < kMostSceneRanks; --at) chosen.insert(at - 1);
-  std::vector<Part> shown;
+  std::vector<RankOp> shown;
   for (const std::size_t at : chosen) shown.push_back(parts[at]);
-  std::ranges::sort(shown, {}, [](const Part& part) { return part.member->rank; });
+  std::ranges::sort(shown, {}, [](const RankOp& part) { return part.member->rank; });
   return shown;
 }
 
 class Scene {
  public:
-  Scene(const Trace& trace, const Suspect& suspect)
+  Scene(const Trace& trace, const NotableMatch& suspect)
       : trace_(trace),
         suspect_(suspect),
         comm_(*suspect.match->comm),
         parts_(parts_by_arrival(*suspect.match)),
         first_(parts_.front().arrival()) {
     if (!placed()) return;
-    for (const Part& part : parts_) {
+    for (const RankOp& part : parts_) {
       if (part.arrival() != Nanos::max()) length_ = std::max(length_, end_of(*part.op) - first_);
     }
-    const auto started = [](const Part& part) { return part.op != nullptr && known(part.op->start); };
+    const auto started = [](const RankOp& part) { return part.op != nullptr && known(part.op->start); };
     if (std::ranges::all_of(parts_, started)) last_arrival_ = parts_.back().arrival();
   }
 
@@ -73,9 +73,9 @@ class Scene {
     // A damaged time can make it centuries long.
     const Nanos margin = 2 * std::min<Nanos>(length_, std::chrono::days{365});
     const Window window{first_ - margin, first_ + length_ + margin};
-    const std::vector<Part> shown = parts_to_show(parts_, culprits);
+    const std::vector<RankOp> shown = parts_to_show(parts_, culprits);
     Json lanes = Json::array();
-    for (const Part& part : shown) {
+    for (const RankOp& part : shown) {
       for (Lane& lane :
            lanes_around(trace_, part.member->rank, part.op, window, kSceneSpans / shown.size())) {
         if (lane.name.empty() && part.arrival() != Nanos::max()) add_own_spans(*part.op, lane.spans);
@@ -114,14 +114,14 @@ class Scene {
     spans.push_back({"running", all_there, op.end});
   }
 
-  [[nodiscard]] std::string remark(const Part& part) const {
+  [[nodiscard]] std::string remark(const RankOp& part) const {
     if (part.op == nullptr) return part.member->pending ? "called, but never enqueued" : "never called it";
     if (suspect_.trouble == Trouble::mismatch)
       return op_label(*part.op, comm_) + " of " + std::string(name(part.op->type));
     return trace_.level != Level::ops && !known(part.op->start) ? "enqueued, but never started" : "";
   }
 
-  [[nodiscard]] Json lane_data(const Part& part, const Lane& lane) const {
+  [[nodiscard]] Json lane_data(const RankOp& part, const Lane& lane) const {
     Json spans = Json::array();
     for (const Span& span : lane.spans)
       spans.push_back({span.kind, offset(span.start), offset(span.end), span.text});
@@ -160,9 +160,9 @@ class Scene {
   }
 
   const Trace& trace_;
-  Suspect suspect_;
+  NotableMatch suspect_;
   const Communicator& comm_;
-  std::vector<Part> parts_;
+  std::vector<RankOp> parts_;
   Nanos first_;
   Nanos length_ = kShortestScene;
   std::optional<Nanos> last_arrival_;
@@ -173,7 +173,7 @@ class Scene {
 Json scenes_json(const Trace& trace, const Matches& matches, const Diagnosis* diagnosis) {
   const std::vector<int> culprits = culprits_of(diagnosis);
   Json scenes = Json::array();
-  for (const Suspect& suspect : worst_collectives(trace, matches, diagnosis)) {
+  for (const NotableMatch& suspect : worst_collectives(trace, matches, diagnosis)) {
     if (const Scene scene(trace, suspect); scene.placed()) scenes.push_back(scene.data(culprits));
   }
   return scenes;

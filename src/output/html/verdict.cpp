@@ -49,12 +49,12 @@ std::string findings_html(const std::vector<Finding>& findings) {
   return findings.size() > kOpenFindings ? html + "</details>\n" : html;
 }
 
-struct Answer {
+struct Headline {
   std::string_view style;
   std::string html;
 };
 
-Answer answer_without_diagnosis(const Measurements* measurements) {
+Headline answer_without_diagnosis(const Measurements* measurements) {
   const auto is_wrong = [](const Series& series) { return series.wrong.value_or(0) > 0; };
   const auto wrong = measurements != nullptr ? std::ranges::count_if(measurements->series, is_wrong) : 0;
   if (wrong == 0) return {"unjudged", headline_html("No verdict", "No recording was diagnosed.")};
@@ -65,7 +65,7 @@ Answer answer_without_diagnosis(const Measurements* measurements) {
                                                 show_bytes(first.size)))};
 }
 
-Answer answer_of(const Report& report) {
+Headline answer_of(const Report& report) {
   if (report.diagnosis == nullptr) return answer_without_diagnosis(report.measurements);
   const Diagnosis& diagnosis = *report.diagnosis;
   if (!diagnosis.findings.empty()) return {"findings", findings_html(diagnosis.findings)};
@@ -154,7 +154,7 @@ std::string escaped(std::string_view text) {
 }
 
 std::string verdict_html(const Report& report) {
-  const Answer answer = answer_of(report);
+  const Headline answer = answer_of(report);
   return fmt::format("<section id=\"verdict\" class=\"{}\">\n{}{}{}</section>\n", answer.style, answer.html,
                      list_html(all_notes(report), "notes"), facts_html(report));
 }

@@ -11,12 +11,12 @@ namespace {
 /// As many as a person will look through.
 constexpr std::size_t kMostSuspects = 12;
 
-std::vector<Suspect> slow_suspects(const Matches& matches) {
+std::vector<NotableMatch> slow_suspects(const Matches& matches) {
   std::map<std::pair<Kind, std::uint64_t>, std::vector<const Match*>> groups;
   for (const Match& match : matches.all()) {
     if (match.timed) groups[{match.kind, match.any->count}].push_back(&match);
   }
-  std::vector<Suspect> suspects;
+  std::vector<NotableMatch> suspects;
   for (const auto& [kind, alike] : groups) {
     std::vector<Nanos> times;
     for (const Match* match : alike) times.push_back(match->moving_time());
@@ -31,9 +31,9 @@ std::vector<Suspect> slow_suspects(const Matches& matches) {
 }
 
 /// The slowest collectives of all are often those of its victims, in other groups.
-void promote_evidence(const Finding& late, std::vector<Suspect>& suspects) {
-  Suspect* worst = nullptr;
-  for (Suspect& each : suspects) {
+void promote_evidence(const Finding& late, std::vector<NotableMatch>& suspects) {
+  NotableMatch* worst = nullptr;
+  for (NotableMatch& each : suspects) {
     const bool blamed =
         each.trouble == Trouble::slow && each.match->comm->members[each.match->last].rank == late.rank;
     if (blamed && (worst == nullptr || each.excess > worst->excess)) worst = &each;
@@ -49,16 +49,16 @@ bool ranks_disagree(const Match& match) {
 }
 
 /// The first mismatch, or else the first collective after the last that every rank finished.
-std::optional<Suspect> stopping_point(const Matches& matches, const Communicator& comm, bool timed) {
+std::optional<NotableMatch> stopping_point(const Matches& matches, const Communicator& comm, bool timed) {
   const auto finished = [timed](const Op* op) { return op != nullptr && (!timed || known(op->end)); };
-  std::optional<Suspect> found;
+  std::optional<NotableMatch> found;
   for (const Match& match : matches.all()) {
     if (match.comm != &comm) continue;
-    if (ranks_disagree(match)) return Suspect{&match, Trouble::mismatch};
+    if (ranks_disagree(match)) return NotableMatch{&match, Trouble::mismatch};
     if (std::ranges::all_of(match.ops, finished)) {
       found.reset();
     } else if (!found) {
-      found = Suspect{&match, Trouble::unfinished};
+      found = NotableMatch{&match, Trouble::unfinished};
     }
   }
   return found;
@@ -75,9 +75,9 @@ bool found_stopped(const Diagnosis* diagnosis, const Communicator& comm) {
 
 }  // namespace
 
-std::vector<Suspect> worst_collectives(const Trace& trace, const Matches& matches,
-                                       const Diagnosis* diagnosis) {
-  std::vector<Suspect> suspects = slow_suspects(matches);
+std::vector<NotableMatch> worst_collectives(const Trace& trace, const Matches& matches,
+                                            const Diagnosis* diagnosis) {
+  std::vector<NotableMatch> suspects = slow_suspects(matches);
   for (std::size_t at = 0;
        diagnosis != nullptr && at < std::min(diagnosis->findings.size(), kMostSuspects / 2); ++at) {
     if (diagnosis->findings[at].cause == Cause::late_rank)
@@ -88,7 +88,7 @@ std::vector<Suspect> worst_collectives(const Trace& trace, const Matches& matche
     if (const auto stop = stopping_point(matches, comm, trace.level != Level::ops)) suspects.push_back(*stop);
   }
   std::ranges::stable_sort(suspects, {},
-                           [](const Suspect& each) { return std::pair(each.trouble, -each.excess); });
+                           [](const NotableMatch& each) { return std::pair(each.trouble, -each.excess); });
   suspects.resize(std::min(suspects.size(), kMostSuspects));
   return suspects;
 }

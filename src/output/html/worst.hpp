@@ -16,7 +16,7 @@ enum class Trouble : std::uint8_t {
   set_up,  ///< Slow, but the first of its kind, which may have had to connect.
 };
 
-struct Suspect {
+struct NotableMatch {
   const Match* match = nullptr;
   Trouble trouble = Trouble::slow;
   Nanos usual{};   ///< For its kind and size, once all ranks are there.
@@ -24,7 +24,7 @@ struct Suspect {
 };
 
 /// Worst first. A mismatch or a standstill is shown only where the diagnosis found one.
-std::vector<Suspect> worst_collectives(const Trace& trace, const Matches& matches,
-                                       const Diagnosis* diagnosis);
+std::vector<NotableMatch> worst_collectives(const Trace& trace, const Matches& matches,
+                                            const Diagnosis* diagnosis);
 
 }  // namespace collsight::page

@@ -58,16 +58,16 @@ class BenchJson final : public BenchPrinter {
     return "";
   }
 
-  std::string end(const measure::Tally& tally, const measure::Result& result) override {
+  std::string end(const measure::Tally& tally, const measure::BenchResult& result) override {
     const bench::Method& method = benchmark_.stage().method;
-    Json seats = Json::array();
-    for (const Seat& seat : result.measurements.seats) {
-      seats.push_back({{"rank", seats.size()},
-                       {"host", seat.host},
-                       {"pid", seat.pid},
-                       {"device", or_null(seat.device)},
-                       {"pci", or_null(seat.pci)},
-                       {"gpu", or_null(seat.gpu)}});
+    Json locations = Json::array();
+    for (const RankLocation& location : result.measurements.locations) {
+      locations.push_back({{"rank", locations.size()},
+                           {"host", location.host},
+                           {"pid", location.pid},
+                           {"device", or_null(location.device)},
+                           {"pci", or_null(location.pci)},
+                           {"gpu", or_null(location.gpu)}});
     }
     Json document = json_document("bench");
     document.update({{"backend", name(benchmark_.request.placement.backend)},
@@ -82,7 +82,7 @@ class BenchJson final : public BenchPrinter {
                      {"failure", or_null(result.failure)},
                      {"interrupted", result.interrupted},
                      {"setup", result.measurements.setup},
-                     {"seats", std::move(seats)}});
+                     {"seats", std::move(locations)}});
     document["series"] = std::move(series_);
     return json_line(document);
   }

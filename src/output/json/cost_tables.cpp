@@ -11,7 +11,7 @@ void add_table_plan(Json& document, const campaign::TablePlan& plan) {
       Json{{"world", plan.world}, {"grid_shape", plan.grid.shape()}, {"planned_rows", plan.rows()}});
   Json& groups = document["groups"] = Json::array();
   std::set<std::pair<int, int>> shown;
-  for (const campaign::Batch& batch : plan.batches) {
+  for (const campaign::RowBatch& batch : plan.batches) {
     if (!shown.emplace(batch.ranks(), batch.tier).second) continue;
     groups.push_back(
         {{"num_devices", batch.ranks()}, {"topology_tier", batch.tier}, {"ranks", batch.members}});
@@ -55,7 +55,7 @@ std::string campaign_json(const campaign::Campaign& campaign,
                        {"ranks_per_node", campaign.per_node}});
   add_table_plan(document, campaign.plan);
   Json& rounds = document["rounds"] = Json::array();
-  for (const campaign::Round& round : campaign.rounds) {
+  for (const campaign::CampaignRound& round : campaign.rounds) {
     const campaign::RoundResult* result = rounds.size() < results.size() ? &results[rounds.size()] : nullptr;
     Json collectives = Json::array();
     for (const Collective collective : round.collectives) collectives.push_back(name(collective));

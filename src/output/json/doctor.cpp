@@ -16,7 +16,7 @@ std::string doctor_json(const check::Inventory& inventory) {
     document["gpus"].push_back(
         {{"name", gpu.name}, {"uuid", gpu.uuid}, {"pci", gpu.pci}, {"memory_bytes", gpu.memory}});
   }
-  for (const check::Part& part : inventory.parts) {
+  for (const check::Component& part : inventory.parts) {
     document["parts"].push_back({{"name", part.name},
                                  {"found", part.found},
                                  {"path", or_null(part.path)},

@@ -52,15 +52,15 @@ class NcclTestsJson final : public BenchPrinter {
                                           {"per_iter_timing", truth_as_text(flags_.per_iteration != 0)},
                                           {"per_iter_skip", flags_.skipped_iterations},
                                           {"parallel_init", truth_as_text(flags_.parallel_init != 0)}};
-    for (std::size_t rank = 0; rank < measurements.seats.size(); ++rank) {
-      const Seat& seat = measurements.seats[rank];
+    for (std::size_t rank = 0; rank < measurements.locations.size(); ++rank) {
+      const RankLocation& location = measurements.locations[rank];
       config["devices"].push_back({{"rank", rank},
                                    {"group", benchmark_.colours.at(rank)},
-                                   {"pid", seat.pid},
-                                   {"hostname", seat.host},
-                                   {"device", seat.device.value_or(0)},
-                                   {"device_hex", nccl_tests_address(seat)},
-                                   {"device_info", seat.gpu.empty() ? "CPU" : seat.gpu}});
+                                   {"pid", location.pid},
+                                   {"hostname", location.host},
+                                   {"device", location.device.value_or(0)},
+                                   {"device_hex", nccl_tests_address(location)},
+                                   {"device_info", location.gpu.empty() ? "CPU" : location.gpu}});
     }
     document_["results"] = Json::array();
     return "";
@@ -83,7 +83,7 @@ class NcclTestsJson final : public BenchPrinter {
     return "";
   }
 
-  std::string end(const measure::Tally& tally, const measure::Result& result) override {
+  std::string end(const measure::Tally& tally, const measure::BenchResult& result) override {
     if (result.failure.empty() && !result.interrupted) {
       document_["out_of_bounds"] = {{"count", tally.wrong_results()},
                                     {"okay", truth_as_text(tally.wrong_results() == 0)}};

@@ -10,15 +10,15 @@
 namespace collsight {
 namespace {
 
-enum class Offer : std::uint8_t { nothing, choices, files, folders, programs };
+enum class Completes : std::uint8_t { nothing, choices, files, folders, programs };
 
-Offer offer_for(const OptionOutline& option) {
+Completes offer_for(const OptionOutline& option) {
   const std::string& value = option.value;
-  if (value.find('|') != std::string::npos && value == lowered(value)) return Offer::choices;
-  if (value == "DIR") return Offer::folders;
-  if (value == "CMD") return Offer::programs;
+  if (value.find('|') != std::string::npos && value == lowered(value)) return Completes::choices;
+  if (value == "DIR") return Completes::folders;
+  if (value == "CMD") return Completes::programs;
   const bool path = value.find("FILE") != std::string::npos || value.find("PATH") != std::string::npos;
-  return path || option.names.empty() ? Offer::files : Offer::nothing;
+  return path || option.names.empty() ? Completes::files : Completes::nothing;
 }
 
 std::string choices_of(const OptionOutline& option) {
@@ -40,7 +40,7 @@ std::string with_backslashes(std::string_view text, std::string_view special) {
 std::string shell_word(std::string_view text) { return '"' + with_backslashes(text, "\\\"$`") + '"'; }
 
 std::string bash_offer(const OptionOutline& option) {
-  if (offer_for(option) == Offer::choices)
+  if (offer_for(option) == Completes::choices)
     return fmt::format("offer=(-W {})", shell_word(choices_of(option)));
   constexpr std::array kOffers{"offer=(-W '')", "", "offer=(-f)", "offer=(-d)", "offer=(-c -f)"};
   return kOffers.at(static_cast<std::size_t>(offer_for(option)));
@@ -63,7 +63,7 @@ std::string bash_case(const CommandOutline& command) {
 }
 
 std::string zsh_action(const OptionOutline& option) {
-  if (offer_for(option) == Offer::choices) return "(" + choices_of(option) + ")";
+  if (offer_for(option) == Completes::choices) return "(" + choices_of(option) + ")";
   constexpr std::array kActions{" ", "", "_files", "_files -/", "_normal"};
   return kActions.at(static_cast<std::size_t>(offer_for(option)));
 }
@@ -75,7 +75,7 @@ std::string zsh_specifications(const CommandOutline& command) {
         option.value.empty() ? ""
                              : fmt::format(":{}:{}", with_backslashes(option.value, ":"), zsh_action(option));
     if (option.names.empty()) {
-      const char* extent = offer_for(option) == Offer::programs ? "*::" : option.many ? "*" : "";
+      const char* extent = offer_for(option) == Completes::programs ? "*::" : option.many ? "*" : "";
       text += " \\\n      " + shell_word(extent + value);
     }
     for (const std::string& name : option.names) {
@@ -92,7 +92,7 @@ std::string fish_rule(const std::string& condition, const OptionOutline& option)
   for (const std::string& name : option.names)
     rule += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
   if (!option.names.empty() && !option.value.empty()) rule += " -r";
-  if (offer_for(option) == Offer::choices) {
+  if (offer_for(option) == Completes::choices) {
     rule += " -f -a " + shell_word(choices_of(option));
   } else {
     constexpr std::array kOffers{" -f", "", " -F", " -f -a '(__fish_complete_directories)'",

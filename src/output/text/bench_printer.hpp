@@ -12,10 +12,10 @@ class BenchPrinter {
  public:
   virtual ~BenchPrinter() = default;
 
-  /// It reads only the setup and the seats.
+  /// It reads only the setup and the ranks' locations.
   virtual std::string begin(const Measurements& measurements) = 0;
   virtual std::string add(const Series& series, const measure::Figures& figures) = 0;
-  virtual std::string end(const measure::Tally& tally, const measure::Result& result) = 0;
+  virtual std::string end(const measure::Tally& tally, const measure::BenchResult& result) = 0;
 };
 
 // The benchmark must outlive each.

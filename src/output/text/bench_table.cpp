@@ -94,7 +94,7 @@ class BenchTable final : public BenchPrinter {
                  us_cell(series.enqueue_us), us_cell(series.dispatch_us), choice});
   }
 
-  std::string end(const measure::Tally& tally, const measure::Result& /*result*/) override {
+  std::string end(const measure::Tally& tally, const measure::BenchResult& /*result*/) override {
     if (tally.series() == 0) return "";
     std::string text = "\n";
     if (tally.imprecise() > 0) {
@@ -173,18 +173,18 @@ class BenchTable final : public BenchPrinter {
 
 std::string ranks_text(const Measurements& measurements) {
   std::set<std::string> hosts;
-  for (const Seat& seat : measurements.seats) hosts.insert(seat.host);
+  for (const RankLocation& location : measurements.locations) hosts.insert(location.host);
   const std::string sharing = setup_value(measurements, "share_gpu");
   const std::string gpu = setup_value(measurements, "gpu");
   const std::string where =
       gpu.empty() ? fmt::format("the CPUs of {}{}, with no GPU", counted(hosts.size(), "host"),
                                 measurements.setup.contains("launcher") ? "" : " over TCP loopback")
-      : sharing.empty() || measurements.seats.size() == 1
+      : sharing.empty() || measurements.locations.size() == 1
           ? fmt::format("{}, on {}", gpu, counted(hosts.size(), "host"))
       : sharing == "threads"
           ? fmt::format("one {}, as threads that talk over loopback sockets", gpu)
           : fmt::format("a shared {}, as processes: times are the driver's time slices", gpu);
-  return fmt::format("{} of {} on {}", counted(measurements.seats.size(), "rank"),
+  return fmt::format("{} of {} on {}", counted(measurements.locations.size(), "rank"),
                      setup_value(measurements, "library"), where);
 }
 

@@ -15,42 +15,42 @@ namespace {
 
 using compare::Change;
 using compare::Comparison;
-using compare::Outcome;
+using compare::Direction;
 
 constexpr std::size_t kMostStretchesShown = 6;
 
 std::string compared_size(Bytes size) { return size == 0 ? "unknown size" : show_bytes(size); }
 double percent_of(double ratio) { return (ratio - 1) * 100; }
 
-std::string curve_title(const compare::Curve& curve) {
+std::string curve_title(const compare::ComparedCurve& curve) {
   return std::string(name(curve.collective)) + (curve.variant.empty() ? "" : " (" + curve.variant + ")");
 }
 
 std::size_t cases_in(const Comparison& comparison) {
   std::size_t count = 0;
-  for (const compare::Curve& curve : comparison.curves) count += curve.changes.size();
+  for (const compare::ComparedCurve& curve : comparison.curves) count += curve.changes.size();
   return count;
 }
 
 std::string_view comparison_verdict(const Comparison& comparison) {
-  const bool faster = comparison.count(Outcome::faster) > 0;
-  if (comparison.count(Outcome::slower) > 0) return faster ? "mixed" : "slower";
+  const bool faster = comparison.count(Direction::faster) > 0;
+  if (comparison.count(Direction::slower) > 0) return faster ? "mixed" : "slower";
   if (faster) return "faster";
-  return comparison.count(Outcome::same) > 0 ? "same" : "unjudged";
+  return comparison.count(Direction::same) > 0 ? "same" : "unjudged";
 }
 
 std::string comparison_headline(const Comparison& comparison) {
-  const std::size_t slower = comparison.count(Outcome::slower);
-  const std::size_t faster = comparison.count(Outcome::faster);
+  const std::size_t slower = comparison.count(Direction::slower);
+  const std::size_t faster = comparison.count(Direction::faster);
   const std::string all = counted(cases_in(comparison), "case");
   if (slower > 0 && faster > 0)
     return fmt::format("B is slower in {} and faster in {} of {}.", slower, faster, all);
   if (slower + faster > 0)
     return fmt::format("B is {} in {} of {}.", comparison_verdict(comparison), slower + faster, all);
-  if (const std::size_t same = comparison.count(Outcome::same); same > 0)
+  if (const std::size_t same = comparison.count(Direction::same); same > 0)
     return fmt::format("Nothing changed beyond noise in {}.", counted(same, "case"));
   std::vector<double> ratios;
-  for (const compare::Curve& curve : comparison.curves) {
+  for (const compare::ComparedCurve& curve : comparison.curves) {
     for (const Change& change : curve.changes) ratios.push_back(change.ratio());
   }
   return fmt::format(
@@ -64,7 +64,7 @@ std::vector<std::string> comparison_notes(const ComparisonView& view) {
   std::vector<double> of_curves;
   std::vector<double> of_sizes;
   bool one_run_each = true;
-  for (const compare::Curve& curve : comparison.curves) {
+  for (const compare::ComparedCurve& curve : comparison.curves) {
     if (curve.noise) of_curves.push_back(*curve.noise);
     for (const Change& change : curve.changes) {
       if (change.noise) of_sizes.push_back(*change.noise);
@@ -78,7 +78,7 @@ std::vector<std::string> comparison_notes(const ComparisonView& view) {
         one_run_each ? " With one run a side, a busy machine looks like a change: repeat both to be sure."
                      : ""));
   }
-  if (const std::size_t unjudged = comparison.count(Outcome::unjudged); unjudged > 0) {
+  if (const std::size_t unjudged = comparison.count(Direction::unjudged); unjudged > 0) {
     notes.push_back(
         fmt::format("Noise is unknown in {} with a single sample. Repeat the run, and give a folder with the "
                     "repeats as A.",
@@ -102,9 +102,9 @@ std::vector<std::string> fault_sentences(const Comparison& comparison) {
 /// A median hides what happened to a few sizes.
 std::string unjudged_extremes(const Comparison& comparison) {
   std::vector<compare::Stretch> all;
-  for (const compare::Curve& curve : comparison.curves) {
+  for (const compare::ComparedCurve& curve : comparison.curves) {
     for (const Change& change : curve.changes) {
-      if (change.outcome == Outcome::unjudged) all.push_back({&curve, {&change, 1}, change.ratio()});
+      if (change.outcome == Direction::unjudged) all.push_back({&curve, {&change, 1}, change.ratio()});
     }
   }
   if (all.empty()) return {};
@@ -119,7 +119,7 @@ std::string unjudged_extremes(const Comparison& comparison) {
 
 std::string change_row(const Change& change, std::optional<double> threshold) {
   std::vector<std::string> remarks;
-  if (change.outcome == Outcome::slower || change.outcome == Outcome::faster)
+  if (change.outcome == Direction::slower || change.outcome == Direction::faster)
     remarks.emplace_back(name(change.outcome));
   if (threshold && change.regressed(*threshold)) remarks.emplace_back("over the threshold");
   if (change.before.choice != change.after.choice && !change.before.choice.empty() &&
@@ -135,10 +135,10 @@ std::string change_row(const Change& change, std::optional<double> threshold) {
 
 std::string change_tables(const ComparisonView& view) {
   std::string text;
-  for (const compare::Curve& curve : view.comparison.curves) {
+  for (const compare::ComparedCurve& curve : view.comparison.curves) {
     std::string rows;
     for (const Change& change : curve.changes) {
-      if (view.all_sizes || change.outcome != Outcome::same || change.after.wrong > 0)
+      if (view.all_sizes || change.outcome != Direction::same || change.after.wrong > 0)
         rows += change_row(change, view.threshold);
     }
     if (!rows.empty())
@@ -167,7 +167,7 @@ std::string differences_text(const Comparison& comparison) {
   return text;
 }
 
-Json result_json(const compare::Result& result) {
+Json result_json(const compare::SideResult& result) {
   return {{"time_us", result.time_us},
           {"runs", result.runs},
           {"samples", result.samples},
@@ -191,7 +191,7 @@ std::string stretch_text(const compare::Stretch& stretch) {
 
 std::string comparison_text(const ComparisonView& view) {
   std::string text = wrapped(comparison_headline(view.comparison));
-  for (const Outcome outcome : {Outcome::slower, Outcome::faster}) {
+  for (const Direction outcome : {Direction::slower, Direction::faster}) {
     const std::vector<compare::Stretch> all = view.comparison.stretches(outcome);
     for (const compare::Stretch& stretch : std::span(all).first(std::min(all.size(), kMostStretchesShown)))
       text += wrapped(stretch_text(stretch), "  ", "    ");
@@ -214,7 +214,7 @@ std::string comparison_json(const ComparisonView& view) {
   document["verdict"] = comparison_verdict(view.comparison);
   document["failed"] = view.threshold ? Json(view.failed) : Json();
   Json& cases = document["cases"] = Json::array();
-  for (const compare::Curve& curve : view.comparison.curves) {
+  for (const compare::ComparedCurve& curve : view.comparison.curves) {
     for (const Change& change : curve.changes) {
       cases.push_back({{"collective", name(curve.collective)},
                        {"variant", or_null(curve.variant)},

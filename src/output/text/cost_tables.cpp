@@ -24,7 +24,7 @@ std::string pasteable_word(const std::string& word) {
   return quoted + "'";
 }
 
-std::string round_name(const campaign::Round& round) {
+std::string round_name(const campaign::CampaignRound& round) {
   std::vector<std::string> names;
   names.reserve(round.collectives.size());
   for (const Collective collective : round.collectives) names.emplace_back(name(collective));
@@ -37,7 +37,7 @@ std::string table_plan_text(const campaign::TablePlan& plan) {
   std::string text = fmt::format("{} for a world of {} on the grid {}.\n", counted(plan.rows(), "row"),
                                  counted(plan.world, "rank"), plan.grid.text());
   std::set<std::pair<int, int>> shown;
-  for (const campaign::Batch& batch : plan.batches) {
+  for (const campaign::RowBatch& batch : plan.batches) {
     if (!shown.emplace(batch.ranks(), batch.tier).second) continue;
     text += fmt::format("  {:>5} devices at tier {}: ranks {}\n", batch.ranks(), batch.tier,
                         show_ranges(batch.members));
@@ -72,7 +72,7 @@ std::string campaign_text(const campaign::Campaign& campaign) {
       campaign.launcher ? fmt::format(", under {}", name(*campaign.launcher)) : "");
   text += table_plan_text(campaign.plan);
   for (const std::string& note : campaign.plan.notes) text += wrapped(note, "Note: ");
-  for (const campaign::Round& round : campaign.rounds) {
+  for (const campaign::CampaignRound& round : campaign.rounds) {
     std::vector<std::string> words;
     std::ranges::transform(round.command, std::back_inserter(words), pasteable_word);
     text += fmt::format("\n{}: {}{}\n  {}\n", round_name(round), counted(round.rows, "row"),
@@ -82,7 +82,7 @@ std::string campaign_text(const campaign::Campaign& campaign) {
   return text;
 }
 
-std::string round_text(const campaign::Round& round, const campaign::RoundResult& result) {
+std::string round_text(const campaign::CampaignRound& round, const campaign::RoundResult& result) {
   if (!result.exit) return fmt::format("{}: done before.\n", round_name(round));
   if (!result.failed()) return fmt::format("{}: done.\n", round_name(round));
   return fmt::format("{}: {} {}, with {} missing; see {}\n", round_name(round),

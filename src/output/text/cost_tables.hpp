@@ -19,7 +19,7 @@ std::string filled_text(const campaign::Filled& filled, const campaign::TableWis
 std::string filled_json(const campaign::Filled& filled, const campaign::TablePlan* plan);
 
 std::string campaign_text(const campaign::Campaign& campaign);
-std::string round_text(const campaign::Round& round, const campaign::RoundResult& result);
+std::string round_text(const campaign::CampaignRound& round, const campaign::RoundResult& result);
 /// `results` are those of the first rounds.
 std::string campaign_json(const campaign::Campaign& campaign, std::span<const campaign::RoundResult> results);
 

@@ -25,7 +25,7 @@ std::string gpu_rows(const launch::Machine& machine) {
   return rows + inventory_row("", "", "disables NCCL ranks; recordings and reports still read here");
 }
 
-std::string part_rows(const check::Part& part) {
+std::string part_rows(const check::Component& part) {
   if (part.found) return inventory_row("found", part.name, trimmed(part.version + "  " + part.path));
   const std::string disables = "disables " + part.enables;
   if (part.problem.empty()) return inventory_row("missing", part.name, disables);
@@ -40,7 +40,7 @@ std::string doctor_text(const check::Inventory& inventory) {
           ? fmt::format("`collsight check` would run {}.\n\n", placement_text(*inventory.placement))
           : fmt::format("`collsight check` cannot run: {}.\n\n", printable(inventory.obstacle));
   text += gpu_rows(inventory.machine);
-  for (const check::Part& part : inventory.parts) text += part_rows(part);
+  for (const check::Component& part : inventory.parts) text += part_rows(part);
   return text;
 }
 

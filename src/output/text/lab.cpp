@@ -45,7 +45,7 @@ std::string lined_up(const TextRows& rows) {
   return text;
 }
 
-std::string check_evidence(const lab::CheckResult& check) {
+std::string check_evidence(const lab::AcceptanceResult& check) {
   if (check.breaches > 0)
     return fmt::format("Broken in {} of {}. {}.", check.breaches, counted(check.judged, "run"),
                        check.first_breach);
@@ -57,7 +57,7 @@ std::string check_evidence(const lab::CheckResult& check) {
 
 std::string lab_verdict(const lab::Results& results) {
   std::vector<std::string> broken;
-  for (const lab::CheckResult& check : results.checks) {
+  for (const lab::AcceptanceResult& check : results.checks) {
     if (check.status() == lab::Status::fail) broken.push_back(check.name);
   }
   const std::string runs =
@@ -95,7 +95,7 @@ std::string in_one_line(std::string text) {
 
 TextRows check_rows(const lab::Results& results) {
   TextRows rows{{"Check", "Result", "Demands that", "Evidence"}};
-  for (const lab::CheckResult& check : results.checks)
+  for (const lab::AcceptanceResult& check : results.checks)
     rows.push_back(
         {check.name, std::string(name(check.status())), joined(check.demands, "; "), check_evidence(check)});
   return rows;
@@ -127,7 +127,7 @@ std::string lab_text(const lab::Results& results) {
   std::string text = wrapped(lab_verdict(results)) + wrapped(lab_setting(results), "  ");
   for (const lab::FailedRun& run : results.failures) text += wrapped(failure_text(run), "  ", "    ");
   if (!results.checks.empty()) text += '\n';
-  for (const lab::CheckResult& check : results.checks) {
+  for (const lab::AcceptanceResult& check : results.checks) {
     const std::string evidence = check.status() == lab::Status::pass ? "" : ". " + check_evidence(check);
     text +=
         wrapped(check.name + evidence, fmt::format("  {:<12}", name(check.status())), std::string(16, ' '));
@@ -147,14 +147,14 @@ std::string shipped_studies_text() {
   return text + "`collsight lab STUDY --show` prints its file, to copy and change.\n";
 }
 
-std::string lab_plan_text(std::span<const lab::Run> runs) {
+std::string lab_plan_text(std::span<const lab::Replicate> runs) {
   std::string text;
   for (std::size_t at = 0; at < runs.size(); ++at)
     text += lab_progress_line(runs[at], at + 1, runs.size(), {});
   return text;
 }
 
-std::string lab_progress_line(const lab::Run& run, std::size_t number, std::size_t runs,
+std::string lab_progress_line(const lab::Replicate& run, std::size_t number, std::size_t runs,
                               std::optional<Nanos> left) {
   return fmt::format("[{}/{}] {}{}\n", number, runs, run.label(),
                      left ? "; about " + whole_seconds(*left) + " left" : "");

@@ -30,9 +30,9 @@ std::string lab_text(const lab::Results& results);
 
 std::string shipped_studies_text();
 /// A line for each run.
-std::string lab_plan_text(std::span<const lab::Run> runs);
+std::string lab_plan_text(std::span<const lab::Replicate> runs);
 /// "[12/47] delay 20, replicate 1; about 3 min 10 s left".
-std::string lab_progress_line(const lab::Run& run, std::size_t number, std::size_t runs,
+std::string lab_progress_line(const lab::Replicate& run, std::size_t number, std::size_t runs,
                               std::optional<Nanos> left);
 
 }  // namespace collsight

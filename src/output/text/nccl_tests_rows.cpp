@@ -91,8 +91,8 @@ std::string nccl_tests_time() {
   return {text.data(), std::strftime(text.data(), text.size(), "%F %T", ::localtime_r(&now, &local))};
 }
 
-std::string nccl_tests_address(const Seat& seat) {
-  return seat.pci.empty() ? "none" : seat.pci.substr(0, seat.pci.find('.'));
+std::string nccl_tests_address(const RankLocation& location) {
+  return location.pci.empty() ? "none" : location.pci.substr(0, location.pci.find('.'));
 }
 
 }  // namespace collsight

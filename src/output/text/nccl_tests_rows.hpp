@@ -57,6 +57,6 @@ class NcclTestsRows {
 std::string nccl_tests_time();
 
 /// "0000:18:00", without the function; "none" for a rank with no GPU.
-std::string nccl_tests_address(const Seat& seat);
+std::string nccl_tests_address(const RankLocation& location);
 
 }  // namespace collsight

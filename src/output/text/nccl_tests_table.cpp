@@ -27,12 +27,12 @@ class NcclTestsTable final : public BenchPrinter {
         fmt::format("# collsight {}, in place of nccl-tests: {}\n# Collective test starting: {}\n",
                     COLLSIGHT_VERSION, ranks_text(measurements), program());
     text += settings() + "#\n# Using devices\n";
-    for (std::size_t rank = 0; rank < measurements.seats.size(); ++rank) {
-      const Seat& seat = measurements.seats[rank];
-      text +=
-          fmt::format("#  Rank {:2} Group {:2} Pid {:6} on {:>10} device {:2} [{}] {}\n", rank,
-                      benchmark_.colours.at(rank), seat.pid, printable(seat.host), seat.device.value_or(0),
-                      nccl_tests_address(seat), seat.gpu.empty() ? "CPU" : printable(seat.gpu));
+    for (std::size_t rank = 0; rank < measurements.locations.size(); ++rank) {
+      const RankLocation& location = measurements.locations[rank];
+      text += fmt::format("#  Rank {:2} Group {:2} Pid {:6} on {:>10} device {:2} [{}] {}\n", rank,
+                          benchmark_.colours.at(rank), location.pid, printable(location.host),
+                          location.device.value_or(0), nccl_tests_address(location),
+                          location.gpu.empty() ? "CPU" : printable(location.gpu));
     }
     return text + "#\n" + column_titles();
   }
@@ -55,7 +55,7 @@ class NcclTestsTable final : public BenchPrinter {
     return text + (flags_.timestamps != 0 ? "  " + nccl_tests_time() : "") + '\n';
   }
 
-  std::string end(const measure::Tally& tally, const measure::Result& result) override {
+  std::string end(const measure::Tally& tally, const measure::BenchResult& result) override {
     // A script must not take a run that was cut short for one that passed.
     if (!result.failure.empty() || result.interrupted) return "";
     return fmt::format(

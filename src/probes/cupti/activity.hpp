@@ -7,10 +7,10 @@
 
 namespace collsight::cupti {
 
-enum class Kind : std::uint32_t { copy = 1, memset = 2, concurrent_kernel = 10, peer_copy = 22 };
+enum class ActivityKind : std::uint32_t { copy = 1, memset = 2, concurrent_kernel = 10, peer_copy = 22 };
 
 struct KernelRecord {
-  Kind kind;
+  ActivityKind kind;
   std::array<std::uint32_t, 3> configuration;
   std::uint64_t start;
   std::uint64_t end;
@@ -26,7 +26,7 @@ struct KernelRecord {
 
 /// A copy, a copy between GPUs, or a memset.
 struct MemoryRecord {
-  Kind kind;
+  ActivityKind kind;
   std::uint32_t details;
   std::uint64_t bytes;
   std::uint64_t start;

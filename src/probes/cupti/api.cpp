@@ -58,8 +58,8 @@ void* open_cupti() {
 
 }  // namespace
 
-void Api::check(Result result, const std::string& action) const {
-  if (result == Result::success) return;
+void Api::check(CuptiResult result, const std::string& action) const {
+  if (result == CuptiResult::success) return;
   const char* reason = nullptr;
   get_result_string(result, &reason);
   throw std::runtime_error("CUPTI cannot " + action + ": " +
@@ -87,8 +87,8 @@ Api load_api() {
   need(api.get_next_record, "cuptiActivityGetNextRecord");
   need(api.get_dropped, "cuptiActivityGetNumDroppedRecords");
   need(api.finalize, "cuptiFinalize");
-  api.register_timestamp =
-      reinterpret_cast<Result (*)(Timestamp*)>(::dlsym(library, "cuptiActivityRegisterTimestampCallback"));
+  api.register_timestamp = reinterpret_cast<CuptiResult (*)(Timestamp*)>(
+      ::dlsym(library, "cuptiActivityRegisterTimestampCallback"));
 
   std::uint32_t version = 0;
   api.check(api.get_version(&version), "give its version");

@@ -9,7 +9,7 @@
 
 namespace collsight::cupti {
 
-enum class Result : std::uint32_t { success = 0, has_subscriber = 39 };
+enum class CuptiResult : std::uint32_t { success = 0, has_subscriber = 39 };
 enum class Flush : std::uint32_t {
   complete = 0,  ///< Only the buffers in which every record is complete.
   forced = 1,
@@ -22,23 +22,23 @@ using Timestamp = std::uint64_t();
 using Callback = void(void* user, std::uint32_t domain, std::uint32_t id, const void* data);
 
 struct Api {
-  Result (*get_version)(std::uint32_t*);
-  Result (*get_result_string)(Result, const char**);
-  Result (*get_timestamp)(std::uint64_t*);
-  Result (*subscribe)(void** subscriber, Callback*, void* user);
-  Result (*unsubscribe)(void* subscriber);
-  Result (*register_callbacks)(BufferRequested*, BufferCompleted*);
-  Result (*enable)(Kind);
-  Result (*disable)(Kind);
-  Result (*enable_latency_timestamps)(std::uint8_t);
-  Result (*flush_all)(Flush);
-  Result (*get_next_record)(std::uint8_t* buffer, std::size_t valid_bytes, Kind** record);
-  Result (*get_dropped)(void* context, std::uint32_t stream, std::size_t* dropped);
-  Result (*finalize)();
-  Result (*register_timestamp)(Timestamp*);  ///< Null before CUDA 11.6.
+  CuptiResult (*get_version)(std::uint32_t*);
+  CuptiResult (*get_result_string)(CuptiResult, const char**);
+  CuptiResult (*get_timestamp)(std::uint64_t*);
+  CuptiResult (*subscribe)(void** subscriber, Callback*, void* user);
+  CuptiResult (*unsubscribe)(void* subscriber);
+  CuptiResult (*register_callbacks)(BufferRequested*, BufferCompleted*);
+  CuptiResult (*enable)(ActivityKind);
+  CuptiResult (*disable)(ActivityKind);
+  CuptiResult (*enable_latency_timestamps)(std::uint8_t);
+  CuptiResult (*flush_all)(Flush);
+  CuptiResult (*get_next_record)(std::uint8_t* buffer, std::size_t valid_bytes, ActivityKind** record);
+  CuptiResult (*get_dropped)(void* context, std::uint32_t stream, std::size_t* dropped);
+  CuptiResult (*finalize)();
+  CuptiResult (*register_timestamp)(Timestamp*);  ///< Null before CUDA 11.6.
 
   /// Throws, naming `action` and CUPTI's reason, unless `result` is success.
-  void check(Result result, const std::string& action) const;
+  void check(CuptiResult result, const std::string& action) const;
 };
 
 /// The CUPTI that the process has loaded, or else one that suits its driver. Throws if there is none.

@@ -25,7 +25,7 @@ void Drain::follow_clock(const Api& api) {
   for (int reading = 0; reading < kReadings; ++reading) {
     std::uint64_t stamp = 0;
     const std::int64_t before = record::monotonic_ns();
-    if (api.get_timestamp(&stamp) != Result::success) return;
+    if (api.get_timestamp(&stamp) != CuptiResult::success) return;
     const std::int64_t after = record::monotonic_ns();
     const std::int64_t implied = static_cast<std::int64_t>(stamp) - clock_lead_ns_;
     if (implied < before || implied > after)
@@ -34,7 +34,7 @@ void Drain::follow_clock(const Api& api) {
 }
 
 template <class Record>
-void Drain::append(const Record& from, format::GpuActivity activity) {
+void Drain::append(const Record& from, format::GpuActivityRecord activity) {
   const std::uint8_t device = from.device;
   if (!described_devices_.test(device)) state_gpu_fact(device);
   described_devices_.set(device);
@@ -45,8 +45,8 @@ void Drain::append(const Record& from, format::GpuActivity activity) {
   record::append(activity);
 }
 
-void Drain::take(const Kind& kind) {
-  if (kind == Kind::concurrent_kernel) {
+void Drain::take(const ActivityKind& kind) {
+  if (kind == ActivityKind::concurrent_kernel) {
     const auto& kernel = reinterpret_cast<const KernelRecord&>(kind);
     if (!is_finished(kernel)) {
       ++lost_;
@@ -58,15 +58,16 @@ void Drain::take(const Kind& kind) {
            {.launched_ns = kernel.queued == 0 ? 0 : static_cast<std::int64_t>(kernel.queued) - clock_lead_ns_,
             .name = names_.id_of(kernel.name != nullptr ? kernel.name : ""),
             .activity = code_of(format::Activity::kernel)});
-  } else if (records && (kind == Kind::copy || kind == Kind::peer_copy || kind == Kind::memset)) {
+  } else if (records && (kind == ActivityKind::copy || kind == ActivityKind::peer_copy ||
+                         kind == ActivityKind::memset)) {
     const auto& memory = reinterpret_cast<const MemoryRecord&>(kind);
     if (!is_finished(memory)) {
       ++lost_;
       return;
     }
-    append(memory,
-           {.bytes = memory.bytes,
-            .activity = code_of(kind == Kind::memset ? format::Activity::memset : format::Activity::copy)});
+    append(memory, {.bytes = memory.bytes,
+                    .activity = code_of(kind == ActivityKind::memset ? format::Activity::memset
+                                                                     : format::Activity::copy)});
   }
 }
 
@@ -76,12 +77,13 @@ void Drain::empty(const Api& api, Buffers& buffers) {
   for (std::size_t count = 0; count < Buffers::kMost; ++count) {
     const auto full = buffers.next_full();
     if (!full) break;
-    Kind* record = nullptr;
-    while (!full->empty() && api.get_next_record(full->data(), full->size(), &record) == Result::success)
+    ActivityKind* record = nullptr;
+    while (!full->empty() && api.get_next_record(full->data(), full->size(), &record) == CuptiResult::success)
       take(*record);
     buffers.recycle(full->data());
   }
-  if (std::size_t dropped = 0; api.get_dropped(nullptr, 0, &dropped) == Result::success) lost_ += dropped;
+  if (std::size_t dropped = 0; api.get_dropped(nullptr, 0, &dropped) == CuptiResult::success)
+    lost_ += dropped;
   if (records) record::count_dropped(lost_);
   unreported_ += std::exchange(lost_, 0) + (log ? log->flush() : 0);
 }

@@ -29,9 +29,9 @@ class Drain {
   static constexpr std::size_t kNameBytes = std::size_t{1} << 20U;
 
   void follow_clock(const Api& api);
-  void take(const Kind& kind);
+  void take(const ActivityKind& kind);
   template <class Record>
-  void append(const Record& from, format::GpuActivity activity);
+  void append(const Record& from, format::GpuActivityRecord activity);
 
   Names names_{kNameBytes};
   std::bitset<256> described_devices_;

@@ -11,7 +11,7 @@
 namespace collsight::cupti {
 namespace {
 
-using Uuid = std::array<unsigned char, 16>;
+using DeviceUuid = std::array<unsigned char, 16>;
 
 /// The driver is among the process's libraries, but seldom among its global ones.
 void* driver() {
@@ -26,7 +26,7 @@ bool ask_driver(const char* name, Arguments... arguments) {
 }
 
 /// As nvidia-smi writes it.
-std::string uuid_text(const Uuid& uuid) {
+std::string uuid_text(const DeviceUuid& uuid) {
   constexpr std::string_view kDigits = "0123456789abcdef";
   std::string text = "GPU";
   for (std::size_t at = 0; at < uuid.size(); ++at) {
@@ -42,7 +42,7 @@ void state_gpu_fact(std::uint32_t device) {
   int handle = 0;
   if (driver() == nullptr || !ask_driver("cuDeviceGet", &handle, static_cast<int>(device))) return;
   format::Fields fields{{"kind", "gpu"}, {"device", std::to_string(device)}};
-  if (Uuid uuid{}; ask_driver("cuDeviceGetUuid", &uuid, handle)) fields.emplace("gpu", uuid_text(uuid));
+  if (DeviceUuid uuid{}; ask_driver("cuDeviceGetUuid", &uuid, handle)) fields.emplace("gpu", uuid_text(uuid));
   constexpr int kTextBytes = 255;
   std::array<char, kTextBytes + 1> text{};
   if (ask_driver("cuDeviceGetName", text.data(), kTextBytes, handle)) fields.emplace("name", text.data());

@@ -39,7 +39,7 @@ enum DomainSlot : std::uint8_t {
   kCreateW = 13
 };
 
-enum class Message : std::int32_t { none = 0, ascii = 1, wide = 2, registered = 3 };
+enum class MessageType : std::int32_t { none = 0, ascii = 1, wide = 2, registered = 3 };
 
 struct Attributes {
   std::uint16_t version;
@@ -50,7 +50,7 @@ struct Attributes {
   std::int32_t payload_type;
   std::int32_t reserved;
   std::uint64_t payload;
-  Message message_type;
+  MessageType message_type;
   const void* message;
 };
 

@@ -1,6 +1,6 @@
 // Shares CUPTI with a profiler that the job starts later, such as torch.profiler. CUPTI serves one client and
 // does not say when another moves in, so that client's calls are routed through here: the probe leaves before
-// the first of them, and learns when the guest has finished.
+// the first of them, and learns when the other profiler has finished.
 #pragma once
 
 #include <atomic>
@@ -11,12 +11,12 @@
 
 namespace collsight::cupti {
 
-/// What the guest has asked of CUPTI. The tracer's lock guards all but the atomics.
-struct Guest {
+/// What the other profiler has asked of CUPTI. The tracer's lock guards all but the atomics.
+struct OtherProfiler {
   bool holds_cupti = false;
-  bool is_known = false;  ///< If CUPTI has a subscriber, it is this guest.
+  bool is_known = false;  ///< If CUPTI has a subscriber, it is this other.
   bool has_stopped = false;
-  std::set<Kind> kinds;
+  std::set<ActivityKind> kinds;
   Timestamp* clock = nullptr;
   std::atomic<BufferRequested*> requested{nullptr};
   std::atomic<BufferCompleted*> completed{nullptr};
@@ -30,6 +30,6 @@ struct Guest {
 };
 
 /// Routes the calls of the libraries loaded since the last time. It waits for the loader's lock.
-void watch_for_guests(const Api& api);
+void watch_for_other_profilers(const Api& api);
 
 }  // namespace collsight::cupti

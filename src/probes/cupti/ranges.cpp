@@ -25,10 +25,10 @@ constexpr std::size_t kMostHandles = 65536;
 constexpr std::size_t kLongestText = 1024;
 
 /// NVTX's handle for a domain or a registered string. Null is the default domain.
-using Handle = const std::string*;
+using DomainHandle = const std::string*;
 
-struct Range {
-  Handle domain = nullptr;
+struct OpenRange {
+  DomainHandle domain = nullptr;
   std::string name;
   std::int64_t start_ns = 0;
   std::uint32_t thread = 0;
@@ -38,13 +38,13 @@ struct RangeBook {
   std::mutex mutex;
   Names names{kRangeNameBytes};
   std::set<std::string> handles;
-  std::map<std::uint64_t, Range> started;
+  std::map<std::uint64_t, OpenRange> started;
   std::uint64_t last_id = 0;
 };
 
 struct ThreadRanges {
   std::uint32_t thread = static_cast<std::uint32_t>(::syscall(SYS_gettid));
-  std::vector<Range> pushed;
+  std::vector<OpenRange> pushed;
   std::size_t unkept = 0;  ///< Pushes beyond the bound, whose pops are still to come.
 };
 
@@ -83,12 +83,13 @@ std::string text_of(const Letter* letters) {
 
 std::string text_of(const nvtx::Attributes* attributes) {
   if (attributes == nullptr || attributes->message == nullptr) return {};
-  if (attributes->message_type == nvtx::Message::ascii)
+  if (attributes->message_type == nvtx::MessageType::ascii)
     return text_of(static_cast<const char*>(attributes->message));
-  if (attributes->message_type == nvtx::Message::wide)
+  if (attributes->message_type == nvtx::MessageType::wide)
     return text_of(static_cast<const wchar_t*>(attributes->message));
-  return attributes->message_type == nvtx::Message::registered ? *static_cast<Handle>(attributes->message)
-                                                               : "";
+  return attributes->message_type == nvtx::MessageType::registered
+             ? *static_cast<DomainHandle>(attributes->message)
+             : "";
 }
 
 /// Nothing may be thrown into NVTX's caller.
@@ -100,31 +101,31 @@ auto or_dropped(Work work) noexcept -> decltype(work()) try {
   return decltype(work())();
 }
 
-template <class Message>
-Range begin_range(Handle domain, const Message* message) {
+template <class MessageType>
+OpenRange begin_range(DomainHandle domain, const MessageType* message) {
   return {domain, domain != nullptr ? *domain + ':' + text_of(message) : text_of(message),
           record::monotonic_ns(), thread_ranges().thread};
 }
 
-void record_range(const Range& range) {
+void record_range(const OpenRange& range) {
   const std::int64_t end_ns = record::monotonic_ns();
   std::unique_lock lock(range_book().mutex);
   const std::uint32_t name = range_book().names.id_of(range.name);
   lock.unlock();
-  record::append(format::GpuActivity{.start_ns = range.start_ns,
-                                     .end_ns = end_ns,
-                                     .name = name,
-                                     .stream = range.thread,
-                                     .activity = static_cast<std::uint8_t>(format::Activity::range)});
+  record::append(format::GpuActivityRecord{.start_ns = range.start_ns,
+                                           .end_ns = end_ns,
+                                           .name = name,
+                                           .stream = range.thread,
+                                           .activity = static_cast<std::uint8_t>(format::Activity::range)});
 }
 
-int depth_in(const ThreadRanges& ranges, Handle domain) {
+int depth_in(const ThreadRanges& ranges, DomainHandle domain) {
   return static_cast<int>(std::count_if(ranges.pushed.begin(), ranges.pushed.end(),
-                                        [domain](const Range& range) { return range.domain == domain; }));
+                                        [domain](const OpenRange& range) { return range.domain == domain; }));
 }
 
-template <class Message>
-int push_range(Handle domain, const Message* message) noexcept {
+template <class MessageType>
+int push_range(DomainHandle domain, const MessageType* message) noexcept {
   return or_dropped([=] {
     ThreadRanges& ranges = thread_ranges();
     const int depth = depth_in(ranges, domain);
@@ -138,7 +139,7 @@ int push_range(Handle domain, const Message* message) noexcept {
   });
 }
 
-int pop_range(Handle domain) noexcept {
+int pop_range(DomainHandle domain) noexcept {
   return or_dropped([=] {
     ThreadRanges& ranges = thread_ranges();
     if (ranges.unkept > 0) {
@@ -146,7 +147,7 @@ int pop_range(Handle domain) noexcept {
       return depth_in(ranges, domain);
     }
     const auto top = std::find_if(ranges.pushed.rbegin(), ranges.pushed.rend(),
-                                  [domain](const Range& range) { return range.domain == domain; });
+                                  [domain](const OpenRange& range) { return range.domain == domain; });
     if (top == ranges.pushed.rend()) return -1;
     record_range(*top);
     ranges.pushed.erase(std::next(top).base());
@@ -154,8 +155,8 @@ int pop_range(Handle domain) noexcept {
   });
 }
 
-template <class Message>
-std::uint64_t start_range(Handle domain, const Message* message) noexcept {
+template <class MessageType>
+std::uint64_t start_range(DomainHandle domain, const MessageType* message) noexcept {
   return or_dropped([=] {
     RangeBook& book = range_book();
     const std::scoped_lock lock(book.mutex);
@@ -168,7 +169,7 @@ std::uint64_t start_range(Handle domain, const Message* message) noexcept {
   });
 }
 
-void end_range(Handle /*domain*/, std::uint64_t id) noexcept {
+void end_range(DomainHandle /*domain*/, std::uint64_t id) noexcept {
   or_dropped([=] {
     std::unique_lock lock(range_book().mutex);
     const auto ended = range_book().started.extract(id);
@@ -178,8 +179,8 @@ void end_range(Handle /*domain*/, std::uint64_t id) noexcept {
 }
 
 template <class Letter>
-Handle make_handle(const Letter* text) noexcept {
-  return or_dropped([=]() -> Handle {
+DomainHandle make_handle(const Letter* text) noexcept {
+  return or_dropped([=]() -> DomainHandle {
     RangeBook& book = range_book();
     const std::scoped_lock lock(book.mutex);
     if (book.handles.size() < kMostHandles) return &*book.handles.insert(text_of(text)).first;
@@ -222,9 +223,9 @@ bool attach_to_nvtx(nvtx::ExportTable* table) {
   fill(kDomainPush, push_range<Attributes>);
   fill(kDomainPop, pop_range);
   fill(
-      kRegisterA, +[](Handle, const char* text) { return make_handle(text); });
+      kRegisterA, +[](DomainHandle, const char* text) { return make_handle(text); });
   fill(
-      kRegisterW, +[](Handle, const wchar_t* text) { return make_handle(text); });
+      kRegisterW, +[](DomainHandle, const wchar_t* text) { return make_handle(text); });
   fill(kCreateA, make_handle<char>);
   fill(kCreateW, make_handle<wchar_t>);
   return true;

@@ -46,9 +46,9 @@ void buffer_completed(void* context, std::uint32_t stream, std::uint8_t* buffer,
   if (buffer == nullptr) return;
   if (self.buffers_.take_back(buffer, valid_bytes)) {
     self.bell_.ring();
-  } else if (BufferCompleted* completed = self.guest.completed) {
+  } else if (BufferCompleted* completed = self.other.completed) {
     completed(context, stream, buffer, bytes, valid_bytes);
-    --self.guest.buffers_out;
+    --self.other.buffers_out;
   }
 }
 
@@ -97,18 +97,18 @@ void Tracer::stop_log() {
 }
 
 void Tracer::claim_cupti() {
-  if (guest.holds_cupti && guest.is_finished()) guest.holds_cupti = false;
+  if (other.holds_cupti && other.is_finished()) other.holds_cupti = false;
   // Staying subscribed would make every later profiler give up.
   void* subscriber = nullptr;
-  const Result answer = guest.is_known ? Result::success
-                                       : api().subscribe(
-                                             &subscriber, [](auto...) {}, nullptr);
-  if (answer == Result::success && subscriber != nullptr) api().unsubscribe(subscriber);
-  if (guest.holds_cupti || answer == Result::has_subscriber) {
+  const CuptiResult answer = other.is_known ? CuptiResult::success
+                                            : api().subscribe(
+                                                  &subscriber, [](auto...) {}, nullptr);
+  if (answer == CuptiResult::success && subscriber != nullptr) api().unsubscribe(subscriber);
+  if (other.holds_cupti || answer == CuptiResult::has_subscriber) {
     throw std::runtime_error(
         "another tool, such as Nsight or torch.profiler, holds CUPTI; run without it to trace kernels");
   }
-  if (guest.clock != nullptr) api().register_timestamp(wall_clock_ns);
+  if (other.clock != nullptr) api().register_timestamp(wall_clock_ns);
   const auto lend = [](std::uint8_t** buffer, std::size_t* bytes, std::size_t* most_records) {
     *buffer = tracer().buffers_.lend();
     *bytes = *buffer != nullptr ? Buffers::kBytes : 0;
@@ -119,7 +119,7 @@ void Tracer::claim_cupti() {
 
 void Tracer::start() {
   if (exiting_) throw std::runtime_error("the process is exiting");
-  if (!record::on_background_thread()) watch_for_guests(api());
+  if (!record::on_background_thread()) watch_for_other_profilers(api());
   if (!drainer_) {
     longest_stall_ = std::chrono::seconds(
         record::number_variable("COLLSIGHT_GPU_STALL_SECONDS", kDefaultStallSeconds, 1, kMostStallSeconds));
@@ -129,11 +129,12 @@ void Tracer::start() {
   if (!tracing_) claim_cupti();
   tracing_ = true;
   // Not CUPTI's plain kernel kind, which runs kernels one at a time and so deadlocks NCCL.
-  for (const Kind kind : {Kind::concurrent_kernel, Kind::copy, Kind::peer_copy, Kind::memset}) {
-    const bool is_wanted = kind == Kind::concurrent_kernel || drain_.records;
+  for (const ActivityKind kind :
+       {ActivityKind::concurrent_kernel, ActivityKind::copy, ActivityKind::peer_copy, ActivityKind::memset}) {
+    const bool is_wanted = kind == ActivityKind::concurrent_kernel || drain_.records;
     if (!is_wanted || std::find(kinds_.begin(), kinds_.end(), kind) != kinds_.end()) continue;
-    const Result result = api().enable(kind);
-    if (result != Result::success) stop();
+    const CuptiResult result = api().enable(kind);
+    if (result != CuptiResult::success) stop();
     api().check(result, "trace GPU activity");
     kinds_.push_back(kind);
   }
@@ -144,18 +145,18 @@ void Tracer::start() {
 
 void Tracer::stop() {
   if (!std::exchange(tracing_, false)) return;
-  for (const Kind kind : std::exchange(kinds_, {})) api().disable(kind);
+  for (const ActivityKind kind : std::exchange(kinds_, {})) api().disable(kind);
   flush(Flush::forced);
 }
 
 std::unique_lock<std::recursive_mutex> Tracer::make_way() noexcept {
   std::unique_lock lock(control);
-  if (guest.holds_cupti || !api_) return lock;
-  guest.holds_cupti = true;
-  guest.has_stopped = false;
+  if (other.holds_cupti || !api_) return lock;
+  other.holds_cupti = true;
+  other.has_stopped = false;
   if (tracing_) complain("another profiler has taken CUPTI", "kernels go untraced until it stops");
   succeeds([this] { stop(); });
-  guest.restore(*api_);
+  other.restore(*api_);
   return lock;
 }
 
@@ -175,7 +176,7 @@ void Tracer::report_losses() {
 }
 
 std::chrono::nanoseconds Tracer::pass(bool last) {
-  if (!last) watch_for_guests(*api_);
+  if (!last) watch_for_other_profilers(*api_);
   const std::scoped_lock lock(control);
   if (last) {
     exiting_ = true;
@@ -186,7 +187,7 @@ std::chrono::nanoseconds Tracer::pass(bool last) {
     if (buffers_.stalled_for() > longest_stall_) flush(Flush::forced);
   } else if (tracing_) {
     drain_.empty(api(), buffers_);
-  } else if ((injected_ || drain_.log) && guest.holds_cupti && guest.is_finished()) {
+  } else if ((injected_ || drain_.log) && other.holds_cupti && other.is_finished()) {
     succeeds([this] { start(); });
   }
   return tracing_ ? next_flush_ - std::chrono::steady_clock::now() : kFlushPeriod;

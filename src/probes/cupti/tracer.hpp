@@ -19,7 +19,7 @@ class Tracer {
  public:
   /// Recursive, because CUPTI may initialise the driver, which then calls `InitializeInjection`.
   std::recursive_mutex control;
-  Guest guest;
+  OtherProfiler other;
 
   /// Starts the recording, if that is still to do, and says whether there is one.
   bool open_recording();
@@ -31,7 +31,7 @@ class Tracer {
   void start_log();
   void stop_log();
 
-  /// Hands CUPTI to the guest, for at least as long as the lock is held.
+  /// Hands CUPTI to the other profiler, for at least as long as the lock is held.
   std::unique_lock<std::recursive_mutex> make_way() noexcept;
 
  private:
@@ -57,7 +57,7 @@ class Tracer {
   bool exiting_ = false;
   bool drainer_stopped_ = false;
   std::optional<bool> exit_handler_knows_recording_;  ///< Empty until there is a handler.
-  std::vector<Kind> kinds_;                           ///< Those enabled.
+  std::vector<ActivityKind> kinds_;                   ///< Those enabled.
   std::chrono::steady_clock::time_point next_flush_;
   std::chrono::seconds longest_stall_{};
 };

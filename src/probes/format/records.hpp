@@ -17,7 +17,7 @@ constexpr std::uint8_t kBarrierCode = 64;
 
 // ---- Every writer ----
 
-struct Clock {
+struct ClockRecord {
   static constexpr std::uint8_t kType = 1;
   ClockPair pair;
 };
@@ -44,9 +44,9 @@ constexpr std::size_t kMostFactBytes = 65536;
 // ---- Calls: every level ----
 // Ids are unique in a writer and never 0. `comm` is the `number` of a communicator fact.
 
-/// The program called a collective, a send or a receive. Its `Op` follows once NCCL has connected,
+/// The program called a collective, a send or a receive. Its `OpRecord` follows once NCCL has connected,
 /// planned and launched it.
-struct Call {
+struct CallRecord {
   static constexpr std::uint8_t kType = 16;
   std::uint32_t id;
   std::uint32_t comm : 24;
@@ -61,7 +61,7 @@ enum OpFlags : std::uint8_t {
 };
 
 /// One rank's part in a collective, or a send or a receive, as it is enqueued.
-struct Op {
+struct OpRecord {
   static constexpr std::uint8_t kType = 17;
   std::uint32_t id;  ///< Its call's, if it has a call to itself.
   std::uint32_t comm : 24;
@@ -77,7 +77,7 @@ struct Op {
   std::uint8_t channels;  ///< 0 if unknown.
   std::uint8_t unused;
 };
-static_assert(sizeof(Call) == 8 && sizeof(Op) == 32);
+static_assert(sizeof(CallRecord) == 8 && sizeof(OpRecord) == 32);
 
 // ---- Level `kernels` ----
 
@@ -94,7 +94,7 @@ using ChannelEnd = ChannelEvent<19>;
 
 // ---- Level `steps` ----
 
-enum class Stage : std::uint32_t {
+enum class MarkKind : std::uint32_t {
   task_queued = 1,     ///< `id` is the call's.
   group_ending = 2,    ///< The outermost group begins to end.
   launching = 3,       ///< The kernel launch begins.
@@ -107,14 +107,14 @@ enum class Stage : std::uint32_t {
 };
 
 /// The writing thread reached a stage.
-struct Mark {
+struct MarkRecord {
   static constexpr std::uint8_t kType = 20;
   std::uint32_t id;
-  Stage stage;
+  MarkKind stage;
 };
 
 /// NCCL's proxy operation: what one channel sends to one peer, or receives from it, for one op.
-struct Transfer {
+struct TransferRecord {
   static constexpr std::uint8_t kType = 21;
   std::uint32_t id;
   std::uint32_t op;
@@ -133,17 +133,17 @@ struct TransferEnd {
 /// The wait that a step begins. A send has the first three in this order; a receive has wire, flush, gpu.
 enum class StepState : std::uint8_t { gpu = 0, credit = 1, wire = 2, flush = 3, done = 4 };
 
-struct Step {
+struct StepRecord {
   static constexpr std::uint8_t kType = 23;
   std::uint32_t transfer;
   std::uint32_t step : 24;
   std::uint32_t state : 8;
 };
 
-/// A `Step` with its size: a send's `wire` state and a receive's `flush` state.
+/// A `StepRecord` with its size: a send's `wire` state and a receive's `flush` state.
 struct SizedStep {
-  static constexpr std::uint8_t kType = Step::kType;
-  Step step;
+  static constexpr std::uint8_t kType = StepRecord::kType;
+  StepRecord step;
   std::uint64_t bytes;
 };
 
@@ -152,7 +152,7 @@ struct SizedStep {
 constexpr std::uint64_t kAbsent = ~std::uint64_t{0};
 
 /// Totals since the thread began, or `kAbsent`. A `thread` fact gives its name, role and allowed CPUs.
-struct ThreadSample {
+struct ThreadSampleRecord {
   static constexpr std::uint8_t kType = 32;
   std::uint32_t thread;
   std::int32_t cpu;  ///< Where it last ran, or -1.
@@ -166,7 +166,7 @@ struct ThreadSample {
 enum class Activity : std::uint8_t { kernel = 0, copy = 1, memset = 2, range = 3 };
 
 /// Times are on the host's monotonic clock; the record's own time is only when it was drained.
-struct GpuActivity {
+struct GpuActivityRecord {
   static constexpr std::uint8_t kType = 48;
   std::int64_t start_ns;
   std::int64_t end_ns;
@@ -192,7 +192,7 @@ enum class SocketCall : std::uint32_t {
 
 /// One thread's calls of one kind on one connection, summed since its last such record. A call that stays
 /// blocked adds to `busy_ticks` and `last_ticks` as it waits, and to the rest when it returns.
-struct SocketUse {
+struct SocketUseRecord {
   static constexpr std::uint8_t kType = 64;
   std::uint32_t connection;  ///< The id of a `connection` fact, or 0 for calls on none.
   std::uint32_t thread;
@@ -208,7 +208,7 @@ struct SocketUse {
 };
 
 /// One send or receive that moved bytes, written by the thread that made it as it returns. Level `steps`.
-struct SocketMove {
+struct SocketMoveRecord {
   static constexpr std::uint8_t kType = 65;
   std::uint32_t connection : 31;
   std::uint32_t sends : 1;

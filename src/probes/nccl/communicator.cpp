@@ -8,7 +8,7 @@ constexpr std::uint32_t kHighestNumber = 0xffffff;
 
 std::uint32_t last_number = 0;
 
-void reset(Communicator& comm) {
+void reset(RecordedComm& comm) {
   comm.fact_id = 0;
   comm.next_context = nullptr;
   comm.passed_on = false;
@@ -23,12 +23,12 @@ void reset(Communicator& comm) {
 
 }  // namespace
 
-constinit std::array<std::atomic<Communicator*>, kMostCommunicators> communicators{};
+constinit std::array<std::atomic<RecordedComm*>, kMostCommunicators> communicators{};
 
 Context add_communicator() {
   for (std::uint32_t place = 0; place < kMostCommunicators; ++place) {
-    if (communicators[place] == nullptr) communicators[place] = new Communicator;
-    Communicator& comm = *communicators[place];
+    if (communicators[place] == nullptr) communicators[place] = new RecordedComm;
+    RecordedComm& comm = *communicators[place];
     if (comm.number != 0) continue;
     reset(comm);
     last_number = last_number % kHighestNumber + 1;

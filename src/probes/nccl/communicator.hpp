@@ -17,7 +17,7 @@ namespace collsight::nccl {
 
 class Subscription;
 
-struct Communicator {
+struct RecordedComm {
   // Set before NCCL has the context. Before version 4, `told` is completed by the first collective.
   Introduction told;
   std::string name;
@@ -28,13 +28,13 @@ struct Communicator {
   bool passed_on = false;
 
   /// Of the calling thread.
-  Decoder called_function;
+  NameDecoder called_function;
 
   /// Of the thread that enqueues, of which NCCL has one at a time.
   struct Enqueued {
     std::uint32_t collectives = 0;
     std::vector<std::array<std::uint32_t, 2>> messages;  ///< By peer: sent and received.
-    Decoder function, data_type, algorithm, protocol;
+    NameDecoder function, data_type, algorithm, protocol;
   } enqueued;
 
   // Shared between threads.
@@ -50,12 +50,12 @@ struct Communicator {
 constexpr std::size_t kMostCommunicators = 8192;
 
 /// A place keeps its object for ever, since NCCL's shared threads use a context after its `finalize`.
-extern constinit std::array<std::atomic<Communicator*>, kMostCommunicators> communicators;
+extern constinit std::array<std::atomic<RecordedComm*>, kMostCommunicators> communicators;
 
 /// Null for a context that is not, or no longer, one of this process's.
-inline Communicator* find_communicator(Context context) noexcept {
+inline RecordedComm* find_communicator(Context context) noexcept {
   if (context.place >= kMostCommunicators || context.number == 0) return nullptr;
-  Communicator* comm = communicators[context.place].load(std::memory_order_acquire);
+  RecordedComm* comm = communicators[context.place].load(std::memory_order_acquire);
   return comm != nullptr && comm->number.load(std::memory_order_acquire) == context.number ? comm : nullptr;
 }
 

@@ -25,7 +25,7 @@ constexpr int kMostSearches = 10;
 
 /// A rank is a GPU under one copy of NCCL, unless one communicator has several ranks there. A rank keeps its
 /// slot from one recording to the next.
-int Roster::slot_for(const Communicator& comm, int device) const {
+int CommunicatorSet::slot_for(const RecordedComm& comm, int device) const {
   static auto& slots = *new std::map<std::tuple<const int*, int, std::ptrdiff_t>, int>;
   const std::ptrdiff_t siblings = std::ranges::count_if(entries_, [&](const Entry& other) {
     return comm.told.version >= 4 && other.comm->subscription == comm.subscription &&
@@ -35,14 +35,14 @@ int Roster::slot_for(const Communicator& comm, int device) const {
   return slots.try_emplace({comm.told.mask, device, siblings}, static_cast<int>(slots.size())).first->second;
 }
 
-void Roster::add(Communicator& comm, NextPlugin* next) {
+void CommunicatorSet::add(RecordedComm& comm, NextPlugin* next) {
   comm.fact = current_gpu();
   const auto device = record::number_in(format::field(comm.fact, "device"));
-  sampler::Member member{.comm = comm.number,
-                         .device = device ? static_cast<int>(*device) : -1,
-                         .nodes = comm.told.nodes,
-                         .gpu = std::string(format::field(comm.fact, "gpu")),
-                         .pci = std::string(format::field(comm.fact, "pci"))};
+  sampler::SampledMember member{.comm = comm.number,
+                                .device = device ? static_cast<int>(*device) : -1,
+                                .nodes = comm.told.nodes,
+                                .gpu = std::string(format::field(comm.fact, "gpu")),
+                                .pci = std::string(format::field(comm.fact, "pci"))};
 
   const std::scoped_lock lock(mutex_);
   const auto known = std::ranges::find(subscriptions_, comm.told.mask, &Subscription::address);
@@ -59,7 +59,7 @@ void Roster::add(Communicator& comm, NextPlugin* next) {
   entries_.push_back({&comm, std::move(member)});
 }
 
-void Roster::remove(const Communicator& comm) {
+void CommunicatorSet::remove(const RecordedComm& comm) {
   const std::scoped_lock lock(mutex_);
   report_stale_channels();
   std::erase_if(entries_, [&](const Entry& entry) { return entry.comm == &comm; });
@@ -70,29 +70,29 @@ void Roster::remove(const Communicator& comm) {
   }
 }
 
-bool Roster::holds(const Communicator& comm) {
+bool CommunicatorSet::holds(const RecordedComm& comm) {
   const std::scoped_lock lock(mutex_);
   return std::ranges::find(entries_, &comm, &Entry::comm) != entries_.end();
 }
 
-bool Roster::empty() {
+bool CommunicatorSet::empty() {
   const std::scoped_lock lock(mutex_);
   return entries_.empty();
 }
 
-void Roster::request(Level level) {
+void CommunicatorSet::request(Level level) {
   const std::scoped_lock lock(mutex_);
   requested_ = level;
 }
 
-bool Roster::seeks_progress_thread(const Subscription& subscription) const {
+bool CommunicatorSet::seeks_progress_thread(const Subscription& subscription) const {
   return std::ranges::any_of(entries_, [&](const Entry& entry) {
     return entry.comm->subscription == &subscription && entry.comm->progress_thread == 0 &&
            entry.searches < kMostSearches;
   });
 }
 
-void Roster::report_stale_channels() {
+void CommunicatorSet::report_stale_channels() {
   const auto is_stale = [](const Entry& entry) {
     return entry.comm->subscription->has_channels() && entry.comm->stale_channels.count() > 0;
   };
@@ -103,7 +103,7 @@ void Roster::report_stale_channels() {
                       "a graph replay that follows a plain call; those times are left out"}});
 }
 
-void Roster::subscribe() {
+void CommunicatorSet::subscribe() {
   const std::scoped_lock lock(mutex_);
   if (subscriptions_.empty()) return;
   bool has_channels = true;
@@ -129,9 +129,9 @@ void Roster::subscribe() {
                      {"sample", std::to_string(detail.sample.load())}});
 }
 
-std::vector<sampler::Member> Roster::members() {
+std::vector<sampler::SampledMember> CommunicatorSet::members() {
   const std::scoped_lock lock(mutex_);
-  std::vector<sampler::Member> members;
+  std::vector<sampler::SampledMember> members;
   for (Entry& entry : entries_) {
     if (entry.comm->used && entry.searches < kMostSearches) ++entry.searches;
     entry.member.progress_thread = entry.comm->progress_thread;

@@ -14,15 +14,15 @@
 namespace collsight::nccl {
 
 /// Shared by NCCL's threads and the background thread.
-class Roster {
+class CommunicatorSet {
  public:
   /// While not `recording`, it asks only for what the next plugin wants.
-  Roster(bool recording, format::Level level) : recording_(recording), requested_(level) {}
+  CommunicatorSet(bool recording, format::Level level) : recording_(recording), requested_(level) {}
 
   /// Gives the communicator its subscription and its `fact`, and introduces it to `next`, if any.
-  void add(Communicator& comm, NextPlugin* next);
-  void remove(const Communicator& comm);
-  [[nodiscard]] bool holds(const Communicator& comm);
+  void add(RecordedComm& comm, NextPlugin* next);
+  void remove(const RecordedComm& comm);
+  [[nodiscard]] bool holds(const RecordedComm& comm);
   [[nodiscard]] bool empty();
 
   void request(format::Level level);
@@ -30,17 +30,17 @@ class Roster {
   void subscribe();
 
   /// For the sampler, each time it runs.
-  std::vector<sampler::Member> members();
+  std::vector<sampler::SampledMember> members();
 
  private:
   struct Entry {
-    Communicator* comm;
-    sampler::Member member;
+    RecordedComm* comm;
+    sampler::SampledMember member;
     int searches = 0;  ///< For its progress thread, since its first op.
   };
 
   void report_stale_channels();
-  [[nodiscard]] int slot_for(const Communicator& comm, int device) const;
+  [[nodiscard]] int slot_for(const RecordedComm& comm, int device) const;
   [[nodiscard]] bool seeks_progress_thread(const Subscription& subscription) const;
 
   std::mutex mutex_;

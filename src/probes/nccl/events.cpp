@@ -9,45 +9,47 @@ namespace collsight::nccl {
 namespace {
 
 using format::Level;
-using format::Stage;
+using format::MarkKind;
 using format::StepState;
 
-void mark(std::uint32_t id, Stage stage) { record::append(format::Mark{id, stage}); }
+void mark(std::uint32_t id, MarkKind stage) { record::append(format::MarkRecord{id, stage}); }
 
-void mark_call(Stage stage) {
+void mark_call(MarkKind stage) {
   if (const std::uint32_t call = this_thread.marked_call; call != 0) mark(call, stage);
 }
 
 /// With PXN the context, too, is another process's, so this goes by the parent alone.
 Handle start_transfer(Handle op, const ProxyOp& proxy_op) {
-  if (!op.is(Kind::op, kWithSteps)) return {};
+  if (!op.is(HandleKind::op, kWithSteps)) return {};
   const std::uint32_t id = record::next_id();
-  record::append(format::Transfer{.id = id,
-                                  .op = op.id(),
-                                  .owner_pid = proxy_op.pid == detail.pid.load(kRelaxed) ? 0 : proxy_op.pid,
-                                  .peer = proxy_op.peer,
-                                  .steps = static_cast<std::uint32_t>(proxy_op.steps),
-                                  .channel = proxy_op.channel,
-                                  .sends = proxy_op.sends != 0});
-  return {Kind::transfer, id};
+  record::append(
+      format::TransferRecord{.id = id,
+                             .op = op.id(),
+                             .owner_pid = proxy_op.pid == detail.pid.load(kRelaxed) ? 0 : proxy_op.pid,
+                             .peer = proxy_op.peer,
+                             .steps = static_cast<std::uint32_t>(proxy_op.steps),
+                             .channel = proxy_op.channel,
+                             .sends = proxy_op.sends != 0});
+  return {HandleKind::transfer, id};
 }
 
 Handle start_channel(Handle op, const KernelChannel& channel) {
-  if (!op.is(Kind::op, kWithChannels) || channel.channel < op.detail() >> kStaleChannelsShift) return {};
+  if (!op.is(HandleKind::op, kWithChannels) || channel.channel < op.detail() >> kStaleChannelsShift)
+    return {};
   record::append(format::ChannelStart{op.id(), channel.channel, channel.gpu_ns});
-  return {Kind::channel, op.id(), channel.channel};
+  return {HandleKind::channel, op.id(), channel.channel};
 }
 
 /// Only the progress thread raises these, and always with the context of the communicator that owns it.
 Handle start_control(Context context) {
-  Communicator* comm = find_communicator(context);
+  RecordedComm* comm = find_communicator(context);
   if (comm != nullptr && comm->progress_thread.load(kRelaxed) == 0) [[unlikely]]
     note_thread(comm->progress_thread, this_thread);
-  return at_least(Level::steps) ? Handle{Kind::control, context.number} : Handle{};
+  return at_least(Level::steps) ? Handle{HandleKind::control, context.number} : Handle{};
 }
 
 void write_step(Handle step, StepState state, std::uint64_t bytes = 0) {
-  const format::Step record{step.id(), step.detail(), static_cast<std::uint8_t>(state)};
+  const format::StepRecord record{step.id(), step.detail(), static_cast<std::uint8_t>(state)};
   if (bytes == 0) {
     record::append(record);
   } else {
@@ -84,8 +86,8 @@ Handle start_event(Context context, const Event& event) noexcept {
   const Handle parent(event.parent);
   switch (event.type) {
     case kProxyStep:
-      if (parent.kind() != Kind::transfer) return {};
-      return {Kind::step, parent.id(), static_cast<std::uint32_t>(event.step)};
+      if (parent.kind() != HandleKind::transfer) return {};
+      return {HandleKind::step, parent.id(), static_cast<std::uint32_t>(event.step)};
     case kProxyOp:
       return start_transfer(parent, event.proxy_op);
     case kProxyControl:
@@ -93,14 +95,14 @@ Handle start_event(Context context, const Event& event) noexcept {
     case kKernelChannel:
       return start_channel(parent, event.kernel_channel);
     case kGroupCall:
-      return at_least(Level::steps) ? Handle{Kind::group_call, record::next_id()} : Handle{};
+      return at_least(Level::steps) ? Handle{HandleKind::group_call, record::next_id()} : Handle{};
     case kKernelLaunch:
       if (!at_least(Level::steps)) return {};
-      mark_call(Stage::launching);
-      return {Kind::launch, record::next_id()};
+      mark_call(MarkKind::launching);
+      return {HandleKind::launch, record::next_id()};
     case kGroup:
       // Without a handle here, older NCCL reports no collective, or does not number replays.
-      return {Kind::unrecorded, record::next_id()};
+      return {HandleKind::unrecorded, record::next_id()};
     case kCollectiveCall:
     case kMessageCall:
     case kCollective:
@@ -114,18 +116,18 @@ Handle start_event(Context context, const Event& event) noexcept {
 
 void enter_state(Handle handle, int state, std::uint64_t value) noexcept {
   switch (handle.kind()) {
-    case Kind::step:
+    case HandleKind::step:
       return enter_step_state(handle, state, value);
-    case Kind::channel:
+    case HandleKind::channel:
       if (state == kChannelStops) record::append(format::ChannelEnd{handle.id(), handle.detail(), value});
       return;
-    case Kind::control:
-      if (state == kProxySleeps) mark(handle.id(), Stage::proxy_sleeping);
-      if (state == kProxyWakes) mark(handle.id(), Stage::proxy_woken);
-      if (state == kProxyAppends) mark(handle.id(), Stage::proxy_appending);
+    case HandleKind::control:
+      if (state == kProxySleeps) mark(handle.id(), MarkKind::proxy_sleeping);
+      if (state == kProxyWakes) mark(handle.id(), MarkKind::proxy_woken);
+      if (state == kProxyAppends) mark(handle.id(), MarkKind::proxy_appending);
       return;
-    case Kind::group_call:
-      if (state == kGroupEnds) mark_call(Stage::group_ending);
+    case HandleKind::group_call:
+      if (state == kGroupEnds) mark_call(MarkKind::group_ending);
       return;
     default:
       return;
@@ -134,20 +136,20 @@ void enter_state(Handle handle, int state, std::uint64_t value) noexcept {
 
 void stop_event(Handle handle) noexcept {
   switch (handle.kind()) {
-    case Kind::step:
+    case HandleKind::step:
       return write_step(handle, StepState::done);
-    case Kind::transfer:
+    case HandleKind::transfer:
       return record::append(format::TransferEnd{handle.id()});
-    case Kind::call:
-      if (handle.is(Kind::call, kWithSteps)) mark(handle.id(), Stage::task_queued);
+    case HandleKind::call:
+      if (handle.is(HandleKind::call, kWithSteps)) mark(handle.id(), MarkKind::task_queued);
       return;
-    case Kind::op:
-      if (handle.is(Kind::op, kWithSteps)) mark(handle.id(), Stage::proxy_posted);
+    case HandleKind::op:
+      if (handle.is(HandleKind::op, kWithSteps)) mark(handle.id(), MarkKind::proxy_posted);
       return;
-    case Kind::launch:
-      return mark_call(Stage::launched);
-    case Kind::group_call:
-      return mark_call(Stage::group_ended);
+    case HandleKind::launch:
+      return mark_call(MarkKind::launched);
+    case HandleKind::group_call:
+      return mark_call(MarkKind::group_ended);
     default:
       return;
   }

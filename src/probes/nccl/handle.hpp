@@ -8,7 +8,7 @@
 namespace collsight::nccl {
 
 /// The values are unlike the top byte of any pointer, which another plugin's handle may be.
-enum class Kind : std::uint8_t {
+enum class HandleKind : std::uint8_t {
   call = 0xc1,  ///< `detail` holds `HandleFlags`, here and in `op`.
   op,
   channel,   ///< `id` is the op's, and `detail` the channel.
@@ -32,14 +32,14 @@ class Handle {
  public:
   Handle() = default;
   explicit Handle(const void* pointer) : bits_(std::bit_cast<std::uint64_t>(pointer)) {}
-  Handle(Kind kind, std::uint32_t id, std::uint32_t detail = 0)
+  Handle(HandleKind kind, std::uint32_t id, std::uint32_t detail = 0)
       : bits_(std::uint64_t{static_cast<std::uint8_t>(kind)} << 56U |
               std::uint64_t{detail & kDetailMask} << 32U | id) {}
 
-  [[nodiscard]] Kind kind() const { return static_cast<Kind>(bits_ >> 56U); }
+  [[nodiscard]] HandleKind kind() const { return static_cast<HandleKind>(bits_ >> 56U); }
   [[nodiscard]] std::uint32_t id() const { return static_cast<std::uint32_t>(bits_); }
   [[nodiscard]] std::uint32_t detail() const { return bits_ >> 32U & kDetailMask; }
-  [[nodiscard]] bool is(Kind wanted, HandleFlags flag) const {
+  [[nodiscard]] bool is(HandleKind wanted, HandleFlags flag) const {
     return kind() == wanted && (detail() & flag) != 0;
   }
   [[nodiscard]] std::uint64_t bits() const { return bits_; }

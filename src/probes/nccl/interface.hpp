@@ -124,7 +124,7 @@ struct MessageCall {
 };
 
 /// A copy-engine collective has the same members up to `data_type`.
-struct Collective {
+struct CollectiveEvent {
   std::uint64_t seq;
   const char* function;
   const void* send_buffer;
@@ -140,7 +140,7 @@ struct Collective {
 };
 
 /// A send or a receive.
-struct Message {
+struct MessageEvent {
   const char* function;
   void* buffer;
   const char* data_type;
@@ -157,8 +157,8 @@ struct Event {
   union {
     CollectiveCall collective_call;
     MessageCall message_call;
-    Collective collective;
-    Message message;
+    CollectiveEvent collective;
+    MessageEvent message;
     ProxyOp proxy_op;
     int step;
     KernelChannel kernel_channel;

@@ -11,7 +11,7 @@
 
 namespace collsight::nccl {
 
-using Names = std::span<const char* const>;
+using NameList = std::span<const char* const>;
 
 inline constexpr std::array kFunctions{"Broadcast", "Reduce",   "AllGather", "ReduceScatter",
                                        "AllReduce", "SendRecv", "Send",      "Recv",
@@ -24,21 +24,21 @@ inline constexpr std::array kAlgorithms{"TREE",      "RING", "COLLNET_DIRECT", "
                                         "NVLS_TREE", "PAT"};
 inline constexpr std::array kProtocols{"LL", "LL128", "SIMPLE"};
 
-inline std::uint8_t code_in(Names names, const char* name) noexcept {
+inline std::uint8_t code_in(NameList names, const char* name) noexcept {
   for (std::size_t code = 0; name != nullptr && code < names.size(); ++code) {
     if (std::strcmp(name, names[code]) == 0) return static_cast<std::uint8_t>(code);
   }
   return format::kUnknownCode;
 }
 
-inline const char* name_in(Names names, std::uint8_t code) noexcept {
+inline const char* name_in(NameList names, std::uint8_t code) noexcept {
   return code < names.size() ? names[code] : "Invalid";
 }
 
 /// Remembers the last name by its address: NCCL's are constants, and a job repeats itself.
-class Decoder {
+class NameDecoder {
  public:
-  std::uint8_t operator()(Names names, const char* name) noexcept {
+  std::uint8_t operator()(NameList names, const char* name) noexcept {
     if (name != name_) [[unlikely]] {
       name_ = name;
       code_ = code_in(names, name);

@@ -24,9 +24,9 @@ void refuse(const std::string& cause) {
 }
 
 /// With PXN, the context of a proxy operation and of its steps is another process's. Any local one serves.
-Communicator* any_communicator() {
+RecordedComm* any_communicator() {
   for (const auto& place : communicators) {
-    Communicator* comm = place.load(std::memory_order_acquire);
+    RecordedComm* comm = place.load(std::memory_order_acquire);
     if (comm == nullptr || (comm->number != 0 && comm->passed_on)) return comm;
   }
   return nullptr;
@@ -65,7 +65,7 @@ std::unique_ptr<NextPlugin> NextPlugin::load(const std::string& name, int nccl_i
   return std::unique_ptr<NextPlugin>(new NextPlugin(std::move(library), *plugin, nccl_interface));
 }
 
-void NextPlugin::init(Communicator& comm) {
+void NextPlugin::init(RecordedComm& comm) {
   Introduction told = comm.told;
   told.mask = comm.subscription->next_mask();
   const int error = plugin_.init(&comm.next_context, told);
@@ -73,7 +73,7 @@ void NextPlugin::init(Communicator& comm) {
   comm.passed_on = error == 0;
 }
 
-void NextPlugin::finalize(const Communicator& comm) const {
+void NextPlugin::finalize(const RecordedComm& comm) const {
   if (comm.passed_on && comm.next_context != nullptr) plugin_.finalize(comm.next_context);
 }
 
@@ -81,7 +81,7 @@ Handle NextPlugin::start(Context context, Handle ours, EventV7 event) {
   Event& core = event.event;
   const int type = static_cast<int>(core.type);
   const bool foreign = type == kProxyOp && core.proxy_op.pid != detail.pid.load(kRelaxed);
-  const Communicator* comm = foreign ? nullptr : find_communicator(context);
+  const RecordedComm* comm = foreign ? nullptr : find_communicator(context);
   if (comm == nullptr && (type & (kProxyOp | kProxyStep | kNetPlugin)) != 0) comm = any_communicator();
   if (comm == nullptr || !comm->passed_on || (type & types_of(plugin_.version())) == 0 ||
       (comm->subscription->next_wants() & bits_raising(type)) == 0) {
@@ -94,9 +94,9 @@ Handle NextPlugin::start(Context context, Handle ours, EventV7 event) {
   void* theirs = plugin_.start(comm->next_context, event, comm->told);
   if (theirs == nullptr) return ours;
 
-  if (!ours || ours.kind() == Kind::unrecorded) {
+  if (!ours || ours.kind() == HandleKind::unrecorded) {
     const std::uint64_t serial = serial_.fetch_add(1, kRelaxed);
-    ours = {Kind::unrecorded, static_cast<std::uint32_t>(serial),
+    ours = {HandleKind::unrecorded, static_cast<std::uint32_t>(serial),
             1 + static_cast<std::uint32_t>(serial >> 32U)};
   }
   handles_.add(ours, theirs, life);

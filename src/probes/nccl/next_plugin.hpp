@@ -17,8 +17,8 @@ class NextPlugin {
   /// `name` is what NCCL_PROFILER_PLUGIN would take. Null, after a warning, if NCCL would have refused it.
   static std::unique_ptr<NextPlugin> load(const std::string& name, int nccl_interface);
 
-  void init(Communicator& comm);
-  void finalize(const Communicator& comm) const;
+  void init(RecordedComm& comm);
+  void finalize(const RecordedComm& comm) const;
 
   /// Gives the handle for NCCL: `ours`, or a new one if only the next plugin wants the event.
   Handle start(Context context, Handle ours, EventV7 event);

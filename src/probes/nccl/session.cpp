@@ -24,34 +24,34 @@ namespace {
 constexpr std::chrono::milliseconds kLevelPollPeriod{500};
 constexpr std::uint64_t kSparsestSample = 1'000'000;
 
-struct Process {
+struct PluginState {
   /// Held through `init` and `finalize`. The background thread never takes it, so `close` can wait for it.
   std::mutex mutex;
   bool recording = false;
-  std::shared_ptr<Roster> roster;
+  std::shared_ptr<CommunicatorSet> communicator_set;
   std::unique_ptr<NextPlugin> next;
 };
 
 /// Never destroyed: NCCL's threads outlive `exit`. A forked child leaves its parent's behind.
-Process*& this_process() {
-  static Process* process = [] {
+PluginState*& this_process() {
+  static PluginState* process = [] {
     ::pthread_atfork(nullptr, nullptr, [] {
       next_plugin = nullptr;
-      this_process() = new Process;
+      this_process() = new PluginState;
     });
-    return new Process;
+    return new PluginState;
   }();
   return process;
 }
 
-void begin_session(Process& process, const Introduction& told) {
+void begin_session(PluginState& process, const Introduction& told) {
   format::Fields fields{{"profiler_interface", std::to_string(told.version)}};
   if (std::string version = nccl_version(told.mask); !version.empty()) fields["nccl_version"] = version;
   process.recording = record::open("nccl", fields);
   detail.pid = ::getpid();
   detail.sample =
       static_cast<std::uint32_t>(record::number_variable("COLLSIGHT_SAMPLE", 1, 1, kSparsestSample));
-  process.roster = std::make_shared<Roster>(process.recording, record::requested_level());
+  process.communicator_set = std::make_shared<CommunicatorSet>(process.recording, record::requested_level());
   if (const std::string digest = process.recording ? tuner_digest() : ""; !digest.empty()) {
     record::state_fact({{"kind", "tuner"}, {"digest", digest}}, record::Holds::until_retracted);
   }
@@ -62,26 +62,26 @@ void begin_session(Process& process, const Introduction& told) {
   }
 }
 
-void start_chores(const std::shared_ptr<Roster>& roster) {
+void start_chores(const std::shared_ptr<CommunicatorSet>& communicator_set) {
   record::repeat(kLevelPollPeriod,
-                 [roster, request = record::LevelRequest(record::recording_folder())]() mutable {
-                   if (const auto level = request.poll()) roster->request(*level);
-                   roster->subscribe();
+                 [communicator_set, request = record::LevelRequest(record::recording_folder())]() mutable {
+                   if (const auto level = request.poll()) communicator_set->request(*level);
+                   communicator_set->subscribe();
                  });
-  record::repeat(sampler::kPeriod, [roster, sampler = std::make_shared<sampler::Sampler>()] {
-    sampler->run(roster->members(), detail.level);
-    roster->subscribe();
+  record::repeat(sampler::kPeriod, [communicator_set, sampler = std::make_shared<sampler::Sampler>()] {
+    sampler->run(communicator_set->members(), detail.level);
+    communicator_set->subscribe();
   });
 }
 
-void end_session(Process& process) {
+void end_session(PluginState& process) {
   if (process.recording) record::close();
-  process.roster.reset();
+  process.communicator_set.reset();
   next_plugin = nullptr;
   process.next.reset();
 }
 
-void state_communicator(Communicator& comm) {
+void state_communicator(RecordedComm& comm) {
   std::array<char, 16> digits{};
   char* end = std::to_chars(digits.data(), digits.data() + digits.size(), comm.told.id, 16).ptr;
   comm.fact["id"] = std::string(digits.data(), end);
@@ -93,7 +93,7 @@ void state_communicator(Communicator& comm) {
 }
 
 /// NCCL's own text may not outlive the call.
-void keep_name(Communicator& comm, const char* name) {
+void keep_name(RecordedComm& comm, const char* name) {
   comm.name = name != nullptr ? name : "";
   comm.told.name = name != nullptr ? comm.name.c_str() : nullptr;
 }
@@ -101,28 +101,28 @@ void keep_name(Communicator& comm, const char* name) {
 }  // namespace
 
 Context begin_communicator(const Introduction& told) {
-  Process& process = *this_process();
+  PluginState& process = *this_process();
   const std::scoped_lock lock(process.mutex);
   const Context context = add_communicator();
-  Communicator* comm = find_communicator(context);
+  RecordedComm* comm = find_communicator(context);
   if (comm == nullptr) {
     record::warn_once("communicators", "more than " + std::to_string(kMostCommunicators) +
                                            " communicators are alive; the newest are not recorded");
     return {};
   }
-  const bool first = process.roster == nullptr;
+  const bool first = process.communicator_set == nullptr;
   if (first) begin_session(process, told);
   comm->told = told;
   keep_name(*comm, told.name);
-  process.roster->add(*comm, process.next.get());
+  process.communicator_set->add(*comm, process.next.get());
   if (told.version >= 4) state_communicator(*comm);
-  process.roster->subscribe();
-  if (first && process.recording) start_chores(process.roster);
+  process.communicator_set->subscribe();
+  if (first && process.recording) start_chores(process.communicator_set);
   return context;
 }
 
 void introduce_late(Context context, std::uint64_t id, const char* name, int rank) {
-  Communicator* comm = find_communicator(context);
+  RecordedComm* comm = find_communicator(context);
   if (comm == nullptr || comm->used.load(kRelaxed)) return;
   comm->told.id = id;
   comm->told.rank = rank;
@@ -131,19 +131,20 @@ void introduce_late(Context context, std::uint64_t id, const char* name, int ran
 }
 
 void end_communicator(Context context) {
-  Process& process = *this_process();
+  PluginState& process = *this_process();
   const std::scoped_lock lock(process.mutex);
-  Communicator* comm = find_communicator(context);
-  if (comm == nullptr || process.roster == nullptr || !process.roster->holds(*comm)) return;
+  RecordedComm* comm = find_communicator(context);
+  if (comm == nullptr || process.communicator_set == nullptr || !process.communicator_set->holds(*comm))
+    return;
   if (process.next) process.next->finalize(*comm);
-  process.roster->remove(*comm);
+  process.communicator_set->remove(*comm);
   if (comm->fact_id != 0) {
     record::state_fact({{"kind", "comm_end"}, {"number", std::to_string(context.number)}},
                        record::Holds::now);
     record::retract_fact(comm->fact_id);
   }
   comm->number = 0;
-  if (process.roster->empty()) end_session(process);
+  if (process.communicator_set->empty()) end_session(process);
 }
 
 }  // namespace collsight::nccl

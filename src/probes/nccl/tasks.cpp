@@ -17,7 +17,7 @@ constexpr int kMostPeers = 1 << 20;
 
 /// The same on every rank, and on both ends of a message. A hash, since every Nth would lock on to one
 /// collective of a training step.
-bool is_sampled(const Communicator& comm, std::uint8_t function, std::uint32_t seq) {
+bool is_sampled(const RecordedComm& comm, std::uint8_t function, std::uint32_t seq) {
   const std::uint32_t sample = detail.sample.load(kRelaxed);
   if (sample == 1) [[likely]]
     return true;
@@ -29,11 +29,11 @@ bool is_sampled(const Communicator& comm, std::uint8_t function, std::uint32_t s
   return (hash ^ hash >> 31U) % sample == 0;
 }
 
-std::uint32_t channels_flag(const Communicator& comm) {
+std::uint32_t channels_flag(const RecordedComm& comm) {
   return comm.subscription->has_channels() ? kWithChannels : HandleFlags{};
 }
 
-Handle start_call(Communicator& comm, Context context, const char* name, bool captured, bool is_message) {
+Handle start_call(RecordedComm& comm, Context context, const char* name, bool captured, bool is_message) {
   if (captured || is_message) comm.subscription->fix_channels();
   comm.stale_channels.note_call(captured);
   ThisThread& thread = this_thread;
@@ -41,28 +41,28 @@ Handle start_call(Communicator& comm, Context context, const char* name, bool ca
   const std::uint32_t id = record::next_id();
   thread.marked_call = 0;
   // A captured call does not run now, and would look like one that never got its op.
-  if (captured) return {Kind::call, id, kCaptured | channels_flag(comm)};
+  if (captured) return {HandleKind::call, id, kCaptured | channels_flag(comm)};
 
   const std::uint8_t function = comm.called_function(kFunctions, name);
-  record::append(format::Call{.id = id, .comm = context.number, .function = function});
-  if (!at_least(Level::steps)) return {Kind::call, id, channels_flag(comm)};
+  record::append(format::CallRecord{.id = id, .comm = context.number, .function = function});
+  if (!at_least(Level::steps)) return {HandleKind::call, id, channels_flag(comm)};
   const bool marked = is_message || function >= kFunctions.size() ||
                       is_sampled(comm, function, comm.next_seq[function].load(kRelaxed));
   if (marked) thread.marked_call = id;
-  return {Kind::call, id, channels_flag(comm) | (marked ? kWithSteps : HandleFlags{})};
+  return {HandleKind::call, id, channels_flag(comm) | (marked ? kWithSteps : HandleFlags{})};
 }
 
 /// What collectives and messages share. Before version 5 there is no call.
-struct Origin {
+struct ParentCall {
   std::uint32_t id;
   std::uint8_t flags;
   bool has_channels;
 };
 
-Origin origin_of(Communicator& comm, Handle call) {
-  if (call.kind() != Kind::call) return {record::next_id(), 0, comm.subscription->has_channels()};
-  const bool has_channels = call.is(Kind::call, kWithChannels);
-  if (!call.is(Kind::call, kCaptured)) [[likely]]
+ParentCall origin_of(RecordedComm& comm, Handle call) {
+  if (call.kind() != HandleKind::call) return {record::next_id(), 0, comm.subscription->has_channels()};
+  const bool has_channels = call.is(HandleKind::call, kWithChannels);
+  if (!call.is(HandleKind::call, kCaptured)) [[likely]]
     return {call.id(), 0, has_channels};
   comm.stale_channels.note_replay(comm.told.version);
   // Without kernel channels, a replay is seen only by the ranks that use the network.
@@ -70,7 +70,7 @@ Origin origin_of(Communicator& comm, Handle call) {
   return {record::next_id(), flags, has_channels};
 }
 
-Handle write_op(Communicator& comm, format::Op op, bool has_channels) {
+Handle write_op(RecordedComm& comm, format::OpRecord op, bool has_channels) {
   std::uint32_t wanted = 0;
   if (at_least(Level::kernels) && is_sampled(comm, op.function, op.seq)) {
     if (has_channels) wanted |= kWithChannels;
@@ -80,24 +80,24 @@ Handle write_op(Communicator& comm, format::Op op, bool has_channels) {
   if ((wanted & kWithChannels) != 0 && stale == 0) op.flags |= format::kTimed;
   record::append(op);
   if (!comm.used.load(kRelaxed)) comm.used.store(true, kRelaxed);
-  return wanted != 0 ? Handle{Kind::op, op.id, wanted | stale << kStaleChannelsShift} : Handle{};
+  return wanted != 0 ? Handle{HandleKind::op, op.id, wanted | stale << kStaleChannelsShift} : Handle{};
 }
 
-Handle start_collective(Communicator& comm, Context context, const Event& event) {
-  const Collective& collective = event.collective;
-  Communicator::Enqueued& enqueued = comm.enqueued;
-  Origin origin = origin_of(comm, Handle(event.parent));
-  format::Op op{.id = origin.id,
-                .comm = context.number,
-                .function = enqueued.function(kFunctions, collective.function),
-                .count = collective.count,
-                .data_type = enqueued.data_type(kDataTypes, collective.data_type),
-                .flags = origin.flags,
-                .seq = static_cast<std::uint32_t>(collective.seq),
-                .order = enqueued.collectives,
-                .peer = collective.root,
-                .algorithm = format::kUnknownCode,
-                .protocol = format::kUnknownCode};
+Handle start_collective(RecordedComm& comm, Context context, const Event& event) {
+  const CollectiveEvent& collective = event.collective;
+  RecordedComm::Enqueued& enqueued = comm.enqueued;
+  ParentCall origin = origin_of(comm, Handle(event.parent));
+  format::OpRecord op{.id = origin.id,
+                      .comm = context.number,
+                      .function = enqueued.function(kFunctions, collective.function),
+                      .count = collective.count,
+                      .data_type = enqueued.data_type(kDataTypes, collective.data_type),
+                      .flags = origin.flags,
+                      .seq = static_cast<std::uint32_t>(collective.seq),
+                      .order = enqueued.collectives,
+                      .peer = collective.root,
+                      .algorithm = format::kUnknownCode,
+                      .protocol = format::kUnknownCode};
   if (event.type == kCopyCollective) [[unlikely]] {
     // A captured one is reported as it is captured, and never as it runs.
     if ((origin.flags & format::kFromGraph) != 0) return {};
@@ -119,7 +119,7 @@ Handle start_collective(Communicator& comm, Context context, const Event& event)
 }
 
 /// Null if the peer is out of bounds. It allocates only for a peer above all earlier ones.
-std::uint32_t* message_count(Communicator::Enqueued& enqueued, int peer, bool receives) {
+std::uint32_t* message_count(RecordedComm::Enqueued& enqueued, int peer, bool receives) {
   if (peer < 0 || peer >= kMostPeers) return nullptr;
   const auto place = static_cast<std::size_t>(peer);
   try {
@@ -130,21 +130,21 @@ std::uint32_t* message_count(Communicator::Enqueued& enqueued, int peer, bool re
   return &enqueued.messages[place][receives ? 1 : 0];
 }
 
-Handle start_message(Communicator& comm, Context context, const Event& event) {
-  const Message& message = event.message;
-  Communicator::Enqueued& enqueued = comm.enqueued;
-  const Origin origin = origin_of(comm, Handle(event.parent));
-  format::Op op{.id = origin.id,
-                .comm = context.number,
-                .function = enqueued.function(kFunctions, message.function),
-                .count = message.count,
-                .data_type = enqueued.data_type(kDataTypes, message.data_type),
-                .flags = origin.flags,
-                .order = enqueued.collectives,
-                .peer = message.peer,
-                .algorithm = format::kUnknownCode,
-                .protocol = format::kUnknownCode,
-                .channels = message.channels};
+Handle start_message(RecordedComm& comm, Context context, const Event& event) {
+  const MessageEvent& message = event.message;
+  RecordedComm::Enqueued& enqueued = comm.enqueued;
+  const ParentCall origin = origin_of(comm, Handle(event.parent));
+  format::OpRecord op{.id = origin.id,
+                      .comm = context.number,
+                      .function = enqueued.function(kFunctions, message.function),
+                      .count = message.count,
+                      .data_type = enqueued.data_type(kDataTypes, message.data_type),
+                      .flags = origin.flags,
+                      .order = enqueued.collectives,
+                      .peer = message.peer,
+                      .algorithm = format::kUnknownCode,
+                      .protocol = format::kUnknownCode,
+                      .channels = message.channels};
   std::uint32_t* count = message_count(enqueued, message.peer, op.function == format::kRecvCode);
   if (count == nullptr) op.flags |= format::kUnnumbered;
   if ((op.flags & format::kUnnumbered) == 0) op.seq = (*count)++;
@@ -155,7 +155,7 @@ Handle start_message(Communicator& comm, Context context, const Event& event) {
 }  // namespace
 
 Handle start_task(Context context, const Event& event) noexcept {
-  Communicator* comm = find_communicator(context);
+  RecordedComm* comm = find_communicator(context);
   if (comm == nullptr) return {};
   switch (event.type) {
     case kCollectiveCall:

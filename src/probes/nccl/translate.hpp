@@ -7,9 +7,9 @@
 namespace collsight::nccl {
 namespace translation {
 
-inline void assign(const char*& to, const char* from, Names /*names*/) { to = from; }
-inline void assign(const char*& to, std::uint8_t from, Names names) { to = name_in(names, from); }
-inline void assign(std::uint8_t& to, const char* from, Names names) { to = code_in(names, from); }
+inline void assign(const char*& to, const char* from, NameList /*names*/) { to = from; }
+inline void assign(const char*& to, std::uint8_t from, NameList names) { to = name_in(names, from); }
+inline void assign(std::uint8_t& to, const char* from, NameList names) { to = code_in(names, from); }
 
 void copy_collective(auto& to, const auto& from) {
   to.seq = from.seq;

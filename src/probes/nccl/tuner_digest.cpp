@@ -17,7 +17,7 @@ std::string tuner_digest() {
   if (library == nullptr) return {};
   std::array<char, 17> text{};
   if (const void* entry = ::dlsym(library, tuner::kEntryName))
-    static_cast<const tuner::Entry*>(entry)->digest(&text);
+    static_cast<const tuner::TunerExports*>(entry)->digest(&text);
   ::dlclose(library);
   return text.data();
 }

@@ -20,31 +20,31 @@ inline bool is_jobs_call() {
 }
 
 /// Null unless the job is calling on a TCP socket.
-inline Tally* connection_tally(int descriptor, format::SocketCall call, const void* caller) {
+inline SocketTotals* connection_tally(int descriptor, format::SocketCall call, const void* caller) {
   const Stamp stamp = stamp_of(descriptor);
   if (stamp == kNotTcp || !is_jobs_call()) return nullptr;
-  Tally* tally = self.ledger != nullptr ? self.ledger->find(descriptor, call) : nullptr;
+  SocketTotals* tally = self.counters != nullptr ? self.counters->find(descriptor, call) : nullptr;
   if (tally != nullptr && tally->stamp == stamp && tally->rank == self.rank && stamp != kUnknown) [[likely]]
     return tally;
   return bind_tally(descriptor, call, caller);
 }
 
 /// Null unless the job is calling while it is recorded.
-inline Tally* wait_tally(format::SocketCall call) {
+inline SocketTotals* wait_tally(format::SocketCall call) {
   if (!is_recording.load(std::memory_order_relaxed) || !is_jobs_call()) return nullptr;
-  if (self.ledger == nullptr && !claim_ledger()) return nullptr;
-  return &self.ledger->wait_tally(call);
+  if (self.counters == nullptr && !claim_counters()) return nullptr;
+  return &self.counters->wait_tally(call);
 }
 
-/// `judge` turns the result of `make` into an `Outcome`.
+/// `judge` turns the result of `make` into an `CallResult`.
 template <class Make, class Judge>
-[[gnu::always_inline]] inline auto counted(Tally* tally, Make make, Judge judge) {
+[[gnu::always_inline]] inline auto counted(SocketTotals* tally, Make make, Judge judge) {
   if (tally == nullptr) return make();
-  Ledger& ledger = *self.ledger;
+  ThreadCounters& counters = *self.counters;
   const std::uint64_t began = record::ticks();
-  ledger.begin(*tally, began);
+  counters.begin(*tally, began);
   const auto result = make();
-  Outcome outcome = judge(result);
+  CallResult outcome = judge(result);
   if (const Delay* delay = current_delay.load(std::memory_order_acquire);
       delay != nullptr && outcome.bytes > 0) {
     outcome.delayed = apply_delay(*delay, *tally, outcome.bytes);
@@ -53,13 +53,13 @@ template <class Make, class Judge>
 
   self.running.store(Running::tallying, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  ledger.end(*tally, began, ended, outcome);
+  counters.end(*tally, began, ended, outcome);
   if (outcome.bytes > 0 && records_moves.load(std::memory_order_relaxed)) {
     const int error = errno;
-    record::append(format::SocketMove{.connection = tally->fact,
-                                      .sends = tally->call == format::SocketCall::send,
-                                      .bytes = static_cast<std::uint32_t>(outcome.bytes),
-                                      .began_ticks = began},
+    record::append(format::SocketMoveRecord{.connection = tally->fact,
+                                            .sends = tally->call == format::SocketCall::send,
+                                            .bytes = static_cast<std::uint32_t>(outcome.bytes),
+                                            .began_ticks = began},
                    ended);
     errno = error;
   }
@@ -68,6 +68,6 @@ template <class Make, class Judge>
   return result;
 }
 
-inline Outcome moved_nothing(ssize_t result) { return {.would_block = result < 0 && errno == EAGAIN}; }
+inline CallResult moved_nothing(ssize_t result) { return {.would_block = result < 0 && errno == EAGAIN}; }
 
 }  // namespace collsight::socket_probe

@@ -22,7 +22,7 @@ template <class Make>
 [[gnu::always_inline]] inline int accepted(int listener, Make make) {
   const void* caller = __builtin_return_address(0);
   const bool counts = is_recording.load(std::memory_order_relaxed) || is_in_nccl(caller);
-  Tally* tally = counts ? connection_tally(listener, SocketCall::accept, caller) : nullptr;
+  SocketTotals* tally = counts ? connection_tally(listener, SocketCall::accept, caller) : nullptr;
   return renewed(counted(tally, make, moved_nothing));
 }
 

@@ -34,18 +34,18 @@ constexpr std::int64_t kFirstPeerIntervalNs = 100'000;
 constexpr std::int64_t kLastPeerIntervalNs = 1'000'000'000;
 
 /// Made on first need and never destroyed: the job's threads make calls during and after `exit`.
-struct Process {
+struct ProbeState {
   bool has_folder = !record::variable("COLLSIGHT_DIR").empty();
   std::optional<int> rank = record::launcher_rank();
   Connections connections{has_folder ? record::recording_folder() : ""};
   bool started = false;
-  std::vector<format::SocketUse> unwritten;
+  std::vector<format::SocketUseRecord> unwritten;
   std::uint64_t last_report_ticks = 0;
   unsigned reports = 0;
 };
 
 constinit std::mutex process_lock;
-constinit Process* process = nullptr;
+constinit ProbeState* process = nullptr;
 constinit bool delay_is_chosen = false;
 constinit pthread_key_t thread_end_key{};
 constinit std::atomic<bool> is_loaded{false};
@@ -72,22 +72,22 @@ class SlowPath {
   int cancel_state_ = 0;
 };
 
-Process& the_process() {
-  if (process == nullptr) process = new Process;
+ProbeState& the_process() {
+  if (process == nullptr) process = new ProbeState;
   return *process;
 }
 
 void write_report() {
-  std::vector<format::SocketUse> uses;
+  std::vector<format::SocketUseRecord> uses;
   std::vector<std::uint32_t> ended_facts;
   {
     const SlowPath slow;
     ended_facts = process->connections.sweep(++process->reports % kReportsPerThoroughSweep == 0);
     uses.swap(process->unwritten);
-    for (Ledger& ledger : Ledger::all()) ledger.report(process->last_report_ticks, uses);
+    for (ThreadCounters& counters : ThreadCounters::all()) counters.report(process->last_report_ticks, uses);
     process->last_report_ticks = record::ticks();
   }
-  for (const format::SocketUse& use : uses) record::append(use);
+  for (const format::SocketUseRecord& use : uses) record::append(use);
   for (const std::uint32_t fact : ended_facts) record::retract_fact(fact);
 }
 
@@ -123,7 +123,7 @@ void start() {
   is_recording = true;
 }
 
-bool reaches_peer(const Delay& delay, Tally& tally) {
+bool reaches_peer(const Delay& delay, SocketTotals& tally) {
   PeerSearch& search = tally.peer;
   if (search.delay != &delay) search = {.delay = &delay, .interval_ns = kFirstPeerIntervalNs};
   if (search.found || record::monotonic_ns() < search.next_ns) return search.found;
@@ -141,13 +141,13 @@ bool reaches_peer(const Delay& delay, Tally& tally) {
 
 void end_thread(void* /*unused*/) noexcept {
   const SlowPath slow;
-  if (self.ledger == nullptr) return;
+  if (self.counters == nullptr) return;
   try {
-    if (is_recording) self.ledger->report(record::ticks(), process->unwritten);
+    if (is_recording) self.counters->report(record::ticks(), process->unwritten);
   } catch (const std::exception&) {
     record::count_dropped(1);
   }
-  std::exchange(self.ledger, nullptr)->release();
+  std::exchange(self.counters, nullptr)->release();
 }
 
 /// The parent's state may have been in mid-change, so the child abandons it.
@@ -156,8 +156,8 @@ void start_afresh_in_child() {
   process = nullptr;
   is_recording = false;
   records_moves = false;
-  self.ledger = nullptr;
-  Ledger::forget_all_after_fork();
+  self.counters = nullptr;
+  ThreadCounters::forget_all_after_fork();
 }
 
 [[gnu::constructor]] void on_load() {
@@ -173,19 +173,19 @@ void start_afresh_in_child() {
 
 }  // namespace
 
-bool claim_ledger() noexcept {
+bool claim_counters() noexcept {
   self.running = Running::probe;
-  if (self.ledger == nullptr) self.ledger = Ledger::claim();
-  if (self.ledger != nullptr) {
-    ::pthread_setspecific(thread_end_key, self.ledger);
+  if (self.counters == nullptr) self.counters = ThreadCounters::claim();
+  if (self.counters != nullptr) {
+    ::pthread_setspecific(thread_end_key, self.counters);
   } else {
     record::count_dropped(1);
   }
   self.running = Running::job;
-  return self.ledger != nullptr;
+  return self.counters != nullptr;
 }
 
-Tally* bind_tally(int descriptor, SocketCall call, const void* caller) noexcept try {
+SocketTotals* bind_tally(int descriptor, SocketCall call, const void* caller) noexcept try {
   if (!is_loaded) return nullptr;
   const int error = errno;
   const bool tcp = is_tcp(descriptor);
@@ -194,7 +194,7 @@ Tally* bind_tally(int descriptor, SocketCall call, const void* caller) noexcept 
     set_stamp(descriptor, kNotTcp);
     return nullptr;
   }
-  if (!claim_ledger()) return nullptr;
+  if (!claim_counters()) return nullptr;
 
   const bool nccl = is_in_nccl(caller);
   const SlowPath slow;
@@ -204,10 +204,10 @@ Tally* bind_tally(int descriptor, SocketCall call, const void* caller) noexcept 
   if (self.rank >= 0) process->connections.assign(*connection, self.rank);
   if (!connection->rank && process->rank) process->connections.assign(*connection, *process->rank);
 
-  Tally* tally = self.ledger->find(descriptor, call);
-  if (tally == nullptr) tally = &self.ledger->add(descriptor, call);
+  SocketTotals* tally = self.counters->find(descriptor, call);
+  if (tally == nullptr) tally = &self.counters->add(descriptor, call);
   if (is_recording) {
-    self.ledger->report(*tally, 0, process->unwritten);
+    self.counters->report(*tally, 0, process->unwritten);
     tally->fact = connection->fact_for(self.rank);
   }
   tally->stamp = connection->stamp;
@@ -219,7 +219,7 @@ Tally* bind_tally(int descriptor, SocketCall call, const void* caller) noexcept 
   return nullptr;
 }
 
-bool apply_delay(const Delay& delay, Tally& tally, std::uint64_t bytes) noexcept try {
+bool apply_delay(const Delay& delay, SocketTotals& tally, std::uint64_t bytes) noexcept try {
   if (bytes < delay.min_bytes || !(tally.call == SocketCall::send ? delay.sends : delay.receives))
     return false;
   if (process == nullptr) return false;  // A signal handler forked during the call.
@@ -245,8 +245,8 @@ bool change_delay(const char* text) noexcept try {
 std::size_t read_totals(ThreadTotals* threads, std::size_t room) noexcept {
   const SlowPath slow;
   std::size_t count = 0;
-  for (const Ledger& ledger : Ledger::all()) {
-    const std::optional<ThreadTotals> totals = ledger.totals();
+  for (const ThreadCounters& counters : ThreadCounters::all()) {
+    const std::optional<ThreadTotals> totals = counters.totals();
     if (totals && count < room) threads[count] = *totals;
     if (totals) ++count;
   }

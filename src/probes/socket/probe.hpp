@@ -16,14 +16,14 @@ enum class Running : std::uint8_t {
   probe,     ///< A slow path, or a thread that the probe started: its calls are not the job's.
 };
 
-struct ThisThread {
-  Ledger* ledger = nullptr;
+struct SocketThread {
+  ThreadCounters* counters = nullptr;
   int rank = -1;  ///< From `collsight_socket_rank`.
   std::atomic<Running> running{Running::job};
 };
 
 /// The initial-exec model never allocates, which the default one may do on a thread's first access.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local ThisThread self;
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local SocketThread self;
 
 inline constinit std::atomic<bool> is_recording{false};
 inline constinit std::atomic<bool> records_moves{false};
@@ -31,13 +31,13 @@ inline constinit std::atomic<const Delay*> current_delay{nullptr};
 
 /// The calling thread's tally for a descriptor that is new to it, or null if the call is not to be counted.
 /// The first TCP socket starts the recording.
-Tally* bind_tally(int descriptor, format::SocketCall call, const void* caller) noexcept;
+SocketTotals* bind_tally(int descriptor, format::SocketCall call, const void* caller) noexcept;
 
-/// Gives the calling thread a ledger. Safe in a signal handler.
-bool claim_ledger() noexcept;
+/// Gives the calling thread its counters. Safe in a signal handler.
+bool claim_counters() noexcept;
 
 /// Sleeps if `delay` applies to a call that moved `bytes`, and says whether it did.
-bool apply_delay(const Delay& delay, Tally& tally, std::uint64_t bytes) noexcept;
+bool apply_delay(const Delay& delay, SocketTotals& tally, std::uint64_t bytes) noexcept;
 
 /// False, after a warning, if `text` is not understood.
 bool change_delay(const char* text) noexcept;

@@ -12,12 +12,12 @@
 namespace collsight::socket_probe {
 namespace {
 
-/// Alive at once. Only the ledgers in use take memory.
+/// Alive at once. Only the counters in use take memory.
 constexpr std::size_t kMostThreads = 4096;
-constinit std::array<Ledger, kMostThreads> ledgers{};
-constinit std::atomic<std::size_t> ledgers_touched{0};
+constinit std::array<ThreadCounters, kMostThreads> all_counters{};
+constinit std::atomic<std::size_t> counters_touched{0};
 
-format::SocketUse totals_of(const Tally& tally) {
+format::SocketUseRecord totals_of(const SocketTotals& tally) {
   return {.delayed_calls = static_cast<std::uint32_t>(tally.delayed_calls.get()),
           .first_ticks = tally.first_ticks.get(),
           .last_ticks = tally.last_ticks.get(),
@@ -30,50 +30,50 @@ format::SocketUse totals_of(const Tally& tally) {
 
 }  // namespace
 
-Ledger* Ledger::claim() {
+ThreadCounters* ThreadCounters::claim() {
   for (std::size_t index = 0; index < kMostThreads; ++index) {
-    Ledger& ledger = ledgers[index];
+    ThreadCounters& counters = all_counters[index];
     Use expected = Use::free;
-    if (!ledger.use_.compare_exchange_strong(expected, Use::claimed)) continue;
-    std::size_t touched = ledgers_touched.load();
-    while (touched <= index && !ledgers_touched.compare_exchange_weak(touched, index + 1)) {
+    if (!counters.use_.compare_exchange_strong(expected, Use::claimed)) continue;
+    std::size_t touched = counters_touched.load();
+    while (touched <= index && !counters_touched.compare_exchange_weak(touched, index + 1)) {
     }
-    ledger.thread_ = static_cast<std::uint32_t>(::syscall(SYS_gettid));
-    ledger.waiting_in_ = nullptr;
-    ledger.buckets_ = {};
+    counters.thread_ = static_cast<std::uint32_t>(::syscall(SYS_gettid));
+    counters.waiting_in_ = nullptr;
+    counters.buckets_ = {};
     for (unsigned call = kFirstWait; call <= kLastWait; ++call) {
-      std::construct_at(&ledger.waits_[call - kFirstWait])->call = static_cast<format::SocketCall>(call);
+      std::construct_at(&counters.waits_[call - kFirstWait])->call = static_cast<format::SocketCall>(call);
     }
-    ledger.use_ = Use::ready;
-    return &ledger;
+    counters.use_ = Use::ready;
+    return &counters;
   }
   return nullptr;
 }
 
-void Ledger::release() {
-  for (Tally*& first : buckets_) {
+void ThreadCounters::release() {
+  for (SocketTotals*& first : buckets_) {
     while (first != nullptr) delete std::exchange(first, first->next);
   }
   use_ = Use::free;
 }
 
-std::span<Ledger> Ledger::all() { return {ledgers.data(), ledgers_touched.load()}; }
+std::span<ThreadCounters> ThreadCounters::all() { return {all_counters.data(), counters_touched.load()}; }
 
-void Ledger::forget_all_after_fork() {
-  for (Ledger& ledger : all()) ledger.use_ = Use::free;
+void ThreadCounters::forget_all_after_fork() {
+  for (ThreadCounters& counters : all()) counters.use_ = Use::free;
 }
 
-Tally& Ledger::add(int descriptor, format::SocketCall call) {
-  Tally*& first = buckets_[static_cast<unsigned>(descriptor) % kBuckets];
-  first = new Tally{.descriptor = descriptor, .call = call, .next = first};
+SocketTotals& ThreadCounters::add(int descriptor, format::SocketCall call) {
+  SocketTotals*& first = buckets_[static_cast<unsigned>(descriptor) % kBuckets];
+  first = new SocketTotals{.descriptor = descriptor, .call = call, .next = first};
   return *first;
 }
 
-std::optional<ThreadTotals> Ledger::totals() const {
+std::optional<ThreadTotals> ThreadCounters::totals() const {
   if (use_ != Use::ready) return std::nullopt;
   std::optional<ThreadTotals> sums;
-  for (const Tally* first : buckets_) {
-    for (const Tally* tally = first; tally != nullptr; tally = tally->next) {
+  for (const SocketTotals* first : buckets_) {
+    for (const SocketTotals* tally = first; tally != nullptr; tally = tally->next) {
       if (!sums) sums = {.thread = static_cast<std::int32_t>(thread_)};
       sums->rank = std::max(sums->rank, tally->rank);
       const bool sends = tally->call == format::SocketCall::send;
@@ -86,18 +86,20 @@ std::optional<ThreadTotals> Ledger::totals() const {
   return sums;
 }
 
-void Ledger::report(std::uint64_t blocked_before, std::vector<format::SocketUse>& uses) {
+void ThreadCounters::report(std::uint64_t blocked_before, std::vector<format::SocketUseRecord>& uses) {
   if (use_ != Use::ready) return;
-  for (Tally& tally : waits_) report(tally, blocked_before, uses);
-  for (Tally* first : buckets_) {
-    for (Tally* tally = first; tally != nullptr; tally = tally->next) report(*tally, blocked_before, uses);
+  for (SocketTotals& tally : waits_) report(tally, blocked_before, uses);
+  for (SocketTotals* first : buckets_) {
+    for (SocketTotals* tally = first; tally != nullptr; tally = tally->next)
+      report(*tally, blocked_before, uses);
   }
 }
 
-void Ledger::report(Tally& tally, std::uint64_t blocked_before, std::vector<format::SocketUse>& uses) {
+void ThreadCounters::report(SocketTotals& tally, std::uint64_t blocked_before,
+                            std::vector<format::SocketUseRecord>& uses) {
   // If the thread was preempted in mid-change, one call is split over two records. Their sum is still right.
   constexpr int kAttempts = 16;
-  format::SocketUse totals{};
+  format::SocketUseRecord totals{};
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     const std::uint64_t version = tally.version.get();
     totals = totals_of(tally);
@@ -112,7 +114,7 @@ void Ledger::report(Tally& tally, std::uint64_t blocked_before, std::vector<form
     if (version % 2 == 0 && tally.version.get() == version) break;
   }
 
-  const format::SocketUse& before = tally.reported;
+  const format::SocketUseRecord& before = tally.reported;
   totals.busy_ticks = std::max(totals.busy_ticks, before.busy_ticks);
   totals.last_ticks = std::max(totals.last_ticks, before.last_ticks);
   if (totals.calls == before.calls && totals.busy_ticks == before.busy_ticks &&

@@ -28,7 +28,7 @@ class Published {
   std::atomic<std::uint64_t> value_{0};
 };
 
-struct Outcome {
+struct CallResult {
   std::uint64_t bytes = 0;
   bool would_block = false;
   bool delayed = false;
@@ -43,49 +43,51 @@ struct PeerSearch {
 };
 
 /// One thread's calls of one kind on one descriptor.
-struct Tally {
+struct SocketTotals {
   // The thread changes these under the probe's lock.
   int descriptor = 0;
   format::SocketCall call{};
   Stamp stamp = kUnknown;
   int rank = 0;
   std::uint32_t fact = 0;
-  Tally* next = nullptr;
+  SocketTotals* next = nullptr;
 
   Published version;  ///< Odd while the totals change.
   Published calls, would_block, delayed_calls, bytes, busy_ticks, moving_ticks, first_ticks, last_ticks;
 
   Published reported_calls;
-  format::SocketUse reported{};  ///< The totals that records already hold.
+  format::SocketUseRecord reported{};  ///< The totals that records already hold.
   PeerSearch peer;
 };
 
-class Ledger {
+class ThreadCounters {
  public:
-  /// A ledger for the calling thread, or null if too many threads have one. Safe in a signal handler.
-  static Ledger* claim();
+  /// Counters for the calling thread, or null if too many threads have some. Safe in a signal handler.
+  static ThreadCounters* claim();
   void release();
 
   /// Includes free ones, which have nothing to report.
-  static std::span<Ledger> all();
+  static std::span<ThreadCounters> all();
   static void forget_all_after_fork();
 
-  [[nodiscard]] Tally* find(int descriptor, format::SocketCall call) const {
-    Tally* tally = buckets_[static_cast<unsigned>(descriptor) % kBuckets];
+  [[nodiscard]] SocketTotals* find(int descriptor, format::SocketCall call) const {
+    SocketTotals* tally = buckets_[static_cast<unsigned>(descriptor) % kBuckets];
     while (tally != nullptr && (tally->descriptor != descriptor || tally->call != call)) tally = tally->next;
     return tally;
   }
-  Tally& add(int descriptor, format::SocketCall call);
+  SocketTotals& add(int descriptor, format::SocketCall call);
 
   /// For poll, epoll_wait, ioctl and sleep on no single connection.
-  Tally& wait_tally(format::SocketCall call) { return waits_[static_cast<unsigned>(call) - kFirstWait]; }
+  SocketTotals& wait_tally(format::SocketCall call) {
+    return waits_[static_cast<unsigned>(call) - kFirstWait];
+  }
 
-  void begin(const Tally& tally, std::uint64_t began) {
+  void begin(const SocketTotals& tally, std::uint64_t began) {
     waiting_since_.set(began);
     waiting_in_.store(&tally, std::memory_order_release);
   }
 
-  void end(Tally& tally, std::uint64_t began, std::uint64_t ended, Outcome outcome) {
+  void end(SocketTotals& tally, std::uint64_t began, std::uint64_t ended, CallResult outcome) {
     // A thread that moved to another CPU can read a counter that is a few ticks behind.
     const std::uint64_t took = ended > began ? ended - began : 0;
     tally.version.add(1);
@@ -105,10 +107,10 @@ class Ledger {
 
   /// Adds to `uses` what is new. A call that began before `blocked_before` and has not returned is reported
   /// as far as it has got.
-  void report(std::uint64_t blocked_before, std::vector<format::SocketUse>& uses);
-  void report(Tally& tally, std::uint64_t blocked_before, std::vector<format::SocketUse>& uses);
+  void report(std::uint64_t blocked_before, std::vector<format::SocketUseRecord>& uses);
+  void report(SocketTotals& tally, std::uint64_t blocked_before, std::vector<format::SocketUseRecord>& uses);
 
-  /// Empty if the ledger is free, or its thread has used no connection.
+  /// Empty if the counters are free, or their thread has used no connection.
   [[nodiscard]] std::optional<ThreadTotals> totals() const;
 
  private:
@@ -120,10 +122,10 @@ class Ledger {
 
   std::atomic<Use> use_{Use::free};
   std::uint32_t thread_ = 0;
-  std::atomic<const Tally*> waiting_in_{nullptr};
+  std::atomic<const SocketTotals*> waiting_in_{nullptr};
   Published waiting_since_;
-  std::array<Tally*, kBuckets> buckets_{};
-  std::array<Tally, kLastWait - kFirstWait + 1> waits_{};
+  std::array<SocketTotals*, kBuckets> buckets_{};
+  std::array<SocketTotals, kLastWait - kFirstWait + 1> waits_{};
 };
 
 }  // namespace collsight::socket_probe

@@ -15,20 +15,21 @@ namespace {
 using collsight::format::SocketCall;
 using namespace collsight::socket_probe;
 
-Outcome found_nothing_ready(int ready) { return {.would_block = ready == 0}; }
+CallResult found_nothing_ready(int ready) { return {.would_block = ready == 0}; }
 
 template <class Make>
 auto timed(SocketCall call, Make make) {
-  return counted(wait_tally(call), make, [](auto /*result*/) { return Outcome{}; });
+  return counted(wait_tally(call), make, [](auto /*result*/) { return CallResult{}; });
 }
 
 /// A poll of one TCP socket counts for its connection. Always inlined, so that the return address is the
 /// job's.
 template <class Make>
 [[gnu::always_inline]] inline int polled(const pollfd* fds, nfds_t count, Make make) {
-  Tally* tally = wait_tally(SocketCall::poll);
+  SocketTotals* tally = wait_tally(SocketCall::poll);
   if (tally != nullptr && count == 1 && fds != nullptr) {
-    if (Tally* own = connection_tally(fds->fd, SocketCall::poll, __builtin_return_address(0))) tally = own;
+    if (SocketTotals* own = connection_tally(fds->fd, SocketCall::poll, __builtin_return_address(0)))
+      tally = own;
   }
   return counted(tally, make, found_nothing_ready);
 }

@@ -19,7 +19,7 @@ struct Asked {
   int nodes = 0;
 };
 
-struct Entry {
+struct TunerExports {
   /// Of the rules that a communicator made now would get, with a zero at its end.
   void (*digest)(std::array<char, 17>* text);
   /// From now on the process's communicators take `choice` if it is available, and no rule.

@@ -13,7 +13,7 @@ constexpr const char* kName = "collsight";
 /// NCCL has no more, and keeps the count in a signed byte: 256 would become a division by zero.
 constexpr int kMostChannels = 64;
 
-struct Context {
+struct TunerContext {
   std::shared_ptr<const rules::Index> index;
   int nodes = 0;
 };
@@ -41,7 +41,7 @@ void force(const CostTable& table, Choice choice, int* channels) {
   set_channels(choice, channels);
 }
 
-[[gnu::noinline]] void follow_steering(const Context& context, const CostTable& table, int* channels) {
+[[gnu::noinline]] void follow_steering(const TunerContext& context, const CostTable& table, int* channels) {
   Asked asked{.nodes = context.nodes};
   for (int pair = 0; pair < rules::kAlgorithms * rules::kProtocols; ++pair) {
     const Choice choice = Choice::of_pair(pair);
@@ -60,7 +60,7 @@ bool has_rules(const void* context, int collective) {
 Result decide(void* given, int collective, std::size_t bytes, int pipe_ops, float* costs, int algorithms,
               int protocols, int registered, int* channels) noexcept {
   if (!has_rules(given, collective) || costs == nullptr) return kSuccess;
-  const Context& context = *static_cast<const Context*>(given);
+  const TunerContext& context = *static_cast<const TunerContext*>(given);
   const CostTable table{costs, algorithms, protocols};
   if (steered.load(std::memory_order_relaxed)) [[unlikely]] {
     follow_steering(context, table, channels);
@@ -102,7 +102,7 @@ bool surely_exists(Choice choice, Collective collective, bool collnet, bool nvls
 Result decide_v2(void* given, int collective, std::size_t bytes, int collnet, int nvls, int pipe_ops,
                  int* algorithm, int* protocol, int* channels) noexcept {
   if (!has_rules(given, collective) || algorithm == nullptr || protocol == nullptr) return kSuccess;
-  const Context& context = *static_cast<const Context*>(given);
+  const TunerContext& context = *static_cast<const TunerContext*>(given);
   const rules::Question question{static_cast<Collective>(collective), bytes, pipe_ops};
   const rules::Answer* answer = context.index->find(question, [&](Choice choice) {
     return surely_exists(choice, question.collective, collnet != 0, nvls != 0, context.nodes);
@@ -119,7 +119,7 @@ Result old_init(std::size_t ranks, std::size_t nodes, Logger log, void** context
   *context = nullptr;
   try {
     const auto node_count = static_cast<int>(nodes);
-    *context = new Context{rules_for(node_count, static_cast<int>(ranks), log), node_count};
+    *context = new TunerContext{rules_for(node_count, static_cast<int>(ranks), log), node_count};
   } catch (...) {
     record::warn_once("memory",
                       "no memory for the tuner's rules; this rank may now choose unlike the others");
@@ -133,7 +133,7 @@ Result init(void** context, std::uint64_t /*id*/, std::size_t ranks, std::size_t
 }
 
 Result finalize(void* context) noexcept {
-  delete static_cast<Context*>(context);
+  delete static_cast<TunerContext*>(context);
   return kSuccess;
 }
 
@@ -155,7 +155,7 @@ constinit PluginV3 ncclTunerPlugin_v3{kName, old_init, decide_v3, finalize};
 constinit PluginV4 ncclTunerPlugin_v4{kName, old_init, decide, finalize};
 constinit PluginV5 ncclTunerPlugin_v5{kName, init, decide, finalize};
 constinit PluginV6 ncclTunerPlugin_v6{kName, init, decide, finalize, nullptr};
-constinit Entry collsight_tuner_v1{give_digest, steer, last_asked};
+constinit TunerExports collsight_tuner_v1{give_digest, steer, last_asked};
 }
 #pragma GCC visibility pop
 

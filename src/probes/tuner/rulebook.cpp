@@ -19,17 +19,17 @@ namespace {
 constexpr const char* kFileVariable = "NCCL_TUNER_CONFIG_FILE";
 constexpr std::size_t kMostLinesReported = 20;
 
-struct Source {
+struct RuleText {
   std::string path;
   std::string text;
   std::string problem;  ///< Why there is no text.
   bool missing = false;
 
-  bool operator==(const Source&) const = default;
+  bool operator==(const RuleText&) const = default;
 };
 
 struct Rulebook {
-  Source source;
+  RuleText source;
   rules::RuleFile file;
   std::string digest;
   bool reported = false;
@@ -38,9 +38,9 @@ struct Rulebook {
 
 constinit std::mutex rulebook_mutex;
 
-Source read_source() {
+RuleText read_source() {
   const char* chosen = std::getenv(kFileVariable);
-  Source source{.path = chosen != nullptr && *chosen != '\0' ? chosen : "nccl_tuner.conf"};
+  RuleText source{.path = chosen != nullptr && *chosen != '\0' ? chosen : "nccl_tuner.conf"};
   // Opening a named pipe must not stop the job.
   const int file = ::open(source.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   int error = file < 0 ? errno : 0;
@@ -62,7 +62,7 @@ Source read_source() {
 /// Never destroyed: NCCL's threads outlive `exit`.
 Rulebook& current_rulebook() {
   static Rulebook& book = *new Rulebook;
-  if (Source source = read_source(); source != book.source) {
+  if (RuleText source = read_source(); source != book.source) {
     rules::RuleFile file = rules::parse_rules(source.text);
     std::string digest = rules::digest(file.rules);
     book = {std::move(source), std::move(file), std::move(digest)};

@@ -34,7 +34,7 @@ constinit std::atomic<std::uint64_t> offered{0};
 constinit std::atomic<std::uint64_t> segment_blocks{1};
 constinit std::array<std::atomic<format::Block*>, supply::kMostSegments> first_blocks{};
 constinit std::atomic<std::uint64_t> drops{0};
-constinit Bell keeper_bell;
+constinit Bell maintainer_wakeup;
 
 std::span<Lane> used_lanes() { return std::span(lanes).first(lanes_used.load()); }
 
@@ -81,7 +81,7 @@ bool move_to_new_block(Lane& lane) {
     first = first_blocks[number / per_segment % supply::kMostSegments].load();
   } while (!next_block.compare_exchange_weak(number, number + 1));
 
-  // The keeper takes a block for finished once it has its magic and no lane points to it.
+  // The maintainer takes a block for finished once it has its magic and no lane points to it.
   format::Block* block = first + number % per_segment;
   lane.block.store(block);
   lane.used = 0;
@@ -89,7 +89,7 @@ bool move_to_new_block(Lane& lane) {
   block->header.thread = this_thread;
   block->header.ticks = ticks();
   std::atomic_ref(block->header.magic).store(format::kBlockMagic);
-  if (number % kBlocksPerRing == kBlocksPerRing - 1) keeper_bell.ring();
+  if (number % kBlocksPerRing == kBlocksPerRing - 1) maintainer_wakeup.ring();
   return true;
 }
 
@@ -126,7 +126,7 @@ std::uint32_t take_ids() noexcept {
 
 namespace supply {
 
-Bell& bell() noexcept { return keeper_bell; }
+Bell& bell() noexcept { return maintainer_wakeup; }
 
 void begin(std::uint64_t blocks_per_segment) noexcept {
   for (Lane& lane : used_lanes()) lane.capacity.store(0);

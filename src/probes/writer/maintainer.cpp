@@ -21,7 +21,7 @@ constexpr std::int64_t kLongestBlockNs = 3600 * kSecondNs;
 constexpr std::int64_t kEvictionGraceNs = 5 * kSecondNs;
 
 constexpr std::uint64_t kBlocksPerMiB = (1U << 20U) / format::kBlockBytes;
-/// Reserved blocks cost disk but no memory, and carry a burst while the keeper waits for a CPU.
+/// Reserved blocks cost disk but no memory, and carry a burst while the maintainer waits for a CPU.
 constexpr std::uint64_t kLeastReserve = 8 * kBlocksPerMiB;
 constexpr std::uint64_t kMostReserve = 256 * kBlocksPerMiB;
 constexpr std::uint64_t kReservedPeriods = 32;
@@ -30,7 +30,7 @@ constexpr std::uint64_t kMostFaulted = 3 * kBlocksPerMiB;
 
 }  // namespace
 
-Keeper::Keeper(Destination destination, std::string folder, std::shared_ptr<Facts> facts)
+Maintainer::Maintainer(Destination destination, std::string folder, std::shared_ptr<Facts> facts)
     : chain_(std::move(destination)),
       folder_(std::move(folder)),
       facts_(std::move(facts)),
@@ -39,7 +39,7 @@ Keeper::Keeper(Destination destination, std::string folder, std::shared_ptr<Fact
   reserve_ahead(began_ns_, 0);
 }
 
-void Keeper::measure_pace(std::int64_t now_ns, std::uint64_t taken) {
+void Maintainer::measure_pace(std::int64_t now_ns, std::uint64_t taken) {
   if (now_ns - window_start_ns_ >= kPeriodNs) {
     last_window_blocks_ = taken - std::exchange(window_first_, taken);
     window_start_ns_ = now_ns;
@@ -47,7 +47,7 @@ void Keeper::measure_pace(std::int64_t now_ns, std::uint64_t taken) {
   pace_ = std::max(last_window_blocks_, taken - window_first_);
 }
 
-void Keeper::reserve_ahead(std::int64_t now_ns, std::uint64_t taken) {
+void Maintainer::reserve_ahead(std::int64_t now_ns, std::uint64_t taken) {
   const std::uint64_t wanted =
       std::min(std::clamp(kReservedPeriods * pace_, kLeastReserve, kMostReserve), chain_.most_ahead());
   if (chain_.reserved() - taken > wanted * 3 / 4 || now_ns < next_reserve_ns_) return;
@@ -60,7 +60,7 @@ void Keeper::reserve_ahead(std::int64_t now_ns, std::uint64_t taken) {
   }
 }
 
-void Keeper::fault_ahead() {
+void Maintainer::fault_ahead() {
   const std::uint64_t taken = supply::taken();
   const std::uint64_t end =
       std::min(taken + std::clamp(2 * pace_, kLeastFaulted, kMostFaulted), chain_.reserved());
@@ -74,7 +74,7 @@ void Keeper::fault_ahead() {
   }
 }
 
-void Keeper::seal(std::uint64_t number, format::Block& block) {
+void Maintainer::seal(std::uint64_t number, format::Block& block) {
   const std::uint64_t used = std::atomic_ref(block.header.used).load(std::memory_order_acquire);
   if (used == format::sealed_words(block.header.seal) || used > format::kBlockWords) return;
   std::atomic_ref(block.header.seal)
@@ -82,7 +82,7 @@ void Keeper::seal(std::uint64_t number, format::Block& block) {
   chain_.block_changed(number);
 }
 
-void Keeper::seal_begun(std::int64_t now_ns, std::uint64_t taken) {
+void Maintainer::seal_begun(std::int64_t now_ns, std::uint64_t taken) {
   for (; seen_ < taken; ++seen_) begun_.push_back({seen_, now_ns});
   const auto is_marked = [this](const Begun& begun) {
     const std::span<format::Block> block = chain_.blocks(begun.number, 1);
@@ -118,7 +118,7 @@ void Keeper::seal_begun(std::int64_t now_ns, std::uint64_t taken) {
   begun_ = std::move(unfinished);
 }
 
-void Keeper::report(format::WriterState state) {
+void Maintainer::report(format::WriterState state) {
   const std::uint64_t now = ticks();
   const std::uint64_t dropped = supply::dropped();
   status_ = {now, dropped, dropped > status_.dropped ? now : status_.last_drop_ticks,
@@ -126,7 +126,7 @@ void Keeper::report(format::WriterState state) {
   chain_.set_status(status_, seen_);
 }
 
-std::chrono::nanoseconds Keeper::pass() {
+std::chrono::nanoseconds Maintainer::pass() {
   if (lost_) return std::chrono::hours{1};
   const std::int64_t now_ns = monotonic_ns();
   const std::uint64_t taken = supply::taken();
@@ -148,7 +148,7 @@ std::chrono::nanoseconds Keeper::pass() {
   facts_due_ |= std::exchange(facts_segment_, segment) != segment || supply::dropped() > status_.dropped;
   if (supply::taken() < chain_.reserved()) {
     if (std::exchange(facts_due_, false)) facts_->repeat_standing();
-    if (now_ns >= next_clock_ns_) append(format::Clock{read_clocks()});
+    if (now_ns >= next_clock_ns_) append(format::ClockRecord{read_clocks()});
   }
   if (now_ns >= next_clock_ns_) {
     next_clock_ns_ = now_ns + std::clamp(now_ns - began_ns_, kSecondNs / 100, kLongestClockGapNs);
@@ -158,9 +158,9 @@ std::chrono::nanoseconds Keeper::pass() {
   return std::chrono::nanoseconds{std::min(kPeriodNs, next_clock_ns_ - now_ns)};
 }
 
-void Keeper::finish(format::WriterState state) {
+void Maintainer::finish(format::WriterState state) {
   if (lost_) return;
-  if (supply::taken() < chain_.reserved()) append(format::Clock{read_clocks()});
+  if (supply::taken() < chain_.reserved()) append(format::ClockRecord{read_clocks()});
   supply::end();
   const std::uint64_t taken = supply::taken();
   seal_begun(monotonic_ns(), taken);

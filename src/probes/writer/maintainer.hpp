@@ -13,10 +13,10 @@
 
 namespace collsight::record {
 
-class Keeper {
+class Maintainer {
  public:
   /// Offers the first blocks. `folder` is the user's, for messages. Throws if there is no room for any.
-  Keeper(Destination destination, std::string folder, std::shared_ptr<Facts> facts);
+  Maintainer(Destination destination, std::string folder, std::shared_ptr<Facts> facts);
 
   /// Gives the time until the next pass is due.
   std::chrono::nanoseconds pass();

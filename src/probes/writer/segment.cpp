@@ -24,7 +24,8 @@ constexpr std::size_t kSmallestPage = 4096;
 /// MADV_POPULATE_WRITE, from Linux 5.14, which older headers lack.
 constexpr int kPopulateWrite = 23;
 
-/// The mappings of finished segments that an idle thread still points into. Only one keeper runs at a time.
+/// The mappings of finished segments that an idle thread still points into. Only one maintainer runs at a
+/// time.
 struct Leftovers {
   pid_t process = 0;
   std::vector<std::pair<std::span<std::byte>, std::span<format::Block>>> mappings;

@@ -1,5 +1,5 @@
-// Where lanes get their blocks: the side of lane.hpp that the keeper sees. Blocks are numbered from 0 in the
-// order in which they are handed out, straight through the segments.
+// Where lanes get their blocks: the side of lane.hpp that the maintainer sees. Blocks are numbered from 0 in
+// the order in which they are handed out, straight through the segments.
 #pragma once
 
 #include <cstdint>

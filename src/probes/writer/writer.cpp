@@ -68,14 +68,14 @@ class Chores {
 };
 
 /// Never destroyed: the job's threads may record while the process exits.
-struct Process {
+struct WriterGlobals {
   /// In a forked child: left alone, as threads that the child does not have may hold its locks.
-  const Process* parent = nullptr;
+  const WriterGlobals* parent = nullptr;
 
   std::timed_mutex opening;  ///< Held throughout `open` and `close`, and guards what follows.
   int opens = 0;
-  bool unusable = false;  ///< It is exiting, or an earlier keeper is stuck on its disk.
-  std::optional<Background> keeper;
+  bool unusable = false;  ///< It is exiting, or an earlier maintainer is stuck on its disk.
+  std::optional<Background> maintainer;
   std::optional<Background> mirror;
   std::atomic<format::WriterState> ending{format::WriterState::closed};
 
@@ -87,14 +87,14 @@ struct Process {
 
 void end_at_exit();
 
-Process*& process() {
-  static Process* current = [] {
+WriterGlobals*& process() {
+  static WriterGlobals* current = [] {
     ::pthread_atfork(nullptr, nullptr, [] {
       supply::forget_parent();
-      process() = new Process{.parent = process()};
+      process() = new WriterGlobals{.parent = process()};
     });
     std::atexit(end_at_exit);
-    return new Process;
+    return new WriterGlobals;
   }();
   return current;
 }
@@ -143,9 +143,9 @@ Destination choose_destination(const std::string& folder, std::string_view probe
   return to;
 }
 
-void begin_recording(Process& state, const Destination& to, const std::string& folder) {
+void begin_recording(WriterGlobals& state, const Destination& to, const std::string& folder) {
   const auto facts = std::make_shared<Facts>();
-  const auto keeper = std::make_shared<Keeper>(to, folder, facts);
+  const auto maintainer = std::make_shared<Maintainer>(to, folder, facts);
   try {
     if (to.mirror) {
       state.mirror.emplace("collsight copy", [mirror = to.mirror](bool last) {
@@ -153,13 +153,13 @@ void begin_recording(Process& state, const Destination& to, const std::string& f
         return kMirrorPeriod;
       });
     }
-    const auto keep = [keeper, &state](bool last) {
-      if (last) keeper->finish(state.ending);
-      return last ? nanoseconds{} : keeper->pass();
+    const auto keep = [maintainer, &state](bool last) {
+      if (last) maintainer->finish(state.ending);
+      return last ? nanoseconds{} : maintainer->pass();
     };
-    state.keeper.emplace("collsight keep", keep, &supply::bell());
+    state.maintainer.emplace("collsight keep", keep, &supply::bell());
   } catch (...) {
-    keeper->finish(format::WriterState::closed);
+    maintainer->finish(format::WriterState::closed);
     if (state.mirror) std::exchange(state.mirror, std::nullopt)->stop(kMirrorPatience);
     throw;
   }
@@ -168,13 +168,13 @@ void begin_recording(Process& state, const Destination& to, const std::string& f
   state.chores = std::make_shared<Chores>();
 }
 
-void end_recording(Process& state) {
+void end_recording(WriterGlobals& state) {
   std::unique_lock lock(state.contents);
   std::optional<Background> chore_runner = std::exchange(state.chore_runner, std::nullopt);
   state.chores = nullptr;
   lock.unlock();
   if (chore_runner) chore_runner->stop(kPatience);
-  state.unusable |= !std::exchange(state.keeper, std::nullopt)->stop(kPatience);
+  state.unusable |= !std::exchange(state.maintainer, std::nullopt)->stop(kPatience);
   if (state.mirror) std::exchange(state.mirror, std::nullopt)->stop(kMirrorPatience);
   state.opens = 0;
   lock.lock();
@@ -182,7 +182,7 @@ void end_recording(Process& state) {
 }
 
 void end_at_exit() {
-  Process& state = *process();
+  WriterGlobals& state = *process();
   const std::unique_lock lock(state.opening, std::chrono::system_clock::now() + kPatience);
   if (!lock) return;
   state.ending = format::WriterState::exited;
@@ -193,7 +193,7 @@ void end_at_exit() {
 }  // namespace
 
 bool open(std::string_view probe, const format::Fields& fields) noexcept try {
-  Process& state = *process();
+  WriterGlobals& state = *process();
   const std::scoped_lock lock(state.opening);
   if (state.unusable) return false;
   if (state.opens == 0) {
@@ -213,7 +213,7 @@ bool open(std::string_view probe, const format::Fields& fields) noexcept try {
 }
 
 void close() noexcept {
-  Process& state = *process();
+  WriterGlobals& state = *process();
   const std::scoped_lock lock(state.opening);
   if (state.opens > 0 && --state.opens == 0) end_recording(state);
 }
@@ -233,7 +233,7 @@ void retract_fact(std::uint32_t id) noexcept {
 }
 
 void repeat(milliseconds period, std::function<void()> chore) noexcept try {
-  Process& state = *process();
+  WriterGlobals& state = *process();
   const std::scoped_lock lock(state.contents);
   if (!state.chores) return;
   state.chores->add(period, std::move(chore));

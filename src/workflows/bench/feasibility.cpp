@@ -24,7 +24,7 @@ constexpr Bytes kBuffersUnderMpi = 4;
 constexpr Bytes kGpuReserve = Bytes{1} << 30U;
 constexpr int kFirstCapabilityWithFloat8 = 9;
 
-void require_groups(const bench::Stage& stage, int ranks) {
+void require_groups(const bench::SweepSpec& stage, int ranks) {
   std::set<int> taken;
   for (const std::vector<int>& group : stage.groups) {
     if (group.empty()) throw Error("a group has no ranks");
@@ -36,7 +36,7 @@ void require_groups(const bench::Stage& stage, int ranks) {
   }
 }
 
-void require_collective(Collective collective, const bench::Stage& stage, int ranks,
+void require_collective(Collective collective, const bench::SweepSpec& stage, int ranks,
                         const launch::Placement& placement) {
   if (collective == Collective::hypercube && !std::has_single_bit(static_cast<unsigned>(ranks)))
     throw Error("hypercube needs a power of two of ranks, not {}", ranks);
@@ -147,7 +147,7 @@ std::optional<std::string> obstacle_to(DataType type, const launch::Placement& p
 void require_possible(const Request& request) {
   const launch::Placement& placement = request.placement;
   require_worker(placement);
-  for (const bench::Stage& stage : request.plan.stages) {
+  for (const bench::SweepSpec& stage : request.plan.stages) {
     require_groups(stage, request.ranks());
     require_memory(buffer_size(stage), placement, "the largest size");
     for (const std::vector<int>& group : groups_of(stage, request.ranks())) {

@@ -13,8 +13,9 @@ Tally::Tally(const Benchmark& benchmark)
     : benchmark_(benchmark), steps_(steps_of(benchmark.stage(), benchmark.request.ranks())) {}
 
 Figures Tally::add(const Series& series) {
-  const bench::Stage& stage = benchmark_.stage();
-  const bench::Step& step = steps_[series_++ / std::max<std::size_t>(stage.groups.size(), 1) % steps_.size()];
+  const bench::SweepSpec& stage = benchmark_.stage();
+  const bench::SweepPoint& step =
+      steps_[series_++ / std::max<std::size_t>(stage.groups.size(), 1) % steps_.size()];
   const bool by_matrix = series.collective == Collective::all_to_all_v && !stage.traffic.matrix.empty();
   Figures figures{.count = by_matrix ? 0 : call_of(step, stage, series.ranks).count,
                   .median_us = median(series.times_us),

@@ -37,7 +37,7 @@ class Tally {
 
  private:
   const Benchmark& benchmark_;
-  std::vector<bench::Step> steps_;
+  std::vector<bench::SweepPoint> steps_;
   std::size_t series_ = 0;
   std::size_t imprecise_ = 0;
   std::size_t wrong_results_ = 0;

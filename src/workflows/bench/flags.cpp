@@ -123,17 +123,17 @@ void configure_nccl(const Flags& flags, Request& request) {
   unless_set("NCCL_CTA_POLICY", needed, *flags.cta_policy);
 }
 
-bench::Stage stage_from(const Flags& flags, const Request& request, const std::vector<int>& colours) {
-  bench::Stage stage{.collectives = flags.collectives,
-                     .sizes = sizes_from(flags),
-                     .types = {},
-                     .reductions = {},
-                     .roots = flags.root ? std::vector{*flags.root} : std::vector<int>{},
-                     .in_place = true,
-                     .cycles = flags.cycles,
-                     .as_nccl_tests = true,
-                     .groups = groups_by_colour(colours),
-                     .method = method_from(flags)};
+bench::SweepSpec stage_from(const Flags& flags, const Request& request, const std::vector<int>& colours) {
+  bench::SweepSpec stage{.collectives = flags.collectives,
+                         .sizes = sizes_from(flags),
+                         .types = {},
+                         .reductions = {},
+                         .roots = flags.root ? std::vector{*flags.root} : std::vector<int>{},
+                         .in_place = true,
+                         .cycles = flags.cycles,
+                         .as_nccl_tests = true,
+                         .groups = groups_by_colour(colours),
+                         .method = method_from(flags)};
   for (int code = 0; code <= static_cast<int>(DataType::float8_e5m2); ++code) {
     const auto type = static_cast<DataType>(code);
     if (flags.type ? type == flags.type : !obstacle_to(type, request.placement)) stage.types.push_back(type);

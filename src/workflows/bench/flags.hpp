@@ -52,7 +52,7 @@ struct Benchmark {
   std::optional<double> least_gbps;  ///< NCCL_TESTS_MIN_BW.
   std::vector<std::string> notes;    ///< What was put aside, and why.
 
-  [[nodiscard]] const bench::Stage& stage() const { return request.plan.stages.front(); }
+  [[nodiscard]] const bench::SweepSpec& stage() const { return request.plan.stages.front(); }
 };
 
 /// Looks at the machine, the launcher and nccl-tests' variables. Throws for what cannot run.

@@ -22,8 +22,9 @@ constexpr std::chrono::milliseconds kSeriesLookPeriod{25};
 
 bool times_kernels(const Request& request) {
   return request.placement.backend == launch::BackendKind::nccl &&
-         std::ranges::any_of(request.plan.stages,
-                             [](const bench::Stage& stage) { return stage.method.timing == Timing::kernel; });
+         std::ranges::any_of(request.plan.stages, [](const bench::SweepSpec& stage) {
+           return stage.method.timing == Timing::kernel;
+         });
 }
 
 std::string find_cupti(const launch::Placement& placement) {
@@ -40,7 +41,7 @@ std::string plan_as_file(const Request& request, const std::filesystem::path& fo
   bench::Plan plan = request.plan;
   plan.measurements = folder / kMeasurementsName;
   plan.progress = folder;
-  for (bench::Stage& stage : plan.stages) {
+  for (bench::SweepSpec& stage : plan.stages) {
     if (stage.method.timing == Timing::kernel && !times_kernels(request))
       stage.method.timing = Timing::events;
   }
@@ -83,7 +84,7 @@ void describe_run(const Request& request, Measurements& measurements) {
   });
   describe_placement(request.placement, request.plan, setup);
   std::set<std::string> hosts;
-  for (const Seat& seat : measurements.seats) hosts.insert(seat.host);
+  for (const RankLocation& location : measurements.locations) hosts.insert(location.host);
   setup["hosts"] = joined(std::vector(hosts.begin(), hosts.end()), ", ");
 }
 
@@ -125,7 +126,7 @@ void describe_placement(const launch::Placement& placement, const bench::Plan& p
   if (!faults.empty()) setup["inject"] = joined(faults, " ");
 }
 
-std::optional<Result> run(const Request& request, const Listener& listener) {
+std::optional<BenchResult> run(const Request& request, const Listener& listener) {
   const launch::Placement& placement = request.placement;
   require_possible(request);
   if (!placement.leads() && !placement.one_of_many) return std::nullopt;
@@ -153,7 +154,7 @@ std::optional<Result> run(const Request& request, const Listener& listener) {
 
   if (holds_recording(folder / "recording"))
     add_choices(collector.measurements, read_recording(folder / "recording"));
-  return Result{std::move(collector.measurements), failure, interrupted};
+  return BenchResult{std::move(collector.measurements), failure, interrupted};
 }
 
 }  // namespace collsight::measure

@@ -25,7 +25,7 @@ struct Request {
 
 /// Each may be empty. Only the process that leads hears anything.
 struct Listener {
-  /// Once the ranks have met: with the setup and the seats.
+  /// Once the ranks have met: with the setup and the ranks' locations.
   std::function<void(const Measurements&)> began;
   /// Each series as it ends, which is before its choices are known.
   std::function<void(const Series&)> measured;
@@ -35,7 +35,7 @@ struct Listener {
   std::function<void(std::string_view)> printed;
 };
 
-struct Result {
+struct BenchResult {
   /// As far as the run came, in the plan's order, and each step's groups in theirs. Under MPI, which has no
   /// kernels, a stage that asks for `Timing::kernel` gets `Timing::events`.
   Measurements measurements;
@@ -54,6 +54,6 @@ void describe_placement(const launch::Placement& placement, const bench::Plan& p
 /// Under a launcher every process calls it with the same request, and only the one that leads gets a result.
 /// Under mpirun or srun's PMIx a process can do so only once: put all that is to be measured into one plan's
 /// stages. Throws if the ranks cannot start, and in a process that does not lead if its rank fails.
-std::optional<Result> run(const Request& request, const Listener& listener = {});
+std::optional<BenchResult> run(const Request& request, const Listener& listener = {});
 
 }  // namespace collsight::measure

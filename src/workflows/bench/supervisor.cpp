@@ -47,8 +47,8 @@ bool Supervisor::look() {
   const auto is_in = [this](RankState state) {
     return std::ranges::any_of(ranks_, [state](const auto& rank) { return rank.second.state == state; });
   };
-  if (!job_.casualties().empty() || is_in(RankState::failed)) {
-    while (!job_.ended() && job_.casualties().empty() &&
+  if (!job_.failures().empty() || is_in(RankState::failed)) {
+    while (!job_.ended() && job_.failures().empty() &&
            std::chrono::steady_clock::now() - now < kLongestCollapse)
       std::this_thread::sleep_for(bench::kProgressPeriod / 4);
     read_progress();
@@ -95,16 +95,16 @@ void Supervisor::pass_on_logs() {
 std::string Supervisor::last_lines() const { return joined(last_lines_, ""); }
 
 std::string Supervisor::who_failed() {
-  const std::vector<launch::Casualty> casualties = job_.casualties();
+  const std::vector<launch::FailedProcess> failures = job_.failures();
   auto worst =
-      std::ranges::find_if(casualties, [](const launch::Casualty& one) { return one.exit.signal != 0; });
-  if (worst == casualties.end()) {
+      std::ranges::find_if(failures, [](const launch::FailedProcess& one) { return one.exit.signal != 0; });
+  if (worst == failures.end()) {
     const auto first = std::ranges::min_element(ranks_, {}, [](const auto& rank) {
       return std::pair(rank.second.state != RankState::failed, rank.second.unix_us);
     });
     if (first->second.state == RankState::failed)
       return fmt::format("rank {} failed: {}", first->first, first->second.text);
-    worst = casualties.begin();
+    worst = failures.begin();
   }
   std::vector<int> held = worst->ranks;
   if (request_.ranks_per_process > 1) {

@@ -13,7 +13,7 @@ namespace collsight::campaign {
 namespace {
 
 using launch::LauncherKind;
-using Words = std::vector<std::string>;
+using CommandWords = std::vector<std::string>;
 
 /// These are the values of msmodeling's own campaign.
 constexpr int kUsualRanksPerNode = 16;
@@ -63,15 +63,15 @@ std::vector<std::vector<Collective>> round_collectives(const TablePlan& plan) {
                                               {Collective::all_to_all}};
   for (std::vector<Collective>& round : rounds) {
     std::erase_if(round, [&](Collective each) {
-      return std::ranges::count(plan.batches, each, &Batch::collective) == 0;
+      return std::ranges::count(plan.batches, each, &RowBatch::collective) == 0;
     });
   }
   return rounds;
 }
 
 template <class Value>
-void add_list(Words& words, const char* option, const std::vector<Value>& values) {
-  Words texts;
+void add_list(CommandWords& words, const char* option, const std::vector<Value>& values) {
+  CommandWords texts;
   for (const Value& value : values) {
     if constexpr (std::is_enum_v<Value>) {
       texts.emplace_back(name(value));
@@ -82,9 +82,9 @@ void add_list(Words& words, const char* option, const std::vector<Value>& values
   if (!texts.empty()) words.insert(words.end(), {option, joined(texts, ",")});
 }
 
-Words bench_words(const Campaign& campaign, const std::vector<Collective>& collectives) {
+CommandWords bench_words(const Campaign& campaign, const std::vector<Collective>& collectives) {
   const TableWishes& tables = campaign.tables;
-  Words words{std::filesystem::read_symlink("/proc/self/exe"), "bench"};
+  CommandWords words{std::filesystem::read_symlink("/proc/self/exe"), "bench"};
   add_list(words, "--ops", collectives);
   words.insert(words.end(), {"--grid-shape", campaign.plan.grid.text()});
   add_list(words, "--num-devices", tables.devices);
@@ -97,7 +97,7 @@ Words bench_words(const Campaign& campaign, const std::vector<Collective>& colle
   return words;
 }
 
-Words torchrun_words(const Campaign& campaign, const CampaignWishes& wishes, int round) {
+CommandWords torchrun_words(const Campaign& campaign, const CampaignWishes& wishes, int round) {
   std::string address =
       wishes.master_address.empty() ? launch::variable("MASTER_ADDR") : wishes.master_address;
   if (address.empty() && campaign.nodes > 1) {
@@ -115,7 +115,7 @@ Words torchrun_words(const Campaign& campaign, const CampaignWishes& wishes, int
           "--no-python"};
 }
 
-Words launcher_words(const Campaign& campaign, const CampaignWishes& wishes, int round) {
+CommandWords launcher_words(const Campaign& campaign, const CampaignWishes& wishes, int round) {
   if (!campaign.launcher) return {};
   if (campaign.launcher == LauncherKind::torchrun) return torchrun_words(campaign, wishes, round);
   if (campaign.launcher == LauncherKind::srun) {
@@ -123,13 +123,13 @@ Words launcher_words(const Campaign& campaign, const CampaignWishes& wishes, int
             fmt::format("--ntasks={}", campaign.plan.world),
             fmt::format("--ntasks-per-node={}", campaign.per_node), "--distribution=block"};
   }
-  Words words{"mpirun",
-              "-n",
-              std::to_string(campaign.plan.world),
-              "--map-by",
-              fmt::format("ppr:{}:node", campaign.per_node),
-              "--bind-to",
-              "none"};
+  CommandWords words{"mpirun",
+                     "-n",
+                     std::to_string(campaign.plan.world),
+                     "--map-by",
+                     fmt::format("ppr:{}:node", campaign.per_node),
+                     "--bind-to",
+                     "none"};
   // Alone among the launchers, it does not take the environment to other hosts.
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view variable = split(*entry, '=').front();
@@ -141,15 +141,15 @@ Words launcher_words(const Campaign& campaign, const CampaignWishes& wishes, int
   return words;
 }
 
-TablePlan plan_of_round(const Campaign& campaign, const Round& round) {
+TablePlan plan_of_round(const Campaign& campaign, const CampaignRound& round) {
   TablePlan plan = campaign.plan;
-  std::erase_if(plan.batches, [&](const Batch& batch) {
+  std::erase_if(plan.batches, [&](const RowBatch& batch) {
     return std::ranges::count(round.collectives, batch.collective) == 0;
   });
   return plan;
 }
 
-std::size_t count_known_rows(const Campaign& campaign, const Round& round) {
+std::size_t count_known_rows(const Campaign& campaign, const CampaignRound& round) {
   TablePlan plan = plan_of_round(campaign, round);
   return find_known_rows(plan, campaign.tables, false);
 }
@@ -206,8 +206,8 @@ Campaign plan_campaign(const CampaignWishes& wishes, TableWishes tables,
   for (const std::vector<Collective>& collectives : round_collectives(campaign.plan)) {
     ++number;
     if (collectives.empty()) continue;
-    Round round{collectives, launcher_words(campaign, wishes, number)};
-    for (const Words& words :
+    CampaignRound round{collectives, launcher_words(campaign, wishes, number)};
+    for (const CommandWords& words :
          {wishes.launcher_arguments, bench_words(campaign, collectives), wishes.passed_on}) {
       round.command.insert(round.command.end(), words.begin(), words.end());
     }
@@ -220,14 +220,15 @@ Campaign plan_campaign(const CampaignWishes& wishes, TableWishes tables,
   return campaign;
 }
 
-RoundResult run_round(const Campaign& campaign, const Round& round) {
+RoundResult run_round(const Campaign& campaign, const CampaignRound& round) {
   // Where every node runs the campaign, one that skipped a round would leave the others waiting.
   if (round.known_rows == round.rows && !campaign.node_rank) return {};
   const std::optional<std::filesystem::path> program = launch::find_program(round.command.front());
   if (!program)
     throw Error("{} is not on PATH; install it, or choose another --launcher", round.command.front());
   write_file(round.log, "");
-  launch::Child child({*program, Words(round.command.begin() + 1, round.command.end()), {}, round.log});
+  launch::Child child(
+      {*program, CommandWords(round.command.begin() + 1, round.command.end()), {}, round.log});
   std::optional<launch::Exit> exit;
   while (!exit && launch::interruption() == 0) exit = child.wait(std::chrono::minutes{1});
   if (!exit) exit = child.terminate(kLongestLauncherExit);

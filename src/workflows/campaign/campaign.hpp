@@ -22,7 +22,7 @@ struct CampaignWishes {
   std::vector<std::string> passed_on;  ///< Options for each round's `collsight bench`.
 };
 
-struct Round {
+struct CampaignRound {
   std::vector<Collective> collectives;
   std::vector<std::string> command;
   std::size_t rows = 0;
@@ -37,7 +37,7 @@ struct Campaign {
   std::optional<int> node_rank;  ///< Under torchrun, where every node runs the campaign.
   TableWishes tables;            ///< With the campaign's defaults.
   TablePlan plan;
-  std::vector<Round> rounds;
+  std::vector<CampaignRound> rounds;
 };
 
 /// `count_gpus` is for the ranks on a node, if nothing else says. Refuses a plan that is empty or cannot run.
@@ -52,6 +52,6 @@ struct RoundResult {
 };
 
 /// On an interruption it asks the launcher to end its ranks, and returns.
-RoundResult run_round(const Campaign& campaign, const Round& round);
+RoundResult run_round(const Campaign& campaign, const CampaignRound& round);
 
 }  // namespace collsight::campaign

@@ -27,8 +27,8 @@ std::vector<Value> chosen(const std::vector<Value>& given, std::vector<Value> us
 }
 
 /// Batches with only their members and tier.
-std::vector<Batch> plan_groups(const TableWishes& wishes, const Grid& grid, int world) {
-  std::vector<Batch> groups;
+std::vector<RowBatch> plan_groups(const TableWishes& wishes, const Grid& grid, int world) {
+  std::vector<RowBatch> groups;
   for (const int count : chosen(wishes.devices, {world})) {
     if (count < 2)
       throw Error("a group needs at least 2 ranks, not {}; see --num-devices and --ranks", count);
@@ -56,7 +56,7 @@ std::vector<Batch> plan_groups(const TableWishes& wishes, const Grid& grid, int 
 
 std::size_t TablePlan::rows() const {
   return std::accumulate(batches.begin(), batches.end(), std::size_t{0},
-                         [](std::size_t sum, const Batch& batch) { return sum + batch.messages.size(); });
+                         [](std::size_t sum, const RowBatch& batch) { return sum + batch.messages.size(); });
 }
 
 std::vector<Bytes> doubling_messages(Bytes smallest) {
@@ -77,12 +77,12 @@ TablePlan plan_tables(const TableWishes& wishes, int world, int per_host) {
   }
   const std::vector found{(world + per_host - 1) / per_host, per_host};
   TablePlan plan{Grid(wishes.shape.empty() ? found : wishes.shape), world};
-  const std::vector<Batch> groups = plan_groups(wishes, plan.grid, world);
+  const std::vector<RowBatch> groups = plan_groups(wishes, plan.grid, world);
 
   std::size_t too_small = 0;
   std::size_t too_large = 0;
   for (const Collective collective : collectives) {
-    for (Batch batch : groups) {
+    for (RowBatch batch : groups) {
       batch.collective = collective;
       for (const DataType type : chosen(wishes.types, {DataType::bfloat16})) {
         batch.type = type;
@@ -116,7 +116,7 @@ TablePlan plan_tables(const TableWishes& wishes, int world, int per_host) {
 std::size_t find_known_rows(TablePlan& plan, const TableWishes& wishes, bool leave_out) {
   std::map<Collective, std::vector<CostRow>> tables;
   std::size_t known = 0;
-  for (Batch& batch : plan.batches) {
+  for (RowBatch& batch : plan.batches) {
     const auto [table, is_new] = tables.try_emplace(batch.collective);
     if (is_new) table->second = rows_so_far(wishes.table_of(batch.collective));
     std::vector<Bytes> missing = batch.messages;
@@ -125,7 +125,7 @@ std::size_t find_known_rows(TablePlan& plan, const TableWishes& wishes, bool lea
     });
     if (leave_out) batch.messages = missing;
   }
-  std::erase_if(plan.batches, [](const Batch& batch) { return batch.messages.empty(); });
+  std::erase_if(plan.batches, [](const RowBatch& batch) { return batch.messages.empty(); });
   return known;
 }
 

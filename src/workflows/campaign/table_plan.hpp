@@ -30,7 +30,7 @@ struct TableWishes {
 };
 
 /// The rows of one collective and type on one group.
-struct Batch {
+struct RowBatch {
   Collective collective{};
   DataType type{};
   std::vector<int> members;
@@ -46,7 +46,7 @@ struct Batch {
 struct TablePlan {
   Grid grid;
   int world = 0;
-  std::vector<Batch> batches;
+  std::vector<RowBatch> batches;
   std::vector<std::string> notes;
 
   [[nodiscard]] std::size_t rows() const;

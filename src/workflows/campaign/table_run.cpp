@@ -21,11 +21,11 @@ constexpr std::size_t kFewestForAnError = 6;
 
 /// What one series of the ranks is for: a row, or with no message its batch's overhead.
 struct Slot {
-  const Batch* batch = nullptr;
+  const RowBatch* batch = nullptr;
   std::optional<Bytes> message;
 };
 
-FilledRow filled_row(const Batch& batch, Bytes message, const std::vector<double>& times_us,
+FilledRow filled_row(const RowBatch& batch, Bytes message, const std::vector<double>& times_us,
                      const Overheads& overheads) {
   const auto overhead = overheads.find({batch.collective, batch.ranks()});
   const double overhead_us = overhead == overheads.end() ? 0 : overhead->second;
@@ -45,13 +45,13 @@ std::vector<Slot> add_stages(const TableJob& job, const TablePlan& plan, measure
   method.dispatch = false;
   request.plan.stages.clear();
   std::vector<Slot> slots;
-  for (const Batch& batch : plan.batches) {
-    bench::Stage stage{
+  for (const RowBatch& batch : plan.batches) {
+    bench::SweepSpec stage{
         .collectives = {batch.collective}, .types = {batch.type}, .tier = batch.tier, .method = method};
     if (batch.ranks() < plan.world) stage.groups = {batch.members};
     if (job.measures_overhead) {
       // It is the same at every size, and least hidden by noise at the smallest.
-      bench::Stage& smallest = request.plan.stages.emplace_back(stage);
+      bench::SweepSpec& smallest = request.plan.stages.emplace_back(stage);
       smallest.sizes = {total_size(batch.collective, 1, batch.type, batch.ranks()).value_or(0)};
       smallest.method.dispatch = true;
       smallest.method.fewest_samples = smallest.method.most_samples = kOverheadSamples;
@@ -71,7 +71,7 @@ std::vector<Slot> add_stages(const TableJob& job, const TablePlan& plan, measure
 std::string leave_out_known(std::vector<Slot>& slots, const TablePlan& rest) {
   std::string letters;
   for (const Slot& slot : std::exchange(slots, {})) {
-    const bool wanted = std::ranges::any_of(rest.batches, [&slot](const Batch& batch) {
+    const bool wanted = std::ranges::any_of(rest.batches, [&slot](const RowBatch& batch) {
       return batch.collective == slot.batch->collective && batch.row(0).same_case(slot.batch->row(0)) &&
              (!slot.message || std::ranges::binary_search(batch.messages, *slot.message));
     });
@@ -110,7 +110,7 @@ TablePlan plan_profiled(const TableWishes& wishes) {
   if (wishes.shape.empty()) planned.tiers.clear();
   const int world = wishes.shape.empty() ? std::max(wishes.devices.front(), 1) : Grid(wishes.shape).ranks();
   TablePlan plan = plan_tables(planned, world, world);
-  for (Batch& batch : plan.batches) batch.tier = wishes.tiers.empty() ? batch.tier : wishes.tiers.front();
+  for (RowBatch& batch : plan.batches) batch.tier = wishes.tiers.empty() ? batch.tier : wishes.tiers.front();
   return plan;
 }
 
@@ -133,7 +133,7 @@ std::optional<Filled> measure_tables(const TableJob& job, const TablePlan& plan,
   if (agrees) base.variables.emplace("COLLSIGHT_CONNECTS", "2");
   base.choices = base.choices && !agrees;
   measure::require_possible(base);
-  for (const Batch& batch : rest.batches) {
+  for (const RowBatch& batch : rest.batches) {
     // Better to learn now than after the first series that a table cannot be written.
     if (placement.leads() && job.wishes.writes()) add_cost_rows(job.wishes.table_of(batch.collective), {});
   }
@@ -154,7 +154,7 @@ std::optional<Filled> measure_tables(const TableJob& job, const TablePlan& plan,
     }
   };
   const auto printed = [](std::string_view line) { std::fputs((std::string(line) + '\n').c_str(), stderr); };
-  std::optional<measure::Result> result = measure::run(base, {.measured = measured, .printed = printed});
+  std::optional<measure::BenchResult> result = measure::run(base, {.measured = measured, .printed = printed});
   if (!result) return std::nullopt;
   if (!result->failure.empty()) filled.failures.push_back(result->failure);
   if (next < slots.size() && job.wishes.writes()) {
@@ -172,7 +172,7 @@ Filled import_profiles(const TableJob& job, const std::filesystem::path& profile
   const TablePlan plan = plan_profiled(wishes);
   Filled filled{.notes = plan.notes};
   std::vector<FilledRow> rows;
-  for (const Batch& batch : look_at_tables(job, plan, filled).batches) {
+  for (const RowBatch& batch : look_at_tables(job, plan, filled).batches) {
     const ProfiledTimes profiled =
         read_kernel_details(profiles, batch.collective, wishes.messages, samples_each);
     const bool absent = std::ranges::all_of(profiled.times_us, &std::vector<double>::empty);

@@ -45,15 +45,16 @@ std::string end_of_log(const std::filesystem::path& log) {
 }
 
 /// A run that never began says nothing about the machine's health: it is an error, not a finding.
-void require_start(const Watched& watched, const std::optional<Finding>& failure, const launch::Job& job) {
+void require_start(const Supervision& watched, const std::optional<Finding>& failure,
+                   const launch::Job& job) {
   const bool began = std::ranges::any_of(
-      watched.ranks, [](const Sighting& rank) { return rank.progress && rank.progress->calls > 0; });
+      watched.ranks, [](const RankStatus& rank) { return rank.progress && rank.progress->calls > 0; });
   if (began || !failure) return;
   const std::filesystem::path log = job.log_of(failure->rank.value_or(0));
   throw Error("the ranks could not start. {}\n{}{}", failure->summary, failure->advice, end_of_log(log));
 }
 
-void add_setup(CheckResult& run, const Watched& watched, format::Level level) {
+void add_setup(CheckResult& run, const Supervision& watched, format::Level level) {
   std::map<std::string, std::string>& setup = run.measurements.setup;
   const launch::Placement& placement = run.placement;
   measure::describe_placement(placement, run.plan, setup);
@@ -61,7 +62,7 @@ void add_setup(CheckResult& run, const Watched& watched, format::Level level) {
   setup["level"] = name(level);
 
   std::set<std::string> hosts;
-  for (const Sighting& rank : watched.ranks) {
+  for (const RankStatus& rank : watched.ranks) {
     if (rank.progress && !rank.progress->host.empty()) hosts.insert(rank.progress->host);
   }
   if (!hosts.empty()) setup["hosts"] = joined(std::vector(hosts.begin(), hosts.end()), ", ");
@@ -90,7 +91,7 @@ std::optional<CheckResult> run_check(const CheckOptions& options, const CheckLis
     return std::nullopt;
   }
   listener.starting(placement);
-  const Watched watched = watch.until_over(job, [&](const bench::Progress& progress) {
+  const Supervision watched = watch.until_over(job, [&](const bench::Progress& progress) {
     if (progress.state <= bench::RankState::running)
       listener.progress(progress.series, run.planned_series, progress.text);
   });

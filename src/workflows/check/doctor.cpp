@@ -10,19 +10,19 @@ namespace {
 
 constexpr std::chrono::seconds kLongestVersionAnswer{10};
 
-Part library_part(std::string name, const launch::Library& library, std::string enables) {
+Component library_part(std::string name, const launch::Library& library, std::string enables) {
   return {std::move(name), library.usable(), library.path,
           library.version, library.problem,  std::move(enables)};
 }
 
 /// NCCL gained its profiler interface in 2.23, and kernel channels in it in 2.26.
-Part profiler_part(const launch::Library& nccl) {
+Component profiler_part(const launch::Library& nccl) {
   const std::vector<std::string_view> numbers = split(nccl.version, '.');
   const auto number = [&numbers](std::size_t at) {
     return at < numbers.size() ? to_number<int>(numbers[at]).value_or(0) : 0;
   };
   const std::pair release(number(0), number(1));
-  Part part{
+  Component part{
       .name = "NCCL profiler interface", .found = release >= std::pair(2, 26), .enables = "recording NCCL"};
   if (part.found || !nccl.usable()) return part;
   part.problem = fmt::format("NCCL {} has none; it needs 2.23, and 2.26 for times", nccl.version);
@@ -33,8 +33,8 @@ Part profiler_part(const launch::Library& nccl) {
   return part;
 }
 
-Part launcher_part(const std::string& name, bool ask_version, std::string enables) {
-  Part part{.name = name, .enables = std::move(enables)};
+Component launcher_part(const std::string& name, bool ask_version, std::string enables) {
+  Component part{.name = name, .enables = std::move(enables)};
   const std::optional<std::filesystem::path> program = launch::find_program(name);
   if (!program) {
     part.problem = "not on PATH";
@@ -50,12 +50,12 @@ Part launcher_part(const std::string& name, bool ask_version, std::string enable
   return part;
 }
 
-Part own_part(std::string name, const char* file, std::string enables) {
+Component own_part(std::string name, const char* file, std::string enables) {
   const bool found = launch::installed(file).has_value();
   return {std::move(name), found, installed_path(file), "", found ? "" : "not built", std::move(enables)};
 }
 
-Part scheduler_part() {
+Component scheduler_part() {
   const char* file = "/proc/self/schedstat";
   std::error_code ignored;
   const bool found = std::filesystem::exists(file, ignored);

@@ -9,7 +9,7 @@
 
 namespace collsight::check {
 
-struct Part {
+struct Component {
   std::string name;
   bool found = false;
   std::string path;  ///< Empty if unknown, as are `version` and `problem`.
@@ -20,7 +20,7 @@ struct Part {
 
 struct Inventory {
   launch::Machine machine;
-  std::vector<Part> parts;
+  std::vector<Component> parts;
   std::optional<launch::Placement> placement;  ///< What `check` would run, or else
   std::string obstacle;                        ///< why it would not.
 };

@@ -16,7 +16,7 @@ using bench::RankState;
 /// A live rank writes a line in each period, so it never misses two in a row unless the machine is stuck.
 constexpr Nanos kSilence = scaled(bench::kProgressPeriod, 2.5);
 
-std::vector<int> ranks_where(const Watched& watched, const std::function<bool(const Sighting&)>& test) {
+std::vector<int> ranks_where(const Supervision& watched, const std::function<bool(const RankStatus&)>& test) {
   std::vector<int> ranks;
   for (std::size_t rank = 0; rank < watched.ranks.size(); ++rank) {
     if (test(watched.ranks[rank])) ranks.push_back(static_cast<int>(rank));
@@ -24,24 +24,24 @@ std::vector<int> ranks_where(const Watched& watched, const std::function<bool(co
   return ranks;
 }
 
-std::vector<int> ranks_in(const Watched& watched, RankState state) {
+std::vector<int> ranks_in(const Supervision& watched, RankState state) {
   return ranks_where(
-      watched, [state](const Sighting& rank) { return rank.progress && rank.progress->state == state; });
+      watched, [state](const RankStatus& rank) { return rank.progress && rank.progress->state == state; });
 }
 
-std::vector<int> unseen_ranks(const Watched& watched) {
-  return ranks_where(watched, [](const Sighting& rank) { return !rank.progress; });
+std::vector<int> unseen_ranks(const Supervision& watched) {
+  return ranks_where(watched, [](const RankStatus& rank) { return !rank.progress; });
 }
 
 /// No call is made until all have met, so after one an unseen rank is writing to another host's disk.
-bool some_are_out_of_sight(const Watched& watched) {
-  return !unseen_ranks(watched).empty() && std::ranges::any_of(watched.ranks, [](const Sighting& rank) {
+bool some_are_out_of_sight(const Supervision& watched) {
+  return !unseen_ranks(watched).empty() && std::ranges::any_of(watched.ranks, [](const RankStatus& rank) {
     return rank.progress && rank.progress->calls > 0;
   });
 }
 
 /// For an ending that may have begun on a rank that cannot be seen from here.
-Finding blame_nobody(Cause cause, std::string summary, const Watched& watched) {
+Finding blame_nobody(Cause cause, std::string summary, const Supervision& watched) {
   return {.cause = cause,
           .summary = std::move(summary),
           .evidence = {fmt::format("The cause may lie with those that write to other hosts' disks: ranks {}.",
@@ -51,16 +51,16 @@ Finding blame_nobody(Cause cause, std::string summary, const Watched& watched) {
               "all hosts share. "};
 }
 
-bool still_active(const Sighting& rank) {
+bool still_active(const RankStatus& rank) {
   return rank.progress && rank.progress->state <= RankState::running;
 }
 
-const Progress& progress_of(const Watched& watched, int rank) {
+const Progress& progress_of(const Supervision& watched, int rank) {
   return watched.ranks.at(static_cast<std::size_t>(rank)).progress.value();
 }
 
 /// Begins the summary with "Rank 2 (host)" or "Ranks 0-3". Only a single rank is a culprit.
-Finding finding_about(Cause cause, const std::vector<int>& ranks, const Watched& watched) {
+Finding finding_about(Cause cause, const std::vector<int>& ranks, const Supervision& watched) {
   if (ranks.size() != 1) return {.cause = cause, .summary = "Ranks " + show_ranges(ranks)};
   const std::optional<Progress>& progress = watched.ranks.at(static_cast<std::size_t>(ranks[0])).progress;
   Finding finding{.cause = cause, .rank = ranks[0], .host = progress ? progress->host : ""};
@@ -69,7 +69,7 @@ Finding finding_about(Cause cause, const std::vector<int>& ranks, const Watched&
 }
 
 /// Adds what the ranks were doing, as far as any still says.
-void add_activity(Finding& finding, const Watched& watched) {
+void add_activity(Finding& finding, const Supervision& watched) {
   const std::vector<int> active = ranks_where(watched, still_active);
   if (active.empty()) return;
   const Progress& progress = progress_of(watched, active.front());
@@ -78,7 +78,7 @@ void add_activity(Finding& finding, const Watched& watched) {
                                  : fmt::format("The run had reached {}.", progress.text));
 }
 
-std::optional<Finding> find_dead_rank(const Watched& watched) {
+std::optional<Finding> find_dead_rank(const Supervision& watched) {
   if (const std::vector<int> died = ranks_in(watched, RankState::died); !died.empty()) {
     Finding finding = finding_about(Cause::dead_rank, died, watched);
     const std::string& how = progress_of(watched, died.front()).text;
@@ -103,15 +103,15 @@ std::optional<Finding> find_dead_rank(const Watched& watched) {
   return std::nullopt;
 }
 
-std::vector<int> silent_ranks(const Watched& watched, Nanos silence) {
-  return ranks_where(watched,
-                     [silence](const Sighting& rank) { return still_active(rank) && rank.silent > silence; });
+std::vector<int> silent_ranks(const Supervision& watched, Nanos silence) {
+  return ranks_where(
+      watched, [silence](const RankStatus& rank) { return still_active(rank) && rank.silent > silence; });
 }
 
 /// A rank that went without a word, as when it is killed together with the collsight that started it.
-std::optional<Finding> find_vanished_rank(const Watched& watched) {
+std::optional<Finding> find_vanished_rank(const Supervision& watched) {
   const std::vector<int> silent = silent_ranks(watched, kSilence);
-  if (silent.empty() || (watched.outcome == Outcome::interrupted && silent.size() == watched.ranks.size())) {
+  if (silent.empty() || (watched.outcome == Ending::interrupted && silent.size() == watched.ranks.size())) {
     return std::nullopt;
   }
   Finding finding = finding_about(Cause::dead_rank, silent, watched);
@@ -120,7 +120,7 @@ std::optional<Finding> find_vanished_rank(const Watched& watched) {
 }
 
 /// Those that have made the fewest calls, unless all have made as many.
-std::vector<int> ranks_behind(const Watched& watched) {
+std::vector<int> ranks_behind(const Supervision& watched) {
   const std::vector<int> active = ranks_where(watched, still_active);
   if (active.empty()) return {};
   const auto calls = [&](int rank) { return progress_of(watched, rank).calls; };
@@ -131,7 +131,7 @@ std::vector<int> ranks_behind(const Watched& watched) {
   return none_ahead ? std::vector<int>{} : behind;
 }
 
-Finding find_hung_rank(const Watched& watched) {
+Finding find_hung_rank(const Supervision& watched) {
   const std::string still = show_time(watched.still);
   const std::vector<int> unseen = unseen_ranks(watched);
   const bool connecting = ranks_in(watched, RankState::running).empty();
@@ -163,11 +163,11 @@ Finding find_hung_rank(const Watched& watched) {
 
 }  // namespace
 
-std::optional<Finding> find_failed_rank(const Watched& watched,
+std::optional<Finding> find_failed_rank(const Supervision& watched,
                                         const std::function<std::string(int)>& log_of) {
-  if (watched.outcome == Outcome::finished) return std::nullopt;
+  if (watched.outcome == Ending::finished) return std::nullopt;
   std::optional<Finding> finding = find_dead_rank(watched);
-  if (watched.outcome == Outcome::stalled) finding = find_hung_rank(watched);
+  if (watched.outcome == Ending::stalled) finding = find_hung_rank(watched);
   if (!finding) finding = find_vanished_rank(watched);
   if (!finding && watched.unattributed) {
     finding = {

@@ -12,7 +12,7 @@
 namespace collsight::check {
 
 /// Empty if the run finished, or was interrupted with all its ranks alive. `log_of` gives a rank's log.
-std::optional<Finding> find_failed_rank(const Watched& watched,
+std::optional<Finding> find_failed_rank(const Supervision& watched,
                                         const std::function<std::string(int)>& log_of);
 
 }  // namespace collsight::check

@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::size_t kSlowerCurvesShown = 4;
 
-void judge_bandwidths(const Thresholds& thresholds, const bench::Stage& sweep,
+void judge_bandwidths(const Thresholds& thresholds, const bench::SweepSpec& sweep,
                       const Measurements& measurements, Diagnosis& diagnosis) {
   const std::vector<Highlight> peaks = highlights_of(measurements);
   std::vector<std::string> misses;
@@ -50,17 +50,17 @@ std::string differences_text(const compare::Comparison& comparison) {
 
 void judge_baseline(const Measurements& baseline, double tolerance, const Measurements& measurements,
                     Diagnosis& diagnosis) {
-  const compare::Run before{baseline};
-  const compare::Run after{measurements};
+  const compare::ComparedRun before{baseline};
+  const compare::ComparedRun after{measurements};
   const compare::Comparison comparison = compare::compare({&before, 1}, {&after, 1});
   Finding finding{.cause = Cause::too_slow};
   std::size_t sizes = 0;
-  for (const compare::Curve& curve : comparison.curves) {
+  for (const compare::ComparedCurve& curve : comparison.curves) {
     sizes += curve.changes.size();
     const compare::Comparison alone{.curves = {curve}};
     if (alone.regressions(tolerance) == 0 || finding.evidence.size() == kSlowerCurvesShown) continue;
     const auto worst = std::ranges::max(curve.changes, {}, [](const compare::Change& change) {
-      return change.outcome == compare::Outcome::same ? 0 : change.ratio();
+      return change.outcome == compare::Direction::same ? 0 : change.ratio();
     });
     finding.evidence.push_back(fmt::format("{}: {}; most at {}, from {} to {}.", name(curve.collective),
                                            counted(alone.regressions(tolerance), "size"),
@@ -102,14 +102,14 @@ void parse_least_bandwidths(std::string_view text, Thresholds& thresholds) {
   }
 }
 
-void require_testable(const Thresholds& thresholds, const bench::Stage& sweep, int ranks) {
+void require_testable(const Thresholds& thresholds, const bench::SweepSpec& sweep, int ranks) {
   for (const auto& [collective, gbps] : thresholds.least_bus_gbps) {
     if (collective != Collective::unknown && std::ranges::count(sweep.collectives, collective) == 0) {
       throw Error("--min-busbw names {}, which --collectives leaves out", name(collective));
     }
   }
   if (!thresholds.baseline) return;
-  for (const bench::Step& step : steps_of(sweep, ranks)) {
+  for (const bench::SweepPoint& step : steps_of(sweep, ranks)) {
     const Bytes size = size_of(call_of(step, sweep, ranks), ranks);
     for (const Series& series : thresholds.baseline->series) {
       if (series.collective == step.call.collective && series.size == size) return;
@@ -121,8 +121,8 @@ void require_testable(const Thresholds& thresholds, const bench::Stage& sweep, i
       show_bytes(sweep.sizes.front()), show_bytes(sweep.sizes.back()));
 }
 
-void judge_speed(const Thresholds& thresholds, const bench::Stage& sweep, const Measurements& measurements,
-                 Diagnosis& diagnosis) {
+void judge_speed(const Thresholds& thresholds, const bench::SweepSpec& sweep,
+                 const Measurements& measurements, Diagnosis& diagnosis) {
   if (!thresholds.least_bus_gbps.empty()) judge_bandwidths(thresholds, sweep, measurements, diagnosis);
   if (thresholds.baseline)
     judge_baseline(*thresholds.baseline, thresholds.tolerance, measurements, diagnosis);

@@ -23,11 +23,11 @@ struct Thresholds {
 void parse_least_bandwidths(std::string_view text, Thresholds& thresholds);
 
 /// Refuses a threshold that the sweep could not test.
-void require_testable(const Thresholds& thresholds, const bench::Stage& sweep, int ranks);
+void require_testable(const Thresholds& thresholds, const bench::SweepSpec& sweep, int ranks);
 
 /// Adds a finding for each threshold that was missed, and a note for each that was met. A
 /// threshold with no measurement counts as missed.
-void judge_speed(const Thresholds& thresholds, const bench::Stage& sweep, const Measurements& measurements,
-                 Diagnosis& diagnosis);
+void judge_speed(const Thresholds& thresholds, const bench::SweepSpec& sweep,
+                 const Measurements& measurements, Diagnosis& diagnosis);
 
 }  // namespace collsight::check

@@ -41,7 +41,7 @@ Watch::Watch(const launch::Placement& placement, RunFolder folder, Nanos timeout
       stale_(static_cast<std::size_t>(placement.ranks)),
       heard_(stale_.size(), std::chrono::steady_clock::now()),
       stale_verdict_(written_at(folder_.verdict())),
-      seen_{.ranks = std::vector<Sighting>(stale_.size())} {
+      seen_{.ranks = std::vector<RankStatus>(stale_.size())} {
   for (int rank = 0; rank < placement.ranks; ++rank) {
     if (!placement.leads() && rank != placement.launcher->rank) continue;
     watched_ranks_.push_back(rank);
@@ -50,23 +50,23 @@ Watch::Watch(const launch::Placement& placement, RunFolder folder, Nanos timeout
   }
 }
 
-Watched Watch::until_over(launch::Job& job, const std::function<void(const bench::Progress&)>& show) {
+Supervision Watch::until_over(launch::Job& job, const std::function<void(const bench::Progress&)>& show) {
   while (true) {
     const bool ended = job.ended();
     look(job);
     if (const auto& progress = seen_.ranks.front().progress) show(*progress);
     if (launch::interruption() != 0) {
-      seen_.outcome = Outcome::interrupted;
+      seen_.outcome = Ending::interrupted;
       // A launcher sends the same signal because it lost a rank, which will be the one that falls silent.
       if (placement_.one_of_many) keep_looking(job, kAfterFailure);
     } else if (failed()) {
-      seen_.outcome = Outcome::failed;
+      seen_.outcome = Ending::failed;
       keep_looking(job, kAfterFailure);
       // mpirun names the rank that died only after ending the others, which takes it two seconds.
       const bool own_mpirun = placement_.backend == launch::BackendKind::mpi && !placement_.one_of_many;
       for (int round = 0; own_mpirun && !job.ended() && round < 5; ++round) keep_looking(job, kAfterFailure);
     } else if (stalled(Nanos{0})) {
-      seen_.outcome = Outcome::stalled;
+      seen_.outcome = Ending::stalled;
     } else if (!ended || any_rank(is_active)) {
       std::this_thread::sleep_for(std::max(kLookPeriod, kLookPeriodPerRank * placement_.ranks));
       continue;
@@ -99,17 +99,17 @@ void Watch::follow(launch::Job& job) {
 }
 
 void Watch::look(launch::Job& job) {
-  const std::vector<launch::Casualty> casualties = job.casualties();
+  const std::vector<launch::FailedProcess> failures = job.failures();
   for (const int rank : watched_ranks_) read_rank(rank);
-  for (const launch::Casualty& casualty : casualties) {
-    if (casualty.ranks.empty()) seen_.unattributed = casualty.exit;
+  for (const launch::FailedProcess& failure : failures) {
+    if (failure.ranks.empty()) seen_.unattributed = failure.exit;
     // A rank that said why it failed also accounts for the others in its process.
-    const bool explained = std::ranges::any_of(casualty.ranks, [this](int rank) {
+    const bool explained = std::ranges::any_of(failure.ranks, [this](int rank) {
       const auto& progress = seen_.ranks.at(static_cast<std::size_t>(rank)).progress;
       return progress && (progress->state == RankState::failed || progress->state == RankState::died);
     });
     if (explained) continue;
-    for (const int rank : casualty.ranks) add_line(rank, RankState::died, launch::show_exit(casualty.exit));
+    for (const int rank : failure.ranks) add_line(rank, RankState::died, launch::show_exit(failure.exit));
   }
   seen_.still = std::chrono::steady_clock::now() - moved_;
 }
@@ -117,7 +117,7 @@ void Watch::look(launch::Job& job) {
 void Watch::read_rank(int rank) {
   const auto index = static_cast<std::size_t>(rank);
   const Instant now = std::chrono::steady_clock::now();
-  Sighting& sighting = seen_.ranks[index];
+  RankStatus& sighting = seen_.ranks[index];
   const auto latest = bench::read_progress(bench::progress_file(folder_.ranks(), rank));
   const bool closed = sighting.progress && sighting.progress->state == RankState::died;
   if (latest && latest != stale_[index] && latest != sighting.progress && !closed) {
@@ -145,7 +145,7 @@ void Watch::keep_looking(launch::Job& job, Nanos time) {
 
 bool Watch::any_rank(const std::function<bool(RankState)>& test) const {
   return std::ranges::any_of(
-      seen_.ranks, [&test](const Sighting& rank) { return rank.progress && test(rank.progress->state); });
+      seen_.ranks, [&test](const RankStatus& rank) { return rank.progress && test(rank.progress->state); });
 }
 
 bool Watch::failed() const {

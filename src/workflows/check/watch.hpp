@@ -11,17 +11,17 @@
 
 namespace collsight::check {
 
-enum class Outcome : std::uint8_t { finished, failed, stalled, interrupted };
+enum class Ending : std::uint8_t { finished, failed, stalled, interrupted };
 
 /// What was last seen of a rank.
-struct Sighting {
+struct RankStatus {
   std::optional<bench::Progress> progress;  ///< None if it never began, or writes to another host's disk.
   Nanos silent{};                           ///< Since its last line.
 };
 
-struct Watched {
-  Outcome outcome = Outcome::finished;
-  std::vector<Sighting> ranks;
+struct Supervision {
+  Ending outcome = Ending::finished;
+  std::vector<RankStatus> ranks;
   Nanos still{};                             ///< Since any rank last made a call.
   std::optional<launch::Exit> unattributed;  ///< Of a process that failed and was no known rank's.
 };
@@ -32,7 +32,7 @@ class Watch {
   Watch(const launch::Placement& placement, RunFolder folder, Nanos timeout);
 
   /// `show` gets rank 0's progress at each look. The job still runs after a failure.
-  Watched until_over(launch::Job& job, const std::function<void(const bench::Progress&)>& show);
+  Supervision until_over(launch::Job& job, const std::function<void(const bench::Progress&)>& show);
 
   /// For a process that does not lead. It tells rank 0 how its own rank ended, and after a failure waits for
   /// the verdict, because a launcher kills all once one has exited. Throws if no verdict comes.
@@ -58,7 +58,7 @@ class Watch {
   std::vector<Instant> heard_;
   Instant moved_ = std::chrono::steady_clock::now();
   std::filesystem::file_time_type stale_verdict_;
-  Watched seen_;
+  Supervision seen_;
 };
 
 }  // namespace collsight::check

@@ -20,13 +20,13 @@ void require_few(const Node& node, std::size_t cases) {
   if (cases > kMostCases) throw node.error(fmt::format("{} cases; a study may have {}", cases, kMostCases));
 }
 
-std::vector<Case> named_cases(const Node& table, const Setup& shared) {
+std::vector<StudyCase> named_cases(const Node& table, const Setup& shared) {
   require_few(table, table.entries().size());
-  std::vector<Case> cases;
+  std::vector<StudyCase> cases;
   for (const Node& entry : table.entries()) {
     if (entry.key.empty() || printable(entry.key) != entry.key)
       throw entry.error("a case needs a plain name");
-    Case& made = cases.emplace_back(Case{.name = entry.key, .setup = shared});
+    StudyCase& made = cases.emplace_back(StudyCase{.name = entry.key, .setup = shared});
     for (const Node& key : entry.entries()) apply_to_case(made.setup, key);
   }
   return cases;
@@ -38,16 +38,16 @@ std::string level_name(const Node& level) {
 }
 
 /// The cases of a lone factor are named by their levels, and others as "size=1M ranks=2".
-std::vector<Case> crossed(const std::vector<Case>& cases, const Node& factor, bool lone) {
+std::vector<StudyCase> crossed(const std::vector<StudyCase>& cases, const Node& factor, bool lone) {
   require_few(factor, cases.size() * factor.items().size());
   std::set<std::string> levels;
   for (const Node& level : factor.items()) {
     if (!levels.insert(level_name(level)).second) throw level.error(level_name(level) + " is there twice");
   }
-  std::vector<Case> all;
-  for (const Case& each : cases) {
+  std::vector<StudyCase> all;
+  for (const StudyCase& each : cases) {
     for (const Node& level : factor.items()) {
-      Case& made = all.emplace_back(each);
+      StudyCase& made = all.emplace_back(each);
       apply_to_case(made.setup, level);
       made.factors[factor.key] = level_name(level);
       made.name += (made.name.empty() ? "" : " ") + (lone ? "" : factor.key + "=") + level_name(level);
@@ -73,10 +73,10 @@ std::size_t edits_between(std::string_view from, std::string_view to) {
 
 }  // namespace
 
-std::vector<Case> read_cases(const Node& part, const Setup& shared) {
+std::vector<StudyCase> read_cases(const Node& part, const Setup& shared) {
   const Node* named = part.find("cases");
-  std::vector<Case> cases =
-      named != nullptr ? named_cases(*named, shared) : std::vector{Case{.setup = shared}};
+  std::vector<StudyCase> cases =
+      named != nullptr ? named_cases(*named, shared) : std::vector{StudyCase{.setup = shared}};
   if (const Node* factors = part.find("factors")) {
     for (const Node& factor : factors->entries())
       cases = crossed(cases, factor, named == nullptr && factors->entries().size() == 1);
@@ -84,8 +84,8 @@ std::vector<Case> read_cases(const Node& part, const Setup& shared) {
   if (cases.front().name.empty()) cases.front().name = "default";
   // The socket probe is in all the cases or in none, so that it is no hidden factor.
   const bool delays =
-      std::ranges::any_of(cases, [](const Case& each) { return each.setup.delay_us.has_value(); });
-  for (Case& each : cases) {
+      std::ranges::any_of(cases, [](const StudyCase& each) { return each.setup.delay_us.has_value(); });
+  for (StudyCase& each : cases) {
     if (delays && !each.setup.delay_us) each.setup.delay_us = 0;
     validate(each.setup);
   }

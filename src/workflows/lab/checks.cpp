@@ -39,7 +39,7 @@ Condition parse_condition(const Node& node, const KnownFields& known) {
   return condition;
 }
 
-void read_check_key(Check& check, const Node& entry, const Part& part, const KnownFields& known) {
+void read_check_key(Check& check, const Node& entry, const StudyPart& part, const KnownFields& known) {
   if (entry.key == "log") {
     check.log = entry.text();
   } else if (entry.key == "thread") {
@@ -49,7 +49,7 @@ void read_check_key(Check& check, const Node& entry, const Part& part, const Kno
     for (const Node& item : entry.items()) check.conditions.push_back(parse_condition(item, known));
   } else if (entry.key == "cases") {
     for (const Node& item : entry.items()) {
-      if (std::ranges::count(part.cases, item.scalar(), &Case::name) == 0)
+      if (std::ranges::count(part.cases, item.scalar(), &StudyCase::name) == 0)
         throw item.error(fmt::format("the part {} has no case \"{}\"", part.name, item.value));
       check.cases.insert(item.value);
     }
@@ -90,7 +90,7 @@ bool logs_have(const std::filesystem::path& folder, const std::string& text) {
 
 }  // namespace
 
-Check parse_check(const Node& entry, const Part& part, const KnownFields& known) {
+Check parse_check(const Node& entry, const StudyPart& part, const KnownFields& known) {
   if (!is_identifier(entry.key)) throw entry.error("a check's name has only letters, digits and _");
   Check check{.name = entry.key};
   if (entry.kind == Node::Kind::table) {

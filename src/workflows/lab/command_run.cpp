@@ -16,10 +16,11 @@ constexpr std::chrono::milliseconds kLookForThreads{50};
 /// For a launcher to end its ranks on other hosts.
 constexpr std::chrono::seconds kTimeToEnd{3};
 
-launch::Invocation invocation_of(const Site& site, const Run& run, const std::filesystem::path& folder) {
+launch::Invocation invocation_of(const Testbed& testbed, const Replicate& run,
+                                 const std::filesystem::path& folder) {
   const Setup& setup = run.setup();
   const bool probed = setup.delay_us || setup.records();
-  launch::Variables variables = site.enter(setup, probed ? folder / "recording" : "");
+  launch::Variables variables = testbed.enter(setup, probed ? folder / "recording" : "");
   if (probed) variables.merge(launch::socket_probe_variables());
   if (setup.delay_us) variables["COLLSIGHT_SOCKET_DELAY"] = setup.delay_spec();
   variables.insert({{"COLLSIGHT_LAB_CASE", run.of->name},
@@ -44,12 +45,12 @@ std::vector<SeenThread> threads_of_descendants(bool with_ranks) {
 
 }  // namespace
 
-RunResult run_command(const Site& site, const Run& run, const std::filesystem::path& folder) {
+RunResult run_command(const Testbed& testbed, const Replicate& run, const std::filesystem::path& folder) {
   using Clock = std::chrono::steady_clock;
   const Setup& setup = run.setup();
-  const launch::Invocation invocation = invocation_of(site, run, folder);
+  const launch::Invocation invocation = invocation_of(testbed, run, folder);
   Pinning pinning(setup);
-  Inventory inventory(setup);
+  ThreadInventory inventory(setup);
   const Clock::time_point began = Clock::now();
   launch::Child child(invocation);
   std::optional<launch::Exit> exit;
@@ -68,7 +69,7 @@ RunResult run_command(const Site& site, const Run& run, const std::filesystem::p
   kill_descendants();
   if (!exit->clean()) throw Error("it {}", show_exit(*exit));
   for (const auto& [name, pattern] : setup.metrics) {
-    const std::optional<double> value = Metric(pattern).read(invocation.log);
+    const std::optional<double> value = PrintedMetric(pattern).read(invocation.log);
     if (!value) throw Error("it printed no number for the metric {}", name);
     row[name] = fmt::format("{}", *value);
   }

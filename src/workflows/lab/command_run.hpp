@@ -9,6 +9,6 @@
 namespace collsight::lab {
 
 /// Throws if the command fails, runs past its time or is interrupted. Its log goes into `folder`.
-RunResult run_command(const Site& site, const Run& run, const std::filesystem::path& folder);
+RunResult run_command(const Testbed& testbed, const Replicate& run, const std::filesystem::path& folder);
 
 }  // namespace collsight::lab

@@ -11,10 +11,10 @@
 
 namespace collsight::lab {
 
-class Inventory {
+class ThreadInventory {
  public:
   /// Its time begins now.
-  explicit Inventory(const Setup& setup) : setup_(setup), next_(Clock::now() + setup.look_after) {}
+  explicit ThreadInventory(const Setup& setup) : setup_(setup), next_(Clock::now() + setup.look_after) {}
 
   [[nodiscard]] bool complete() const { return taken_ == setup_.looks; }
   [[nodiscard]] bool due() const { return !complete() && Clock::now() >= next_; }

@@ -18,11 +18,11 @@ std::set<std::string, std::less<>> fields_of(const Setup& setup) {
   const auto add_if = [&names](bool wanted, std::initializer_list<const char*> more) {
     if (wanted) names.insert(more.begin(), more.end());
   };
-  const bool own = setup.workload == Workload::command;
+  const bool own = setup.workload == LabWorkload::command;
   add_if(own, {"total_us"});
   add_if(!own, {"ranks", "iterations", "correct", "wrong"});
-  add_if(setup.workload == Workload::loop, {"bytes", "host_us", "total_us"});
-  add_if(setup.workload == Workload::sweep,
+  add_if(setup.workload == LabWorkload::loop, {"bytes", "host_us", "total_us"});
+  add_if(setup.workload == LabWorkload::sweep,
          {"cycles", "cycle", "size_bytes", "time_us", "algbw_GBs", "busbw_GBs", "in_place_wrong"});
   add_if(setup.delay_us.has_value(), {"delay_us", "delay_min_bytes", "send_calls", "recv_calls", "send_bytes",
                                       "recv_bytes", "delayed_calls"});
@@ -30,26 +30,26 @@ std::set<std::string, std::less<>> fields_of(const Setup& setup) {
   add_if(!setup.pin_threads.empty(), {"target_threads", "target_masks", "pin_verified", "burner"});
   add_if(setup.records(), {"why_verdict", "why_cause", "why_rank", "why_summary"});
   add_if(!setup.range.empty(), {"range", "range_us", "gpu_ops", "nccl_kernels", "top_calls"});
-  add_if(!setup.range.empty() && setup.workload == Workload::loop, {"expected_min_gpu_ops"});
+  add_if(!setup.range.empty() && setup.workload == LabWorkload::loop, {"expected_min_gpu_ops"});
   return names;
 }
 
 }  // namespace
 
-KnownFields::KnownFields(const Part& part) {
+KnownFields::KnownFields(const StudyPart& part) {
   std::set<std::string, std::less<>> labels{"case", "replicate", "sample"};
-  for (const Case& each : part.cases) {
+  for (const StudyCase& each : part.cases) {
     for (const auto& [name, level] : each.factors) labels.insert(name);
     measured_.merge(fields_of(each.setup));
   }
   measured_.insert(labels.begin(), labels.end());
   const auto built_in = measured_;
-  for (const Case& each : part.cases) {
+  for (const StudyCase& each : part.cases) {
     if (each.setup.looks > 0 && of_threads_.empty()) {
       of_threads_ = labels;
       for (const std::string_view name : kThreadFields) of_threads_.emplace(name);
     }
-    if (each.setup.workload != Workload::command) continue;
+    if (each.setup.workload != LabWorkload::command) continue;
     for (const auto& [name, pattern] : each.setup.metrics) {
       if (!is_identifier(name) || built_in.contains(name) || is_of_threads(name)) {
         throw Error("{}: a metric needs a name of its own, of letters, digits and _",

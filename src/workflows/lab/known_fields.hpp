@@ -8,11 +8,11 @@
 namespace collsight::lab {
 
 struct Node;
-struct Part;
+struct StudyPart;
 
 class KnownFields {
  public:
-  explicit KnownFields(const Part& part);
+  explicit KnownFields(const StudyPart& part);
 
   /// Whether only the rows of looks at threads have it.
   static bool is_of_threads(std::string_view name);

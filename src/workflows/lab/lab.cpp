@@ -17,10 +17,10 @@ constexpr int kMostFailuresAtTheStart = 4;
 
 class StudyRunner {
  public:
-  StudyRunner(const Site& site, std::span<const Run> runs, std::filesystem::path folder,
+  StudyRunner(const Testbed& testbed, std::span<const Replicate> runs, std::filesystem::path folder,
               const LabProgress& progress)
-      : site_(site), folder_(std::move(folder)), progress_(progress) {
-    for (const Run& run : runs) {
+      : testbed_(testbed), folder_(std::move(folder)), progress_(progress) {
+    for (const Replicate& run : runs) {
       const std::optional<RunResult> earlier = load_result(folder_ / run.folder());
       if (earlier && earlier->failure.empty()) {
         time_left_.learn(run, earlier->took);
@@ -38,7 +38,7 @@ class StudyRunner {
 
   void run_all() {
     for (std::size_t at = 0; at < pending_.size() && goes_on(); ++at) {
-      const Run& run = pending_[at];
+      const Replicate& run = pending_[at];
       if (!given_up(run)) {
         progress_.starting(run, done_before_ + at + 1, time_left_.estimate());
         conclude(run, attempt(at));
@@ -51,7 +51,7 @@ class StudyRunner {
   [[nodiscard]] bool goes_on() const {
     return launch::interruption() == 0 && (any_ended_well_ || failures_ < kMostFailuresAtTheStart);
   }
-  bool given_up(const Run& run) { return failures_in_a_row_[run.of] >= kMostFailuresOfACase; }
+  bool given_up(const Replicate& run) { return failures_in_a_row_[run.of] >= kMostFailuresOfACase; }
 
   RunResult attempt(std::size_t at) {
     const std::filesystem::path folder = folder_ / pending_[at].folder();
@@ -61,8 +61,8 @@ class StudyRunner {
     const bool inherits = session_.has_value();
     RunResult result;
     try {
-      const bool own = pending_[at].setup().workload == Workload::command;
-      result = own ? run_command(site_, pending_[at], folder) : in_session(at, folder);
+      const bool own = pending_[at].setup().workload == LabWorkload::command;
+      result = own ? run_command(testbed_, pending_[at], folder) : in_session(at, folder);
     } catch (const Error& error) {
       result.failure = error.what();
     }
@@ -76,13 +76,13 @@ class StudyRunner {
 
   RunResult in_session(std::size_t at, const std::filesystem::path& folder) {
     if (!session_) {
-      const std::span<const Run> rest = std::span(pending_).subspan(at);
-      const auto end = std::find_if(rest.begin() + 1, rest.end(), [&](const Run& next) {
-        return given_up(next) || !can_share(site_, rest.front(), next);
+      const std::span<const Replicate> rest = std::span(pending_).subspan(at);
+      const auto end = std::find_if(rest.begin() + 1, rest.end(), [&](const Replicate& next) {
+        return given_up(next) || !can_share(testbed_, rest.front(), next);
       });
       left_in_session_ = static_cast<std::size_t>(end - rest.begin());
       session_logs_ = folder;
-      session_.emplace(site_, rest.first(left_in_session_), folder);
+      session_.emplace(testbed_, rest.first(left_in_session_), folder);
     }
     --left_in_session_;
     return session_->conduct();
@@ -99,7 +99,7 @@ class StudyRunner {
     kill_descendants();
   }
 
-  void conclude(const Run& run, RunResult result) {
+  void conclude(const Replicate& run, RunResult result) {
     if (!result.failure.empty() && launch::interruption() != 0) return;
     label_rows(result, run);
     save_result(folder_ / run.folder(), result);
@@ -114,13 +114,13 @@ class StudyRunner {
     }
   }
 
-  const Site& site_;
+  const Testbed& testbed_;
   std::filesystem::path folder_;
   const LabProgress& progress_;
-  std::vector<Run> pending_;
+  std::vector<Replicate> pending_;
   std::size_t done_before_ = 0;
   TimeLeft time_left_;
-  std::map<const Case*, int> failures_in_a_row_;
+  std::map<const StudyCase*, int> failures_in_a_row_;
   int failures_ = 0;
   bool any_ended_well_ = false;
   std::optional<Session> session_;
@@ -130,9 +130,9 @@ class StudyRunner {
 
 }  // namespace
 
-void make_runs(const Site& site, std::span<const Run> runs, const std::filesystem::path& folder,
+void make_runs(const Testbed& testbed, std::span<const Replicate> runs, const std::filesystem::path& folder,
                const LabProgress& progress) {
-  StudyRunner(site, runs, folder, progress).run_all();
+  StudyRunner(testbed, runs, folder, progress).run_all();
 }
 
 }  // namespace collsight::lab

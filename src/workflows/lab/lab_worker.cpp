@@ -104,23 +104,23 @@ class RankTask {
 
   /// As nccl-tests with -a 3: one batch for each size and cycle, and the slowest rank's time.
   std::vector<Row> sweep() {
-    const bench::Stage stage{.collectives = {call_.collective},
-                             .sizes = sizes_,
-                             .in_place = true,
-                             .cycles = count("cycles"),
-                             .as_nccl_tests = true,
-                             .method = {.over_ranks = bench::OverRanks::most,
-                                        .warm_ups = count("warmups"),
-                                        .iterations = count("iterations"),
-                                        .precision = 0,
-                                        .fewest_samples = 1,
-                                        .most_samples = 1,
-                                        .memory = bench::Memory::plain}};
-    const std::vector<bench::Station> stations =
-        bench::gather_stations(world_.station(backend_.rank()), backend_);
+    const bench::SweepSpec stage{.collectives = {call_.collective},
+                                 .sizes = sizes_,
+                                 .in_place = true,
+                                 .cycles = count("cycles"),
+                                 .as_nccl_tests = true,
+                                 .method = {.over_ranks = bench::OverRanks::most,
+                                            .warm_ups = count("warmups"),
+                                            .iterations = count("iterations"),
+                                            .precision = 0,
+                                            .fewest_samples = 1,
+                                            .most_samples = 1,
+                                            .memory = bench::Memory::plain}};
+    const std::vector<bench::RankPlace> places =
+        bench::gather_places(world_.place(backend_.rank()), backend_);
     std::vector<Row> rows(1);
     const NvtxRange range{std::string(field(task_, "range"))};
-    bench::sweep({.stages = {stage}}, backend_, stations, injector_, progress_, [&](const Series& series) {
+    bench::sweep({.stages = {stage}}, backend_, places, injector_, progress_, [&](const Series& series) {
       if (backend_.rank() == 0) keep(series, rows);
     });
     return rows;

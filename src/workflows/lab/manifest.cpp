@@ -31,7 +31,7 @@ std::vector<std::pair<std::string, std::string>> manifest_of(const Results& resu
   std::ranges::for_each(kOpeningKeys, add_known);
   for (const PartResults& part : results.parts)
     lines.emplace_back(part.part->counted_as, std::to_string(part.tables.front().rows.size()));
-  for (const CheckResult& check : results.checks) lines.emplace_back(check.name, name(check.status()));
+  for (const AcceptanceResult& check : results.checks) lines.emplace_back(check.name, name(check.status()));
   std::ranges::for_each(kClosingKeys, add_known);
   return lines;
 }

@@ -55,7 +55,7 @@ double unrolled_length(std::string_view pattern) {
 
 }  // namespace
 
-Metric::Metric(const std::string& pattern) {
+PrintedMetric::PrintedMetric(const std::string& pattern) {
   if (unrolled_length(pattern) > kLongestUnrolled) {
     throw Error("with its repeats written out, it passes the limit of {} characters", kLongestUnrolled);
   }
@@ -70,9 +70,9 @@ Metric::Metric(const std::string& pattern) {
   throw Error("put the number in brackets, as in 'step ([0-9.]+) ms'");
 }
 
-Metric::~Metric() { ::regfree(&compiled_); }
+PrintedMetric::~PrintedMetric() { ::regfree(&compiled_); }
 
-std::optional<double> Metric::read(const std::filesystem::path& log) const {
+std::optional<double> PrintedMetric::read(const std::filesystem::path& log) const {
   std::vector<double> values;
   std::ifstream file(log);
   for (std::string line; std::getline(file, line);) {

@@ -9,13 +9,13 @@
 
 namespace collsight::lab {
 
-class Metric {
+class PrintedMetric {
  public:
   /// `pattern` is a POSIX extended expression, whose first group is the number.
-  explicit Metric(const std::string& pattern);
-  Metric(const Metric&) = delete;
-  Metric& operator=(const Metric&) = delete;
-  ~Metric();
+  explicit PrintedMetric(const std::string& pattern);
+  PrintedMetric(const PrintedMetric&) = delete;
+  PrintedMetric& operator=(const PrintedMetric&) = delete;
+  ~PrintedMetric();
 
   /// The median over the lines that have it.
   [[nodiscard]] std::optional<double> read(const std::filesystem::path& log) const;

@@ -158,7 +158,7 @@ Row socket_facts(const Trace& trace) {
 
 Row recorded_facts(const std::filesystem::path& recording, const Setup& setup) {
   // A worker counts its own socket calls, in just the time that it measures.
-  const bool counts = setup.workload == Workload::command && setup.delay_us;
+  const bool counts = setup.workload == LabWorkload::command && setup.delay_us;
   Row facts;
   if (!setup.range.empty()) facts["range"] = setup.range;
   if (!counts && !setup.records()) return facts;

@@ -10,18 +10,19 @@
 namespace collsight::lab {
 namespace {
 
-CheckResult& result_of(const Check& check, std::vector<CheckResult>& all) {
-  const auto found = std::ranges::find(all, check.name, &CheckResult::name);
-  CheckResult& result = found != all.end() ? *found : all.emplace_back(CheckResult{.name = check.name});
+AcceptanceResult& result_of(const Check& check, std::vector<AcceptanceResult>& all) {
+  const auto found = std::ranges::find(all, check.name, &AcceptanceResult::name);
+  AcceptanceResult& result =
+      found != all.end() ? *found : all.emplace_back(AcceptanceResult{.name = check.name});
   if (const std::string demand = demand_of(check); std::ranges::count(result.demands, demand) == 0)
     result.demands.push_back(demand);
   return result;
 }
 
 /// `ended` is null unless the run has ended well.
-void judge_run(const Run& run, const RunResult* ended, Results& results) {
+void judge_run(const Replicate& run, const RunResult* ended, Results& results) {
   for (const Check& check : run.part->checks) {
-    CheckResult& result = result_of(check, results.checks);
+    AcceptanceResult& result = result_of(check, results.checks);
     if (!check.cases.empty() && !check.cases.contains(run.of->name)) continue;
     ++result.planned;
     if (ended == nullptr) continue;
@@ -46,7 +47,7 @@ struct Responses {
   }
 };
 
-std::vector<Effect> effects_of(const Part& part, std::span<const Row> rows) {
+std::vector<Effect> effects_of(const StudyPart& part, std::span<const Row> rows) {
   std::map<std::optional<Bytes>, std::map<std::string_view, Responses>> by_size;
   for (const Row& row : rows) {
     const std::optional<double> value = number(row, part.response);
@@ -58,7 +59,7 @@ std::vector<Effect> effects_of(const Part& part, std::span<const Row> rows) {
   std::vector<Effect> effects;
   for (auto& [size, by_case] : by_size) {
     const Responses& baseline = by_case[part.cases.front().name];
-    for (const Case& each : part.cases) {
+    for (const StudyCase& each : part.cases) {
       const Responses& own = by_case[each.name];
       if (own.all.empty()) continue;
       Effect& effect =
@@ -83,10 +84,10 @@ void note_source_commit(const std::filesystem::path& run_folder, Row& facts) {
   }
 }
 
-PartResults collect_part(const Part& part, std::span<const Run> runs, Results& results) {
+PartResults collect_part(const StudyPart& part, std::span<const Replicate> runs, Results& results) {
   std::vector<Row> measurements;
   std::vector<Row> threads;
-  for (const Run& run : runs) {
+  for (const Replicate& run : runs) {
     if (run.part != &part) continue;
     const std::optional<RunResult> ended = load_result(results.folder / run.folder());
     judge_run(run, ended && ended->failure.empty() ? &*ended : nullptr, results);
@@ -116,21 +117,22 @@ std::string_view name(Status status) {
   return kNames.at(static_cast<std::size_t>(status));
 }
 
-Status CheckResult::status() const {
+Status AcceptanceResult::status() const {
   if (breaches > 0) return Status::fail;
   if (judged == 0) return Status::not_run;
   return judged < planned ? Status::incomplete : Status::pass;
 }
 
 bool Results::accepted() const {
-  return completed == planned &&
-         std::ranges::all_of(checks, [](const CheckResult& check) { return check.status() == Status::pass; });
+  return completed == planned && std::ranges::all_of(checks, [](const AcceptanceResult& check) {
+           return check.status() == Status::pass;
+         });
 }
 
 Results collect_results(const Study& study, const std::filesystem::path& folder, Row facts) {
-  const std::vector<Run> runs = schedule(study);
+  const std::vector<Replicate> runs = schedule(study);
   Results results{.study = &study, .folder = folder, .facts = std::move(facts), .planned = runs.size()};
-  for (const Part& part : study.parts) results.parts.push_back(collect_part(part, runs, results));
+  for (const StudyPart& part : study.parts) results.parts.push_back(collect_part(part, runs, results));
   return results;
 }
 

@@ -21,7 +21,7 @@ enum class Status : std::uint8_t {
 };
 std::string_view name(Status status);
 
-struct CheckResult {
+struct AcceptanceResult {
   std::string name;
   std::vector<std::string> demands;
   std::size_t planned = 0;  ///< In runs, as are the next two.
@@ -43,8 +43,8 @@ struct Effect {
 };
 
 struct PartResults {
-  const Part* part = nullptr;
-  std::vector<Table> tables;
+  const StudyPart* part = nullptr;
+  std::vector<StudyTable> tables;
   std::vector<Effect> effects;
 };
 
@@ -63,7 +63,7 @@ struct Results {
   std::size_t completed = 0;
   Nanos took{};
   std::vector<FailedRun> failures;
-  std::vector<CheckResult> checks;
+  std::vector<AcceptanceResult> checks;
   std::vector<PartResults> parts;
 
   /// Whether every run has ended well and every check has passed.

@@ -11,25 +11,27 @@ namespace {
 
 constexpr const char* kResultFile = "result.tsv";
 
-void add_runs(const Part& part, std::mt19937& random, std::vector<Run>& runs) {
+void add_runs(const StudyPart& part, std::mt19937& random, std::vector<Replicate>& runs) {
   const std::ptrdiff_t first = std::ssize(runs);
   for (int replicate = 1; replicate <= part.replicates; ++replicate) {
     const std::ptrdiff_t begin = std::ssize(runs);
-    for (const Case& each : part.cases) runs.push_back({&part, &each, replicate});
+    for (const StudyCase& each : part.cases) runs.push_back({&part, &each, replicate});
     if (part.order == Order::alternating && replicate % 2 == 0)
       std::reverse(runs.begin() + begin, runs.end());
     if (part.order == Order::random) std::shuffle(runs.begin() + begin, runs.end(), random);
   }
   if (part.order == Order::grouped)
     std::stable_sort(runs.begin() + first, runs.end(),
-                     [](const Run& a, const Run& b) { return a.of < b.of; });
+                     [](const Replicate& a, const Replicate& b) { return a.of < b.of; });
 }
 
 }  // namespace
 
-std::string Run::label() const { return fmt::format("{} {}, replicate {}", part->name, of->name, replicate); }
+std::string Replicate::label() const {
+  return fmt::format("{} {}, replicate {}", part->name, of->name, replicate);
+}
 
-std::filesystem::path Run::folder() const {
+std::filesystem::path Replicate::folder() const {
   constexpr std::size_t kLongestStem = 80;
   std::string stem = of->name;
   if (!is_plain_name(stem)) {
@@ -42,14 +44,14 @@ std::filesystem::path Run::folder() const {
   return std::filesystem::path("raw") / part->name / fmt::format("{}_r{}", stem, replicate);
 }
 
-std::vector<Run> schedule(const Study& study) {
+std::vector<Replicate> schedule(const Study& study) {
   std::mt19937 random(static_cast<unsigned>(study.seed));
-  std::vector<Run> runs;
-  for (const Part& part : study.parts) add_runs(part, random, runs);
+  std::vector<Replicate> runs;
+  for (const StudyPart& part : study.parts) add_runs(part, random, runs);
   return runs;
 }
 
-void label_rows(RunResult& result, const Run& run) {
+void label_rows(RunResult& result, const Replicate& run) {
   Row labels = run.of->factors;
   labels.insert({{"case", run.of->name},
                  {"replicate", std::to_string(run.replicate)},

@@ -10,9 +10,9 @@
 
 namespace collsight::lab {
 
-struct Run {
-  const Part* part = nullptr;
-  const Case* of = nullptr;
+struct Replicate {
+  const StudyPart* part = nullptr;
+  const StudyCase* of = nullptr;
   int replicate = 1;
 
   [[nodiscard]] const Setup& setup() const { return of->setup; }
@@ -23,7 +23,7 @@ struct Run {
 };
 
 /// All the study's runs, in their order. They refer to the study.
-std::vector<Run> schedule(const Study& study);
+std::vector<Replicate> schedule(const Study& study);
 
 struct RunResult {
   std::string failure;  ///< Empty if it ended well.
@@ -33,7 +33,7 @@ struct RunResult {
 };
 
 /// Adds to each row the fields that say which run it is from, and how it was set up.
-void label_rows(RunResult& result, const Run& run);
+void label_rows(RunResult& result, const Replicate& run);
 
 void save_result(const std::filesystem::path& run_folder, const RunResult& result);
 /// Empty if the run has not ended.

@@ -30,7 +30,7 @@ Row task_of(const Setup& setup) {
           {"sizes", joined(sizes, ",")},
           {"iterations", std::to_string(setup.iterations)},
           {"warmups", std::to_string(setup.warmups)},
-          {"cycles", setup.workload == Workload::sweep ? std::to_string(setup.cycles) : "0"},
+          {"cycles", setup.workload == LabWorkload::sweep ? std::to_string(setup.cycles) : "0"},
           {"delay", setup.delay_spec()},
           {"faults", joined(faults, ",")},
           {"range", setup.range}};
@@ -41,9 +41,9 @@ bool needs_socket_probe(const Setup& setup) { return setup.delay_us || setup.rec
 
 }  // namespace
 
-bool can_share(const Site& site, const Run& first, const Run& next) {
+bool can_share(const Testbed& testbed, const Replicate& first, const Replicate& next) {
   const auto may_share = [](const Setup& setup) {
-    return setup.workload != Workload::command && !setup.fresh_process && !setup.records();
+    return setup.workload != LabWorkload::command && !setup.fresh_process && !setup.records();
   };
   const Setup& one = first.setup();
   const Setup& other = next.setup();
@@ -54,14 +54,14 @@ bool can_share(const Site& site, const Run& first, const Run& next) {
   }
   // NCCL's processes meet at an address that serves one communicator; they also start side by side, and
   // quickly.
-  const launch::Placement placement = site.placement(one);
+  const launch::Placement placement = testbed.placement(one);
   return placement.backend == launch::BackendKind::mpi || placement.sharing == launch::Sharing::threads;
 }
 
-Session::Session(const Site& site, std::span<const Run> runs, const std::filesystem::path& folder)
-    : runs_(runs), folder_(folder), placement_(site.placement(runs.front().setup())) {
+Session::Session(const Testbed& testbed, std::span<const Replicate> runs, const std::filesystem::path& folder)
+    : runs_(runs), folder_(folder), placement_(testbed.placement(runs.front().setup())) {
   std::vector<Row> tasks;
-  for (const Run& run : runs) tasks.push_back(task_of(run.setup()));
+  for (const Replicate& run : runs) tasks.push_back(task_of(run.setup()));
   write_rows(tasks_file(scratch_.path()), tasks);
   const bool on_mpi = placement_.backend == launch::BackendKind::mpi;
   // MPI's ranks always record, so those that are not to be kept go into the scratch folder.
@@ -71,7 +71,7 @@ Session::Session(const Site& site, std::span<const Run> runs, const std::filesys
   job_.emplace(placement_,
                launch::Work{.program = installed_path(on_mpi ? launch::kMpiWorker : launch::kNcclWorker),
                             .arguments = {kWorkerFlag, scratch_.path()},
-                            .variables = site.enter(setup(), recording),
+                            .variables = testbed.enter(setup(), recording),
                             .logs = folder,
                             .socket_probe = needs_socket_probe(setup())});
 }
@@ -80,12 +80,12 @@ RunResult Session::conduct() {
   connected_ = false;
   await("connect", &Signals::ready);
   connected_ = true;
-  seats_.clear();
-  for (int rank = 0; rank < placement_.ranks; ++rank) seats_.push_back(read_row(signals().ready(rank)));
+  locations_.clear();
+  for (int rank = 0; rank < placement_.ranks; ++rank) locations_.push_back(read_row(signals().ready(rank)));
   RunResult result;
   Row facts{{"ranks", std::to_string(placement_.ranks)},
             {"iterations", std::to_string(setup().iterations)},
-            {"library", std::string(field(seats_.front(), "library"))}};
+            {"library", std::string(field(locations_.front(), "library"))}};
   measure(result, facts);
   write_file(signals().release(), "");
   await("check their results", &Signals::result);
@@ -102,7 +102,7 @@ void Session::measure(RunResult& result, Row& facts) {
   Pinning pinning(setup());
   pinning.attend(threads());
   write_file(signals().go(), "");
-  Inventory inventory(setup());
+  ThreadInventory inventory(setup());
   int cycles = 0;
   await("measure", &Signals::measured, [&] {
     if (inventory.due()) inventory.take(threads());
@@ -133,7 +133,7 @@ void Session::gather(RunResult& result, Row& facts) const {
   for (const auto& [name, value] : figures) facts[name] = number_text(value);
   if (setup().delay_us && figures.contains("delayed_calls"))
     facts["applied_delay_us"] = std::to_string(*setup().delay_us);
-  if (setup().workload == Workload::sweep) {
+  if (setup().workload == LabWorkload::sweep) {
     facts["cycles"] = std::to_string(setup().cycles);
     return;
   }
@@ -146,16 +146,16 @@ void Session::gather(RunResult& result, Row& facts) const {
 std::vector<SeenThread> Session::threads() const {
   std::map<int, int> rank_of_process;
   std::map<int, int> rank_of_thread;
-  for (int rank = 0; const Row& seat : seats_) {
-    rank_of_process[to_number<int>(field(seat, "pid")).value_or(0)] = rank;
-    for (const std::string_view id : split(field(seat, "threads"), ','))
+  for (int rank = 0; const Row& location : locations_) {
+    rank_of_process[to_number<int>(field(location, "pid")).value_or(0)] = rank;
+    for (const std::string_view id : split(field(location, "threads"), ','))
       rank_of_thread[to_number<int>(id).value_or(0)] = rank;
     ++rank;
   }
   std::vector<SeenThread> all;
   for (const auto& [pid, rank] : rank_of_process) {
     for (SeenThread& thread : threads_of(pid)) {
-      if (rank_of_process.size() == seats_.size()) thread.rank = rank;
+      if (rank_of_process.size() == locations_.size()) thread.rank = rank;
       if (rank_of_thread.contains(thread.id)) thread.rank = rank_of_thread[thread.id];
       all.push_back(std::move(thread));
     }
@@ -169,11 +169,11 @@ void Session::await(const char* what, std::filesystem::path (Signals::*signal)(i
   for (int rank = 0;; std::this_thread::sleep_for(kSignalPoll)) {
     // Asked first, since ranks may give their last signal and end in between.
     const bool ended = job_->ended();
-    const std::vector<launch::Casualty> casualties = job_->casualties();
+    const std::vector<launch::FailedProcess> failures = job_->failures();
     while (rank < placement_.ranks && std::filesystem::exists((signals().*signal)(rank))) ++rank;
     if (rank == placement_.ranks) return;
     if (launch::interruption() != 0) throw Error("interrupted");
-    if (!casualties.empty()) throw Error("{}", last_words(casualties.front()));
+    if (!failures.empty()) throw Error("{}", last_words(failures.front()));
     if (ended) throw Error("the ranks ended before they could {}", what);
     if (meanwhile && meanwhile()) last_sign = std::chrono::steady_clock::now();
     if (std::chrono::steady_clock::now() - last_sign > setup().timeout)
@@ -190,14 +190,14 @@ void Session::await_exit() {
   job_->stop();
 }
 
-std::string Session::last_words(const launch::Casualty& casualty) const {
-  std::ifstream log(job_->log_of(casualty.ranks.empty() ? 0 : casualty.ranks.front()));
+std::string Session::last_words(const launch::FailedProcess& failure) const {
+  std::ifstream log(job_->log_of(failure.ranks.empty() ? 0 : failure.ranks.front()));
   for (std::string line; std::getline(log, line);) {
     if (const std::size_t at = line.find(kErrorMark); at != std::string::npos)
       return line.substr(at + kErrorMark.size());
   }
-  return fmt::format("{} {}", casualty.ranks.size() == 1 ? show_ranks(casualty.ranks) : "the worker",
-                     show_exit(casualty.exit));
+  return fmt::format("{} {}", failure.ranks.size() == 1 ? show_ranks(failure.ranks) : "the worker",
+                     show_exit(failure.exit));
 }
 
 }  // namespace collsight::lab

@@ -15,12 +15,12 @@
 namespace collsight::lab {
 
 /// Whether the processes of one run may go on to the other.
-bool can_share(const Site& site, const Run& first, const Run& next);
+bool can_share(const Testbed& testbed, const Replicate& first, const Replicate& next);
 
 class Session {
  public:
   /// `folder` is the first run's, and takes the logs.
-  Session(const Site& site, std::span<const Run> runs, const std::filesystem::path& folder);
+  Session(const Testbed& testbed, std::span<const Replicate> runs, const std::filesystem::path& folder);
 
   /// Takes the ranks through the next run. Throws if they fail, stand still or are interrupted, after which
   /// the session is of no more use.
@@ -34,7 +34,7 @@ class Session {
   void await(const char* what, std::filesystem::path (Signals::*signal)(int) const,
              const std::function<bool()>& meanwhile = {});
   void await_exit();
-  [[nodiscard]] std::string last_words(const launch::Casualty& casualty) const;
+  [[nodiscard]] std::string last_words(const launch::FailedProcess& failure) const;
   [[nodiscard]] std::vector<SeenThread> threads() const;
   void measure(RunResult& result, Row& facts);
   void gather(RunResult& result, Row& facts) const;
@@ -42,14 +42,14 @@ class Session {
   [[nodiscard]] const Setup& setup() const { return runs_[task_].setup(); }
   [[nodiscard]] Signals signals() const { return {scratch_.path(), task_}; }
 
-  std::span<const Run> runs_;
+  std::span<const Replicate> runs_;
   std::filesystem::path folder_;
   launch::Placement placement_;
   launch::TemporaryFolder scratch_;
   std::optional<launch::Job> job_;
   std::size_t task_ = 0;
   bool connected_ = false;
-  std::vector<Row> seats_;  ///< Each rank's `ready`.
+  std::vector<Row> locations_;  ///< Each rank's `ready`.
 };
 
 }  // namespace collsight::lab

@@ -46,7 +46,7 @@ void read_sizes(Setup& setup, const Node& node) {
 }
 
 void read_command(Setup& setup, const Node& node) {
-  setup.workload = Workload::command;
+  setup.workload = LabWorkload::command;
   setup.command.clear();
   if (node.kind != Node::Kind::list) setup.command = {"/bin/sh", "-c", node.text()};
   for (const Node& word : node.children) setup.command.push_back(word.scalar());
@@ -55,7 +55,7 @@ void read_command(Setup& setup, const Node& node) {
 
 void read_metrics(Setup& setup, const Node& node) {
   for (const Node& entry : node.entries()) {
-    parsed(entry, [](const std::string& pattern) { const Metric compiles(pattern); });
+    parsed(entry, [](const std::string& pattern) { const PrintedMetric compiles(pattern); });
     setup.metrics[entry.key] = entry.text();
     setup.places[entry.key] = entry.place;
   }
@@ -112,7 +112,7 @@ struct SetupKey {
 constexpr auto kSetupKeys = std::to_array<SetupKey>({
     {"workload",
      [](Setup& setup, const Node& node) {
-       setup.workload = static_cast<Workload>(node.choice({"loop", "sweep", "command"}));
+       setup.workload = static_cast<LabWorkload>(node.choice({"loop", "sweep", "command"}));
      }},
     {"ranks", read_whole<&Setup::ranks, 2, kMostRanks>},
     {"collective", read_collective},
@@ -182,10 +182,10 @@ void validate(const Setup& setup) {
   const auto refuse_if = [&setup](bool wrong, const std::string& key, std::string_view cause) {
     if (wrong) throw Error("{}: {}", setup.place_of(key), cause);
   };
-  const bool own = setup.workload == Workload::command;
+  const bool own = setup.workload == LabWorkload::command;
   refuse_if(own && setup.command.empty(), "workload", "it needs a command");
   refuse_if(own && !setup.faults.empty(), "inject", "faults cannot be put into a command");
-  refuse_if(setup.workload == Workload::loop && setup.sizes.size() > 1, "size",
+  refuse_if(setup.workload == LabWorkload::loop && setup.sizes.size() > 1, "size",
             "a loop has one size; make it a factor, or set workload = \"sweep\"");
   refuse_if(setup.pin_cpus > 0 && setup.pin_threads.empty(), "pin_cpus", "it needs pin_threads");
   refuse_if(setup.busy > 0 && setup.pin_cpus == 0, "busy", "it needs pin_cpus");

@@ -18,14 +18,14 @@ struct Node;
 constexpr int kMostRanks = 4096;
 constexpr int kMostCycles = 1000;
 
-enum class Workload : std::uint8_t {
+enum class LabWorkload : std::uint8_t {
   loop,     ///< One collective a few times, timed as a whole.
   sweep,    ///< The benchmark, over sizes and cycles.
   command,  ///< The user's own.
 };
 
 struct Setup {
-  Workload workload = Workload::loop;
+  LabWorkload workload = LabWorkload::loop;
   std::optional<int> ranks;
   Collective collective = Collective::all_reduce;
   std::vector<Bytes> sizes{Bytes{1} << 20U};

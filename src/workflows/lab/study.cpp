@@ -100,7 +100,7 @@ class StudyReader {
     }
   }
 
-  void add_part(const Node& table, Part part, Setup setup) {
+  void add_part(const Node& table, StudyPart part, Setup setup) {
     setup.cycles = overrides_.cycles.value_or(setup.cycles);
     setup.fresh_process = overrides_.fresh_process.value_or(setup.fresh_process);
     part.cases = read_cases(table, setup);
@@ -121,7 +121,7 @@ class StudyReader {
     study_.parts.push_back(std::move(part));
   }
 
-  void read_outputs(const Node& table, const KnownFields& known, Part& part) {
+  void read_outputs(const Node& table, const KnownFields& known, StudyPart& part) {
     for (const Node* level : &table == &top_ ? std::vector{&top_} : std::vector{&top_, &table}) {
       for (const Node& entry : entries_under(*level, "checks")) {
         part.checks.push_back(parse_check(entry, part, known));

@@ -16,7 +16,7 @@ namespace collsight::lab {
 
 constexpr int kMostSamples = 10000;
 
-struct Case {
+struct StudyCase {
   std::string name;
   Row factors;  ///< Each factor's level.
   Setup setup;
@@ -30,11 +30,11 @@ enum class Order : std::uint8_t {
 };
 
 /// Cases that are compared with each other. The first is the baseline.
-struct Part {
+struct StudyPart {
   std::string name;
   std::string title;
   std::string about;
-  std::vector<Case> cases;
+  std::vector<StudyCase> cases;
   int replicates = 0;
   Order order = Order::alternating;
   std::string response;    ///< The field whose effects are reported.
@@ -52,7 +52,7 @@ struct Study {
   std::vector<std::string> kept;  ///< Variables that the clean environment keeps.
   int samples = 5;
   int seed = 1;
-  std::vector<Part> parts;
+  std::vector<StudyPart> parts;
 };
 
 /// What the command line sets in place of the file's.

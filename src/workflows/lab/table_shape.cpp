@@ -14,11 +14,11 @@ namespace {
 constexpr std::array<std::string_view, 10> kFunctions{"count", "distinct", "list", "median", "p95",
                                                       "cv",    "mean",     "min",  "max",    "sum"};
 
-Column parse_column(const Node& entry, std::string_view text) {
+StudyColumn parse_column(const Node& entry, std::string_view text) {
   const std::size_t equals = text.find('=');
   const std::string_view source = trimmed(text.substr(equals == std::string_view::npos ? 0 : equals + 1));
-  Column column{.heading = std::string(trimmed(text.substr(0, equals))), .source = std::string(source)};
-  if (as_number(source)) column.kind = Column::Kind::constant;
+  StudyColumn column{.heading = std::string(trimmed(text.substr(0, equals))), .source = std::string(source)};
+  if (as_number(source)) column.kind = StudyColumn::Kind::constant;
   if (const std::size_t open = source.find('('); open != std::string_view::npos && source.ends_with(')')) {
     const std::string_view function = trimmed(source.substr(0, open));
     const auto* found = std::ranges::find(kFunctions, function);
@@ -27,8 +27,8 @@ Column parse_column(const Node& entry, std::string_view text) {
           fmt::format("no function \"{}\"; there are {}", function,
                       joined(std::vector<std::string>(kFunctions.begin(), kFunctions.end()), ", ")));
     }
-    column.kind =
-        static_cast<Column::Kind>(static_cast<int>(Column::Kind::count) + (found - kFunctions.begin()));
+    column.kind = static_cast<StudyColumn::Kind>(static_cast<int>(StudyColumn::Kind::count) +
+                                                 (found - kFunctions.begin()));
     column.source = trimmed(source.substr(open + 1, source.size() - open - 2));
     if (equals == std::string_view::npos)
       column.heading = std::string(function) + (column.source.empty() ? "" : "_" + column.source);
@@ -45,7 +45,8 @@ Column parse_column(const Node& entry, std::string_view text) {
 }  // namespace
 
 bool TableShape::groups() const {
-  return std::ranges::any_of(columns, [](const Column& each) { return each.kind >= Column::Kind::count; });
+  return std::ranges::any_of(columns,
+                             [](const StudyColumn& each) { return each.kind >= StudyColumn::Kind::count; });
 }
 
 TableShape parse_table(const Node& entry, const KnownFields& known) {
@@ -56,21 +57,21 @@ TableShape parse_table(const Node& entry, const KnownFields& known) {
   for (const Node& item : entry.items()) {
     for (const std::string_view text : split(item.text(), ',')) {
       if (trimmed(text).empty()) continue;
-      const Column& column = shape.columns.emplace_back(parse_column(item, trimmed(text)));
+      const StudyColumn& column = shape.columns.emplace_back(parse_column(item, trimmed(text)));
       if (!headings.insert(column.heading).second) throw item.error("two columns are " + column.heading);
       shape.of_threads |= KnownFields::is_of_threads(column.source);
     }
   }
   if (shape.columns.empty()) throw entry.error("it has no column");
-  for (const Column& column : shape.columns) {
-    const bool counts_rows = column.kind == Column::Kind::count && column.source.empty();
-    if (column.kind != Column::Kind::constant && !counts_rows)
+  for (const StudyColumn& column : shape.columns) {
+    const bool counts_rows = column.kind == StudyColumn::Kind::count && column.source.empty();
+    if (column.kind != StudyColumn::Kind::constant && !counts_rows)
       known.require(entry, column.source, shape.of_threads);
   }
   return shape;
 }
 
-std::vector<TableShape> usual_tables(const Part& part, const KnownFields& known) {
+std::vector<TableShape> usual_tables(const StudyPart& part, const KnownFields& known) {
   std::vector<std::string> all{"case"};
   const auto add = [&](const std::string& name) {
     if (known.has(name) && std::ranges::count(all, name) == 0) all.push_back(name);
@@ -80,7 +81,7 @@ std::vector<TableShape> usual_tables(const Part& part, const KnownFields& known)
                            "time_us", "algbw_GBs", "busbw_GBs", "correct"}) {
     add(name);
   }
-  for (const Case& each : part.cases) {
+  for (const StudyCase& each : part.cases) {
     for (const auto& [name, pattern] : each.setup.metrics) add(name);
   }
   for (const char* name : {"send_calls", "recv_calls", "delayed_calls", "target_threads", "target_masks",

@@ -22,32 +22,32 @@ SortKey sort_key(std::string_view text) {
   return value ? SortKey(*value) : SortKey(text);
 }
 
-std::optional<double> statistic(Column::Kind kind, const std::vector<double>& values) {
+std::optional<double> statistic(StudyColumn::Kind kind, const std::vector<double>& values) {
   if (values.empty()) return std::nullopt;
   const auto count = static_cast<double>(values.size());
   switch (kind) {
-    case Column::Kind::median:
+    case StudyColumn::Kind::median:
       return median(values);
-    case Column::Kind::p95:
+    case StudyColumn::Kind::p95:
       return quantile(values, 0.95);
-    case Column::Kind::cv:
+    case StudyColumn::Kind::cv:
       if (mean(values) == 0) return std::nullopt;
       // The deviation of these values themselves, not of a population that they were drawn from.
       return count == 1 ? 0 : 100 * std::sqrt(variance(values) * (count - 1) / count) / mean(values);
-    case Column::Kind::mean:
+    case StudyColumn::Kind::mean:
       return mean(values);
-    case Column::Kind::min:
+    case StudyColumn::Kind::min:
       return std::ranges::min(values);
-    case Column::Kind::max:
+    case StudyColumn::Kind::max:
       return std::ranges::max(values);
     default:
       return std::accumulate(values.begin(), values.end(), 0.0);
   }
 }
 
-std::string cell_of(const Column& column, std::span<const Row* const> group) {
-  if (column.kind == Column::Kind::constant) return column.source;
-  if (column.kind == Column::Kind::field) return std::string(field(*group.front(), column.source));
+std::string cell_of(const StudyColumn& column, std::span<const Row* const> group) {
+  if (column.kind == StudyColumn::Kind::constant) return column.source;
+  if (column.kind == StudyColumn::Kind::field) return std::string(field(*group.front(), column.source));
   std::map<SortKey, std::string> distinct;
   std::vector<double> values;
   std::size_t known = 0;
@@ -58,9 +58,10 @@ std::string cell_of(const Column& column, std::span<const Row* const> group) {
     distinct.emplace(sort_key(text), text);
     if (const std::optional<double> value = as_number(text)) values.push_back(*value);
   }
-  if (column.kind == Column::Kind::count) return std::to_string(column.source.empty() ? group.size() : known);
-  if (column.kind == Column::Kind::distinct) return std::to_string(distinct.size());
-  if (column.kind == Column::Kind::list) {
+  if (column.kind == StudyColumn::Kind::count)
+    return std::to_string(column.source.empty() ? group.size() : known);
+  if (column.kind == StudyColumn::Kind::distinct) return std::to_string(distinct.size());
+  if (column.kind == StudyColumn::Kind::list) {
     std::string list;
     for (const auto& [key, text] : distinct) list += (list.empty() ? "" : ";") + text;
     return list;
@@ -69,15 +70,15 @@ std::string cell_of(const Column& column, std::span<const Row* const> group) {
   return value ? number_text(*value) : "";
 }
 
-std::vector<std::vector<const Row*>> grouped(const TableShape& shape, const Part& part,
+std::vector<std::vector<const Row*>> grouped(const TableShape& shape, const StudyPart& part,
                                              std::span<const Row> rows) {
   std::map<std::string_view, double> case_places;
-  for (const Case& each : part.cases) case_places.emplace(each.name, case_places.size());
+  for (const StudyCase& each : part.cases) case_places.emplace(each.name, case_places.size());
   std::map<std::vector<SortKey>, std::vector<const Row*>> by_key;
   for (const Row& row : rows) {
     std::vector<SortKey> key;
-    for (const Column& column : shape.columns) {
-      if (column.kind != Column::Kind::field) continue;
+    for (const StudyColumn& column : shape.columns) {
+      if (column.kind != StudyColumn::Kind::field) continue;
       const std::string_view text = field(row, column.source);
       key.push_back(column.source == "case" ? SortKey(case_places[text]) : sort_key(text));
     }
@@ -90,12 +91,12 @@ std::vector<std::vector<const Row*>> grouped(const TableShape& shape, const Part
 
 }  // namespace
 
-Table fill_table(const TableShape& shape, const Part& part, std::span<const Row> rows) {
-  Table table{.file = shape.file, .groups = shape.groups()};
-  for (const Column& column : shape.columns) table.headings.push_back(column.heading);
+StudyTable fill_table(const TableShape& shape, const StudyPart& part, std::span<const Row> rows) {
+  StudyTable table{.file = shape.file, .groups = shape.groups()};
+  for (const StudyColumn& column : shape.columns) table.headings.push_back(column.heading);
   const auto add = [&](std::span<const Row* const> group) {
     std::vector<std::string>& cells = table.rows.emplace_back();
-    for (const Column& column : shape.columns) cells.push_back(cell_of(column, group));
+    for (const StudyColumn& column : shape.columns) cells.push_back(cell_of(column, group));
   };
   if (table.groups) {
     std::ranges::for_each(grouped(shape, part, rows), add);

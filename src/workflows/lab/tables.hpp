@@ -11,10 +11,10 @@
 namespace collsight::lab {
 
 struct Node;
-struct Part;
+struct StudyPart;
 class KnownFields;
 
-struct Column {
+struct StudyColumn {
   /// From `count` on, they sum up a group of rows.
   enum class Kind : std::uint8_t {
     field,
@@ -38,7 +38,7 @@ struct Column {
 
 struct TableShape {
   std::string file;
-  std::vector<Column> columns;
+  std::vector<StudyColumn> columns;
   bool of_threads = false;  ///< Whether its rows are looks at threads, rather than measurements.
 
   /// Whether it has a row for each group that agrees in its plain columns.
@@ -49,9 +49,9 @@ struct TableShape {
 TableShape parse_table(const Node& entry, const KnownFields& known);
 
 /// For a part that names none: its measurements, their summary, and its threads if it looks at them.
-std::vector<TableShape> usual_tables(const Part& part, const KnownFields& known);
+std::vector<TableShape> usual_tables(const StudyPart& part, const KnownFields& known);
 
-struct Table {
+struct StudyTable {
   std::string file;
   std::vector<std::string> headings;
   std::vector<std::vector<std::string>> rows;  ///< An unknown cell is empty.
@@ -59,6 +59,6 @@ struct Table {
 };
 
 /// Groups come in the order of their cells, with cases in the part's order.
-Table fill_table(const TableShape& shape, const Part& part, std::span<const Row> rows);
+StudyTable fill_table(const TableShape& shape, const StudyPart& part, std::span<const Row> rows);
 
 }  // namespace collsight::lab

@@ -42,8 +42,8 @@ void set_own_variable(const std::string& name, const std::optional<std::string>&
 
 std::vector<const Setup*> setups_of(const Study& study) {
   std::vector<const Setup*> setups;
-  for (const Part& part : study.parts) {
-    for (const Case& each : part.cases) setups.push_back(&each.setup);
+  for (const StudyPart& part : study.parts) {
+    for (const StudyCase& each : part.cases) setups.push_back(&each.setup);
   }
   return setups;
 }
@@ -54,13 +54,13 @@ void require_rank(const Setup& setup, const char* key, std::optional<int> rank, 
 
 }  // namespace
 
-Site::Site(const Study& study, const launch::Wishes& wishes) : wishes_(wishes) {
+Testbed::Testbed(const Study& study, const launch::Wishes& wishes) : wishes_(wishes) {
   if (const auto launcher = launch::outer_launcher())
     throw Error("lab starts its own ranks; run it by itself, not under {}", name(launcher->kind));
   if (!wishes_.backend) wishes_.backend = study.backend;
   const std::vector<const Setup*> setups = setups_of(study);
   const auto of_ranks =
-      std::ranges::find_if(setups, [](const Setup* each) { return each->workload != Workload::command; });
+      std::ranges::find_if(setups, [](const Setup* each) { return each->workload != LabWorkload::command; });
   const bool traces = std::ranges::any_of(setups, [](const Setup* each) { return !each->range.empty(); });
   const bool needs_gpus = wishes_.backend != launch::BackendKind::mpi && (of_ranks != setups.end() || traces);
   machine_ = launch::survey_machine(!needs_gpus ? launch::Look::no_gpus
@@ -77,20 +77,20 @@ Site::Site(const Study& study, const launch::Wishes& wishes) : wishes_(wishes) {
   describe(of_ranks != setups.end() ? *of_ranks : nullptr);
 }
 
-launch::Placement Site::placement(const Setup& setup) const {
+launch::Placement Testbed::placement(const Setup& setup) const {
   launch::Wishes wishes = wishes_;
   wishes.ranks = setup.ranks;
   return launch::place_ranks(wishes, machine_, std::nullopt);
 }
 
-void Site::require_runnable(const Setup& setup) const {
+void Testbed::require_runnable(const Setup& setup) const {
   if (const std::vector<int> cpus = allowed_cpus(); setup.pin_cpus > std::ssize(cpus)) {
     throw Error("{}: {} CPUs, but this process may use only {}", setup.place_of("pin_cpus"), setup.pin_cpus,
                 show_ranges(cpus));
   }
   if (setup.delay_us || setup.records()) launch::required_file(launch::kSocketProbe);
   if (!setup.range.empty()) launch::required_file(launch::kKernelProbe);
-  if (setup.workload == Workload::command) {
+  if (setup.workload == LabWorkload::command) {
     const std::string& program = setup.command.front();
     if (program.find('/') == std::string::npos ? !launch::find_program(program)
                                                : ::access(program.c_str(), X_OK) != 0)
@@ -112,7 +112,7 @@ void Site::require_runnable(const Setup& setup) const {
   }
 }
 
-void Site::clean_environment(const Study& study) {
+void Testbed::clean_environment(const Study& study) {
   // NCCL would otherwise take settings from ~/.nccl.conf.
   launch::Variables changes{{"LD_PRELOAD", std::nullopt},
                             {"LD_LIBRARY_PATH", needed_library_path()},
@@ -134,7 +134,7 @@ void Site::clean_environment(const Study& study) {
   description_["ld_library_path"] = launch::variable("LD_LIBRARY_PATH");
 }
 
-void Site::describe(const Setup* of_ranks) {
+void Testbed::describe(const Setup* of_ranks) {
   std::array<char, 256> host{};
   ::gethostname(host.data(), host.size() - 1);
   description_["hostname"] = host.data();
@@ -153,7 +153,7 @@ void Site::describe(const Setup* of_ranks) {
   std::erase_if(description_, [](const auto& entry) { return entry.second.empty(); });
 }
 
-launch::Variables Site::enter(const Setup& setup, const std::filesystem::path& recording) const {
+launch::Variables Testbed::enter(const Setup& setup, const std::filesystem::path& recording) const {
   launch::Variables variables = setup.environment;
   for (const auto& [name, usual] : loader_) {
     const auto own = variables.extract(name);

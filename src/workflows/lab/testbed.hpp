@@ -8,10 +8,10 @@
 
 namespace collsight::lab {
 
-class Site {
+class Testbed {
  public:
   /// Looks at the machine, and throws if it cannot run some case. Then it cleans this process's environment.
-  Site(const Study& study, const launch::Wishes& wishes);
+  Testbed(const Study& study, const launch::Wishes& wishes);
 
   /// Where a loop's or a sweep's ranks run.
   [[nodiscard]] launch::Placement placement(const Setup& setup) const;

@@ -11,11 +11,11 @@ namespace collsight::lab {
 
 class TimeLeft {
  public:
-  void plan(const Run& run) { ++left_[{run.part, run.of}]; }
+  void plan(const Replicate& run) { ++left_[{run.part, run.of}]; }
   /// The run is no longer to come.
-  void drop(const Run& run) { --left_[{run.part, run.of}]; }
+  void drop(const Replicate& run) { --left_[{run.part, run.of}]; }
 
-  void learn(const Run& run, Nanos took) {
+  void learn(const Replicate& run, Nanos took) {
     for (const Key& key : keys_of({run.part, run.of})) {
       seen_[key].total += took;
       ++seen_[key].runs;
@@ -38,7 +38,7 @@ class TimeLeft {
   }
 
  private:
-  using Key = std::pair<const Part*, const Case*>;
+  using Key = std::pair<const StudyPart*, const StudyCase*>;
   struct Seen {
     Nanos total{};
     int runs = 0;

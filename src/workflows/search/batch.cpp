@@ -6,7 +6,7 @@ namespace collsight::search {
 namespace {
 
 /// Both kinds of message have the number of trials first, and the trials last.
-constexpr std::size_t kFirstTrial = Message().size() - kMostTrials;
+constexpr std::size_t kFirstTrial = BatchMessage().size() - kMostTrials;
 enum BatchPart : std::size_t { kSettings = 1, kStartNumber, kCollective, kSize, kCalls, kChecksData, kRoom };
 enum ReadingPart : std::size_t { kAvailable = 1, kOwn, kNodes, kWrongData, kTookUs };
 
@@ -23,14 +23,14 @@ Choice choice_of(double code) {
   return choice;
 }
 
-std::span<const double> trials_in(const Message& message) {
+std::span<const double> trials_in(const BatchMessage& message) {
   return std::span(message).subspan(kFirstTrial, std::min(static_cast<std::size_t>(message[0]), kMostTrials));
 }
 
 }  // namespace
 
-Message to_message(const Batch& batch, Bytes room) {
-  Message message{static_cast<double>(batch.trials.size())};
+BatchMessage to_message(const Batch& batch, Bytes room) {
+  BatchMessage message{static_cast<double>(batch.trials.size())};
   message[kSettings] = static_cast<double>(batch.start.settings);
   message[kStartNumber] = batch.start.number;
   message[kCollective] = static_cast<int>(batch.collective);
@@ -43,7 +43,7 @@ Message to_message(const Batch& batch, Bytes room) {
   return message;
 }
 
-Batch batch_in(const Message& message) {
+Batch batch_in(const BatchMessage& message) {
   Batch batch{{static_cast<std::size_t>(message[kSettings]), static_cast<int>(message[kStartNumber])},
               static_cast<Collective>(message[kCollective]),
               static_cast<Bytes>(message[kSize]),
@@ -53,10 +53,10 @@ Batch batch_in(const Message& message) {
   return batch;
 }
 
-Bytes room_in(const Message& message) { return static_cast<Bytes>(message[kRoom]); }
+Bytes room_in(const BatchMessage& message) { return static_cast<Bytes>(message[kRoom]); }
 
-Message to_message(const Reading& reading) {
-  Message message{static_cast<double>(reading.times_us.size())};
+BatchMessage to_message(const BatchTimes& reading) {
+  BatchMessage message{static_cast<double>(reading.times_us.size())};
   message[kAvailable] = reading.available;
   message[kOwn] = code_of(reading.own);
   message[kNodes] = reading.nodes;
@@ -66,7 +66,7 @@ Message to_message(const Reading& reading) {
   return message;
 }
 
-Reading reading_in(const Message& message) {
+BatchTimes reading_in(const BatchMessage& message) {
   const std::span<const double> times = trials_in(message);
   return {{times.begin(), times.end()}, static_cast<rules::Pairs>(message[kAvailable]),
           choice_of(message[kOwn]),     static_cast<int>(message[kNodes]),

@@ -31,7 +31,7 @@ struct Batch {
   std::vector<Choice> trials;
 };
 
-struct Reading {
+struct BatchTimes {
   std::vector<double> times_us;  ///< A call's in each trial, as the mean over ranks.
   rules::Pairs available = 0;    ///< On every rank.
   Choice own;                    ///< What the default is on rank 0.
@@ -40,18 +40,18 @@ struct Reading {
   Nanos took{};  ///< All that it added to the search's time.
 };
 
-using Measure = std::function<Reading(const Batch&)>;
+using Measure = std::function<BatchTimes(const Batch&)>;
 
 /// A batch or a reading as it travels. Ranks can exchange only numbers, and a pipe takes this many whole.
-using Message = std::array<double, 8 + kMostTrials>;
+using BatchMessage = std::array<double, 8 + kMostTrials>;
 
 /// `room` is the largest size that will follow. A batch with no trial ends the ranks, and its start's number
 /// is -1 unless they are to start again.
-Message to_message(const Batch& batch, Bytes room);
-Batch batch_in(const Message& message);
-Bytes room_in(const Message& message);
+BatchMessage to_message(const Batch& batch, Bytes room);
+Batch batch_in(const BatchMessage& message);
+Bytes room_in(const BatchMessage& message);
 
-Message to_message(const Reading& reading);
-Reading reading_in(const Message& message);
+BatchMessage to_message(const BatchTimes& reading);
+BatchTimes reading_in(const BatchMessage& message);
 
 }  // namespace collsight::search

@@ -19,7 +19,7 @@ constexpr Bytes kLargestJournal = Bytes{1} << 30U;
 constexpr std::size_t kLongestJournalLine = 8192;
 
 /// Without the zeros at its end.
-std::string numbers_of(const Message& message) {
+std::string numbers_of(const BatchMessage& message) {
   std::span<const double> numbers = message;
   while (numbers.size() > 1 && numbers.back() == 0) numbers = numbers.first(numbers.size() - 1);
   std::string text;
@@ -27,9 +27,9 @@ std::string numbers_of(const Message& message) {
   return text;
 }
 
-std::optional<Message> reading_from(std::string_view text) {
+std::optional<BatchMessage> reading_from(std::string_view text) {
   const std::vector<std::string_view> words = split(text, ' ');
-  Message message{};
+  BatchMessage message{};
   if (words.size() > message.size()) return std::nullopt;
   for (std::size_t at = 0; at < words.size(); ++at) {
     message[at] = to_number<double>(words[at]).value_or(NAN);
@@ -38,7 +38,7 @@ std::optional<Message> reading_from(std::string_view text) {
   return message;
 }
 
-bool is_sound(const Reading& reading, double trials) {
+bool is_sound(const BatchTimes& reading, double trials) {
   return static_cast<double>(reading.times_us.size()) == trials &&
          std::ranges::count(reading.times_us, 0.0) == 0 &&
          reading.own.pair() < rules::kAlgorithms * rules::kProtocols;
@@ -68,7 +68,7 @@ Journal::Journal(std::filesystem::path file, const std::string& setting)
   }
   for (std::size_t number = 2; !rest.empty(); ++number) {
     const std::vector<std::string_view> halves = split(take_line(rest).substr(0, kLongestJournalLine), '=');
-    const std::optional<Message> reading = halves.size() == 2 ? reading_from(halves[1]) : std::nullopt;
+    const std::optional<BatchMessage> reading = halves.size() == 2 ? reading_from(halves[1]) : std::nullopt;
     if (!reading || to_number<double>(halves[0].substr(0, halves[0].find(' '))) != reading->front() ||
         !is_sound(reading_in(*reading), reading->front())) {
       throw Error("{}:{}: damaged; delete the file to search afresh", path_.string(), number);
@@ -81,15 +81,15 @@ Journal::Journal(std::filesystem::path file, const std::string& setting)
   if (kept_.empty()) append(first + '\n');
 }
 
-Reading Journal::read(const Batch& batch, const Measure& measure) {
+BatchTimes Journal::read(const Batch& batch, const Measure& measure) {
   const std::string key = numbers_of(to_message(batch, 0));
   if (const auto found = kept_.find(key); found != kept_.end() && !found->second.empty()) {
-    Reading reading = reading_in(found->second.front());
+    BatchTimes reading = reading_in(found->second.front());
     found->second.pop_front();
     ++replayed_;
     return reading;
   }
-  const Message message = to_message(measure(batch));
+  const BatchMessage message = to_message(measure(batch));
   append(fmt::format("{}={}\n", key, numbers_of(message)));
   return reading_in(message);
 }

@@ -18,7 +18,7 @@ class Journal {
   Journal(std::filesystem::path file, const std::string& setting);
 
   /// The next kept reading of such a batch, or else a new one from `measure`.
-  Reading read(const Batch& batch, const Measure& measure);
+  BatchTimes read(const Batch& batch, const Measure& measure);
 
   [[nodiscard]] std::size_t replayed() const { return replayed_; }
 
@@ -30,7 +30,7 @@ class Journal {
 
   std::filesystem::path path_;
   Descriptor file_;
-  std::map<std::string, std::deque<Message>, std::less<>> kept_;
+  std::map<std::string, std::deque<BatchMessage>, std::less<>> kept_;
   std::size_t replayed_ = 0;
 };
 

@@ -46,12 +46,12 @@ std::vector<Collective> collectives_to_tune(const LiveOptions& options, std::spa
   return {chosen.rbegin(), chosen.rend()};
 }
 
-Plan plan_live(const LiveOptions& options, const launch::Placement& placement,
-               const std::optional<tune::Workload>& workload, std::span<const rules::Rule> rules) {
-  Plan plan{.ranks = placement.ranks,
-            .of_workload = workload.has_value(),
-            .settings = options.settings,
-            .budget = options.budget};
+SearchPlan plan_live(const LiveOptions& options, const launch::Placement& placement,
+                     const std::optional<tune::Workload>& workload, std::span<const rules::Rule> rules) {
+  SearchPlan plan{.ranks = placement.ranks,
+                  .of_workload = workload.has_value(),
+                  .settings = options.settings,
+                  .budget = options.budget};
   if (workload) {
     std::ranges::copy_if(workload->uses, std::back_inserter(plan.uses), [&options](const tune::Use& use) {
       return (options.collectives.empty() || std::ranges::count(options.collectives, use.collective) > 0) &&
@@ -157,32 +157,32 @@ std::optional<LiveResult> run_live(const LiveOptions& options, const LiveListene
   launch::catch_interruptions();
   LiveResult run{place_nccl(wishes, options.settings)};
   if (!leads) {
-    Crew(run.placement, options.settings, {}, options.timeout).follow();
+    WorkerPool(run.placement, options.settings, {}, options.timeout).follow();
     return std::nullopt;
   }
 
-  const Plan plan = plan_live(options, run.placement, workload, rules);
+  const SearchPlan plan = plan_live(options, run.placement, workload, rules);
   run.folder = make_search_folder(options.folder, run.placement);
   run.measurements.setup = setup_of(run.placement);
   Journal journal(run.folder / "journal", journal_setting(run.measurements.setup, plan.settings));
   listener.starting(run.placement, run.folder);
-  Crew crew(run.placement, plan.settings, check::RunFolder{run.folder}.ranks(), options.timeout);
+  WorkerPool pool(run.placement, plan.settings, check::RunFolder{run.folder}.ranks(), options.timeout);
 
-  Stage stage = Stage::proof;
+  SearchPhase stage = SearchPhase::proof;
   bool begun = false;
   const Measure measure = [&](const Batch& batch) {
-    Reading reading = journal.read(batch, [&](const Batch& fresh) {
+    BatchTimes reading = journal.read(batch, [&](const Batch& fresh) {
       listener.progress(stage, fresh);
-      return crew.measure(fresh, plan.largest());
+      return pool.measure(fresh, plan.largest());
     });
     begun = true;
     return reading;
   };
-  Result result;
+  SearchResult result;
   try {
     result = options.rules ? verify_rules(plan, rules, measure)
-                           : search_rules(plan, measure, [&stage](Stage next) { stage = next; });
-    crew.dismiss();
+                           : search_rules(plan, measure, [&stage](SearchPhase next) { stage = next; });
+    pool.dismiss();
   } catch (const Error& error) {
     if (!begun) throw;
     throw Error("{}\nTo go on from there, run the same command with --resume {}", error.what(),

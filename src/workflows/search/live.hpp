@@ -25,7 +25,7 @@ struct LiveOptions {
 
 struct LiveListener {
   std::function<void(const launch::Placement&, const std::filesystem::path& folder)> starting;
-  std::function<void(Stage, const Batch&)> progress;
+  std::function<void(SearchPhase, const Batch&)> progress;
 };
 
 struct LiveResult {

@@ -77,7 +77,7 @@ tune::Settings SettingsGrid::settings(std::size_t number) const {
   return settings;
 }
 
-Bytes Plan::largest() const {
+Bytes SearchPlan::largest() const {
   return std::ranges::max(uses, {}, [](const tune::Use& use) { return use.sizes.most; }).sizes.most;
 }
 

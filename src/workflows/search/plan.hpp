@@ -25,7 +25,7 @@ class SettingsGrid {
   std::vector<std::pair<std::string, std::vector<std::string>>> variables_;
 };
 
-struct Plan {
+struct SearchPlan {
   int ranks = 0;
   /// A workload's, heaviest first; or else single sizes with no calls, smallest first.
   std::vector<tune::Use> uses;

@@ -108,7 +108,7 @@ std::set<Choice> worthy_channel_counts(std::span<const Heat* const> heats) {
   return worthy;
 }
 
-std::vector<rules::Rule> rules_of(const std::vector<Heat>& all, const Plan& plan, int nodes) {
+std::vector<rules::Rule> rules_of(const std::vector<Heat>& all, const SearchPlan& plan, int nodes) {
   std::map<Collective, std::vector<const Heat*>> by_collective;
   for (const Heat& heat : all) by_collective[heat.use.collective].push_back(&heat);
   std::vector<rules::Rule> found;
@@ -160,7 +160,7 @@ std::vector<Heat> crossover_heats(const Race& race, int ranks) {
 
 }  // namespace
 
-Race run_race(const Plan& plan, Stopwatch& stopwatch) {
+Race run_race(const SearchPlan& plan, Stopwatch& stopwatch) {
   Race race;
   const int nodes = stopwatch.survey(plan.uses.front().collective, plan.uses.front().size).nodes;
   stopwatch.allow(kShareOfLaps);

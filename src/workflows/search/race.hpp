@@ -18,6 +18,6 @@ struct Race {
   std::vector<rules::Rule> rules;
 };
 
-Race run_race(const Plan& plan, Stopwatch& stopwatch);
+Race run_race(const SearchPlan& plan, Stopwatch& stopwatch);
 
 }  // namespace collsight::search

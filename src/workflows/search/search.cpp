@@ -56,7 +56,7 @@ std::vector<tune::Judged> prove_race(const Race& race, Stopwatch& stopwatch) {
   return judged;
 }
 
-void conclude_result(Result& result, const Plan& plan, Stopwatch& stopwatch) {
+void conclude_result(SearchResult& result, const SearchPlan& plan, Stopwatch& stopwatch) {
   tune::Tuning& tuning = result.tuning;
   result.nodes = stopwatch.survey(plan.uses.front().collective, plan.uses.front().size).nodes;
   if (plan.of_workload) {
@@ -78,33 +78,34 @@ void conclude_result(Result& result, const Plan& plan, Stopwatch& stopwatch) {
 
 }  // namespace
 
-Result search_rules(const Plan& plan, const Measure& measure, const StageListener& begins) {
+SearchResult search_rules(const SearchPlan& plan, const Measure& measure, const StageListener& begins) {
   Stopwatch stopwatch(measure, plan.budget);
-  Result result;
+  SearchResult result;
   tune::Tuning& tuning = result.tuning;
   if (plan.settings.variables() > 0) {
-    begins(Stage::settings);
+    begins(SearchPhase::settings);
     tuning.settings = search_settings(plan, stopwatch);
     if (!tuning.settings)
       tuning.notes.emplace_back(
           "none of the settings tried was better than those that the search began with");
   }
-  begins(Stage::race);
+  begins(SearchPhase::race);
   const Race race = run_race(plan, stopwatch);
   if (race.heats.size() < plan.uses.size()) {
     tuning.notes.push_back(
         fmt::format("only {} of {} were reached", race.heats.size(), counted(plan.uses.size(), "size")));
   }
   result.series = series_of(race, plan.ranks, stopwatch);
-  begins(Stage::proof);
+  begins(SearchPhase::proof);
   tuning.rules = prove_race(race, stopwatch);
   conclude_result(result, plan, stopwatch);
   return result;
 }
 
-Result verify_rules(const Plan& plan, std::span<const rules::Rule> rules, const Measure& measure) {
+SearchResult verify_rules(const SearchPlan& plan, std::span<const rules::Rule> rules,
+                          const Measure& measure) {
   Stopwatch stopwatch(measure, plan.budget);
-  Result result{judge_rules(plan, rules, stopwatch)};
+  SearchResult result{judge_rules(plan, rules, stopwatch)};
   conclude_result(result, plan, stopwatch);
   return result;
 }

@@ -6,21 +6,21 @@
 
 namespace collsight::search {
 
-enum class Stage : std::uint8_t { settings, race, proof };
+enum class SearchPhase : std::uint8_t { settings, race, proof };
 
-struct Result {
+struct SearchResult {
   tune::Tuning tuning;
   std::vector<Series> series;  ///< The race's samples. The proof's are in `tuning`.
   int nodes = 0;
   Nanos took{};
 };
 
-using StageListener = std::function<void(Stage)>;
+using StageListener = std::function<void(SearchPhase)>;
 
-Result search_rules(
-    const Plan& plan, const Measure& measure, const StageListener& begins = [](Stage) {});
+SearchResult search_rules(
+    const SearchPlan& plan, const Measure& measure, const StageListener& begins = [](SearchPhase) {});
 
 /// Judges each stretch of the plan's sizes at which one of `rules` would be the first to match.
-Result verify_rules(const Plan& plan, std::span<const rules::Rule> rules, const Measure& measure);
+SearchResult verify_rules(const SearchPlan& plan, std::span<const rules::Rule> rules, const Measure& measure);
 
 }  // namespace collsight::search

@@ -21,7 +21,7 @@ constexpr double kShareOfDescent = 0.25;
 constexpr double kShareOfConfirming = 0.33;
 
 /// A workload's heaviest uses; or else the first collective's sizes from the largest down, 8 times apart.
-std::vector<tune::Use> probes_of(const Plan& plan) {
+std::vector<tune::Use> probes_of(const SearchPlan& plan) {
   std::vector<tune::Use> probes = plan.uses;
   if (!plan.of_workload) {
     probes = {};
@@ -36,7 +36,7 @@ std::vector<tune::Use> probes_of(const Plan& plan) {
 
 class Starts {
  public:
-  Starts(const Plan& plan, Stopwatch& stopwatch) : plan_(plan), stopwatch_(stopwatch) {}
+  Starts(const SearchPlan& plan, Stopwatch& stopwatch) : plan_(plan), stopwatch_(stopwatch) {}
 
   /// The default's time at each probe on a new start, and last of all the score: the workload's time, or
   /// without one the geometric mean.
@@ -60,7 +60,7 @@ class Starts {
  private:
   [[nodiscard]] std::size_t latest() const { return stopwatch_.start().settings; }
 
-  const Plan& plan_;
+  const SearchPlan& plan_;
   Stopwatch& stopwatch_;
   std::vector<tune::Use> probes_ = probes_of(plan_);
   int made_ = 0;
@@ -102,7 +102,7 @@ std::vector<Ratio> confirm(std::size_t settings, Starts& starts, Stopwatch& stop
 
 }  // namespace
 
-std::optional<tune::JudgedSettings> search_settings(const Plan& plan, Stopwatch& stopwatch) {
+std::optional<tune::JudgedSettings> search_settings(const SearchPlan& plan, Stopwatch& stopwatch) {
   Starts starts(plan, stopwatch);
   stopwatch.allow(kShareOfDescent);
   const std::size_t best = descend(plan.settings, starts, stopwatch);

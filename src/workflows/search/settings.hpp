@@ -9,6 +9,6 @@ namespace collsight::search {
 /// Takes the best value of each variable in turn, and then tries the result against the settings that it
 /// began with, on fresh starts. It leaves the stopwatch on the settings that hold. Empty if none looked
 /// better.
-std::optional<tune::JudgedSettings> search_settings(const Plan& plan, Stopwatch& stopwatch);
+std::optional<tune::JudgedSettings> search_settings(const SearchPlan& plan, Stopwatch& stopwatch);
 
 }  // namespace collsight::search

@@ -50,7 +50,7 @@ class Stopwatch {
                     bool checks_data = false);
 
  private:
-  Reading read(const Batch& batch);
+  BatchTimes read(const Batch& batch);
 
   Measure measure_;
   Nanos budget_;

@@ -22,7 +22,7 @@ struct Ground {
   Survey survey;
 };
 
-std::map<Collective, Ground> grounds_of(const Plan& plan, Stopwatch& stopwatch) {
+std::map<Collective, Ground> grounds_of(const SearchPlan& plan, Stopwatch& stopwatch) {
   std::map<Collective, Ground> grounds;
   for (const tune::Use& use : plan.uses) {
     Ground& ground = grounds[use.collective];
@@ -79,7 +79,7 @@ std::string why_idle(const Rule& rule, const std::map<Collective, Ground>& groun
 
 }  // namespace
 
-tune::Tuning judge_rules(const Plan& plan, std::span<const Rule> rules, Stopwatch& stopwatch) {
+tune::Tuning judge_rules(const SearchPlan& plan, std::span<const Rule> rules, Stopwatch& stopwatch) {
   const std::map<Collective, Ground> grounds = grounds_of(plan, stopwatch);
   const std::vector<std::vector<Range>> effective = effective_sizes(rules, grounds, plan.ranks);
   tune::Tuning tuning;

@@ -7,6 +7,6 @@
 namespace collsight::search {
 
 /// In the order of the file. A rule that earlier ones cut into stretches is judged once for each.
-tune::Tuning judge_rules(const Plan& plan, std::span<const rules::Rule> rules, Stopwatch& stopwatch);
+tune::Tuning judge_rules(const SearchPlan& plan, std::span<const rules::Rule> rules, Stopwatch& stopwatch);
 
 }  // namespace collsight::search

@@ -24,28 +24,28 @@ constexpr double kShortestUs = 0.001;
 /// What each rank tells the others after a batch, before its times.
 enum Shared : std::size_t { kSharedAsked, kSharedAvailable, kSharedWrong, kSharedTimes };
 
-const tuner::Entry& load_tuner() {
+const tuner::TunerExports& load_tuner() {
   const std::string path = record::variable("NCCL_TUNER_PLUGIN");
   void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   const void* entry = library != nullptr ? ::dlsym(library, tuner::kEntryName) : nullptr;
   if (entry == nullptr) throw Error("cannot load the tuner plugin: {}", ::dlerror());
-  return *static_cast<const tuner::Entry*>(entry);
+  return *static_cast<const tuner::TunerExports*>(entry);
 }
 
 /// Ranks that are threads share the plugin and its one choice. A rank may change that only when every rank
 /// has made all calls of the last: each step here ends with a collective that no rank can finish alone.
-class Trials {
+class BatchRunner {
  public:
-  Trials(bench::Backend& backend, const tuner::Entry& tuner, bench::ProgressLog& progress)
+  BatchRunner(bench::Backend& backend, const tuner::TunerExports& tuner, bench::ProgressLog& progress)
       : backend_(backend), tuner_(tuner), progress_(progress) {}
 
-  Message from_rank_0(const Message& own) {
-    Message first{};
+  BatchMessage from_rank_0(const BatchMessage& own) {
+    BatchMessage first{};
     std::ranges::copy_n(gather(own).begin(), std::ssize(first), first.begin());
     return first;
   }
 
-  Reading run(const Batch& batch, Bytes room) {
+  BatchTimes run(const Batch& batch, Bytes room) {
     bench::Call call = bench::call_of_size(batch.collective, batch.size, backend_.ranks());
     call.count = std::max<std::uint64_t>(call.count, 1);
     if (!data_) {
@@ -96,8 +96,8 @@ class Trials {
     return wrong;
   }
 
-  [[nodiscard]] Reading combine(std::span<const double> all, std::size_t each) const {
-    Reading reading{std::vector<double>(each - kSharedTimes), ~rules::Pairs{0}, asked_.own, asked_.nodes};
+  [[nodiscard]] BatchTimes combine(std::span<const double> all, std::size_t each) const {
+    BatchTimes reading{std::vector<double>(each - kSharedTimes), ~rules::Pairs{0}, asked_.own, asked_.nodes};
     for (int rank = 0; rank < backend_.ranks(); ++rank, all = all.subspan(each)) {
       if (all[kSharedAsked] == 0) {
         throw Error("NCCL did not ask the tuner on rank {}; it must be 2.22 or later, and able to load {}",
@@ -113,7 +113,7 @@ class Trials {
   }
 
   bench::Backend& backend_;
-  const tuner::Entry& tuner_;
+  const tuner::TunerExports& tuner_;
   bench::ProgressLog& progress_;
   std::optional<bench::DataCheck> data_;
   std::uint64_t turn_ = 0;
@@ -121,12 +121,12 @@ class Trials {
 };
 
 /// Gives the start that the ranks are told to make next.
-Start obey(const Mailbox& mailbox, Trials& trials, bench::ProgressLog& progress, bool leads) {
+Start obey(const Mailbox& mailbox, BatchRunner& trials, bench::ProgressLog& progress, bool leads) {
   const Descriptor batches(leads ? ::open(mailbox.batches().c_str(), O_RDONLY | O_CLOEXEC) : -1);
   const Descriptor readings(leads ? ::open(mailbox.readings().c_str(), O_WRONLY | O_CLOEXEC) : -1);
-  constexpr auto kWhole = static_cast<ssize_t>(sizeof(Message));
+  constexpr auto kWhole = static_cast<ssize_t>(sizeof(BatchMessage));
   for (std::size_t done = 0;; ++done) {
-    Message message{};
+    BatchMessage message{};
     if (leads && TEMP_FAILURE_RETRY(::read(batches.get(), message.data(), kWhole)) != kWhole) {
       throw Error("collsight has gone");
     }
@@ -146,9 +146,9 @@ Start obey(const Mailbox& mailbox, Trials& trials, bench::ProgressLog& progress,
 bool serve_search(std::span<const std::string> arguments, bench::World& world) {
   if (arguments.size() != 2 || arguments[0] != "--search") return false;
   const Mailbox mailbox{arguments[1]};
-  const tuner::Entry& tuner = load_tuner();
-  bench::run_errand(mailbox.folder, world, [&](bench::Backend& backend, bench::ProgressLog& progress) {
-    Trials trials(backend, tuner, progress);
+  const tuner::TunerExports& tuner = load_tuner();
+  bench::run_task(mailbox.folder, world, [&](bench::Backend& backend, bench::ProgressLog& progress) {
+    BatchRunner trials(backend, tuner, progress);
     const Start next = obey(mailbox, trials, progress, backend.rank() == 0);
     if (next.number >= 0) write_file(mailbox.next_start(), std::to_string(next.settings));
   });

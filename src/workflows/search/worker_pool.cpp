@@ -42,8 +42,8 @@ std::string show_batch(const Batch& batch) {
 
 }  // namespace
 
-Crew::Crew(const launch::Placement& placement, const SettingsGrid& settings, const fs::path& logs,
-           Nanos timeout)
+WorkerPool::WorkerPool(const launch::Placement& placement, const SettingsGrid& settings, const fs::path& logs,
+                       Nanos timeout)
     : placement_(placement),
       settings_(settings),
       timeout_(timeout),
@@ -54,7 +54,7 @@ Crew::Crew(const launch::Placement& placement, const SettingsGrid& settings, con
   start({});
 }
 
-void Crew::start(Start start) {
+void WorkerPool::start(Start start) {
   job_.reset();
   start_ = start;
   fs::remove(mailbox_.next_start());
@@ -71,37 +71,37 @@ void Crew::start(Start start) {
   job_ = std::make_unique<launch::Job>(placement_, work);
 }
 
-void Crew::send(const Message& message) const {
+void WorkerPool::send(const BatchMessage& message) const {
   if (TEMP_FAILURE_RETRY(::write(batches_.get(), message.data(), sizeof message)) != sizeof message) {
     throw Error("cannot reach rank 0: {}", last_system_error());
   }
 }
 
-void Crew::end_with(Start next) {
+void WorkerPool::end_with(Start next) {
   send(to_message(Batch{next}, 0));
   await(false, "as they were ending");
 }
 
-void Crew::dismiss() { end_with({0, -1}); }
+void WorkerPool::dismiss() { end_with({0, -1}); }
 
-Reading Crew::measure(const Batch& batch, Bytes room) {
+BatchTimes WorkerPool::measure(const Batch& batch, Bytes room) {
   if (batch.start != start_) {
     end_with(batch.start);
     start(batch.start);
   }
   send(to_message(batch, room));
   await(true, show_batch(batch));
-  Message message{};
+  BatchMessage message{};
   if (TEMP_FAILURE_RETRY(::read(readings_.get(), message.data(), sizeof message)) != sizeof message) {
     throw Error("cannot hear rank 0: {}", last_system_error());
   }
-  Reading reading = reading_in(message);
+  BatchTimes reading = reading_in(message);
   const Clock::time_point now = Clock::now();
   reading.took = now - std::exchange(last_reading_, now);
   return reading;
 }
 
-void Crew::follow() {
+void WorkerPool::follow() {
   // Rank 0 knows more about a hang, so it is to speak first.
   timeout_ *= 2;
   for (;;) {
@@ -111,10 +111,10 @@ void Crew::follow() {
   }
 }
 
-std::string Crew::failure() {
-  const std::vector<launch::Casualty> casualties = job_->casualties();
-  if (casualties.empty()) return {};
-  const launch::Casualty& first = casualties.front();
+std::string WorkerPool::failure() {
+  const std::vector<launch::FailedProcess> failures = job_->failures();
+  if (failures.empty()) return {};
+  const launch::FailedProcess& first = failures.front();
   int culprit = first.ranks.empty() ? 0 : first.ranks.front();
   std::string cause = launch::show_exit(first.exit);
   for (const int rank : first.ranks) {
@@ -127,7 +127,7 @@ std::string Crew::failure() {
                      logs_ == scratch_.path() ? "" : "; see " + job_->log_of(culprit).string());
 }
 
-void Crew::await(bool reading, const std::string& doing) {
+void WorkerPool::await(bool reading, const std::string& doing) {
   const fs::path own_progress =
       bench::progress_file(mailbox_.folder, placement_.one_of_many ? placement_.launcher->rank : 0);
   std::uint64_t calls = 0;

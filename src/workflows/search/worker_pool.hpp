@@ -12,14 +12,14 @@
 
 namespace collsight::search {
 
-class Crew {
+class WorkerPool {
  public:
   /// `timeout` is how long the ranks may stand still. With no `logs`, those go away with this.
-  Crew(const launch::Placement& placement, const SettingsGrid& settings, const std::filesystem::path& logs,
-       Nanos timeout);
+  WorkerPool(const launch::Placement& placement, const SettingsGrid& settings,
+             const std::filesystem::path& logs, Nanos timeout);
 
   /// For the process that leads. `room` is the largest size of any batch. Throws if it is interrupted.
-  Reading measure(const Batch& batch, Bytes room);
+  BatchTimes measure(const Batch& batch, Bytes room);
   void dismiss();
 
   /// For each other process of a launcher: runs its own rank until rank 0 dismisses it.
@@ -30,7 +30,7 @@ class Crew {
 
   void start(Start start);
   void end_with(Start next);
-  void send(const Message& message) const;
+  void send(const BatchMessage& message) const;
 
   /// Until there is a reading, or until the workers have ended. `doing` is for an error's message.
   void await(bool reading, const std::string& doing);

@@ -33,8 +33,8 @@ class Dice {
 };
 
 /// The table's choices for a size, quickest first.
-std::vector<std::pair<Nanos, Choice>> ranked_choices(const Measurements& table, Bytes size) {
-  std::vector<std::pair<Nanos, Choice>> choices;
+std::vector<std::pair<Nanos, ForcedChoice>> ranked_choices(const Measurements& table, Bytes size) {
+  std::vector<std::pair<Nanos, ForcedChoice>> choices;
   for (const Series& series : table.series) {
     if (series.size == size)
       choices.push_back({from_us(median(series.times_us)), {series.algorithm, series.protocol}});

@@ -17,9 +17,9 @@ using Json = nlohmann::ordered_json;
 
 constexpr Bytes kLargestPlan = Bytes{64} << 20U;
 
-Json choice_json(const Choice& choice) { return {name(choice.algorithm), name(choice.protocol)}; }
+Json choice_json(const ForcedChoice& choice) { return {name(choice.algorithm), name(choice.protocol)}; }
 
-Choice choice_from(const Json& json) {
+ForcedChoice choice_from(const Json& json) {
   return {from_name<Algorithm>(json.at(0).get<std::string>()).value_or(Algorithm::unknown),
           from_name<Protocol>(json.at(1).get<std::string>()).value_or(Protocol::unknown)};
 }

@@ -11,7 +11,7 @@
 
 namespace collsight::trials {
 
-struct Choice {
+struct ForcedChoice {
   Algorithm algorithm = Algorithm::unknown;  ///< Unknown leaves both to the library.
   Protocol protocol = Protocol::unknown;
 };
@@ -24,7 +24,7 @@ struct Trial {
   int iterations = 0;
   Nanos compute{};
   Bytes size = 0;
-  Choice choice;
+  ForcedChoice choice;
 
   std::optional<Cause> cause;
   std::optional<int> rank;
@@ -32,7 +32,7 @@ struct Trial {
   double slowdown = 0;  ///< What the fault aims to add to an iteration, as a share of it.
   /// A hang: "skip" or "link". A mismatch: "count", "type" or "function".
   std::string variant;
-  Choice poor_choice;
+  ForcedChoice poor_choice;
 };
 
 /// The folder of a set of trials.

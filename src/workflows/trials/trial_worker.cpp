@@ -35,7 +35,7 @@ class Rendezvous {
 
   void meet() { all_.arrive_and_wait(); }
 
-  std::unique_ptr<Backend> connect(bench::World& world, int rank, const Choice& choice, Bytes size) {
+  std::unique_ptr<Backend> connect(bench::World& world, int rank, const ForcedChoice& choice, Bytes size) {
     meet();
     if (rank == first_ && choice.algorithm != Algorithm::unknown) {
       // Other collectives keep their own choices: only all-reduce has a tree.

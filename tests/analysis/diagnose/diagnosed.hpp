@@ -49,33 +49,33 @@ class Script {
 
   explicit Script(int ranks, std::uint8_t flags = format::kTimed) : flags_(flags) {
     for (int rank = 0; rank < ranks; ++rank) {
-      Scribe& scribe = scribes_.emplace_back(scratch_.path(), rank, ranks);
-      scribe.communicator(0xa, rank, ranks);
+      SegmentBuilder& builder = builders_.emplace_back(scratch_.path(), rank, ranks);
+      builder.communicator(0xa, rank, ranks);
       for (int round = 1; round <= 10; ++round) finished(rank, round * 10ms, all_reduce(1));
     }
   }
 
-  Scribe& operator[](int rank) { return scribes_[rank]; }
+  SegmentBuilder& operator[](int rank) { return builders_[rank]; }
 
-  std::uint32_t begun(int rank, Nanos time, format::Op op) {
+  std::uint32_t begun(int rank, Nanos time, format::OpRecord op) {
     op.flags = flags_;
-    const std::uint32_t id = scribes_[rank].enqueue(time, op);
-    if (flags_ != 0) scribes_[rank].start(time + 20us, id);
+    const std::uint32_t id = builders_[rank].enqueue(time, op);
+    if (flags_ != 0) builders_[rank].start(time + 20us, id);
     return id;
   }
-  void finished(int rank, Nanos time, const format::Op& op, Nanos length = 1ms) {
+  void finished(int rank, Nanos time, const format::OpRecord& op, Nanos length = 1ms) {
     const std::uint32_t id = begun(rank, time, op);
-    if (flags_ != 0) scribes_[rank].end(time + length, id);
+    if (flags_ != 0) builders_[rank].end(time + length, id);
   }
 
   void ends(int rank, Nanos time, WriterState state, std::uint64_t dropped = 0) {
-    scribes_[rank].finish(time, state, dropped);
+    builders_[rank].finish(time, state, dropped);
     ended_.push_back(rank);
   }
 
   /// The ranks that have not ended are killed at `time`.
   Trace trace(Nanos time) {
-    for (int rank = 0; rank < std::ssize(scribes_); ++rank) {
+    for (int rank = 0; rank < std::ssize(builders_); ++rank) {
       if (std::find(ended_.begin(), ended_.end(), rank) == ended_.end()) ends(rank, time, WriterState::open);
     }
     return read_recording(scratch_.path());
@@ -85,7 +85,7 @@ class Script {
  private:
   Scratch scratch_;
   std::uint8_t flags_;
-  std::deque<Scribe> scribes_;
+  std::deque<SegmentBuilder> builders_;
   std::vector<int> ended_;
 };
 

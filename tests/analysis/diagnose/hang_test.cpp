@@ -87,7 +87,7 @@ TEST(Hang, APauseLikeOneThatTheJobGotOverIsNone) {
 
 TEST(Hang, SilenceAfterAnUntimedCollectiveIsNotCalledHealthy) {
   Script job(2);
-  format::Op untimed = all_reduce(1);
+  format::OpRecord untimed = all_reduce(1);
   untimed.flags = 0;
   for (const int rank : {0, 1}) job[rank].enqueue(kHangsAt, untimed);
   const Diagnosis diagnosis = job.killed_at(600s);
@@ -144,7 +144,7 @@ TEST(Hang, IsStillSeenAfterAnAbortEndedTheKernels) {
 
 TEST(Hang, IsSeenThoughATreeStampsItsEndsWithoutTheRoot) {
   Script job(3);
-  format::Op tree = all_reduce(1);
+  format::OpRecord tree = all_reduce(1);
   tree.algorithm = static_cast<std::uint8_t>(Algorithm::tree);
   for (const int rank : {1, 2}) job.finished(rank, kHangsAt, tree, 100us);
   EXPECT_EQ(culprits(job.killed_at(30s)), "hang 0");
@@ -181,15 +181,15 @@ TEST(Hang, AReceiveWithNoSendNamesTheSender) {
 TEST(Hang, WhenAllArrivedTheStuckStepIsNamed) {
   Script job(3);
   for (int rank = 0; rank < 3; ++rank) {
-    Scribe& scribe = job[rank];
+    SegmentBuilder& builder = job[rank];
     const std::uint32_t op = job.begun(rank, kHangsAt, all_reduce(1));
-    const format::Transfer send{scribe.next_id(), op, 0, (rank + 1) % 3, 4, 5, 1};
-    const format::Transfer receive{scribe.next_id(), op, 0, (rank + 2) % 3, 4, 5, 0};
-    const auto step = [&scribe](std::uint32_t transfer, format::StepState state) {
-      scribe.add(kHangsAt + 1ms, format::Step{transfer, 2, static_cast<std::uint8_t>(state)});
+    const format::TransferRecord send{builder.next_id(), op, 0, (rank + 1) % 3, 4, 5, 1};
+    const format::TransferRecord receive{builder.next_id(), op, 0, (rank + 2) % 3, 4, 5, 0};
+    const auto step = [&builder](std::uint32_t transfer, format::StepState state) {
+      builder.add(kHangsAt + 1ms, format::StepRecord{transfer, 2, static_cast<std::uint8_t>(state)});
     };
-    scribe.add(kHangsAt, send);
-    scribe.add(kHangsAt, receive);
+    builder.add(kHangsAt, send);
+    builder.add(kHangsAt, receive);
     step(send.id, format::StepState::wire);
     step(send.id, format::StepState::done);
     step(receive.id, format::StepState::wire);
@@ -214,7 +214,7 @@ TEST(Hang, InConnectingIsToldAsSetUp) {
   Script job(3);
   for (int rank = 0; rank < 3; ++rank) {
     job[rank].communicator(0xb, rank, 3);
-    if (rank != 1) job[rank].add(kHangsAt, format::Call{job[rank].next_id(), 2, 4});
+    if (rank != 1) job[rank].add(kHangsAt, format::CallRecord{job[rank].next_id(), 2, 4});
   }
   const Diagnosis diagnosis = job.killed_at(30s);
   EXPECT_EQ(culprits(diagnosis), "hang 1");
@@ -232,14 +232,14 @@ TEST(Hang, InMakingACommunicatorIsToldAsSetUp) {
 TEST(Hang, BeforeNcclLoadsItsProfilerIsSeenThroughTheSockets) {
   const Scratch scratch;
   for (const int rank : {0, 2}) {
-    Scribe scribe(scratch.path(), rank, 3, {{"probe", "socket"}});
-    const std::uint32_t connection = scribe.fact(1ms, {{"kind", "connection"}, {"nccl", "1"}});
-    scribe.add(5ms, format::SocketUse{.connection = connection,
-                                      .first_ticks = scribe.ticks(1ms),
-                                      .last_ticks = scribe.ticks(2ms),
-                                      .calls = 1,
-                                      .bytes = 128});
-    scribe.finish(30s, WriterState::open);
+    SegmentBuilder builder(scratch.path(), rank, 3, {{"probe", "socket"}});
+    const std::uint32_t connection = builder.fact(1ms, {{"kind", "connection"}, {"nccl", "1"}});
+    builder.add(5ms, format::SocketUseRecord{.connection = connection,
+                                             .first_ticks = builder.ticks(1ms),
+                                             .last_ticks = builder.ticks(2ms),
+                                             .calls = 1,
+                                             .bytes = 128});
+    builder.finish(30s, WriterState::open);
   }
   const Diagnosis diagnosis = diagnose(read_recording(scratch.path()));
   EXPECT_EQ(culprits(diagnosis), "hang 1");

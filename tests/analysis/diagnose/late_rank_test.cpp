@@ -84,7 +84,7 @@ TEST(LateRank, UnderSamplingItsCostIsScaledUp) {
 
 TEST(LateRank, AMostlyUntimedRunIsNotCalledHealthy) {
   Script job(2);
-  format::Op untimed = all_reduce(1);
+  format::OpRecord untimed = all_reduce(1);
   untimed.flags = 0;
   for (int at = 0; at < 200; ++at) job[at % 2].enqueue(Script::kThen + at * 1ms, untimed);
   const Diagnosis diagnosis = job.killed_at(1s);
@@ -152,14 +152,14 @@ TEST(LateRank, AcrossHostsATreeNeedsStepsOrTheKernelProbe) {
 
 TEST(LateRank, ASlowStageOfAPipelineIsFoundFromItsMessages) {
   const Scratch scratch;
-  Scribe sender(scratch.path(), 0, 2);
-  Scribe receiver(scratch.path(), 1, 2);
+  SegmentBuilder sender(scratch.path(), 0, 2);
+  SegmentBuilder receiver(scratch.path(), 1, 2);
   for (Nanos time = 10ms; time < 500ms; time += 10ms) {
-    const auto pass = [time](Scribe& scribe, std::uint8_t function, int peer, Nanos start) {
-      if (time == 10ms) scribe.communicator(0xa, 1 - peer, 2);
-      const std::uint32_t id = scribe.enqueue(start, message(1, function, peer));
-      scribe.start(start, id);
-      scribe.end(time + 6ms, id);
+    const auto pass = [time](SegmentBuilder& builder, std::uint8_t function, int peer, Nanos start) {
+      if (time == 10ms) builder.communicator(0xa, 1 - peer, 2);
+      const std::uint32_t id = builder.enqueue(start, message(1, function, peer));
+      builder.start(start, id);
+      builder.end(time + 6ms, id);
     };
     pass(sender, format::kSendCode, 1, time + 5ms);
     pass(receiver, format::kRecvCode, 0, time);

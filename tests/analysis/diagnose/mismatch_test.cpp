@@ -3,16 +3,16 @@
 namespace collsight::test {
 namespace {
 
-Diagnosis with_odd_call(int ranks, int odd_rank, const format::Op& usual, const format::Op& odd) {
+Diagnosis with_odd_call(int ranks, int odd_rank, const format::OpRecord& usual, const format::OpRecord& odd) {
   Script job(ranks);
   for (int rank = 0; rank < ranks; ++rank) job.finished(rank, Script::kThen, rank == odd_rank ? odd : usual);
   return job.killed_at(1s);
 }
 
 TEST(Mismatch, OfFunctionCountTypeOrRootIsFoundThoughItCompleted) {
-  format::Op broadcast = all_reduce(1);
+  format::OpRecord broadcast = all_reduce(1);
   broadcast.function = 0;
-  std::map<std::string, format::Op> odd{
+  std::map<std::string, format::OpRecord> odd{
       {"function", all_reduce(1)}, {"count", broadcast}, {"data type", broadcast}, {"root", broadcast}};
   odd["count"].count = 7;
   odd["data type"].data_type = 2;
@@ -44,7 +44,7 @@ TEST(Mismatch, ThatHangsIsOneFinding) {
 TEST(Mismatch, IsFoundInACallThatIsStuckConnecting) {
   Script job(3);
   for (const int rank : {0, 1}) job.begun(rank, Script::kThen, all_reduce(1));
-  job[2].add(Script::kThen, format::Call{job[2].next_id(), 1, 2});
+  job[2].add(Script::kThen, format::CallRecord{job[2].next_id(), 1, 2});
   EXPECT_EQ(culprits(job.killed_at(30s)), "mismatch 2");
 }
 

@@ -101,19 +101,19 @@ TEST_F(TuneLive, WorkloadGivesTheSizesTheRanksAndTheSaving) {
   using std::chrono::milliseconds;
   std::filesystem::create_directory(scratch / "job");
   for (int rank = 0; rank < 3; ++rank) {
-    Scribe scribe(scratch / "job", rank, 3);
-    scribe.fact({}, {{"kind", "level"}, {"level", "kernels"}});
-    const std::uint32_t comm = scribe.communicator(171, rank, 3, 3);
+    SegmentBuilder builder(scratch / "job", rank, 3);
+    builder.fact({}, {{"kind", "level"}, {"level", "kernels"}});
+    const std::uint32_t comm = builder.communicator(171, rank, 3, 3);
     // Ten all-reduces of 1,000 bytes and ten of 10,000, at which nothing beats the default. Each takes 2 ms.
     for (int call = 0; call < 20; ++call) {
       const Nanos start = milliseconds{10 * (call + 1)};
-      const std::uint32_t id = scribe.enqueue(start, all_reduce(comm, call % 2 == 0 ? 250 : 2500));
+      const std::uint32_t id = builder.enqueue(start, all_reduce(comm, call % 2 == 0 ? 250 : 2500));
       for (std::uint32_t channel = 0; channel < 2; ++channel) {
-        scribe.start(start, id, channel);
-        scribe.end(start + milliseconds{2}, id, channel);
+        builder.start(start, id, channel);
+        builder.end(start + milliseconds{2}, id, channel);
       }
     }
-    scribe.finish(milliseconds{300}, format::WriterState::closed);
+    builder.finish(milliseconds{300}, format::WriterState::closed);
   }
   const Outcome outcome = live("STAND_IN_GPUS=1 collsight tune --live --workload job --json");
   ASSERT_EQ(outcome.status, 0) << outcome;

@@ -59,11 +59,11 @@ TEST(Declarations, RecordsBeginAsCuptisDo) {
 }
 
 TEST(Declarations, NumbersAreCuptis) {
-  EXPECT_SAME_NUMBER(Kind::concurrent_kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-  EXPECT_SAME_NUMBER(Kind::copy, CUPTI_ACTIVITY_KIND_MEMCPY);
-  EXPECT_SAME_NUMBER(Kind::peer_copy, CUPTI_ACTIVITY_KIND_MEMCPY2);
-  EXPECT_SAME_NUMBER(Kind::memset, CUPTI_ACTIVITY_KIND_MEMSET);
-  EXPECT_SAME_NUMBER(Result::has_subscriber, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
+  EXPECT_SAME_NUMBER(ActivityKind::concurrent_kernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+  EXPECT_SAME_NUMBER(ActivityKind::copy, CUPTI_ACTIVITY_KIND_MEMCPY);
+  EXPECT_SAME_NUMBER(ActivityKind::peer_copy, CUPTI_ACTIVITY_KIND_MEMCPY2);
+  EXPECT_SAME_NUMBER(ActivityKind::memset, CUPTI_ACTIVITY_KIND_MEMSET);
+  EXPECT_SAME_NUMBER(CuptiResult::has_subscriber, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
   EXPECT_SAME_NUMBER(Flush::forced, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
 }
 
@@ -72,9 +72,9 @@ TEST(Declarations, NvtxIsAsItsHeadersSay) {
   EXPECT_SAME_MEMBER(nvtx::Attributes, message, nvtxEventAttributes_t, message);
   EXPECT_SAME_MEMBER(nvtx::Callbacks, slots_of, NvtxExportTableCallbacks, GetModuleFunctionTable);
   EXPECT_SAME_NUMBER(nvtx::kCallbacksTable, NVTX_ETID_CALLBACKS);
-  EXPECT_SAME_NUMBER(nvtx::Message::ascii, NVTX_MESSAGE_TYPE_ASCII);
-  EXPECT_SAME_NUMBER(nvtx::Message::wide, NVTX_MESSAGE_TYPE_UNICODE);
-  EXPECT_SAME_NUMBER(nvtx::Message::registered, NVTX_MESSAGE_TYPE_REGISTERED);
+  EXPECT_SAME_NUMBER(nvtx::MessageType::ascii, NVTX_MESSAGE_TYPE_ASCII);
+  EXPECT_SAME_NUMBER(nvtx::MessageType::wide, NVTX_MESSAGE_TYPE_UNICODE);
+  EXPECT_SAME_NUMBER(nvtx::MessageType::registered, NVTX_MESSAGE_TYPE_REGISTERED);
   EXPECT_SAME_NUMBER(nvtx::Module::core, NVTX_CB_MODULE_CORE);
   EXPECT_SAME_NUMBER(nvtx::Module::domains, NVTX_CB_MODULE_CORE2);
   EXPECT_SAME_NUMBER(nvtx::kStartEx, NVTX_CBID_CORE_RangeStartEx);

@@ -61,7 +61,7 @@ TEST_F(OnGpu, OverlapCopiesMemsetsGraphsAndRangesAreAllSeen) {
 
 TEST_F(OnGpu, NoneIsLostInAMillion) {
   injected("million");
-  EXPECT_EQ(written.all<format::GpuActivity>().size(), 1'000'000U);
+  EXPECT_EQ(written.all<format::GpuActivityRecord>().size(), 1'000'000U);
   EXPECT_EQ(written.status.dropped, 0U);
 }
 

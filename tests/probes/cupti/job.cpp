@@ -38,11 +38,11 @@ Function* stand_in(const char* name) {
   return reinterpret_cast<Function*>(::dlsym(load("/tests/libcupti_stand_in.so"), name));
 }
 
-void guest(const std::string& action) {
-  reinterpret_cast<void (*)()>(::dlsym(load("/tests/libguest_profiler.so"), ("guest_" + action).c_str()))();
+void other(const std::string& action) {
+  reinterpret_cast<void (*)()>(::dlsym(load("/tests/libother_profiler.so"), ("other_" + action).c_str()))();
 }
 
-void run(Kind kind, int count, const char* name = "_Z4gemmILi1,2EEvv", bool finishes = true) {
+void run(ActivityKind kind, int count, const char* name = "_Z4gemmILi1,2EEvv", bool finishes = true) {
   auto* run_one = stand_in<decltype(stand_in_run)>("stand_in_run");
   for (int done = 0; done < count; ++done) run_one(kind, name, finishes);
 }
@@ -51,14 +51,15 @@ void run(Kind kind, int count, const char* name = "_Z4gemmILi1,2EEvv", bool fini
 void run_paced(int count) {
   constexpr int kBatch = 10'000;
   for (int done = 0; done < count; done += kBatch) {
-    run(Kind::concurrent_kernel, kBatch);
+    run(ActivityKind::concurrent_kernel, kBatch);
     probe<int()>("enable_vtimeline")();
     probe<int()>("disable_vtimeline")();
   }
 }
 
 void await_tracing() {
-  while (!stand_in<bool(Kind)>("stand_in_traces")(Kind::concurrent_kernel)) std::this_thread::sleep_for(5ms);
+  while (!stand_in<bool(ActivityKind)>("stand_in_traces")(ActivityKind::concurrent_kernel))
+    std::this_thread::sleep_for(5ms);
 }
 
 /// One copy of NVTX, by module and slot.
@@ -88,7 +89,7 @@ void make_ranges() {
   using namespace nvtx;
   const auto* domain = nvtx_call<const void*>(Module::domains, kCreateA, "NCCL");
   const Attributes registered{
-      .message_type = Message::registered,
+      .message_type = MessageType::registered,
       .message = nvtx_call<const void*>(Module::domains, kRegisterA, domain, "AllReduce")};
   std::printf("%d", nvtx_call<int>(Module::core, kPushA, "outer"));
   std::printf("%d", nvtx_call<int>(Module::core, kPushW, L"inner"));
@@ -126,20 +127,22 @@ int main(int count, char** arguments) {
       {"inject", [](int) { probe<int()>("InitializeInjection")(); }},
       {"enable", [](int) { std::printf("enable %d\n", probe<int()>("enable_vtimeline")()); }},
       {"disable", [](int) { std::printf("disable %d\n", probe<int()>("disable_vtimeline")()); }},
-      {"kernels", [](int number) { run(Kind::concurrent_kernel, number); }},
+      {"kernels", [](int number) { run(ActivityKind::concurrent_kernel, number); }},
       {"paced", run_paced},
-      {"hung", [](int) { run(Kind::concurrent_kernel, 1, "hung", false); }},
+      {"hung", [](int) { run(ActivityKind::concurrent_kernel, 1, "hung", false); }},
       {"memory",
        [](int) {
-         for (const Kind kind : {Kind::copy, Kind::peer_copy, Kind::memset}) run(kind, 1);
+         for (const ActivityKind kind : {ActivityKind::copy, ActivityKind::peer_copy, ActivityKind::memset})
+           run(kind, 1);
        }},
       {"hoard", [](int number) { stand_in<void(bool)>("stand_in_hoard")(number != 0); }},
       {"serialises",
        [](int) {
-         std::printf("%d\n", stand_in<bool(Kind)>("stand_in_traces")(static_cast<Kind>(3)) ? 1 : 0);
+         std::printf("%d\n",
+                     stand_in<bool(ActivityKind)>("stand_in_traces")(static_cast<ActivityKind>(3)) ? 1 : 0);
        }},
       {"await", [](int) { await_tracing(); }},
-      {"guest", [](int) { load("/tests/libguest_profiler.so"); }},
+      {"other", [](int) { load("/tests/libother_profiler.so"); }},
       {"nvtx", [](int) { attach_nvtx(); }},
       {"ranges", [](int) { make_ranges(); }},
       {"numbered", make_numbered_ranges},
@@ -150,8 +153,8 @@ int main(int count, char** arguments) {
   for (int at = 1; at < count; ++at) {
     const std::string step = arguments[at];
     const std::size_t equals = step.find('=');
-    if (step.starts_with("guest_")) {
-      guest(step.substr(step.find('_') + 1));
+    if (step.starts_with("other_")) {
+      other(step.substr(step.find('_') + 1));
     } else {
       steps.at(step.substr(0, equals))(equals == std::string::npos ? 0 : std::stoi(step.substr(equals + 1)));
     }

@@ -32,14 +32,14 @@ TEST_F(Recording, LaunchTimesComeOnRequest) {
 
 TEST_F(Recording, BuffersAreReusedWithoutLoss) {
   job("cupti inject paced=200000");
-  EXPECT_EQ(written.all<format::GpuActivity>().size(), 200'000U);
+  EXPECT_EQ(written.all<format::GpuActivityRecord>().size(), 200'000U);
   EXPECT_EQ(written.status.dropped, 0U);
 }
 
 TEST_F(Recording, AFullPoolDropsAndCounts) {
   job("cupti inject hoard=1 kernels=170000 hoard=0");
   EXPECT_GT(written.status.dropped, 10'000U);
-  EXPECT_EQ(written.all<format::GpuActivity>().size() + written.status.dropped, 170'000U);
+  EXPECT_EQ(written.all<format::GpuActivityRecord>().size() + written.status.dropped, 170'000U);
 }
 
 TEST_F(Recording, AQuietJobIsFlushedBeforeItIsKilled) {

@@ -6,16 +6,16 @@ namespace {
 using Sharing = Traced;
 
 TEST_F(Sharing, AnEarlierHolderKeepsCupti) {
-  job("guest_start inject enable kernels=2 guest_stop guest_collect");
-  EXPECT_EQ(outcome.out, "enable 1\nguest saw 2\n");
+  job("other_start inject enable kernels=2 other_stop other_collect");
+  EXPECT_EQ(outcome.out, "enable 1\nother saw 2\n");
   expect_one_warning("holds CUPTI");
   EXPECT_TRUE(activities(Activity::kernel).empty());
 }
 
 TEST_F(Sharing, ALaterProfilerGetsAllItsKernelsAndThenTheProbeResumes) {
-  const std::string visit = "guest_start kernels=20 guest_stop ms=600 guest_collect await ";
-  job("guest inject kernels=1 " + visit + "kernels=300 " + visit + "kernels=4000");
-  EXPECT_EQ(outcome.out, "guest saw 20\nguest saw 20\n");
+  const std::string visit = "other_start kernels=20 other_stop ms=600 other_collect await ";
+  job("other inject kernels=1 " + visit + "kernels=300 " + visit + "kernels=4000");
+  EXPECT_EQ(outcome.out, "other saw 20\nother saw 20\n");
   expect_one_warning("another profiler has taken CUPTI");
   const auto kernels = activities(Activity::kernel);
   ASSERT_EQ(kernels.size(), 4301U);
@@ -25,20 +25,20 @@ TEST_F(Sharing, ALaterProfilerGetsAllItsKernelsAndThenTheProbeResumes) {
 }
 
 TEST_F(Sharing, AProfilerThatIsLoadedLaterIsNoticedToo) {
-  job("cupti inject kernels=1 guest ms=1500 guest_start kernels=20 guest_stop guest_collect await kernels=1");
-  EXPECT_EQ(outcome.out, "guest saw 20\n");
+  job("cupti inject kernels=1 other ms=1500 other_start kernels=20 other_stop other_collect await kernels=1");
+  EXPECT_EQ(outcome.out, "other saw 20\n");
   EXPECT_EQ(activities(Activity::kernel).size(), 2U);
 }
 
-TEST_F(Sharing, TheProbeOutlivesAGuestsTeardown) {
-  job("guest inject guest_start guest_stop guest_collect await kernels=1 guest_finalize await kernels=2");
+TEST_F(Sharing, TheProbeOutlivesAOtherProfilersTeardown) {
+  job("other inject other_start other_stop other_collect await kernels=1 other_finalize await kernels=2");
   EXPECT_EQ(activities(Activity::kernel).size(), 3U);
 }
 
 TEST_F(Sharing, TheLogStartsAgainAfterAProfilerButNotDuringOne) {
-  job("guest enable disable guest_start enable kernels=5 guest_stop guest_collect enable kernels=1 disable",
+  job("other enable disable other_start enable kernels=5 other_stop other_collect enable kernels=1 disable",
       "");
-  EXPECT_EQ(outcome.out, "enable 0\ndisable 0\nenable 1\nguest saw 5\nenable 0\ndisable 0\n");
+  EXPECT_EQ(outcome.out, "enable 0\ndisable 0\nenable 1\nother saw 5\nenable 0\ndisable 0\n");
   ASSERT_EQ(lines().size(), 2U);
   EXPECT_GT(std::stoll(lines()[0]), began.realtime_ns);
 }

@@ -13,7 +13,7 @@ namespace {
 
 /// Longer than the part that the probe declares, as real records are.
 constexpr std::size_t kRecordBytes = 216;
-constexpr auto kFailure = static_cast<Result>(12);
+constexpr auto kFailure = static_cast<CuptiResult>(12);
 
 struct Held {
   std::uint8_t* data = nullptr;
@@ -27,7 +27,7 @@ struct State {
   bool subscribed = false;
   bool hoards = false;
   bool notes_queueing = false;
-  std::set<Kind> kinds;
+  std::set<ActivityKind> kinds;
   BufferRequested* requested = nullptr;
   BufferCompleted* completed = nullptr;
   Timestamp* clock = nullptr;
@@ -38,10 +38,10 @@ struct State {
 State& state = *new State;
 
 template <class Work>
-Result locked(Work work) {
+CuptiResult locked(Work work) {
   const std::scoped_lock lock(state.mutex);
   work();
-  return Result::success;
+  return CuptiResult::success;
 }
 
 std::uint64_t stamp_now() {
@@ -73,71 +73,72 @@ Held* buffer_with_room() {
 // NOLINTBEGIN(readability-identifier-naming): CUPTI's names.
 extern "C" {
 
-Result cuptiGetVersion(std::uint32_t* version) {
+CuptiResult cuptiGetVersion(std::uint32_t* version) {
   const char* chosen = std::getenv("STAND_IN_VERSION");
   *version = chosen != nullptr ? std::strtoul(chosen, nullptr, 10) : 130001;
-  return Result::success;
+  return CuptiResult::success;
 }
 
-Result cuptiGetResultString(Result /*result*/, const char** text) {
+CuptiResult cuptiGetResultString(CuptiResult /*result*/, const char** text) {
   *text = "CUPTI_ERROR_OF_THE_STAND_IN";
-  return Result::success;
+  return CuptiResult::success;
 }
 
-Result cuptiGetTimestamp(std::uint64_t* stamp) {
+CuptiResult cuptiGetTimestamp(std::uint64_t* stamp) {
   return locked([=] { *stamp = stamp_now(); });
 }
 
-Result cuptiSubscribe(void** subscriber, Callback* /*callback*/, void* /*user*/) {
+CuptiResult cuptiSubscribe(void** subscriber, Callback* /*callback*/, void* /*user*/) {
   const std::scoped_lock lock(state.mutex);
-  if (std::exchange(state.subscribed, true)) return Result::has_subscriber;
+  if (std::exchange(state.subscribed, true)) return CuptiResult::has_subscriber;
   *subscriber = &state;
-  return Result::success;
+  return CuptiResult::success;
 }
 
-Result cuptiUnsubscribe(void* /*subscriber*/) {
+CuptiResult cuptiUnsubscribe(void* /*subscriber*/) {
   return locked([] { state.subscribed = false; });
 }
 
-Result cuptiActivityRegisterCallbacks(BufferRequested* requested, BufferCompleted* completed) {
+CuptiResult cuptiActivityRegisterCallbacks(BufferRequested* requested, BufferCompleted* completed) {
   return locked([=] {
     state.requested = requested;
     state.completed = completed;
   });
 }
 
-Result cuptiActivityRegisterTimestampCallback(Timestamp* clock) {
+CuptiResult cuptiActivityRegisterTimestampCallback(Timestamp* clock) {
   return locked([=] { state.clock = clock; });
 }
 
-Result cuptiActivityEnableLatencyTimestamps(std::uint8_t on) {
+CuptiResult cuptiActivityEnableLatencyTimestamps(std::uint8_t on) {
   return locked([=] { state.notes_queueing = on != 0; });
 }
 
-Result cuptiActivityEnable(Kind kind) {
+CuptiResult cuptiActivityEnable(ActivityKind kind) {
   return std::getenv("STAND_IN_REFUSES") != nullptr ? kFailure : locked([=] { state.kinds.insert(kind); });
 }
 
-Result cuptiActivityDisable(Kind kind) {
+CuptiResult cuptiActivityDisable(ActivityKind kind) {
   return locked([=] { state.kinds.erase(kind); });
 }
 
-Result cuptiActivityFlushAll(Flush how) {
+CuptiResult cuptiActivityFlushAll(Flush how) {
   return locked([=] { deliver(how); });
 }
 
-Result cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t valid_bytes, Kind** record) {
+CuptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t valid_bytes, ActivityKind** record) {
   std::uint8_t* next = *record == nullptr ? buffer : reinterpret_cast<std::uint8_t*>(*record) + kRecordBytes;
   if (next >= buffer + valid_bytes) return kFailure;
-  *record = reinterpret_cast<Kind*>(next);
-  return Result::success;
+  *record = reinterpret_cast<ActivityKind*>(next);
+  return CuptiResult::success;
 }
 
-Result cuptiActivityGetNumDroppedRecords(void* /*context*/, std::uint32_t /*stream*/, std::size_t* dropped) {
+CuptiResult cuptiActivityGetNumDroppedRecords(void* /*context*/, std::uint32_t /*stream*/,
+                                              std::size_t* dropped) {
   return locked([=] { *dropped = std::exchange(state.dropped, 0); });
 }
 
-Result cuptiFinalize() {
+CuptiResult cuptiFinalize() {
   return locked([] {
     state.kinds.clear();
     state.held.clear();
@@ -146,7 +147,7 @@ Result cuptiFinalize() {
   });
 }
 
-void stand_in_run(Kind kind, const char* name, bool finishes) {
+void stand_in_run(ActivityKind kind, const char* name, bool finishes) {
   const std::scoped_lock lock(state.mutex);
   if (!state.kinds.contains(kind)) return;
   Held* held = buffer_with_room();
@@ -165,7 +166,7 @@ void stand_in_run(Kind kind, const char* name, bool finishes) {
                             .queued = state.notes_queueing ? start - 5000 : 0};
   const MemoryRecord memory{
       .kind = kind, .bytes = 4096, .start = start, .end = end, .device = 1, .stream = 7};
-  if (kind == Kind::concurrent_kernel) {
+  if (kind == ActivityKind::concurrent_kernel) {
     std::memcpy(held->data + held->used, &kernel, sizeof kernel);
   } else {
     std::memcpy(held->data + held->used, &memory, sizeof memory);
@@ -174,7 +175,7 @@ void stand_in_run(Kind kind, const char* name, bool finishes) {
   held->complete &= finishes;
 }
 
-bool stand_in_traces(Kind kind) {
+bool stand_in_traces(ActivityKind kind) {
   const std::scoped_lock lock(state.mutex);
   return state.kinds.contains(kind);
 }

@@ -7,20 +7,20 @@
 // NOLINTBEGIN(readability-identifier-naming): CUPTI's names.
 namespace collsight::cupti {
 extern "C" {
-Result cuptiSubscribe(void** subscriber, Callback* callback, void* user);
-Result cuptiUnsubscribe(void* subscriber);
-Result cuptiActivityRegisterCallbacks(BufferRequested* requested, BufferCompleted* completed);
-Result cuptiActivityRegisterTimestampCallback(Timestamp* clock);
-Result cuptiActivityEnable(Kind kind);
-Result cuptiActivityDisable(Kind kind);
-Result cuptiActivityFlushAll(Flush how);
-Result cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t valid_bytes, Kind** record);
-Result cuptiFinalize();
+CuptiResult cuptiSubscribe(void** subscriber, Callback* callback, void* user);
+CuptiResult cuptiUnsubscribe(void* subscriber);
+CuptiResult cuptiActivityRegisterCallbacks(BufferRequested* requested, BufferCompleted* completed);
+CuptiResult cuptiActivityRegisterTimestampCallback(Timestamp* clock);
+CuptiResult cuptiActivityEnable(ActivityKind kind);
+CuptiResult cuptiActivityDisable(ActivityKind kind);
+CuptiResult cuptiActivityFlushAll(Flush how);
+CuptiResult cuptiActivityGetNextRecord(std::uint8_t* buffer, std::size_t valid_bytes, ActivityKind** record);
+CuptiResult cuptiFinalize();
 
 /// Runs something for a microsecond, or for ever, on stream 7. Kernels are queued 5 microseconds earlier.
-void stand_in_run(Kind kind, const char* name, bool finishes);
+void stand_in_run(ActivityKind kind, const char* name, bool finishes);
 /// Whether the stand-in traces `kind`.
-bool stand_in_traces(Kind kind);
+bool stand_in_traces(ActivityKind kind);
 /// While this is set, full buffers stay with the stand-in.
 void stand_in_hoard(bool hoards);
 }

@@ -16,7 +16,7 @@ namespace collsight::test {
 
 using format::Activity;
 
-struct Named : format::GpuActivity {
+struct Named : format::GpuActivityRecord {
   std::string text;
 };
 
@@ -47,7 +47,7 @@ class Traced : public ::testing::Test {
     for (const format::Fields& fact : written.facts_of("name"))
       names[std::stoul(fact.at("fact"))] = fact.at("text");
     std::vector<Named> found;
-    for (const format::GpuActivity& activity : written.all<format::GpuActivity>()) {
+    for (const format::GpuActivityRecord& activity : written.all<format::GpuActivityRecord>()) {
       const std::string& text = names[activity.name];
       if (static_cast<Activity>(activity.activity) == kind && text.find(part) != std::string::npos)
         found.push_back({activity, text});

@@ -8,12 +8,12 @@
 namespace collsight::test {
 namespace {
 
-using format::Stage;
+using format::MarkKind;
 using format::StepState;
 
 Texts described_ops(const Written& written) {
   Texts texts;
-  for (const format::Op& op : written.all<format::Op>()) {
+  for (const format::OpRecord& op : written.all<format::OpRecord>()) {
     texts.push_back(fmt::format("{} #{} {} x {} peer {} order {}", name(static_cast<Collective>(op.function)),
                                 op.seq, std::uint64_t{op.count}, name(static_cast<DataType>(op.data_type)),
                                 op.peer, op.order));
@@ -40,18 +40,18 @@ TEST_P(EveryInterface, RecordsTheSameCollectives) {
           "reduce_scatter #0 512 x bfloat16 peer 0 order 4", "broadcast #0 400 x int8 peer 1 order 5",
           "reduce #0 100 x uint8 peer 0 order 6", "all_reduce #3 16 x float32 peer 0 order 7",
           "all_reduce #4 4096 x float32 peer 0 order 8", "all_gather #1 32 x int8 peer 0 order 9"));
-  const format::Op large = written.all<format::Op>().at(2);
+  const format::OpRecord large = written.all<format::OpRecord>().at(2);
   EXPECT_EQ(static_cast<Algorithm>(large.algorithm), Algorithm::ring);
   EXPECT_EQ(static_cast<Protocol>(large.protocol), Protocol::simple);
   EXPECT_EQ(large.channels, version >= 4 ? 2 : 0);
   EXPECT_THAT(flags_of_ops(written), Each(version >= 3 ? format::kTimed : 0));
 
-  EXPECT_THAT(written.all<format::Call>(), SizeIs(version >= 5 ? 10 : 0));
+  EXPECT_THAT(written.all<format::CallRecord>(), SizeIs(version >= 5 ? 10 : 0));
   const std::size_t channels = version >= 3 ? occurrences(capture, " channel ") : 0;
   EXPECT_THAT(written.all<format::ChannelStart>(), SizeIs(channels));
   EXPECT_THAT(written.all<format::ChannelEnd>(), SizeIs(channels));
   for (const auto& end : written.all<format::ChannelEnd>()) EXPECT_EQ(end.gpu_ns != 0, version >= 4);
-  EXPECT_THAT(written.all<format::Transfer>(), SizeIs(occurrences(capture, " proxy_op ")));
+  EXPECT_THAT(written.all<format::TransferRecord>(), SizeIs(occurrences(capture, " proxy_op ")));
   EXPECT_THAT(written.all<format::TransferEnd>(), SizeIs(occurrences(capture, " proxy_op ")));
   EXPECT_EQ(written.status.dropped, 0U);
   EXPECT_EQ(written.status.state, format::WriterState::closed);
@@ -72,7 +72,7 @@ TEST_F(Replayed, LevelOpsWritesOnlyACallAndAnOp) {
   const Written written = replay(kAtOps, {captured("collectives.0")});
   std::size_t bytes = 0;
   for (const RawRecord& record : written.records) {
-    if (record.type >= format::Call::kType && record.type <= format::Step::kType)
+    if (record.type >= format::CallRecord::kType && record.type <= format::StepRecord::kType)
       bytes += 8 + 8 * record.payload.size();
   }
   EXPECT_EQ(bytes, 10U * 56);
@@ -83,9 +83,9 @@ TEST_F(Replayed, LevelOpsWritesOnlyACallAndAnOp) {
 TEST_F(Replayed, DefaultLevelTimesKernelsAndHasNoSteps) {
   const Written written = replay("", {captured("collectives.0")});
   EXPECT_THAT(values_of(written, "level", "level"), ElementsAre("kernels"));
-  EXPECT_THAT(written.all<format::Transfer>(), IsEmpty());
-  EXPECT_THAT(written.all<format::Mark>(), IsEmpty());
-  for (const format::Op& op : written.all<format::Op>()) {
+  EXPECT_THAT(written.all<format::TransferRecord>(), IsEmpty());
+  EXPECT_THAT(written.all<format::MarkRecord>(), IsEmpty());
+  for (const format::OpRecord& op : written.all<format::OpRecord>()) {
     const auto of_op = [&](const format::ChannelEnd& end) { return end.op == op.id; };
     EXPECT_EQ(std::ranges::count_if(written.all<format::ChannelEnd>(), of_op), op.channels);
   }
@@ -93,8 +93,8 @@ TEST_F(Replayed, DefaultLevelTimesKernelsAndHasNoSteps) {
 
 TEST_F(Replayed, GroupedCallsKeepTheirOwnOps) {
   const Written written = replay("", {captured("collectives.0")});
-  const auto calls = each_of<format::Call>(written, [](auto call) { return call.id; });
-  const auto ops = each_of<format::Op>(written, [](auto op) { return op.id; });
+  const auto calls = each_of<format::CallRecord>(written, [](auto call) { return call.id; });
+  const auto ops = each_of<format::OpRecord>(written, [](auto op) { return op.id; });
   ASSERT_THAT(ops, SizeIs(10));
 
   EXPECT_EQ(ops, calls);
@@ -102,20 +102,21 @@ TEST_F(Replayed, GroupedCallsKeepTheirOwnOps) {
 
 TEST_F(Replayed, CallPassesItsStagesInOrder) {
   const Written written = replay(kAtSteps, {captured("collectives.0")});
-  std::vector<Stage> stages;
-  for (const format::Mark& mark : written.all<format::Mark>()) {
-    if (mark.id == written.all<format::Call>().at(0).id) stages.push_back(mark.stage);
+  std::vector<MarkKind> stages;
+  for (const format::MarkRecord& mark : written.all<format::MarkRecord>()) {
+    if (mark.id == written.all<format::CallRecord>().at(0).id) stages.push_back(mark.stage);
   }
-  EXPECT_THAT(stages, ElementsAre(Stage::task_queued, Stage::group_ending, Stage::launching, Stage::launched,
-                                  Stage::proxy_posted, Stage::group_ended));
-  EXPECT_THAT(each_of<format::Mark>(written, [](auto mark) { return mark.stage; }), IsSupersetOf({7, 8, 9}));
+  EXPECT_THAT(stages, ElementsAre(MarkKind::task_queued, MarkKind::group_ending, MarkKind::launching,
+                                  MarkKind::launched, MarkKind::proxy_posted, MarkKind::group_ended));
+  EXPECT_THAT(each_of<format::MarkRecord>(written, [](auto mark) { return mark.stage; }),
+              IsSupersetOf({7, 8, 9}));
 }
 
 TEST_F(Replayed, EveryStepPassesItsWaitsAndHasOneSize) {
   const std::string capture = captured("collectives.0");
   const Written written = replay(kAtSteps, {capture});
   std::map<std::uint32_t, bool> sends;
-  for (const auto& transfer : written.all<format::Transfer>()) sends[transfer.id] = transfer.sends != 0;
+  for (const auto& transfer : written.all<format::TransferRecord>()) sends[transfer.id] = transfer.sends != 0;
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::vector<StepState>> steps;
   for (const auto& [step, bytes] : written.all<format::SizedStep>()) {
     const auto state = static_cast<StepState>(step.state);
@@ -130,18 +131,18 @@ TEST_F(Replayed, EveryStepPassesItsWaitsAndHasOneSize) {
 
 TEST_F(Replayed, GraphReplaysAreOpsOfTheirOwnWithNoCall) {
   const Written written = replay("", {captured("graphs.0")}, 7);
-  EXPECT_THAT(written.all<format::Call>(), SizeIs(2));
+  EXPECT_THAT(written.all<format::CallRecord>(), SizeIs(2));
   const int replayed = format::kTimed | format::kFromGraph;
   EXPECT_THAT(flags_of_ops(written), ElementsAre(format::kTimed, replayed, replayed, replayed, replayed,
                                                  replayed, replayed, format::kTimed, replayed, replayed));
-  const auto ids = each_of<format::Op>(written, [](auto op) { return op.id; });
+  const auto ids = each_of<format::OpRecord>(written, [](auto op) { return op.id; });
   EXPECT_THAT(std::set(ids.begin(), ids.end()), SizeIs(10));
-  EXPECT_EQ(written.all<format::Op>().back().order, 9U);
+  EXPECT_EQ(written.all<format::OpRecord>().back().order, 9U);
 }
 
 TEST_F(Replayed, GraphReplaysAtLevelOpsAreNotCounted) {
   const Written written = replay(kAtOps, {captured("graphs.0")});
-  const auto ops = written.all<format::Op>();
+  const auto ops = written.all<format::OpRecord>();
   EXPECT_EQ(ops.at(1).flags, format::kFromGraph | format::kUnnumbered);
   EXPECT_EQ(ops.at(7).order, 1U);
 }
@@ -151,16 +152,16 @@ TEST_F(Replayed, TimesThatNcclRepeatsAfterAGraphAreLeftOut) {
   const Written written = replay("", {captured("graphs.0")});
   const auto times = each_of<format::ChannelStart>(written, [](auto start) { return start.gpu_ns; });
   EXPECT_THAT(std::set(times.begin(), times.end()), SizeIs(times.size()));
-  EXPECT_EQ(written.all<format::Op>().back().flags, format::kFromGraph);
+  EXPECT_EQ(written.all<format::OpRecord>().back().flags, format::kFromGraph);
   EXPECT_THAT(values_of(written, "warning", "text"), ElementsAre(HasSubstr("wrong kernel times")));
 }
 
 TEST_F(Replayed, ChannelOfASendToSelfIsLeftOutFromThenOn) {
   const Written written = replay("", {captured("messages.0")});
-  const auto ops = written.all<format::Op>();
+  const auto ops = written.all<format::OpRecord>();
   ASSERT_THAT(ops, SizeIs(20));
   for (std::size_t number = 0; number < ops.size(); ++number) {
-    const format::Op& op = ops[number];
+    const format::OpRecord& op = ops[number];
     const auto starts =
         std::ranges::count(written.all<format::ChannelStart>(), op.id, &format::ChannelStart::op);
     // The first all-to-all begins with the sixth op. Messages between the ranks use channel 1.
@@ -176,9 +177,9 @@ TEST_F(Replayed, SplitCountsApartAndAbortLeavesItsOpOpen) {
   EXPECT_THAT(values_of(written, "comm", "rank"), ElementsAre("0", "1"));
   EXPECT_THAT(values_of(written, "comm", "slot"), ElementsAre("0", "0"));
   EXPECT_THAT(values_of(written, "comm_end", "number"), ElementsAre("2", "1"));
-  EXPECT_THAT(each_of<format::Op>(written, [](auto op) { return 10 * op.comm + op.order; }),
+  EXPECT_THAT(each_of<format::OpRecord>(written, [](auto op) { return 10 * op.comm + op.order; }),
               ElementsAre(10, 20, 11, 21));
-  const std::uint32_t stuck = written.all<format::Op>().back().id;
+  const std::uint32_t stuck = written.all<format::OpRecord>().back().id;
   EXPECT_THAT(each_of<format::ChannelStart>(written, [](auto start) { return start.op; }), Contains(stuck));
   EXPECT_THAT(each_of<format::ChannelEnd>(written, [](auto end) { return end.op; }),
               testing::Not(Contains(stuck)));
@@ -194,7 +195,7 @@ TEST_F(Replayed, RanksOfOneProcessKeepTheirOwnCounts) {
     if (comm["ranks"] != "2") continue;
     slots.insert(comm["slot"]);
     std::vector<std::uint32_t> orders;
-    for (const format::Op& op : written.all<format::Op>()) {
+    for (const format::OpRecord& op : written.all<format::OpRecord>()) {
       if (std::to_string(op.comm) == comm["number"]) orders.push_back(op.order);
     }
     EXPECT_THAT(orders, ElementsAre(0, 1, 2, 3, 4, 5, 6, 7, 8, 9));

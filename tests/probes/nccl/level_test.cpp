@@ -22,7 +22,7 @@ TEST_F(Replayed, LevelRisesAndFallsInARunningJob) {
                                           ask_for("ops") + all_reduce(3, 2) + "1 mask\n1 finalize 1\n"});
   EXPECT_THAT(values_of(written, "level", "level"), ElementsAre("ops", "steps", "ops"));
   EXPECT_THAT(flags_of_ops(written), ElementsAre(0, format::kTimed, 0));
-  EXPECT_THAT(written.all<format::Transfer>(), SizeIs(1));
+  EXPECT_THAT(written.all<format::TransferRecord>(), SizeIs(1));
   EXPECT_FALSE(printed_mask_has_channels(outcome));
 }
 
@@ -37,7 +37,7 @@ TEST_F(Replayed, KernelsStayOffOnceNcclCouldHangOnThem) {
         version);
     EXPECT_FALSE(printed_mask_has_channels(outcome)) << cause;
     EXPECT_THAT(flags_of_ops(written), ElementsAre(0));
-    EXPECT_THAT(written.all<format::Transfer>(), SizeIs(1));
+    EXPECT_THAT(written.all<format::TransferRecord>(), SizeIs(1));
     EXPECT_EQ(occurrences(outcome.err, "stay untimed"), 1U);
   }
 }
@@ -69,13 +69,13 @@ TEST_F(Replayed, SamplingKeepsEveryOpAndTimesTheSameOnesOnEachRank) {
     std::string capture = fmt::format("1 init 1 171 2 2 {}\n", rank);
     for (int seq = 0; seq < kCollectives; ++seq) capture += all_reduce(seq + 1, seq);
     const Written written = replay(kAtSteps + " COLLSIGHT_SAMPLE=4", {capture});
-    EXPECT_THAT(written.all<format::Call>(), SizeIs(kCollectives));
+    EXPECT_THAT(written.all<format::CallRecord>(), SizeIs(kCollectives));
     EXPECT_THAT(values_of(written, "level", "sample"), ElementsAre("4"));
     auto flags = flags_of_ops(written);
     const auto timed = static_cast<std::size_t>(std::ranges::count(flags, format::kTimed));
     EXPECT_THAT(written.all<format::ChannelEnd>(), SizeIs(timed));
-    EXPECT_THAT(written.all<format::Transfer>(), SizeIs(timed));
-    EXPECT_THAT(written.all<format::Mark>(), SizeIs(2 * timed));
+    EXPECT_THAT(written.all<format::TransferRecord>(), SizeIs(timed));
+    EXPECT_THAT(written.all<format::MarkRecord>(), SizeIs(2 * timed));
     EXPECT_NEAR(static_cast<double>(timed), kCollectives / 4.0, 30);
     return flags;
   };

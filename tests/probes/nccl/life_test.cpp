@@ -20,7 +20,7 @@ TEST_F(Replayed, SigkillLosesNoCallbackThatHadReturned) {
   const std::string capture = captured("collectives.0");
   const auto callbacks = [](const Written& written) {
     return std::ranges::count_if(written.records, [](const RawRecord& record) {
-      return record.type >= format::Call::kType && record.type <= format::Step::kType;
+      return record.type >= format::CallRecord::kType && record.type <= format::StepRecord::kType;
     });
   };
   const Written whole = replay(kAtSteps, {capture});
@@ -33,7 +33,7 @@ TEST_F(Replayed, SigkillLosesNoCallbackThatHadReturned) {
 
 TEST_F(Replayed, ExitWithoutFinalizeEndsTheRecording) {
   const Written written = replay("", {kInit + all_reduce(1, 0)});
-  EXPECT_THAT(written.all<format::Op>(), SizeIs(1));
+  EXPECT_THAT(written.all<format::OpRecord>(), SizeIs(1));
   EXPECT_EQ(written.status.state, format::WriterState::exited);
 }
 
@@ -42,7 +42,7 @@ TEST_F(Replayed, ReloadBeginsARecordingWithTheNewEnvironment) {
                                           "1 finalize 1\n1 reload\n1 setenv COLLSIGHT_DIR=run/again\n"
                                           "1 setenv COLLSIGHT_LEVEL=ops\n1 init 2 172 2 2 0\n" +
                                           all_reduce(2, 0, 2) + "1 finalize 2\n"});
-  EXPECT_THAT(first.all<format::Transfer>(), SizeIs(1));
+  EXPECT_THAT(first.all<format::TransferRecord>(), SizeIs(1));
   const Written second = read_written(scratch / "run/again").at(0);
   EXPECT_THAT(values_of(second, "level", "level"), ElementsAre("ops"));
   EXPECT_THAT(values_of(second, "comm", "id"), ElementsAre("ac"));
@@ -59,10 +59,10 @@ TEST_F(Replayed, ForkedChildRecordsApartAndLeavesItsParentWhole) {
   const Written parent = replay(
       kAtSteps, {kInit + all_reduce(1, 0) + "1 fork child.txt\n" + all_reduce(2, 1) + "1 finalize 1\n"});
   ASSERT_THAT(writers, SizeIs(2));
-  EXPECT_THAT(parent.all<format::Op>(), SizeIs(2));
+  EXPECT_THAT(parent.all<format::OpRecord>(), SizeIs(2));
   EXPECT_THAT(values_of(parent, "comm", "id"), ElementsAre("ab"));
   EXPECT_THAT(values_of(writers[1], "comm", "id"), ElementsAre("3e7"));
-  EXPECT_THAT(each_of<format::Transfer>(writers[1], [](auto transfer) { return transfer.owner_pid; }),
+  EXPECT_THAT(each_of<format::TransferRecord>(writers[1], [](auto transfer) { return transfer.owner_pid; }),
               ElementsAre(0));
 }
 
@@ -76,9 +76,9 @@ TEST_F(Replayed, CommunicatorsComeAndGoInThousands) {
     if (comm > kAtOnce) capture += fmt::format("1 finalize {}\n", comm - kAtOnce);
   }
   const Written written = replay("", {capture});
-  const auto comms = each_of<format::Op>(written, [](auto op) { return op.comm; });
+  const auto comms = each_of<format::OpRecord>(written, [](auto op) { return op.comm; });
   EXPECT_EQ(std::set(comms.begin(), comms.end()).size(), kAll);
-  EXPECT_THAT(each_of<format::Op>(written, [](auto op) { return op.order; }), Each(0));
+  EXPECT_THAT(each_of<format::OpRecord>(written, [](auto op) { return op.order; }), Each(0));
   EXPECT_EQ(written.facts_of("comm").size(), kAll);
 }
 
@@ -90,16 +90,16 @@ TEST_F(Replayed, ProxyOfAFinalizedParentMayGoOn) {
 }
 
 TEST_F(Replayed, TransferForAnotherProcessNamesItsOwner) {
-  const nccl::Handle theirs(nccl::Kind::op, 5555, nccl::kWithSteps);
+  const nccl::Handle theirs(nccl::HandleKind::op, 5555, nccl::kWithSteps);
   const Written written = replay(
       kAtSteps, {kInit + fmt::format("2 start 987654321987 1 proxy_op {} 4242 3 7 1 32768 1\n"
                                      "2 start 987654321987 2 step 1 0\n2 state 2 9 64\n2 stop 2\n2 stop 1\n",
                                      theirs.bits())});
-  const format::Transfer transfer = written.all<format::Transfer>().at(0);
+  const format::TransferRecord transfer = written.all<format::TransferRecord>().at(0);
   EXPECT_EQ(transfer.op, 5555U);
   EXPECT_EQ(transfer.owner_pid, 4242);
   EXPECT_EQ(transfer.peer, 7);
-  EXPECT_THAT(written.all<format::Step>(), SizeIs(2));
+  EXPECT_THAT(written.all<format::StepRecord>(), SizeIs(2));
 }
 
 TEST_F(Replayed, PointersOfAnotherProcessAreNeverFollowed) {
@@ -107,8 +107,8 @@ TEST_F(Replayed, PointersOfAnotherProcessAreNeverFollowed) {
       replay(kAtSteps, {kInit + "2 start 140737488355000 1 proxy_op 140737488355111 4242 3 7 1 32768 1\n"
                                 "2 start 140737488355000 2 step 1 0\n2 stop 2\n2 stop 1\n"
                                 "2 start 140737488355000 3 control 0\n"});
-  EXPECT_THAT(written.all<format::Transfer>(), IsEmpty());
-  EXPECT_THAT(written.all<format::Step>(), IsEmpty());
+  EXPECT_THAT(written.all<format::TransferRecord>(), IsEmpty());
+  EXPECT_THAT(written.all<format::StepRecord>(), IsEmpty());
 }
 
 TEST_F(Replayed, WaitForCreditIsRecordedOnceHoweverOftenItIsPolled) {
@@ -117,7 +117,7 @@ TEST_F(Replayed, WaitForCreditIsRecordedOnceHoweverOftenItIsPolled) {
                         "2 start 1 23 step 21 0\n2 start 1 24 step 22 0\n";
   for (int poll = 0; poll < 100; ++poll) capture += "2 state 23 20 0\n2 state 24 20 0\n";
   const auto states =
-      each_of<format::Step>(replay(kAtSteps, {capture}), [](auto step) { return step.state; });
+      each_of<format::StepRecord>(replay(kAtSteps, {capture}), [](auto step) { return step.state; });
   EXPECT_EQ(std::ranges::count(states, static_cast<int>(format::StepState::credit)), 2);
 }
 
@@ -129,13 +129,13 @@ TEST_F(Replayed, CopyEngineCollectiveIsAnUntimedOp) {
                                   all_reduce(1, 0)},
                                  6);
   EXPECT_THAT(flags_of_ops(written), ElementsAre(format::kCopyEngine, format::kTimed));
-  EXPECT_EQ(written.all<format::Op>().at(0).id, written.all<format::Call>().at(0).id);
+  EXPECT_EQ(written.all<format::OpRecord>().at(0).id, written.all<format::CallRecord>().at(0).id);
 }
 
 TEST_F(Replayed, RepeatedNumberShowsAReplayToOldInterfaces) {
   const Written written = replay(kAtOps, {kInit + all_reduce(1, 0) + all_reduce(2, 0) + all_reduce(3, 1)}, 4);
   EXPECT_THAT(flags_of_ops(written), ElementsAre(0, format::kUnnumbered, 0));
-  EXPECT_EQ(written.all<format::Op>().at(2).order, 1U);
+  EXPECT_EQ(written.all<format::OpRecord>().at(2).order, 1U);
 }
 
 TEST_F(Replayed, UnknownNamesAndWildPeersAreRecordedAsSuch) {
@@ -143,11 +143,11 @@ TEST_F(Replayed, UnknownNamesAndWildPeersAreRecordedAsSuch) {
                                  {kInit + "1 start 1 1 collective 0 0 0 Novel 8 ncclFloat4 0 1 AGxLL_R -\n"
                                           "1 start 1 2 message 0 0 Send 8 ncclInt8 2000000000 1\n"},
                                  7);
-  const format::Op op = written.all<format::Op>().at(0);
+  const format::OpRecord op = written.all<format::OpRecord>().at(0);
   EXPECT_THAT(
       (std::vector<unsigned>{op.function, static_cast<unsigned>(op.data_type), op.algorithm, op.protocol}),
       Each(format::kUnknownCode));
-  EXPECT_EQ(written.all<format::Op>().at(1).flags, format::kTimed | format::kUnnumbered);
+  EXPECT_EQ(written.all<format::OpRecord>().at(1).flags, format::kTimed | format::kUnnumbered);
 }
 
 TEST_F(Replayed, FolderThatCannotBeMadeGivesOneWarningAndNoEvents) {

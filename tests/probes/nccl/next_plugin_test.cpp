@@ -43,7 +43,7 @@ TEST_P(NextPlugin, SeesWhatItWouldHaveSeenAlone) {
       const Written written =
           replay(level + " COLLSIGHT_NEXT_PROFILER=" + capture_plugin(next), {capture}, nccl);
       EXPECT_EQ(scratch.read("next.txt"), alone) << name << " " << level;
-      EXPECT_EQ(written.all<format::Transfer>().empty(), level == kAtOps);
+      EXPECT_EQ(written.all<format::TransferRecord>().empty(), level == kAtOps);
     }
   }
 }
@@ -79,7 +79,7 @@ TEST_F(Replayed, UnusableNextPluginGivesOneWarningAndRecordingGoesOn) {
                                     {capture_plugin(4) + "/below/a/file", "init failed"}}) {
     const Written written =
         replay("COLLSIGHT_NEXT_PROFILER=" + next, {kInit + all_reduce(1, 0) + "1 finalize 1\n"}, 4);
-    EXPECT_THAT(written.all<format::Op>(), SizeIs(1));
+    EXPECT_THAT(written.all<format::OpRecord>(), SizeIs(1));
     EXPECT_THAT(outcome.err, HasSubstr(cause));
     EXPECT_EQ(occurrences(outcome.err, "\n"), 1U);
   }
@@ -88,7 +88,7 @@ TEST_F(Replayed, UnusableNextPluginGivesOneWarningAndRecordingGoesOn) {
 TEST_F(Replayed, ProbeDoesNotPassEventsToItself) {
   const Written written =
       replay("COLLSIGHT_NEXT_PROFILER=$BUILD/lib/libnccl-profiler-collsight.so", {kInit + all_reduce(1, 0)});
-  EXPECT_THAT(written.all<format::Op>(), SizeIs(1));
+  EXPECT_THAT(written.all<format::OpRecord>(), SizeIs(1));
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ std::vector<std::int64_t> each_of(const Written& written, auto get) {
 }
 
 inline std::vector<std::int64_t> flags_of_ops(const Written& written) {
-  return each_of<format::Op>(written, [](const format::Op& op) { return op.flags; });
+  return each_of<format::OpRecord>(written, [](const format::OpRecord& op) { return op.flags; });
 }
 
 class Replayed : public testing::Test {

@@ -37,12 +37,13 @@ TEST_F(Replayed, UnnamedProgressThreadsAreKnownByTheirCallbacksAtEveryLevel) {
     auto comms = comms_by_role(written);
     EXPECT_THAT(comms["progress"], testing::UnorderedElementsAre("1", "2"));
     EXPECT_THAT(comms["caller"], ElementsAre("1"));
-    const auto sampled = each_of<format::ThreadSample>(written, [](auto sample) { return sample.thread; });
+    const auto sampled =
+        each_of<format::ThreadSampleRecord>(written, [](auto sample) { return sample.thread; });
     for (Fields thread : written.facts_of("thread"))
       EXPECT_THAT(sampled, Contains(std::stoi(thread["thread"])));
     for (const RawRecord& record : written.records) {
-      if (record.type != format::Mark::kType ||
-          record.payload.at(0) >> 32U != static_cast<unsigned>(format::Stage::proxy_sleeping))
+      if (record.type != format::MarkRecord::kType ||
+          record.payload.at(0) >> 32U != static_cast<unsigned>(format::MarkKind::proxy_sleeping))
         continue;
       EXPECT_THAT(written.facts_of("thread"),
                   Contains(IsSupersetOf(Fields{{"thread", std::to_string(record.thread)}, {"comm", "2"}})));

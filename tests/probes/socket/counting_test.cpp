@@ -10,14 +10,14 @@ using Counting = Probed;
 
 TEST_F(Counting, EveryFormOfSendAndRecvIsCountedAndPeeksMoveNothing) {
   const Written written = record("every_form");
-  EXPECT_EQ(total(written, SocketCall::send, &SocketUse::calls), 4U);
-  EXPECT_EQ(total(written, SocketCall::send, &SocketUse::bytes), 60U);
-  EXPECT_EQ(total(written, SocketCall::recv, &SocketUse::calls), 8U);
-  EXPECT_EQ(total(written, SocketCall::recv, &SocketUse::bytes), 60U);
-  EXPECT_EQ(total(written, SocketCall::recv, &SocketUse::would_block), 1U);
-  EXPECT_LT(total(written, SocketCall::recv, &SocketUse::moving_ticks),
-            total(written, SocketCall::recv, &SocketUse::busy_ticks));
-  EXPECT_TRUE(written.all<format::SocketMove>().empty());
+  EXPECT_EQ(total(written, SocketCall::send, &SocketUseRecord::calls), 4U);
+  EXPECT_EQ(total(written, SocketCall::send, &SocketUseRecord::bytes), 60U);
+  EXPECT_EQ(total(written, SocketCall::recv, &SocketUseRecord::calls), 8U);
+  EXPECT_EQ(total(written, SocketCall::recv, &SocketUseRecord::bytes), 60U);
+  EXPECT_EQ(total(written, SocketCall::recv, &SocketUseRecord::would_block), 1U);
+  EXPECT_LT(total(written, SocketCall::recv, &SocketUseRecord::moving_ticks),
+            total(written, SocketCall::recv, &SocketUseRecord::busy_ticks));
+  EXPECT_TRUE(written.all<format::SocketMoveRecord>().empty());
   EXPECT_EQ(outcome.err, "");
 }
 
@@ -34,7 +34,7 @@ TEST_F(Counting, TheTwoEndsOfAConnectionMirrorEachOther) {
 TEST_F(Counting, LevelStepsAddsEachMove) {
   const Written written = record("sizes", "COLLSIGHT_LEVEL=steps");
   std::vector<int> moves;
-  for (const auto& move : written.all<format::SocketMove>()) {
+  for (const auto& move : written.all<format::SocketMoveRecord>()) {
     moves.push_back(static_cast<int>(move.bytes) * (move.sends != 0 ? 1 : -1));
     EXPECT_NE(connection_field(written, move.connection, "remote"), "");
   }
@@ -49,9 +49,9 @@ TEST_F(Counting, TheLevelChangesInARunningJob) {
                         "touch stop; wait $!");
   ASSERT_EQ(outcome.status, 0) << outcome;
   const Written written = read_written(scratch / "out").at(0);
-  EXPECT_GT(written.all<format::SocketMove>().size(), 0U);
-  EXPECT_LT(written.all<format::SocketMove>().size(),
-            2 * total(written, SocketCall::send, &SocketUse::calls));
+  EXPECT_GT(written.all<format::SocketMoveRecord>().size(), 0U);
+  EXPECT_LT(written.all<format::SocketMoveRecord>().size(),
+            2 * total(written, SocketCall::send, &SocketUseRecord::calls));
 }
 
 TEST_F(Counting, WaitsAreTimedByKind) {
@@ -61,10 +61,10 @@ TEST_F(Counting, WaitsAreTimedByKind) {
   EXPECT_GE(milliseconds(polls.at(0).busy_ticks), 29);
   EXPECT_GE(milliseconds(polls.rbegin()->second.busy_ticks), 19);
   EXPECT_EQ(polls.rbegin()->second.would_block, 1U);
-  EXPECT_GE(milliseconds(total(written, SocketCall::epoll_wait, &SocketUse::busy_ticks)), 39);
-  EXPECT_EQ(total(written, SocketCall::ioctl, &SocketUse::calls), 1U);
-  EXPECT_EQ(total(written, SocketCall::sleep, &SocketUse::calls), 3U);
-  EXPECT_GE(milliseconds(total(written, SocketCall::sleep, &SocketUse::busy_ticks)), 29);
+  EXPECT_GE(milliseconds(total(written, SocketCall::epoll_wait, &SocketUseRecord::busy_ticks)), 39);
+  EXPECT_EQ(total(written, SocketCall::ioctl, &SocketUseRecord::calls), 1U);
+  EXPECT_EQ(total(written, SocketCall::sleep, &SocketUseRecord::calls), 3U);
+  EXPECT_GE(milliseconds(total(written, SocketCall::sleep, &SocketUseRecord::busy_ticks)), 29);
 }
 
 TEST_F(Counting, AReusedDescriptorIsANewConnection) {
@@ -76,11 +76,11 @@ TEST_F(Counting, AReusedDescriptorIsANewConnection) {
 
 TEST_F(Counting, ShortLivedThreadsLoseNothing) {
   const Written written = record("crowd");
-  EXPECT_EQ(total(written, SocketCall::send, &SocketUse::calls), 80U * 201);
-  EXPECT_EQ(total(written, SocketCall::recv, &SocketUse::bytes), 80U * 601);
+  EXPECT_EQ(total(written, SocketCall::send, &SocketUseRecord::calls), 80U * 201);
+  EXPECT_EQ(total(written, SocketCall::recv, &SocketUseRecord::bytes), 80U * 601);
   EXPECT_EQ(by_connection(written, SocketCall::send).size(), 81U);
   std::set<std::uint32_t> threads;
-  for (const SocketUse& use : written.all<SocketUse>()) {
+  for (const SocketUseRecord& use : written.all<SocketUseRecord>()) {
     if (use.call == SocketCall::send) threads.insert(use.thread);
     EXPECT_LE(use.first_ticks, use.last_ticks);
   }

@@ -13,15 +13,16 @@ class Delaying : public Probed {
   Counts delayed(const std::string& spec, const std::string& variables = {}) {
     std::filesystem::remove_all(scratch / "out");
     const Written written = record("sizes", "COLLSIGHT_SOCKET_DELAY='" + spec + "' " + variables);
-    return {total(written, SocketCall::send, &SocketUse::delayed_calls),
-            total(written, SocketCall::recv, &SocketUse::delayed_calls)};
+    return {total(written, SocketCall::send, &SocketUseRecord::delayed_calls),
+            total(written, SocketCall::recv, &SocketUseRecord::delayed_calls)};
   }
 
   /// The sizes of the delayed sends among three ranks in one process.
   std::set<std::uint64_t> delayed_among_threads(const std::string& spec) {
     std::filesystem::remove_all(scratch / "out");
     std::set<std::uint64_t> sizes;
-    for (const SocketUse& use : record("thread_ranks", "COLLSIGHT_SOCKET_DELAY=" + spec).all<SocketUse>()) {
+    for (const SocketUseRecord& use :
+         record("thread_ranks", "COLLSIGHT_SOCKET_DELAY=" + spec).all<SocketUseRecord>()) {
       if (use.delayed_calls > 0) sizes.insert(use.bytes);
     }
     return sizes;
@@ -50,8 +51,8 @@ TEST_F(Delaying, PeerIsFoundAmongThreads) {
 
 TEST_F(Delaying, TheDelayCountsAsTheCallsTime) {
   const Written written = record("sizes", "COLLSIGHT_SOCKET_DELAY=us=20000,calls=send");
-  EXPECT_GE(milliseconds(total(written, SocketCall::send, &SocketUse::moving_ticks)), 59);
-  EXPECT_EQ(total(written, SocketCall::sleep, &SocketUse::calls), 0U);
+  EXPECT_GE(milliseconds(total(written, SocketCall::send, &SocketUseRecord::moving_ticks)), 59);
+  EXPECT_EQ(total(written, SocketCall::sleep, &SocketUseRecord::calls), 0U);
 }
 
 TEST_F(Delaying, NeedsNoRecording) {
@@ -63,7 +64,7 @@ TEST_F(Delaying, NeedsNoRecording) {
 }
 
 TEST_F(Delaying, ChangesInARunningJobAndABadChangeKeepsTheOldDelay) {
-  EXPECT_EQ(total(record("change_delay"), SocketCall::send, &SocketUse::delayed_calls), 2U);
+  EXPECT_EQ(total(record("change_delay"), SocketCall::send, &SocketUseRecord::delayed_calls), 2U);
 }
 
 TEST_F(Delaying, ABadVariableGivesOneWarningAndNoDelay) {

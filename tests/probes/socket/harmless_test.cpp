@@ -23,8 +23,8 @@ TEST_F(Harmless, AnUnwritableFolderGivesOneWarning) {
 
 TEST_F(Harmless, APartialSendStaysPartial) {
   const Written written = record("partial", "COLLSIGHT_SOCKET_DELAY=us=100");
-  EXPECT_EQ(std::to_string(total(written, SocketCall::send, &SocketUse::bytes)), outcome.out);
-  EXPECT_EQ(total(written, SocketCall::send, &SocketUse::calls), 1U);
+  EXPECT_EQ(std::to_string(total(written, SocketCall::send, &SocketUseRecord::bytes)), outcome.out);
+  EXPECT_EQ(total(written, SocketCall::send, &SocketUseRecord::calls), 1U);
 }
 
 TEST_F(Harmless, AForkedChildRecordsOnlyItsOwnCalls) {
@@ -37,8 +37,8 @@ TEST_F(Harmless, AForkedChildRecordsOnlyItsOwnCalls) {
   ASSERT_EQ(outcome.status, 0) << outcome;
   const std::vector<Written> writers = read_written(scratch / "out");
   ASSERT_EQ(writers.size(), 2U);
-  EXPECT_EQ(total(writers[0], SocketCall::send, &SocketUse::bytes), 301U);
-  EXPECT_EQ(total(writers[1], SocketCall::send, &SocketUse::bytes), 20U);
+  EXPECT_EQ(total(writers[0], SocketCall::send, &SocketUseRecord::bytes), 301U);
+  EXPECT_EQ(total(writers[1], SocketCall::send, &SocketUseRecord::bytes), 20U);
   EXPECT_EQ(writers[1].facts_of("connection").size(), 1U);
 }
 
@@ -46,12 +46,12 @@ TEST_F(Harmless, ACancelledThreadUnwindsThroughTheProbe) {
 #ifdef __SANITIZE_ADDRESS__
   GTEST_SKIP() << "AddressSanitizer leaves the frames of a cancelled thread poisoned";
 #endif
-  EXPECT_EQ(total(record("cancel"), SocketCall::recv, &SocketUse::bytes), 8U);
+  EXPECT_EQ(total(record("cancel"), SocketCall::recv, &SocketUseRecord::bytes), 8U);
 }
 
 TEST_F(Harmless, CallsInSignalHandlersAreCountedOrCountedAsDropped) {
   const Written written = record("signals", "COLLSIGHT_LEVEL=steps");
-  const std::uint64_t counted = total(written, SocketCall::send, &SocketUse::bytes);
+  const std::uint64_t counted = total(written, SocketCall::send, &SocketUseRecord::bytes);
   EXPECT_LE(counted, std::stoull(outcome.out));
   EXPECT_GE(counted + written.status.dropped, std::stoull(outcome.out));
 }

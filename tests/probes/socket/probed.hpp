@@ -13,14 +13,14 @@
 namespace collsight::test {
 
 using format::SocketCall;
-using format::SocketUse;
+using format::SocketUseRecord;
 
 /// AddressSanitizer wants to be first among the preloaded.
 inline const std::string kPreload =
     "env ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0  "
     "LD_PRELOAD=$BUILD/lib/libcollsight-socket.so ";
 
-inline void add(SocketUse& sum, const SocketUse& use) {
+inline void add(SocketUseRecord& sum, const SocketUseRecord& use) {
   sum.calls += use.calls;
   sum.would_block += use.would_block;
   sum.delayed_calls += use.delayed_calls;
@@ -29,16 +29,16 @@ inline void add(SocketUse& sum, const SocketUse& use) {
   sum.moving_ticks += use.moving_ticks;
 }
 
-inline std::map<std::uint32_t, SocketUse> by_connection(const Written& written, SocketCall call) {
-  std::map<std::uint32_t, SocketUse> sums;
-  for (const SocketUse& use : written.all<SocketUse>()) {
+inline std::map<std::uint32_t, SocketUseRecord> by_connection(const Written& written, SocketCall call) {
+  std::map<std::uint32_t, SocketUseRecord> sums;
+  for (const SocketUseRecord& use : written.all<SocketUseRecord>()) {
     if (use.call == call) add(sums[use.connection], use);
   }
   return sums;
 }
 
 template <class Number>
-std::uint64_t total(const Written& written, SocketCall call, Number SocketUse::*member) {
+std::uint64_t total(const Written& written, SocketCall call, Number SocketUseRecord::*member) {
   std::uint64_t sum = 0;
   for (const auto& [connection, use] : by_connection(written, call)) sum += use.*member;
   return sum;
@@ -54,7 +54,7 @@ inline std::string connection_field(const Written& written, std::uint32_t connec
 }
 
 /// The sends of each rank to each other, under keys such as "0>2". A rank's connections may be in any writer.
-inline std::map<std::string, SocketUse> sends_by_link(const std::vector<Written>& writers) {
+inline std::map<std::string, SocketUseRecord> sends_by_link(const std::vector<Written>& writers) {
   using format::field;
   const auto rank_of = [](const Written& writer, const format::Fields& fact) {
     return std::string(field(fact.contains("rank") ? fact : writer.process, "rank"));
@@ -65,7 +65,7 @@ inline std::map<std::string, SocketUse> sends_by_link(const std::vector<Written>
       rank_at[{fact.at("local"), std::string(field(fact, "remote"))}] = rank_of(writer, fact);
     }
   }
-  std::map<std::string, SocketUse> links;
+  std::map<std::string, SocketUseRecord> links;
   for (const Written& writer : writers) {
     auto sends = by_connection(writer, SocketCall::send);
     for (const format::Fields& fact : writer.facts_of("connection")) {

@@ -45,8 +45,8 @@ void start_drill(const std::string& sharing, const std::filesystem::path& logs) 
   launch::Job job(placement, {.program = std::filesystem::read_symlink("/proc/self/exe"),
                               .variables = {{"COLLSIGHT_DIR", logs / "recording"}},
                               .logs = logs});
-  while (!job.ended() && job.casualties().empty()) std::this_thread::sleep_for(std::chrono::milliseconds{10});
-  if (!job.casualties().empty()) throw Error("a rank {}", show_exit(job.casualties().front().exit));
+  while (!job.ended() && job.failures().empty()) std::this_thread::sleep_for(std::chrono::milliseconds{10});
+  if (!job.failures().empty()) throw Error("a rank {}", show_exit(job.failures().front().exit));
 }
 
 }  // namespace

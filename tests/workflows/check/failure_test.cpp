@@ -8,12 +8,12 @@ namespace {
 
 using bench::RankState;
 
-Sighting seen(RankState state, std::uint64_t calls = 7, std::int64_t unix_us = 0) {
+RankStatus seen(RankState state, std::uint64_t calls = 7, std::int64_t unix_us = 0) {
   return {bench::Progress{.unix_us = unix_us, .state = state, .calls = calls}};
 }
 
-Finding blame(Outcome outcome, std::vector<Sighting> ranks) {
-  const Watched watched{.outcome = outcome, .ranks = std::move(ranks), .still = std::chrono::seconds{15}};
+Finding blame(Outcome outcome, std::vector<RankStatus> ranks) {
+  const Supervision watched{.outcome = outcome, .ranks = std::move(ranks), .still = std::chrono::seconds{15}};
   return find_failed_rank(watched, [](int /*rank*/) { return "log"; }).value();
 }
 

@@ -59,7 +59,7 @@ TEST(StudyFile, InnermostSettingWinsAndCasesKeepTheFilesOrder) {
       "cases.z = { A = false }\r\ncases.a = { iterations = 4 }\r\n"
       "factors.size = ['1K', '2K']\r\n",
       "s.toml");
-  const std::vector<Case>& cases = study.parts.at(0).cases;
+  const std::vector<StudyCase>& cases = study.parts.at(0).cases;
   ASSERT_EQ(cases.size(), 4U);
   EXPECT_EQ(cases[1].name, "z size=2K");
   EXPECT_EQ(cases[1].setup.sizes, std::vector<Bytes>{2048});
@@ -72,7 +72,7 @@ TEST(StudyFile, InnermostSettingWinsAndCasesKeepTheFilesOrder) {
 TEST(StudyFile, CasesWithOddNamesGetFoldersOfTheirOwn) {
   const Study study = parse_study("replicates = 1\nfactors.X = ['a/b', 'a^b', 'a_b', '..']", "s.toml");
   std::vector<std::string> folders;
-  for (const lab::Run& run : schedule(study)) folders.push_back(run.folder());
+  for (const lab::Replicate& run : schedule(study)) folders.push_back(run.folder());
   EXPECT_THAT(folders, testing::ElementsAre("raw/main/1+a_b_r1", "raw/main/2+a_b_r1", "raw/main/a_b_r1",
                                             "raw/main/4+___r1"));
 }

@@ -78,13 +78,13 @@ extern "C" {
 
 int ncclAllReduce(const void* from, void* to, std::size_t count, int type, int op, void* comm,
                   Stream stream) {
-  using collsight::cupti::Kind;
+  using collsight::cupti::ActivityKind;
   std::list<Mover>& own = movers[comm];
   if (own.empty()) start_movers(own);
   for (Mover& mover : own) mover.pass(has_flaw("small") ? 100 : 65536);
   if (void* run = function_of("COLLSIGHT_CUPTI", "stand_in_run"); run != nullptr && !has_flaw("silent"))
-    reinterpret_cast<void (*)(Kind, const char*, bool)>(run)(Kind::concurrent_kernel,
-                                                             "ncclDevKernel_AllReduce", true);
+    reinterpret_cast<void (*)(ActivityKind, const char*, bool)>(run)(ActivityKind::concurrent_kernel,
+                                                                     "ncclDevKernel_AllReduce", true);
   return plain_all_reduce(from, to, count, type, op, comm, stream);
 }
 

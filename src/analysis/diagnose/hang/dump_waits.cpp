@@ -88,15 +88,15 @@ class DumpWaitFinder {
   }
 
  private:
-  struct Meeting {
+  struct Attendance {
     std::vector<int> absent;  ///< They have a dump, and never enqueued it.
     bool overtaken = false;
     std::optional<std::vector<int>> not_arrived;
   };
 
-  Meeting& meeting_of(const DumpedCall& call) {
+  Attendance& meeting_of(const DumpedCall& call) {
     const auto [place, is_new] = meetings_.try_emplace({call.group, call.entry->seq});
-    Meeting& meeting = place->second;
+    Attendance& meeting = place->second;
     if (!is_new) return meeting;
     std::size_t finished = 0;
     const std::map<int, GroupProgress>& members = waits_.progress[call.group];
@@ -112,7 +112,7 @@ class DumpWaitFinder {
 
   /// Those that never enqueued it; else those held up by an earlier call; else those that left no dump.
   const std::vector<int>& not_arrived(const DumpedCall& call) {
-    Meeting& meeting = meeting_of(call);
+    Attendance& meeting = meeting_of(call);
     if (!meeting.absent.empty()) return meeting.absent;
     if (meeting.not_arrived) return *meeting.not_arrived;
     std::vector<int>& ranks = meeting.not_arrived.emplace();
@@ -158,7 +158,7 @@ class DumpWaitFinder {
 
   DumpWaits waits_;
   std::map<int, std::vector<DumpedCall>> open_;  ///< The oldest first.
-  std::map<std::pair<const ProcessGroup*, std::int64_t>, Meeting> meetings_;
+  std::map<std::pair<const ProcessGroup*, std::int64_t>, Attendance> meetings_;
 };
 
 }  // namespace

@@ -45,11 +45,11 @@ bool all_agree(const Match& match) {
                      [&](const Op* op) { return op == nullptr || signature_of(*op) == first; });
 }
 
-using Sides = std::map<Signature, std::vector<int>>;
+using RanksBySignature = std::map<Signature, std::vector<int>>;
 
 /// A call that needs new connections never becomes an op if the other ranks are in another collective.
-Sides sides_with_pending(const Match& match) {
-  Sides sides;
+RanksBySignature sides_with_pending(const Match& match) {
+  RanksBySignature sides;
   for (std::size_t at = 0; at < match.ops.size(); ++at) {
     const Member& member = match.comm->members[at];
     const bool is_next = member.collectives.empty() ? match.any->order == 0
@@ -65,12 +65,12 @@ Sides sides_with_pending(const Match& match) {
 }
 
 /// The majority is taken to be right; in a tie, the side whose call the communicator has seen before.
-Finding describe_sides(const Trace& trace, const Match& match, const Sides& sides,
+Finding describe_sides(const Trace& trace, const Match& match, const RanksBySignature& sides,
                        const std::set<Signature>& seen) {
-  const auto standing = [&seen](const Sides::value_type& side) {
+  const auto standing = [&seen](const RanksBySignature::value_type& side) {
     return std::pair(side.second.size(), seen.contains(side.first));
   };
-  std::vector<const Sides::value_type*> ranked;
+  std::vector<const RanksBySignature::value_type*> ranked;
   for (const auto& side : sides) ranked.push_back(&side);
   std::sort(ranked.begin(), ranked.end(), [&](auto* a, auto* b) {
     return std::pair(standing(*a), b->second.front()) > std::pair(standing(*b), a->second.front());
@@ -111,7 +111,7 @@ std::optional<Finding> first_mismatch(const Trace& trace, std::span<const Match>
     const bool has_gap =
         !match.timed && std::find(match.ops.begin(), match.ops.end(), nullptr) != match.ops.end();
     if (!match.any->of_messages && (has_gap || !all_agree(match))) {
-      if (const Sides sides = sides_with_pending(match); sides.size() > 1) {
+      if (const RanksBySignature sides = sides_with_pending(match); sides.size() > 1) {
         Finding finding = describe_sides(trace, match, sides, seen);
         const auto later = std::count_if(&match + 1, matches.data() + matches.size(),
                                          [](const Match& each) { return !all_agree(each); });

@@ -66,14 +66,14 @@ Nanos weighted_median(std::vector<Nanos> amounts) {
   return {};
 }
 
-struct Tally {
+struct ChargeTotals {
   std::size_t count = 0;  ///< Of charges like the episode's own.
   Nanos total{};
   Nanos settled{};  ///< The part after warm-up that was really seen.
 };
 
-Tally tally(std::span<const Charge> charges, const Episode& episode) {
-  Tally sum;
+ChargeTotals tally(std::span<const Charge> charges, const Episode& episode) {
+  ChargeTotals sum;
   auto charge = std::partition_point(charges.begin(), charges.end(),
                                      [&episode](const Charge& each) { return each.time < episode.since; });
   for (; charge != charges.end() && charge->time < episode.until; ++charge) {
@@ -120,14 +120,14 @@ std::optional<Episode> find_episode(std::span<const Charge> charges) {
       episode.until = std::max(episode.until, charge.time + charge.amount);
     }
   }
-  const Tally own = tally(charges, episode);
+  const ChargeTotals own = tally(charges, episode);
   episode.total = own.total;
   episode.count = own.count;
   return episode;
 }
 
-std::optional<Episode> convict(std::span<const std::vector<Charge>> suspects, std::size_t suspect,
-                               Nanos run_time) {
+std::optional<Episode> significant_episode(std::span<const std::vector<Charge>> suspects, std::size_t suspect,
+                                           Nanos run_time) {
   const std::optional<Episode> episode = find_episode(suspects[suspect]);
   if (!episode || !matters(*episode, run_time) || suspects.size() < 2) return std::nullopt;
 
@@ -136,7 +136,7 @@ std::optional<Episode> convict(std::span<const std::vector<Charge>> suspects, st
   std::size_t all_counts = episode->count;
   for (std::size_t peer = 0; peer < suspects.size(); ++peer) {
     if (peer == suspect) continue;
-    const Tally theirs = tally(suspects[peer], *episode);
+    const ChargeTotals theirs = tally(suspects[peer], *episode);
     counts.push_back(theirs.count);
     totals.push_back(theirs.total);
     all_counts += theirs.count;

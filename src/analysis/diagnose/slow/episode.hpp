@@ -32,7 +32,7 @@ struct Episode {
 std::optional<Episode> find_episode(std::span<const Charge> charges);
 
 /// The episode of one of `suspects`, if it matters in a run of `run_time` and is beyond chance.
-std::optional<Episode> convict(std::span<const std::vector<Charge>> suspects, std::size_t suspect,
-                               Nanos run_time);
+std::optional<Episode> significant_episode(std::span<const std::vector<Charge>> suspects, std::size_t suspect,
+                                           Nanos run_time);
 
 }  // namespace collsight

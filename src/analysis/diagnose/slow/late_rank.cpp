@@ -129,7 +129,8 @@ Finding describe(const Trace& trace, const Matches& matches, const Blame& blame,
 std::vector<Finding> find_late_ranks(const Trace& trace, const Matches& matches, const Blame& blame) {
   std::vector<Finding> findings;
   for (std::size_t rank = 0; rank < trace.ranks.size(); ++rank) {
-    if (const std::optional<Episode> episode = convict(blame.charges, rank, matches.steady_time())) {
+    if (const std::optional<Episode> episode =
+            significant_episode(blame.charges, rank, matches.steady_time())) {
       findings.push_back(describe(trace, matches, blame, rank, *episode));
     }
   }

@@ -136,7 +136,7 @@ std::vector<SlowLink> find_by(const LinkUse& use, Sign sign, const Matches& matc
   std::vector<SlowLink> found;
   std::size_t at = 0;
   for (const auto& [link, samples] : use.samples) {
-    const std::optional<Episode> episode = convict(charges, at++, matches.steady_time());
+    const std::optional<Episode> episode = significant_episode(charges, at++, matches.steady_time());
     const bool from_calls = use.per_collective && !use.from_steps;
     if (episode && (!from_calls || stays_slow(samples, usual, episode->since)))
       add_step_times(samples, usual, found.emplace_back(SlowLink{link, sign, *episode}));

@@ -76,7 +76,7 @@ std::optional<Nanos> mean_during(std::span<const Charge> charges, const Episode&
   return count == 0 ? std::nullopt : std::optional(sum / count);
 }
 
-struct Starvation {
+struct StarvedSpell {
   Episode episode;
   const Thread* thread = nullptr;  ///< Null where only wake-ups show it.
   Nanos usual_delay{};
@@ -100,8 +100,8 @@ std::optional<Episode> queue_episode(const Thread& thread, Nanos from, Nanos to)
   return episode;
 }
 
-std::optional<Starvation> by_run_queue(const Trace& trace, const Matches& matches, const Rank& rank) {
-  std::optional<Starvation> worst;
+std::optional<StarvedSpell> by_run_queue(const Trace& trace, const Matches& matches, const Rank& rank) {
+  std::optional<StarvedSpell> worst;
   for (const Thread* thread : proxy_threads(rank)) {
     const std::optional<Episode> episode =
         queue_episode(*thread, matches.steady().front()->last_arrival, matches.steady().back()->end);
@@ -132,7 +132,7 @@ std::optional<Nanos> cgroup_throttling(const Rank& rank) {
              : std::nullopt;
 }
 
-void add_scheduler_evidence(const Rank& rank, const Starvation& starved, Finding& finding) {
+void add_scheduler_evidence(const Rank& rank, const StarvedSpell& starved, Finding& finding) {
   const Episode& episode = starved.episode;
   if (const Thread* thread = starved.thread) {
     const Nanos length = episode.until - episode.since;
@@ -167,9 +167,9 @@ std::vector<Finding> find_starved_proxies(const Trace& trace, const Matches& mat
   for (std::size_t at = 0; at < trace.ranks.size(); ++at) {
     const Rank& rank = trace.ranks[at];
     if (!needed[at]) continue;
-    std::optional<Starvation> starved = by_run_queue(trace, matches, rank);
+    std::optional<StarvedSpell> starved = by_run_queue(trace, matches, rank);
     if (proxy_threads(rank).empty()) {
-      if (const std::optional<Episode> episode = convict(slow_wakes, at, matches.steady_time()))
+      if (const std::optional<Episode> episode = significant_episode(slow_wakes, at, matches.steady_time()))
         starved = {*episode};
     }
     if (!starved) continue;

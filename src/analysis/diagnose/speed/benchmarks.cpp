@@ -69,15 +69,16 @@ void add_failed_runs(const std::vector<BenchmarkRun>& runs, Diagnosis& diagnosis
 
 void add_speeds(std::span<const Series> all, Diagnosis& diagnosis) {
   constexpr std::size_t kMostSpeeds = 12;
-  struct Ends {
+  struct SizeExtremes {
     const Series* smallest = nullptr;
     double peak_gbps = 0;
     Bytes peak_size = 0;
   };
-  std::map<std::pair<Collective, int>, Ends> curves;
+  std::map<std::pair<Collective, int>, SizeExtremes> curves;
   for (const Series& series : all) {
     if (series.size == 0 || series.ranks == 1 || series.timing == Timing::enqueue) continue;
-    Ends& ends = curves[{series.collective, series.collective == Collective::unknown ? 0 : series.ranks}];
+    SizeExtremes& ends =
+        curves[{series.collective, series.collective == Collective::unknown ? 0 : series.ranks}];
     if (ends.smallest == nullptr || series.size < ends.smallest->size) ends.smallest = &series;
     const double us = median(series.times_us);
     const double gbps = series.ranks > 0 ? bus_gbps(series.collective, series.ranks, series.size, us)

@@ -39,13 +39,13 @@ struct CurvePoint {
   [[nodiscard]] double slowdown() const { return us - allowed_us >= kLeastExcessUs ? us / allowed_us : 1; }
 };
 
-using Curve = std::map<Bytes, CurvePoint>;
+using PointsBySize = std::map<Bytes, CurvePoint>;
 
 /// One collective under one configuration, with its repeats.
 struct CurvePair {
   const Series* series = nullptr;
   const BenchmarkRun* run = nullptr;
-  std::array<Curve, 2> curves;  ///< Out of place, and in place.
+  std::array<PointsBySize, 2> curves;  ///< Out of place, and in place.
 };
 
 bool repeats(const CurvePair& earlier, const CurvePair& later) {
@@ -111,27 +111,27 @@ std::vector<CurvePair> gather_curves(const Evidence& evidence) {
 
 /// A size need take no longer than a larger one, nor than its bytes at a smaller one's bandwidth. On CPUs the
 /// bandwidth falls for good once the caches are full, so there a larger size must reach it again.
-void set_allowed_times(Curve& curve, bool on_cpus) {
-  const auto pace = [](const Curve::value_type& each) {
+void set_allowed_times(PointsBySize& curve, bool on_cpus) {
+  const auto pace = [](const PointsBySize::value_type& each) {
     return each.second.us / static_cast<double>(each.first);
   };
-  const auto allow = [](Curve::value_type& each, double us, Bytes witness) {
+  const auto allow = [](PointsBySize::value_type& each, double us, Bytes witness) {
     if (us >= each.second.allowed_us) return;
     each.second.allowed_us = us;
     each.second.witness = witness;
   };
   for (auto& [size, point] : curve) point.us = lower_median(point.times_us);
   std::vector<double> best_later_pace;
-  const Curve::value_type* quickest = nullptr;
+  const PointsBySize::value_type* quickest = nullptr;
   double later = std::numeric_limits<double>::infinity();
-  std::for_each(curve.rbegin(), curve.rend(), [&](Curve::value_type& each) {
+  std::for_each(curve.rbegin(), curve.rend(), [&](PointsBySize::value_type& each) {
     if (quickest != nullptr) allow(each, quickest->second.us, quickest->first);
     if (quickest == nullptr || each.second.us < quickest->second.us) quickest = &each;
     best_later_pace.push_back(later);
     later = std::min(later, pace(each));
   });
-  const Curve::value_type* widest = nullptr;
-  for (Curve::value_type& each : curve) {
+  const PointsBySize::value_type* widest = nullptr;
+  for (PointsBySize::value_type& each : curve) {
     if (widest != nullptr)
       allow(each,
             static_cast<double>(each.first) * std::max(pace(*widest), on_cpus ? best_later_pace.back() : 0),
@@ -150,7 +150,7 @@ struct OddSize {
 
 std::string show_us(double us) { return show_time(from_us(us)); }
 
-OddSize describe_dip(const Series& series, const Curve& curve, Bytes size) {
+OddSize describe_dip(const Series& series, const PointsBySize& curve, Bytes size) {
   const CurvePoint& point = curve.at(size);
   const CurvePoint& witness = curve.at(point.witness);
   if (point.witness > size) {
@@ -193,13 +193,13 @@ struct OddSizes {
 };
 
 void judge_size(const CurvePair& pair, Bytes size, OddSizes& odd) {
-  std::vector<const Curve*> slowest_first;
-  for (const Curve& curve : pair.curves) {
+  std::vector<const PointsBySize*> slowest_first;
+  for (const PointsBySize& curve : pair.curves) {
     if (curve.contains(size)) slowest_first.push_back(&curve);
   }
   std::ranges::stable_sort(slowest_first, std::greater<>(),
-                           [size](const Curve* curve) { return curve->at(size).slowdown(); });
-  const Curve& worse = *slowest_first.front();
+                           [size](const PointsBySize* curve) { return curve->at(size).slowdown(); });
+  const PointsBySize& worse = *slowest_first.front();
   const CurvePoint& point = worse.at(size);
   const CurvePoint& other = slowest_first.back()->at(size);
   // The very first time may include setting up connections.
@@ -211,7 +211,7 @@ void judge_size(const CurvePair& pair, Bytes size, OddSizes& odd) {
     odd.dips.push_back(describe_dip(*pair.series, worse, size));
     return;
   }
-  for (const Curve* curve : slowest_first) {
+  for (const PointsBySize* curve : slowest_first) {
     if (std::optional<OddSize> spread = describe_spread(size, curve->at(size)))
       return odd.unstable.push_back(*std::move(spread));
   }
@@ -273,7 +273,7 @@ CurveFindings judge_curves(const Evidence& evidence) {
   CurveFindings result;
   for (CurvePair& pair : gather_curves(evidence)) {
     std::set<Bytes> sizes;
-    for (Curve& curve : pair.curves) {
+    for (PointsBySize& curve : pair.curves) {
       set_allowed_times(curve, ran_on_cpus(evidence, pair));
       result.judged_dips |= curve.size() > 1;
       for (const auto& [size, point] : curve) {

@@ -20,12 +20,12 @@ constexpr double kMostOfItsLinks = 0.75;
 /// In the order in which they are tried: the one that explains most comes first.
 enum class Suspect : std::uint8_t { host_network, host_inside, two_hosts, rank };
 
-struct Part {
+struct SlowPart {
   Suspect suspect{};
   int rank = 0;   ///< A host goes by its first rank.
   int other = 0;  ///< The second of two hosts. For a rank, whether the links cross hosts.
 
-  auto operator<=>(const Part&) const = default;
+  auto operator<=>(const SlowPart&) const = default;
 };
 
 /// Indices of the links that leave a part, and of those that enter it.
@@ -105,8 +105,8 @@ class PairBlame {
     return fmt::format("rank {} ({})", rank, times_.host(rank));
   }
 
-  [[nodiscard]] std::map<Part, Sides> parts() const {
-    std::map<Part, Sides> parts;
+  [[nodiscard]] std::map<SlowPart, Sides> parts() const {
+    std::map<SlowPart, Sides> parts;
     for (std::size_t at = 0; at < times_.links.size(); ++at) {
       const PairTime& link = times_.links[at];
       const int from = host_of(link.sender);
@@ -125,7 +125,8 @@ class PairBlame {
   }
 
   /// Whether most of these links are slow, and no single thing at their far ends could be the cause instead.
-  [[nodiscard]] bool explains(const Part& part, const std::vector<std::size_t>& links, bool leaving) const {
+  [[nodiscard]] bool explains(const SlowPart& part, const std::vector<std::size_t>& links,
+                              bool leaving) const {
     std::set<int> near;
     std::set<int> far;
     double slow = 0;
@@ -143,7 +144,7 @@ class PairBlame {
     return slow >= kMostOfItsLinks * judged && far.size() > 1 && (!of_several_ranks || near.size() > 1);
   }
 
-  [[nodiscard]] Finding about(const Part& part, bool out, bool in) const {
+  [[nodiscard]] Finding about(const SlowPart& part, bool out, bool in) const {
     const std::string& host = times_.host(part.rank);
     const char* way = out && in ? "to send and to receive" : out ? "to send" : "to receive";
     Finding finding{.cause = Cause::slow_link, .host = host, .suspect_hosts = {host}};

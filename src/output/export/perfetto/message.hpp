@@ -8,23 +8,23 @@
 
 namespace collsight::perfetto {
 
-class Message {
+class ProtoMessage {
  public:
-  explicit Message(std::string& bytes) : bytes_(bytes) {}
+  explicit ProtoMessage(std::string& bytes) : bytes_(bytes) {}
 
   /// A field of `parent`, which must be left alone until this ends.
-  Message(Message& parent, std::uint32_t field) : bytes_(parent.bytes_) {
+  ProtoMessage(ProtoMessage& parent, std::uint32_t field) : bytes_(parent.bytes_) {
     add_key(field, kSized);
     bytes_ += '\0';
     begin_ = bytes_.size();
   }
-  Message(const Message&) = delete;
-  Message& operator=(const Message&) = delete;
+  ProtoMessage(const ProtoMessage&) = delete;
+  ProtoMessage& operator=(const ProtoMessage&) = delete;
 
-  ~Message() {
+  ~ProtoMessage() {
     if (begin_ == 0) return;
     std::string length;
-    Message(length).add_varint(bytes_.size() - begin_);
+    ProtoMessage(length).add_varint(bytes_.size() - begin_);
     bytes_.replace(begin_ - 1, 1, length);
   }
 

@@ -56,16 +56,16 @@ class FreeLanes {
 
 Packets::Packets(std::function<void(std::string_view)> sink, std::int64_t origin_ns)
     : sink_(std::move(sink)), origin_ns_(origin_ns) {
-  Message(packet_).add_uint64(packet::kFlags, packet::kStateCleared);
+  ProtoMessage(packet_).add_uint64(packet::kFlags, packet::kStateCleared);
   send_packet();
 }
 
 TrackId Packets::process(std::int32_t pid, std::string_view name) {
   {
-    Message whole(packet_);
-    Message track(whole, packet::kTrack);
+    ProtoMessage whole(packet_);
+    ProtoMessage track(whole, packet::kTrack);
     track.add_uint64(descriptor::kId, ++tracks_);
-    Message process(track, descriptor::kProcess);
+    ProtoMessage process(track, descriptor::kProcess);
     process.add_int64(descriptor::kPid, pid);
     process.add_bytes(descriptor::kProcessName, printable(name));
   }
@@ -75,8 +75,8 @@ TrackId Packets::process(std::int32_t pid, std::string_view name) {
 
 TrackId Packets::track(TrackId process, std::string_view name, bool counts) {
   {
-    Message whole(packet_);
-    Message track(whole, packet::kTrack);
+    ProtoMessage whole(packet_);
+    ProtoMessage track(whole, packet::kTrack);
     track.add_uint64(descriptor::kId, ++tracks_);
     track.add_uint64(descriptor::kParent, process);
     track.add_bytes(descriptor::kName, printable(name));
@@ -89,7 +89,7 @@ TrackId Packets::track(TrackId process, std::string_view name, bool counts) {
 TrackId Packets::counter(TrackId process, std::string_view name) { return track(process, name, true); }
 
 void Packets::value(TrackId counter, Nanos time, double value) {
-  Message message(event_);
+  ProtoMessage message(event_);
   message.add_int64(event::kType, event::kCounter);
   message.add_uint64(event::kTrack, counter);
   message.add_double(event::kValue, value);
@@ -115,13 +115,13 @@ void Packets::row(TrackId process, std::string_view name, std::string_view categ
 }
 
 void Packets::begin(TrackId track, std::string_view category, const Slice& slice) {
-  Message message(event_);
+  ProtoMessage message(event_);
   message.add_int64(event::kType, event::kBegin);
   message.add_uint64(event::kTrack, track);
   message.add_uint64(event::kCategory, intern(kCategories, category));
   message.add_uint64(event::kName, intern(kEvents, slice.name));
   for (const Argument& argument : slice.arguments) {
-    Message each(message, event::kArgument);
+    ProtoMessage each(message, event::kArgument);
     each.add_uint64(annotation::kName, intern(kArguments, argument.name));
     if (const auto* whole = std::get_if<std::int64_t>(&argument.value))
       each.add_int64(annotation::kWhole, *whole);
@@ -138,7 +138,7 @@ void Packets::begin(TrackId track, std::string_view category, const Slice& slice
 
 // Perfetto follows a flow in order of time. A receive may begin before its send, but cannot end before it.
 void Packets::end(TrackId track, Nanos time, const std::vector<FlowId>& flows_in) {
-  Message message(event_);
+  ProtoMessage message(event_);
   message.add_int64(event::kType, event::kEnd);
   message.add_uint64(event::kTrack, track);
   for (const FlowId flow : flows_in) message.add_fixed64(event::kEndingFlow, flow);
@@ -150,16 +150,16 @@ std::uint64_t Packets::intern(Names kind, std::string_view name) {
   if (const auto found = names.find(name); found != names.end()) return found->second;
   const std::uint64_t id = names.size() + 1;
   names.emplace(name, id);
-  Message all(new_names_);
+  ProtoMessage all(new_names_);
   // `InternedData` lists the kinds in the same order, from 1.
-  Message entry(all, kind + 1U);
+  ProtoMessage entry(all, kind + 1U);
   entry.add_uint64(interned::kId, id);
   entry.add_bytes(interned::kText, printable(name));
   return id;
 }
 
 void Packets::send_event(Nanos time) {
-  Message message(packet_);
+  ProtoMessage message(packet_);
   message.add_uint64(packet::kTimestamp,
                      static_cast<std::uint64_t>(std::max<std::int64_t>(0, origin_ns_ + time.count())));
   message.add_uint64(packet::kFlags, packet::kNeedsState);
@@ -173,8 +173,8 @@ void Packets::send_event(Nanos time) {
 void Packets::send_packet() {
   // 1 is the tracing service's own.
   constexpr std::uint32_t kOurSequence = 2;
-  Message(packet_).add_uint64(packet::kSequence, kOurSequence);
-  Message(framed_).add_bytes(kTracePacket, packet_);
+  ProtoMessage(packet_).add_uint64(packet::kSequence, kOurSequence);
+  ProtoMessage(framed_).add_bytes(kTracePacket, packet_);
   sink_(framed_);
   packet_.clear();
   framed_.clear();

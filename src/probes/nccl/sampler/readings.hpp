@@ -15,7 +15,7 @@ namespace collsight::sampler {
 struct ThreadReading {
   std::string name;
   std::string allowed_cpus;
-  format::ThreadSample sample{};
+  format::ThreadSampleRecord sample{};
 };
 
 /// Empty once the thread has ended.

@@ -22,12 +22,12 @@ std::string_view role_named(std::string_view name) {
 
 /// A communicator of the one rank that a named thread can belong to, or 0. The names of service threads and
 /// socket helpers end in their device's number.
-std::uint32_t owner_of(std::string_view name, const std::vector<Member>& members) {
+std::uint32_t owner_of(std::string_view name, const std::vector<SampledMember>& members) {
   const auto device = role_named(name) == "progress"
                           ? std::nullopt
                           : record::number_in(record::pieces(name.substr(name.size() - 2), ' ').back());
-  const Member* owner = nullptr;
-  for (const Member& member : members) {
+  const SampledMember* owner = nullptr;
+  for (const SampledMember& member : members) {
     if (device && member.device >= 0 && member.device != static_cast<int>(*device)) continue;
     if (owner != nullptr && owner->slot != member.slot) return 0;
     if (owner == nullptr) owner = &member;
@@ -37,7 +37,7 @@ std::uint32_t owner_of(std::string_view name, const std::vector<Member>& members
 
 }  // namespace
 
-void Sampler::run(const std::vector<Member>& members, format::Level level) {
+void Sampler::run(const std::vector<SampledMember>& members, format::Level level) {
   const std::uint64_t run = runs_++;
   const bool met_thread = watch_announced(members);
   if (met_thread) last_meeting_ = run;
@@ -60,30 +60,30 @@ void Sampler::run(const std::vector<Member>& members, format::Level level) {
   if (run % kSlowReadings == 0) read_hardware(members);
 }
 
-bool Sampler::watch_announced(const std::vector<Member>& members) {
+bool Sampler::watch_announced(const std::vector<SampledMember>& members) {
   bool met = false;
   const auto watch = [&](std::uint32_t id, const char* role, std::uint32_t comm) {
     if (id == 0 || ended_.contains(id)) return;
     Watched& thread = threads_[id];
-    if (thread.announced && std::ranges::count(members, thread.comm, &Member::comm) != 0) return;
+    if (thread.announced && std::ranges::count(members, thread.comm, &SampledMember::comm) != 0) return;
     thread.announced = true;
     thread.role = role;
     thread.comm = comm;
     met = true;
   };
-  for (const Member& member : members) {
+  for (const SampledMember& member : members) {
     watch(member.progress_thread, "progress", member.comm);
     watch(member.caller_thread, "caller", member.comm);
   }
   std::erase_if(ended_, [&](std::uint32_t id) {
-    return std::ranges::none_of(members, [&](const Member& member) {
+    return std::ranges::none_of(members, [&](const SampledMember& member) {
       return member.progress_thread == id || member.caller_thread == id;
     });
   });
   return met;
 }
 
-void Sampler::watch_named(const std::vector<Member>& members) {
+void Sampler::watch_named(const std::vector<SampledMember>& members) {
   const std::vector<NamedThread> named = nccl_threads(root_);
   for (const auto& [id, name] : named) {
     const std::string_view role = role_named(name);
@@ -95,7 +95,7 @@ void Sampler::watch_named(const std::vector<Member>& members) {
   }
   // NCCL has chosen its network before it makes a communicator, and keeps it.
   if (!transport_read_ &&
-      std::ranges::any_of(members, [](const Member& member) { return member.nodes > 1; })) {
+      std::ranges::any_of(members, [](const SampledMember& member) { return member.nodes > 1; })) {
     transport_read_ = true;
     if (format::Fields net = read_transport(root_, named); !net.empty())
       hardware_["net"].state(std::move(net));
@@ -122,9 +122,9 @@ void Sampler::sample_threads() {
   }
 }
 
-void Sampler::read_hardware(const std::vector<Member>& members) {
+void Sampler::read_hardware(const std::vector<SampledMember>& members) {
   std::set<std::string> read;
-  for (const Member& member : members) {
+  for (const SampledMember& member : members) {
     if (!member.pci.empty() && read.insert(member.pci).second) {
       hardware_[member.pci].state(read_gpu(member.gpu, member.pci));
     }

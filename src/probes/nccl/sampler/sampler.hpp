@@ -18,7 +18,7 @@ namespace collsight::sampler {
 constexpr std::chrono::milliseconds kPeriod{50};
 
 /// This process's part in one communicator. A thread is 0 until it has shown itself.
-struct Member {
+struct SampledMember {
   std::uint32_t comm = 0;
   int slot = 0;
   int device = -1;
@@ -33,7 +33,7 @@ class Sampler {
  public:
   explicit Sampler(std::string root = {}) : root_(std::move(root)) {}
 
-  void run(const std::vector<Member>& members, format::Level level);
+  void run(const std::vector<SampledMember>& members, format::Level level);
 
  private:
   struct Watched {
@@ -44,10 +44,10 @@ class Sampler {
   };
 
   /// Whether any was new.
-  bool watch_announced(const std::vector<Member>& members);
-  void watch_named(const std::vector<Member>& members);
+  bool watch_announced(const std::vector<SampledMember>& members);
+  void watch_named(const std::vector<SampledMember>& members);
   void sample_threads();
-  void read_hardware(const std::vector<Member>& members);
+  void read_hardware(const std::vector<SampledMember>& members);
 
   std::string root_;
   std::uint64_t runs_ = 0;

@@ -26,7 +26,7 @@ std::optional<ThreadReading> read_thread(const std::string& root, std::uint32_t 
   const auto figures = record::pieces(std::string_view(stat).substr(name_end + 1), ' ');
   const std::string status = record::read_text(folder + "/status");
 
-  format::ThreadSample sample{thread, -1, format::kAbsent, format::kAbsent, format::kAbsent};
+  format::ThreadSampleRecord sample{thread, -1, format::kAbsent, format::kAbsent, format::kAbsent};
   const std::string schedstat = record::read_text(folder + "/schedstat");
   const auto scheduled = record::pieces(schedstat, ' ');
   // A kernel that keeps no such figures shows zeros.

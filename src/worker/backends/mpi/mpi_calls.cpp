@@ -106,7 +106,7 @@ void MpiCalls::exchange(const Call& call, const Regions& regions) {
   const bool staged = !has_defined_result(call);
   if (staged) staged_.assign(input.begin(), input.end());
 
-  for (const Round& round : rounds_of(call, rank_, ranks_)) {
+  for (const MessageRound& round : rounds_of(call, rank_, ranks_)) {
     for (const auto& [peer, sends, region] : round) {
       const int count = mpi_count(region.size / element_size(call.type).value_or(1));
       std::byte* data =

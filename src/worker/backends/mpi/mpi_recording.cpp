@@ -49,19 +49,19 @@ std::uint32_t MpiRecording::begin(const Call& call) {
   const std::uint32_t id = record::next_id();
   const auto function = static_cast<std::uint8_t>(call.collective);
   const bool timed = level_ >= format::Level::kernels;
-  record::append(format::Call{.id = id, .comm = number_ & kCommMask, .function = function});
-  record::append(format::Op{.id = id,
-                            .comm = number_ & kCommMask,
-                            .function = function,
-                            .count = call.count & kCountMask,
-                            .data_type = static_cast<std::uint8_t>(call.type),
-                            .flags = timed ? format::kTimed : format::OpFlags{},
-                            .seq = seq_by_function_.at(function)++,
-                            .order = order_++,
-                            .peer = has_root(call.collective) ? call.root : -1,
-                            .algorithm = format::kUnknownCode,
-                            .protocol = format::kUnknownCode,
-                            .channels = 1});
+  record::append(format::CallRecord{.id = id, .comm = number_ & kCommMask, .function = function});
+  record::append(format::OpRecord{.id = id,
+                                  .comm = number_ & kCommMask,
+                                  .function = function,
+                                  .count = call.count & kCountMask,
+                                  .data_type = static_cast<std::uint8_t>(call.type),
+                                  .flags = timed ? format::kTimed : format::OpFlags{},
+                                  .seq = seq_by_function_.at(function)++,
+                                  .order = order_++,
+                                  .peer = has_root(call.collective) ? call.root : -1,
+                                  .algorithm = format::kUnknownCode,
+                                  .protocol = format::kUnknownCode,
+                                  .channels = 1});
   if (timed) record::append(format::ChannelStart{.op = id});
   return id;
 }

@@ -37,7 +37,7 @@ class MpiWorld final : public World {
   [[nodiscard]] int ranks() const override { return ranks_; }
   [[nodiscard]] std::vector<int> own_ranks() const override { return {rank_}; }
   std::unique_ptr<Backend> connect(int /*rank*/) override { return duplicate_as_backend(MPI_COMM_WORLD); }
-  [[nodiscard]] Station station(int /*rank*/) const override { return host_station(); }
+  [[nodiscard]] RankPlace place(int /*rank*/) const override { return host_place(); }
 
  private:
   int rank_ = 0;

@@ -27,7 +27,7 @@ class Profiler {
     const std::lock_guard one_flush(flush_mutex_);
     if (!std::exchange(started_, true)) {
       check(api_.register_callbacks(give_buffer, take_buffer), "cuptiActivityRegisterCallbacks");
-      check(api_.enable(cupti::Kind::concurrent_kernel), "cuptiActivityEnable");
+      check(api_.enable(cupti::ActivityKind::concurrent_kernel), "cuptiActivityEnable");
       return {};
     }
     check(api_.flush_all(cupti::Flush::forced), "cuptiActivityFlushAll");
@@ -63,8 +63,8 @@ class Profiler {
     library.bind("cuptiGetStreamIdEx", stream_id_);
   }
 
-  void check(cupti::Result result, std::string_view call) const {
-    if (result == cupti::Result::success) return;
+  void check(cupti::CuptiResult result, std::string_view call) const {
+    if (result == cupti::CuptiResult::success) return;
     const char* reason = nullptr;
     api_.get_result_string(result, &reason);
     throw Error("{}: {}; use --timing events", call, reason == nullptr ? "failed" : reason);
@@ -80,10 +80,10 @@ class Profiler {
                           std::size_t /*bytes*/, std::size_t valid_bytes) {
     Profiler& self = instance();
     const std::lock_guard lock(self.kernels_mutex_);
-    cupti::Kind* record = nullptr;
+    cupti::ActivityKind* record = nullptr;
     while (valid_bytes > 0 &&
-           self.api_.get_next_record(buffer, valid_bytes, &record) == cupti::Result::success) {
-      if (*record != cupti::Kind::concurrent_kernel) continue;
+           self.api_.get_next_record(buffer, valid_bytes, &record) == cupti::CuptiResult::success) {
+      if (*record != cupti::ActivityKind::concurrent_kernel) continue;
       const auto& kernel = *reinterpret_cast<const cupti::KernelRecord*>(record);
       self.by_stream_[kernel.stream].emplace_back(kernel.start, kernel.end);
     }
@@ -91,8 +91,8 @@ class Profiler {
   }
 
   cupti::Api api_{};
-  cupti::Result (*stream_id_)(Cuda::Context, Cuda::Stream, std::uint8_t per_thread,
-                              std::uint32_t* id) = nullptr;
+  cupti::CuptiResult (*stream_id_)(Cuda::Context, Cuda::Stream, std::uint8_t per_thread,
+                                   std::uint32_t* id) = nullptr;
   std::mutex flush_mutex_;
   bool started_ = false;
   std::mutex kernels_mutex_;

@@ -30,16 +30,16 @@ Owned<Cuda::Stream> new_stream(const Cuda& cuda) {
 
 class NcclBackend final : public Backend {
  public:
-  NcclBackend(const Cuda& cuda, const Nccl& nccl, const NcclSeat& seat, Nccl::Comm comm,
+  NcclBackend(const Cuda& cuda, const Nccl& nccl, const NcclRankSetup& location, Nccl::Comm comm,
               Owned<Cuda::Stream> stream)
       : cuda_(cuda),
         nccl_(nccl),
-        seat_(seat),
+        location_(location),
         comm_(comm),
         stream_(std::move(stream)),
-        gathered_(cuda, nccl, kMostGathered * sizeof(double) * static_cast<std::size_t>(seat.ranks),
+        gathered_(cuda, nccl, kMostGathered * sizeof(double) * static_cast<std::size_t>(location.ranks),
                   Memory::plain),
-        calls_(cuda, nccl, comm, stream_.get(), seat.rank, seat.ranks) {}
+        calls_(cuda, nccl, comm, stream_.get(), location.rank, location.ranks) {}
   NcclBackend(const NcclBackend&) = delete;
   NcclBackend& operator=(const NcclBackend&) = delete;
 
@@ -54,13 +54,13 @@ class NcclBackend final : public Backend {
     }
   }
 
-  [[nodiscard]] int rank() const override { return seat_.rank; }
-  [[nodiscard]] int ranks() const override { return seat_.ranks; }
+  [[nodiscard]] int rank() const override { return location_.rank; }
+  [[nodiscard]] int ranks() const override { return location_.ranks; }
   [[nodiscard]] std::map<std::string, std::string> describe() const override {
     return {{"backend", "nccl"},
             {"library", "NCCL " + nccl_.version()},
             {"cuda_driver", cuda_.version()},
-            {"gpu", cuda_.name_of(seat_.device)},
+            {"gpu", cuda_.name_of(location_.device)},
             {"timing", "device events"}};
   }
 
@@ -69,10 +69,10 @@ class NcclBackend final : public Backend {
     Nccl::Comm part = nullptr;
     nccl_.check(nccl_.split(comm_, group.value_or(Nccl::kNoColor), place, &part, nullptr), "ncclCommSplit");
     if (!group) return nullptr;
-    NcclSeat seat = seat_;
-    nccl_.check(nccl_.rank_in(part, &seat.rank), "ncclCommUserRank");
-    nccl_.check(nccl_.ranks_in(part, &seat.ranks), "ncclCommCount");
-    return std::make_unique<NcclBackend>(cuda_, nccl_, seat, part, new_stream(cuda_));
+    NcclRankSetup location = location_;
+    nccl_.check(nccl_.rank_in(part, &location.rank), "ncclCommUserRank");
+    nccl_.check(nccl_.ranks_in(part, &location.ranks), "ncclCommCount");
+    return std::make_unique<NcclBackend>(cuda_, nccl_, location, part, new_stream(cuda_));
   }
 
   void reserve(Bytes size, Memory memory) override {
@@ -152,7 +152,7 @@ class NcclBackend final : public Backend {
 
   std::vector<Nanos> take_kernel_times() override {
     if (!unprofiled_stream_) unprofiled_stream_ = new_stream(cuda_);
-    return take_kernel_times_of(seat_.context, stream_.get());
+    return take_kernel_times_of(location_.context, stream_.get());
   }
 
   /// A split that no rank takes part in is only an exchange over the bootstrap sockets: no kernel runs.
@@ -181,7 +181,7 @@ class NcclBackend final : public Backend {
     if (aborter_.joinable()) return;
     // ncclCommAbort frees memory, and so waits for the stuck kernels of every rank on this GPU.
     aborter_ = std::thread([this] {
-      cuda_.set_context(seat_.context);
+      cuda_.set_context(location_.context);
       nccl_.abort(comm_);
     });
   }
@@ -262,7 +262,7 @@ class NcclBackend final : public Backend {
 
   const Cuda& cuda_;
   const Nccl& nccl_;
-  NcclSeat seat_;
+  NcclRankSetup location_;
   Nccl::Comm comm_;
   Owned<Cuda::Stream> stream_;
   Owned<Cuda::Stream> unprofiled_stream_{nullptr, cuda_.destroy_stream};
@@ -282,14 +282,14 @@ class NcclBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> connect_nccl(const Cuda& cuda, const Nccl& nccl, const NcclSeat& seat) {
-  cuda.check(cuda.set_context(seat.context), "cuCtxSetCurrent");
+std::unique_ptr<Backend> connect_nccl(const Cuda& cuda, const Nccl& nccl, const NcclRankSetup& location) {
+  cuda.check(cuda.set_context(location.context), "cuCtxSetCurrent");
   // Before NCCL makes its own, so that the streams of ranks on one GPU are made in a row. Two that shared a
   // hardware queue would wait for each other.
   Owned<Cuda::Stream> stream = new_stream(cuda);
   Nccl::Comm comm = nullptr;
-  nccl.check(nccl.init_rank(&comm, seat.ranks, seat.id, seat.rank), "ncclCommInitRank");
-  return std::make_unique<NcclBackend>(cuda, nccl, seat, comm, std::move(stream));
+  nccl.check(nccl.init_rank(&comm, location.ranks, location.id, location.rank), "ncclCommInitRank");
+  return std::make_unique<NcclBackend>(cuda, nccl, location, comm, std::move(stream));
 }
 
 }  // namespace collsight::bench

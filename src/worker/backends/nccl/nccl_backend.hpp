@@ -8,7 +8,7 @@
 
 namespace collsight::bench {
 
-struct NcclSeat {
+struct NcclRankSetup {
   int rank = 0;
   int ranks = 0;
   int device = 0;
@@ -17,6 +17,6 @@ struct NcclSeat {
 };
 
 /// Joins the communicator. `cuda` and `nccl` must outlive the result.
-std::unique_ptr<Backend> connect_nccl(const Cuda& cuda, const Nccl& nccl, const NcclSeat& seat);
+std::unique_ptr<Backend> connect_nccl(const Cuda& cuda, const Nccl& nccl, const NcclRankSetup& location);
 
 }  // namespace collsight::bench

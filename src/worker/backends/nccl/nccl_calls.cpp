@@ -39,7 +39,7 @@ void NcclCalls::launch(const Call& call, const std::function<void()>& after_roun
     cuda_.check(cuda_.copy_on_device(to + share * static_cast<Bytes>(rank_), from, share, stream_),
                 "cuMemcpyDtoDAsync");
   }
-  for (const Round& round : rounds_of(call, rank_, ranks_)) {
+  for (const MessageRound& round : rounds_of(call, rank_, ranks_)) {
     launch_round(round, call.type);
     after_round();
   }
@@ -75,7 +75,7 @@ std::optional<Nccl::Result> NcclCalls::launch_whole(const Call& call, Cuda::Memo
   }
 }
 
-void NcclCalls::launch_round(const Round& round, DataType type) {
+void NcclCalls::launch_round(const MessageRound& round, DataType type) {
   nccl_.check(nccl_.group_start(), "ncclGroupStart");
   for (const auto& [peer, sends, region] : round) {
     const std::size_t count = region.size / element_size(type).value_or(1);

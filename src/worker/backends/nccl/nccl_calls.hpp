@@ -23,7 +23,7 @@ class NcclCalls {
  private:
   /// Empty if this NCCL has no function for it.
   std::optional<Nccl::Result> launch_whole(const Call& call, Cuda::Memory from, Cuda::Memory to);
-  void launch_round(const Round& round, DataType type);
+  void launch_round(const MessageRound& round, DataType type);
   int reduction_of(const Call& call);
 
   const Cuda& cuda_;

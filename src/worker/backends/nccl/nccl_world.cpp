@@ -28,14 +28,14 @@ struct OpenGpu {
   Cuda::Context context = nullptr;
 };
 
-Station station_on(const std::optional<OpenGpu>& gpu, const std::string& host_id) {
-  Station station = host_station();
-  if (!host_id.empty()) station.node = host_id;
-  if (!gpu) return station;
-  station.seat.device = gpu->device;
-  station.seat.pci = gpu->cuda.pci_of(gpu->device);
-  station.seat.gpu = gpu->cuda.name_of(gpu->device);
-  return station;
+RankPlace place_on(const std::optional<OpenGpu>& gpu, const std::string& host_id) {
+  RankPlace place = host_place();
+  if (!host_id.empty()) place.node = host_id;
+  if (!gpu) return place;
+  place.location.device = gpu->device;
+  place.location.pci = gpu->cuda.pci_of(gpu->device);
+  place.location.gpu = gpu->cuda.name_of(gpu->device);
+  return place;
 }
 
 std::string nccl_library() {
@@ -86,13 +86,13 @@ class ProcessWorld final : public World {
     const Nccl& nccl = nccl_ ? *nccl_ : nccl_.emplace(SharedLibrary(nccl_library()));
     const std::size_t number = connects_[own]++;
     if (number == ids_.size()) std::ranges::copy(agreed_ids(nccl), std::back_inserter(ids_));
-    const NcclSeat seat{rank, ranks(), gpu.device, gpu.context, ids_[number]};
+    const NcclRankSetup location{rank, ranks(), gpu.device, gpu.context, ids_[number]};
     lock.unlock();
-    return connect_nccl(gpu.cuda, nccl, seat);
+    return connect_nccl(gpu.cuda, nccl, location);
   }
 
-  [[nodiscard]] Station station(int rank) const override {
-    return station_on(gpus_.at(static_cast<std::size_t>(rank - first_)), record::variable("NCCL_HOSTID"));
+  [[nodiscard]] RankPlace place(int rank) const override {
+    return place_on(gpus_.at(static_cast<std::size_t>(rank - first_)), record::variable("NCCL_HOSTID"));
   }
 
  private:
@@ -121,7 +121,7 @@ class ThreadWorld final : public World {
 
   [[nodiscard]] int ranks() const override { return static_cast<int>(copies_.size()); }
   [[nodiscard]] std::vector<int> own_ranks() const override { return ranks_from(0, copies_.size()); }
-  [[nodiscard]] Station station(int rank) const override { return station_on(gpu_, posed_host(rank)); }
+  [[nodiscard]] RankPlace place(int rank) const override { return place_on(gpu_, posed_host(rank)); }
 
   std::unique_ptr<Backend> connect(int rank) override {
     const auto own = static_cast<std::size_t>(rank);
@@ -131,9 +131,9 @@ class ThreadWorld final : public World {
     all_loaded_.wait(lock, [this] { return loaded_ == copies_.size(); });
     const std::size_t number = connects_[own]++;
     if (number == ids_.size()) ids_.push_back(new_id(*copies_[own]));
-    const NcclSeat seat{rank, ranks(), gpu_->device, gpu_->context, ids_[number]};
+    const NcclRankSetup location{rank, ranks(), gpu_->device, gpu_->context, ids_[number]};
     lock.unlock();
-    return connect_nccl(gpu_->cuda, *copies_[own], seat);
+    return connect_nccl(gpu_->cuda, *copies_[own], location);
   }
 
  private:

@@ -165,7 +165,7 @@ int cuptiActivityFlushAll(int /*flags*/) {
       std::size_t bytes = 0;
       std::size_t most = 0;
       request_buffer(&buffer, &bytes, &most);
-      new (buffer) KernelRecord{.kind = collsight::cupti::Kind::concurrent_kernel,
+      new (buffer) KernelRecord{.kind = collsight::cupti::ActivityKind::concurrent_kernel,
                                 .start = start,
                                 .end = end,
                                 .stream = stream->id};
