@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/units.hpp"
+#include "model/supervision.hpp"
 
 namespace collsight::launch {
 
@@ -19,13 +20,6 @@ struct Invocation {
   std::vector<std::string> arguments;
   Variables variables;
   std::filesystem::path log = "/dev/null";  ///< Takes its stdout and stderr.
-};
-
-struct Exit {
-  int status = 0;
-  int signal = 0;
-
-  [[nodiscard]] bool clean() const { return status == 0 && signal == 0; }
 };
 
 /// "exited with status 3", "was killed by signal 9 (Killed)".

@@ -11,31 +11,9 @@
 #include <thread>
 
 #include "base/units.hpp"
+#include "model/supervision.hpp"
 
 namespace collsight::bench {
-
-constexpr std::chrono::milliseconds kProgressPeriod{200};
-
-enum class RankState : std::uint8_t {
-  connecting,
-  running,
-  finished,
-  failed,   ///< With an error of its own.
-  died,     ///< This and the next are added by the collsight that started it.
-  stopped,  ///< From outside, for no fault of its own.
-};
-
-struct Progress {
-  std::int64_t unix_us = 0;
-  RankState state = RankState::connecting;
-  std::string host;
-  int pid = 0;
-  std::uint64_t calls = 0;  ///< Into the library, counted as they begin. Every rank makes the same ones.
-  std::size_t series = 0;   ///< That it has completed.
-  std::string text;         ///< What it is doing, or what went wrong.
-
-  bool operator==(const Progress&) const = default;
-};
 
 std::filesystem::path progress_file(const std::filesystem::path& folder, int rank);
 

@@ -1,16 +1,14 @@
 // What every --json output has in common.
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/json.hpp"
 #include "base/units.hpp"
 
 namespace collsight {
-
-using Json = nlohmann::ordered_json;
 
 /// An object that holds only `schema`: "collsight.KIND/1".
 inline Json json_document(std::string_view kind) {
@@ -28,10 +26,5 @@ Json name_or_null(Named value) {
   return value == Named::unknown ? Json(nullptr) : Json(name(value));
 }
 inline Json us_or_null(std::optional<Nanos> time) { return time ? Json(to_us(*time)) : Json(nullptr); }
-
-/// One line, with its end. Bytes that are not UTF-8 become U+FFFD.
-inline std::string json_line(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
-}
 
 }  // namespace collsight

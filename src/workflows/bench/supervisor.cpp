@@ -11,8 +11,6 @@
 namespace collsight::measure {
 namespace {
 
-using bench::RankState;
-
 constexpr std::size_t kLastLinesKept = 12;
 /// Loading CUDA and connecting many ranks take far longer than any collective.
 constexpr std::chrono::minutes kLeastTimeToConnect{2};
@@ -41,7 +39,7 @@ Supervisor::Supervisor(const Request& request, launch::Job& job, std::filesystem
 bool Supervisor::look() {
   const bool ended = job_.ended();
   const auto now = std::chrono::steady_clock::now();
-  if (!ended && now - read_ < bench::kProgressPeriod) return true;
+  if (!ended && now - read_ < kProgressPeriod) return true;
   read_ = now;
   read_progress();
   const auto is_in = [this](RankState state) {
@@ -50,7 +48,7 @@ bool Supervisor::look() {
   if (!job_.failures().empty() || is_in(RankState::failed)) {
     while (!job_.ended() && job_.failures().empty() &&
            std::chrono::steady_clock::now() - now < kLongestCollapse)
-      std::this_thread::sleep_for(bench::kProgressPeriod / 4);
+      std::this_thread::sleep_for(kProgressPeriod / 4);
     read_progress();
     failure_ = who_failed();
   } else if (!ended && request_.timeout) {
@@ -64,7 +62,7 @@ bool Supervisor::look() {
 
 void Supervisor::read_progress() {
   for (auto& [rank, known] : ranks_) {
-    const std::optional<bench::Progress> latest = bench::read_progress(bench::progress_file(folder_, rank));
+    const std::optional<Progress> latest = bench::read_progress(bench::progress_file(folder_, rank));
     if (!latest) continue;
     if (latest->calls != known.calls || latest->state != known.state)
       moved_ = std::chrono::steady_clock::now();

@@ -35,7 +35,7 @@ class Supervisor {
   std::filesystem::path folder_;
   const Listener& listener_;
   std::size_t planned_;
-  std::map<int, bench::Progress> ranks_;
+  std::map<int, Progress> ranks_;
   std::map<std::filesystem::path, Bytes> logs_read_;
   std::vector<std::string> last_lines_;
   std::chrono::steady_clock::time_point read_;

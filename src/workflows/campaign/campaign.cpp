@@ -229,7 +229,7 @@ RoundResult run_round(const Campaign& campaign, const CampaignRound& round) {
   write_file(round.log, "");
   launch::Child child(
       {*program, CommandWords(round.command.begin() + 1, round.command.end()), {}, round.log});
-  std::optional<launch::Exit> exit;
+  std::optional<Exit> exit;
   while (!exit && launch::interruption() == 0) exit = child.wait(std::chrono::minutes{1});
   if (!exit) exit = child.terminate(kLongestLauncherExit);
   child.stop();

@@ -45,7 +45,7 @@ Campaign plan_campaign(const CampaignWishes& wishes, TableWishes tables,
                        const std::function<int()>& count_gpus);
 
 struct RoundResult {
-  std::optional<launch::Exit> exit;  ///< None if the tables had all its rows.
+  std::optional<Exit> exit;  ///< None if the tables had all its rows.
   std::size_t missing_rows = 0;
 
   [[nodiscard]] bool failed() const { return exit && !exit->clean(); }

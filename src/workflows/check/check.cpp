@@ -91,8 +91,8 @@ std::optional<CheckResult> run_check(const CheckOptions& options, const CheckLis
     return std::nullopt;
   }
   listener.starting(placement);
-  const Supervision watched = watch.until_over(job, [&](const bench::Progress& progress) {
-    if (progress.state <= bench::RankState::running)
+  const Supervision watched = watch.until_over(job, [&](const Progress& progress) {
+    if (progress.state <= RankState::running)
       listener.progress(progress.series, run.planned_series, progress.text);
   });
   job.stop();

@@ -10,11 +10,8 @@
 namespace collsight::check {
 namespace {
 
-using bench::Progress;
-using bench::RankState;
-
 /// A live rank writes a line in each period, so it never misses two in a row unless the machine is stuck.
-constexpr Nanos kSilence = scaled(bench::kProgressPeriod, 2.5);
+constexpr Nanos kSilence = scaled(kProgressPeriod, 2.5);
 
 std::vector<int> ranks_where(const Supervision& watched, const std::function<bool(const RankStatus&)>& test) {
   std::vector<int> ranks;

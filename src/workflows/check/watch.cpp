@@ -9,14 +9,12 @@
 namespace collsight::check {
 namespace {
 
-using bench::RankState;
-
 constexpr std::chrono::milliseconds kLookPeriod{50};
 /// Thousands of ranks must not keep a shared file system busy.
 constexpr std::chrono::milliseconds kLookPeriodPerRank{1};
 /// A rank may complain of a lost peer before that peer's death is seen. Two lines of progress also show who
 /// is still alive.
-constexpr Nanos kAfterFailure = 3 * bench::kProgressPeriod;
+constexpr Nanos kAfterFailure = 3 * kProgressPeriod;
 /// Loading CUDA, and connecting many ranks, takes far longer than any collective.
 constexpr int kTimeoutsToConnect = 6;
 /// For rank 0 to read the recording and write the report.
@@ -50,7 +48,7 @@ Watch::Watch(const launch::Placement& placement, RunFolder folder, Nanos timeout
   }
 }
 
-Supervision Watch::until_over(launch::Job& job, const std::function<void(const bench::Progress&)>& show) {
+Supervision Watch::until_over(launch::Job& job, const std::function<void(const Progress&)>& show) {
   while (true) {
     const bool ended = job.ended();
     look(job);
@@ -88,7 +86,7 @@ void Watch::follow(launch::Job& job) {
     if (over()) return;
     throw Error("rank {}: no progress for {}, and no verdict from rank 0", rank, show_time(seen_.still));
   }
-  const std::optional<bench::Progress>& last = seen_.ranks[static_cast<std::size_t>(rank)].progress;
+  const std::optional<Progress>& last = seen_.ranks[static_cast<std::size_t>(rank)].progress;
   // No verdict comes if the ranks never began, or if rank 0 writes to another host's disk.
   const auto leader = bench::read_progress(bench::progress_file(folder_.ranks(), 0));
   const bool verdict_due = leader && (leader->calls > 0 || (last && last->calls > 0));
@@ -121,7 +119,7 @@ void Watch::read_rank(int rank) {
   const auto latest = bench::read_progress(bench::progress_file(folder_.ranks(), rank));
   const bool closed = sighting.progress && sighting.progress->state == RankState::died;
   if (latest && latest != stale_[index] && latest != sighting.progress && !closed) {
-    const std::optional<bench::Progress> before = std::exchange(sighting.progress, latest);
+    const std::optional<Progress> before = std::exchange(sighting.progress, latest);
     if (!before || before->calls != latest->calls || before->state != latest->state) moved_ = now;
     heard_[index] = now;
   }
@@ -129,7 +127,7 @@ void Watch::read_rank(int rank) {
 }
 
 void Watch::add_line(int rank, RankState state, const std::string& text) {
-  std::optional<bench::Progress>& progress = seen_.ranks.at(static_cast<std::size_t>(rank)).progress;
+  std::optional<Progress>& progress = seen_.ranks.at(static_cast<std::size_t>(rank)).progress;
   if (!progress) progress.emplace();
   progress->state = state;
   progress->text = text;

@@ -6,25 +6,11 @@
 #include <vector>
 
 #include "launch/job.hpp"
+#include "model/supervision.hpp"
 #include "worker/progress.hpp"
 #include "workflows/check/run_folder.hpp"
 
 namespace collsight::check {
-
-enum class Ending : std::uint8_t { finished, failed, stalled, interrupted };
-
-/// What was last seen of a rank.
-struct RankStatus {
-  std::optional<bench::Progress> progress;  ///< None if it never began, or writes to another host's disk.
-  Nanos silent{};                           ///< Since its last line.
-};
-
-struct Supervision {
-  Ending outcome = Ending::finished;
-  std::vector<RankStatus> ranks;
-  Nanos still{};                             ///< Since any rank last made a call.
-  std::optional<launch::Exit> unattributed;  ///< Of a process that failed and was no known rank's.
-};
 
 class Watch {
  public:
@@ -32,7 +18,7 @@ class Watch {
   Watch(const launch::Placement& placement, RunFolder folder, Nanos timeout);
 
   /// `show` gets rank 0's progress at each look. The job still runs after a failure.
-  Supervision until_over(launch::Job& job, const std::function<void(const bench::Progress&)>& show);
+  Supervision until_over(launch::Job& job, const std::function<void(const Progress&)>& show);
 
   /// For a process that does not lead. It tells rank 0 how its own rank ended, and after a failure waits for
   /// the verdict, because a launcher kills all once one has exited. Throws if no verdict comes.
@@ -43,9 +29,9 @@ class Watch {
 
   void look(launch::Job& job);
   void read_rank(int rank);
-  void add_line(int rank, bench::RankState state, const std::string& text);
+  void add_line(int rank, RankState state, const std::string& text);
   void keep_looking(launch::Job& job, Nanos time);
-  [[nodiscard]] bool any_rank(const std::function<bool(bench::RankState)>& test) const;
+  [[nodiscard]] bool any_rank(const std::function<bool(RankState)>& test) const;
   [[nodiscard]] bool failed() const;
   [[nodiscard]] bool stalled(Nanos grace) const;
   [[nodiscard]] bool verdict_came() const;
@@ -54,7 +40,7 @@ class Watch {
   RunFolder folder_;
   Nanos timeout_;
   std::vector<int> watched_ranks_;
-  std::vector<std::optional<bench::Progress>> stale_;
+  std::vector<std::optional<Progress>> stale_;
   std::vector<Instant> heard_;
   Instant moved_ = std::chrono::steady_clock::now();
   std::filesystem::file_time_type stale_verdict_;

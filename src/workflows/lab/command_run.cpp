@@ -53,7 +53,7 @@ RunResult run_command(const Testbed& testbed, const Replicate& run, const std::f
   ThreadInventory inventory(setup);
   const Clock::time_point began = Clock::now();
   launch::Child child(invocation);
-  std::optional<launch::Exit> exit;
+  std::optional<Exit> exit;
   while (!(exit = child.wait(std::min<Nanos>(kLookForThreads, setup.look_every)))) {
     if (launch::interruption() != 0 || Clock::now() - began > setup.timeout) {
       child.terminate(kTimeToEnd);

@@ -119,7 +119,7 @@ std::string WorkerPool::failure() {
   std::string cause = launch::show_exit(first.exit);
   for (const int rank : first.ranks) {
     const auto progress = bench::read_progress(bench::progress_file(mailbox_.folder, rank));
-    if (!progress || progress->state != bench::RankState::failed) continue;
+    if (!progress || progress->state != RankState::failed) continue;
     culprit = rank;
     cause = progress->text;
   }

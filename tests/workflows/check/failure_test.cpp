@@ -6,10 +6,8 @@
 namespace collsight::check {
 namespace {
 
-using bench::RankState;
-
 RankStatus seen(RankState state, std::uint64_t calls = 7, std::int64_t unix_us = 0) {
-  return {bench::Progress{.unix_us = unix_us, .state = state, .calls = calls}};
+  return {Progress{.unix_us = unix_us, .state = state, .calls = calls}};
 }
 
 Finding blame(Outcome outcome, std::vector<RankStatus> ranks) {
