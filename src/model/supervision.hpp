@@ -45,7 +45,7 @@ struct Progress {
   bool operator==(const Progress&) const = default;
 };
 
-enum class Ending : std::uint8_t { finished, failed, stalled, interrupted };
+enum class JobEnding : std::uint8_t { finished, failed, stalled, interrupted };
 
 /// What was last seen of a rank.
 struct RankStatus {
@@ -56,7 +56,7 @@ struct RankStatus {
 };
 
 struct Supervision {
-  Ending outcome = Ending::finished;
+  JobEnding outcome = JobEnding::finished;
   std::vector<RankStatus> ranks;
   Nanos still{};                     ///< Since any rank last made a call.
   std::optional<Exit> unattributed;  ///< Of a process that failed and was no known rank's.

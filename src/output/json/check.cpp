@@ -12,7 +12,7 @@ std::string check_json(const check::CheckResult& run) {
   document["backend"] = name(placement.backend);
   document["share_gpu"] = placement.sharing ? Json(name(*placement.sharing)) : Json(nullptr);
   document["launcher"] = placement.launcher ? Json(name(placement.launcher->kind)) : Json(nullptr);
-  document["interrupted"] = run.outcome == Ending::interrupted;
+  document["interrupted"] = run.outcome == JobEnding::interrupted;
   document["series"] = run.measurements.series.size();
   document["planned_series"] = run.planned_series;
   document["speed_judged"] = run.speed_judged;

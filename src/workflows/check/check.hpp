@@ -15,7 +15,7 @@ struct CheckResult {
   launch::Placement placement;
   bench::Plan plan;
   RunFolder folder;
-  Ending outcome = Ending::finished;
+  JobEnding outcome = JobEnding::finished;
   std::size_t planned_series = 0;
   Measurements measurements;         ///< As far as the run came.
   std::optional<Trace> trace;        ///< None if nothing was recorded.

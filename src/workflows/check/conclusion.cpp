@@ -58,7 +58,7 @@ void account_for_failure(CheckResult& run, const std::optional<Finding>& failure
     return finding.cause == Cause::dead_rank || finding.cause == Cause::hang;
   };
   std::vector<Finding>& findings = run.diagnosis.findings;
-  if (run.outcome == Ending::stalled && failure && !failure->rank &&
+  if (run.outcome == JobEnding::stalled && failure && !failure->rank &&
       std::ranges::any_of(
           findings, [](const Finding& finding) { return finding.cause == Cause::hang && finding.rank; })) {
     return;
@@ -87,11 +87,11 @@ std::optional<std::string> meaning_of_times(const launch::Placement& placement) 
 void add_notes(CheckResult& run) {
   std::vector<std::string>& notes = run.diagnosis.notes;
   if (const std::size_t measured = run.measurements.series.size(); measured < run.planned_series) {
-    const bool out_of_time = run.outcome == Ending::finished && !find_wrong_data(run.measurements);
+    const bool out_of_time = run.outcome == JobEnding::finished && !find_wrong_data(run.measurements);
     notes.push_back(fmt::format("The sweep {} after {} of {} series, which are kept.",
-                                run.outcome == Ending::interrupted ? "was interrupted"
-                                : out_of_time                      ? "reached --time-limit"
-                                                                   : "ended",
+                                run.outcome == JobEnding::interrupted ? "was interrupted"
+                                : out_of_time                         ? "reached --time-limit"
+                                                                      : "ended",
                                 measured, run.planned_series));
   }
   if (const auto meaning = meaning_of_times(run.placement)) notes.push_back(*meaning);
@@ -101,14 +101,14 @@ void add_notes(CheckResult& run) {
 
 void conclude(CheckResult& run, const std::optional<Finding>& failure, const Thresholds& thresholds) {
   diagnose_recording(run);
-  if (run.outcome != Ending::finished) account_for_failure(run, failure);
+  if (run.outcome != JobEnding::finished) account_for_failure(run, failure);
   const std::optional<Finding> wrong = find_wrong_data(run.measurements);
   if (wrong) add_finding(run.diagnosis, *wrong);
   run.pairs = read_pairs(run.folder, run.measurements);
   if (run.pairs) add_pair_findings(*run.pairs, run.diagnosis);
   add_notes(run);
   // A sweep that broke off has a finding of its own, and may not have come to its best sizes.
-  if (run.outcome != Ending::finished || wrong) return;
+  if (run.outcome != JobEnding::finished || wrong) return;
   run.speed_judged = thresholds.any();
   if (run.speed_judged) {
     judge_speed(thresholds, run.plan.stages.front(), run.measurements, run.diagnosis);

@@ -108,7 +108,8 @@ std::vector<int> silent_ranks(const Supervision& watched, Nanos silence) {
 /// A rank that went without a word, as when it is killed together with the collsight that started it.
 std::optional<Finding> find_vanished_rank(const Supervision& watched) {
   const std::vector<int> silent = silent_ranks(watched, kSilence);
-  if (silent.empty() || (watched.outcome == Ending::interrupted && silent.size() == watched.ranks.size())) {
+  if (silent.empty() ||
+      (watched.outcome == JobEnding::interrupted && silent.size() == watched.ranks.size())) {
     return std::nullopt;
   }
   Finding finding = finding_about(Cause::dead_rank, silent, watched);
@@ -162,9 +163,9 @@ Finding find_hung_rank(const Supervision& watched) {
 
 std::optional<Finding> find_failed_rank(const Supervision& watched,
                                         const std::function<std::string(int)>& log_of) {
-  if (watched.outcome == Ending::finished) return std::nullopt;
+  if (watched.outcome == JobEnding::finished) return std::nullopt;
   std::optional<Finding> finding = find_dead_rank(watched);
-  if (watched.outcome == Ending::stalled) finding = find_hung_rank(watched);
+  if (watched.outcome == JobEnding::stalled) finding = find_hung_rank(watched);
   if (!finding) finding = find_vanished_rank(watched);
   if (!finding && watched.unattributed) {
     finding = {

@@ -54,17 +54,17 @@ Supervision Watch::until_over(launch::Job& job, const std::function<void(const P
     look(job);
     if (const auto& progress = seen_.ranks.front().progress) show(*progress);
     if (launch::interruption() != 0) {
-      seen_.outcome = Ending::interrupted;
+      seen_.outcome = JobEnding::interrupted;
       // A launcher sends the same signal because it lost a rank, which will be the one that falls silent.
       if (placement_.one_of_many) keep_looking(job, kAfterFailure);
     } else if (failed()) {
-      seen_.outcome = Ending::failed;
+      seen_.outcome = JobEnding::failed;
       keep_looking(job, kAfterFailure);
       // mpirun names the rank that died only after ending the others, which takes it two seconds.
       const bool own_mpirun = placement_.backend == launch::BackendKind::mpi && !placement_.one_of_many;
       for (int round = 0; own_mpirun && !job.ended() && round < 5; ++round) keep_looking(job, kAfterFailure);
     } else if (stalled(Nanos{0})) {
-      seen_.outcome = Ending::stalled;
+      seen_.outcome = JobEnding::stalled;
     } else if (!ended || any_rank(is_active)) {
       std::this_thread::sleep_for(std::max(kLookPeriod, kLookPeriodPerRank * placement_.ranks));
       continue;
