@@ -109,7 +109,7 @@ std::string Supervisor::who_failed() {
     held.clear();
     for (const auto& rank : ranks_) held.push_back(rank.first);
   }
-  return fmt::format("{} {}", held.empty() ? "mpirun" : show_ranks(held), show_exit(worst->exit));
+  return fmt::format("{} {}", held.empty() ? "mpirun" : show_ranks(held), launch::show_exit(worst->exit));
 }
 
 std::string Supervisor::who_hangs(Nanos still) const {

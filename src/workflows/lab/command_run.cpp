@@ -67,7 +67,7 @@ RunResult run_command(const Testbed& testbed, const Replicate& run, const std::f
   Row row{{"total_us", number_text(to_us(Clock::now() - began))}};
   child.stop();
   kill_descendants();
-  if (!exit->clean()) throw Error("it {}", show_exit(*exit));
+  if (!exit->clean()) throw Error("it {}", launch::show_exit(*exit));
   for (const auto& [name, pattern] : setup.metrics) {
     const std::optional<double> value = PrintedMetric(pattern).read(invocation.log);
     if (!value) throw Error("it printed no number for the metric {}", name);

@@ -197,7 +197,7 @@ std::string Session::last_words(const launch::FailedProcess& failure) const {
       return line.substr(at + kErrorMark.size());
   }
   return fmt::format("{} {}", failure.ranks.size() == 1 ? show_ranks(failure.ranks) : "the worker",
-                     show_exit(failure.exit));
+                     launch::show_exit(failure.exit));
 }
 
 }  // namespace collsight::lab

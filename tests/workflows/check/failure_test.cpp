@@ -10,32 +10,33 @@ RankStatus seen(RankState state, std::uint64_t calls = 7, std::int64_t unix_us =
   return {Progress{.unix_us = unix_us, .state = state, .calls = calls}};
 }
 
-Finding blame(Outcome outcome, std::vector<RankStatus> ranks) {
+Finding blame(JobEnding outcome, std::vector<RankStatus> ranks) {
   const Supervision watched{.outcome = outcome, .ranks = std::move(ranks), .still = std::chrono::seconds{15}};
   return find_failed_rank(watched, [](int /*rank*/) { return "log"; }).value();
 }
 
 TEST(Failure, RankThatOnlyLostItsPeerIsNotBlamed) {
-  EXPECT_EQ(blame(Outcome::failed, {seen(RankState::failed, 7, 10), seen(RankState::died, 7, 20)}).rank, 1);
-  EXPECT_EQ(blame(Outcome::failed, {seen(RankState::failed, 7, 20), seen(RankState::failed, 7, 10)}).rank, 1);
+  EXPECT_EQ(blame(JobEnding::failed, {seen(RankState::failed, 7, 10), seen(RankState::died, 7, 20)}).rank, 1);
+  EXPECT_EQ(blame(JobEnding::failed, {seen(RankState::failed, 7, 20), seen(RankState::failed, 7, 10)}).rank,
+            1);
 }
 
 TEST(Failure, HangWithNoRankBehindBlamesNone) {
-  const Finding finding = blame(Outcome::stalled, {seen(RankState::running), seen(RankState::running)});
+  const Finding finding = blame(JobEnding::stalled, {seen(RankState::running), seen(RankState::running)});
   EXPECT_EQ(finding.cause, Cause::hang);
   EXPECT_EQ(finding.rank, std::nullopt);
 }
 
 TEST(Failure, RankThatNeverStartedIsNamedButOneOnAnotherDiskIsNot) {
-  EXPECT_EQ(blame(Outcome::stalled, {seen(RankState::connecting, 0), {}}).rank, 1);
-  EXPECT_EQ(blame(Outcome::stalled, {seen(RankState::running), {}}).rank, std::nullopt);
+  EXPECT_EQ(blame(JobEnding::stalled, {seen(RankState::connecting, 0), {}}).rank, 1);
+  EXPECT_EQ(blame(JobEnding::stalled, {seen(RankState::running), {}}).rank, std::nullopt);
 }
 
 TEST(Failure, RankIsNotBlamedForWhatOneOnAnotherDiskMayHaveCaused) {
-  EXPECT_EQ(blame(Outcome::failed, {seen(RankState::failed), {}}).rank, std::nullopt);
-  EXPECT_EQ(blame(Outcome::stalled, {seen(RankState::running, 7), seen(RankState::running, 8), {}}).rank,
+  EXPECT_EQ(blame(JobEnding::failed, {seen(RankState::failed), {}}).rank, std::nullopt);
+  EXPECT_EQ(blame(JobEnding::stalled, {seen(RankState::running, 7), seen(RankState::running, 8), {}}).rank,
             std::nullopt);
-  EXPECT_EQ(blame(Outcome::failed, {seen(RankState::died), {}}).rank, 0);
+  EXPECT_EQ(blame(JobEnding::failed, {seen(RankState::died), {}}).rank, 0);
 }
 
 TEST(Failure, WrongSumOnEveryRankBlamesNone) {
