@@ -39,7 +39,7 @@ std::string page_of(const std::string& title, const SyntheticJob& job) {
   write_synthetic(recording.path(), job);
   const Trace trace = read_recording(recording.path());
   const Diagnosis diagnosis = diagnose(trace);
-  return html_report({.title = title, .diagnosis = &diagnosis, .trace = &trace});
+  return html_report({.title = title, .diagnosis = diagnosis, .trace = &trace});
 }
 
 void measure(const std::filesystem::path& folder) {
@@ -48,7 +48,7 @@ void measure(const std::filesystem::path& folder) {
   Browser browser(program);
   browser.command("Emulation.setDeviceMetricsOverride",
                   {{"width", 1280}, {"height", 4500}, {"deviceScaleFactor", 1}, {"mobile", false}});
-  write_file(folder / "empty.html", html_report({}));
+  write_file(folder / "empty.html", html_report({.diagnosis = {}}));
   const Nanos floor = drawing_time(browser, folder / "empty.html");
   fmt::print("{:<10}{:>10}{:>10}{:>10}\n", "Page", "size", "drawn in", "x empty");
   fmt::print("{:<10}{:>10}{:>10}\n", "empty", show_bytes(file_size(folder / "empty.html")), show_time(floor));

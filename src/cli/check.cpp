@@ -112,11 +112,8 @@ class CheckCommand final : public Command {
   }
 
   void publish(const check::CheckResult& run) const {
-    write_file(run.folder.report(), html_report({.title = "Check of " + placement_text(run.placement),
-                                                 .diagnosis = &run.diagnosis,
-                                                 .trace = run.trace ? &*run.trace : nullptr,
-                                                 .measurements = &run.measurements,
-                                                 .pairs = run.pairs ? &*run.pairs : nullptr}));
+    write_file(run.folder.report(),
+               html_report("Check of " + placement_text(run.placement), run.run, run.diagnosis));
     const std::string json = check_json(run);
     std::fputs((json_ ? json : check_text(run)).c_str(), stdout);
     const bool printed = std::fflush(stdout) == 0;

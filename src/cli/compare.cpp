@@ -5,6 +5,7 @@
 #include "cli/source.hpp"
 #include "model/measurements_file.hpp"
 #include "output/text/comparison.hpp"
+#include "output/text/notes.hpp"
 #include "trace/recording.hpp"
 
 namespace collsight::cli {
@@ -93,7 +94,7 @@ class CompareCommand : public Command {
           throw Error("{}: has no timed collective that was repeated; {}", each.string(),
                       source.is_imported() ? "collsight why says what it does show"
                                            : "record at level kernels, and for longer");
-        notes.insert(notes.end(), trace.warnings.begin(), trace.warnings.end());
+        for (const Note& warning : trace.warnings) notes.push_back(note_text(warning));
       } else {
         runs.push_back(compare::run_of(source.measurements(), source.evidence()));
       }

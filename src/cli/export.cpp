@@ -9,6 +9,7 @@
 #include "cli/command.hpp"
 #include "cli/source.hpp"
 #include "output/export/perfetto.hpp"
+#include "output/text/notes.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -65,8 +66,8 @@ class ExportCommand : public Command {
 
   const Trace& trace() {
     trace_ = source_.trace();
-    for (const std::string& warning : trace_.warnings)
-      fmt::print(stderr, "collsight: {}\n", printable(warning));
+    for (const Note& warning : trace_.warnings)
+      fmt::print(stderr, "collsight: {}\n", printable(note_text(warning)));
     return trace_;
   }
 

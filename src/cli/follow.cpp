@@ -18,11 +18,11 @@ namespace collsight::cli {
 namespace {
 
 /// People are told of a look only if this has changed.
-using Gist = std::pair<Verdict, std::set<std::pair<Cause, std::optional<int>>>>;
+using Gist = std::pair<Verdict, std::set<std::pair<Cause, std::vector<int>>>>;
 
 void show_look(const Diagnosis& diagnosis, bool json, bool last, std::optional<Gist>& shown) {
   Gist now{diagnosis.verdict, {}};
-  for (const Finding& finding : diagnosis.findings) now.second.emplace(finding.cause, finding.rank);
+  for (const Finding& finding : diagnosis.findings) now.second.emplace(finding.cause, finding.ranks);
   if (json) {
     fmt::print("{}", json_line(diagnosis_json(diagnosis, "why")));
   } else if (last) {

@@ -2,13 +2,10 @@
 
 #include <fmt/core.h>
 
-#include "analysis/diagnose/evidence.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/own_diagnosis.hpp"
-#include "cli/saved_verdict.hpp"
-#include "workflows/check/pairwise.hpp"
+#include "cli/source.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -22,34 +19,13 @@ class ReportCommand : public Command {
   }
 
   int run() override {
-    source_.require_data();
     source_.refuse_to_replace(output_);
-    Report report{.title = title_.empty() ? default_title() : title_};
-    Trace trace;
-    Diagnosis diagnosis;
-    Measurements measurements;
-    if (source_.has_measurements()) {
-      measurements = source_.measurements();
-      report.measurements = &measurements;
-    }
-    if (source_.is_imported()) {
-      const Evidence& evidence = source_.evidence();
-      diagnosis = diagnose(evidence);
-      // Dumps have too few times to draw.
-      if (evidence.trace && evidence.trace_format != kFlightFormat) report.trace = &*evidence.trace;
-    } else {
-      if (source_.has_trace()) report.trace = &(trace = source_.trace());
-      diagnosis = diagnose_own(source_, report.trace);
-      if (const auto verdict = verdict_of_check(source_)) restore_verdict(*verdict, diagnosis);
-    }
-    const std::optional<check::PairVerdict> pairs =
-        source_.chooses_run() ? std::nullopt : check::read_pairs({source_.path()}, measurements);
-    if (pairs) report.pairs = &*pairs;
-    report.diagnosis = &diagnosis;
+    const Run run = source_.run();
+    const std::string page = html_report(title_.empty() ? default_title() : title_, run, diagnose(run));
     if (output_ == "-") {
-      fmt::print("{}", html_report(report));
+      fmt::print("{}", page);
     } else {
-      write_file(output_, html_report(report));
+      write_file(output_, page);
       fmt::print(stderr, "Wrote {}\n", printable(output_.string()));
     }
     return kNoFinding;

@@ -110,6 +110,16 @@ bool Source::has_measurements() const {
   return is_imported() ? evidence().measurements.has_value() : holds_measurements(path());
 }
 
+Run Source::run() const {
+  require_data();
+  if (!is_imported())
+    return has_measurements() ? read_run_folder(path(), choices_.run)
+                              : read_recorded_run(path(), {}, choices_.run);
+  Run run{.evidence = evidence()};
+  for (const std::string& path : paths_) add_unread_checks(path, std::filesystem::file_time_type::min(), run);
+  return run;
+}
+
 Trace Source::trace() const {
   if (has_trace() && !is_imported()) return read_recording(path(), choices_.run);
   if (const std::optional<Trace>& trace = evidence().trace) return *trace;

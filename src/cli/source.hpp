@@ -9,6 +9,7 @@
 
 #include "cli/command.hpp"
 #include "import/import.hpp"
+#include "import/run.hpp"
 
 namespace collsight::cli {
 
@@ -49,6 +50,9 @@ class Source {
   /// Each is an error if the path has none. A benchmark whose collective is not settled is an error too.
   [[nodiscard]] Trace trace() const;
   [[nodiscard]] Measurements measurements() const;
+
+  /// All that the paths hold, joined.
+  [[nodiscard]] Run run() const;
 
   /// False for collsight's own recording, run folder or plain measurements file, which have no notes.
   [[nodiscard]] bool is_imported() const;

@@ -1,11 +1,10 @@
 // collsight why: who lost the time and why, and where a hang stands.
-#include "analysis/diagnose/evidence.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "cli/command.hpp"
 #include "cli/follow.hpp"
 #include "cli/hang_alarm.hpp"
-#include "cli/own_diagnosis.hpp"
+#include "cli/source.hpp"
 #include "output/export/prometheus.hpp"
 #include "output/json/diagnosis.hpp"
 #include "output/text/diagnosis.hpp"
@@ -63,14 +62,11 @@ class Why final : public Command {
   }
 
   [[nodiscard]] Diagnosis judge_source() const {
-    source_.require_data();
-    const bool recorded = !source_.is_imported() && source_.has_trace();
-    const Trace trace = recorded ? source_.trace() : Trace();
-    Diagnosis diagnosis = source_.is_imported()
-                              ? diagnose(source_.evidence(), diagnosis_options())
-                              : diagnose_own(source_, recorded ? &trace : nullptr, diagnosis_options());
-    if (!source_.is_imported()) add_what_check_saw(source_, diagnosis);
-    if (!metrics_.empty()) write_file(metrics_, prometheus_text(diagnosis, trace));
+    const Run run = source_.run();
+    Diagnosis diagnosis = diagnose(run, diagnosis_options());
+    const Trace none;
+    if (!metrics_.empty())
+      write_file(metrics_, prometheus_text(diagnosis, run.recording ? *run.recording : none));
     return diagnosis;
   }
 

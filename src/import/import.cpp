@@ -10,6 +10,7 @@
 #include "import/content.hpp"
 #include "import/debug_lines.hpp"
 #include "import/flight_recorder.hpp"
+#include "probes/format/layout.hpp"
 
 namespace collsight {
 namespace {
@@ -37,7 +38,7 @@ void add_folder(const fs::path& folder, std::vector<FoundFile>& files) {
     std::error_code gone;
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (entry->is_regular_file(gone)) {
+    } else if (entry->is_regular_file(gone) && entry->path().extension() != format::kSegmentSuffix) {
       files.push_back({entry->path(), true});
     }
     if (files.size() > kMostFiles)
@@ -179,7 +180,7 @@ void add_trace(std::span<FoundFile> files, const std::string& run, Evidence& evi
 
 Evidence import_files(std::span<const fs::path> paths, const ImportChoices& choices) {
   std::vector<FoundFile> files = read_files(paths);
-  refuse_if_nothing_is_known(files, paths.front());
+  if (!choices.beside_recording) refuse_if_nothing_is_known(files, paths.front());
   Evidence evidence;
   imports::Unread unread;
   note_files(files, evidence, unread);

@@ -17,6 +17,8 @@ struct ImportChoices {
   /// One of several runs, counting back from the last, which is 1. Empty for all the runs of a benchmark, and
   /// the last of a trace.
   std::string run;
+  /// The paths hold a recording, which is read apart, and need hold nothing else.
+  bool beside_recording = false;
 };
 
 /// `paths` are files, folders, or "-" for standard input. It is an error if they hold nothing known.

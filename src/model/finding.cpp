@@ -1,15 +1,40 @@
 #include "model/finding.hpp"
 
-#include <array>
+#include <algorithm>
 
 namespace collsight {
+namespace {
 
-std::string_view name(Cause cause) {
-  constexpr std::array<std::string_view, 14> kNames{
-      "dead_rank",       "mismatch",  "hang",          "wrong_data",     "error",
-      "late_rank",       "slow_link", "starved_proxy", "poor_algorithm", "transport_fallback",
-      "settings_differ", "too_slow",  "dip",           "unstable"};
-  return kNames.at(static_cast<std::size_t>(cause));
+bool stops_the_job(Cause cause) { return cause < Cause::late_rank; }
+
+bool is_worse(const Finding& a, const Finding& b) {
+  if (stops_the_job(a.cause) || stops_the_job(b.cause) || a.lost == b.lost) return a.cause < b.cause;
+  return a.lost > b.lost;
+}
+
+}  // namespace
+
+std::string_view name(Verdict verdict) {
+  return verdict == Verdict::healthy ? "healthy" : verdict == Verdict::findings ? "findings" : "undecided";
+}
+
+void Assessment::add(Finding finding) {
+  const auto same = std::ranges::find_if(findings, [&finding](const Finding& each) {
+    return each.cause == finding.cause && !each.ranks.empty() && each.ranks == finding.ranks &&
+           each.peer == finding.peer;
+  });
+  if (same != findings.end()) {
+    Finding other = std::move(*same);
+    findings.erase(same);
+    if (!is_worse(finding, other)) std::swap(finding, other);
+    finding.related.push_back(std::move(other));
+  }
+  const auto place = std::upper_bound(findings.begin(), findings.end(), finding, is_worse);
+  findings.insert(place, std::move(finding));
+}
+
+void Assessment::add(std::vector<Finding> several) {
+  for (Finding& finding : several) add(std::move(finding));
 }
 
 }  // namespace collsight

@@ -1,49 +1,61 @@
-// One thing that is wrong, with who did it, what it cost and how we know.
+// One thing that is wrong, with who did it, what it cost and how we know. output/text has its words.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
-#include <vector>
+#include <variant>
 
-#include "base/units.hpp"
+#include "model/cause.hpp"
+#include "model/details/setup.hpp"
+#include "model/details/slow.hpp"
+#include "model/details/speed.hpp"
+#include "model/details/stopped.hpp"
+#include "model/note.hpp"
 
 namespace collsight {
 
-/// Those that stop or spoil a job come first, in the order in which they are shown.
-enum class Cause : std::uint8_t {
-  dead_rank,
-  mismatch,
-  hang,
-  wrong_data,
-  error,  ///< One that NCCL or a benchmark reported itself.
-  late_rank,
-  slow_link,
-  starved_proxy,
-  poor_algorithm,
-  transport_fallback,
-  settings_differ,
-  too_slow,  ///< Than a threshold or a baseline that the user gave.
-  dip,
-  unstable,
+/// A finding that is known only from the words in a run folder's verdict.json.
+struct StoredWords {
+  std::string summary;
+  std::vector<std::string> evidence;
+  std::string advice;
+  std::string folder;  ///< If that is not the run that was read.
 };
 
-std::string_view name(Cause cause);
+using Detail = std::variant<StoredWords, LateRank, SlowLink, StarvedProxy, PoorAlgorithm, Hang, CallMismatch,
+                            MessageMismatch, RankFailure, BenchmarkFailure, LoggedError, SocketFallback,
+                            DifferingSettings, WrongResults, WrongTotals, OddSizes, SlowPairs, LowBandwidth,
+                            BelowBaseline>;
 
 struct Finding {
   Cause cause{};
-  std::optional<int> rank;  ///< The culprit, job-wide. For a link, the sender.
+  std::vector<int> ranks;  ///< Those that it accuses, job-wide and rising. For a link, the sender.
   std::optional<int> peer;
   std::string host;  ///< Empty if unknown, as is `gpu`.
   std::string gpu;
   std::optional<std::uint64_t> comm;
   std::optional<Nanos> since;  ///< From the start of the run.
   std::optional<Nanos> lost;
-  std::string summary;  ///< One sentence that leads with the answer.
-  std::vector<std::string> evidence;
-  std::string advice;
   std::vector<std::string> suspect_hosts;  ///< Those that a rerun could avoid the fault by avoiding.
+  Detail detail;
+  std::vector<Finding> related;  ///< What the same fault brought on, or how other evidence shows it.
+
+  /// The one that it accuses, if it is only one.
+  [[nodiscard]] std::optional<int> rank() const {
+    return ranks.size() == 1 ? std::optional(ranks.front()) : std::nullopt;
+  }
+};
+
+enum class Verdict : std::uint8_t { healthy, findings, undecided };
+std::string_view name(Verdict verdict);
+
+/// What the analyses of one run add to.
+struct Assessment {
+  std::vector<Finding> findings;  ///< Worst first.
+  std::vector<Note> notes;
+
+  /// Of two findings with the same cause, ranks and peer, the lesser becomes related to the worse.
+  void add(Finding finding);
+  void add(std::vector<Finding> several);
+  void note(Note note) { notes.push_back(std::move(note)); }
 };
 
 }  // namespace collsight

@@ -101,17 +101,20 @@ void finish_rank(Rank& rank) {
   for (Thread& thread : rank.threads) sort_by(thread.samples, &ThreadSample::time);
 }
 
-void add_complaints(const RecordedRun& run, Trace& trace) {
+void add_probe_warnings(const RecordedRun& run, Trace& trace) {
   std::map<std::string, std::vector<int>> ranks_with;
   for (const ProcessWriters& process : run) {
     for (const WriterTrace& writer : process) {
-      for (const std::string& complaint : writer.complaints) {
-        for (const auto& [slot, rank] : ranks_of_slots(process)) ranks_with[complaint].push_back(rank);
+      for (const std::string& warning : writer.probe_warnings) {
+        for (const auto& [slot, rank] : ranks_of_slots(process)) ranks_with[warning].push_back(rank);
       }
     }
   }
-  for (auto& [complaint, ranks] : ranks_with) {
-    trace.warnings.push_back(fmt::format("On {}: {}.", show_ranks(std::move(ranks)), complaint));
+  for (auto& [warning, ranks] : ranks_with) {
+    const bool of_times = warning == format::kWrongKernelTimes;
+    trace.warnings.push_back({.code = of_times ? NoteCode::wrong_kernel_times : NoteCode::probe_warning,
+                              .subject = warning,
+                              .ranks = std::move(ranks)});
   }
 }
 
@@ -137,7 +140,8 @@ std::vector<Nanos> add_clocks(const RecordedRun& run, Trace& trace) {
 }  // namespace
 
 Trace assemble(RecordedRun run) {
-  Trace trace{.job = std::string(field(run.front().front().process, "job"))};
+  Trace trace{.job = std::string(field(run.front().front().process, "job")),
+              .folder = run.front().front().folder};
   return_foreign_transfers(run);
   std::map<int, Rank> ranks;
   std::vector<ProcessRanks> processes;
@@ -148,8 +152,7 @@ Trace assemble(RecordedRun run) {
     add_members(process, processes.emplace_back(process, ranks), communicators);
     const auto is_in_a_group = [](const WriterTrace& writer) { return !writer.memberships.empty(); };
     if (ranks.size() == before && std::any_of(process.begin(), process.end(), is_in_a_group)) {
-      trace.warnings.push_back(fmt::format("{}, process {}: left out, as another process has its rank",
-                                           process.front().shared.host, process.front().shared.pid));
+      trace.warnings.push_back({NoteCode::rank_taken, show_process(process.front().shared)});
     }
     for (const WriterTrace& writer : process) {
       add_activities(writer, processes.back(), names);
@@ -159,7 +162,7 @@ Trace assemble(RecordedRun run) {
     }
   }
   add_socket_calls(run, processes, ranks);
-  add_complaints(run, trace);
+  add_probe_warnings(run, trace);
 
   for (auto& [key, comm] : communicators) {
     finish_communicator(comm);

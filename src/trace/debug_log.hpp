@@ -8,6 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "model/details/setup.hpp"
+
 namespace collsight {
 
 /// A text is empty, and a number 0, where the log does not give it.
@@ -34,21 +36,20 @@ struct LoggedProcess {
       transports;  ///< Connections by "P2P/CUMEM", "NET/IB/GDRDMA" and so on.
 };
 
-/// Warnings that differ only in their numbers.
-struct LoggedWarning {
-  std::string text;  ///< Of the first, as are the next three.
-  std::string place;
-  std::string host;
-  int pid = 0;
-  std::uint64_t count = 0;
-  std::set<std::string> hosts;
-};
-
 struct DebugLog {
   std::vector<LoggedProcess> processes;
   std::vector<LoggedWarning> warnings;  ///< In the order of their first lines.
   std::set<std::string> versions;       ///< Also from lines that name no process.
   std::uint64_t lines = 0;
 };
+
+/// The values of one of their texts, where it is given.
+inline std::set<std::string> values_among(const std::vector<LoggedProcess>& processes,
+                                          std::string LoggedProcess::*member) {
+  std::set<std::string> values;
+  for (const LoggedProcess& process : processes) values.insert(process.*member);
+  values.erase("");
+  return values;
+}
 
 }  // namespace collsight

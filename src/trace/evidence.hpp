@@ -31,6 +31,7 @@ struct SeriesRemark {
 };
 
 constexpr std::string_view kFlightFormat = "flight recorder";
+constexpr std::string_view kDebugLogFormat = "NCCL_DEBUG";
 
 struct Evidence {
   std::optional<Measurements> measurements;

@@ -233,9 +233,8 @@ void add_memberships(std::span<const StatedFact> facts, const WriterLog& log, Ti
   sorter.add_ops(log.ops);
   sorter.add_transfers(log);
   if (sorter.strays() > 0 && !writer.shared.lost_beginning) {
-    writer.warnings.push_back(fmt::format("{}, process {}: left out {} of unknown communicators",
-                                          writer.shared.host, writer.shared.pid,
-                                          counted(sorter.strays(), "op")));
+    writer.warnings.push_back(
+        {.code = NoteCode::stray_ops, .subject = show_process(writer.shared), .count = sorter.strays()});
   }
 }
 

@@ -96,10 +96,10 @@ Trace read_recording(const std::filesystem::path& folder, const std::string& run
     if (passed < wanted) continue;
     Trace trace = assemble(std::move(runs[wanted - before - 1]));
     trace.running = is_running(trace, read_at);
-    trace.warnings.insert(trace.warnings.end(), catalogue.refusals().begin(), catalogue.refusals().end());
+    for (const std::string& refusal : catalogue.refusals())
+      trace.warnings.push_back({NoteCode::segment_refused, refusal});
     if ((run.empty() || by_job) && (runs.size() > 1 || attempt != attempts.back())) {
-      trace.warnings.push_back(fmt::format(
-          "{} holds several runs; this is the newest, and --run 2 reads the one before", folder.string()));
+      trace.warnings.push_back({NoteCode::several_runs, folder});
     }
     return trace;
   }

@@ -72,6 +72,20 @@ std::optional<Bytes> size_of(const Op& op, const Communicator& comm) {
   return total_size(op.function, op.count, op.type, comm.size);
 }
 
+CallPlace place_of(const Communicator& comm, const Op* op) {
+  CallPlace place{.comm = comm.id, .comm_name = comm.name};
+  if (op == nullptr) return place;
+  place.operation = name(op->function);
+  place.seq = op->seq;
+  if (op->function != Collective::barrier) place.size_bytes = size_of(*op, comm);
+  place.sends = op->function == Collective::send;
+  if (place.sends || op->function == Collective::recv) {
+    place.peer = comm.job_rank(op->peer).value_or(op->peer);
+    place.peer_is_job_wide = comm.member(op->peer) != nullptr;
+  }
+  return place;
+}
+
 std::string show_ranks(std::vector<int> ranks) {
   std::sort(ranks.begin(), ranks.end());
   ranks.erase(std::unique(ranks.begin(), ranks.end()), ranks.end());

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "model/collective.hpp"
+#include "model/note.hpp"
 #include "probes/format/fields.hpp"
 #include "probes/format/level.hpp"
 #include "probes/format/records.hpp"
@@ -229,6 +230,7 @@ struct HostClock {
 
 struct Trace {
   std::string job;
+  std::string folder;  ///< Of a recording's first segment.
   std::int64_t began_unix_ns = 0;
   bool running = false;                     ///< Whether a rank was still writing when it was read.
   Level level = Level::ops;                 ///< The lowest among the ranks.
@@ -236,9 +238,9 @@ struct Trace {
   std::vector<Rank> ranks;                  ///< Those that were recorded, by number.
   std::vector<Communicator> communicators;  ///< The largest first.
   std::vector<HostClock> clocks;
-  std::vector<std::string> names;     ///< Of kernels and ranges. The first is empty.
-  std::uint64_t dropped = 0;          ///< Events that writers could not store.
-  std::vector<std::string> warnings;  ///< What could not be read, and what was left out.
+  std::vector<std::string> names;  ///< Of kernels and ranges. The first is empty.
+  std::uint64_t dropped = 0;       ///< Events that writers could not store.
+  std::vector<Note> warnings;      ///< What could not be read, and what was left out.
 
   /// Null if that rank was not recorded.
   [[nodiscard]] const Rank* rank(int number) const;
@@ -258,6 +260,9 @@ std::optional<Nanos> clock_error(const Trace& trace, const Rank& a, const Rank& 
 
 /// nccl-tests' size.
 std::optional<Bytes> size_of(const Op& op, const Communicator& comm);
+
+/// The name of a call, as findings and notes hold it. Without an op, that of the communicator's set-up.
+CallPlace place_of(const Communicator& comm, const Op* op);
 
 /// "rank 3", "ranks 0-2, 5".
 std::string show_ranks(std::vector<int> ranks);

@@ -34,11 +34,11 @@ void add_damage(std::span<const SegmentReader> segments, WriterTrace& writer) {
     const SegmentReader& segment = segments[at];
     const std::string path = segment.path().string();
     if (const std::size_t blocks = segment.damaged_blocks()) {
-      writer.warnings.push_back(fmt::format("{}: skipped {}", path, counted(blocks, "damaged block")));
+      writer.warnings.push_back({.code = NoteCode::damaged_blocks, .subject = path, .count = blocks});
     }
-    if (segment.cut_short()) writer.warnings.push_back(path + ": cut short; read up to the cut");
+    if (segment.cut_short()) writer.warnings.push_back({NoteCode::segment_cut_short, path});
     if (at > 0 && segment.header().number > segments[at - 1].header().number + 1) {
-      writer.warnings.push_back(path + ": the segment before it is missing");
+      writer.warnings.push_back({NoteCode::segment_missing, path});
     }
   }
   if (writer.warnings.size() > before) writer.shared.last_drop = writer.shared.last_seen;
@@ -78,7 +78,7 @@ void add_fact(const StatedFact& fact, TickClock& clock, WriterTrace& writer) {
   } else if (kind == "name") {
     writer.names[fact.id] = field(fact.fields, "text");
   } else if (kind == "warning") {
-    writer.complaints.emplace(field(fact.fields, "text"));
+    writer.probe_warnings.emplace(field(fact.fields, "text"));
   }
 }
 
@@ -136,6 +136,7 @@ WriterTrace make_writer_trace(std::span<const SegmentReader> segments, const Wri
   }
   TickClock clock(std::move(pairs));
   WriterTrace writer{.process = segments.front().process(), .wall_offset = clock.wall_offset()};
+  writer.folder = segments.front().path().parent_path();
   Rank& rank = writer.shared;
   rank.host = field(writer.process, "host");
   rank.pid = number_field(writer.process, "pid").value_or(0);
@@ -156,6 +157,10 @@ WriterTrace make_writer_trace(std::span<const SegmentReader> segments, const Wri
   add_sockets(log, clock, writer);
   add_activities(log, writer);
   return writer;
+}
+
+std::string show_process(const Rank& process) {
+  return fmt::format("{}, process {}", process.host, process.pid);
 }
 
 }  // namespace collsight

@@ -56,11 +56,15 @@ struct WriterTrace {
   std::vector<OnConnection<SocketMove>> socket_moves;
   std::vector<std::pair<int, GpuActivity>> activities;  ///< With the device. Names are ids of facts.
   std::map<std::uint32_t, std::string> names;
-  std::vector<std::string> warnings;
-  std::set<std::string> complaints;  ///< The probe's own warnings, which many processes may share.
+  std::string folder;
+  std::vector<Note> warnings;
+  std::set<std::string> probe_warnings;  ///< Which many processes may share.
 };
 
 /// `segments` are the writer's, oldest first, and `log` holds their records.
 WriterTrace make_writer_trace(std::span<const SegmentReader> segments, const WriterLog& log);
+
+/// "node-a, process 4711".
+std::string show_process(const Rank& process);
 
 }  // namespace collsight

@@ -1,7 +1,7 @@
 // The targets that read a run: a recording, measurements, or other tools' files.
 #include <cstring>
 
-#include "analysis/diagnose/evidence.hpp"
+#include "analysis/diagnose/diagnosis.hpp"
 #include "base/input.hpp"
 #include "fuzz/files.hpp"
 #include "fuzz/targets.hpp"
@@ -36,7 +36,7 @@ void show(const Diagnosis& diagnosis, const Trace* trace, const Measurements* me
       require_plain(prometheus_text(diagnosis, trace != nullptr ? *trace : Trace()));
       break;
     case 1:
-      discard(html_report({"fuzz", &diagnosis, trace, measured}));
+      discard(html_report({"fuzz", diagnosis, trace, measured}));
       break;
     case 2:
       for (const ExportTable& table : all) write_csv(table, discard);
@@ -79,11 +79,10 @@ void imported(std::string_view input, const std::filesystem::path& folder) {
   int rank = 0;
   for (const std::string_view part : parts_of(input))
     saved(folder / ("rank_" + std::to_string(rank++)), part);
-  Evidence evidence;
-  if (!accepts([&] { evidence = import_files({&folder, 1}); }, folder)) return;
-  const bool drawn = evidence.trace && evidence.trace_format != kFlightFormat;
-  show(diagnose(evidence), drawn ? &*evidence.trace : nullptr,
-       evidence.measurements ? &*evidence.measurements : nullptr, input.size());
+  Run run;
+  if (!accepts([&] { run.evidence = import_files({&folder, 1}); }, folder)) return;
+  const std::optional<Measurements>& measured = run.evidence.measurements;
+  show(diagnose(run), run.timeline(), measured ? &*measured : nullptr, input.size());
 }
 
 void measurements(std::string_view input, const std::filesystem::path& folder) {
@@ -91,7 +90,7 @@ void measurements(std::string_view input, const std::filesystem::path& folder) {
   Measurements read;
   accepts([&] { GrowingMeasurements(file).read_into(read); });
   if (!accepts([&] { read = read_measurements(file); }, file)) return;
-  show(diagnose(Evidence{.measurements = read}), nullptr, &read, input.size());
+  show(diagnose(Run{.evidence = {.measurements = read}}), nullptr, &read, input.size());
   accepts([&] {
     const predict::PriceList prices(read);
     for (const auto& [known, curve] : prices.curves())

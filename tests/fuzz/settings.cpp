@@ -4,7 +4,6 @@
 #include "analysis/tune/ranges.hpp"
 #include "analysis/tune/rule_block.hpp"
 #include "base/text.hpp"
-#include "cli/saved_verdict.hpp"
 #include "fuzz/files.hpp"
 #include "fuzz/targets.hpp"
 #include "model/cost_table.hpp"
@@ -89,7 +88,7 @@ void options(std::string_view input, const std::filesystem::path& /*folder*/) {
   accepts([&] { bench::show_fault(bench::parse_fault(text)); });
   accepts([&] { bench::parse_collectives(text); });
   accepts([&] { measure::parse_benchmarked(text); });
-  check::Thresholds thresholds;
+  Thresholds thresholds;
   accepts([&] { check::parse_least_bandwidths(text, thresholds); });
   socket_probe::parse_delay(text);
   with_variable("NCCL_TESTS_SPLIT", text, [] { measure::requested_colours(4, 2); });
@@ -104,8 +103,11 @@ void state(std::string_view input, const std::filesystem::path& folder) {
   const std::filesystem::path file = saved(trials.plan(), input);
   accepts([&] { std::ignore = trials.read_plan(); }, file);
   bench::read_progress(file);
-  if (Diagnosis diagnosis; accepts([&] { cli::restore_verdict(file, diagnosis); }, file))
-    require_plain(verdict_text(diagnosis));
+  const RunFolder check{folder};
+  Run run{.evidence = {.measurements = Measurements{}}};
+  accepts([&] { run.stored = read_stored_verdict(check); }, saved(check.verdict(), input));
+  accepts([&] { run.facts = read_check_facts(check); }, saved(check.facts(), input));
+  require_plain(verdict_text(diagnose(run)));
   accepts(
       [&] {
         const search::Batch batch{.size = 1024, .trials = {{}, {}}};

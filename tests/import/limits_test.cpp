@@ -1,6 +1,6 @@
 #include <random>
 
-#include "analysis/diagnose/evidence.hpp"
+#include "analysis/diagnose/diagnosis.hpp"
 #include "base/error.hpp"
 #include "import/import.hpp"
 #include "import/imported.hpp"
@@ -50,7 +50,8 @@ TEST_F(Limits, DamageOfAnyKindGivesAVerdictOrAMessage) {
       text.replace(random() % text.size(), random() % 4, scraps[random() % scraps.size()]);
     scratch.write("trace_0", text);
     try {
-      const Diagnosis diagnosis = diagnose(import_files(std::array{scratch / "trace_0"}));
+      const Diagnosis diagnosis =
+          diagnose(collsight::Run{.evidence = import_files(std::array{scratch / "trace_0"})});
       EXPECT_EQ(diagnosis.verdict == Verdict::findings, !diagnosis.findings.empty());
       ++judged;
     } catch (const Error& error) {

@@ -7,6 +7,7 @@
 
 #include "analysis/diagnose/diagnosis.hpp"
 #include "base/error.hpp"
+#include "output/text/notes.hpp"
 #include "support/shell.hpp"
 #include "support/synthetic.hpp"
 #include "trace/segment_reader.hpp"
@@ -18,6 +19,13 @@ using namespace std::chrono_literals;
 using format::WriterState;
 using testing::Contains;
 using testing::HasSubstr;
+
+std::vector<std::string> warnings_of(const Trace& trace) {
+  std::vector<std::string> texts;
+  std::ranges::transform(trace.warnings, std::back_inserter(texts),
+                         [](const Note& note) { return note_text(note); });
+  return texts;
+}
 
 class Recording : public testing::Test {
  protected:
@@ -47,7 +55,7 @@ TEST_F(Recording, RerunsIntoOneFolderAreNeverMergedEvenWithTheSameCommunicatorId
   write_synthetic(scratch.path(), {.iterations = 20, .began = 60s});
   EXPECT_EQ(collectives(), 20);
   EXPECT_EQ(collectives("2"), 10);
-  EXPECT_THAT(read().warnings, Contains(HasSubstr("several runs")));
+  EXPECT_THAT(warnings_of(read()), Contains(HasSubstr("several runs")));
   EXPECT_THAT(refusal("3"), HasSubstr("only 2 runs"));
 }
 
@@ -164,9 +172,9 @@ TEST_F(Recording, WhatCannotBeReadIsNamedWithItsCause) {
   overwrite(files.at(2), sizeof(format::SegmentHeader), "x");
   overwrite(files.at(3), 4200, "x");
   const Trace trace = read();
-  EXPECT_THAT(trace.warnings, Contains(HasSubstr("version 9 is newer")));
-  EXPECT_THAT(trace.warnings, Contains(HasSubstr("its header is damaged")));
-  EXPECT_THAT(trace.warnings, Contains(HasSubstr("skipped 1 damaged block")));
+  EXPECT_THAT(warnings_of(trace), Contains(HasSubstr("version 9 is newer")));
+  EXPECT_THAT(warnings_of(trace), Contains(HasSubstr("its header is damaged")));
+  EXPECT_THAT(warnings_of(trace), Contains(HasSubstr("skipped 1 damaged block")));
 }
 
 TEST_F(Recording, AFileCutAnywhereAccusesNobody) {
@@ -176,7 +184,7 @@ TEST_F(Recording, AFileCutAnywhereAccusesNobody) {
   for (std::size_t size = std::filesystem::file_size(file) - kQuarterBlock; size > 0; size -= kQuarterBlock) {
     std::filesystem::resize_file(file, size);
     const Diagnosis diagnosis = diagnose(read());
-    ASSERT_TRUE(diagnosis.findings.empty()) << size << ": " << diagnosis.findings[0].summary;
+    ASSERT_TRUE(diagnosis.findings.empty()) << size << ": " << name(diagnosis.findings[0].cause);
   }
 }
 

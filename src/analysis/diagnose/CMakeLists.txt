@@ -1,2 +1,6 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-collsight_library(diagnose SOURCES ${sources} USES collsight::rules collsight::matching collsight::compare)
+add_subdirectory(hang)
+add_subdirectory(setup)
+add_subdirectory(slow)
+add_subdirectory(speed)
+collsight_folder(diagnose
+  USES collsight::diagnose_hang collsight::diagnose_setup collsight::diagnose_slow collsight::diagnose_speed)

@@ -1,53 +1,13 @@
-// All that `why` says of a run.
+// All that is said of a run: every command that gives a verdict shows this one value.
 #pragma once
 
-#include <array>
-#include <optional>
-#include <string>
-#include <vector>
-
-#include "model/finding.hpp"
-#include "model/measurements.hpp"
-#include "trace/trace.hpp"
+#include "analysis/diagnose/speed/highlights.hpp"
+#include "analysis/diagnose/speed/slow_pairs.hpp"
+#include "analysis/matching/budget.hpp"
+#include "analysis/matching/links.hpp"
+#include "import/run.hpp"
 
 namespace collsight {
-
-enum class Verdict : std::uint8_t { healthy, findings, undecided };
-std::string_view name(Verdict verdict);
-
-/// Where the time in collectives went, as the mean over ranks. The parts add up to `total`. A part that the
-/// recording's level cannot show is empty, and its time is in `remainder`.
-struct Budget {
-  Nanos total{};
-  Nanos waiting{};  ///< For the last rank to arrive.
-  std::optional<Nanos> launch;
-  std::optional<Nanos> gpu;
-  std::optional<Nanos> proxy;
-  std::optional<Nanos> wire;
-  Nanos remainder{};
-};
-
-/// Each part under its name in the outputs.
-inline std::array<std::pair<std::string_view, std::optional<Nanos>>, 6> parts_of(const Budget& budget) {
-  return {{{"waiting", budget.waiting},
-           {"launch", budget.launch},
-           {"gpu", budget.gpu},
-           {"proxy", budget.proxy},
-           {"wire", budget.wire},
-           {"remainder", budget.remainder}}};
-}
-
-struct CollectiveSummary {
-  std::uint64_t comm = 0;
-  Collective function{};
-  std::uint32_t seq = 0;
-  std::optional<Bytes> size;
-  Algorithm algorithm{};
-  Protocol protocol{};
-  int last_rank = 0;
-  Nanos last_arrival{};
-  Budget budget;
-};
 
 struct CommunicatorSummary {
   std::uint64_t id = 0;
@@ -77,33 +37,38 @@ struct Wait {
   Nanos time{};
 };
 
-struct LinkSummary {
-  int sender = 0;
-  int receiver = 0;
-  Bytes bytes = 0;
-  std::size_t steps = 0;
-  Nanos busy{};  ///< With at least one step on the wire.
-  Nanos median_step{};
+struct ProfiledCalls {
+  std::size_t calls = 0;
+  Nanos time{};
+  std::optional<Bytes> largest;
 };
 
-/// A label and its value.
-using Fact = std::pair<std::string, std::string>;
+/// The ranks whose dumps end in the same call, or in none.
+struct Standing {
+  std::optional<CallPlace> call;
+  std::vector<int> ranks;
+};
 
-/// What was read, where that was no recording.
-struct Origin {
+/// What a run's files say beside the verdict.
+struct Contents {
   std::map<std::string, std::size_t> formats;  ///< Files of each.
-  std::string judged;                          ///< "68 series".
-  std::string files;                           ///< "1 file (nccl-tests)".
+  std::size_t files = 0;
+  std::size_t profiled_ranks = 0;
+  std::size_t dumps = 0;
+  std::optional<std::size_t> series;
+  std::size_t benchmark_runs = 0;
+  std::map<Collective, ProfiledCalls> calls;  ///< In a profile.
+  std::vector<Standing> standings;            ///< The largest first.
+  std::vector<Highlight> speeds;
+  std::map<std::string, std::string> setup;  ///< Of the measurements.
+  DebugLog log;
 };
 
-struct Diagnosis {
+struct Diagnosis : Assessment {
   Verdict verdict = Verdict::undecided;
-  std::vector<Finding> findings;   ///< Worst first, one per culprit.
-  std::vector<std::string> notes;  ///< What could not be judged, and what would allow it.
-
-  std::optional<Origin> origin;
-  std::vector<Fact>
-      facts;  ///< What other tools' files say beside the verdict, such as versions and transports.
+  bool imported = false;  ///< It rests on neither a recording nor a run of `check`.
+  std::vector<std::string> import_notes;
+  Contents contents;
 
   std::optional<Level> level;
   int ranks = 0;
@@ -119,6 +84,9 @@ struct Diagnosis {
   std::vector<RankSummary> by_rank;
   std::vector<Wait> waits;  ///< The longest first; large jobs keep only the top few thousand.
   std::vector<LinkSummary> links;
+
+  std::optional<PairVerdict> pairs;  ///< None without a finished pairwise pass.
+  bool speed_judged = false;         ///< Whether a whole sweep was held against thresholds.
 };
 
 struct DiagnosisOptions {
@@ -126,13 +94,11 @@ struct DiagnosisOptions {
   const Measurements* table = nullptr;
   /// How long a job must stand still in a collective before that is a hang. hang.hpp gives the default.
   std::optional<Nanos> hang_after;
-  /// The trace is a profiler's: it has only what finished within a window, so it shows no hang or mismatch.
-  bool imported = false;
 };
 
-Diagnosis diagnose(const Trace& trace, const DiagnosisOptions& options = {});
+Diagnosis diagnose(const Run& run, const DiagnosisOptions& options = {});
 
-/// Adds a finding made outside the trace, such as wrong data, and keeps the order and the verdict true.
-void add_finding(Diagnosis& diagnosis, Finding finding);
+/// Of a run of which there is only a recording.
+Diagnosis diagnose(const Trace& recording, const DiagnosisOptions& options = {});
 
 }  // namespace collsight

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/diagnose/diagnosis.hpp"
+#include "analysis/matching/budget.hpp"
 
 namespace collsight {
 

@@ -5,7 +5,6 @@
 #include <map>
 #include <vector>
 
-#include "analysis/diagnose/diagnosis.hpp"
 #include "analysis/matching/matches.hpp"
 
 namespace collsight {
@@ -38,6 +37,15 @@ struct LinkUse {
 
 /// From proxy steps where there are any, else from the socket probe.
 LinkUse measure_links(const Trace& trace, const Matches& matches);
+
+struct LinkSummary {
+  int sender = 0;
+  int receiver = 0;
+  Bytes bytes = 0;
+  std::size_t steps = 0;
+  Nanos busy{};  ///< With at least one step on the wire.
+  Nanos median_step{};
+};
 
 std::vector<LinkSummary> summarise_links(const LinkUse& use);
 

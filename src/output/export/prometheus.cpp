@@ -48,7 +48,7 @@ void add_findings(const std::vector<Finding>& findings, Gauges& gauges) {
   // Findings with no rank can share their labels, which Prometheus refuses.
   std::map<std::string, std::optional<Nanos>> lost;
   for (const Finding& finding : findings) {
-    lost.emplace(label("cause", name(finding.cause)) + rank_label("rank", finding.rank) +
+    lost.emplace(label("cause", name(finding.cause)) + rank_label("rank", finding.rank()) +
                      rank_label("peer", finding.peer) + label("host", finding.host),
                  finding.lost);
   }

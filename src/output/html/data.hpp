@@ -14,12 +14,12 @@ Json curves_json(const Matches& matches);
 Json summary_json(const Diagnosis& diagnosis);
 
 /// Timelines of the worst collectives.
-Json scenes_json(const Trace& trace, const Matches& matches, const Diagnosis* diagnosis);
+Json scenes_json(const Trace& trace, const Matches& matches, const Diagnosis& diagnosis);
 
 Json settings_json(const Trace& trace, const Measurements* measurements);
 
 /// The ranks that findings name, worst first.
-std::vector<int> culprits_of(const Diagnosis* diagnosis);
+std::vector<int> culprits_of(const Diagnosis& diagnosis);
 
 /// The name that its program gave a communicator, with the end of its id, since names repeat.
 std::string comm_label(std::uint64_t id, const std::string& name);

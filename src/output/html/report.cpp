@@ -4,7 +4,7 @@
 #include "output/html/data.hpp"
 #include "output/html/frame.hpp"
 #include "output/html/verdict.hpp"
-#include "output/text/pairs.hpp"
+#include "output/json/diagnosis.hpp"
 
 namespace collsight {
 namespace {
@@ -15,9 +15,9 @@ Json page_data(const Report& report) {
   const Matches matches(trace);
   return {{"curves", report.measurements != nullptr ? page::curves_json(*report.measurements)
                                                     : page::curves_json(matches)},
-          {"summary", report.diagnosis != nullptr ? page::summary_json(*report.diagnosis) : Json()},
+          {"summary", page::summary_json(report.diagnosis)},
           {"scenes", page::scenes_json(trace, matches, report.diagnosis)},
-          {"pairs", report.pairs != nullptr ? pairs_json(*report.pairs) : Json()},
+          {"pairs", report.diagnosis.pairs ? pairs_json(*report.diagnosis.pairs) : Json()},
           {"settings", page::settings_json(trace, report.measurements)}};
 }
 
@@ -25,6 +25,11 @@ Json page_data(const Report& report) {
 
 std::string html_report(const Report& report) {
   return page::framed(report.title, page::verdict_html(report), page_data(report), page::script());
+}
+
+std::string html_report(const std::string& title, const Run& run, const Diagnosis& diagnosis) {
+  const std::optional<Measurements>& measurements = run.evidence.measurements;
+  return html_report({title, diagnosis, run.timeline(), measurements ? &*measurements : nullptr});
 }
 
 }  // namespace collsight

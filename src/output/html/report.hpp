@@ -10,20 +10,15 @@
 
 namespace collsight {
 
-namespace check {
-struct PairVerdict;
-}
-
-/// Any of the three sources may be null. The page leaves out the sections that need it.
+/// The trace and the measurements may be null. The page leaves out the sections that need them.
 struct Report {
   std::string title;
-  const Diagnosis* diagnosis = nullptr;
+  const Diagnosis& diagnosis;
   const Trace* trace = nullptr;
   const Measurements* measurements = nullptr;
-  std::vector<std::string> notes;  ///< Shown with the verdict, beside the diagnosis's own.
-  const check::PairVerdict* pairs = nullptr;
 };
 
 std::string html_report(const Report& report);
+std::string html_report(const std::string& title, const Run& run, const Diagnosis& diagnosis);
 
 }  // namespace collsight

@@ -170,7 +170,7 @@ class Scene {
 
 }  // namespace
 
-Json scenes_json(const Trace& trace, const Matches& matches, const Diagnosis* diagnosis) {
+Json scenes_json(const Trace& trace, const Matches& matches, const Diagnosis& diagnosis) {
   const std::vector<int> culprits = culprits_of(diagnosis);
   Json scenes = Json::array();
   for (const NotableMatch& suspect : worst_collectives(trace, matches, diagnosis)) {

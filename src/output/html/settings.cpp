@@ -2,7 +2,6 @@
 #include <map>
 #include <set>
 
-#include "analysis/diagnose/phrases.hpp"
 #include "base/text.hpp"
 #include "output/html/data.hpp"
 

@@ -63,12 +63,12 @@ std::string comm_label(std::uint64_t id, const std::string& name) {
   return name.empty() ? show_comm(id) : fmt::format("{} (…{:04x})", name, id & 0xffffU);
 }
 
-std::vector<int> culprits_of(const Diagnosis* diagnosis) {
+std::vector<int> culprits_of(const Diagnosis& diagnosis) {
   std::vector<int> ranks;
-  if (diagnosis == nullptr) return ranks;
-  for (const Finding& finding : diagnosis->findings) {
-    if (finding.rank && std::ranges::find(ranks, *finding.rank) == ranks.end())
-      ranks.push_back(*finding.rank);
+  for (const Finding& finding : diagnosis.findings) {
+    for (const int rank : finding.ranks) {
+      if (std::ranges::find(ranks, rank) == ranks.end()) ranks.push_back(rank);
+    }
   }
   return ranks;
 }
@@ -79,10 +79,10 @@ Json summary_json(const Diagnosis& diagnosis) {
   for (const int rank : diagnosis.missing_ranks) world = std::max(world, rank + 1);
 
   // The page advises on levels, which only a recording has.
-  Json data{{"level", diagnosis.level && !diagnosis.origin ? Json(name(*diagnosis.level)) : Json()},
+  Json data{{"level", diagnosis.level && !diagnosis.imported ? Json(name(*diagnosis.level)) : Json()},
             {"world", world},
             {"duration", to_us(diagnosis.duration)},
-            {"culprits", culprits_of(&diagnosis)},
+            {"culprits", culprits_of(diagnosis)},
             {"late", Json::array()},
             {"budget", diagnosis.budget ? budget_data(*diagnosis.budget) : Json()},
             {"communicators", Json::array()},
@@ -91,7 +91,7 @@ Json summary_json(const Diagnosis& diagnosis) {
             {"links", slowest_links_data(diagnosis.links)},
             {"all_links", diagnosis.links.size()}};
   for (const Finding& finding : diagnosis.findings) {
-    if (finding.cause == Cause::late_rank && finding.rank) data["late"].push_back(*finding.rank);
+    if (finding.cause == Cause::late_rank && finding.rank()) data["late"].push_back(finding.ranks.front());
   }
   for (const CommunicatorSummary& comm : diagnosis.communicators) {
     data["communicators"].push_back(communicator_data(comm));

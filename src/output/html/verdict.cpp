@@ -8,6 +8,9 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "output/text/contents.hpp"
+#include "output/text/findings.hpp"
+#include "output/text/notes.hpp"
 
 namespace collsight::page {
 namespace {
@@ -27,13 +30,14 @@ std::string headline_html(std::string_view status, std::string_view headline) {
 }
 
 std::string finding_html(const Finding& finding, std::size_t place, std::size_t count) {
+  const FindingText text = describe(finding);
   std::string cause(name(finding.cause));
   std::ranges::replace(cause, '_', ' ');
   const std::string status =
       count > 1 ? fmt::format("Finding {} of {}: {}", place + 1, count, cause) : "Finding: " + cause;
-  std::string html = headline_html(status, finding.summary) + list_html(finding.evidence, "evidence");
-  if (!finding.advice.empty()) {
-    html += fmt::format("<p class=\"advice\"><strong>What to do.</strong> {}</p>\n", escaped(finding.advice));
+  std::string html = headline_html(status, text.summary) + list_html(text.evidence, "evidence");
+  if (!text.advice.empty()) {
+    html += fmt::format("<p class=\"advice\"><strong>What to do.</strong> {}</p>\n", escaped(text.advice));
   }
   return "<article>" + html + "</article>\n";
 }
@@ -49,56 +53,10 @@ std::string findings_html(const std::vector<Finding>& findings) {
   return findings.size() > kOpenFindings ? html + "</details>\n" : html;
 }
 
-struct Headline {
-  std::string_view style;
-  std::string html;
-};
-
-Headline answer_without_diagnosis(const Measurements* measurements) {
-  const auto is_wrong = [](const Series& series) { return series.wrong.value_or(0) > 0; };
-  const auto wrong = measurements != nullptr ? std::ranges::count_if(measurements->series, is_wrong) : 0;
-  if (wrong == 0) return {"unjudged", headline_html("No verdict", "No recording was diagnosed.")};
-  const Series& first = *std::ranges::find_if(measurements->series, is_wrong);
-  return {"findings", headline_html("Finding: wrong data",
-                                    fmt::format("The data was wrong in {} of {} series, first in {} at {}.",
-                                                wrong, measurements->series.size(), name(first.collective),
-                                                show_bytes(first.size)))};
-}
-
-Headline answer_of(const Report& report) {
-  if (report.diagnosis == nullptr) return answer_without_diagnosis(report.measurements);
-  const Diagnosis& diagnosis = *report.diagnosis;
-  if (!diagnosis.findings.empty()) return {"findings", findings_html(diagnosis.findings)};
-  if (diagnosis.origin && diagnosis.verdict == Verdict::healthy)
-    return {"healthy",
-            headline_html("Healthy", fmt::format("Nothing wrong in {}.", diagnosis.origin->judged))};
-  if (diagnosis.origin)
-    return {"undecided",
-            headline_html("Undecided", "Nothing wrong was found, but these files cannot rule it out.")};
-  if (diagnosis.verdict == Verdict::healthy) {
-    const std::string judged =
-        diagnosis.ops > 0 ? counted(diagnosis.ops, "collective") : "the sends and receives";
-    return {"healthy", headline_html("Healthy", fmt::format("Nothing wrong in {} on {}.", judged,
-                                                            counted(diagnosis.ranks, "rank")))};
-  }
-  return {"undecided",
-          headline_html("Undecided", "Nothing wrong was found, but this recording cannot rule it out.")};
-}
-
-std::vector<std::string> all_notes(const Report& report) {
-  std::vector<std::string> notes;
-  const auto add = [&notes](const std::vector<std::string>& more) {
-    for (const std::string& note : more) {
-      if (std::ranges::find(notes, note) == notes.end()) notes.push_back(note);
-    }
-  };
-  add(report.notes);
-  if (report.diagnosis != nullptr) {
-    add(report.diagnosis->notes);
-  } else if (report.trace != nullptr) {
-    add(report.trace->warnings);
-  }
-  return notes;
+std::string answer_html(const Diagnosis& diagnosis) {
+  if (!diagnosis.findings.empty()) return findings_html(diagnosis.findings);
+  return headline_html(diagnosis.verdict == Verdict::healthy ? "Healthy" : "Undecided",
+                       no_finding_text(diagnosis));
 }
 
 std::string show_utc(std::int64_t unix_ns) {
@@ -114,20 +72,19 @@ std::string facts_html(const Report& report) {
     if (!value.empty())
       html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", escaped(label), escaped(value));
   };
-  if (const Diagnosis* diagnosis = report.diagnosis) {
-    if (diagnosis->origin) add("Read", diagnosis->origin->files);
-    if (diagnosis->ranks > 0) add("Ranks", std::to_string(diagnosis->ranks));
-    add("Ranks not recorded", show_ranges(diagnosis->missing_ranks));
-    if (!diagnosis->origin || diagnosis->level) add("Collectives matched", std::to_string(diagnosis->ops));
-    if (diagnosis->duration > Nanos{0}) add("Duration", show_time(diagnosis->duration));
-    if (diagnosis->origin) {
-      add("Rows not read", std::to_string(diagnosis->dropped));
-    } else if (diagnosis->level) {
-      add("Level", name(*diagnosis->level));
-      add("Events dropped", std::to_string(diagnosis->dropped));
-    }
-    for (const auto& [label, value] : diagnosis->facts) add(label, value);
+  const Diagnosis& diagnosis = report.diagnosis;
+  if (diagnosis.imported) add("Read", files_text(diagnosis.contents));
+  if (diagnosis.ranks > 0) add("Ranks", std::to_string(diagnosis.ranks));
+  add("Ranks not recorded", show_ranges(diagnosis.missing_ranks));
+  if (diagnosis.level) add("Collectives matched", std::to_string(diagnosis.ops));
+  if (diagnosis.duration > Nanos{0}) add("Duration", show_time(diagnosis.duration));
+  if (diagnosis.imported) {
+    add("Rows not read", std::to_string(diagnosis.dropped));
+  } else if (diagnosis.level) {
+    add("Level", name(*diagnosis.level));
+    add("Events dropped", std::to_string(diagnosis.dropped));
   }
+  for (const auto& [label, value] : facts_of(diagnosis.contents)) add(label, value);
   if (const Trace* trace = report.trace) {
     std::set<std::string_view> hosts;
     for (const Rank& rank : trace->ranks) hosts.insert(rank.host);
@@ -154,9 +111,9 @@ std::string escaped(std::string_view text) {
 }
 
 std::string verdict_html(const Report& report) {
-  const Headline answer = answer_of(report);
-  return fmt::format("<section id=\"verdict\" class=\"{}\">\n{}{}{}</section>\n", answer.style, answer.html,
-                     list_html(all_notes(report), "notes"), facts_html(report));
+  return fmt::format("<section id=\"verdict\" class=\"{}\">\n{}{}{}</section>\n",
+                     name(report.diagnosis.verdict), answer_html(report.diagnosis),
+                     list_html(note_texts(report.diagnosis), "notes"), facts_html(report));
 }
 
 }  // namespace collsight::page

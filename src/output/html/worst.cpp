@@ -35,7 +35,7 @@ void promote_evidence(const Finding& late, std::vector<NotableMatch>& suspects) 
   NotableMatch* worst = nullptr;
   for (NotableMatch& each : suspects) {
     const bool blamed =
-        each.trouble == Trouble::slow && each.match->comm->members[each.match->last].rank == late.rank;
+        each.trouble == Trouble::slow && each.match->comm->members[each.match->last].rank == late.rank();
     if (blamed && (worst == nullptr || each.excess > worst->excess)) worst = &each;
   }
   if (worst != nullptr) worst->trouble = Trouble::late;
@@ -64,24 +64,22 @@ std::optional<NotableMatch> stopping_point(const Matches& matches, const Communi
   return found;
 }
 
-bool found_stopped(const Diagnosis* diagnosis, const Communicator& comm) {
+bool found_stopped(const Diagnosis& diagnosis, const Communicator& comm) {
   const auto stops_it = [&comm](const Finding& finding) {
     const bool stops =
         finding.cause == Cause::hang || finding.cause == Cause::dead_rank || finding.cause == Cause::mismatch;
     return stops && finding.comm.value_or(comm.id) == comm.id;
   };
-  return diagnosis != nullptr && std::ranges::any_of(diagnosis->findings, stops_it);
+  return std::ranges::any_of(diagnosis.findings, stops_it);
 }
 
 }  // namespace
 
 std::vector<NotableMatch> worst_collectives(const Trace& trace, const Matches& matches,
-                                            const Diagnosis* diagnosis) {
+                                            const Diagnosis& diagnosis) {
   std::vector<NotableMatch> suspects = slow_suspects(matches);
-  for (std::size_t at = 0;
-       diagnosis != nullptr && at < std::min(diagnosis->findings.size(), kMostSuspects / 2); ++at) {
-    if (diagnosis->findings[at].cause == Cause::late_rank)
-      promote_evidence(diagnosis->findings[at], suspects);
+  for (std::size_t at = 0; at < std::min(diagnosis.findings.size(), kMostSuspects / 2); ++at) {
+    if (diagnosis.findings[at].cause == Cause::late_rank) promote_evidence(diagnosis.findings[at], suspects);
   }
   for (const Communicator& comm : trace.communicators) {
     if (!found_stopped(diagnosis, comm)) continue;

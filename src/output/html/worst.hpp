@@ -25,6 +25,6 @@ struct NotableMatch {
 
 /// Worst first. A mismatch or a standstill is shown only where the diagnosis found one.
 std::vector<NotableMatch> worst_collectives(const Trace& trace, const Matches& matches,
-                                            const Diagnosis* diagnosis);
+                                            const Diagnosis& diagnosis);
 
 }  // namespace collsight::page

@@ -1,21 +1,11 @@
 #include "output/json/diagnosis.hpp"
 
+#include "output/json/finding.hpp"
+#include "output/text/contents.hpp"
+#include "output/text/notes.hpp"
+
 namespace collsight {
 namespace {
-
-Json finding_json(const Finding& finding) {
-  return {{"cause", name(finding.cause)},
-          {"rank", or_null(finding.rank)},
-          {"peer", or_null(finding.peer)},
-          {"host", or_null(finding.host)},
-          {"gpu", or_null(finding.gpu)},
-          {"comm", finding.comm ? Json(show_comm(*finding.comm)) : Json(nullptr)},
-          {"since_us", us_or_null(finding.since)},
-          {"lost_us", us_or_null(finding.lost)},
-          {"summary", finding.summary},
-          {"evidence", finding.evidence},
-          {"advice", finding.advice}};
-}
 
 Json communicator_json(const CommunicatorSummary& comm) {
   return {{"comm", show_comm(comm.id)},
@@ -61,8 +51,8 @@ Json list_of(const std::vector<Item>& items, Json (*item_json)(const Item&)) {
 
 Json origin_json(const Diagnosis& diagnosis) {
   Json facts = Json::object();
-  for (const auto& [label, value] : diagnosis.facts) facts[label] = value;
-  return {{"formats", diagnosis.origin.value().formats},
+  for (const auto& [label, value] : facts_of(diagnosis.contents)) facts[label] = value;
+  return {{"formats", diagnosis.contents.formats},
           {"unread_rows", diagnosis.dropped},
           {"facts", std::move(facts)}};
 }
@@ -88,6 +78,24 @@ Json collective_json(const CollectiveSummary& collective) {
           {"budget", timed ? budget_json(collective.budget) : Json(nullptr)}};
 }
 
+Json pairs_json(const PairVerdict& pairs) {
+  const bench::PairTimes& times = pairs.times;
+  const auto usual = [&](double time_us) { return time_us > 0 ? Json(times.gbps(time_us)) : Json(); };
+  Json links = Json::array();
+  for (std::size_t at = 0; at < times.links.size(); ++at) {
+    const bench::PairTime& link = times.links[at];
+    links.push_back({{"sender", link.sender},
+                     {"receiver", link.receiver},
+                     {"bandwidth_gbps", times.gbps(link.time_us)},
+                     {"slow", static_cast<bool>(pairs.slow[at])}});
+  }
+  return {{"size_bytes", times.size},
+          {"hosts", times.hosts},
+          {"usual_within_host_gbps", usual(pairs.usual_us[0])},
+          {"usual_between_hosts_gbps", usual(pairs.usual_us[1])},
+          {"links", std::move(links)}};
+}
+
 Json diagnosis_json(const Diagnosis& diagnosis, std::string_view kind) {
   Json json = json_document(kind);
   json.update({{"verdict", name(diagnosis.verdict)},
@@ -98,16 +106,16 @@ Json diagnosis_json(const Diagnosis& diagnosis, std::string_view kind) {
                {"dropped", diagnosis.dropped},
                {"duration_us", to_us(diagnosis.duration)},
                {"findings", list_of(diagnosis.findings, finding_json)},
-               {"notes", diagnosis.notes},
+               {"notes", note_texts(diagnosis)},
                {"budget", diagnosis.budget ? budget_json(*diagnosis.budget) : Json(nullptr)},
                {"communicators", list_of(diagnosis.communicators, communicator_json)},
                {"costliest", list_of(diagnosis.costliest, collective_json)},
                {"by_rank", list_of(diagnosis.by_rank, rank_json)},
                {"links", list_of(diagnosis.links, link_json)},
                {"clocks", list_of(diagnosis.clocks, clock_json)},
-               {"source", diagnosis.origin ? origin_json(diagnosis) : Json(nullptr)}});
-  if (diagnosis.origin && !diagnosis.level) json["ops"] = json["duration_us"] = nullptr;
-  if (diagnosis.origin && diagnosis.ranks == 0) json["ranks"] = nullptr;
+               {"source", diagnosis.imported ? origin_json(diagnosis) : Json(nullptr)}});
+  if (diagnosis.imported && !diagnosis.level) json["ops"] = json["duration_us"] = nullptr;
+  if (diagnosis.imported && diagnosis.ranks == 0) json["ranks"] = nullptr;
   return json;
 }
 

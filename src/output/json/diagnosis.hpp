@@ -12,4 +12,6 @@ Json collective_json(const CollectiveSummary& collective);
 /// `kind` is the command that prints it, for `schema`.
 Json diagnosis_json(const Diagnosis& diagnosis, std::string_view kind);
 
+Json pairs_json(const PairVerdict& pairs);
+
 }  // namespace collsight

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "analysis/diagnose/speed/highlights.hpp"
 #include "base/text.hpp"
 #include "output/text/diagnosis.hpp"
 #include "output/text/pairs.hpp"
-#include "workflows/check/highlights.hpp"
 
 namespace collsight {
 namespace {
@@ -26,7 +26,7 @@ std::string speed_table(const Measurements& measurements) {
   if (measurements.series.empty()) return {};
   constexpr std::string_view kRow = "  {:<16}{:>9} {:<12}{:>14} {}\n";
   std::string table = fmt::format("  {:<16}{:>9}{:>38}\n", "", "latency", "peak bus bandwidth");
-  for (const check::Highlight& best : check::highlights_of(measurements)) {
+  for (const Highlight& best : highlights_of(measurements)) {
     const std::string bandwidth = best.bus_gbps >= 1e-3 && best.bus_gbps < 1e3
                                       ? fmt::format("{:.3g} GB/s", best.bus_gbps)
                                       : fmt::format("{:.{}f} GB/s", best.bus_gbps, best.bus_gbps < 1 ? 6 : 0);
@@ -56,11 +56,12 @@ std::string placement_text(const launch::Placement& placement) {
   return fmt::format("{}, as {} sharing one {} over sockets", ranks, name(*placement.sharing), gpu);
 }
 
-std::string check_text(const check::CheckResult& run) {
-  return fmt::format("{}\n{}: {}.\n{}{}\nReport: {}\n", verdict_text(run.diagnosis),
-                     placement_text(run.placement), data_text(run.measurements),
-                     speed_table(run.measurements), run.pairs ? '\n' + pairs_text(*run.pairs) : "",
-                     printable(run.folder.report().string()));
+std::string check_text(const check::CheckResult& result) {
+  const Measurements& measurements = result.run.evidence.measurements.value();
+  const std::optional<PairVerdict>& pairs = result.diagnosis.pairs;
+  return fmt::format("{}\n{}: {}.\n{}{}\nReport: {}\n", verdict_text(result.diagnosis),
+                     placement_text(result.placement), data_text(measurements), speed_table(measurements),
+                     pairs ? '\n' + pairs_text(*pairs) : "", printable(result.folder.report().string()));
 }
 
 }  // namespace collsight

@@ -6,6 +6,9 @@
 
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
+#include "output/text/contents.hpp"
+#include "output/text/findings.hpp"
+#include "output/text/notes.hpp"
 #include "output/text/wrapped.hpp"
 
 namespace collsight {
@@ -19,10 +22,11 @@ std::string findings_text(const std::vector<Finding>& findings) {
   std::string text;
   for (std::size_t at = 0; at < std::min(kFindingsShown, findings.size()); ++at) {
     if (at > 0 && at <= kFindingsInFull) text += '\n';
-    text += wrapped(findings[at].summary);
+    const FindingText finding = describe(findings[at]);
+    text += wrapped(finding.summary);
     if (at >= kFindingsInFull) continue;
-    for (const std::string& evidence : findings[at].evidence) text += wrapped(evidence, "  ", "    ");
-    if (!findings[at].advice.empty()) text += wrapped(findings[at].advice, "  Next: ", "    ");
+    for (const std::string& evidence : finding.evidence) text += wrapped(evidence, "  ", "    ");
+    if (!finding.advice.empty()) text += wrapped(finding.advice, "  Next: ", "    ");
   }
   if (findings.size() > kFindingsShown)
     text += fmt::format("And {} more; --json has them all.\n", findings.size() - kFindingsShown);
@@ -100,20 +104,11 @@ std::string budget_text(const Budget& budget) {
 }
 
 std::string verdict_text(const Diagnosis& diagnosis) {
-  std::string text = findings_text(diagnosis.findings);
-  if (diagnosis.origin && diagnosis.findings.empty()) {
-    text = diagnosis.verdict == Verdict::healthy
-               ? wrapped(fmt::format("Nothing wrong in {}.", diagnosis.origin->judged))
-               : "Cannot tell: nothing wrong was found, but these files cannot rule it out.\n";
-  } else if (diagnosis.verdict == Verdict::healthy) {
-    text = fmt::format("Nothing wrong in {} on {}.\n",
-                       diagnosis.ops > 0 ? counted(diagnosis.ops, "collective") : "the sends and receives",
-                       counted(diagnosis.ranks, "rank"));
-  } else if (diagnosis.verdict == Verdict::undecided) {
-    text = "Cannot tell: nothing wrong was found, but this recording cannot rule it out.\n";
-  }
-  if (!diagnosis.findings.empty() && !diagnosis.notes.empty()) text += '\n';
-  for (const std::string& note : diagnosis.notes) text += wrapped(note, "Note: ");
+  const std::vector<std::string> notes = note_texts(diagnosis);
+  std::string text = diagnosis.findings.empty()
+                         ? wrapped(no_finding_text(diagnosis))
+                         : findings_text(diagnosis.findings) + (notes.empty() ? "" : "\n");
+  for (const std::string& note : notes) text += wrapped(note, "Note: ");
   return text;
 }
 
@@ -143,13 +138,14 @@ std::string diagnosis_text(const Diagnosis& diagnosis) {
     text += budget_text(*diagnosis.budget) + exposed_text(diagnosis.by_rank) +
             communicators_text(diagnosis.communicators);
   }
-  text += facts_text(diagnosis.facts);
-  if (diagnosis.origin)
-    return text + '\n' + wrapped(fmt::format("Read {}.", diagnosis.origin->files)) +
-           clocks_text(diagnosis.clocks);
-  text += fmt::format("\nRead {} of {} over {}, at level {}.\n", counted(diagnosis.ops, "collective"),
-                      counted(diagnosis.by_rank.size(), "rank"), show_time(diagnosis.duration),
-                      name(diagnosis.level.value_or(Level::ops)));
+  text += facts_text(facts_of(diagnosis.contents));
+  if (diagnosis.imported) {
+    text += '\n' + wrapped(fmt::format("Read {}.", files_text(diagnosis.contents)));
+  } else if (diagnosis.level) {
+    text += fmt::format("\nRead {} of {} over {}, at level {}.\n", counted(diagnosis.ops, "collective"),
+                        counted(diagnosis.by_rank.size(), "rank"), show_time(diagnosis.duration),
+                        name(*diagnosis.level));
+  }
   return text + clocks_text(diagnosis.clocks);
 }
 

@@ -19,7 +19,7 @@ std::string block_label(int block, int width, int ranks) {
   return first == last ? std::to_string(first) : fmt::format("{}-{}", first, last);
 }
 
-std::string heat_cell(const check::PairVerdict& pairs, std::optional<std::size_t> at) {
+std::string heat_cell(const PairVerdict& pairs, std::optional<std::size_t> at) {
   if (!at) return "   ";
   const bench::PairTime& link = pairs.times.links[*at];
   const double gbps = pairs.times.gbps(link.time_us);
@@ -31,7 +31,7 @@ std::size_t all_links(const bench::PairTimes& times) { return times.hosts.size()
 
 }  // namespace
 
-std::string pairs_text(const check::PairVerdict& pairs) {
+std::string pairs_text(const PairVerdict& pairs) {
   const bench::PairTimes& times = pairs.times;
   const int width = (times.ranks() + kHeatBlocks - 1) / kHeatBlocks;
   const int blocks = (times.ranks() + width - 1) / width;
@@ -61,24 +61,6 @@ std::string pairs_text(const check::PairVerdict& pairs) {
     text.erase(text.find_last_not_of(' ') + 1);
   }
   return text + '\n';
-}
-
-Json pairs_json(const check::PairVerdict& pairs) {
-  const bench::PairTimes& times = pairs.times;
-  const auto usual = [&](double time_us) { return time_us > 0 ? Json(times.gbps(time_us)) : Json(); };
-  Json links = Json::array();
-  for (std::size_t at = 0; at < times.links.size(); ++at) {
-    const bench::PairTime& link = times.links[at];
-    links.push_back({{"sender", link.sender},
-                     {"receiver", link.receiver},
-                     {"bandwidth_gbps", times.gbps(link.time_us)},
-                     {"slow", static_cast<bool>(pairs.slow[at])}});
-  }
-  return {{"size_bytes", times.size},
-          {"hosts", times.hosts},
-          {"usual_within_host_gbps", usual(pairs.usual_us[0])},
-          {"usual_between_hosts_gbps", usual(pairs.usual_us[1])},
-          {"links", std::move(links)}};
 }
 
 }  // namespace collsight

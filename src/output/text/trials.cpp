@@ -52,7 +52,7 @@ std::string show_miss(const Score& score) {
   return fmt::format(
       "Trial {:03}: planted {}{}, found {}.\n", score.trial.number, show(score.trial.cause, score.trial.rank),
       score.slowdown ? fmt::format(" ({:.0f}% slower)", 100 * *score.slowdown) : "",
-      show(found_cause(score), score.findings.empty() ? std::nullopt : score.findings.front().rank));
+      show(found_cause(score), score.findings.empty() ? std::nullopt : score.findings.front().rank()));
 }
 
 }  // namespace
@@ -96,7 +96,7 @@ std::string trials_json_line(const std::vector<Score>& scores) {
     Json findings = Json::array();
     for (const Finding& each : score.findings) {
       findings.push_back(
-          {{"cause", name(each.cause)}, {"rank", or_null(each.rank)}, {"lost_us", us_or_null(each.lost)}});
+          {{"cause", name(each.cause)}, {"rank", or_null(each.rank())}, {"lost_us", us_or_null(each.lost)}});
     }
     json["trials"].push_back({{"number", score.trial.number},
                               {"in_pytorch", score.trial.in_pytorch},

@@ -97,10 +97,7 @@ void CommunicatorSet::report_stale_channels() {
     return entry.comm->subscription->has_channels() && entry.comm->stale_channels.count() > 0;
   };
   if (!recording_ || std::ranges::none_of(entries_, is_stale)) return;
-  stale_fact_.state({{"kind", "warning"},
-                     {"text",
-                      "this NCCL reports wrong kernel times on a communicator after an all-to-all, or after "
-                      "a graph replay that follows a plain call; those times are left out"}});
+  stale_fact_.state({{"kind", "warning"}, {"text", format::kWrongKernelTimes}});
 }
 
 void CommunicatorSet::subscribe() {

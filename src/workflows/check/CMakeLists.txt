@@ -1,1 +1,1 @@
-collsight_folder(check USES collsight::bench collsight::diagnose)
+collsight_folder(check USES collsight::bench collsight::diagnose collsight::import)

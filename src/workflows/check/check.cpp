@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "analysis/diagnose/hang/hang.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "launch/interrupt.hpp"
+#include "workflows/bench/choices.hpp"
 #include "workflows/bench/feasibility.hpp"
 #include "workflows/bench/measure.hpp"
-#include "workflows/check/conclusion.hpp"
-#include "workflows/check/failure.hpp"
 #include "workflows/check/pairwise.hpp"
 
 namespace collsight::check {
@@ -18,12 +18,12 @@ namespace {
 constexpr std::size_t kLogLinesShown = 12;
 constexpr Bytes kLongestLogShown = Bytes{16} << 20U;
 
-launch::Work work_for(const CheckResult& run, const CheckOptions& options) {
+launch::Work work_for(const CheckResult& run, const bench::Plan& plan, const CheckOptions& options) {
   const format::Level level = options.level;
   const bool mpi = run.placement.backend == launch::BackendKind::mpi;
   const std::optional<bench::PairPass> pairs = plan_pairs(options, run.placement, run.folder);
   std::vector<std::string> arguments = pairs ? to_arguments(*pairs) : std::vector<std::string>{};
-  std::ranges::move(to_arguments(run.plan), std::back_inserter(arguments));
+  std::ranges::move(to_arguments(plan), std::back_inserter(arguments));
   return {.program = measure::require_worker(run.placement),
           .arguments = arguments,
           .variables = {{"COLLSIGHT_DIR", std::filesystem::absolute(run.folder.recording())},
@@ -50,14 +50,13 @@ void require_start(const Supervision& watched, const std::optional<Finding>& fai
   const bool began = std::ranges::any_of(
       watched.ranks, [](const RankStatus& rank) { return rank.progress && rank.progress->calls > 0; });
   if (began || !failure) return;
-  const std::filesystem::path log = job.log_of(failure->rank.value_or(0));
-  throw Error("the ranks could not start. {}\n{}{}", failure->summary, failure->advice, end_of_log(log));
+  const std::filesystem::path log = job.log_of(failure->rank().value_or(0));
+  throw Error("the ranks could not start. {}", end_of_log(log));
 }
 
-void add_setup(CheckResult& run, const Supervision& watched, format::Level level) {
-  std::map<std::string, std::string>& setup = run.measurements.setup;
-  const launch::Placement& placement = run.placement;
-  measure::describe_placement(placement, run.plan, setup);
+void add_setup(const launch::Placement& placement, const bench::Plan& plan, const Supervision& watched,
+               format::Level level, std::map<std::string, std::string>& setup) {
+  measure::describe_placement(placement, plan, setup);
   setup["ranks"] = std::to_string(placement.ranks);
   setup["level"] = name(level);
 
@@ -74,39 +73,46 @@ std::optional<CheckResult> run_check(const CheckOptions& options, const CheckLis
   launch::catch_interruptions();
   CheckResult run{.placement = launch::place_ranks(options.wishes)};
   const launch::Placement& placement = run.placement;
-  run.plan = plan_check(options, placement);
+  bench::Plan plan = plan_check(options, placement);
   if (!placement.leads() && !placement.one_of_many) return std::nullopt;
   launch::honour_interruption();
 
   run.folder = choose_run_folder(options.folder, placement);
   const Descriptor claim = claim_run_folder(run.folder, placement);
-  run.plan.measurements = std::filesystem::absolute(run.folder.measurements());
-  run.plan.progress = std::filesystem::absolute(run.folder.ranks());
-  run.planned_series = count_series(run.plan, placement.ranks);
+  plan.measurements = std::filesystem::absolute(run.folder.measurements());
+  plan.progress = std::filesystem::absolute(run.folder.ranks());
+  const std::size_t planned_series = count_series(plan, placement.ranks);
 
   Watch watch(placement, run.folder, options.timeout);
-  launch::Job job(placement, work_for(run, options));
+  launch::Job job(placement, work_for(run, plan, options));
   if (!placement.leads()) {
     watch.follow(job);
     return std::nullopt;
   }
   listener.starting(placement);
-  const Supervision watched = watch.until_over(job, [&](const Progress& progress) {
+  Supervision watched = watch.until_over(job, [&](const Progress& progress) {
     if (progress.state <= RankState::running)
-      listener.progress(progress.series, run.planned_series, progress.text);
+      listener.progress(progress.series, planned_series, progress.text);
   });
   job.stop();
-  const std::optional<Finding> failure =
-      find_failed_rank(watched, [&job](int rank) { return job.log_of(rank).string(); });
+  for (int rank = 0; rank < placement.ranks; ++rank) watched.ranks[rank].log = job.log_of(rank);
   std::error_code ignored;
   std::filesystem::remove_all(run.folder.scratch(), ignored);
-  if (!exists(run.folder.measurements(), ignored)) require_start(watched, failure, job);
+  if (!exists(run.folder.measurements(), ignored)) require_start(watched, find_failed_rank(watched), job);
 
-  run.outcome = watched.outcome;
-  GrowingMeasurements(run.folder.measurements()).read_into(run.measurements);
-  add_setup(run, watched, options.level);
-  conclude(run, failure, options.thresholds);
-  write_measurements(run.folder.measurements(), run.measurements);
+  Measurements measured;
+  GrowingMeasurements(run.folder.measurements()).read_into(measured);
+  add_setup(placement, plan, watched, options.level, measured.setup);
+  write_measurements(run.folder.measurements(), measured);
+  write_check_facts(run.folder,
+                    {watched, planned_series, thresholds_for(options.collectives, options.thresholds)});
+
+  run.run = read_run_folder(run.folder.root);
+  if (const std::optional<Trace>& recording = run.run.recording) {
+    measure::add_choices(run.run.evidence.measurements.value(), *recording);
+    write_measurements(run.folder.measurements(), run.run.evidence.measurements.value());
+  }
+  run.diagnosis = diagnose(run.run);
   return run;
 }
 

@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "analysis/diagnose/diagnosis.hpp"
-#include "analysis/diagnose/speed/slow_pairs.hpp"
 #include "workflows/check/options.hpp"
 #include "workflows/check/watch.hpp"
 
@@ -13,15 +12,9 @@ namespace collsight::check {
 
 struct CheckResult {
   launch::Placement placement;
-  bench::Plan plan;
   RunFolder folder;
-  JobEnding outcome = JobEnding::finished;
-  std::size_t planned_series = 0;
-  Measurements measurements;         ///< As far as the run came.
-  std::optional<Trace> trace;        ///< None if nothing was recorded.
-  std::optional<PairVerdict> pairs;  ///< None without a finished pairwise pass.
-  bool speed_judged = false;
-  Diagnosis diagnosis;  ///< With the ranks that died, hung or got wrong data among its findings.
+  Run run;  ///< As any other command reads it from the folder.
+  Diagnosis diagnosis;
 };
 
 struct CheckListener {

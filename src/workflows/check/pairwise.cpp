@@ -27,31 +27,4 @@ std::optional<bench::PairPass> plan_pairs(const CheckOptions& options, const lau
                          std::filesystem::absolute(folder.scratch())};
 }
 
-std::optional<PairVerdict> read_pairs(const RunFolder& folder, const Measurements& measurements) {
-  std::error_code absent;
-  if (!is_regular_file(folder.pairs(), absent)) return std::nullopt;
-  bench::PairTimes times = bench::read_pair_times(folder.pairs());
-  if (times.links.empty()) return std::nullopt;
-  const auto backend = measurements.setup.find("backend");
-  const bool own_gpus = backend != measurements.setup.end() && backend->second == "nccl" &&
-                        !measurements.setup.contains("share_gpu");
-  return judge_pairs(std::move(times), own_gpus ? kSlowOnOwnGpus : kSlowWhenSharing);
-}
-
-void add_pair_findings(const PairVerdict& pairs, Diagnosis& diagnosis) {
-  std::vector<Finding> own;
-  for (const Finding& finding : pairs.findings) {
-    const auto known = std::ranges::find_if(diagnosis.findings, [&finding](const Finding& each) {
-      const bool slows_links = each.cause == Cause::slow_link || each.cause == Cause::starved_proxy;
-      return slows_links && each.rank && (each.rank == finding.rank || each.rank == finding.peer);
-    });
-    if (known == diagnosis.findings.end()) {
-      own.push_back(finding);
-    } else {
-      known->evidence.push_back("In the pairwise pass: " + finding.summary);
-    }
-  }
-  for (Finding& finding : own) add_finding(diagnosis, std::move(finding));
-}
-
 }  // namespace collsight::check

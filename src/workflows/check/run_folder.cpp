@@ -65,7 +65,8 @@ void remove_earlier_run(const RunFolder& folder, const launch::Placement& placem
     remove_files(folder.ranks(), ".log", not_after);
     remove_files(folder.ranks(), ".progress", not_after);
   }
-  for (const fs::path& file : {folder.measurements(), folder.report(), folder.verdict(), folder.pairs()})
+  for (const fs::path& file : {folder.measurements(), folder.report(), folder.verdict(), folder.pairs(),
+                               folder.facts(), folder.baseline()})
     fs::remove(file, ignored);
 }
 

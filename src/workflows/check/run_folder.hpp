@@ -6,23 +6,9 @@
 
 #include "base/files.hpp"
 #include "launch/placement.hpp"
-#include "model/measurements_file.hpp"
+#include "model/run_folder.hpp"
 
 namespace collsight::check {
-
-struct RunFolder {
-  std::filesystem::path root;
-
-  [[nodiscard]] std::filesystem::path measurements() const { return root / kMeasurementsName; }
-  [[nodiscard]] std::filesystem::path recording() const { return root / "recording"; }
-  [[nodiscard]] std::filesystem::path report() const { return root / "report.html"; }
-  [[nodiscard]] std::filesystem::path verdict() const { return root / "verdict.json"; }
-  [[nodiscard]] std::filesystem::path pairs() const { return root / "pairs.csv"; }
-  /// Each rank's log and progress.
-  [[nodiscard]] std::filesystem::path ranks() const { return root / "ranks"; }
-  /// Only while the ranks run.
-  [[nodiscard]] std::filesystem::path scratch() const { return ranks() / "scratch"; }
-};
 
 /// `chosen`, or else a new folder in collsight-runs, named for the time or for the launcher's job.
 RunFolder choose_run_folder(const std::filesystem::path& chosen, const launch::Placement& placement);

@@ -3,87 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/compare/compare.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "workflows/check/highlights.hpp"
 
 namespace collsight::check {
-namespace {
-
-constexpr std::size_t kSlowerCurvesShown = 4;
-
-void judge_bandwidths(const Thresholds& thresholds, const bench::SweepSpec& sweep,
-                      const Measurements& measurements, Diagnosis& diagnosis) {
-  const std::vector<Highlight> peaks = highlights_of(measurements);
-  std::vector<std::string> misses;
-  for (const Collective collective : sweep.collectives) {
-    auto least = thresholds.least_bus_gbps.find(collective);
-    if (least == thresholds.least_bus_gbps.end()) least = thresholds.least_bus_gbps.find(Collective::unknown);
-    if (least == thresholds.least_bus_gbps.end()) continue;
-    const auto peak = std::ranges::find(peaks, collective, &Highlight::collective);
-    if (peak == peaks.end()) {
-      misses.push_back(fmt::format("{} was not measured", name(collective)));
-    } else if (peak->bus_gbps < least->second) {
-      misses.push_back(
-          fmt::format("{} reached {:.4g} of {:g} GB/s", name(collective), peak->bus_gbps, least->second));
-    }
-  }
-  if (misses.empty()) {
-    diagnosis.notes.emplace_back("The peak bus bandwidth meets --min-busbw.");
-  } else {
-    add_finding(diagnosis,
-                {.cause = Cause::too_slow,
-                 .summary = fmt::format("The bus bandwidth is below --min-busbw: {}.", joined(misses, "; ")),
-                 .advice = "If the report's curves still rise at their end, raise --max-bytes or "
-                           "--time-limit. Otherwise see which transport NCCL_DEBUG=INFO names."});
-  }
-}
-
-std::string differences_text(const compare::Comparison& comparison) {
-  std::vector<std::string> names;
-  for (const compare::Difference& difference : comparison.differences) {
-    if (difference.before && difference.after) names.push_back(difference.name);
-  }
-  return names.empty() ? "" : fmt::format(" The two differ in {}.", joined(names, ", "));
-}
-
-void judge_baseline(const Measurements& baseline, double tolerance, const Measurements& measurements,
-                    Diagnosis& diagnosis) {
-  const compare::ComparedRun before{baseline};
-  const compare::ComparedRun after{measurements};
-  const compare::Comparison comparison = compare::compare({&before, 1}, {&after, 1});
-  Finding finding{.cause = Cause::too_slow};
-  std::size_t sizes = 0;
-  for (const compare::ComparedCurve& curve : comparison.curves) {
-    sizes += curve.changes.size();
-    const compare::Comparison alone{.curves = {curve}};
-    if (alone.regressions(tolerance) == 0 || finding.evidence.size() == kSlowerCurvesShown) continue;
-    const auto worst = std::ranges::max(curve.changes, {}, [](const compare::Change& change) {
-      return change.outcome == compare::Direction::same ? 0 : change.ratio();
-    });
-    finding.evidence.push_back(fmt::format("{}: {}; most at {}, from {} to {}.", name(curve.collective),
-                                           counted(alone.regressions(tolerance), "size"),
-                                           show_bytes(worst.size), show_time(from_us(worst.before.time_us)),
-                                           show_time(from_us(worst.after.time_us))));
-  }
-  if (const std::size_t slower = comparison.regressions(tolerance); slower > 0) {
-    finding.summary = fmt::format("Slower than the baseline by over {:g}% at {} of {}.{}", 100 * tolerance,
-                                  slower, counted(sizes, "size"), differences_text(comparison));
-    finding.advice =
-        "collsight compare, on the baseline and this run's folder, shows every size and setting.";
-  } else if (sizes > 0) {
-    diagnosis.notes.push_back(
-        fmt::format("At none of {} is it slower than the baseline by over {:g}%, beyond noise.{}",
-                    counted(sizes, "size"), 100 * tolerance, differences_text(comparison)));
-  } else {
-    finding.summary = "Nothing that was measured can be held against the baseline.";
-    finding.advice = "Raise --time-limit, or use a baseline from as many ranks.";
-  }
-  if (!finding.summary.empty()) add_finding(diagnosis, std::move(finding));
-}
-
-}  // namespace
 
 void parse_least_bandwidths(std::string_view text, Thresholds& thresholds) {
   for (const std::string_view entry : split(text, ',')) {
@@ -121,11 +44,11 @@ void require_testable(const Thresholds& thresholds, const bench::SweepSpec& swee
       show_bytes(sweep.sizes.front()), show_bytes(sweep.sizes.back()));
 }
 
-void judge_speed(const Thresholds& thresholds, const bench::SweepSpec& sweep,
-                 const Measurements& measurements, Diagnosis& diagnosis) {
-  if (!thresholds.least_bus_gbps.empty()) judge_bandwidths(thresholds, sweep, measurements, diagnosis);
-  if (thresholds.baseline)
-    judge_baseline(*thresholds.baseline, thresholds.tolerance, measurements, diagnosis);
+Thresholds thresholds_for(std::span<const Collective> collectives, Thresholds given) {
+  if (const auto others = given.least_bus_gbps.extract(Collective::unknown)) {
+    for (const Collective collective : collectives) given.least_bus_gbps.emplace(collective, others.mapped());
+  }
+  return given;
 }
 
 }  // namespace collsight::check

@@ -105,8 +105,7 @@ Row verdict_facts(const Trace& trace) {
   if (diagnosis.findings.empty()) return facts;
   const Finding& worst = diagnosis.findings.front();
   facts["why_cause"] = name(worst.cause);
-  facts["why_summary"] = worst.summary;
-  if (worst.rank) facts["why_rank"] = std::to_string(*worst.rank);
+  if (worst.rank()) facts["why_rank"] = std::to_string(*worst.rank());
   return facts;
 }
 

@@ -106,7 +106,7 @@ std::string journal_setting(const std::map<std::string, std::string>& setup, con
 }
 
 fs::path make_search_folder(const fs::path& chosen, const launch::Placement& placement) {
-  const check::RunFolder folder = check::choose_run_folder(chosen, placement);
+  const RunFolder folder = check::choose_run_folder(chosen, placement);
   if (fs::exists(folder.verdict()) ||
       (!fs::exists(folder.ranks()) && (fs::exists(folder.measurements()) || fs::exists(folder.report())))) {
     throw Error("{}: holds another run, which would be replaced; choose another folder with --resume",
@@ -166,7 +166,7 @@ std::optional<LiveResult> run_live(const LiveOptions& options, const LiveListene
   run.measurements.setup = setup_of(run.placement);
   Journal journal(run.folder / "journal", journal_setting(run.measurements.setup, plan.settings));
   listener.starting(run.placement, run.folder);
-  WorkerPool pool(run.placement, plan.settings, check::RunFolder{run.folder}.ranks(), options.timeout);
+  WorkerPool pool(run.placement, plan.settings, RunFolder{run.folder}.ranks(), options.timeout);
 
   SearchPhase stage = SearchPhase::proof;
   bool begun = false;

@@ -32,7 +32,7 @@ void add_measured_loss(const std::filesystem::path& file, Score& score) {
 
 bool Score::right() const {
   if (!ran || findings.empty()) return ran && !trial.cause;
-  return findings.front().cause == trial.cause && findings.front().rank == trial.rank;
+  return findings.front().cause == trial.cause && findings.front().rank() == trial.rank;
 }
 
 std::optional<double> Score::lost_error() const {

@@ -1,2 +1,2 @@
-collsight_test(diagnose SOURCES budget_test.cpp configuration_test.cpp hang_test.cpp late_rank_test.cpp link_test.cpp
-  mismatch_test.cpp USES collsight::diagnose)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+collsight_test(diagnose SOURCES ${sources} USES collsight::output rapidcheck)

@@ -17,6 +17,14 @@ TEST(Settings, TheRankThatDiffersIsNamed) {
   EXPECT_THAT(words_of(diagnosis), HasSubstr("NCCL_ALGO is \"Tree\" on rank 0, and \"Ring\" on ranks 1-3."));
 }
 
+TEST(Settings, AllThatDifferAreAccusedAndNoOneOfThemAlone) {
+  Trace trace = healthy_trace();
+  for (const int rank : {2, 3}) trace.ranks[rank].settings = {{"NCCL_ALGO", "Tree"}};
+  const Finding finding = diagnose(trace).findings.at(0);
+  EXPECT_THAT(finding.ranks, testing::ElementsAre(2, 3));
+  EXPECT_EQ(finding.rank(), std::nullopt);
+}
+
 TEST(Settings, AHostsOwnDevicesAndLogsMayDiffer) {
   Trace trace = healthy_trace();
   trace.ranks[1].settings = {{"NCCL_HOSTID", "a"},
@@ -59,7 +67,7 @@ TEST(Algorithms, ABetterOneInTheTableIsAFindingWithItsGain) {
   const Diagnosis diagnosis = against_table(800, 400);
   ASSERT_EQ(culprits(diagnosis), "poor_algorithm");
   EXPECT_NEAR(to_us(diagnosis.findings[0].lost.value_or(Nanos{})), 99 * 405, 2000);
-  EXPECT_THAT(diagnosis.findings[0].advice, HasSubstr("tree/simple"));
+  EXPECT_THAT(describe(diagnosis.findings[0]).advice, HasSubstr("tree/simple"));
   EXPECT_EQ(culprits(against_table(std::nullopt, 400)), "poor_algorithm");
 }
 

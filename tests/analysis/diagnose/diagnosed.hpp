@@ -7,6 +7,8 @@
 
 #include "analysis/diagnose/diagnosis.hpp"
 #include "base/text.hpp"
+#include "output/text/findings.hpp"
+#include "output/text/notes.hpp"
 #include "support/shell.hpp"
 #include "support/synthetic.hpp"
 #include "trace/recording.hpp"
@@ -28,16 +30,18 @@ inline std::string culprits(const Diagnosis& diagnosis) {
   std::vector<std::string> all;
   for (const Finding& finding : diagnosis.findings) {
     all.emplace_back(name(finding.cause));
-    if (finding.rank) all.back() += " " + std::to_string(*finding.rank);
+    if (!finding.ranks.empty()) all.back() += " " + show_ranges(finding.ranks);
     if (finding.peer) all.back() += ">" + std::to_string(*finding.peer);
   }
   return all.empty() ? std::string(name(diagnosis.verdict)) : joined(all, ", ");
 }
 
 inline std::string words_of(const Diagnosis& diagnosis) {
-  std::string text = joined(diagnosis.notes, " ");
-  for (const Finding& finding : diagnosis.findings)
-    text += finding.summary + joined(finding.evidence, " ") + finding.advice;
+  std::string text = joined(note_texts(diagnosis), " ");
+  for (const Finding& finding : diagnosis.findings) {
+    const FindingText words = describe(finding);
+    text += words.summary + joined(words.evidence, " ") + words.advice;
+  }
   return text;
 }
 
@@ -80,6 +84,8 @@ class Script {
     }
     return read_recording(scratch_.path());
   }
+  [[nodiscard]] const Scratch& folder() const { return scratch_; }
+
   Diagnosis killed_at(Nanos time) { return diagnose(trace(time)); }
 
  private:

@@ -115,7 +115,7 @@ TEST(Hang, OfSeveralRanksWhoseFilesAreMissingNoneIsNamed) {
   const Diagnosis diagnosis = job.killed_at(30s);
   ASSERT_EQ(diagnosis.findings.size(), 1U);
   EXPECT_EQ(diagnosis.findings[0].cause, Cause::hang);
-  EXPECT_EQ(diagnosis.findings[0].rank, std::nullopt);
+  EXPECT_EQ(diagnosis.findings[0].rank(), std::nullopt);
 }
 
 TEST(Hang, AMissingFileAloneIsNoFinding) {

@@ -74,11 +74,10 @@ TEST(Links, TwoFaultsAtOnceAreBothNamed) {
             "late_rank 3, slow_link 1>2");
 }
 
-TEST(Links, TwoFaultsOfOneRankMakeOneFinding) {
+TEST(Links, TwoFaultsOfOneRankAreTwoFindings) {
   const Diagnosis diagnosis =
       diagnosis_of({.level = Level::steps, .faults = {kSlowLink, {.rank = 1, .delay = 6ms}}});
-  EXPECT_EQ(culprits(diagnosis), "late_rank 1");
-  EXPECT_THAT(words_of(diagnosis), HasSubstr("Also: The link from rank 1"));
+  EXPECT_EQ(culprits(diagnosis), "late_rank 1, slow_link 1>2");
 }
 
 TEST(Links, LevelKernelsSeesTheSlowDownAndAsksForSteps) {

@@ -18,9 +18,9 @@ TEST_F(Page, LeadsWithTheVerdictAndDrawsEverySectionWithUnits) {
   open(small_run().report());
   EXPECT_THAT(sections(),
               ElementsAre("verdict", "speed", "waiting", "budget", "lag", "links", "timeline", "settings"));
-  EXPECT_THAT(shown("#verdict"),
-              AllOf(HasSubstr("Rank 2 (node-b) is late."), HasSubstr("20 of 20"), HasSubstr("input pipeline"),
-                    HasSubstr("not judged"), HasSubstr("2023-11-14 22:13:20 UTC")));
+  EXPECT_THAT(shown("#verdict"), AllOf(HasSubstr("Rank 2 (node-b) is late"), HasSubstr("20 of its 20"),
+                                       HasSubstr("input pipeline"), HasSubstr("not judged"),
+                                       HasSubstr("2023-11-14 22:13:20 UTC")));
   const Texts titles = texts(".axis .title:not(:empty)");
   EXPECT_EQ(titles.size(), 15);
   EXPECT_THAT(titles, Each(testing::ContainsRegex(R"([Rr]ank$|^Rank that|\((bytes|µs|ms|s|GB/s)[,)])")));
@@ -144,15 +144,16 @@ TEST_F(Page, TimelineFollowsTheMouse) {
 TEST_F(Page, HostileNamesStayText) {
   const std::string hostile = "</script><!--<img src=x onerror=alert(1)></title>{data}&amp;\"'";
   SmallRun run = small_run();
-  Finding& finding = run.diagnosis.findings[0];
-  for (std::string* text : {&finding.summary, &finding.advice, finding.evidence.data(), &run.trace.job,
-                            &run.trace.communicators[0].name, &run.trace.clocks[0].host, &run.trace.names[1],
-                            &run.diagnosis.by_rank[2].host, &run.diagnosis.communicators[0].name}) {
+  run.diagnosis.findings[0].detail = StoredWords{hostile, {hostile}, hostile};
+  run.diagnosis.note({NoteCode::stored, hostile});
+  for (std::string* text :
+       {&run.trace.job, &run.trace.communicators[0].name, &run.trace.clocks[0].host, &run.trace.names[1],
+        &run.diagnosis.by_rank[2].host, &run.diagnosis.communicators[0].name}) {
     *text = hostile;
   }
   run.measurements.setup = {{hostile, hostile}, {"bytes", "\xff\xfe"}};
   run.trace.ranks[0].settings[hostile] = hostile;
-  open({hostile, &run.diagnosis, &run.trace, &run.measurements, {hostile}});
+  open({hostile, run.diagnosis, &run.trace, &run.measurements});
   unfold();
   tab_to("#lag .plot");
   EXPECT_THAT(shown(":focus .tip"), HasSubstr(hostile));
@@ -190,18 +191,18 @@ TEST_F(Page, VerdictNeedsNoScript) {
 
 TEST_F(Page, LeavesOutWhatItHasNoDataFor) {
   SmallRun run = small_run();
-  open({});
+  open({.diagnosis = {}});
   EXPECT_THAT(sections(), ElementsAre("verdict"));
 
   run.measurements.series[4].wrong = 3;
   run.measurements.series.push_back({.collective = Collective::barrier, .ranks = 4, .times_us = {5}});
-  run.measurements.series.push_back({.collective = Collective::reduce, .size = 8, .ranks = 4});
-  open({.measurements = &run.measurements});
+  open({.diagnosis = diagnose(collsight::Run{.evidence = {.measurements = run.measurements}}),
+        .measurements = &run.measurements});
   EXPECT_THAT(sections(), ElementsAre("verdict", "speed", "settings"));
-  EXPECT_EQ(shown("#verdict h2"), "The data was wrong in 1 of 8 series, first in all_gather at 1 MiB.");
+  EXPECT_EQ(shown("#verdict h2"), "The results are wrong, first in all_gather of 1 MiB.");
 
   const Diagnosis untimed{.level = Level::ops, .ranks = 4};
-  open({.diagnosis = &untimed});
+  open({.diagnosis = untimed});
   EXPECT_THAT(sections(), ElementsAre("verdict"));
   EXPECT_THAT(shown("#verdict h2"), HasSubstr("cannot rule it out"));
   EXPECT_THAT(shown("#absent"), AllOf(HasSubstr("level kernels"), HasSubstr("level steps")));
@@ -209,7 +210,7 @@ TEST_F(Page, LeavesOutWhatItHasNoDataFor) {
 
 TEST_F(Page, CurvesOfARecordingLeaveWaitingOut) {
   const SmallRun run = small_run();
-  open({.trace = &run.trace});
+  open({.diagnosis = {}, .trace = &run.trace});
   EXPECT_THAT(shown("#speed tbody"),
               HasSubstr("all_reduce\tring, simple, 1 channel\t1 MiB\t19\t1,000\t1,000 – 1,000\t1.57\t"));
 }

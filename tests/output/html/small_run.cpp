@@ -62,16 +62,17 @@ Trace small_trace() {
 
 Diagnosis small_diagnosis() {
   Diagnosis diagnosis{.verdict = Verdict::findings,
-                      .notes = {"Absolute speed was not judged."},
                       .level = Level::steps,
                       .ranks = kSmallRanks,
                       .ops = 20,
                       .duration = 260ms};
-  diagnosis.findings = {{.cause = Cause::late_rank,
-                         .rank = kSmallLateRank,
-                         .summary = "Rank 2 (node-b) is late.",
-                         .evidence = {"Last to arrive in 20 of 20 all-reduces."},
-                         .advice = "Look at its input pipeline."}};
+  diagnosis.note({NoteCode::no_threshold});
+  diagnosis.findings = {
+      {.cause = Cause::late_rank,
+       .ranks = {kSmallLateRank},
+       .host = "node-b",
+       .lost = 41ms,
+       .detail = LateRank{.run_time = 260ms, .late = 20, .collectives = 20, .typical_lag = 2ms}}};
   diagnosis.budget = {.total = 50ms,
                       .waiting = 30ms,
                       .launch = 1ms,

@@ -14,7 +14,7 @@ struct SmallRun {
   /// All-reduce and all-gather at 1 KiB, 1 MiB and 1 GiB. The times at 1 MiB are 96 to 104 µs.
   Measurements measurements;
 
-  [[nodiscard]] Report report() const { return {"A small run", &diagnosis, &trace, &measurements, {}}; }
+  [[nodiscard]] Report report() const { return {"A small run", diagnosis, &trace, &measurements}; }
 };
 
 SmallRun small_run();

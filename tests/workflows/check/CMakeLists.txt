@@ -14,7 +14,7 @@ set_target_properties(stand_in_nccl PROPERTIES SUFFIX .so.2)
 collsight_program(abort_drill tests SOURCES abort_drill.cpp USES collsight::nccl_backend collsight::launch)
 
 collsight_test(check SERIAL USES collsight::check
-  SOURCES acceptance_test.cpp pairs_test.cpp
-  doctor_test.cpp failure_test.cpp fixtures_test.cpp mpi_test.cpp nccl_worker_test.cpp refusal_test.cpp)
+  SOURCES acceptance_test.cpp
+  doctor_test.cpp fixtures_test.cpp one_verdict_test.cpp mpi_test.cpp nccl_worker_test.cpp refusal_test.cpp)
 add_dependencies(check_test collsight collsight-mpi-worker collsight-nccl-worker collsight-socket
   abort_drill stand_in_cuda stand_in_nccl)

@@ -1,6 +1,8 @@
 // Conclusions from run folders that `collsight check` made on an H100 with NCCL 2.28.9. They lack their
 // reports and logs, and the plugin's path in them was replaced.
-#include "workflows/check/conclusion.hpp"
+
+#include "analysis/diagnose/diagnosis.hpp"
+#include "workflows/bench/choices.hpp"
 #include "workflows/check/rig.hpp"
 
 namespace collsight::test {
@@ -8,33 +10,34 @@ namespace {
 
 class RealNccl : public Rig {
  protected:
-  [[nodiscard]] check::CheckResult conclude(const std::string& fixture) const {
+  [[nodiscard]] collsight::Run finished(const std::string& fixture) const {
     EXPECT_EQ(run("tar xzf \"$SOURCE/tests/fixtures/" + fixture + ".tar.gz\"").status, 0);
-    check::CheckResult result{.placement = {.backend = launch::BackendKind::nccl},
-                              .folder = {scratch / fixture},
-                              .measurements = read_measurements(scratch / fixture)};
-    for (Series& series : result.measurements.series) series.algorithm = Algorithm::unknown;
-    check::conclude(result, std::nullopt);
-    return result;
+    write_check_facts({scratch / fixture}, {});
+    return read_run_folder(scratch / fixture);
   }
 };
 
 // mpirun -n 2 collsight check -e 64
 TEST_F(RealNccl, HealthyRunHasNoFindingAndOneNoteOnAllToAll) {
-  const Diagnosis diagnosis = conclude("check-mpirun-healthy").diagnosis;
+  const Diagnosis diagnosis = diagnose(finished("check-mpirun-healthy"));
   EXPECT_EQ(diagnosis.verdict, Verdict::healthy);
   EXPECT_EQ(diagnosis.ranks, 2);
-  EXPECT_THAT(diagnosis.notes, testing::Contains(HasSubstr("all-to-all")).Times(1));
+  EXPECT_THAT(diagnosis.notes,
+              testing::Contains(testing::Field(&Note::code, NoteCode::all_to_all_untimed)).Times(1));
 }
 
 // collsight check --inject starved-proxy=3 -b 64K -e 1M --time-limit 2, without the socket probe's segment.
 TEST_F(RealNccl, StarvedProxyIsNamedAmongThreadsAndSeriesGetNcclsChoices) {
-  const check::CheckResult result = conclude("check-threads-starved-proxy");
-  ASSERT_EQ(result.diagnosis.findings.size(), 1);
-  EXPECT_EQ(result.diagnosis.findings[0].cause, Cause::starved_proxy);
-  EXPECT_EQ(result.diagnosis.findings[0].rank, 3);
-  EXPECT_EQ(result.measurements.series.front().algorithm, Algorithm::ring);
-  EXPECT_EQ(result.measurements.series.back().algorithm, Algorithm::unknown);
+  const collsight::Run result = finished("check-threads-starved-proxy");
+  const Diagnosis diagnosis = diagnose(result);
+  ASSERT_EQ(diagnosis.findings.size(), 1);
+  EXPECT_EQ(diagnosis.findings[0].cause, Cause::starved_proxy);
+  EXPECT_EQ(diagnosis.findings[0].rank(), 3);
+  Measurements measurements = result.evidence.measurements.value();
+  for (Series& series : measurements.series) series.algorithm = Algorithm::unknown;
+  measure::add_choices(measurements, result.recording.value());
+  EXPECT_EQ(measurements.series.front().algorithm, Algorithm::ring);
+  EXPECT_EQ(measurements.series.back().algorithm, Algorithm::unknown);
 }
 
 // collsight check --ranks 2 --inject late-rank=1:MS, under each release, without the socket probe's segment.

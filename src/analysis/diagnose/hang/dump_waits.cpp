@@ -1,7 +1,5 @@
 #include "analysis/diagnose/hang/dump_waits.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <set>
 
@@ -173,13 +171,15 @@ int peer_of(const DumpedCall& call) {
                                                            : -1;
 }
 
-std::string show_call(const DumpedCall& call) {
+CallPlace place_of(const DumpedCall& call) {
   const FlightEntry& entry = *call.entry;
-  const std::string own =
-      fmt::format("{} #{}", entry.operation.empty() ? "call" : entry.operation, entry.seq);
-  if (peer_of(call) < 0) return fmt::format("{} ({})", own, call.group->name);
-  return fmt::format("{} {} rank {} ({})", own, entry.function == Collective::send ? "to" : "from",
-                     peer_of(call), call.group->name);
+  CallPlace place{.comm = call.group->id,
+                  .process_group = call.group->name,
+                  .operation = entry.operation.empty() ? "call" : entry.operation,
+                  .seq = entry.seq,
+                  .sends = entry.function == Collective::send};
+  if (peer_of(call) >= 0) place.peer = peer_of(call);
+  return place;
 }
 
 }  // namespace collsight

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/details/stopped.hpp"
 #include "trace/flight_dump.hpp"
 
 namespace collsight {
@@ -41,7 +42,6 @@ DumpWaits find_dump_waits(const std::vector<FlightDump>& dumps, const std::vecto
 /// The job-wide rank at the other end of a send or a receive, or -1.
 int peer_of(const DumpedCall& call);
 
-/// "all_to_all #44791 (group 72)", "recv #12 from rank 8 (group 39)".
-std::string show_call(const DumpedCall& call);
+CallPlace place_of(const DumpedCall& call);
 
 }  // namespace collsight

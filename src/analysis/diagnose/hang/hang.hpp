@@ -1,22 +1,27 @@
-// Decides whether ranks have stood still for long enough to call it a hang.
+// The analyses of a job that hung or ended, from each kind of evidence.
 #pragma once
 
-#include <string>
-#include <vector>
-
+#include "analysis/diagnose/hang/dump_waits.hpp"
+#include "analysis/matching/accusation.hpp"
 #include "analysis/matching/matches.hpp"
-#include "model/finding.hpp"
+#include "trace/evidence.hpp"
 
 namespace collsight {
 
-struct Hangs {
-  std::vector<Finding> findings;
-  /// Set if ranks stand in a collective for unusually long, but not yet long enough to call it a hang.
-  std::string doubt;
-};
+std::vector<Finding> find_mismatches(const Trace& trace, const Matches& matches);
 
 /// Without a `patience`, a running job gets 10 s. One that has ended will not recover, and needs only 1 s.
-/// Either way, a standstill must outlast the waits that the job got over.
-Hangs find_hangs(const Trace& trace, const Matches& matches, std::optional<Nanos> patience);
+/// Either way, a standstill must outlast the waits that the job got over. A note says if ranks have stood for
+/// unusually long, but not yet long enough.
+Assessment find_hangs(const Trace& trace, const Matches& matches, std::optional<Nanos> patience);
+
+/// Hangs and mismatches in flight-recorder dumps. True if they rule those out.
+bool judge_dumps(const Evidence& evidence, Assessment& assessment);
+
+/// The rank that ended a supervised job, by dying or by hanging. Empty if none did.
+std::optional<Finding> find_failed_rank(const Supervision& seen);
+
+/// Adds hangs, each as related to the mismatch that caused it if there is one.
+void add_hangs(std::vector<Finding> hangs, Assessment& assessment);
 
 }  // namespace collsight

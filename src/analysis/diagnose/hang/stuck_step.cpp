@@ -1,7 +1,5 @@
 #include "analysis/diagnose/hang/stuck_step.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "analysis/matching/links.hpp"
@@ -37,10 +35,12 @@ std::optional<StuckStep> lost_on_the_wire(std::span<const Crossing> crossings) {
       if (crossing.receiver == nullptr || !known(step.wire) || (arrived && known(step.done))) continue;
       if (std::pair(known(step.done), step.wire) >= best) continue;
       best = {known(step.done), step.wire};
-      found = {crossing.sender->rank, crossing.receiver->rank,
-               fmt::format("On channel {}, step {} to rank {} went on the wire at {} and never {}.",
-                           crossing.send->channel, step.number, crossing.receiver->rank, show_time(step.wire),
-                           known(step.done) ? "arrived" : "finished sending")};
+      found = {known(step.done) ? StepFault::never_arrived : StepFault::never_sent,
+               crossing.sender->rank,
+               crossing.receiver->rank,
+               crossing.send->channel,
+               step.number,
+               step.wire};
     }
   }
   return found;
@@ -49,9 +49,8 @@ std::optional<StuckStep> lost_on_the_wire(std::span<const Crossing> crossings) {
 std::optional<StuckStep> never_taken_up(std::span<const Crossing> crossings) {
   for (const Crossing& crossing : crossings) {
     if (crossing.receiver == nullptr || crossing.receive != nullptr) continue;
-    return StuckStep{crossing.receiver->rank, std::nullopt,
-                     fmt::format("Its proxy thread never began to receive from rank {} on channel {}.",
-                                 crossing.sender->rank, crossing.send->channel)};
+    return StuckStep{StepFault::never_received, crossing.sender->rank, crossing.receiver->rank,
+                     crossing.send->channel};
   }
   return std::nullopt;
 }
@@ -64,10 +63,8 @@ std::optional<StuckStep> never_consumed(std::span<const Crossing> crossings) {
          crossing.receive != nullptr ? std::span(crossing.receive->steps) : std::span<const Step>{}) {
       if (!known(step.flush) || known(step.done) || step.flush >= earliest) continue;
       earliest = step.flush;
-      found = {
-          crossing.receiver->rank, std::nullopt,
-          fmt::format("On channel {}, step {} from rank {} arrived at {}, and its GPU never took it.",
-                      crossing.receive->channel, step.number, crossing.sender->rank, show_time(step.flush))};
+      found = {StepFault::never_consumed, crossing.sender->rank, crossing.receiver->rank,
+               crossing.receive->channel, step.number,           step.flush};
     }
   }
   return found;

@@ -8,12 +8,6 @@
 
 namespace collsight {
 
-struct StuckStep {
-  int rank = 0;
-  std::optional<int> peer;  ///< Empty if the rank's own GPU or proxy is what stands still.
-  std::string evidence;
-};
-
 /// Empty without proxy steps.
 std::optional<StuckStep> find_stuck_step(const Stall& stall);
 

@@ -1,24 +1,19 @@
-// Follows the ranks that stand still to the one that they all wait for, or round a cycle.
+// Follows the ranks that stand still to the one that they all wait for, or round a cycle. It knows only who
+// waits for whom and in what, so that recordings, dumps and logs can all feed it.
 #pragma once
 
-#include <string>
-#include <vector>
+#include <span>
 
-#include "analysis/diagnose/hang/stalls.hpp"
 #include "model/finding.hpp"
 
 namespace collsight {
 
-/// Ranks that are killed together show their last signs of life, which come every 100 ms, within this.
-constexpr Nanos kKilledTogether = std::chrono::milliseconds{200};
+/// In `RankWait::awaited`, for one or more ranks that cannot be named.
+constexpr int kUnknownRank = -1;
 
-using Stalls = std::vector<const Stall*>;
-
-/// `stalls` has at least one, here and below.
-const Stall& longest_of(const Stalls& stalls);
-std::vector<Finding> follow_waits(const Trace& trace, const Stalls& stalls);
-
-/// "all_reduce #12 of 4 MiB on communicator 0x…".
-std::string show_place(const Stall& stall);
+/// A finding with a `Hang` for each place where the waits end: a rank that waits for nothing, a communicator
+/// in which all have arrived, or a cycle. A rank may have a wait in each of its communicators. The caller
+/// adds what its source knows of the awaited rank.
+std::vector<Finding> follow_waits(std::span<const RankWait> waits);
 
 }  // namespace collsight

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/diagnose/causes.hpp"
-#include "analysis/diagnose/phrases.hpp"
-#include "base/text.hpp"
+#include "analysis/diagnose/setup/setup.hpp"
 
 namespace collsight {
 namespace {
@@ -47,6 +45,20 @@ bool spans_hosts(const Trace& trace) {
          });
 }
 
+/// NCCL names a network even within one host, where it may carry nothing.
+bool sends_over_sockets(const LoggedProcess& process, bool several_hosts) {
+  return std::ranges::any_of(process.transports,
+                             [](const auto& each) { return each.first.starts_with("NET/Socket"); }) ||
+         (process.network == "Socket" && (process.nodes > 0 ? process.nodes > 1 : several_hosts));
+}
+
+std::map<std::string, std::string> network_settings(std::map<std::string, std::string> settings) {
+  constexpr std::array<std::string_view, 4> kNames{"NCCL_IB_DISABLE", "NCCL_NET", "NCCL_IB_HCA",
+                                                   "NCCL_NET_PLUGIN"};
+  std::erase_if(settings, [&](const auto& each) { return std::ranges::count(kNames, each.first) == 0; });
+  return settings;
+}
+
 }  // namespace
 
 std::vector<Finding> find_transport_fallback(const Trace& trace) {
@@ -57,24 +69,46 @@ std::vector<Finding> find_transport_fallback(const Trace& trace) {
   if (ranks.empty() || !spans_hosts(trace)) return {};
 
   const Rank& first = *trace.rank(ranks.front());
-  Finding finding = finding_against(trace, Cause::transport_fallback, first.rank);
+  // What all ranks do alike is the fault of none.
+  Finding finding = finding_against(trace, Cause::transport_fallback,
+                                    ranks.size() < trace.ranks.size() ? ranks : std::vector<int>{});
   finding.since = first.first_seen;
-  finding.suspect_hosts.clear();
-  if (ranks.size() < trace.ranks.size()) {
-    for (const int rank : ranks) finding.suspect_hosts.push_back(trace.rank(rank)->host);
-  }
-  finding.summary = fmt::format("NCCL sends over TCP sockets on {}, although an RDMA port is active there.",
-                                show_ranks(ranks));
-  finding.evidence.push_back(fmt::format("Active on {}: {}.", first.host, joined(active_ports(first), ", ")));
-  for (const char* name : {"NCCL_IB_DISABLE", "NCCL_NET", "NCCL_IB_HCA", "NCCL_NET_PLUGIN"}) {
-    if (const auto set = first.settings.find(name); set != first.settings.end()) {
-      finding.evidence.push_back(fmt::format("{} is \"{}\".", name, set->second));
-    }
-  }
-  finding.advice =
-      "Check NCCL_IB_DISABLE, NCCL_NET and NCCL_IB_HCA, and that the job sees libibverbs and "
-      "/dev/infiniband. NCCL_DEBUG=INFO prints NCCL's reason.";
+  finding.detail = SocketFallback{network_settings(first.settings), ranks, first.host, active_ports(first)};
   return {finding};
+}
+
+void find_transport_fallback(const DebugLog& log, Assessment& assessment) {
+  const bool several_hosts = values_among(log.processes, &LoggedProcess::host).size() > 1;
+  std::vector<LoggedProcess> slow;
+  std::ranges::copy_if(
+      log.processes, std::back_inserter(slow),
+      [several_hosts](const LoggedProcess& process) { return sends_over_sockets(process, several_hosts); });
+  if (slow.empty()) {
+    if (std::ranges::count(log.processes, "Socket", &LoggedProcess::network) > 0)
+      assessment.note({NoteCode::idle_sockets});
+    return;
+  }
+  SocketFallback fallback{.settings = network_settings(slow.front().settings),
+                          .hosts = values_among(slow, &LoggedProcess::host),
+                          .reasons = values_among(slow, &LoggedProcess::no_rdma),
+                          .place = slow.front().place,
+                          .interfaces = slow.front().interfaces};
+  for (const LoggedProcess& process : log.processes) {
+    if (!process.network.empty() && process.network != "Socket" && !fallback.hosts.contains(process.host))
+      fallback.rdma_hosts.insert(process.host);
+  }
+  Finding finding{.cause = Cause::transport_fallback};
+  if (!fallback.rdma_hosts.empty()) {
+    std::set<int> ranks;
+    for (const LoggedProcess& process : slow) {
+      if (process.rank) ranks.insert(*process.rank);
+    }
+    finding.ranks = {ranks.begin(), ranks.end()};
+    finding.host = slow.front().host;
+    finding.suspect_hosts = {fallback.hosts.begin(), fallback.hosts.end()};
+  }
+  finding.detail = std::move(fallback);
+  assessment.add(std::move(finding));
 }
 
 }  // namespace collsight

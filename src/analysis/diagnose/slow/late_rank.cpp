@@ -1,12 +1,8 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "analysis/diagnose/causes.hpp"
-#include "analysis/diagnose/phrases.hpp"
+#include "analysis/diagnose/slow/slow.hpp"
 #include "analysis/matching/spans.hpp"
 #include "base/stats/summary.hpp"
-#include "base/text.hpp"
 
 namespace collsight {
 namespace {
@@ -67,60 +63,40 @@ std::string throttle_reasons(const Rank& rank, const Episode& episode) {
 }
 
 /// Tells a rank whose kernels ran longer from one whose GPU stood idle.
-void add_origin(const Trace& trace, const Rank& rank, const Episode& episode, Finding& finding) {
+void add_compute_times(const Trace& trace, const Rank& rank, const Episode& episode, Nanos lost,
+                       LateRank& late) {
   constexpr std::size_t kEnoughPeers = 15;
   std::vector<Nanos> others;
   for (const Rank& other : trace.ranks) {
     if (&other == &rank || other.activities.empty() || others.size() == kEnoughPeers) continue;
     others.push_back(compute_spans(trace, other).within(episode.since, episode.until));
   }
-  if (rank.activities.empty() || others.empty()) {
-    finding.advice =
-        rank.library == "mpi"
-            ? "Look at what it does between collectives, and at what else runs on its CPU."
-            : "Look at what it does between collectives: its input pipeline, its CPU, its GPU's clocks. "
-              "Recording with --gpu-kernels tells a late CPU from slow kernels.";
-    return;
-  }
+  if (rank.activities.empty() || others.empty()) return;
   const Nanos own = compute_spans(trace, rank).within(episode.since, episode.until);
   const Nanos usual = lower_median(others);
-  const bool slow_kernels =
-      2 * (own - usual) >= std::min(episode.total, finding.lost.value_or(episode.total));
-  finding.evidence.push_back(
-      fmt::format("It is late {}: meanwhile its compute kernels ran for {}, the others' for {}.",
-                  slow_kernels ? "in slow kernels" : "on its CPU", show_time(own), show_time(usual)));
-  finding.advice =
-      slow_kernels
-          ? "Look at its GPU's clocks, temperature and power, and at whether it is given more work."
-          : "Its GPU stood idle, so look at its input pipeline, garbage collection and CPU affinity.";
+  late.compute = own;
+  late.usual_compute = usual;
+  late.slow_kernels = 2 * (own - usual) >= std::min(episode.total, lost);
 }
 
 Finding describe(const Trace& trace, const Matches& matches, const Blame& blame, std::size_t culprit,
                  const Episode& episode) {
   const Rank& rank = trace.ranks[culprit];
   const Damage damage = assess(trace, blame, culprit, episode);
-  Finding finding = finding_against(trace, Cause::late_rank, rank.rank);
+  Finding finding = finding_against(trace, Cause::late_rank, {rank.rank});
   if (damage.comm != nullptr) finding.comm = damage.comm->id;
   finding.since = episode.since;
   finding.lost = damage.lost;
-  finding.summary =
-      fmt::format("{} is late: it cost the others {}.", capitalised(show_rank(trace, rank.rank)),
-                  show_cost(damage.lost, matches.steady_time()));
-  finding.evidence.push_back(fmt::format("Late for {} of its {} collectives from {} on, typically by {}.",
-                                         episode.count, std::max(damage.meetings, episode.count),
-                                         show_time(episode.since), show_time(episode.typical)));
-  finding.evidence.emplace_back("It spent that time outside collectives, so it was not waiting for anyone.");
-  if (!damage.victims.empty()) {
-    finding.evidence.push_back(
-        fmt::format("Late in other groups only through waiting for it: {}.", show_ranks(damage.victims)));
-  }
-  if (const std::optional<Nanos> error = trace.clocks[rank.clock].error; error && *error > Nanos{}) {
-    finding.evidence.push_back(fmt::format("Its host's clock is aligned to within {}.", show_time(*error)));
-  }
-  if (const std::string reasons = throttle_reasons(rank, episode); !reasons.empty()) {
-    finding.evidence.push_back(fmt::format("Its GPU was throttled: {}.", reasons));
-  }
-  add_origin(trace, rank, episode, finding);
+  LateRank late{.run_time = matches.steady_time(),
+                .late = episode.count,
+                .collectives = std::max(damage.meetings, episode.count),
+                .typical_lag = episode.typical,
+                .victims = damage.victims,
+                .clock_error = trace.clocks[rank.clock].error,
+                .throttled = throttle_reasons(rank, episode),
+                .has_gpu = rank.library != "mpi"};
+  add_compute_times(trace, rank, episode, damage.lost, late);
+  finding.detail = std::move(late);
   return finding;
 }
 

@@ -1,12 +1,8 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/diagnose/causes.hpp"
-#include "analysis/diagnose/phrases.hpp"
+#include "analysis/diagnose/slow/slow.hpp"
 #include "base/stats/summary.hpp"
-#include "base/text.hpp"
 #include "model/rules/rule.hpp"
 
 namespace collsight {
@@ -68,9 +64,8 @@ std::map<Choice, TableTime> choices_for(const Measurements& table, Collective fu
 
 struct PoorKind {
   const Match* first = nullptr;
-  Choice better;
   Nanos lost{};
-  std::string evidence;
+  PoorChoice choice;
 };
 
 std::optional<PoorKind> judge_kind(std::span<const Match* const> all, const Measurements& table,
@@ -95,13 +90,10 @@ std::optional<PoorKind> judge_kind(std::span<const Match* const> all, const Meas
   const TableTime own = choices.contains(used) ? choices.at(used) : seen;
   if (own.us < kLeastGain * best.us || own.interval.low <= best.interval.high || seen.us <= best.us)
     return std::nullopt;
-  return PoorKind{&first, better,
+  return PoorKind{&first,
                   std::min(scaled(total, 1 - best.us / own.us), total - std::ssize(all) * from_us(best.us)),
-                  fmt::format("{} {} of {} ran as {} and took {} (median); the table has {}{} for {}.",
-                              all.size(), name(first.kind.function), show_bytes(*size), show_choice(used),
-                              show_time(from_us(seen.us)),
-                              choices.contains(used) ? show_time(from_us(own.us)) + " for that and " : "",
-                              show_time(from_us(best.us)), show_choice(better))};
+                  {first.kind.function, *size, all.size(), used, better, from_us(seen.us),
+                   choices.contains(used) ? std::optional(from_us(own.us)) : std::nullopt, from_us(best.us)}};
 }
 
 }  // namespace
@@ -129,27 +121,20 @@ std::vector<Finding> find_poor_algorithms(const Matches& matches, const Measurem
     judged->lost *= matches.sample();
     for (const Member& member : judged->first->comm->members)
       lost = std::max(lost, lost_by_rank[member.rank] += judged->lost);
-    poor.push_back(std::move(*judged));
+    poor.push_back(*judged);
   }
   if (share(lost, matches.steady_time()) < kLeastCostShare) return {};
 
   std::stable_sort(poor.begin(), poor.end(),
                    [](const PoorKind& a, const PoorKind& b) { return a.lost > b.lost; });
-  const PoorKind& worst = poor.front();
-  Finding finding{.cause = Cause::poor_algorithm,
-                  .comm = worst.first->comm->id,
-                  .since = worst.first->last_arrival,
-                  .lost = lost};
-  finding.summary = fmt::format("NCCL runs {} with a poor algorithm or protocol: it cost {}.",
-                                name(worst.first->kind.function), show_cost(lost, matches.steady_time()));
-  constexpr std::size_t kMostShown = 3;
-  for (const PoorKind& kind : std::span(poor).first(std::min(kMostShown, poor.size())))
-    finding.evidence.push_back(kind.evidence);
-  finding.advice = fmt::format(
-      "If NCCL_ALGO or NCCL_PROTO is set, unset it. Otherwise try {} for these sizes, through those "
-      "variables or a tuner rule.",
-      show_choice(worst.better));
-  return {finding};
+  PoorAlgorithm detail{matches.steady_time()};
+  for (const PoorKind& kind : poor) detail.choices.push_back(kind.choice);
+  const Match& worst = *poor.front().first;
+  return {{.cause = Cause::poor_algorithm,
+           .comm = worst.comm->id,
+           .since = worst.last_arrival,
+           .lost = lost,
+           .detail = std::move(detail)}};
 }
 
 }  // namespace collsight

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/diagnose/causes.hpp"
-#include "analysis/diagnose/phrases.hpp"
+#include "analysis/diagnose/slow/slow.hpp"
 #include "analysis/diagnose/slow/slowdown.hpp"
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
@@ -16,12 +15,8 @@ namespace {
 constexpr double kLeastRatio = 2;
 constexpr Nanos kLeastExtraTime = std::chrono::microseconds{100};
 
-/// A link is slow at its sender if steps are slow to leave, which on RDMA includes their delivery. Over
-/// sockets a step leaves as soon as the kernel has it, and a slow wire shows only in transit.
-enum class Sign : std::uint8_t { sending, transit };
-
-std::optional<Nanos> time_of(const LinkSample& sample, Sign sign) {
-  return sign == Sign::sending ? sample.sending : sample.in_transit;
+std::optional<Nanos> time_of(const LinkSample& sample, LinkSign sign) {
+  return sign == LinkSign::sending ? sample.sending : sample.in_transit;
 }
 
 struct Pace {
@@ -45,7 +40,7 @@ Pace typical_pace(std::span<const Pace> paces) {
 }
 
 /// For each kind of traffic, the pace of the typical link.
-std::map<std::size_t, Pace> usual_paces(const LinkUse& use, Sign sign) {
+std::map<std::size_t, Pace> usual_paces(const LinkUse& use, LinkSign sign) {
   std::map<std::size_t, std::vector<Pace>> of_links;
   for (const auto& [link, samples] : use.samples) {
     std::map<std::size_t, std::vector<Pace>> own;
@@ -62,9 +57,9 @@ std::map<std::size_t, Pace> usual_paces(const LinkUse& use, Sign sign) {
   return usual;
 }
 
-struct SlowLink {
+struct LinkEpisode {
   Link link;
-  Sign sign{};
+  LinkSign sign{};
   Episode episode;
   Nanos step{};  ///< Median time a step, and that of the typical link with the same traffic.
   Nanos usual_step{};
@@ -73,7 +68,7 @@ struct SlowLink {
 };
 
 void add_step_times(std::span<const LinkSample> samples, const std::map<std::size_t, Pace>& usual,
-                    SlowLink& slow) {
+                    LinkEpisode& slow) {
   std::vector<Nanos> own;
   std::vector<Nanos> others;
   for (const LinkSample& sample : samples) {
@@ -91,7 +86,7 @@ void add_step_times(std::span<const LinkSample> samples, const std::map<std::siz
 }
 
 /// How much longer than on the typical link a sample took, if that is enough to count.
-std::optional<Nanos> extra_time(const LinkSample& sample, Sign sign,
+std::optional<Nanos> extra_time(const LinkSample& sample, LinkSign sign,
                                 const std::map<std::size_t, Pace>& usual) {
   const std::optional<Nanos> time = time_of(sample, sign);
   if (!time) return std::nullopt;
@@ -113,7 +108,7 @@ bool stays_slow(std::span<const LinkSample> samples, const std::map<std::size_t,
     kinds.insert(sample.like);
     if (sample.time < since) continue;
     ++later;
-    if (!extra_time(sample, Sign::sending, usual)) continue;
+    if (!extra_time(sample, LinkSign::sending, usual)) continue;
     ++slow;
     slow_kinds.insert(sample.like);
   }
@@ -122,7 +117,7 @@ bool stays_slow(std::span<const LinkSample> samples, const std::map<std::size_t,
 }
 
 /// The worst first.
-std::vector<SlowLink> find_by(const LinkUse& use, Sign sign, const Matches& matches) {
+std::vector<LinkEpisode> find_by(const LinkUse& use, LinkSign sign, const Matches& matches) {
   const std::map<std::size_t, Pace> usual = usual_paces(use, sign);
   std::vector<std::vector<Charge>> charges;
   for (const auto& [link, samples] : use.samples) {
@@ -133,20 +128,21 @@ std::vector<SlowLink> find_by(const LinkUse& use, Sign sign, const Matches& matc
             {sample.time, *extra, sample.early, use.per_collective ? matches.sample() : 1});
     }
   }
-  std::vector<SlowLink> found;
+  std::vector<LinkEpisode> found;
   std::size_t at = 0;
   for (const auto& [link, samples] : use.samples) {
     const std::optional<Episode> episode = significant_episode(charges, at++, matches.steady_time());
     const bool from_calls = use.per_collective && !use.from_steps;
     if (episode && (!from_calls || stays_slow(samples, usual, episode->since)))
-      add_step_times(samples, usual, found.emplace_back(SlowLink{link, sign, *episode}));
+      add_step_times(samples, usual, found.emplace_back(LinkEpisode{link, sign, *episode}));
   }
-  std::stable_sort(found.begin(), found.end(),
-                   [](const SlowLink& a, const SlowLink& b) { return a.episode.total > b.episode.total; });
+  std::stable_sort(found.begin(), found.end(), [](const LinkEpisode& a, const LinkEpisode& b) {
+    return a.episode.total > b.episode.total;
+  });
   return found;
 }
 
-std::string port_errors(const Trace& trace, int number) {
+void add_port_errors(const Trace& trace, int number, std::vector<PortErrors>& risen) {
   const Rank* rank = trace.rank(number);
   std::map<std::string, std::pair<std::uint64_t, std::uint64_t>> counters;
   for (const Reading& reading : rank != nullptr ? std::span(rank->readings) : std::span<const Reading>{}) {
@@ -158,45 +154,30 @@ std::string port_errors(const Trace& trace, int number) {
       counters.try_emplace(counter, *value, *value).first->second.second = *value;
     }
   }
-  std::vector<std::string> risen;
   for (const auto& [counter, values] : counters) {
-    if (values.second > values.first)
-      risen.push_back(fmt::format("{} +{}", counter, values.second - values.first));
+    if (values.second > values.first) risen.push_back({number, counter, values.second - values.first});
   }
-  return joined(risen, ", ");
 }
 
-Finding describe_link(const Trace& trace, const Matches& matches, const SlowLink& slow, bool from_steps) {
+Finding describe_link(const Trace& trace, const Matches& matches, const LinkEpisode& slow, bool from_steps) {
   const auto [sender, receiver] = slow.link;
   const Slowdown slowdown = measure_slowdown(matches, sender, slow.episode);
-  Finding finding = finding_against(trace, Cause::slow_link, sender);
+  Finding finding = finding_against(trace, Cause::slow_link, {sender});
   finding.peer = receiver;
   if (slow.comm != nullptr) finding.comm = slow.comm->id;
   finding.since = slow.episode.since;
   finding.lost = slowdown.lost;
-  finding.summary = fmt::format("The link from {} to {} is slow: it cost {}{}.", show_rank(trace, sender),
-                                show_rank(trace, receiver), slowdown.measured ? "" : "about ",
-                                show_cost(slowdown.lost, matches.steady_time()));
-  const char* what = !from_steps                  ? "A send call takes"
-                     : slow.sign == Sign::sending ? "A step waits for the wire for"
-                                                  : "A step is in transit for";
-  finding.evidence.push_back(fmt::format("{} {} (median), against {} on the other links.", what,
-                                         show_time(slow.step), show_time(slow.usual_step)));
-  finding.evidence.push_back(fmt::format("That slow in {} of {} samples from {} on.", slow.episode.count,
-                                         std::max(slow.samples, slow.episode.count),
-                                         show_time(slow.episode.since)));
-  if (slowdown.measured) {
-    finding.evidence.push_back(fmt::format("A collective went from {} to {}.", show_time(slowdown.before),
-                                           show_time(slowdown.during)));
-  }
-  for (const int rank : {sender, receiver}) {
-    if (const std::string errors = port_errors(trace, rank); !errors.empty()) {
-      finding.evidence.push_back(fmt::format("Port errors rose at rank {}: {}.", rank, errors));
-    }
-  }
-  finding.advice =
-      "Check the network card, cable and switch port at both ends, the sender's first, and test the pair "
-      "alone.";
+  SlowLink link{.run_time = matches.steady_time(),
+                .peer_host = host_of(trace, receiver),
+                .sign = slow.sign,
+                .from_steps = from_steps,
+                .step = slow.step,
+                .usual_step = slow.usual_step,
+                .slow_samples = slow.episode.count,
+                .samples = std::max(slow.samples, slow.episode.count),
+                .slowdown = slowdown};
+  for (const int rank : {sender, receiver}) add_port_errors(trace, rank, link.port_errors);
+  finding.detail = std::move(link);
   return finding;
 }
 
@@ -206,20 +187,18 @@ std::vector<Finding> find_slow_links(const Trace& trace, const Matches& matches,
                                      std::span<const Finding> starved) {
   // A rank that is slow to send or to run is slow to receive too, which holds up those that send to it.
   std::set<int> held_up;
-  for (const Finding& finding : starved) held_up.insert(finding.rank.value_or(-1));
+  for (const Finding& finding : starved) held_up.insert(finding.rank().value_or(-1));
   std::vector<Finding> findings;
-  for (const Sign sign : {Sign::sending, Sign::transit}) {
-    for (const SlowLink& slow : find_by(use, sign, matches)) {
-      const auto same_sender = std::find_if(findings.begin(), findings.end(), [&slow](const Finding& each) {
-        return each.rank == slow.link.sender;
-      });
-      if (same_sender != findings.end() && same_sender->peer != slow.link.receiver && sign == Sign::sending) {
-        same_sender->evidence.push_back(fmt::format("Its link to rank {} is slow too: {} a step.",
-                                                    slow.link.receiver, show_time(slow.step)));
+  for (const LinkSign sign : {LinkSign::sending, LinkSign::transit}) {
+    for (const LinkEpisode& slow : find_by(use, sign, matches)) {
+      const auto same_sender = std::ranges::find(findings, slow.link.sender, &Finding::rank);
+      if (same_sender != findings.end() && same_sender->peer != slow.link.receiver &&
+          sign == LinkSign::sending) {
+        std::get<SlowLink>(same_sender->detail).other_links.push_back({slow.link.receiver, slow.step});
       }
       if (held_up.contains(slow.link.sender) || held_up.contains(slow.link.receiver)) continue;
       held_up.insert(slow.link.sender);
-      if (sign == Sign::transit) held_up.insert(slow.link.receiver);
+      if (sign == LinkSign::transit) held_up.insert(slow.link.receiver);
       findings.push_back(describe_link(trace, matches, slow, use.from_steps));
     }
   }

@@ -6,14 +6,6 @@
 
 namespace collsight {
 
-struct Slowdown {
-  Nanos lost{};
-  std::size_t collectives = 0;
-  bool measured = false;  ///< Against the run's own earlier collectives, for most of it.
-  Nanos before{};         ///< The median of the kind that lost most, before and during the episode.
-  Nanos during{};
-};
-
 /// For the collectives of `rank`. Kinds that never ran before the episode are taken to have lost their share
 /// of its total.
 Slowdown measure_slowdown(const Matches& matches, int rank, const Episode& episode);

@@ -1,9 +1,6 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "analysis/diagnose/causes.hpp"
-#include "analysis/diagnose/phrases.hpp"
+#include "analysis/diagnose/slow/slow.hpp"
 #include "analysis/diagnose/slow/slowdown.hpp"
 #include "analysis/matching/run_queue.hpp"
 #include "base/stats/summary.hpp"
@@ -132,23 +129,16 @@ std::optional<Nanos> cgroup_throttling(const Rank& rank) {
              : std::nullopt;
 }
 
-void add_scheduler_evidence(const Rank& rank, const StarvedSpell& starved, Finding& finding) {
+void add_scheduler_evidence(const StarvedSpell& starved, StarvedProxy& proxy) {
+  if (starved.thread == nullptr) return;
   const Episode& episode = starved.episode;
-  if (const Thread* thread = starved.thread) {
-    const Nanos length = episode.until - episode.since;
-    finding.evidence.push_back(fmt::format(
-        "From {} on, thread {} waited for a CPU {:.0f}% of the time; the other ranks' did {:.0f}%.",
-        show_time(episode.since), thread->id, 100 * share(episode.total, length),
-        100 * share(starved.usual_delay, length)));
-    if (2 * starved.usual_delay >= episode.total)
-      finding.evidence.emplace_back("So it is not this rank alone: the ranks are short of CPUs all round.");
-    std::string cpus;
-    for (const auto& [time, allowed] : thread->allowed_cpus)
-      cpus = time < episode.since + length / 2 ? allowed : cpus;
-    if (!cpus.empty()) finding.evidence.push_back(fmt::format("The CPUs that it may run on: {}.", cpus));
-  }
-  if (const std::optional<Nanos> throttled = cgroup_throttling(rank)) {
-    finding.evidence.push_back(fmt::format("Its control group was throttled for {}.", show_time(*throttled)));
+  const Nanos length = episode.until - episode.since;
+  proxy.thread = starved.thread->id;
+  proxy.waiting_share = share(episode.total, length);
+  proxy.usual_waiting_share = share(starved.usual_delay, length);
+  proxy.all_ranks_short = 2 * starved.usual_delay >= episode.total;
+  for (const auto& [time, allowed] : starved.thread->allowed_cpus) {
+    if (time < episode.since + length / 2) proxy.allowed_cpus = allowed;
   }
 }
 
@@ -180,26 +170,20 @@ std::vector<Finding> find_starved_proxies(const Trace& trace, const Matches& mat
     const bool shown = slowdown.measured && slowdown.collectives >= kFewestSlowed && !takes_turns;
     if (!(plain || shown) || share(slowdown.lost, matches.steady_time()) < kLeastLoss) continue;
 
-    Finding& finding = findings.emplace_back(finding_against(trace, Cause::starved_proxy, rank.rank));
+    Finding& finding = findings.emplace_back(finding_against(trace, Cause::starved_proxy, {rank.rank}));
     finding.since = starved->episode.since;
     finding.lost = slowdown.lost;
-    finding.summary =
-        fmt::format("The proxy thread of {} is starved of CPU: it cost {}{}.", show_rank(trace, rank.rank),
-                    slowdown.measured ? "" : "about ", show_cost(slowdown.lost, matches.steady_time()));
-    add_scheduler_evidence(rank, *starved, finding);
+    auto& proxy = finding.detail.emplace<StarvedProxy>(StarvedProxy{matches.steady_time(), slowdown});
+    proxy.cgroup_throttled = cgroup_throttling(rank);
+    add_scheduler_evidence(*starved, proxy);
     std::vector<Nanos> others;
     for (const std::vector<Charge>& theirs : std::span(wakes).first(std::min(kPeersQuoted, wakes.size()))) {
       const std::optional<Nanos> mean = mean_during(theirs, starved->episode);
       if (&theirs != &wakes[at] && mean) others.push_back(*mean);
     }
-    if (const std::optional<Nanos> own = mean_during(wakes[at], starved->episode); own && !others.empty()) {
-      finding.evidence.push_back(
-          fmt::format("It takes up a posted collective after {} (mean); the others after {}.",
-                      show_time(*own), show_time(lower_median(others))));
-    }
-    finding.advice =
-        "Give NCCL's threads a CPU of their own: widen the rank's CPU affinity or quota, or move data "
-        "loaders and other busy processes away.";
+    if (others.empty()) continue;
+    proxy.wake = mean_during(wakes[at], starved->episode);
+    proxy.usual_wake = lower_median(others);
   }
   return findings;
 }

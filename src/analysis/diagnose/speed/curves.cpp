@@ -1,14 +1,10 @@
-#include "analysis/diagnose/speed/curves.hpp"
-
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 #include <tuple>
 
+#include "analysis/diagnose/speed/speed.hpp"
 #include "base/stats/summary.hpp"
-#include "base/text.hpp"
 
 namespace collsight {
 namespace {
@@ -26,7 +22,6 @@ constexpr double kLeastVariation = 0.3;
 /// Runs with the same known settings are repeats if they are this close at the typical size.
 constexpr double kRepeatsWithin = 1.1;
 constexpr std::size_t kMostRepeatsTried = 16;
-constexpr std::size_t kMostCurveLines = 5;
 
 struct CurvePoint {
   std::vector<double> times_us;
@@ -141,34 +136,6 @@ void set_allowed_times(PointsBySize& curve, bool on_cpus) {
   }
 }
 
-/// One line of a finding.
-struct OddSize {
-  Bytes size = 0;
-  double factor = 1;
-  std::string text;
-};
-
-std::string show_us(double us) { return show_time(from_us(us)); }
-
-OddSize describe_dip(const Series& series, const PointsBySize& curve, Bytes size) {
-  const CurvePoint& point = curve.at(size);
-  const CurvePoint& witness = curve.at(point.witness);
-  if (point.witness > size) {
-    return {size, point.slowdown(),
-            fmt::format("{} takes {}, but {} only {}.", show_bytes(size), show_us(point.us),
-                        show_bytes(point.witness), show_us(witness.us))};
-  }
-  const bool has_bus = series.ranks > 1 && series.collective != Collective::unknown;
-  const auto gbps = [&](Bytes bytes, double us) {
-    return has_bus ? bus_gbps(series.collective, series.ranks, bytes, us) : algorithm_gbps(bytes, us);
-  };
-  return {
-      size, point.slowdown(),
-      fmt::format("{} takes {}: {:.3g} GB/s of {} bandwidth, against {:.3g} GB/s at {}.", show_bytes(size),
-                  show_us(point.us), gbps(size, point.us), has_bus ? "bus" : "algorithm",
-                  gbps(point.witness, witness.us), show_bytes(point.witness))};
-}
-
 std::optional<OddSize> describe_spread(Bytes size, const CurvePoint& point) {
   std::vector<double> times = point.times_us;
   std::ranges::sort(times);
@@ -176,23 +143,25 @@ std::optional<OddSize> describe_spread(Bytes size, const CurvePoint& point) {
   const auto slow = std::ranges::lower_bound(times, std::max(kSlowSample * quick, quick + kLeastExcessUs));
   const auto count = static_cast<std::size_t>(times.end() - slow);
   if (static_cast<double>(count) >= kSlowShare * static_cast<double>(times.size())) {
-    return OddSize{size, slow[static_cast<std::ptrdiff_t>(count / 2)] / quick,
-                   fmt::format("{}: {} of {} samples take {}{}, against {} for the quick ones.",
-                               show_bytes(size), count, times.size(), show_us(*slow),
-                               count > 1 ? " to " + show_us(times.back()) : "", show_us(quick))};
+    return OddSize{.oddity = Oddity::slow_samples,
+                   .size_bytes = size,
+                   .factor = slow[static_cast<std::ptrdiff_t>(count / 2)] / quick,
+                   .time = from_us(*slow),
+                   .usual = from_us(quick),
+                   .longest = from_us(times.back()),
+                   .slow_samples = count,
+                   .samples = times.size()};
   }
   if (point.variation < kLeastVariation || point.variation * point.us < kLeastExcessUs) return std::nullopt;
-  return OddSize{size, 1 + point.variation,
-                 fmt::format("{}: single calls vary by {:.0f}% of their mean.", show_bytes(size),
-                             100 * point.variation)};
+  return OddSize{Oddity::calls_vary, size, 1 + point.variation, from_us(point.us), from_us(point.us)};
 }
 
-struct OddSizes {
+struct OddsOfCurve {
   std::vector<OddSize> dips;
   std::vector<OddSize> unstable;
 };
 
-void judge_size(const CurvePair& pair, Bytes size, OddSizes& odd) {
+void judge_size(const CurvePair& pair, Bytes size, OddsOfCurve& odd) {
   std::vector<const PointsBySize*> slowest_first;
   for (const PointsBySize& curve : pair.curves) {
     if (curve.contains(size)) slowest_first.push_back(&curve);
@@ -208,7 +177,8 @@ void judge_size(const CurvePair& pair, Bytes size, OddSizes& odd) {
   const bool always =
       std::ranges::min(point.times_us) >= kLeastDip * point.allowed_us && point.slowdown() >= kLeastDip;
   if (!first_time && always && (other.slowdown() >= kLeastDip || point.times_us.size() > 2)) {
-    odd.dips.push_back(describe_dip(*pair.series, worse, size));
+    odd.dips.push_back({Oddity::dip, size, point.slowdown(), from_us(point.us),
+                        from_us(worse.at(point.witness).us), point.witness});
     return;
   }
   for (const PointsBySize* curve : slowest_first) {
@@ -216,49 +186,23 @@ void judge_size(const CurvePair& pair, Bytes size, OddSizes& odd) {
       return odd.unstable.push_back(*std::move(spread));
   }
   if (first_time || point.slowdown() < kLeastSpike || point.us < kSlowSample * other.us) return;
-  const bool in_place = &worse == &pair.curves[1];
-  odd.unstable.push_back({size, point.us / other.us,
-                          fmt::format("{} took {} {}, but {} {}.", show_bytes(size), show_us(point.us),
-                                      in_place ? "in place" : "out of place", show_us(other.us),
-                                      in_place ? "out of place" : "in place")});
+  odd.unstable.push_back({.oddity = Oddity::one_placement,
+                          .size_bytes = size,
+                          .factor = point.us / other.us,
+                          .time = from_us(point.us),
+                          .usual = from_us(other.us),
+                          .in_place = &worse == &pair.curves[1]});
 }
 
 Finding describe_sizes(Cause cause, const CurvePair& pair, std::vector<OddSize> sizes, bool names_run) {
   const Series& series = *pair.series;
-  const std::string where = sizes.size() == 1
-                                ? show_bytes(sizes.front().size)
-                                : fmt::format("{} sizes from {} to {}", sizes.size(),
-                                              show_bytes(sizes.front().size), show_bytes(sizes.back().size));
   std::ranges::stable_sort(sizes, std::greater<>(), &OddSize::factor);
-  const std::string subject = fmt::format(
-      "{}{}{}", series.collective == Collective::unknown ? "The collective" : name(series.collective),
-      series.type == DataType::unknown ? "" : fmt::format(" of {}", name(series.type)),
-      series.ranks > 0 ? " on " + counted(series.ranks, "rank") : "");
-  Finding finding{.cause = cause};
-  if (cause == Cause::dip) {
-    finding.summary = fmt::format("{} has a dip at {}: {}{:.1f} times as long as its other sizes allow.",
-                                  subject, where, sizes.size() > 1 ? "up to " : "", sizes.front().factor);
-    finding.advice =
-        "Repeat these sizes. If the dip stays, another algorithm or protocol is likely to be quicker there: "
-        "try NCCL_ALGO and "
-        "NCCL_PROTO, or collsight tune.";
-  } else {
-    finding.summary = fmt::format("{} is unstable at {}.", subject, where);
-    finding.advice =
-        "Look for other jobs on these hosts or links, for congestion, and for ranks that are not bound to "
-        "CPUs.";
-  }
-  for (OddSize& each : std::span(sizes).first(std::min(kMostCurveLines, sizes.size())))
-    finding.evidence.push_back(std::move(each.text));
-  if (!series.members.empty())
-    finding.evidence.push_back(fmt::format("Among {}.", show_ranks(series.members)));
-  if (series.forced.value_or(false) &&
-      (series.algorithm != Algorithm::unknown || series.protocol != Protocol::unknown))
-    finding.evidence.push_back(fmt::format("With the algorithm {} and the protocol {}.",
-                                           name(series.algorithm), name(series.protocol)));
-  if (names_run && pair.run != nullptr)
-    finding.evidence.push_back(fmt::format("In the run at {}.", pair.run->place));
-  return finding;
+  const bool forced = series.forced.value_or(false);
+  return {.cause = cause,
+          .detail = OddSizes{series.collective, series.type, series.ranks, series.members,
+                             forced ? series.algorithm : Algorithm::unknown,
+                             forced ? series.protocol : Protocol::unknown,
+                             names_run && pair.run != nullptr ? pair.run->place : "", std::move(sizes)}};
 }
 
 bool ran_on_cpus(const Evidence& evidence, const CurvePair& pair) {
@@ -281,7 +225,7 @@ CurveFindings judge_curves(const Evidence& evidence) {
         result.judged_spread |= point.times_us.size() > 1 || point.variation > 0;
       }
     }
-    OddSizes odd;
+    OddsOfCurve odd;
     for (const Bytes size : sizes) judge_size(pair, size, odd);
     const bool names_run = evidence.runs.size() > 1;
     if (!odd.dips.empty())

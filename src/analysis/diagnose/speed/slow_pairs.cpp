@@ -1,15 +1,12 @@
 #include "analysis/diagnose/speed/slow_pairs.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
 
 #include "base/stats/summary.hpp"
-#include "base/text.hpp"
 
-namespace collsight::check {
+namespace collsight {
 namespace {
 
 using bench::PairTime;
@@ -17,11 +14,8 @@ using bench::PairTime;
 /// What all of a part's links have in common is blamed once this share of them is slow.
 constexpr double kMostOfItsLinks = 0.75;
 
-/// In the order in which they are tried: the one that explains most comes first.
-enum class Suspect : std::uint8_t { host_network, host_inside, two_hosts, rank };
-
 struct SlowPart {
-  Suspect suspect{};
+  PairFault suspect{};
   int rank = 0;   ///< A host goes by its first rank.
   int other = 0;  ///< The second of two hosts. For a rank, whether the links cross hosts.
 
@@ -57,12 +51,13 @@ class PairBlame {
           open_[at] = false;
         }
       }
-      Finding finding = about(part, out, in);
-      finding.summary +=
-          fmt::format(": {:.3g} GB/s, against {:.3g} for others.", median(gbps), times_.gbps(usual_us));
-      finding.evidence = {
-          fmt::format("In the pairwise pass, {} of {} such links were slow.", gbps.size(), all)};
-      verdict_.findings.push_back(std::move(finding));
+      verdict_.findings.push_back(about(part, {.part = part.suspect,
+                                               .sending = out,
+                                               .receiving = in,
+                                               .gbps = median(gbps),
+                                               .usual_gbps = times_.gbps(usual_us),
+                                               .slow_links = gbps.size(),
+                                               .links = all}));
     }
   }
 
@@ -77,33 +72,27 @@ class PairBlame {
       const PairTime& link = times_.links[at];
       const double gbps = times_.gbps(link.time_us);
       if (const auto reverse = named.find({link.receiver, link.sender}); reverse != named.end()) {
-        verdict_.findings[reverse->second].evidence.push_back(
-            fmt::format("The way back is slow too: {:.3g} GB/s.", gbps));
+        std::get<SlowPairs>(verdict_.findings[reverse->second].detail).reverse_gbps = gbps;
         continue;
       }
       named[{link.sender, link.receiver}] = verdict_.findings.size();
-      verdict_.findings.push_back(
-          {.cause = Cause::slow_link,
-           .rank = link.sender,
-           .peer = link.receiver,
-           .host = times_.host(link.sender),
-           .summary = fmt::format("The link from {} to {} is slow: {:.3g} GB/s, against {:.3g} for others.",
-                                  rank_text(link.sender), rank_text(link.receiver), gbps,
-                                  gbps / verdict_.share(link)),
-           .evidence = {fmt::format("That is the best of {} of {} in the pairwise pass.",
-                                    counted(link.samples, "message"), show_bytes(times_.size))},
-           .advice = times_.crosses_hosts(link)
-                         ? "Their links to other ranks are sound, so check the route between the two."
-                         : "Check the path between the two on their host: for GPUs, nvidia-smi topo -m and "
-                           "nvlink -s."});
+      verdict_.findings.push_back({.cause = Cause::slow_link,
+                                   .ranks = {link.sender},
+                                   .peer = link.receiver,
+                                   .host = times_.host(link.sender),
+                                   .detail = SlowPairs{.part = PairFault::link,
+                                                       .peer_host = times_.host(link.receiver),
+                                                       .between_hosts = times_.crosses_hosts(link),
+                                                       .sending = true,
+                                                       .gbps = gbps,
+                                                       .usual_gbps = gbps / verdict_.share(link),
+                                                       .samples = link.samples,
+                                                       .size_bytes = times_.size}});
     }
   }
 
  private:
   [[nodiscard]] int host_of(int rank) const { return host_of_[static_cast<std::size_t>(rank)]; }
-  [[nodiscard]] std::string rank_text(int rank) const {
-    return fmt::format("rank {} ({})", rank, times_.host(rank));
-  }
 
   [[nodiscard]] std::map<SlowPart, Sides> parts() const {
     std::map<SlowPart, Sides> parts;
@@ -111,15 +100,15 @@ class PairBlame {
       const PairTime& link = times_.links[at];
       const int from = host_of(link.sender);
       const int to = host_of(link.receiver);
-      parts[{Suspect::rank, link.sender, from != to ? 1 : 0}][0].push_back(at);
-      parts[{Suspect::rank, link.receiver, from != to ? 1 : 0}][1].push_back(at);
+      parts[{PairFault::rank, link.sender, from != to ? 1 : 0}][0].push_back(at);
+      parts[{PairFault::rank, link.receiver, from != to ? 1 : 0}][1].push_back(at);
       if (from == to) {
-        parts[{Suspect::host_inside, from}][0].push_back(at);
+        parts[{PairFault::host_inside, from}][0].push_back(at);
         continue;
       }
-      parts[{Suspect::host_network, from}][0].push_back(at);
-      parts[{Suspect::host_network, to}][1].push_back(at);
-      parts[{Suspect::two_hosts, std::min(from, to), std::max(from, to)}][from < to ? 0 : 1].push_back(at);
+      parts[{PairFault::host_network, from}][0].push_back(at);
+      parts[{PairFault::host_network, to}][1].push_back(at);
+      parts[{PairFault::two_hosts, std::min(from, to), std::max(from, to)}][from < to ? 0 : 1].push_back(at);
     }
     return parts;
   }
@@ -138,38 +127,27 @@ class PairBlame {
       const PairTime& link = times_.links[at];
       const int other = leaving ? link.receiver : link.sender;
       near.insert(leaving ? link.sender : link.receiver);
-      far.insert(part.suspect == Suspect::host_network ? host_of(other) : other);
+      far.insert(part.suspect == PairFault::host_network ? host_of(other) : other);
     }
-    const bool of_several_ranks = part.suspect == Suspect::two_hosts || part.suspect == Suspect::host_inside;
+    const bool of_several_ranks =
+        part.suspect == PairFault::two_hosts || part.suspect == PairFault::host_inside;
     return slow >= kMostOfItsLinks * judged && far.size() > 1 && (!of_several_ranks || near.size() > 1);
   }
 
-  [[nodiscard]] Finding about(const SlowPart& part, bool out, bool in) const {
-    const std::string& host = times_.host(part.rank);
-    const char* way = out && in ? "to send and to receive" : out ? "to send" : "to receive";
-    Finding finding{.cause = Cause::slow_link, .host = host, .suspect_hosts = {host}};
-    if (part.suspect == Suspect::rank) {
-      finding.rank = part.rank;
-      finding.summary = fmt::format("Rank {} ({}) is slow {}{}", part.rank, host, way,
-                                    part.other != 0 ? " between hosts" : "");
-      finding.advice = part.other != 0
-                           ? "Check its network card, cable and switch port, and the card's PCIe link."
-                           : "Check its own path to the others: for a GPU, its NVLinks and PCIe link.";
-    } else if (part.suspect == Suspect::host_network) {
-      if (std::ranges::count(host_of_, part.rank) == 1) finding.rank = part.rank;
-      finding.summary = fmt::format("Host {} is slow {} between hosts", host, way);
-      finding.advice = "Check its network cards, cables and switch ports, or leave it out of jobs.";
-    } else if (part.suspect == Suspect::host_inside) {
-      finding.summary = fmt::format("Host {} is slow between its own ranks", host);
-      finding.advice =
-          "Check its NVSwitches and fabric manager, and that peer-to-peer access is on as elsewhere.";
+  [[nodiscard]] Finding about(const SlowPart& part, SlowPairs slow) const {
+    Finding finding{.cause = Cause::slow_link, .host = times_.host(part.rank)};
+    const bool of_a_rank = part.suspect == PairFault::rank;
+    if (of_a_rank ||
+        (part.suspect == PairFault::host_network && std::ranges::count(host_of_, part.rank) == 1))
+      finding.ranks = {part.rank};
+    if (part.suspect == PairFault::two_hosts) {
+      slow.peer_host = times_.host(part.other);
     } else {
-      finding.summary =
-          fmt::format("The path between hosts {} and {} is slow", host, times_.host(part.other));
-      finding.advice =
-          "Their links to other hosts are sound, so check the switches and routes between the two.";
-      finding.suspect_hosts.clear();
+      finding.suspect_hosts = {finding.host};
     }
+    slow.between_hosts = of_a_rank ? part.other != 0 : part.suspect != PairFault::host_inside;
+    slow.size_bytes = times_.size;
+    finding.detail = std::move(slow);
     return finding;
   }
 
@@ -194,4 +172,4 @@ PairVerdict judge_pairs(bench::PairTimes times, Slowness slowness) {
   return verdict;
 }
 
-}  // namespace collsight::check
+}  // namespace collsight

@@ -6,7 +6,7 @@
 #include "model/finding.hpp"
 #include "model/pairs.hpp"
 
-namespace collsight::check {
+namespace collsight {
 
 struct PairVerdict {
   bench::PairTimes times;
@@ -33,4 +33,4 @@ constexpr Slowness kSlowWhenSharing{0.4, 500};
 
 PairVerdict judge_pairs(bench::PairTimes times, Slowness slowness);
 
-}  // namespace collsight::check
+}  // namespace collsight

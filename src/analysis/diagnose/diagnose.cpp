@@ -1,0 +1,167 @@
+// Judges a run once, by all the evidence that it has.
+#include <algorithm>
+
+#include "analysis/diagnose/hang/hang.hpp"
+#include "analysis/diagnose/parts.hpp"
+#include "analysis/diagnose/setup/setup.hpp"
+#include "analysis/diagnose/slow/slow.hpp"
+#include "analysis/diagnose/slow/slowdown.hpp"
+#include "analysis/diagnose/speed/speed.hpp"
+
+namespace collsight {
+namespace {
+
+// Each `judge` adds its findings and notes, and gives true if it could rule its faults out.
+
+/// A profile has only what finished within its window, so it shows no hang or mismatch.
+bool judge_trace(const Trace& trace, const DiagnosisOptions& options, Diagnosis& diagnosis) {
+  diagnosis.level = trace.level;
+  diagnosis.ranks = trace.world;
+  diagnosis.missing_ranks = trace.missing_ranks();
+  diagnosis.dropped = trace.dropped;
+  diagnosis.duration = trace.end();
+  diagnosis.clocks = trace.clocks;
+
+  const Matches matches(trace);
+  const Blame blame = assign_blame(trace, matches);
+  const LinkUse links = measure_links(trace, matches);
+  const std::vector<Finding> starved = find_starved_proxies(trace, matches);
+  diagnosis.add(starved);
+  diagnosis.add(find_slow_links(trace, matches, links, starved));
+  const bool moves_well = diagnosis.findings.empty();
+  if (options.table != nullptr) {
+    diagnosis.add(find_poor_algorithms(matches, *options.table, moves_well));
+    if (!table_applies(matches, *options.table)) diagnosis.note({NoteCode::table_unfit});
+  }
+  diagnosis.add(find_late_ranks(trace, matches, blame));
+  bool decided = diagnosis.missing_ranks.empty();
+  if (!diagnosis.imported) {
+    diagnosis.add(find_mismatches(trace, matches));
+    Assessment hangs = find_hangs(trace, matches, options.hang_after);
+    add_hangs(std::move(hangs.findings), diagnosis);
+    std::ranges::copy(hangs.notes, std::back_inserter(diagnosis.notes));
+    decided &= hangs.notes.empty();
+  }
+  diagnosis.add(find_transport_fallback(trace));
+  diagnosis.add(find_differing_settings(trace));
+
+  add_overview(trace, matches, diagnosis);
+  diagnosis.links = summarise_links(links);
+  decided &= note_limits(trace, matches, blame, diagnosis);
+  // A profile of some of the ranks cannot tell a slow collective from a wait for the others.
+  const bool sees_all = !diagnosis.imported || diagnosis.missing_ranks.empty();
+  if (const auto slowed = links.samples.empty() && moves_well && sees_all ? find_unexplained_slowdown(matches)
+                                                                          : std::nullopt) {
+    diagnosis.note({.code = NoteCode::slowdown,
+                    .time = slowed->first,
+                    .whole = matches.steady_time(),
+                    .slowdown = slowed->second});
+    decided = false;
+  }
+  note_gaps(trace, diagnosis);
+  return decided;
+}
+
+bool judge_other_tools(const Evidence& evidence, Diagnosis& diagnosis) {
+  bool decided = evidence.unread == 0;
+  bool judged = diagnosis.level.has_value();
+  if (!evidence.dumps.empty()) {
+    diagnosis.add(find_differing_settings(evidence.dumped_calls));
+    decided &= judge_dumps(evidence, diagnosis);
+    judged = true;
+  }
+  if (evidence.measurements || !evidence.runs.empty()) {
+    decided &= judge_benchmarks(evidence, diagnosis);
+    judged = true;
+  }
+  if (evidence.log.lines == 0) return decided && judged;
+  const bool survived =
+      !evidence.runs.empty() && std::ranges::none_of(evidence.runs, &BenchmarkRun::cut_short);
+  const bool cleared = judge_debug_log(evidence.log, survived, diagnosis);
+  if (!survived && !diagnosis.level && evidence.dumps.empty()) diagnosis.note({NoteCode::log_has_no_times});
+  // A few stray lines take nothing from what the other files showed.
+  return decided && (cleared || (judged && (survived || evidence.log.warnings.empty())));
+}
+
+/// Whether the recording shows a call that finished well after the last one in the dumps was made.
+bool went_on_after(const Trace& recording, const Trace& dumped_calls) {
+  const Nanos dumped_at = Nanos{dumped_calls.began_unix_ns - recording.began_unix_ns} + dumped_calls.end();
+  return std::ranges::any_of(recording.communicators, [dumped_at](const Communicator& comm) {
+    return std::ranges::any_of(comm.members, [dumped_at](const Member& member) {
+      const auto is_later = [dumped_at](const std::vector<Op>& ops) {
+        return !ops.empty() && ops.back().enqueued > dumped_at + std::chrono::seconds{1};
+      };
+      return is_later(member.collectives) || is_later(member.messages);
+    });
+  });
+}
+
+/// The recording has times, so where it shows why the job stopped, dumps and logs only add to that.
+void join_dumps_and_log(const Trace& recording, const Evidence& evidence, Diagnosis& diagnosis) {
+  Assessment others;
+  if (!evidence.dumps.empty() && !went_on_after(recording, evidence.dumped_calls))
+    judge_dumps(evidence, others);
+  const bool dumps_show_it = !others.findings.empty();
+  const bool survived =
+      !dumps_show_it && (diagnosis.findings.empty() || diagnosis.findings.front().cause > Cause::hang) &&
+      (recording.running || std::ranges::count(recording.ranks, Ending::none, &Rank::ending) == 0);
+  judge_warnings(evidence.log, survived, others);
+  const bool explained = !diagnosis.findings.empty() && diagnosis.findings.front().cause <= Cause::hang;
+  for (Finding& finding : others.findings) {
+    if (explained) {
+      const auto same = std::ranges::find(diagnosis.findings, finding.ranks, &Finding::ranks);
+      (same != diagnosis.findings.end() && same->cause <= Cause::hang ? *same : diagnosis.findings.front())
+          .related.push_back(std::move(finding));
+    } else {
+      diagnosis.add(std::move(finding));
+    }
+  }
+  std::ranges::copy_if(others.notes, std::back_inserter(diagnosis.notes), [&](const Note& note) {
+    return note.code >= NoteCode::nccl_warning || (dumps_show_it && !explained);
+  });
+}
+
+Verdict healthy_if(bool decided) { return decided ? Verdict::healthy : Verdict::undecided; }
+
+}  // namespace
+
+Diagnosis diagnose(const Trace& recording, const DiagnosisOptions& options) {
+  Diagnosis diagnosis;
+  const bool decided = judge_trace(recording, options, diagnosis);
+  diagnosis.verdict = diagnosis.findings.empty() ? healthy_if(decided) : Verdict::findings;
+  return diagnosis;
+}
+
+Diagnosis diagnose(const Run& run, const DiagnosisOptions& options) {
+  const Evidence& evidence = run.evidence;
+  Diagnosis diagnosis{.imported = !run.recording && !run.is_check(), .import_notes = evidence.notes};
+  if (!evidence.question.empty()) diagnosis.import_notes.push_back(evidence.question + '.');
+  DiagnosisOptions settled = options;
+  // The supervisor has decided that this was a hang. A rank's last call may have come late in that time.
+  if (run.facts && run.facts->supervision.outcome == JobEnding::stalled)
+    settled.hang_after = run.facts->supervision.still / 2;
+
+  const Trace* timeline = run.timeline();
+  Verdict verdict = healthy_if(timeline != nullptr && judge_trace(*timeline, settled, diagnosis));
+  if (run.is_check()) {
+    verdict = judge_check(run, verdict, diagnosis);
+  } else if (run.recording) {
+    join_dumps_and_log(*run.recording, evidence, diagnosis);
+    if (evidence.measurements) judge_benchmarks(evidence, diagnosis);
+  } else {
+    verdict = healthy_if(judge_other_tools(evidence, diagnosis) &&
+                         (timeline == nullptr || verdict == Verdict::healthy));
+  }
+  if (!run.is_check()) add_contents(evidence, diagnosis);
+  judge_pairwise_pass(run, diagnosis);
+
+  for (const Finding& stored : run.reading.findings) {
+    // Measurements keep their wrong data, so that has been found again.
+    if (stored.cause != Cause::wrong_data || !diagnosis.imported) diagnosis.add(stored);
+  }
+  std::ranges::copy(run.reading.notes, std::back_inserter(diagnosis.notes));
+  diagnosis.verdict = diagnosis.findings.empty() ? verdict : Verdict::findings;
+  return diagnosis;
+}
+
+}  // namespace collsight

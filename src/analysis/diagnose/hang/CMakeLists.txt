@@ -1,0 +1,1 @@
+collsight_folder(diagnose_hang USES collsight::matching)

@@ -1,0 +1,188 @@
+// Decides whether a recording's ranks have stood still for long enough to call it a hang, and says what the
+// recording knows of the rank that they wait for.
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "analysis/diagnose/hang/hang.hpp"
+#include "analysis/diagnose/hang/stuck_step.hpp"
+#include "analysis/diagnose/hang/wait_graph.hpp"
+
+namespace collsight {
+namespace {
+
+constexpr Nanos kRunningPatience = std::chrono::seconds{10};
+constexpr Nanos kEndedPatience = std::chrono::seconds{1};
+/// A wait is unusual at this many times the longest that the run got over.
+constexpr int kOverLongestWait = 3;
+constexpr double kJustOverLongestWait = 1.25;
+/// Ranks that are killed together show their last signs of life, which come every 100 ms, within this.
+constexpr Nanos kKilledTogether = std::chrono::milliseconds{200};
+
+Nanos longest_finished_wait(const Matches& matches) {
+  Nanos longest{};
+  for (const Match* match : matches.steady()) {
+    longest = std::max(longest, match->end - std::min(match->ops.front()->start, match->ops.back()->start));
+  }
+  return longest;
+}
+
+/// A launcher ends the other ranks soon after one crashes.
+bool one_died_first(const Trace& trace, const Stall& stall) {
+  const Nanos until = stall.since + stall.length;
+  std::set<std::pair<std::string, int>> early;
+  for (const Rank& rank : trace.ranks) {
+    if (rank.ending == Ending::none && rank.last_seen + kKilledTogether < until)
+      early.emplace(rank.host, rank.pid);
+  }
+  return early.size() == 1 && stall.length > kKilledTogether;
+}
+
+struct LastCall {
+  const Communicator* comm = nullptr;
+  const Member* member = nullptr;
+  const Op* op = nullptr;
+};
+
+/// Of one rank, or of any.
+LastCall last_call_in(const Trace& trace, std::optional<int> rank) {
+  LastCall last;
+  for (const Communicator& comm : trace.communicators) {
+    for (const Member& member : comm.members) {
+      for (const std::vector<Op>* ops : {&member.collectives, &member.messages}) {
+        if (rank.value_or(member.rank) != member.rank || ops->empty()) continue;
+        if (last.op == nullptr || last.op->enqueued < ops->back().enqueued)
+          last = {&comm, &member, &ops->back()};
+      }
+    }
+  }
+  return last;
+}
+
+/// After a collective that was not timed, a hang looks just like a job with nothing more to say.
+Assessment untimed_silence(const Trace& trace, Nanos long_enough) {
+  const auto [comm, member, op] = last_call_in(trace, std::nullopt);
+  if (op == nullptr || known(op->end) || !member->transfers_of(*op).empty()) return {};
+  const Rank& rank = *trace.rank(member->rank);
+  const Nanos silence = rank.last_seen - op->enqueued;
+  if (rank.ending != Ending::none || silence < long_enough) return {};
+  return {.notes = {{.code = NoteCode::untimed_silence, .time = silence, .call = place_of(*comm, op)}}};
+}
+
+CallPlace place_of(const Stall& stall) {
+  return stall.comm == nullptr ? CallPlace{} : place_of(*stall.comm, stall.op);
+}
+
+/// The stalls as the wait graph takes them. They lasted from `began` to `until`.
+std::vector<RankWait> waits_of(const Trace& trace, std::span<const Stall> stalls, Nanos began, Nanos until) {
+  // Nearer to the hang's beginning than to its end, when time-outs kill the others one by one.
+  const auto died_early = [&](int number) {
+    const Rank& rank = *trace.rank(number);
+    return rank.ending == Ending::none && rank.last_seen + kKilledTogether < until &&
+           2 * (until - rank.last_seen) > until - began;
+  };
+  const auto unrecorded = [&trace](int rank) { return trace.rank(rank) == nullptr; };
+  std::map<const Communicator*, std::vector<int>> dead_in;
+  for (const Communicator& comm : trace.communicators) {
+    for (const Member& member : comm.members) {
+      if (died_early(member.rank)) dead_in[&comm].push_back(member.rank);
+    }
+  }
+  std::vector<RankWait> waits;
+  for (const Stall& stall : stalls) {
+    // A rank that died in a collective is what the others wait for, not one of them.
+    if (died_early(stall.rank)) continue;
+    std::vector<int> awaited = stall.absent.empty() ? dead_in[stall.comm] : stall.absent;
+    // Of several ranks with no recording, all but one may be waiting too.
+    if (std::ranges::count_if(awaited, unrecorded) > 1) {
+      std::erase_if(awaited, unrecorded);
+      awaited.push_back(kUnknownRank);
+    }
+    waits.push_back({stall.rank, place_of(stall), stall.since, stall.length, {}, std::move(awaited)});
+  }
+  return waits;
+}
+
+AwaitedRank what_became_of(const Trace& trace, int number, Nanos others_until) {
+  const Rank* rank = trace.rank(number);
+  if (rank == nullptr) return {Fate::no_recording};
+  AwaitedRank awaited{.fate = rank->last_seen + kKilledTogether >= others_until ? Fate::alive
+                              : rank->ending == Ending::exited                  ? Fate::exited
+                              : rank->ending == Ending::closed ? Fate::destroyed_communicators
+                                                               : Fate::killed,
+                      .has_gaps = known(rank->last_drop),
+                      .last_seen = rank->last_seen,
+                      .pid = rank->pid};
+  if (const auto [comm, member, op] = last_call_in(trace, number); op != nullptr) {
+    awaited.last_call = place_of(*comm, op);
+    awaited.called_at = op->enqueued;
+    awaited.call_state = known(op->end)                      ? CallState::finished
+                         : known(op->start)                  ? CallState::began
+                         : (op->flags & format::kTimed) != 0 ? CallState::never_began
+                                                             : CallState::untimed;
+  }
+  return awaited;
+}
+
+void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos until, Finding& finding) {
+  Hang& hang = std::get<Hang>(finding.detail);
+  hang.steps_recorded = trace.level == Level::steps;
+  if (hang.shape == HangShape::all_arrived) {
+    hang.stuck_step = find_stuck_step(*std::ranges::find_if(stalls, [&](const Stall& stall) {
+      return stall.rank == hang.witness.rank && place_of(stall).comm == finding.comm;
+    }));
+  }
+  if (const std::optional<StuckStep>& step = hang.stuck_step) {
+    finding.ranks = {step->on_the_wire() ? step->sender : step->receiver};
+    if (step->on_the_wire()) finding.peer = step->receiver;
+  }
+  const std::optional<int> rank = finding.rank();
+  if (!rank) return;
+  if (hang.shape == HangShape::absent_rank) hang.awaited = what_became_of(trace, *rank, until);
+  Finding accused = finding_against(trace, Cause::hang, finding.ranks);
+  finding.host = std::move(accused.host);
+  finding.gpu = std::move(accused.gpu);
+  if (hang.shape != HangShape::cycle && !hang.may_be_pause)
+    finding.suspect_hosts = std::move(accused.suspect_hosts);
+}
+
+}  // namespace
+
+Assessment find_hangs(const Trace& trace, const Matches& matches, std::optional<Nanos> patience) {
+  const Nanos got_over = longest_finished_wait(matches);
+  const Nanos unusual = std::max(kEndedPatience, kOverLongestWait * got_over);
+  const Nanos enough =
+      patience.value_or(std::max(trace.running ? kRunningPatience : std::min(kRunningPatience, unusual),
+                                 scaled(got_over, kJustOverLongestWait)));
+  std::vector<Stall> stalls = find_stalls(trace, matches);
+  if (stalls.empty()) return untimed_silence(trace, std::max(enough, patience.value_or(kRunningPatience)));
+
+  const Stall longest = std::ranges::max(stalls, {}, &Stall::length);
+  const bool certain =
+      std::ranges::any_of(stalls, &Stall::certain) ||
+      (!trace.running && longest.length > kOverLongestWait * got_over && one_died_first(trace, longest));
+  if (longest.length < enough && !certain) {
+    if (longest.length < std::min(enough, unusual) / 2) return {};
+    return {.notes = {{.code = NoteCode::standstill,
+                       .ranks = {longest.rank},
+                       .time = longest.length,
+                       .whole = enough,
+                       .call = place_of(longest)}}};
+  }
+  // Elsewhere the job may be going on, and be caught in the middle of an ordinary collective.
+  std::erase_if(stalls, [&](const Stall& stall) {
+    return !stall.certain && stall.length < std::min(longest.length, kEndedPatience) / 2;
+  });
+  Nanos until = kUnknownTime;
+  for (const Stall& stall : stalls) until = std::max(until, stall.since + stall.length);
+
+  Assessment hangs{follow_waits(waits_of(trace, stalls, longest.since, until))};
+  for (Finding& finding : hangs.findings) {
+    std::get<Hang>(finding.detail).may_be_pause =
+        !certain && longest.length < patience.value_or(kRunningPatience);
+    add_recorded_facts(trace, stalls, until, finding);
+  }
+  return hangs;
+}
+
+}  // namespace collsight

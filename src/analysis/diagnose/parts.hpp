@@ -1,0 +1,28 @@
+// The parts of `diagnose` that draw on several causes, each in the file of that name.
+#pragma once
+
+#include "analysis/diagnose/diagnosis.hpp"
+#include "analysis/diagnose/slow/blame.hpp"
+
+namespace collsight {
+
+/// coverage.cpp: a note for each thing that could not be judged. True if lateness could be, on every rank.
+bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame, Diagnosis& diagnosis);
+
+/// coverage.cpp: a note for each part of the run that the trace lacks.
+void note_gaps(const Trace& trace, Diagnosis& diagnosis);
+
+/// overview.cpp: the figures that accuse nobody, such as budgets and who waited for whom.
+void add_overview(const Trace& trace, const Matches& matches, Diagnosis& diagnosis);
+
+/// contents.cpp: what other tools' files and measurements say beside the verdict.
+void add_contents(const Evidence& evidence, Diagnosis& diagnosis);
+
+/// check_run.cpp: what the supervisor, the data check and the thresholds add to the recording. Gives the
+/// verdict that holds if there is no finding, where `recorded` is the recording's.
+Verdict judge_check(const Run& run, Verdict recorded, Diagnosis& diagnosis);
+
+/// check_run.cpp: the slow links of a pairwise pass.
+void judge_pairwise_pass(const Run& run, Diagnosis& diagnosis);
+
+}  // namespace collsight

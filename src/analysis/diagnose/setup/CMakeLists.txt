@@ -1,0 +1,1 @@
+collsight_folder(diagnose_setup USES collsight::matching)

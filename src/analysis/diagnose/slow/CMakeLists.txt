@@ -1,0 +1,1 @@
+collsight_folder(diagnose_slow USES collsight::matching collsight::rules)

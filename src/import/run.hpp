@@ -1,0 +1,39 @@
+// Everything that is known of one run, joined into the one value that is judged.
+#pragma once
+
+#include "model/check_facts.hpp"
+#include "model/pairs.hpp"
+#include "trace/evidence.hpp"
+
+namespace collsight {
+
+struct Run {
+  std::optional<Trace> recording;
+  /// The measurements, and other tools' files. Beside a recording, only the dumps and log lines of its job.
+  Evidence evidence;
+  std::optional<CheckFacts> facts;
+  std::optional<StoredVerdict> stored;  ///< Only where `facts` or `recording` is missing.
+  std::optional<bench::PairTimes> pairs;
+  Assessment
+      reading;  ///< Notes on the files, and the findings of checks whose folders were read only in part.
+
+  [[nodiscard]] bool is_check() const { return facts || stored; }
+  /// The recording, or else another tool's profile. Dumps have too few times to count as one.
+  [[nodiscard]] const Trace* timeline() const {
+    if (recording) return &*recording;
+    return evidence.trace && evidence.trace_format != kFlightFormat ? &*evidence.trace : nullptr;
+  }
+};
+
+/// A run folder of `check` or `bench`, or a measurements file. `choice` is as for `read_recording`.
+Run read_run_folder(const std::filesystem::path& path, const std::string& choice = {});
+
+/// A folder with a recording in it or below, and `others` beside it. Where the recording is part of a run
+/// folder within `folder`, that is the run.
+Run read_recorded_run(const std::filesystem::path& folder, std::span<const std::filesystem::path> others,
+                      const std::string& choice);
+
+/// Adds the stored findings of the checks in or below `path` that were made after `since`.
+void add_unread_checks(const std::filesystem::path& path, std::filesystem::file_time_type since, Run& run);
+
+}  // namespace collsight

@@ -1,0 +1,93 @@
+// The details of findings on why a job is slow. A `run_time` is what the finding's cost is a share of.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/rules/rule.hpp"
+
+namespace collsight {
+
+/// How much longer collectives took than the same ones did before.
+struct Slowdown {
+  Nanos lost{};
+  std::size_t collectives = 0;
+  bool measured = false;  ///< Against the run's own earlier collectives, for most of it.
+  Nanos before{};         ///< The median of the kind that lost most, before and during the episode.
+  Nanos during{};
+};
+
+struct LateRank {
+  Nanos run_time{};
+  std::size_t late = 0;  ///< Of its `collectives` since the onset.
+  std::size_t collectives = 0;
+  Nanos typical_lag{};
+  std::vector<int> victims;  ///< Late only through waiting for it.
+  std::optional<Nanos> clock_error;
+  std::string throttled;  ///< NVML's reasons.
+  bool has_gpu = true;
+  std::optional<Nanos> compute;  ///< In its compute kernels meanwhile, if those were recorded.
+  std::optional<Nanos> usual_compute;
+  bool slow_kernels = false;  ///< Otherwise its GPU stood idle.
+};
+
+/// A link is slow at its sender if steps are slow to leave, which on RDMA includes their delivery. Over
+/// sockets a step leaves as soon as the kernel has it, and a slow wire shows only in transit.
+enum class LinkSign : std::uint8_t { sending, transit };
+
+struct PortErrors {
+  int rank = 0;
+  std::string counter;
+  std::uint64_t rise = 0;
+};
+
+struct OtherLink {
+  int receiver = 0;
+  Nanos step{};
+};
+
+struct SlowLink {
+  Nanos run_time{};
+  std::string peer_host;
+  LinkSign sign{};
+  bool from_steps = true;  ///< Otherwise a "step" is a socket's send call.
+  Nanos step{};            ///< The median, and that of the typical link with the same traffic.
+  Nanos usual_step{};
+  std::size_t slow_samples = 0;
+  std::size_t samples = 0;
+  Slowdown slowdown;
+  std::vector<PortErrors> port_errors;
+  std::vector<OtherLink> other_links;  ///< Of the same sender, and slow too.
+};
+
+struct StarvedProxy {
+  Nanos run_time{};
+  Slowdown slowdown;
+  std::optional<std::uint32_t> thread;  ///< None where only wake-ups show it.
+  double waiting_share = 0;             ///< Of its time, in which it waited for a CPU.
+  double usual_waiting_share = 0;
+  bool all_ranks_short = false;
+  std::string allowed_cpus;
+  std::optional<Nanos> cgroup_throttled;
+  std::optional<Nanos> wake;  ///< Until it takes up a posted collective: the mean.
+  std::optional<Nanos> usual_wake;
+};
+
+struct PoorChoice {
+  Collective collective{};
+  Bytes size_bytes = 0;
+  std::size_t calls = 0;
+  rules::Choice used;
+  rules::Choice better;
+  Nanos took{};  ///< The median.
+  std::optional<Nanos> table_used;
+  Nanos table_better{};
+};
+
+struct PoorAlgorithm {
+  Nanos run_time{};
+  std::vector<PoorChoice> choices;  ///< The costliest first.
+};
+
+}  // namespace collsight

@@ -1,0 +1,111 @@
+// The details of findings on a benchmark's results and speed.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/measurements.hpp"
+
+namespace collsight {
+
+/// From collsight's own benchmark, which knows the ranks.
+struct WrongResults {
+  Collective collective{};
+  Bytes size_bytes = 0;
+  std::vector<WrongResult> results;
+};
+
+struct WrongSeries {
+  Collective collective{};
+  Bytes size_bytes = 0;
+  bool in_place = false;
+  std::uint64_t elements = 0;
+  std::optional<double> error;
+  std::string place;  ///< Of its run, if there are several.
+};
+
+/// From a log, which gives only totals.
+struct WrongTotals {
+  std::size_t series = 0;
+  std::vector<WrongSeries> first_series;
+  std::string place;  ///< Of the first run whose summary has failed checks.
+  std::uint64_t failed_checks = 0;
+};
+
+enum class Oddity : std::uint8_t {
+  dip,            ///< It takes `time`, and the size `witness_bytes` takes `usual`.
+  slow_samples,   ///< Some take from `time` to `longest`, and the quick ones `usual`.
+  calls_vary,     ///< By `factor` - 1 of their mean.
+  one_placement,  ///< It takes `time`, and in the other placement `usual`.
+};
+
+struct OddSize {
+  Oddity oddity{};
+  Bytes size_bytes = 0;
+  double factor = 1;
+  Nanos time{};
+  Nanos usual{};
+  std::optional<Bytes> witness_bytes;
+  std::optional<Nanos> longest;
+  std::size_t slow_samples = 0;
+  std::size_t samples = 0;
+  bool in_place = false;
+};
+
+struct OddSizes {
+  Collective collective{};
+  DataType type{};
+  int ranks = 0;
+  std::vector<int> members;
+  Algorithm algorithm = Algorithm::unknown;  ///< If it was forced, as with the protocol.
+  Protocol protocol = Protocol::unknown;
+  std::string place;           ///< Of its run, if there are several.
+  std::vector<OddSize> sizes;  ///< The oddest first.
+};
+
+/// In the order in which they are tried: the one that explains most comes first.
+enum class PairFault : std::uint8_t { host_network, host_inside, two_hosts, rank, link };
+
+struct SlowPairs {
+  PairFault part{};
+  std::string peer_host;
+  bool between_hosts = false;
+  bool sending = false;
+  bool receiving = false;
+  double gbps = 0;
+  double usual_gbps = 0;
+  std::optional<double> reverse_gbps;  ///< If the way back is slow too.
+  std::size_t slow_links = 1;
+  std::size_t links = 1;
+  int samples = 0;
+  Bytes size_bytes = 0;
+};
+
+struct BandwidthMiss {
+  Collective collective{};
+  std::optional<double> busbw_gbps;  ///< None if it was not measured.
+  double least_gbps = 0;
+};
+
+struct LowBandwidth {
+  std::vector<BandwidthMiss> misses;
+};
+
+struct SlowerCurve {
+  Collective collective{};
+  std::size_t sizes = 0;
+  Bytes worst_bytes = 0;
+  Nanos before{};
+  Nanos after{};
+};
+
+struct BelowBaseline {
+  double tolerance = 0;
+  std::size_t sizes = 0;  ///< That both have.
+  std::size_t slower_sizes = 0;
+  std::vector<SlowerCurve> curves;
+  std::vector<std::string> differences;  ///< The names of settings.
+};
+
+}  // namespace collsight

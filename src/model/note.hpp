@@ -1,0 +1,102 @@
+// What could not be read or judged in a run, and other remarks that accuse nobody. output/text has the words.
+#pragma once
+
+#include "model/details/setup.hpp"
+#include "model/details/slow.hpp"
+#include "model/details/stopped.hpp"
+
+namespace collsight {
+
+/// The comments name the members of `Note` that each uses.
+enum class NoteCode : std::uint8_t {
+  // Reading a recording.
+  segment_refused,     ///< `subject` is the error.
+  damaged_blocks,      ///< `count` in the file `subject`.
+  segment_cut_short,   ///< `subject`
+  segment_missing,     ///< Before `subject`.
+  stray_ops,           ///< `count` in the process `subject`.
+  rank_taken,          ///< The process `subject` has another's.
+  probe_warning,       ///< `subject` on `ranks`.
+  wrong_kernel_times,  ///< On `ranks`.
+  more_warnings,       ///< `count`
+  several_runs,        ///< In the folder `subject`.
+  missing_ranks,       ///< `ranks`
+  dropped_events,      ///< `count`
+  lost_beginning,
+  sampled,  ///< One in `count`.
+
+  // Joining a run's files.
+  part_of_check,     ///< The run folder `subject`.
+  files_joined,      ///< The formats `names`.
+  files_left_out,    ///< The formats `names`.
+  files_unreadable,  ///< `subject` is the error, as for the next two.
+  recording_unreadable,
+  pairs_unreadable,
+  no_recording,  ///< From the backend `subject`.
+  stored,        ///< `subject` is a note from a verdict.json.
+
+  // Lateness and links.
+  no_kernel_events,
+  no_communicator,
+  level_ops,
+  one_rank,  ///< Of `count` in the job.
+  few_collectives,
+  few_timed,        ///< `count` of `total`.
+  scattered_waits,  ///< `time` of `whole`.
+  unplaced_clocks,  ///< The hosts `names`.
+  blurred_clocks,   ///< `time` of `whole`.
+  shared_gpu,       ///< By `count` processes, so `time` was ignored.
+  links_unjudged,
+  table_unfit,
+  slowdown,  ///< From `time` on, in a run of `whole`.
+  unpaired_messages,
+
+  // Hangs.
+  untimed_silence,  ///< For `time`, since `call`.
+  standstill,       ///< `ranks` in `call` for `time`; a hang takes `whole`.
+  missing_dumps,    ///< `ranks`
+  dumps_behind,     ///< `ranks` have not got to `count` in the group `subject`.
+  dumps_have_no_lengths,
+  empty_dumps,
+
+  // NCCL's log.
+  nccl_warning,        ///< `warning`
+  more_nccl_warnings,  ///< `count`
+  idle_sockets,
+  no_gpudirect,
+  unfinished_set_up,  ///< On the hosts `names`.
+  log_has_no_times,
+
+  // Benchmarks. The first four are things that were not judged.
+  results_unchecked,
+  dips_unjudged,
+  spread_unjudged,
+  speed_unjudged,
+  no_threshold,
+  bandwidth_met,
+  baseline_met,       ///< At `count` sizes, within `share`; the settings `names` differ.
+  sweep_interrupted,  ///< After `count` of `total` series, as for the next two.
+  sweep_out_of_time,
+  sweep_ended,
+  all_to_all_untimed,
+  times_of_threads,
+  times_of_time_slices,
+  times_of_mpi,
+};
+
+struct Note {
+  NoteCode code{};
+  std::string subject;
+  std::vector<std::string> names;
+  std::vector<int> ranks;
+  std::uint64_t count = 0;
+  std::uint64_t total = 0;
+  double share = 0;
+  Nanos time{};
+  Nanos whole{};
+  CallPlace call;
+  Slowdown slowdown;
+  LoggedWarning warning;
+};
+
+}  // namespace collsight

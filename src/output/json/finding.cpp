@@ -1,0 +1,148 @@
+#include "output/json/finding.hpp"
+
+#include "output/text/findings.hpp"
+#include "trace/trace.hpp"
+
+namespace collsight {
+namespace details {
+
+// A member keeps its name as its key, and a time gains "_us". Unknown is null.
+
+template <class Value>
+Json json_of(const Value& value) {
+  if constexpr (std::is_enum_v<Value>) {
+    return name_or_null(value);
+  } else {
+    return value;
+  }
+}
+Json json_of(Nanos time) { return to_us(time); }
+Json json_of(const std::string& text) { return or_null(text); }
+Json json_of(rules::Choice choice) { return show_choice(choice); }
+Json json_of(const StoredWords& /*words*/) { return Json::object(); }
+template <class Value>
+Json json_of(const std::optional<Value>& value);
+template <class Value>
+Json json_of(const std::vector<Value>& values);
+
+template <class Value>
+constexpr const char* kUnit =
+    std::is_same_v<Value, Nanos> || std::is_same_v<Value, std::optional<Nanos>> ? "_us" : "";
+
+#define COLLSIGHT_MEMBER(member) \
+  json[std::string(#member) + kUnit<decltype(value.member)>] = json_of(value.member);
+#define COLLSIGHT_OBJECT(Type, ...)                                          \
+  Json json_of(const Type& value) {                                          \
+    Json json;                                                               \
+    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(COLLSIGHT_MEMBER, __VA_ARGS__)) \
+    return json;                                                             \
+  }
+#define COLLSIGHT_CASE(word)  \
+  case decltype(value)::word: \
+    return #word;
+#define COLLSIGHT_WORDS(Type, ...)                                                            \
+  Json json_of(Type value) {                                                                  \
+    switch (value) { NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(COLLSIGHT_CASE, __VA_ARGS__)) } \
+    return nullptr;                                                                           \
+  }
+
+COLLSIGHT_WORDS(LinkSign, sending, transit)
+COLLSIGHT_OBJECT(Slowdown, lost, collectives, measured, before, during)
+COLLSIGHT_OBJECT(LateRank, run_time, late, collectives, typical_lag, victims, clock_error, throttled, compute,
+                 usual_compute, slow_kernels)
+COLLSIGHT_OBJECT(PortErrors, rank, counter, rise)
+COLLSIGHT_OBJECT(OtherLink, receiver, step)
+COLLSIGHT_OBJECT(SlowLink, run_time, peer_host, sign, from_steps, step, usual_step, slow_samples, samples,
+                 slowdown, port_errors, other_links)
+COLLSIGHT_OBJECT(StarvedProxy, run_time, slowdown, thread, waiting_share, usual_waiting_share,
+                 all_ranks_short, allowed_cpus, cgroup_throttled, wake, usual_wake)
+COLLSIGHT_OBJECT(PoorChoice, collective, size_bytes, calls, used, better, took, table_used, table_better)
+COLLSIGHT_OBJECT(PoorAlgorithm, run_time, choices)
+
+COLLSIGHT_WORDS(HangShape, absent_rank, all_arrived, cycle)
+COLLSIGHT_WORDS(Fate, no_recording, no_dump, exited, destroyed_communicators, killed, alive, overtaken,
+                outside_collectives)
+COLLSIGHT_WORDS(CallState, untimed, never_began, began, finished)
+COLLSIGHT_WORDS(StepFault, never_received, never_sent, never_arrived, never_consumed)
+COLLSIGHT_WORDS(FailureKind, died, failed, vanished, launcher_ended, frozen, never_started, behind,
+                none_behind)
+Json json_of(const CallPlace& call) {
+  return {{"comm", call.comm ? Json(show_comm(*call.comm)) : Json()},
+          {"group", or_null(call.comm_name + call.process_group)},
+          {"operation", or_null(call.operation)},
+          {"seq", call.operation.empty() ? Json() : Json(call.seq)},
+          {"size_bytes", or_null(call.size_bytes)},
+          {"peer", call.peer_is_job_wide ? or_null(call.peer) : Json()}};
+}
+COLLSIGHT_OBJECT(AwaitedRank, fate, last_call, called_at, call_state, never_enqueued, last_seq, has_gaps,
+                 last_seen, pid)
+COLLSIGHT_OBJECT(StuckStep, fault, sender, receiver, channel, number, since)
+COLLSIGHT_OBJECT(RankWait, rank, call, since, length, caller)
+COLLSIGHT_OBJECT(Hang, shape, witness, waiting, elsewhere, behind, cycle, awaited, stuck_step, from_dumps,
+                 may_be_pause)
+COLLSIGHT_OBJECT(Signature, function, count, type, root)
+COLLSIGHT_OBJECT(CallSide, call, ranks)
+COLLSIGHT_OBJECT(CallMismatch, order, sides, even, completed, later_calls)
+COLLSIGHT_OBJECT(MessageMismatch, send, receive, peer_host)
+COLLSIGHT_OBJECT(Exit, status, signal)
+COLLSIGHT_OBJECT(RankFailure, kind, ranks, out_of_sight, exit, error, still, reached, log)
+COLLSIGHT_OBJECT(BenchmarkFailure, place, line, later_runs)
+
+COLLSIGHT_WORDS(ErrorKind, mismatch, versions_differ, duplicate_gpu, fabric, locked_memory, shared_memory,
+                gpu_memory, cuda, no_interface, no_connection, peer_gone)
+COLLSIGHT_OBJECT(LoggedWarning, text, place, host, pid, count, hosts)
+COLLSIGHT_OBJECT(LoggedError, error, warning)
+COLLSIGHT_OBJECT(SocketFallback, settings, ranks, active_ports, hosts, rdma_hosts, reasons, place, interfaces)
+COLLSIGHT_OBJECT(SettingValue, value, ranks, hosts)
+COLLSIGHT_OBJECT(DifferingSetting, name, values)
+COLLSIGHT_OBJECT(DifferingSettings, settings)
+
+COLLSIGHT_WORDS(Oddity, dip, slow_samples, calls_vary, one_placement)
+COLLSIGHT_WORDS(PairFault, host_network, host_inside, two_hosts, rank, link)
+COLLSIGHT_OBJECT(WrongResult, rank, elements, first, source)
+COLLSIGHT_OBJECT(WrongResults, collective, size_bytes, results)
+COLLSIGHT_OBJECT(WrongSeries, collective, size_bytes, in_place, elements, error, place)
+COLLSIGHT_OBJECT(WrongTotals, series, first_series, place, failed_checks)
+COLLSIGHT_OBJECT(OddSize, oddity, size_bytes, factor, time, usual, witness_bytes)
+COLLSIGHT_OBJECT(OddSizes, collective, type, ranks, members, algorithm, protocol, place, sizes)
+COLLSIGHT_OBJECT(SlowPairs, part, peer_host, between_hosts, sending, receiving, gbps, usual_gbps,
+                 reverse_gbps, slow_links, links, size_bytes)
+COLLSIGHT_OBJECT(BandwidthMiss, collective, busbw_gbps, least_gbps)
+COLLSIGHT_OBJECT(LowBandwidth, misses)
+COLLSIGHT_OBJECT(SlowerCurve, collective, sizes, worst_bytes, before, after)
+COLLSIGHT_OBJECT(BelowBaseline, tolerance, sizes, slower_sizes, curves, differences)
+
+template <class Value>
+Json json_of(const std::optional<Value>& value) {
+  return value ? json_of(*value) : Json();
+}
+
+template <class Value>
+Json json_of(const std::vector<Value>& values) {
+  Json list = Json::array();
+  for (const Value& value : values) list.push_back(json_of(value));
+  return list;
+}
+
+}  // namespace details
+
+Json finding_json(const Finding& finding) {
+  const FindingText text = describe(finding);
+  Json numbers = std::visit([](const auto& detail) { return details::json_of(detail); }, finding.detail);
+  for (const Finding& related : finding.related) numbers["related"].push_back(finding_json(related));
+  return {{"cause", name(finding.cause)},
+          {"rank", or_null(finding.rank())},
+          {"ranks", finding.ranks},
+          {"peer", or_null(finding.peer)},
+          {"host", or_null(finding.host)},
+          {"gpu", or_null(finding.gpu)},
+          {"comm", finding.comm ? Json(show_comm(*finding.comm)) : Json(nullptr)},
+          {"since_us", us_or_null(finding.since)},
+          {"lost_us", us_or_null(finding.lost)},
+          {"summary", text.summary},
+          {"evidence", text.evidence},
+          {"advice", text.advice},
+          {"details", std::move(numbers)}};
+}
+
+}  // namespace collsight

@@ -1,0 +1,54 @@
+#include "output/text/findings.hpp"
+
+#include <algorithm>
+
+#include "analysis/diagnose/hang/hang.hpp"
+#include "output/text/failure.hpp"
+#include "output/text/phrases.hpp"
+
+namespace collsight {
+namespace {
+
+FindingText describe(const Finding& /*finding*/, const StoredWords& stored) {
+  FindingText text{stored.summary, stored.evidence, stored.advice};
+  if (!stored.folder.empty())
+    text.evidence.push_back(fmt::format("That is the verdict of the check in {}.", stored.folder));
+  return text;
+}
+
+/// The one line that a related finding adds to the evidence of another.
+std::string related_line(const Finding& finding, const Finding& related) {
+  const FindingText text = describe(related);
+  if (std::holds_alternative<SlowPairs>(related.detail)) return "In the pairwise pass: " + text.summary;
+  if (std::holds_alternative<BenchmarkFailure>(related.detail)) return text.evidence.front();
+  if (std::holds_alternative<LoggedError>(related.detail))
+    return "NCCL reported an error. " + text.evidence.front();
+  const auto* hang = std::get_if<Hang>(&related.detail);
+  if (hang == nullptr)
+    return (related.comm ? "On communicator " + show_comm(*related.comm) + ": " : "") + text.summary;
+  if (finding.cause == Cause::mismatch) return "The job then hung. " + text.evidence.front();
+  const std::string caller = hang->witness.caller.empty() ? "" : " " + text.evidence.at(1);
+  return fmt::format("The dumps {}: {}{}", related.ranks == finding.ranks ? "agree" : "differ",
+                     related.ranks == finding.ranks ? text.evidence.front() : text.summary, caller);
+}
+
+}  // namespace
+
+FindingText describe(const Finding& finding) {
+  FindingText text =
+      std::visit([&finding](const auto& detail) { return describe(finding, detail); }, finding.detail);
+  for (const Finding& related : some(finding.related, 4))
+    text.evidence.push_back(related_line(finding, related));
+  return text;
+}
+
+std::string failure_text(const Supervision& seen) {
+  const std::optional<Finding> finding = find_failed_rank(seen);
+  if (!finding) return "The ranks were interrupted.";
+  FindingText text = describe(*finding);
+  text.evidence.insert(text.evidence.begin(), text.summary);
+  if (!text.advice.empty()) text.evidence.push_back(text.advice);
+  return joined(text.evidence, " ");
+}
+
+}  // namespace collsight

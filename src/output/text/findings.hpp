@@ -1,0 +1,49 @@
+// The words of findings. Each kind of detail has a `describe`, in the file of its family.
+#pragma once
+
+#include <fmt/core.h>
+
+#include "model/finding.hpp"
+
+namespace collsight {
+
+struct FindingText {
+  std::string summary;  ///< One sentence that leads with the answer.
+  std::vector<std::string> evidence;
+  std::string advice;
+
+  template <class... Values>
+  void add(fmt::format_string<const Values&...> line, const Values&... values) {
+    evidence.push_back(fmt::format(line, values...));
+  }
+};
+
+FindingText describe(const Finding& finding);
+
+// slow_findings.cpp
+FindingText describe(const Finding& finding, const LateRank& late);
+FindingText describe(const Finding& finding, const SlowLink& link);
+FindingText describe(const Finding& finding, const StarvedProxy& proxy);
+FindingText describe(const Finding& finding, const PoorAlgorithm& poor);
+
+// stopped_findings.cpp
+FindingText describe(const Finding& finding, const Hang& hang);
+FindingText describe(const Finding& finding, const CallMismatch& mismatch);
+FindingText describe(const Finding& finding, const MessageMismatch& mismatch);
+FindingText describe(const Finding& finding, const RankFailure& failure);
+FindingText describe(const Finding& finding, const BenchmarkFailure& failure);
+
+// setup_findings.cpp
+FindingText describe(const Finding& finding, const LoggedError& error);
+FindingText describe(const Finding& finding, const SocketFallback& fallback);
+FindingText describe(const Finding& finding, const DifferingSettings& differing);
+
+// speed_findings.cpp
+FindingText describe(const Finding& finding, const WrongResults& wrong);
+FindingText describe(const Finding& finding, const WrongTotals& wrong);
+FindingText describe(const Finding& finding, const OddSizes& odd);
+FindingText describe(const Finding& finding, const SlowPairs& slow);
+FindingText describe(const Finding& finding, const LowBandwidth& low);
+FindingText describe(const Finding& finding, const BelowBaseline& below);
+
+}  // namespace collsight

@@ -1,0 +1,223 @@
+#include "output/text/notes.hpp"
+
+#include <algorithm>
+
+#include "output/text/phrases.hpp"
+
+namespace collsight {
+namespace {
+
+bool is_unjudged_part(const Note& note) {
+  return note.code >= NoteCode::results_unchecked && note.code <= NoteCode::speed_unjudged;
+}
+
+}  // namespace
+
+std::string note_text(const Note& note, const Diagnosis& diagnosis) {
+  using enum NoteCode;
+  const bool imported = diagnosis.imported;
+  const std::string& subject = note.subject;
+  const std::string ranks = show_ranks(note.ranks);
+  const std::string cost = show_cost(note.time, note.whole);
+  const auto sweep = [&note](const char* how) {
+    return fmt::format("The sweep {} after {} of {} series, which are kept.", how, note.count, note.total);
+  };
+  switch (note.code) {
+    case segment_refused:
+    case stored:
+      return subject;
+    case damaged_blocks:
+      return fmt::format("{}: skipped {}", subject, counted(note.count, "damaged block"));
+    case segment_cut_short:
+      return subject + ": cut short; read up to the cut";
+    case segment_missing:
+      return subject + ": the segment before it is missing";
+    case stray_ops:
+      return fmt::format("{}: left out {} of unknown communicators", subject, counted(note.count, "op"));
+    case rank_taken:
+      return subject + ": left out, as another process has its rank";
+    case probe_warning:
+    case wrong_kernel_times:
+      return fmt::format("On {}: {}.", ranks, subject);
+    case more_warnings:
+      return fmt::format("And {} more such warnings.", note.count);
+    case several_runs:
+      return subject + " holds several runs; this is the newest, and --run 2 reads the one before";
+    case missing_ranks:
+      return imported
+                 ? fmt::format("No file from {}, so not judged. The times here include any waiting for them.",
+                               ranks)
+                 : fmt::format(
+                       "No recording from {}, so not judged. If hosts record to their own disks, copy the "
+                       "files together.",
+                       ranks);
+    case dropped_events:
+      return fmt::format("The recorders dropped {}; collectives with gaps were left out.",
+                         counted(note.count, "event"));
+    case lost_beginning:
+      return "Only the later part of the run was read.";
+    case sampled:
+      return fmt::format(
+          "Only one collective in {} was timed. The budget is for those alone; costs are scaled up, and a "
+          "rank that waited in another group may be taken for late.",
+          note.count);
+
+    case part_of_check:
+      return fmt::format("This is only the recording of a check. Give {} for its whole verdict.", subject);
+    case files_joined:
+      return fmt::format("Read with the recording: {}.", joined(note.names, ", "));
+    case files_left_out:
+      return fmt::format(
+          "Left out, as not known to be of the recorded job: {}. Give those files alone to judge them.",
+          joined(note.names, ", "));
+    case files_unreadable:
+      return fmt::format("The files beside the recording were left out: {}.", subject);
+    case recording_unreadable:
+      return fmt::format("The recording could not be read: {}.", subject);
+    case pairs_unreadable:
+      return fmt::format("The pairwise pass was not judged: {}.", subject);
+    case no_recording:
+      return fmt::format(
+          "The ranks were not compared, for want of a recording: {}see the logs in the run folder.",
+          subject == "nccl" ? "the probe must be installed, and needs NCCL 2.23 or newer; " : "");
+
+    case no_kernel_events:
+      return "NCCL before 2.26 does not say when its kernels run, so lateness cannot be judged.";
+    case no_communicator:
+      return "No communicator was recorded: the job made none, or its NCCL is older than 2.23.";
+    case level_ops:
+      return "Level ops shows only mismatches and calls never made. Late ranks need level kernels; links and "
+             "proxy threads need steps.";
+    case one_rank:
+      return imported ? "No late rank can be told from one rank. Give the other ranks' files too."
+                      : fmt::format("There is only one rank{}, so nothing to compare.",
+                                    note.count < 2 ? "" : " here");
+    case few_collectives:
+      return imported
+                 ? "Too few collectives were matched across ranks to judge lateness."
+                 : "Too few collectives were timed after warm-up to judge lateness; record a longer run.";
+    case few_timed:
+      return fmt::format(
+          "Only {} of {} collectives were timed on every rank, and the others were not judged.", note.count,
+          note.total);
+    case scattered_waits:
+      return fmt::format(
+          "The first rank to arrive waits for the last for {}, but no one rank stands out: most are late, or "
+          "they take turns. Look for uneven work or input.",
+          cost);
+    case unplaced_clocks:
+      return fmt::format(
+          "No collective ties the clock of {}{} to the others, so lateness across hosts was not judged.{}",
+          note.names.front(),
+          note.names.size() > 1 ? " and " + counted(note.names.size() - 1, "other host") : "",
+          imported ? "" : " Tree and NVLS all-reduces do so only at level steps or with --gpu-kernels.");
+    case blurred_clocks:
+      return fmt::format(
+          "Ranks seem to wait for others for {}, but the hosts' clocks are not aligned well enough to be "
+          "sure.{}",
+          cost, imported ? "" : " Short ring collectives, level steps or --gpu-kernels align them better.");
+    case shared_gpu:
+      return fmt::format("{} processes take turns on one GPU, so lateness under {} was ignored.", note.count,
+                         show_time(note.time));
+    case links_unjudged:
+      return imported ? "Links and proxy threads were not judged: that needs collsight record."
+                      : "Links were not judged: that needs level steps.";
+    case table_unfit:
+      return "Algorithms were not judged: the table has no row with an algorithm for this job's collectives, "
+             "sizes and numbers of ranks.";
+    case slowdown:
+      return fmt::format(
+          "From about {} on, with all ranks present, a collective takes {} instead of {}, which cost {}.{}",
+          show_time(note.time), show_time(note.slowdown.during), show_time(note.slowdown.before),
+          show_cost(note.slowdown.lost, note.whole),
+          diagnosis.level < Level::steps
+              ? " Level steps would show whether a link or a proxy thread is to blame."
+              : "");
+    case unpaired_messages:
+      return "Some sends and receives could not be paired across ranks, and were not judged. A rank that "
+             "waited in one may be taken for late.";
+
+    case untimed_silence:
+      return fmt::format(
+          "No rank has called anything for {}, since {}. That was not timed, so the job may hang in it.",
+          show_time(note.time), show_call(note.call));
+    case standstill:
+      return fmt::format("{} has stood in {} for {}; a hang is called after {}.", capitalised(ranks),
+                         show_place(note.call), show_time(note.time), show_time(note.whole));
+    case missing_dumps:
+      return fmt::format("No dump from {}.", ranks);
+    case dumps_behind:
+      return fmt::format(
+          "In {}, others have got to #{}, but not {}. No dump shows a wait for that, so they may only have "
+          "been taken at different moments.",
+          subject, note.count, ranks);
+    case dumps_have_no_lengths:
+      return "A dump does not say how long its calls had stood. If these were taken of a running job, take "
+             "them again to see whether it moves.";
+    case empty_dumps:
+      return "The dumps have no entries. They hold only unfinished calls, or TORCH_FR_BUFFER_SIZE was 0.";
+
+    case nccl_warning:
+      return "NCCL warned. " + show_warning(note.warning);
+    case more_nccl_warnings:
+      return fmt::format("And {} of warning.", counted(note.count, "more kind"));
+    case idle_sockets:
+      return "NCCL's network is TCP sockets. The log shows no traffic on it, but a job on several hosts "
+             "would use it.";
+    case no_gpudirect:
+      return "InfiniBand is used without GPUDirect RDMA, so data passes through the hosts' memory.";
+    case unfinished_set_up:
+      return fmt::format(
+          "On {}, the set-up of a communicator began and did not end: the log is cut short, or the job "
+          "failed or hung there.",
+          show_some({note.names.begin(), note.names.end()}));
+    case log_has_no_times:
+      return "NCCL's log has no times. Late ranks and hangs need collsight record.";
+
+    case results_unchecked:
+      return "the results, which the benchmark did not check";
+    case dips_unjudged:
+      return "dips, which need several sizes timed on several ranks";
+    case spread_unjudged:
+      return "how well sizes repeat, which needs several runs, or nccl-tests' -N or -I";
+    case speed_unjudged:
+      return "absolute speed, for which collsight compare needs a good run";
+    case no_threshold:
+      return "Absolute speed was not judged: give --min-busbw or --baseline.";
+    case bandwidth_met:
+      return "The peak bus bandwidth meets --min-busbw.";
+    case baseline_met:
+      return fmt::format("At none of {} is it slower than the baseline by over {:g}%, beyond noise.{}",
+                         counted(note.count, "size"), 100 * note.share, show_differences(note.names));
+    case sweep_interrupted:
+      return sweep("was interrupted");
+    case sweep_out_of_time:
+      return sweep("reached --time-limit");
+    case sweep_ended:
+      return sweep("ended");
+    case all_to_all_untimed:
+      return "Lateness in all-to-all was not judged: this NCCL misreports its kernels' times.";
+    case times_of_threads:
+      return "The ranks shared one GPU, so these are true times of NCCL's kernels, proxy threads and sockets "
+             "over loopback. They say nothing of NVLink or a network.";
+    case times_of_time_slices:
+      return "The ranks shared a GPU as processes, which the driver runs in turns: the times are its time "
+             "slices, not NCCL's speed. Use --share-gpu threads for timing.";
+    case times_of_mpi:
+      break;
+  }
+  return "These are the times of MPI on CPUs. They say nothing of GPUs or NCCL.";
+}
+
+std::vector<std::string> note_texts(const Diagnosis& diagnosis) {
+  std::vector<std::string> texts = diagnosis.import_notes;
+  std::vector<std::string> unjudged;
+  for (const Note& note : diagnosis.notes) {
+    (is_unjudged_part(note) ? unjudged : texts).push_back(note_text(note, diagnosis));
+    if (note.code == NoteCode::speed_unjudged)
+      texts.push_back(fmt::format("Not judged: {}.", joined(unjudged, "; ")));
+  }
+  return texts;
+}
+
+}  // namespace collsight

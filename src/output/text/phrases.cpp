@@ -1,0 +1,60 @@
+#include "output/text/phrases.hpp"
+
+#include <cctype>
+
+namespace collsight {
+
+std::string show_rank(int rank, const std::string& host) {
+  return host.empty() ? fmt::format("rank {}", rank) : fmt::format("rank {} ({})", rank, host);
+}
+
+std::string show_accused(const Finding& finding) {
+  return finding.rank() ? show_rank(finding.ranks.front(), finding.host) : show_ranks(finding.ranks);
+}
+
+std::string show_call(const CallPlace& call) {
+  std::string text = fmt::format("{} #{}", call.operation, call.seq);
+  if (call.size_bytes) text += " of " + show_bytes(*call.size_bytes);
+  if (!call.peer) return text;
+  return fmt::format("{} {} {} {}", text, call.sends ? "to" : "from",
+                     call.peer_is_job_wide ? "rank" : "the communicator's rank", *call.peer);
+}
+
+std::string show_place(const CallPlace& call) {
+  if (!call.comm) return "the set-up of their first communicator";
+  if (!call.process_group.empty()) return fmt::format("{} ({})", show_call(call), call.process_group);
+  return (call.operation.empty() ? "the set-up of " : show_call(call) + " on ") +
+         show_communicator(*call.comm, call.comm_name);
+}
+
+std::string show_communicator(std::uint64_t id, const std::string& name) {
+  return "communicator " + show_comm(id) + (name.empty() ? "" : " (" + name + ")");
+}
+
+std::string show_cost(Nanos lost, Nanos run_time) {
+  return fmt::format("{}, {:.0f}% of the run", show_time(lost), 100 * std::min(1.0, share(lost, run_time)));
+}
+
+std::string show_some(const std::set<std::string>& texts) {
+  constexpr std::size_t kShown = 4;
+  const std::vector all(texts.begin(), texts.end());
+  return joined(some(all, kShown), ", ") +
+         (all.size() > kShown ? fmt::format(" and {} more", all.size() - kShown) : "");
+}
+
+std::string show_warning(const LoggedWarning& warning) {
+  return fmt::format("{}{}{}, first at {}: {}", warning.count == 1 ? "Once" : counted(warning.count, "time"),
+                     warning.hosts.empty() ? "" : " on ", show_some(warning.hosts), warning.place,
+                     warning.text);
+}
+
+std::string show_differences(const std::vector<std::string>& names) {
+  return names.empty() ? "" : fmt::format(" The two differ in {}.", joined(names, ", "));
+}
+
+std::string capitalised(std::string text) {
+  if (!text.empty()) text[0] = static_cast<char>(std::toupper(static_cast<unsigned char>(text[0])));
+  return text;
+}
+
+}  // namespace collsight

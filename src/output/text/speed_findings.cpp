@@ -1,0 +1,190 @@
+// The words of findings on a benchmark's results and speed.
+#include <algorithm>
+
+#include "output/text/findings.hpp"
+#include "output/text/phrases.hpp"
+
+namespace collsight {
+namespace {
+
+constexpr const char* kWrongDataAdvice =
+    "Do not train here until it passes: look for memory errors (nvidia-smi -q -d ECC, dmesg) and for errors "
+    "on the links.";
+
+std::string show_series(Collective collective, Bytes size) {
+  return fmt::format("{} of {}", collective == Collective::unknown ? "the collective" : name(collective),
+                     show_bytes(size));
+}
+
+void add_odd_size(const OddSizes& odd, const OddSize& each, FindingText& text) {
+  const std::string size = show_bytes(each.size_bytes);
+  const Bytes witness = each.witness_bytes.value_or(0);
+  const bool has_bus = odd.ranks > 1 && odd.collective != Collective::unknown;
+  const auto gbps = [&](Bytes bytes, Nanos time) {
+    return has_bus ? bus_gbps(odd.collective, odd.ranks, bytes, to_us(time))
+                   : algorithm_gbps(bytes, to_us(time));
+  };
+  if (each.oddity == Oddity::slow_samples) {
+    text.add("{}: {} of {} samples take {}{}, against {} for the quick ones.", size, each.slow_samples,
+             each.samples, show_time(each.time),
+             each.slow_samples > 1 ? " to " + show_time(each.longest.value_or(each.time)) : "",
+             show_time(each.usual));
+  } else if (each.oddity == Oddity::calls_vary) {
+    text.add("{}: single calls vary by {:.0f}% of their mean.", size, 100 * (each.factor - 1));
+  } else if (each.oddity == Oddity::one_placement) {
+    text.add("{} took {} {}, but {} {}.", size, show_time(each.time),
+             each.in_place ? "in place" : "out of place", show_time(each.usual),
+             each.in_place ? "out of place" : "in place");
+  } else if (witness > each.size_bytes) {
+    text.add("{} takes {}, but {} only {}.", size, show_time(each.time), show_bytes(witness),
+             show_time(each.usual));
+  } else {
+    text.add("{} takes {}: {:.3g} GB/s of {} bandwidth, against {:.3g} GB/s at {}.", size,
+             show_time(each.time), gbps(each.size_bytes, each.time), has_bus ? "bus" : "algorithm",
+             gbps(witness, each.usual), show_bytes(witness));
+  }
+}
+
+/// The summary lacks its figures.
+FindingText describe_part(const Finding& finding, const SlowPairs& slow) {
+  const char* way = slow.sending && slow.receiving ? "to send and to receive"
+                    : slow.sending                 ? "to send"
+                                                   : "to receive";
+  switch (slow.part) {
+    case PairFault::host_network:
+      return {fmt::format("Host {} is slow {} between hosts", finding.host, way),
+              {},
+              "Check its network cards, cables and switch ports, or leave it out of jobs."};
+    case PairFault::host_inside:
+      return {fmt::format("Host {} is slow between its own ranks", finding.host),
+              {},
+              "Check its NVSwitches and fabric manager, and that peer-to-peer access is on as elsewhere."};
+    case PairFault::two_hosts:
+      return {fmt::format("The path between hosts {} and {} is slow", finding.host, slow.peer_host),
+              {},
+              "Their links to other hosts are sound, so check the switches and routes between the two."};
+    case PairFault::rank:
+      return {fmt::format("{} is slow {}{}", capitalised(show_accused(finding)), way,
+                          slow.between_hosts ? " between hosts" : ""),
+              {},
+              slow.between_hosts ? "Check its network card, cable and switch port, and the card's PCIe link."
+                                 : "Check its own path to the others: for a GPU, its NVLinks and PCIe link."};
+    case PairFault::link:
+      break;
+  }
+  return {fmt::format("The link from {} to {} is slow", show_accused(finding),
+                      show_rank(finding.peer.value_or(-1), slow.peer_host)),
+          {},
+          slow.between_hosts
+              ? "Their links to other ranks are sound, so check the route between the two."
+              : "Check the path between the two on their host: for GPUs, nvidia-smi topo -m and nvlink -s."};
+}
+
+}  // namespace
+
+FindingText describe(const Finding& finding, const WrongResults& wrong) {
+  const WrongResult& first = wrong.results.front();
+  const std::string what = show_series(wrong.collective, wrong.size_bytes);
+  std::vector<int> ranks;
+  std::ranges::transform(wrong.results, std::back_inserter(ranks), &WrongResult::rank);
+  return {ranks.size() == 1
+              ? fmt::format("Rank {} got wrong data from {}; the other ranks' is right.", first.rank, what)
+          : finding.rank() ? fmt::format("Rank {}'s data reached {} wrong in {}.", finding.ranks.front(),
+                                         show_ranks(ranks), what)
+                           : fmt::format("Ranks {} got wrong data from {}.", show_ranges(ranks), what),
+          {fmt::format("Rank {} has {}, the first at index {}.", first.rank,
+                       counted(first.elements, "wrong element"), first.first)},
+          kWrongDataAdvice};
+}
+
+FindingText describe(const Finding& /*finding*/, const WrongTotals& wrong) {
+  FindingText text{"The results are wrong, by the benchmark's own summary.", {}, kWrongDataAdvice};
+  for (const WrongSeries& series : wrong.first_series) {
+    const std::string what = show_series(series.collective, series.size_bytes);
+    if (text.evidence.empty()) text.summary = fmt::format("The results are wrong, first in {}.", what);
+    text.add("{}{}: {}{}.", what, series.in_place ? ", in place" : "",
+             series.elements > 0 ? counted(series.elements, "wrong element")
+             : series.error      ? fmt::format("off by up to {:g}", *series.error)
+                                 : "its check failed",
+             series.place.empty() ? "" : ", in the run at " + series.place);
+  }
+  if (wrong.series > wrong.first_series.size())
+    text.add("And {} more series.", wrong.series - wrong.first_series.size());
+  if (wrong.failed_checks > 0)
+    text.add("The run at {} ends with \"Out of bounds values: {}\".", wrong.place, wrong.failed_checks);
+  return text;
+}
+
+FindingText describe(const Finding& finding, const OddSizes& odd) {
+  const auto [least, most] = std::ranges::minmax(odd.sizes, {}, &OddSize::size_bytes);
+  const bool several = odd.sizes.size() > 1;
+  const std::string where = several ? fmt::format("{} sizes from {} to {}", odd.sizes.size(),
+                                                  show_bytes(least.size_bytes), show_bytes(most.size_bytes))
+                                    : show_bytes(least.size_bytes);
+  const std::string subject =
+      fmt::format("{}{}{}", odd.collective == Collective::unknown ? "The collective" : name(odd.collective),
+                  odd.type == DataType::unknown ? "" : fmt::format(" of {}", name(odd.type)),
+                  odd.ranks > 0 ? " on " + counted(odd.ranks, "rank") : "");
+  FindingText text{.summary = fmt::format("{} is unstable at {}.", subject, where),
+                   .advice =
+                       "Look for other jobs on these hosts or links, for congestion, and for ranks that are "
+                       "not bound to CPUs."};
+  if (finding.cause == Cause::dip) {
+    text.summary = fmt::format("{} has a dip at {}: {}{:.1f} times as long as its other sizes allow.",
+                               subject, where, several ? "up to " : "", odd.sizes.front().factor);
+    text.advice =
+        "Repeat these sizes. If the dip stays, another algorithm or protocol is likely to be quicker there: "
+        "try NCCL_ALGO and NCCL_PROTO, or collsight tune.";
+  }
+  for (const OddSize& each : some(odd.sizes, 5)) add_odd_size(odd, each, text);
+  if (!odd.members.empty()) text.add("Among {}.", show_ranks(odd.members));
+  if (odd.algorithm != Algorithm::unknown || odd.protocol != Protocol::unknown)
+    text.add("With the algorithm {} and the protocol {}.", name(odd.algorithm), name(odd.protocol));
+  if (!odd.place.empty()) text.add("In the run at {}.", odd.place);
+  return text;
+}
+
+FindingText describe(const Finding& finding, const SlowPairs& slow) {
+  FindingText text = describe_part(finding, slow);
+  text.summary += fmt::format(": {:.3g} GB/s, against {:.3g} for others.", slow.gbps, slow.usual_gbps);
+  if (slow.part == PairFault::link) {
+    text.add("That is the best of {} of {} in the pairwise pass.", counted(slow.samples, "message"),
+             show_bytes(slow.size_bytes));
+  } else {
+    text.add("In the pairwise pass, {} of {} such links were slow.", slow.slow_links, slow.links);
+  }
+  if (slow.reverse_gbps) text.add("The way back is slow too: {:.3g} GB/s.", *slow.reverse_gbps);
+  return text;
+}
+
+FindingText describe(const Finding& /*finding*/, const LowBandwidth& low) {
+  std::vector<std::string> misses;
+  misses.reserve(low.misses.size());
+  for (const auto& [collective, gbps, least] : low.misses) {
+    misses.push_back(gbps ? fmt::format("{} reached {:.4g} of {:g} GB/s", name(collective), *gbps, least)
+                          : fmt::format("{} was not measured", name(collective)));
+  }
+  return {.summary = fmt::format("The bus bandwidth is below --min-busbw: {}.", joined(misses, "; ")),
+          .advice =
+              "If the report's curves still rise at their end, raise --max-bytes or --time-limit. Otherwise "
+              "see which transport NCCL_DEBUG=INFO names."};
+}
+
+FindingText describe(const Finding& /*finding*/, const BelowBaseline& below) {
+  if (below.sizes == 0) {
+    return {.summary = "Nothing that was measured can be held against the baseline.",
+            .advice = "Raise --time-limit, or use a baseline from as many ranks."};
+  }
+  FindingText text{
+      .summary =
+          fmt::format("Slower than the baseline by over {:g}% at {} of {}.{}", 100 * below.tolerance,
+                      below.slower_sizes, counted(below.sizes, "size"), show_differences(below.differences)),
+      .advice = "collsight compare, on the baseline and this run's folder, shows every size and setting."};
+  for (const SlowerCurve& curve : some(below.curves, 4)) {
+    text.add("{}: {}; most at {}, from {} to {}.", name(curve.collective), counted(curve.sizes, "size"),
+             show_bytes(curve.worst_bytes), show_time(curve.before), show_time(curve.after));
+  }
+  return text;
+}
+
+}  // namespace collsight
