@@ -1,35 +1,9 @@
-#include <algorithm>
-
 #include "base/error.hpp"
-#include "cli/command.hpp"
 #include "cli/source.hpp"
-#include "model/measurements_file.hpp"
-#include "output/text/comparison.hpp"
-#include "trace/recording.hpp"
+#include "output/json/comparison.hpp"
 
 namespace collsight::cli {
 namespace {
-
-/// The runs in a folder of repeats: its run folders, recordings and measurements. Any other path is one
-/// source. `others` gets the names of what else such a folder holds.
-std::vector<std::filesystem::path> repeats_in(const std::filesystem::path& path,
-                                              std::vector<std::string>& others) {
-  std::vector<std::filesystem::path> repeats;
-  std::error_code unreadable;
-  if (is_directory(path, unreadable) && !holds_measurements(path)) {
-    for (const std::filesystem::directory_entry& entry :
-         std::filesystem::directory_iterator(path, unreadable)) {
-      if (holds_measurements(entry) || (entry.is_directory() && holds_recording(entry))) {
-        repeats.push_back(entry);
-      } else if (std::string name = entry.path().filename().string(); !name.starts_with('.')) {
-        others.push_back(std::move(name));
-      }
-    }
-  }
-  std::ranges::sort(repeats);
-  if (repeats.empty()) others.clear();
-  return repeats.empty() ? std::vector{path} : repeats;
-}
 
 class CompareCommand : public Command {
  public:
@@ -55,59 +29,26 @@ class CompareCommand : public Command {
 
   int run() override {
     if (before_ == "-" && after_ == "-") throw Error("only one of A and B can be standard input");
-    const std::vector<compare::ComparedRun> before = read_side("A", before_, run_before_);
-    const std::vector<compare::ComparedRun> after = read_side("B", after_, run_after_);
-    const double least =
-        least_ ? *least_ / 100 : std::min(compare::kLeastChange, threshold_.value_or(100) / 100);
-    const compare::Comparison comparison = compare::compare(before, after, least);
-    if (comparison.curves.empty()) {
-      throw Error(
-          "{} and {} have no collective of one size and configuration in common; collsight export lists what "
-          "each holds",
-          before_.string(), after_.string());
-    }
-    ComparisonView view{.comparison = comparison, .notes = notes_, .all_sizes = all_};
-    if (threshold_) {
-      view.threshold = *threshold_ / 100;
-      view.failed = comparison.regressions(*view.threshold) > 0 || !comparison.faults.empty();
-    }
-    fmt::print("{}", json_ ? comparison_json(view) : comparison_text(view));
-    return view.failed ? kFinding : kNoFinding;
+    const std::array sides{read_side(before_, run_before_), read_side(after_, run_after_)};
+    const auto as_share = [](std::optional<double> percent) { return percent ? *percent / 100 : percent; };
+    const compare::Comparison comparison =
+        compare::compare_sides(sides, as_share(least_), as_share(threshold_));
+    fmt::print("{}", json_ ? comparison_json(comparison, sides) : comparison_text(comparison, sides, all_));
+    return comparison.failed() ? kFinding : kNoFinding;
   }
 
  private:
-  std::vector<compare::ComparedRun> read_side(std::string_view side, const std::filesystem::path& path,
-                                              const std::string& run) {
-    ImportChoices choices = choices_;
-    choices.run = run;
-    std::vector<compare::ComparedRun> runs;
-    std::vector<std::string> others;
-    for (const std::filesystem::path& each : run.empty() ? repeats_in(path, others) : std::vector{path}) {
-      const Source source({each.string()}, choices);
+  compare::ComparedSide read_side(const std::filesystem::path& path, const std::string& run) {
+    choices_.run = run;
+    compare::ComparedSide side = run.empty() ? compare::side_at(path) : compare::ComparedSide{path};
+    for (const std::filesystem::path& each : side.sources) {
+      const Source source({each.string()}, choices_);
       source.require_data();
-      std::vector<std::string> notes = source.notes();
-      if (source.has_trace() && (source.chooses_run() || !source.has_measurements())) {
-        const Trace trace = source.trace();
-        runs.push_back(compare::run_of(trace));
-        if (runs.back().with_waiting.empty())
-          throw Error("{}: has no timed collective that was repeated; {}", each.string(),
-                      source.is_imported() ? "collsight why says what it does show"
-                                           : "record at level kernels, and for longer");
-        notes.insert(notes.end(), trace.warnings.begin(), trace.warnings.end());
-      } else {
-        runs.push_back(compare::run_of(source.measurements(), source.evidence()));
-      }
-      for (const std::string& note : notes) {
-        const std::string placed = fmt::format("{}: {}", side, note);
-        if (std::ranges::count(notes_, placed) == 0) notes_.push_back(placed);
-      }
+      side.runs.push_back(source.has_trace() && (source.chooses_run() || !source.has_measurements())
+                              ? compare::run_of(source.trace(), source.evidence(), each)
+                              : compare::run_of(source.measurements(), source.evidence()));
     }
-    if (!others.empty()) {
-      notes_.push_back(fmt::format("{}: Only collsight's own runs in {} were read, and not {}{}.", side,
-                                   path.string(), std::ranges::min(others),
-                                   others.size() > 1 ? fmt::format(" and {} more", others.size() - 1) : ""));
-    }
-    return runs;
+    return side;
   }
 
   std::filesystem::path before_;
@@ -119,7 +60,6 @@ class CompareCommand : public Command {
   std::optional<double> least_;
   bool all_ = false;
   bool json_ = false;
-  std::vector<std::string> notes_;
 };
 
 const Listing kCompareListing(9, "compare", "Say what changed between two runs, beyond noise",

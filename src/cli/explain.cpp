@@ -3,6 +3,7 @@
 
 #include "cli/command.hpp"
 #include "cli/source.hpp"
+#include "output/json/explanation.hpp"
 #include "output/text/explanation.hpp"
 
 namespace collsight::cli {
@@ -30,7 +31,7 @@ class Explain final : public Command {
     if (seq_) choice_.seq = static_cast<std::uint32_t>(*seq_);
     source_.print_notes();
     const Explanation explanation = explain(source_.trace(), choice_, source_.is_imported());
-    fmt::print("{}", json_ ? explanation_json_line(explanation) : explanation_text(explanation));
+    fmt::print("{}", json_ ? explanation_json(explanation) : explanation_text(explanation));
     return kNoFinding;
   }
 

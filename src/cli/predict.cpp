@@ -1,9 +1,9 @@
-#include <cstdio>
-
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/source.hpp"
 #include "cli/word_lists.hpp"
 #include "model/cost_table.hpp"
-#include "output/text/prediction.hpp"
+#include "output/json/prediction.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -45,43 +45,33 @@ class PredictCommand final : public Command {
     if (!shape_.empty()) terms_.grid.emplace(shape_);
     const predict::PriceList prices(read_tables());
     if (recording_.empty()) {
-      const predict::Prediction prediction = prices.predict(
-          {chosen_collective(prices), size_.value_or(0), ranks_, terms_.type, terms_.tier, terms_.in_place});
-      std::fputs((json_ ? prediction_json(prediction) : prediction_text(prediction)).c_str(), stdout);
+      const predict::Prediction prediction =
+          prices.predict({collective_ ? *collective_ : prices.only_collective(), size_.value_or(0), ranks_,
+                          terms_.type, terms_.tier, terms_.in_place});
+      fmt::print("{}", json_ ? prediction_json(prediction) : prediction_text(prediction));
       return kNoFinding;
     }
     const Source job(recording_, run_);
     const predict::Bill bill = predict::price_workload(job.trace(), prices, terms_);
+    if (bill.items.empty())
+      throw Error("the table prices none of the recording's collectives. {}", joined(cost_notes(bill), " "));
     job.print_notes();
-    std::fputs((json_ ? bill_json(bill) : bill_text(bill)).c_str(), stdout);
+    fmt::print("{}", json_ ? bill_json(bill) : bill_text(bill));
     return bill.items.front().slower ? kFinding : kNoFinding;
   }
 
  private:
-  [[nodiscard]] Measurements read_table(const std::filesystem::path& path) const {
-    if (holds_cost_tables(path)) return read_cost_tables(path, collective_);
-    const Source source({path}, {.collective = collective_});
-    Measurements table = source.measurements();
-    source.print_notes();
-    return table;
-  }
-
   [[nodiscard]] Measurements read_tables() const {
     Measurements all;
     for (const std::string& path : tables_) {
-      Measurements table = read_table(path);
+      const Source source({path}, {.collective = collective_});
+      const bool is_cost_table = holds_cost_tables(path);
+      Measurements table = is_cost_table ? read_cost_tables(path, collective_) : source.measurements();
+      if (!is_cost_table) source.print_notes();
       if (table.series.empty()) throw Error("{}: has no row", path);
       std::ranges::move(table.series, std::back_inserter(all.series));
     }
     return all;
-  }
-
-  [[nodiscard]] Collective chosen_collective(const predict::PriceList& prices) const {
-    const Collective first = prices.curves().begin()->first.collective;
-    if (!collective_ && first != prices.curves().rbegin()->first.collective) {
-      throw Error("the table has several collectives; choose one with --op");
-    }
-    return collective_.value_or(first);
   }
 
   std::filesystem::path recording_;

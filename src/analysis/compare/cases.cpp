@@ -1,56 +1,87 @@
 #include "analysis/compare/cases.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <tuple>
 
 #include "base/text.hpp"
-#include "model/series_words.hpp"
 
 namespace collsight::compare {
 namespace {
 
-constexpr std::array<std::string_view, 10> kTraitNames{"waiting", "placement", "ranks", "type",   "reduction",
-                                                       "root",    "tier",      "group", "choice", "timing"};
+UsedChoice choice_of(const Series& series) { return {series.algorithm, series.protocol, series.channels}; }
 
-/// What can tell two series of one collective and size apart, as words. Unknown is empty.
-using Traits = std::array<std::string, kTraitNames.size()>;
-
-Traits traits_of(const Series& series, bool with_waiting) {
-  return {with_waiting ? "with waiting" : "",
-          series.in_place ? "in place" : "out of place",
-          series.ranks > 0 ? counted(series.ranks, "rank") : "",
-          name_if_known(series.type),
-          name_if_known(series.reduction),
-          series.root && has_root(series.collective) ? fmt::format("root {}", *series.root) : "",
-          series.tier ? fmt::format("tier {}", *series.tier) : "",
-          series.members.empty() ? "" : show_ranks(series.members),
-          series.forced.value_or(false) ? choice_words(series) : "",
-          name_if_known(series.timing)};
+CurveVariant variant_of(const Series& series, bool with_waiting) {
+  return {with_waiting, series.in_place,  series.ranks,
+          series.type,  series.reduction, has_root(series.collective) ? series.root : std::nullopt,
+          series.tier,  series.members,   series.forced.value_or(false) ? choice_of(series) : UsedChoice{},
+          series.timing};
 }
+
+/// Curves in place come first, and names go by the alphabet.
+struct VariantOrder {
+  static auto key(const CurveVariant& of) {
+    const auto named = [](auto value) { return value == decltype(value)::unknown ? "" : name(value); };
+    return std::tuple(of.with_waiting, of.in_place != true, of.ranks, named(of.type), named(of.reduction),
+                      of.root, of.tier, of.members, named(of.forced.algorithm), named(of.forced.protocol),
+                      of.forced.channels, named(of.timing));
+  }
+  bool operator()(const CurveVariant& one, const CurveVariant& other) const { return key(one) < key(other); }
+};
 
 struct SidedSeries {
   std::size_t side = 0;
   std::size_t source = 0;
   const Series* series = nullptr;
-  Traits traits;
+  CurveVariant variant;
 };
+
+void add_differing_settings(const std::array<std::span<const ComparedRun>, 2>& sides, Cases& cases) {
+  std::map<std::string, std::array<std::set<std::string>, 2>> settings;
+  for (const std::size_t side : {0U, 1U}) {
+    for (const ComparedRun& run : sides.at(side)) {
+      for (const auto& [name, value] : run.measurements.setup) settings[name].at(side).insert(value);
+    }
+  }
+  // These differ between any two runs.
+  for (const char* name : {"NCCL_HOSTID", "NCCL_COMM_ID", "NCCL_DEBUG_FILE"}) settings.erase(name);
+  const auto setting_of = [](const std::set<std::string>& values) -> std::optional<SideSetting> {
+    if (values.empty()) return std::nullopt;
+    return joined(std::vector(values.begin(), values.end()), " | ");
+  };
+  for (const auto& [name, values] : settings) {
+    if (values[0] != values[1])
+      cases.differences.push_back({name, setting_of(values[0]), setting_of(values[1])});
+  }
+}
 
 /// A trait that has one value on each side describes the sides, and does not keep their series apart.
 void drop_constant_traits(std::vector<SidedSeries>& entries, std::vector<Difference>& differences) {
-  for (std::size_t trait = 1; trait < kTraitNames.size(); ++trait) {
-    std::array<std::set<std::string>, 2> values;
-    for (const SidedSeries& entry : entries) values.at(entry.side).insert(entry.traits.at(trait));
-    if (values[0].size() != 1 || values[1].size() != 1) continue;
-    const Difference difference{std::string(kTraitNames.at(trait)), *values[0].begin(), *values[1].begin()};
-    const bool is_new =
-        std::ranges::find(differences, difference.name, &Difference::name) == differences.end();
-    if (is_new && difference.before != difference.after && difference.before != "" && difference.after != "")
-      differences.push_back(difference);
-    for (SidedSeries& entry : entries) entry.traits.at(trait).clear();
-  }
+  const CurveVariant unknown;
+  const auto drop = [&](const std::string& name, auto trait) {
+    std::array<std::optional<CurveVariant>, 2> sides;
+    for (const SidedSeries& entry : entries) {
+      std::optional<CurveVariant>& side = sides.at(entry.side);
+      if (!side) side.emplace().*trait = entry.variant.*trait;
+      if ((*side).*trait != entry.variant.*trait) return;
+    }
+    const auto& [before, after] = sides;
+    if (!before || !after) return;
+    const bool is_new = std::ranges::count(differences, name, &Difference::name) == 0;
+    if (is_new && before != after && before != unknown && after != unknown)
+      differences.push_back({name, *before, *after});
+    for (SidedSeries& entry : entries) entry.variant.*trait = unknown.*trait;
+  };
+  drop("placement", &CurveVariant::in_place);
+  drop("ranks", &CurveVariant::ranks);
+  drop("type", &CurveVariant::type);
+  drop("reduction", &CurveVariant::reduction);
+  drop("root", &CurveVariant::root);
+  drop("tier", &CurveVariant::tier);
+  drop("group", &CurveVariant::members);
+  drop("choice", &CurveVariant::forced);
+  drop("timing", &CurveVariant::timing);
 }
 
 void add_samples(const SidedSeries& entry, Samples& samples) {
@@ -60,14 +91,14 @@ void add_samples(const SidedSeries& entry, Samples& samples) {
                        [](double us) { return us > 0 && std::isfinite(us); });
   if (times.empty()) samples.by_run.erase({entry.source, series.run.value_or(0)});
   samples.wrong += series.wrong.value_or(0);
-  samples.choice = choice_words(series);
+  samples.choice = choice_of(series);
 }
 
 void add_curves(Collective collective, const std::vector<SidedSeries>& entries, Cases& cases) {
-  std::map<Traits, std::map<Bytes, SamplePair>> curves;
+  std::map<CurveVariant, std::map<Bytes, SamplePair>, VariantOrder> curves;
   for (const SidedSeries& entry : entries)
-    add_samples(entry, curves[entry.traits][entry.series->size].at(entry.side));
-  for (auto& [traits, sizes] : curves) {
+    add_samples(entry, curves[entry.variant][entry.series->size].at(entry.side));
+  for (auto& [variant, sizes] : curves) {
     // Beside real sizes, 0 is a benchmark's row in which nothing was sent.
     if (sizes.size() > 1) sizes.erase(0);
     std::erase_if(sizes, [&cases](const auto& size) {
@@ -76,9 +107,7 @@ void add_curves(Collective collective, const std::vector<SidedSeries>& entries, 
       if (before.by_run.empty() != after.by_run.empty()) ++cases.unmatched.at(before.by_run.empty() ? 1 : 0);
       return before.by_run.empty() || after.by_run.empty();
     });
-    std::vector<std::string> words(traits.begin(), traits.end());
-    std::erase(words, "");
-    if (!sizes.empty()) cases.curves.push_back({collective, joined(words, ", "), std::move(sizes)});
+    if (!sizes.empty()) cases.curves.push_back({collective, variant, std::move(sizes)});
   }
 }
 
@@ -94,13 +123,14 @@ Cases match_cases(std::span<const ComparedRun> before, std::span<const ComparedR
       const auto add = [&](const std::vector<Series>& all, bool with_waiting) {
         for (const Series& series : all)
           by_collective[series.collective].push_back(
-              {side, source, &series, traits_of(series, with_waiting)});
+              {side, source, &series, variant_of(series, with_waiting)});
       };
       add(runs[source].measurements.series, false);
       if (both_wait) add(runs[source].with_waiting, true);
     }
   }
   Cases cases;
+  add_differing_settings({before, after}, cases);
   for (auto& [collective, entries] : by_collective) {
     drop_constant_traits(entries, cases.differences);
     add_curves(collective, entries, cases);

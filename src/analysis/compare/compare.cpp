@@ -4,10 +4,9 @@
 #include <array>
 #include <cmath>
 
-#include "analysis/compare/differences.hpp"
 #include "analysis/compare/noise.hpp"
+#include "base/error.hpp"
 #include "base/stats/summary.hpp"
-#include "base/text.hpp"
 
 namespace collsight::compare {
 namespace {
@@ -75,12 +74,12 @@ std::size_t count_changes(const Comparison& comparison, const auto& holds) {
 }
 
 /// A run that broke off has lost its largest sizes, so those that are left cannot clear it.
-std::vector<std::string> faults_of(std::span<const ComparedRun> runs, const Cases& cases) {
-  std::vector<std::string> faults;
-  if (cases.spoilt > 0) faults.push_back("has wrong data in " + counted(cases.spoilt, "case"));
+std::vector<SideFault> faults_of(std::span<const ComparedRun> runs, const Cases& cases) {
+  std::vector<SideFault> faults;
+  if (cases.spoilt > 0) faults.push_back({SideFault::Code::wrong_data, cases.spoilt});
   for (const ComparedRun& run : runs) faults.insert(faults.end(), run.faults.begin(), run.faults.end());
   if (cases.unmatched[0] > 0 && std::ranges::any_of(runs, &ComparedRun::cut_short))
-    faults.push_back("was cut short, and lacks " + counted(cases.unmatched[0], "case"));
+    faults.push_back({SideFault::Code::cut_short, cases.unmatched[0]});
   return faults;
 }
 
@@ -120,23 +119,34 @@ std::vector<Stretch> Comparison::stretches(Direction outcome) const {
 
 Comparison compare(std::span<const ComparedRun> before, std::span<const ComparedRun> after,
                    double least_change) {
-  Cases cases = match_cases(before, after);
+  const Cases cases = match_cases(before, after);
   std::vector<std::vector<Scatter>> scatters;
   for (const CaseCurve& curve : cases.curves) {
     std::vector<Scatter>& sizes = scatters.emplace_back();
     for (const auto& size : curve.sizes) sizes.push_back(scatter_of(size.second));
   }
   const Noise noise(scatters);
-  Comparison comparison{.differences = differing_settings(before, after),
+  Comparison comparison{.differences = cases.differences,
                         .only_before = cases.unmatched[0],
                         .only_after = cases.unmatched[1],
                         .faults = faults_of(after, cases)};
   for (std::size_t at = 0; at < scatters.size(); ++at)
     comparison.curves.push_back(judge(cases.curves[at], scatters[at], noise, std::log1p(least_change)));
-  for (Difference& trait : cases.differences) {
-    if (std::ranges::count(comparison.differences, trait.name, &Difference::name) == 0)
-      comparison.differences.push_back(std::move(trait));
+  return comparison;
+}
+
+Comparison compare_sides(const ComparedSides& sides, std::optional<double> least_change,
+                         std::optional<double> threshold) {
+  const auto& [before, after] = sides;
+  Comparison comparison =
+      compare(before.runs, after.runs, least_change.value_or(std::min(kLeastChange, threshold.value_or(1))));
+  if (comparison.curves.empty()) {
+    throw Error(
+        "{} and {} have no collective of one size and configuration in common; collsight export lists what "
+        "each holds",
+        before.path.string(), after.path.string());
   }
+  comparison.threshold = threshold;
   return comparison;
 }
 

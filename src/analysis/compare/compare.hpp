@@ -1,14 +1,78 @@
 // What changed between two sets of runs, beyond noise. docs/compare.md gives the method.
 #pragma once
 
+#include <array>
+#include <filesystem>
 #include <span>
+#include <variant>
 
-#include "analysis/compare/run.hpp"
+#include "model/measurements.hpp"
+#include "trace/evidence.hpp"
 
 namespace collsight::compare {
 
+/// What is wrong with a side, whatever its times.
+struct SideFault {
+  enum class Code : std::uint8_t { wrong_data, run_failed, check_failed, cut_short };
+  Code code{};
+  std::size_t cases = 0;
+  std::string place;  ///< With `failure`, of a run that failed, as its log has them.
+  std::string failure;
+};
+
+/// One source's times and settings, in the form in which any two can be compared.
+struct ComparedRun {
+  Measurements measurements;  ///< Series with different `run` numbers count as runs of their own.
+  /// Of a recording: its collectives with the wait for late ranks, which no benchmark has.
+  std::vector<Series> with_waiting;
+  std::vector<SideFault> faults;  ///< Beyond its counts of wrong elements.
+  bool cut_short = false;
+  std::vector<std::string> notes;  ///< Of reading it.
+};
+
+/// `evidence` is what was read with it, if it was imported.
+ComparedRun run_of(Measurements measurements, const Evidence& evidence);
+/// Throws, and names `path`, if no timed collective was repeated.
+ComparedRun run_of(const Trace& trace, const Evidence& evidence, const std::filesystem::path& path);
+
+struct ComparedSide {
+  std::filesystem::path path;
+  std::vector<std::filesystem::path> sources{path};
+  std::vector<std::string> unread;  ///< The names of what else a folder of repeats holds.
+  std::vector<ComparedRun> runs;    ///< For the caller to read, one from each source.
+};
+
+using ComparedSides = std::array<ComparedSide, 2>;
+
+/// A folder of repeats has its run folders, recordings and measurements as sources. Any other path is one.
+ComparedSide side_at(const std::filesystem::path& path);
+
 enum class Direction : std::uint8_t { same, slower, faster, unjudged };
 std::string_view name(Direction outcome);
+
+struct UsedChoice {
+  Algorithm algorithm = Algorithm::unknown;
+  Protocol protocol = Protocol::unknown;
+  std::optional<int> channels;
+
+  bool operator==(const UsedChoice&) const = default;
+};
+
+/// What can tell two series of one collective and size apart. As it is made, it says nothing.
+struct CurveVariant {
+  bool with_waiting = false;
+  std::optional<bool> in_place;
+  int ranks = 0;
+  DataType type = DataType::unknown;
+  Reduction reduction = Reduction::unknown;
+  std::optional<int> root;
+  std::optional<int> tier;
+  std::vector<int> members;
+  UsedChoice forced;
+  Timing timing = Timing::unknown;
+
+  bool operator==(const CurveVariant&) const = default;
+};
 
 /// One side's result at one size.
 struct SideResult {
@@ -16,7 +80,7 @@ struct SideResult {
   std::size_t runs = 0;
   std::size_t samples = 0;
   std::uint64_t wrong = 0;
-  std::string choice;  ///< The algorithm, protocol and channels, as far as they are known.
+  UsedChoice choice;
 };
 
 struct Change {
@@ -38,7 +102,7 @@ struct Change {
 /// One collective under one configuration.
 struct ComparedCurve {
   Collective collective = Collective::unknown;
-  std::string variant;  ///< What sets it apart from the collective's other curves: "in place, 8 ranks".
+  CurveVariant variant;         ///< What sets it apart from the collective's other curves.
   std::vector<Change> changes;  ///< By size.
   std::optional<double> noise;  ///< As a change's, for a shift of all its sizes.
 };
@@ -50,11 +114,14 @@ struct Stretch {
   double ratio = 1;  ///< Their median.
 };
 
+/// A setting's value, or the one trait that all of a side's series share.
+using SideSetting = std::variant<std::string, CurveVariant>;
+
 /// A side that lacks the setting has none.
 struct Difference {
   std::string name;
-  std::optional<std::string> before;
-  std::optional<std::string> after;
+  std::optional<SideSetting> before;
+  std::optional<SideSetting> after;
 };
 
 struct Comparison {
@@ -62,14 +129,14 @@ struct Comparison {
   std::vector<Difference> differences;
   std::size_t only_before = 0;  ///< Cases with nothing to compare to.
   std::size_t only_after = 0;
-  /// What is wrong with the second side whatever its times, each to follow its name: "has wrong data in 1
-  /// case".
-  std::vector<std::string> faults;
+  std::vector<SideFault> faults;    ///< Of the second side.
+  std::optional<double> threshold;  ///< The share by which a case may be slower, if there is a bound.
 
   [[nodiscard]] std::size_t count(Direction outcome) const;
   /// The largest change first.
   [[nodiscard]] std::vector<Stretch> stretches(Direction outcome) const;
   [[nodiscard]] std::size_t regressions(double share) const;
+  [[nodiscard]] bool failed() const { return threshold && (regressions(*threshold) > 0 || !faults.empty()); }
 };
 
 /// Two runs of one program on one machine differ by a few percent, and no single run shows by how many.
@@ -78,5 +145,9 @@ constexpr double kLeastChange = 0.05;
 /// `least_change` is the share below which nothing counts as a change.
 Comparison compare(std::span<const ComparedRun> before, std::span<const ComparedRun> after,
                    double least_change = kLeastChange);
+
+/// By default `least_change` is no more than `threshold`. Throws if the sides have no case in common.
+Comparison compare_sides(const ComparedSides& sides, std::optional<double> least_change,
+                         std::optional<double> threshold);
 
 }  // namespace collsight::compare

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/explain/path.hpp"
-#include "analysis/matching/budget.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -76,7 +74,12 @@ Explanation explain(const Trace& trace, const CollectiveChoice& choice, bool imp
                 : known(op.start) ? std::min(op.start, op.enqueued)
                                   : op.enqueued};
   add_path(trace, *slowest, place, explanation);
-  if (imported) keep_only_kernel_time(explanation);
+  // Other tools' files time a kernel at most, and no level of recording would add to them.
+  for (PathStage& stage : explanation.stages) {
+    if (!imported || (stage.kind == StageKind::kernel && stage.start)) continue;
+    stage.duration.reset();
+    stage.notes = {{StageNote::Code::imported}};
+  }
   return explanation;
 }
 

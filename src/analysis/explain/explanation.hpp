@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "analysis/diagnose/diagnosis.hpp"
+#include "analysis/matching/budget.hpp"
 
 namespace collsight {
 
@@ -17,16 +17,59 @@ struct CollectiveChoice {
   std::optional<int> rank;  ///< The default is the last to arrive.
 };
 
+enum class StageKind : std::uint8_t {
+  api_call,
+  task_queue,
+  group_end,
+  plan,
+  launch,
+  post,
+  post_in_callback,
+  progress,
+  kernel,
+  steps,
+  sockets,
+  helper_sockets,
+  completion,
+  mpi_call,
+  mpi_sockets,
+};
+
+/// What was measured within a stage, or why nothing was.
+struct StageNote {
+  enum class Code : std::uint8_t {
+    untimed,
+    needs_kernels,
+    needs_steps,
+    needs_sockets,
+    needs_newer_nccl,
+    imported,
+    from_graph,
+    never_ended,
+    no_transfer,
+    no_socket_call,
+    proxy_asleep,
+    proxy_awake,
+    queued,  ///< For `time`, on the stream.
+    waited,  ///< For `time`, for `rank`.
+    ranks_missing,
+    arrived_last,
+    socket_use,
+  };
+  Code code{};
+  Nanos time{};
+  int rank = 0;
+  SocketUse sent;
+  SocketUse received;
+};
+
 struct PathStage {
-  std::string_view name;
-  std::string_view functions;  ///< NCCL's.
-  std::string_view what;
-  std::string_view runs_on;  ///< caller, host callback, GPU, progress or socket helper.
+  StageKind kind{};
   std::optional<std::uint32_t> thread;
   std::optional<Nanos> start;  ///< From the start of the run. Both are empty if it was not recorded.
   std::optional<Nanos> duration;
   bool shares_time = false;  ///< NCCL raises no event between it and the stage before, whose time it repeats.
-  std::string detail;        ///< What was measured within it, or why nothing was.
+  std::vector<StageNote> notes;
 };
 
 /// All channels' steps to one peer, or from it. The waits are a step's median.
@@ -55,5 +98,8 @@ struct Explanation {
 
 /// Throws if no collective fits. An `imported` trace is another tool's, and has no level to raise.
 Explanation explain(const Trace& trace, const CollectiveChoice& choice, bool imported = false);
+
+/// Fills in the stages and peers for the member at `place`.
+void add_path(const Trace& trace, const Match& match, std::size_t place, Explanation& explanation);
 
 }  // namespace collsight

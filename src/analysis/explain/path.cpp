@@ -1,54 +1,25 @@
-#include "analysis/explain/path.hpp"
-
-#include <fmt/core.h>
-
+// The stages that a collective passes inside NCCL, and the records that time each.
 #include <algorithm>
+#include <map>
 
+#include "analysis/explain/explanation.hpp"
 #include "analysis/matching/links.hpp"
 #include "base/stats/summary.hpp"
-#include "base/text.hpp"
 
 namespace collsight {
 namespace {
 
 using format::MarkKind;
+using enum StageNote::Code;
 
-// The functions are named as in NCCL 2.30.
-const PathStage kApiCall{"API call", "ncclEnqueueCheck, taskAppend",
-                         "The call is checked and becomes a task.", "caller"};
-const PathStage kTaskQueue{"task queue", "ncclGroupEnd",
-                           "The task waits for the outermost group to end; a lone call is its own group.",
-                           "caller"};
-const PathStage kGroupEnd{"group end", "ncclGroupEndInternal, groupLaunch, ncclPrepareTasks",
-                          "The algorithm is chosen, and on first use connected.", "caller"};
-const PathStage kPlan{"plan", "doLaunches, ncclLaunchPrepare, scheduleCollTasksToPlan",
-                      "Tasks leave the queue for a kernel plan.", "caller"};
-const PathStage kLaunch{"kernel launch", "ncclLaunchKernel", "The kernel is put on the stream.", "caller"};
-const PathStage kPost{"proxy operation",
-                      "hostStreamPlanTask, uploadProxyOps, ncclProxySaveOp, ncclProxyStart",
-                      "An operation for each channel and peer is posted, and the proxy is woken.", "caller"};
-const PathStage kProgress{"progress thread", "ncclProxyProgress, ncclProxyGetPostedOps, progressOps",
-                          "The loop that drives every send takes them up.", "progress"};
-const PathStage kKernel{"kernel", "ncclDevKernel_*",
-                        "It fills and drains 8 slots for each connection, and never calls a socket.", "GPU"};
-const PathStage kSteps{"steps", "sendProxyProgress, recvProxyProgress",
-                       "Each slot is offered, filled, sent and freed.", "progress"};
-const PathStage kSockets{"socket calls", "ncclNetSocketTest, ncclSocketProgress, ncclOsSocketProgressOpt",
-                         "Polling a request makes the non-blocking send and recv calls.", "progress"};
-const PathStage kCompletion{"completion", "ncclDevKernel_*, progressOps",
-                            "The GPU takes the last slot, and the proxy retires its operations.", "GPU"};
-const PathStage kMpiCall{"collective", "MPI", "MPI runs it within the call.", "caller"};
-
-constexpr const char* kNeedsSteps = "Not timed: needs level steps.";
-
-PathStage timed(PathStage stage, Nanos start, Nanos end, std::uint32_t thread,
-                std::string otherwise = kNeedsSteps) {
+PathStage timed(StageKind kind, Nanos start, Nanos end, std::uint32_t thread, StageNote::Code otherwise) {
+  PathStage stage{kind};
   if (thread != 0) stage.thread = thread;
   if (known(start)) stage.start = start;
   if (known(start) && known(end)) {
     stage.duration = std::max(Nanos{}, end - start);
   } else {
-    stage.detail = std::move(otherwise);
+    stage.notes = {{otherwise}};
   }
   return stage;
 }
@@ -73,24 +44,23 @@ class Path {
 
   [[nodiscard]] std::vector<PathStage> stages() const {
     if (rank_.library == "mpi")
-      return {with_wait(timed(kMpiCall, op_.start, op_.end, 0, "Not timed.")), socket_calls()};
+      return {with_wait(timed(StageKind::mpi_call, op_.start, op_.end, 0, untimed)), socket_calls()};
     std::vector<PathStage> all = on_caller();
-    const char* no_transfer = rank_.level < Level::steps
-                                  ? kNeedsSteps
-                                  : "None was recorded: within a node, the kernel moves the data itself.";
+    const StageNote::Code why_no_steps = rank_.level < Level::steps ? needs_steps : no_transfer;
     const std::uint32_t progress = transfers_.empty() ? 0 : transfers_.front()->thread;
     const Mark posted = first_mark(MarkKind::proxy_posted, op_.enqueued);
-    all.push_back(timed(kProgress, std::min(known(posted.time) ? posted.time : op_.enqueued, taken_up_),
-                        taken_up_, progress, no_transfer));
+    all.push_back(timed(StageKind::progress,
+                        std::min(known(posted.time) ? posted.time : op_.enqueued, taken_up_), taken_up_,
+                        progress, why_no_steps));
     if (known(taken_up_) && known(op_.enqueued))
-      all.back().detail = was_asleep() ? "It was asleep." : "It was awake.";
+      all.back().notes = {{was_asleep() ? proxy_asleep : proxy_awake}};
     all.push_back(kernel());
-    all.push_back(timed(kSteps, first_step_, last_step_, progress, no_transfer));
+    all.push_back(timed(StageKind::steps, first_step_, last_step_, progress, why_no_steps));
     all.push_back(socket_calls());
     const Nanos kernel_end = member_.kernel_end(op_);
-    all.push_back(timed(kCompletion, known(last_step_) ? std::min(last_step_, kernel_end) : kernel_end,
-                        op_.end, 0,
-                        known(op_.start) ? "It never ended." : "Not timed: needs level kernels."));
+    all.push_back(timed(StageKind::completion,
+                        known(last_step_) ? std::min(last_step_, kernel_end) : kernel_end, op_.end, 0,
+                        why_no_end()));
     return all;
   }
 
@@ -140,28 +110,28 @@ class Path {
   }
 
   [[nodiscard]] std::vector<PathStage> on_caller() const {
-    const Mark queued = first_mark(MarkKind::task_queued, op_.called, 0, op_.enqueued);
-    const std::uint32_t caller = queued.thread;
-    const Mark ending = first_mark(MarkKind::group_ending, queued.time, caller, op_.enqueued);
+    const Mark task = first_mark(MarkKind::task_queued, op_.called, 0, op_.enqueued);
+    const std::uint32_t caller = task.thread;
+    const Mark ending = first_mark(MarkKind::group_ending, task.time, caller, op_.enqueued);
     const Mark launching = first_mark(MarkKind::launching, ending.time, caller, op_.enqueued);
     const Mark launched = first_mark(MarkKind::launched, launching.time, caller);
     const Mark posted = first_mark(MarkKind::proxy_posted, op_.enqueued);
-    const char* why_not = (op_.flags & format::kFromGraph) != 0
-                              ? "It was replayed from a CUDA graph, with no call."
-                          : rank_.level < Level::steps
-                              ? kNeedsSteps
-                              : "Not timed: NCCL reports it from 2.28 on, for collectives that are sampled.";
-    std::vector<PathStage> all{timed(kApiCall, op_.called, queued.time, caller, why_not),
-                               timed(kTaskQueue, queued.time, ending.time, caller, why_not),
-                               timed(kGroupEnd, ending.time, launching.time, caller, why_not),
-                               timed(kPlan, ending.time, launching.time, caller, why_not),
-                               timed(kLaunch, launching.time, launched.time, caller, why_not),
-                               timed(kPost, op_.enqueued, posted.time, posted.thread)};
+    const StageNote::Code why_not = (op_.flags & format::kFromGraph) != 0 ? from_graph
+                                    : rank_.level < Level::steps          ? needs_steps
+                                                                          : needs_newer_nccl;
+    std::vector<PathStage> all{timed(StageKind::api_call, op_.called, task.time, caller, why_not),
+                               timed(StageKind::task_queue, task.time, ending.time, caller, why_not),
+                               timed(StageKind::group_end, ending.time, launching.time, caller, why_not),
+                               timed(StageKind::plan, ending.time, launching.time, caller, why_not),
+                               timed(StageKind::launch, launching.time, launched.time, caller, why_not),
+                               timed(StageKind::post, op_.enqueued, posted.time, posted.thread, needs_steps)};
     all[3].shares_time = all[3].duration.has_value();
     if (posted.thread != 0 && posted.thread != caller && (caller != 0 || !known(op_.called)))
-      all.back().runs_on = "host callback";
+      all.back().kind = StageKind::post_in_callback;
     return all;
   }
+
+  [[nodiscard]] StageNote::Code why_no_end() const { return known(op_.start) ? never_ended : needs_kernels; }
 
   [[nodiscard]] bool was_asleep() const {
     const Mark woken = first_mark(MarkKind::proxy_woken, op_.enqueued, transfers_.front()->thread, taken_up_);
@@ -171,19 +141,15 @@ class Path {
   [[nodiscard]] PathStage with_wait(PathStage stage) const {
     if (!match_.timed) return stage;
     const Nanos wait = std::min(match_.last_arrival, op_.end) - op_.start;
-    stage.detail += wait > Nanos{} ? fmt::format("It waited {} for rank {}.", show_time(wait),
-                                                 match_.comm->members[match_.last].rank)
-                    : std::ssize(match_.comm->members) < match_.comm->size
-                        ? "It may have waited for ranks that were not recorded."
-                        : "This rank was the last to arrive.";
+    const bool all_recorded = std::ssize(match_.comm->members) >= match_.comm->size;
+    stage.notes.push_back(wait > Nanos{} ? StageNote{waited, wait, match_.comm->members[match_.last].rank}
+                                         : StageNote{all_recorded ? arrived_last : ranks_missing});
     return stage;
   }
 
   [[nodiscard]] PathStage kernel() const {
-    PathStage stage = timed(kKernel, op_.start, member_.kernel_end(op_), 0,
-                            known(op_.start) ? "It never ended." : "Not timed: needs level kernels.");
-    if (stage.duration && op_.start > op_.enqueued)
-      stage.detail = fmt::format("It began {} after it was enqueued. ", show_time(op_.start - op_.enqueued));
+    PathStage stage = timed(StageKind::kernel, op_.start, member_.kernel_end(op_), 0, why_no_end());
+    if (stage.duration && op_.start > op_.enqueued) stage.notes = {{queued, op_.start - op_.enqueued}};
     return with_wait(stage);
   }
 
@@ -197,18 +163,15 @@ class Path {
 
   [[nodiscard]] PathStage socket_calls() const {
     const bool in_call = rank_.library == "mpi";
-    PathStage stage =
-        in_call ? PathStage{kSockets.name, "writev, readv", "MPI's TCP transport makes them.", "caller"}
-                : kSockets;
     const Nanos from = in_call ? op_.start : first_step_;
     const Nanos to = in_call ? op_.end : last_step_;
-    std::array<SocketUse, 2> sums{};
+    StageNote use{socket_use};
     SocketMove whole{kUnknownTime, kUnknownTime};
     auto move = std::partition_point(rank_.socket_moves.begin(), rank_.socket_moves.end(),
                                      [from](const SocketMove& each) { return each.start < from; });
     for (; move != rank_.socket_moves.end() && move->start < to; ++move) {
       if (!moves_its_data(*move)) continue;
-      SocketUse& sum = sums.at(move->sends ? 0 : 1);
+      SocketUse& sum = move->sends ? use.sent : use.received;
       ++sum.calls;
       sum.bytes += move->bytes;
       sum.moving += move->end - move->start;
@@ -216,17 +179,12 @@ class Path {
       whole.end = std::max(whole.end, move->end);
       if (whole.bytes < move->bytes) whole = {whole.start, whole.end, move->bytes, move->thread};
     }
-    if (!in_call && whole.thread != 0 && whole.thread != transfers_.front()->thread) {
-      stage.runs_on = "socket helper";
-      stage.functions = "persistentSocketThread, ncclSocketProgress, ncclOsSocketProgressOpt";
-    }
-    stage.detail =
-        fmt::format("{} moved {} in {}; {} moved {} in {}.", counted(sums[0].calls, "send"),
-                    show_bytes(sums[0].bytes), show_time(sums[0].moving), counted(sums[1].calls, "receive"),
-                    show_bytes(sums[1].bytes), show_time(sums[1].moving));
-    return timed(
-        stage, whole.start, whole.end, whole.thread,
-        rank_.socket_moves.empty() ? "Not timed: needs --sockets at level steps." : "None moved its data.");
+    const bool on_helper = !in_call && whole.thread != 0 && whole.thread != transfers_.front()->thread;
+    const StageKind in_nccl = on_helper ? StageKind::helper_sockets : StageKind::sockets;
+    PathStage stage = timed(in_call ? StageKind::mpi_sockets : in_nccl, whole.start, whole.end, whole.thread,
+                            rank_.socket_moves.empty() ? needs_sockets : no_socket_call);
+    if (stage.duration) stage.notes = {use};
+    return stage;
   }
 
   const Match& match_;
@@ -245,14 +203,6 @@ void add_path(const Trace& trace, const Match& match, std::size_t place, Explana
   const Path path(trace, match, place);
   explanation.stages = path.stages();
   explanation.peers = path.peers();
-}
-
-void keep_only_kernel_time(Explanation& explanation) {
-  for (PathStage& stage : explanation.stages) {
-    if (stage.name == kKernel.name && stage.start) continue;
-    stage.duration.reset();
-    stage.detail = "Not timed: this source has no stages.";
-  }
 }
 
 }  // namespace collsight

@@ -174,6 +174,12 @@ PriceList::PriceList(const Measurements& table) {
   if (curves_.empty()) throw Error("the table has no usable time");
 }
 
+Collective PriceList::only_collective() const {
+  const Collective first = curves_.begin()->first.collective;
+  if (first == curves_.rbegin()->first.collective) return first;
+  throw Error("the table has several collectives; choose one with --op");
+}
+
 Prediction PriceList::predict(Query query) const {
   std::vector<const PricedCurve*> entries;
   for (const PricedCurve& entry : curves_) entries.push_back(&entry);

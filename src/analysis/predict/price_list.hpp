@@ -49,6 +49,9 @@ class PriceList {
   /// Throws, and lists the choices, if the table has no answer or several.
   [[nodiscard]] Prediction predict(Query query) const;
 
+  /// Throws if the table has several.
+  [[nodiscard]] Collective only_collective() const;
+
   [[nodiscard]] const std::map<PriceKey, Curve>& curves() const { return curves_; }
 
  private:

@@ -7,10 +7,11 @@
 #include "analysis/matching/matches.hpp"
 #include "base/error.hpp"
 #include "base/stats/summary.hpp"
-#include "base/text.hpp"
 
 namespace collsight::predict {
 namespace {
+
+using enum CostNote::Code;
 
 /// Fewer cannot bound a median with a chance of 95%.
 constexpr std::size_t kFewestTimedCalls = 6;
@@ -38,9 +39,10 @@ class Pricing {
   void add(const Match& match) {
     const Op& op = *match.any;
     const std::optional<Bytes> size = size_of(op, *match.comm);
-    if (!size) return leave_out(op.function, "their size is unknown");
+    if (!size) return note({op.function, size_unknown});
     const Quote& quote = quote_for(*match.comm, op, *size);
-    if (!quote.prediction) return leave_out(op.function, quote.refusal);
+    if (!quote.prediction)
+      return note({.unpriced = op.function, .code = not_in_table, .refusal = quote.refusal});
     const Estimate& estimate = quote.prediction->estimate;
 
     ItemTotals& tally = tallies_[{match.kind.comm, op.function, op.type, match.kind.size_class}];
@@ -60,14 +62,13 @@ class Pricing {
     tally.ratios.push_back(time_us / estimate.time_us);
   }
 
-  void leave_out(Collective collective, const std::string& reason) { ++left_out_[{collective, reason}]; }
+  void note(const CostNote& note) { ++notes_[note]; }
 
   Bill bill() {
-    Bill bill{.notes = {notes_.begin(), notes_.end()}};
-    for (const auto& [what, count] : left_out_) {
-      bill.unpriced += count;
-      bill.notes.push_back(
-          fmt::format("Not priced: {} of {}; {}.", counted(count, "call"), name(what.first), what.second));
+    Bill bill;
+    for (const auto& [note, count] : notes_) {
+      bill.notes.push_back(note);
+      if (note.unpriced) bill.unpriced += bill.notes.back().calls = count;
     }
     std::map<int, std::vector<const Item*>> by_rank;
     for (auto& [key, tally] : tallies_) {
@@ -115,9 +116,7 @@ class Pricing {
       if (each.collective == collective && each.ranks == comm.size && each.tier) tiers.insert(*each.tier);
     }
     if (tiers.size() < 2) return std::nullopt;
-    notes_.insert(
-        "The table has several tiers: communicators on one host took the innermost, and others the "
-        "outermost. --grid-shape gives each its own.");
+    note({.code = tier_guessed});
     return spans_hosts(trace_, comm) ? *tiers.begin() : *tiers.rbegin();
   }
 
@@ -133,10 +132,8 @@ class Pricing {
       if (best == nullptr || distance(each) < distance(*best)) best = &each;
     }
     if (best == nullptr) return std::nullopt;
-    if (best->type != own && best->type != DataType::unknown) {
-      notes_.insert(
-          fmt::format("Calls in {} are priced as {} of the same size.", name(own), name(best->type)));
-    }
+    if (best->type != own && best->type != DataType::unknown)
+      note({{}, other_type, name(own), name(best->type)});
     return best->type;
   }
 
@@ -176,8 +173,7 @@ class Pricing {
   const Terms& terms_;
   std::map<std::tuple<const Communicator*, Collective, DataType, Bytes>, Quote> quotes_;
   std::map<std::tuple<std::size_t, Collective, DataType, int>, ItemTotals> tallies_;
-  std::map<std::pair<Collective, std::string>, std::size_t> left_out_;
-  std::set<std::string> notes_;
+  std::map<CostNote, std::size_t> notes_;
 };
 
 }  // namespace
@@ -187,17 +183,11 @@ Bill price_workload(const Trace& trace, const PriceList& prices, const Terms& te
   Pricing pricing(trace, prices, terms);
   for (const Match& match : matches.all()) pricing.add(match);
   for (const MessagePair& message : matches.messages()) {
-    if (!message.in_all_to_all) pricing.leave_out(Collective::send, "a table has no time for one message");
+    if (!message.in_all_to_all) pricing.note({Collective::send, lone_message});
   }
   Bill bill = pricing.bill();
-  if (bill.priced == 0) {
-    throw Error("the table prices none of the recording's collectives. {}", joined(bill.notes, " "));
-  }
-  if (!bill.ratio) {
-    bill.notes.emplace_back("No collective was timed after the first of its kind, so none is compared.");
-  } else if (!trace.missing_ranks().empty()) {
-    bill.notes.emplace_back("Some ranks were not recorded, so measured times include any wait for them.");
-  }
+  if (bill.priced > 0 && (!bill.ratio || !trace.missing_ranks().empty()))
+    bill.notes.push_back({.code = bill.ratio ? ranks_missing : untimed});
   return bill;
 }
 

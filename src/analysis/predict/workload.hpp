@@ -33,6 +33,26 @@ struct Item {
   bool slower = false;                ///< Beyond both the table's interval and their own.
 };
 
+struct CostNote {
+  enum class Code : std::uint8_t {
+    other_type,  ///< Calls in `type` are priced as `priced_as`.
+    tier_guessed,
+    not_in_table,  ///< `refusal` is the table's error.
+    size_unknown,
+    lone_message,
+    untimed,
+    ranks_missing,
+  };
+  std::optional<Collective> unpriced;  ///< What `calls` counts, if the note is of calls that were left out.
+  Code code{};
+  std::string_view type;
+  std::string_view priced_as;
+  std::string refusal;
+  std::size_t calls = 0;
+
+  auto operator<=>(const CostNote&) const = default;
+};
+
 struct Bill {
   std::vector<Item> items;  ///< The slower ones by excess, and then the others by cost.
   std::size_t priced = 0;
@@ -42,7 +62,7 @@ struct Bill {
   double high_us = 0;
   std::optional<double> ratio;  ///< The items' ratios, each weighed by its cost.
   bool extrapolated = false;
-  std::vector<std::string> notes;
+  std::vector<CostNote> notes;
 };
 
 /// Where the table has several curves, these choose. A communicator's tier otherwise follows from the grid,
@@ -54,7 +74,7 @@ struct Terms {
   bool in_place = false;
 };
 
-/// Throws if the table prices none of the job's collectives.
+/// It has no items if the table prices none of the job's collectives.
 Bill price_workload(const Trace& trace, const PriceList& prices, const Terms& terms);
 
 }  // namespace collsight::predict

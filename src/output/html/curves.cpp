@@ -8,8 +8,8 @@
 #include "analysis/matching/recorded_times.hpp"
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
-#include "model/series_words.hpp"
 #include "output/html/data.hpp"
+#include "output/text/choice_words.hpp"
 
 namespace collsight::page {
 namespace {

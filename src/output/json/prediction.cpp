@@ -1,4 +1,5 @@
-#include "output/text/prediction.hpp"
+#include "output/json/prediction.hpp"
+
 #include "output/json/json.hpp"
 
 namespace collsight {
@@ -45,7 +46,7 @@ std::string bill_json(const predict::Bill& bill) {
                        {"ratio", or_null(bill.ratio)},
                        {"priced", bill.priced},
                        {"unpriced", bill.unpriced},
-                       {"notes", bill.notes},
+                       {"notes", cost_notes(bill)},
                        {"items", Json::array()}});
   for (const predict::Item& item : bill.items) {
     document["items"].push_back({{"comm", show_comm(item.comm)},

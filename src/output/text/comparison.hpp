@@ -1,22 +1,22 @@
-// What `compare` prints.
+// What `compare` found, in words.
 #pragma once
 
 #include "analysis/compare/compare.hpp"
 
 namespace collsight {
 
-struct ComparisonView {
-  const compare::Comparison& comparison;
-  std::vector<std::string> notes;   ///< Of reading the sources.
-  std::optional<double> threshold;  ///< The share of --fail-on-regression.
-  bool failed = false;
-  bool all_sizes = false;
-};
+using compare::ComparedSides;
 
-std::string comparison_text(const ComparisonView& view);
-std::string comparison_json(const ComparisonView& view);
+inline double percent_of(double ratio) { return (ratio - 1) * 100; }
 
-/// "all_reduce (in place) from 1 MiB to 1 GiB: 12% slower".
-std::string stretch_text(const compare::Stretch& stretch);
+std::string_view comparison_verdict(const compare::Comparison& comparison);
+/// "in place, 8 ranks".
+std::string variant_text(const compare::CurveVariant& variant);
+std::optional<std::string> side_setting_text(const std::optional<compare::SideSetting>& setting);
+std::vector<std::string> fault_sentences(const compare::Comparison& comparison);
+std::vector<std::string> comparison_notes(const compare::Comparison& comparison, const ComparedSides& sides);
+
+std::string comparison_text(const compare::Comparison& comparison, const ComparedSides& sides,
+                            bool all_sizes);
 
 }  // namespace collsight

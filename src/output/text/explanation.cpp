@@ -2,14 +2,91 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "base/text.hpp"
 #include "model/rules/rule.hpp"
-#include "output/json/diagnosis.hpp"
 #include "output/text/diagnosis.hpp"
 #include "output/text/wrapped.hpp"
 
 namespace collsight {
 namespace {
+
+// In the order of `StageKind`. The functions are named as in NCCL 2.30.
+constexpr std::string_view kPosting = "hostStreamPlanTask, uploadProxyOps, ncclProxySaveOp, ncclProxyStart";
+constexpr std::string_view kPosted =
+    "An operation for each channel and peer is posted, and the proxy is woken.";
+constexpr std::string_view kPolled = "Polling a request makes the non-blocking send and recv calls.";
+constexpr std::array<StageWords, 15> kStageWords{{
+    {"API call", "ncclEnqueueCheck, taskAppend", "The call is checked and becomes a task.", "caller"},
+    {"task queue", "ncclGroupEnd",
+     "The task waits for the outermost group to end; a lone call is its own group.", "caller"},
+    {"group end", "ncclGroupEndInternal, groupLaunch, ncclPrepareTasks",
+     "The algorithm is chosen, and on first use connected.", "caller"},
+    {"plan", "doLaunches, ncclLaunchPrepare, scheduleCollTasksToPlan",
+     "Tasks leave the queue for a kernel plan.", "caller"},
+    {"kernel launch", "ncclLaunchKernel", "The kernel is put on the stream.", "caller"},
+    {"proxy operation", kPosting, kPosted, "caller"},
+    {"proxy operation", kPosting, kPosted, "host callback"},
+    {"progress thread", "ncclProxyProgress, ncclProxyGetPostedOps, progressOps",
+     "The loop that drives every send takes them up.", "progress"},
+    {"kernel", "ncclDevKernel_*",
+     "It fills and drains 8 slots for each connection, and never calls a socket.", "GPU"},
+    {"steps", "sendProxyProgress, recvProxyProgress", "Each slot is offered, filled, sent and freed.",
+     "progress"},
+    {"socket calls", "ncclNetSocketTest, ncclSocketProgress, ncclOsSocketProgressOpt", kPolled, "progress"},
+    {"socket calls", "persistentSocketThread, ncclSocketProgress, ncclOsSocketProgressOpt", kPolled,
+     "socket helper"},
+    {"completion", "ncclDevKernel_*, progressOps",
+     "The GPU takes the last slot, and the proxy retires its operations.", "GPU"},
+    {"collective", "MPI", "MPI runs it within the call.", "caller"},
+    {"socket calls", "writev, readv", "MPI's TCP transport makes them.", "caller"},
+}};
+
+std::string stage_note_text(const StageNote& note) {
+  const auto moved = [](const SocketUse& use, std::string_view call) {
+    return fmt::format("{} moved {} in {}", counted(use.calls, call), show_bytes(use.bytes),
+                       show_time(use.moving));
+  };
+  switch (note.code) {
+    using enum StageNote::Code;
+    case untimed:
+      return "Not timed.";
+    case needs_kernels:
+      return "Not timed: needs level kernels.";
+    case needs_steps:
+      return "Not timed: needs level steps.";
+    case needs_sockets:
+      return "Not timed: needs --sockets at level steps.";
+    case needs_newer_nccl:
+      return "Not timed: NCCL reports it from 2.28 on, for collectives that are sampled.";
+    case imported:
+      return "Not timed: this source has no stages.";
+    case from_graph:
+      return "It was replayed from a CUDA graph, with no call.";
+    case never_ended:
+      return "It never ended.";
+    case no_transfer:
+      return "None was recorded: within a node, the kernel moves the data itself.";
+    case no_socket_call:
+      return "None moved its data.";
+    case proxy_asleep:
+      return "It was asleep.";
+    case proxy_awake:
+      return "It was awake.";
+    case queued:
+      return fmt::format("It began {} after it was enqueued.", show_time(note.time));
+    case waited:
+      return fmt::format("It waited {} for rank {}.", show_time(note.time), note.rank);
+    case ranks_missing:
+      return "It may have waited for ranks that were not recorded.";
+    case arrived_last:
+      return "This rank was the last to arrive.";
+    case socket_use:
+      return fmt::format("{}; {}.", moved(note.sent, "send"), moved(note.received, "receive"));
+  }
+  return {};
+}
 
 std::string time_or_dash(std::optional<Nanos> time) { return time ? show_time(*time) : "-"; }
 
@@ -29,14 +106,14 @@ std::string heading(const Explanation& explanation) {
 }
 
 std::string stage_text(const PathStage& stage, Nanos origin) {
+  const StageWords& words = stage_words(stage.kind);
   const std::string thread =
-      std::string(stage.runs_on) + (stage.thread ? fmt::format(" {}", *stage.thread) : "");
-  const std::string line = fmt::format("{:<16}{:>9}{:>10}  {:<16}  ", stage.name,
+      std::string(words.runs_on) + (stage.thread ? fmt::format(" {}", *stage.thread) : "");
+  const std::string line = fmt::format("{:<16}{:>9}{:>10}  {:<16}  ", words.name,
                                        stage.start ? show_time(*stage.start - origin) : "-",
                                        stage.shares_time ? "(shared)" : time_or_dash(stage.duration), thread);
-  const std::string what =
-      std::string(stage.what) + (stage.detail.empty() ? "" : " ") + std::string(trimmed(stage.detail));
-  return wrapped(stage.functions, line, std::string(55, ' ')) + wrapped(what, "    ", "    ");
+  const std::string what = std::string(words.what) + (stage.notes.empty() ? "" : " ") + stage_detail(stage);
+  return wrapped(words.functions, line, std::string(55, ' ')) + wrapped(what, "    ", "    ");
 }
 
 std::string peers_text(const std::vector<PeerSteps>& peers) {
@@ -55,6 +132,14 @@ std::string peers_text(const std::vector<PeerSteps>& peers) {
 
 }  // namespace
 
+const StageWords& stage_words(StageKind kind) { return kStageWords.at(static_cast<std::size_t>(kind)); }
+
+std::string stage_detail(const PathStage& stage) {
+  std::string text;
+  for (const StageNote& note : stage.notes) text += (text.empty() ? "" : " ") + stage_note_text(note);
+  return text;
+}
+
 std::string explanation_text(const Explanation& explanation) {
   std::string text = heading(explanation) + fmt::format("\n{:<16}{:>9}{:>10}  {:<16}  {}\n", "Stage",
                                                         "starts", "takes", "thread", "functions");
@@ -65,39 +150,6 @@ std::string explanation_text(const Explanation& explanation) {
     text += fmt::format("\nOver all ranks, it took {} on average:\n{}", show_time(budget.total),
                         budget_text(budget));
   return text;
-}
-
-std::string explanation_json_line(const Explanation& explanation) {
-  Json json = json_document("explain");
-  json.update(collective_json(explanation.collective));
-  json.update({{"ranks", explanation.ranks},
-               {"rank", explanation.rank},
-               {"host", or_null(explanation.host)},
-               {"channels", or_null(explanation.channels)},
-               {"stages", Json::array()},
-               {"peers", Json::array()}});
-  for (const PathStage& stage : explanation.stages) {
-    json["stages"].push_back({{"stage", stage.name},
-                              {"functions", stage.functions},
-                              {"runs_on", stage.runs_on},
-                              {"thread", or_null(stage.thread)},
-                              {"start_us", us_or_null(stage.start)},
-                              {"duration_us", us_or_null(stage.duration)},
-                              {"shares_time", stage.shares_time},
-                              {"detail", or_null(std::string(trimmed(stage.detail)))}});
-  }
-  for (const PeerSteps& peer : explanation.peers) {
-    json["peers"].push_back({{"peer", peer.peer},
-                             {"direction", peer.sends ? "send" : "recv"},
-                             {"channels", peer.channels},
-                             {"steps", peer.steps},
-                             {"bytes", peer.bytes},
-                             {"gpu_us", us_or_null(peer.gpu)},
-                             {"credit_us", us_or_null(peer.credit)},
-                             {"wire_us", us_or_null(peer.wire)},
-                             {"flush_us", us_or_null(peer.flush)}});
-  }
-  return json_line(json);
 }
 
 }  // namespace collsight

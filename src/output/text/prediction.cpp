@@ -1,9 +1,11 @@
+#include "output/text/prediction.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "output/text/prediction.hpp"
+#include "output/text/choice_words.hpp"
 #include "output/text/wrapped.hpp"
 
 namespace collsight {
@@ -18,10 +20,9 @@ std::string show_priced_us(double us) {
 }
 
 std::string knot_text(const predict::Knot& knot) {
-  std::string choice;
-  if (knot.algorithm != Algorithm::unknown) choice += fmt::format(", {}", name(knot.algorithm));
-  if (knot.protocol != Protocol::unknown) choice += fmt::format(", {}", name(knot.protocol));
-  return fmt::format("{} ({}{})", show_bytes(knot.size), show_priced_us(knot.time_us), choice);
+  return fmt::format("{} ({})", show_bytes(knot.size),
+                     known_words({show_priced_us(knot.time_us), name_if_known(knot.algorithm),
+                                  name_if_known(knot.protocol)}));
 }
 
 std::string size_basis_text(const predict::Estimate& estimate) {
@@ -50,11 +51,42 @@ std::string bill_headline(const predict::Bill& bill) {
   const bool judged = std::ranges::any_of(bill.items, &predict::Item::judged);
   return judged ? "Nothing that could be judged ran slower than the table, beyond its error."
                 : "Cannot tell whether the job ran slower than the table: that takes 6 timed calls of a size "
-                  "and "
-                  "a number of ranks that the table covers.";
+                  "and a number of ranks that the table covers.";
+}
+
+std::string cost_note_text(const predict::CostNote& note) {
+  const auto not_priced = [&note](std::string_view reason) {
+    return fmt::format("Not priced: {} of {}; {}.", counted(note.calls, "call"), name(note.unpriced.value()),
+                       reason);
+  };
+  switch (note.code) {
+    using enum predict::CostNote::Code;
+    case other_type:
+      return fmt::format("Calls in {} are priced as {} of the same size.", note.type, note.priced_as);
+    case tier_guessed:
+      return "The table has several tiers: communicators on one host took the innermost, and others the "
+             "outermost. --grid-shape gives each its own.";
+    case not_in_table:
+      return not_priced(note.refusal);
+    case size_unknown:
+      return not_priced("their size is unknown");
+    case lone_message:
+      return not_priced("a table has no time for one message");
+    case untimed:
+      return "No collective was timed after the first of its kind, so none is compared.";
+    case ranks_missing:
+      return "Some ranks were not recorded, so measured times include any wait for them.";
+  }
+  return {};
 }
 
 }  // namespace
+
+std::vector<std::string> cost_notes(const predict::Bill& bill) {
+  std::vector<std::string> notes(bill.notes.size());
+  std::ranges::transform(bill.notes, notes.begin(), cost_note_text);
+  return notes;
+}
 
 std::string prediction_text(const predict::Prediction& prediction) {
   const auto& [query, estimate, beyond_ranks, from_ranks] = prediction;
@@ -105,7 +137,7 @@ std::string bill_text(const predict::Bill& bill) {
     text += fmt::format("  and {} more; --json has them all\n", bill.items.size() - kBillItemsShown);
   }
   if (!bill.notes.empty()) text += '\n';
-  for (const std::string& note : bill.notes) text += wrapped(note, "Note: ");
+  for (const std::string& note : cost_notes(bill)) text += wrapped(note, "Note: ");
   return text;
 }
 

@@ -92,10 +92,13 @@ TEST(Compare, WhatDiffersAsAWholeIsNamedAndWhatVariesIsMatched) {
   const Comparison comparison = of(before, after);
   EXPECT_EQ(comparison.count(Direction::same), 20);
   EXPECT_EQ(comparison.only_after, 20);
-  std::string said;
-  for (const Difference& each : comparison.differences)
-    said += each.name + ": " + each.before.value_or("-") + " > " + each.after.value_or("-") + "; ";
-  EXPECT_EQ(said, "NCCL_ALGO: - > Ring; library: NCCL 2.27 > NCCL 2.28; type: float32 > bfloat16; ");
+  const std::vector<Difference>& found = comparison.differences;
+  ASSERT_EQ(found.size(), 3);
+  const auto sides = [](const Difference& each) { return std::tuple(each.name, each.before, each.after); };
+  EXPECT_EQ(sides(found[0]), sides({"NCCL_ALGO", std::nullopt, "Ring"}));
+  EXPECT_EQ(sides(found[1]), sides({"library", "NCCL 2.27", "NCCL 2.28"}));
+  EXPECT_EQ(sides(found[2]), sides({"type", CurveVariant{.type = DataType::float32},
+                                    CurveVariant{.type = DataType::bfloat16}}));
 }
 
 }  // namespace

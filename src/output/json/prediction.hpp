@@ -1,0 +1,11 @@
+// What `predict --json` prints.
+#pragma once
+
+#include "output/text/prediction.hpp"
+
+namespace collsight {
+
+std::string prediction_json(const predict::Prediction& prediction);
+std::string bill_json(const predict::Bill& bill);
+
+}  // namespace collsight
