@@ -1,17 +1,13 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "analysis/tune/ranges.hpp"
 #include "analysis/tune/rule_block.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/source.hpp"
-#include "cli/tune_files.hpp"
 #include "cli/tune_live.hpp"
+#include "output/html/tuning.hpp"
+#include "output/json/tuning.hpp"
 #include "output/text/check.hpp"
-#include "output/text/tuning.hpp"
 #include "probes/tuner/entry.hpp"
 
 namespace collsight::cli {
@@ -60,19 +56,17 @@ class TuneCommand final : public Command {
     const Source source(files_, {});
     if (!dry_run_) source.refuse_to_replace(*output_);
     source.refuse_to_replace(report_);
-    const tune::Sweep sweep =
-        read_sweep(files_, metric_ == "latency_us" ? tune::Metric::latency_us : tune::Metric::bandwidth_gbps);
+    tune::Sweep sweep{metric_ == "latency_us" ? tune::Metric::latency_us : tune::Metric::bandwidth_gbps};
+    for (const std::string& path : files_) {
+      if (tune::add_table_file(sweep, path)) continue;
+      const Source file(path);
+      tune::add_measurements(sweep, file.measurements(), path, file.notes());
+    }
+    if (!sweep.has_candidate()) throw Error("{}", no_candidate_text(sweep, files_));
     if (ranges_.empty() && fixed_ranges_) ranges_ = tune::fixed_ranges();
-    tune::Tuning tuning =
-        strategy_ == "best" ? tune::choose_best(sweep, ranges_) : tune::choose_robustly(sweep, ranges_);
-    tuning.notes.insert(tuning.notes.begin(), sweep.notes.begin(), sweep.notes.end());
-    TuningView view{
-        .tuning = tuning, .subject = counted(sweep.samples, "sample"), .skipped_rows = sweep.skipped};
-    if (sweep.skipped > 0) view.subject += fmt::format(" ({} skipped)", sweep.skipped);
-    if (!tuning.rules.empty())
-      tuning.notes.emplace_back(
-          "these rules are not proven; `collsight tune --verify RULES` tries them on fresh samples");
-    deliver(tuning, view, fmt::format("Strategy {}, by {}.", strategy_, metric_));
+    tune::Tuning tuning = tune::choose_rules(sweep, ranges_, strategy_ == "robust");
+    TuningView view{tuning, &sweep, strategy_};
+    write_rules(tuning, view);
     if (!report_.empty()) write_file(view.report = report_, tuning_page(view, sweep, nullptr));
     print(view);
     return kNoFinding;
@@ -85,24 +79,20 @@ class TuneCommand final : public Command {
     std::optional<search::LiveResult> run = live_.run();
     if (!run) return kNoFinding;
     tune::Tuning& tuning = run->tuning;
-    const auto any_is = [&tuning](tune::Standing standing) {
-      return std::ranges::count(tuning.rules, standing, &tune::Judged::standing) > 0;
-    };
-    const bool fails = any_is(tune::Standing::wrong_data) ||
-                       (verifies && (any_is(tune::Standing::slower) || any_is(tune::Standing::no_gain)));
+    const bool fails = tuning.fails(verifies);
     TuningView view{.tuning = tuning,
-                    .subject = fmt::format("{}, in {}", placement_text(run->placement), show_time(run->took)),
-                    .measured = true,
+                    .ranks = placement_text(run->placement),
+                    .took = run->took,
                     .verification = verifies};
     if (verifies && !fails) view.rules_file = absolute(live_.rules_file());
-    deliver(tuning, view, "Each gain is over NCCL's default, on fresh samples.");
+    write_rules(tuning, view);
     tune::Sweep sweep;
     tune::add_measurements(sweep, run->measurements, run->folder);
     view.report = report_.empty() ? run->folder / "report.html" : report_;
     write_file(view.report, tuning_page(view, sweep, &run->measurements));
     write_file(run->folder / "tuning.json", tuning_json(view));
     print(view);
-    if (verifies && !fails && !any_is(tune::Standing::holds))
+    if (verifies && !fails && tuning.count(tune::Standing::holds) == 0)
       throw Error("no rule could be tried on these ranks");
     return fails ? kFinding : kNoFinding;
   }
@@ -117,33 +107,26 @@ class TuneCommand final : public Command {
   }
 
   /// Writes the rules that stand, where there is a file for them.
-  void deliver(tune::Tuning& tuning, TuningView& view, const std::string& method) const {
+  void write_rules(tune::Tuning& tuning, TuningView& view) const {
     view.plugin = installed_path(std::string("lib/") + tuner::kPluginFile);
-    std::vector<std::string> flaws;
+    std::vector<tune::TuningNote> flaws;
     if (dry_run_ && !view.verification) {
-      flaws = tune::flaws_of(rules::parse_rules(rule_lines(tuning)), "stdout");
+      flaws = tune::find_flaws(rules::parse_rules(rules::show_rules(tuning.standing_rules())), "stdout");
     } else if (output_ && !dry_run_) {
-      std::vector<std::string> remarks{tuning_headline(view), method};
-      for (const std::string& line : tuning_exports({.tuning = tuning})) remarks.push_back("Needs: " + line);
-      remarks.emplace_back(rules::kRuleFields);
       flaws = tune::write_block(*output_, tuning.standing_rules(),
-                                no_header_ ? std::vector<std::string>() : remarks);
+                                no_header_ ? std::vector<std::string>() : rule_file_remarks(view));
       view.rules_file = absolute(*output_);
     }
-    tuning.notes.insert(tuning.notes.end(), flaws.begin(), flaws.end());
-  }
-
-  static std::string rule_lines(const tune::Tuning& tuning) {
-    std::string lines;
-    for (const rules::Rule& rule : tuning.standing_rules()) lines += rules::show_rule(rule) + '\n';
-    return lines;
+    tuning.coded_notes.insert(tuning.coded_notes.end(), flaws.begin(), flaws.end());
   }
 
   void print(const TuningView& view) const {
-    if (json_ || dry_run_) fmt::print("{}", json_ ? tuning_json(view) : rule_lines(view.tuning));
+    if (json_ || dry_run_)
+      fmt::print("{}", json_ ? tuning_json(view) : rules::show_rules(view.tuning.standing_rules()));
     if (!json_) fmt::print(dry_run_ ? stderr : stdout, "{}", tuning_text(view));
     std::fflush(stdout);
-    for (const std::string& note : view.tuning.notes) fmt::print(stderr, "collsight: {}\n", printable(note));
+    for (const std::string& note : tuning_notes(view.tuning))
+      fmt::print(stderr, "collsight: {}\n", printable(note));
   }
 
   static constexpr const char* kUsualFile = "nccl_tuner.conf";

@@ -85,13 +85,10 @@ Tuning choose_best(const Sweep& sweep, std::span<const Range> ranges) {
   Tuning tuning;
   for (const auto& [first, scoped] : by_first_sample) add_joined(scoped.first, scoped.second, tuning.rules);
   sort_rules(tuning.rules);
-  note_missing_defaults(sweep, tuning);
-  if (mixes_sizes) {
-    tuning.notes.push_back(
-        std::string("--strategy best compares rows of different sizes within a range, so its ") +
-        (sweep.metric == Metric::latency_us ? "smallest" : "largest") +
-        " size decides; the default strategy compares size by size");
-  }
+  const bool by_time = sweep.metric == Metric::latency_us;
+  if (mixes_sizes)
+    tuning.coded_notes.push_back(
+        {by_time ? TuningCode::smallest_size_decides : TuningCode::largest_size_decides});
   return tuning;
 }
 

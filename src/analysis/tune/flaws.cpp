@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <map>
 
@@ -58,26 +56,26 @@ const Rule* hider_of(const Rule& rule, const std::map<Scope, Covered>& covered) 
 
 }  // namespace
 
-std::vector<std::string> flaws_of(const rules::RuleFile& file, const std::string& name) {
-  std::vector<std::string> flaws;
+std::vector<TuningNote> find_flaws(const rules::RuleFile& file, const std::string& name) {
+  std::vector<TuningNote> flaws;
+  const auto place = [&name](std::size_t line) { return name + ':' + std::to_string(line); };
   std::size_t count = file.all_bad_lines;
   for (const auto& [line, cause] : file.bad_lines) {
     if (flaws.size() < kMostFlawsNamed)
-      flaws.push_back(fmt::format("{}:{}: {}; the plugin skips this line", name, line, cause));
+      flaws.push_back({.code = TuningCode::bad_line, .place = place(line), .text = cause});
   }
   std::map<Scope, Covered> covered;
   for (const Rule& rule : file.rules) {
     const Rule* hider = hider_of(rule, covered);
     if (hider != nullptr && ++count <= kMostFlawsNamed) {
+      const Range both{std::max(hider->sizes.least, rule.sizes.least),
+                       std::min(hider->sizes.most, rule.sizes.most)};
       flaws.push_back(
-          fmt::format("{}:{}: shadows line {} from {} to {} bytes, since the first rule that matches wins",
-                      name, hider->line, rule.line, std::max(hider->sizes.least, rule.sizes.least),
-                      std::min(hider->sizes.most, rule.sizes.most)));
+          {.code = TuningCode::shadows, .place = place(hider->line), .count = rule.line, .sizes = both});
     }
     covered[rule.scope].add(rule);
   }
-  if (count > flaws.size())
-    flaws.push_back(fmt::format("{}: {} more bad or shadowed lines", name, count - flaws.size()));
+  if (count > flaws.size()) flaws.push_back({TuningCode::more_flaws, name, count - flaws.size()});
   return flaws;
 }
 

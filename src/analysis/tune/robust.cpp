@@ -196,11 +196,8 @@ Tuning choose_robustly(const Sweep& sweep, std::span<const Range> ranges) {
   std::ranges::stable_sort(tuning.rules, {}, [&](const Judged& judged) {
     return std::pair(rules::word(judged.rule.scope.collective), wildcards(judged.rule.scope));
   });
-  note_missing_defaults(sweep, tuning);
-  if (!std::ranges::all_of(all, &Work::has_repeats)) {
-    tuning.notes.emplace_back(
-        "where no row is repeated, the noise is only guessed; three samples of each would show it");
-  }
+  if (!std::ranges::all_of(all, &Work::has_repeats))
+    tuning.coded_notes.push_back({TuningCode::noise_guessed});
   return tuning;
 }
 

@@ -106,8 +106,8 @@ void require_writable(const std::filesystem::path& path) {
     throw Error("{}: cannot write: {}", path.string(), last_system_error());
 }
 
-std::vector<std::string> write_block(const std::filesystem::path& path, std::span<const rules::Rule> rules,
-                                     std::span<const std::string> remarks) {
+std::vector<TuningNote> write_block(const std::filesystem::path& path, std::span<const rules::Rule> rules,
+                                    std::span<const std::string> remarks) {
   const std::string old_text = std::filesystem::is_regular_file(path) ? read_rule_text(path) : "";
   const std::string text = with_block(old_text, rules, remarks, path.string());
   if (text.size() > rules::kLargestRuleFile) {
@@ -115,7 +115,7 @@ std::vector<std::string> write_block(const std::filesystem::path& path, std::spa
                 counted(rules.size(), "rule"), show_bytes(rules::kLargestRuleFile));
   }
   write_file(path, text);
-  return flaws_of(rules::parse_rules(text), path.string());
+  return find_flaws(rules::parse_rules(text), path.string());
 }
 
 }  // namespace collsight::tune

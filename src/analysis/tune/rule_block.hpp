@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "analysis/tune/note.hpp"
 #include "model/rules/rule_file.hpp"
 
 namespace collsight::tune {
@@ -13,6 +14,8 @@ std::string with_block(std::string_view old_text, std::span<const rules::Rule> r
                        std::span<const std::string> remarks, const std::string& name);
 
 /// Bad lines, and rules that an earlier one hides at some size.
+std::vector<TuningNote> find_flaws(const rules::RuleFile& file, const std::string& name);
+/// The same in words, from output/text.
 std::vector<std::string> flaws_of(const rules::RuleFile& file, const std::string& name);
 
 /// A rule file's text in UTF-8.
@@ -22,7 +25,7 @@ std::string read_rule_text(const std::filesystem::path& path);
 void require_writable(const std::filesystem::path& path);
 
 /// Writes the block into the file, which need not exist, and gives the flaws of the result.
-std::vector<std::string> write_block(const std::filesystem::path& path, std::span<const rules::Rule> rules,
-                                     std::span<const std::string> remarks);
+std::vector<TuningNote> write_block(const std::filesystem::path& path, std::span<const rules::Rule> rules,
+                                    std::span<const std::string> remarks);
 
 }  // namespace collsight::tune

@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "analysis/tune/note.hpp"
 #include "base/table.hpp"
 #include "model/measurements.hpp"
-#include "model/rules/rule.hpp"
 
 namespace collsight::tune {
 
@@ -28,16 +28,20 @@ struct Sample {
 
 using BySize = std::map<Bytes, std::vector<Sample>>;
 
+/// Whether some sample is of the default, or else of a candidate.
+bool any_sample(const BySize& by_size, bool of_default);
+
 struct Sweep {
   Metric metric = Metric::latency_us;
   std::map<Scope, BySize> scopes;
   std::uint32_t samples = 0;
   std::size_t skipped = 0;
-  std::vector<std::string> notes;
+  std::vector<TuningNote> notes;
 
   void add(std::vector<Sample>& point, Choice choice, double value) {
     point.push_back({choice, samples++, value});
   }
+  [[nodiscard]] bool has_candidate() const;
 };
 
 /// Each reader refuses more: they would take a gigabyte.
@@ -49,7 +53,12 @@ std::vector<std::string_view> required_columns(Metric metric);
 /// Adds the rows of a table in the format of NVIDIA's optimize_config.py.
 void add_table(Sweep& sweep, Table& table);
 
-/// Adds the series that NCCL would have asked a tuner about. `name` is for messages.
-void add_measurements(Sweep& sweep, const Measurements& measurements, const std::string& name);
+/// The same for a file, or "-" for standard input. False for a folder or a file of measurements.
+bool add_table_file(Sweep& sweep, const std::string& path);
+
+/// Adds the series that NCCL would have asked a tuner about. `name` is for messages, and `notes` are
+/// those of importing them.
+void add_measurements(Sweep& sweep, const Measurements& measurements, const std::string& name,
+                      std::span<const std::string> notes = {});
 
 }  // namespace collsight::tune

@@ -47,12 +47,13 @@ void add_series(Sweep& sweep, const Series& series, Choice choice, const std::st
 
 }  // namespace
 
-void add_measurements(Sweep& sweep, const Measurements& measurements, const std::string& name) {
+void add_measurements(Sweep& sweep, const Measurements& measurements, const std::string& name,
+                      std::span<const std::string> notes) {
   const bool compares = compares_choices(measurements);
   const bool set_by_variable = has_any(measurements, {"NCCL_ALGO", "NCCL_PROTO"});
   // Otherwise a series' channels are only those that NCCL was seen to take at that size.
   const bool pins_channels = compares || has_any(measurements, {"NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS"});
-  std::map<std::string_view, std::size_t> left_out;
+  std::map<TuningCode, std::size_t> left_out;
   for (const Series& series : measurements.series) {
     const bool forced =
         series.forced.value_or(set_by_variable || (compares && series.algorithm != Algorithm::unknown));
@@ -64,18 +65,28 @@ void add_measurements(Sweep& sweep, const Measurements& measurements, const std:
           static_cast<std::int16_t>(pins_channels ? series.channels.value_or(rules::kAny) : rules::kAny)};
     }
     if (!rules::tunable(series.collective)) {
-      ++left_out["NCCL asks no tuner about their collectives"];
+      ++left_out[TuningCode::untunable_series];
     } else if (series.wrong.value_or(0) > 0) {
-      ++left_out["their results were wrong"];
+      ++left_out[TuningCode::wrong_series];
     } else if (forced && (choice.algorithm == Algorithm::unknown || choice.protocol == Protocol::unknown)) {
-      ++left_out["a setting forced NCCL's choice, and they do not name both the algorithm and the protocol"];
+      ++left_out[TuningCode::unnamed_series];
     } else {
       add_series(sweep, series, choice, name);
     }
   }
-  for (const auto& [reason, count] : left_out) {
-    sweep.notes.push_back(fmt::format("{}: {} series left out, because {}", name, count, reason));
-  }
+  for (const auto& [code, count] : left_out) sweep.notes.push_back({code, name, count});
+  for (const std::string& note : notes) sweep.notes.push_back({.code = TuningCode::imported, .text = note});
+}
+
+bool Sweep::has_candidate() const {
+  return std::ranges::any_of(scopes, [](const auto& scope) { return any_sample(scope.second, false); });
+}
+
+bool any_sample(const BySize& by_size, bool of_default) {
+  return std::ranges::any_of(by_size, [of_default](const auto& size) {
+    return std::ranges::any_of(
+        size.second, [of_default](const Sample& sample) { return sample.choice.is_default() == of_default; });
+  });
 }
 
 }  // namespace collsight::tune

@@ -5,6 +5,8 @@
 
 #include "analysis/tune/sweep.hpp"
 #include "base/error.hpp"
+#include "base/input.hpp"
+#include "base/text.hpp"
 
 namespace collsight::tune {
 namespace {
@@ -111,11 +113,11 @@ class RowReader {
 
   void skip(std::size_t column) {
     if (++skipped_ > kMostRowsNamed) return;
-    sweep_.notes.push_back(fmt::format("{}: skipped, because {} {} is not {}", table_.place(),
-                                       table_.header()[column], rules::quoted_field(table_.text(column)),
-                                       column == metric_ ? "a number above 0"
-                                       : column == size_ ? "a number of bytes"
-                                                         : "a count or -1"));
+    const TuningCode code = column == metric_ ? TuningCode::bad_metric
+                            : column == size_ ? TuningCode::bad_size
+                                              : TuningCode::bad_count;
+    sweep_.notes.push_back({code, table_.place(), 0, std::string(table_.header()[column]),
+                            rules::quoted_field(table_.text(column))});
   }
 
   Sweep& sweep_;
@@ -148,19 +150,27 @@ std::vector<std::string_view> required_columns(Metric metric) {
 
 void add_table(Sweep& sweep, Table& table) {
   // A misspelt column must not widen the rules in silence.
-  for (const std::string_view column : {"channels", "nodes", "ranks"}) {
-    if (!table.find(column)) {
-      sweep.notes.push_back(
-          fmt::format("{}: no column {}, so the rules have -1 there", table.place(), column));
-    }
+  for (const char* column : {"channels", "nodes", "ranks"}) {
+    if (!table.find(column)) sweep.notes.push_back({TuningCode::missing_column, table.place(), 0, column});
   }
   RowReader reader(sweep, table);
   while (table.next()) reader.add_row();
   sweep.skipped += reader.skipped();
-  if (reader.skipped() > kMostRowsNamed) {
-    sweep.notes.push_back(
-        fmt::format("{} more rows of that file were skipped", reader.skipped() - kMostRowsNamed));
-  }
+  if (reader.skipped() > kMostRowsNamed)
+    sweep.notes.push_back({.code = TuningCode::more_bad_rows, .count = reader.skipped() - kMostRowsNamed});
+}
+
+bool add_table_file(Sweep& sweep, const std::string& path) {
+  if (std::error_code absent; std::filesystem::is_directory(path, absent)) return false;
+  Input input(path);
+  const bool is_json = trimmed(input.beginning().substr(0, 4096)).starts_with('{');
+  const bool is_nccl_tests = input.beginning().find("# nThread ") != std::string_view::npos;
+  if (path != "-" && (is_json || is_nccl_tests)) return false;
+  const auto read = [&input](std::span<char> room) { return input.read(room); };
+  Table table(input.name(), read, required_columns(sweep.metric));
+  add_table(sweep, table);
+  if (input.cut_short()) throw Error("{}: the packed file is cut short", input.name());
+  return true;
 }
 
 }  // namespace collsight::tune

@@ -19,16 +19,22 @@ std::vector<Rule> Tuning::standing_rules() const {
   return standing;
 }
 
-void note_missing_defaults(const Sweep& sweep, Tuning& tuning) {
-  const auto lacks_default = [](const auto& scoped) {
-    return std::ranges::none_of(scoped.second, [](const auto& sized) {
-      return std::ranges::any_of(sized.second, &Choice::is_default, &Sample::choice);
-    });
-  };
-  if (std::ranges::none_of(sweep.scopes, lacks_default)) return;
-  tuning.notes.emplace_back(
-      "without rows whose algorithm and protocol are \"default\" the gain is unknown, and a rule may be "
-      "slower than NCCL's own choice");
+std::size_t Tuning::count(Standing standing) const {
+  return static_cast<std::size_t>(std::ranges::count(rules, standing, &Judged::standing));
+}
+
+bool Tuning::fails(bool own) const {
+  return count(Standing::wrong_data) > 0 || (own && count(Standing::slower) + count(Standing::no_gain) > 0);
+}
+
+Tuning choose_rules(const Sweep& sweep, std::span<const Range> ranges, bool robustly) {
+  Tuning tuning = robustly ? choose_robustly(sweep, ranges) : choose_best(sweep, ranges);
+  std::vector<TuningNote>& notes = tuning.coded_notes;
+  if (!std::ranges::all_of(sweep.scopes, [](const auto& scope) { return any_sample(scope.second, true); }))
+    notes.insert(notes.begin(), TuningNote{TuningCode::no_default});
+  notes.insert(notes.begin(), sweep.notes.begin(), sweep.notes.end());
+  if (!tuning.rules.empty()) notes.push_back({TuningCode::unproven});
+  return tuning;
 }
 
 void sort_rules(std::vector<Judged>& rules) {

@@ -57,16 +57,17 @@ struct Tuning {
   std::vector<Judged> rules;
   std::optional<JudgedSettings> settings;
   std::optional<Saving> saving;
-  std::vector<std::string> notes;
+  std::vector<std::string> notes;  ///< Of a live search.
+  std::vector<TuningNote> coded_notes;
 
   [[nodiscard]] std::vector<Rule> standing_rules() const;
+  [[nodiscard]] std::size_t count(Standing standing) const;
+  /// Whether a choice gave wrong results or, if the rules are the user's `own`, one did not hold.
+  [[nodiscard]] bool fails(bool own) const;
 };
 
 /// As optimize_config.py orders them, and stably: by collective's name, nodes, ranks and first size.
 void sort_rules(std::vector<Judged>& rules);
-
-/// Adds a note if some scope has no sample of the default.
-void note_missing_defaults(const Sweep& sweep, Tuning& tuning);
 
 /// The method of NVIDIA's optimize_config.py: the best single sample in each range wins. With no `ranges`,
 /// each size has its own.
@@ -74,5 +75,8 @@ Tuning choose_best(const Sweep& sweep, std::span<const Range> ranges);
 
 /// Keeps the default unless a candidate wins beyond the noise, and prefers few rules.
 Tuning choose_robustly(const Sweep& sweep, std::span<const Range> ranges);
+
+/// By one of those two, with all the notes on the sweep.
+Tuning choose_rules(const Sweep& sweep, std::span<const Range> ranges, bool robustly);
 
 }  // namespace collsight::tune

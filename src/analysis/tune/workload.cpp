@@ -97,6 +97,7 @@ Workload workload_of(const Trace& trace, std::optional<int> ranks) {
         show_ranges(others), workload.ranks);
   }
   if (!others.empty()) {
+    workload.coded_notes.push_back({.code = TuningCode::other_communicators, .ranks = others});
     workload.notes.push_back(fmt::format(
         "the workload's communicators of {} ranks are not tuned; each size needs a search of its own",
         show_ranges(others)));
@@ -113,6 +114,9 @@ Workload workload_of(const Trace& trace, std::optional<int> ranks) {
     taken += weight_of(use);
   }
   if (workload.uses.size() < uses.size()) {
+    workload.coded_notes.push_back({.code = TuningCode::light_sizes,
+                                    .count = uses.size() - workload.uses.size(),
+                                    .share = 1 - taken / whole});
     workload.notes.push_back(fmt::format("left out of the workload: {} with {:.1f}% of its time",
                                          counted(uses.size() - workload.uses.size(), "size"),
                                          100 * (1 - taken / whole)));

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "model/rules/rule.hpp"
+#include "analysis/tune/note.hpp"
 #include "trace/trace.hpp"
 
 namespace collsight::tune {
@@ -21,7 +21,8 @@ struct Workload {
   int ranks = 0;
   int nodes = 0;          ///< 0 if unknown.
   std::vector<Use> uses;  ///< The heaviest first.
-  std::vector<std::string> notes;
+  std::vector<TuningNote> coded_notes;
+  std::vector<std::string> notes;  ///< The same in words, for the live search.
 };
 
 /// Of the communicators that have `ranks` ranks; by default, of the size that takes the most time.

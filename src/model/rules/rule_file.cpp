@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 #include <limits>
 
 #include "base/text.hpp"
@@ -147,20 +148,21 @@ std::string show_rule(const Rule& rule) {
   return line;
 }
 
+std::string show_rules(std::span<const Rule> rules) {
+  std::string lines;
+  for (const Rule& rule : rules) lines += show_rule(rule) + '\n';
+  return lines;
+}
+
 std::string digest(std::span<const Rule> rules) {
   if (rules.empty()) return "none";
   // FNV-1a.
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const Rule& rule : rules) {
-    for (const char letter : show_rule(rule) + '\n')
-      hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
-  }
-  std::string digits(16, '0');
-  for (char& digit : digits) {
-    digit = "0123456789abcdef"[hash >> 60U];
-    hash <<= 4U;
-  }
-  return digits;
+  unsigned long long hash = 0xcbf29ce484222325;
+  for (const char letter : show_rules(rules))
+    hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+  std::array<char, 17> digits{};
+  std::snprintf(digits.data(), digits.size(), "%016llx", hash);
+  return digits.data();
 }
 
 }  // namespace collsight::rules

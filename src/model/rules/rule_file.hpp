@@ -28,6 +28,8 @@ RuleFile parse_rules(std::string_view text);
 
 /// Its line, without the end.
 std::string show_rule(const Rule& rule);
+/// Their lines, each with its end.
+std::string show_rules(std::span<const Rule> rules);
 
 /// 16 hex digits, or "none" for no rules. Comments and spelling do not change it.
 std::string digest(std::span<const Rule> rules);

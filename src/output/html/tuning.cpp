@@ -1,4 +1,4 @@
-#include "output/text/tuning.hpp"
+#include "output/html/tuning.hpp"
 
 #include <fmt/core.h>
 
@@ -85,9 +85,10 @@ std::string tuning_answer_html(const TuningView& view) {
     html += fmt::format("<p>For a job script, the same on every rank:</p>\n<pre>{}</pre>\n",
                         joined(exports, "\n"));
   std::string notes;
-  for (const std::string& note : view.tuning.notes) notes += fmt::format("<li>{}</li>", page::escaped(note));
+  for (const std::string& note : tuning_notes(view.tuning))
+    notes += fmt::format("<li>{}</li>", page::escaped(note));
   if (!notes.empty()) html += fmt::format("<ul class=\"notes\">{}</ul>\n", notes);
-  const bool proven = view.measured && std::ranges::any_of(view.tuning.rules, &tune::Judged::stands);
+  const bool proven = view.measured() && std::ranges::any_of(view.tuning.rules, &tune::Judged::stands);
   return fmt::format("<section id=\"verdict\" class=\"{}\">\n{}</section>\n", proven ? "healthy" : "unjudged",
                      html);
 }

@@ -1,4 +1,5 @@
-#include "output/text/tuning.hpp"
+#include "output/json/tuning.hpp"
+
 #include "model/rules/rule_file.hpp"
 #include "output/json/json.hpp"
 
@@ -59,11 +60,11 @@ std::string tuning_json(const TuningView& view) {
                                      {"low_us", saving->interval_us.low},
                                      {"high_us", saving->interval_us.high}}
                               : Json();
-  document["skipped_rows"] = view.skipped_rows;
+  document["skipped_rows"] = view.sweep != nullptr ? view.sweep->skipped : 0;
   document["rules_file"] = or_null(view.rules_file.string());
   document["report"] = or_null(view.report.string());
   document["exports"] = tuning_exports(view);
-  document["notes"] = tuning.notes;
+  document["notes"] = tuning_notes(tuning);
   return json_line(document);
 }
 

@@ -1,9 +1,11 @@
+#include "output/text/tuning.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 
+#include "analysis/tune/rule_block.hpp"
 #include "base/text.hpp"
-#include "output/text/tuning.hpp"
 #include "output/text/wrapped.hpp"
 
 namespace collsight {
@@ -50,7 +52,101 @@ std::string lined_up_rules(const std::vector<std::vector<std::string>>& rows) {
   return text;
 }
 
+std::string tuning_subject(const TuningView& view) {
+  if (view.sweep == nullptr) return fmt::format("{}, in {}", view.ranks, show_time(view.took));
+  const std::size_t skipped = view.sweep->skipped;
+  return counted(view.sweep->samples, "sample") + (skipped > 0 ? fmt::format(" ({} skipped)", skipped) : "");
+}
+
+std::string tuning_note_text(const tune::TuningNote& note) {
+  const auto skipped = [&note](std::string_view wanted) {
+    return fmt::format("{}: skipped, because {} {} is not {}", note.place, note.column, note.text, wanted);
+  };
+  const auto left_out = [&note](std::string_view reason) {
+    return fmt::format("{}: {} series left out, because {}", note.place, note.count, reason);
+  };
+  switch (note.code) {
+    using enum tune::TuningCode;
+    case imported:
+      return note.text;
+    case missing_column:
+      return fmt::format("{}: no column {}, so the rules have -1 there", note.place, note.column);
+    case bad_metric:
+      return skipped("a number above 0");
+    case bad_size:
+      return skipped("a number of bytes");
+    case bad_count:
+      return skipped("a count or -1");
+    case more_bad_rows:
+      return fmt::format("{} more rows of that file were skipped", note.count);
+    case untunable_series:
+      return left_out("NCCL asks no tuner about their collectives");
+    case unnamed_series:
+      return left_out(
+          "a setting forced NCCL's choice, and they do not name both the algorithm and the protocol");
+    case wrong_series:
+      return left_out("their results were wrong");
+    case no_default:
+      return "without rows whose algorithm and protocol are \"default\" the gain is unknown, and a rule may "
+             "be slower than NCCL's own choice";
+    case noise_guessed:
+      return "where no row is repeated, the noise is only guessed; three samples of each would show it";
+    case smallest_size_decides:
+    case largest_size_decides:
+      return fmt::format(
+          "--strategy best compares rows of different sizes within a range, so its {} size decides; the "
+          "default strategy compares size by size",
+          note.code == smallest_size_decides ? "smallest" : "largest");
+    case unproven:
+      return "these rules are not proven; `collsight tune --verify RULES` tries them on fresh samples";
+    case bad_line:
+      return fmt::format("{}: {}; the plugin skips this line", note.place, note.text);
+    case shadows:
+      return fmt::format("{}: shadows line {} from {} to {} bytes, since the first rule that matches wins",
+                         note.place, note.count, note.sizes.least, note.sizes.most);
+    case more_flaws:
+      return fmt::format("{}: {} more bad or shadowed lines", note.place, note.count);
+    case other_communicators:
+      return fmt::format(
+          "the workload's communicators of {} ranks are not tuned; each size needs a search of its own",
+          show_ranges(note.ranks));
+    case light_sizes:
+      return fmt::format("left out of the workload: {} with {:.1f}% of its time", counted(note.count, "size"),
+                         100 * note.share);
+  }
+  return {};
+}
+
 }  // namespace
+
+std::vector<std::string> tuning_notes(const tune::Tuning& tuning) {
+  std::vector<std::string> notes = tuning.notes;
+  for (const tune::TuningNote& note : tuning.coded_notes) notes.push_back(tuning_note_text(note));
+  return notes;
+}
+
+std::vector<std::string> tune::flaws_of(const rules::RuleFile& file, const std::string& name) {
+  return tuning_notes({.coded_notes = find_flaws(file, name)});
+}
+
+std::string no_candidate_text(const tune::Sweep& sweep, std::span<const std::string> paths) {
+  std::string text = joined(paths, ", ") +
+                     (sweep.samples == 0 ? ": no row that can be used"
+                                         : ": only the library's own choices, and so nothing to choose from; "
+                                           "`collsight tune --live` tries the others");
+  for (const tune::TuningNote& note : sweep.notes) text += '\n' + tuning_note_text(note);
+  return text;
+}
+
+std::vector<std::string> rule_file_remarks(const TuningView& view) {
+  std::vector<std::string> remarks{
+      tuning_headline(view),
+      view.sweep == nullptr ? "Each gain is over NCCL's default, on fresh samples."
+                            : fmt::format("Strategy {}, by {}.", view.strategy, name(view.sweep->metric))};
+  for (const std::string& line : tuning_exports({.tuning = view.tuning})) remarks.push_back("Needs: " + line);
+  remarks.emplace_back(rules::kRuleFields);
+  return remarks;
+}
 
 std::string show_tuning_gain(const std::optional<Ratio>& gain) {
   if (!gain) return "unknown";
@@ -70,19 +166,18 @@ std::string show_tuning_scope(const rules::Scope& scope) {
 std::string tuning_headline(const TuningView& view) {
   const std::vector<Judged>& all = view.tuning.rules;
   const auto standing = static_cast<std::size_t>(std::ranges::count_if(all, &Judged::stands));
-  const auto untested =
-      static_cast<std::size_t>(std::ranges::count(all, Standing::untested, &Judged::standing));
-  if (!view.measured) {
-    return standing > 0 ? fmt::format("{} from {}.", counted(standing, "rule"), view.subject)
-                        : fmt::format("No rule: nothing beats NCCL's default in {}.", view.subject);
+  const std::size_t untested = view.tuning.count(Standing::untested);
+  const std::string subject = tuning_subject(view);
+  if (!view.measured()) {
+    return standing > 0 ? fmt::format("{} from {}.", counted(standing, "rule"), subject)
+                        : fmt::format("No rule: nothing beats NCCL's default in {}.", subject);
   }
   if (view.verification) {
     return fmt::format("{} held, {} did not and {} could not be tried, on {}.", counted(standing, "rule"),
-                       all.size() - standing - untested, untested, view.subject);
+                       all.size() - standing - untested, untested, subject);
   }
-  if (standing == 0)
-    return fmt::format("No rule: none was proven to beat NCCL's default on {}.", view.subject);
-  return fmt::format("{} proven faster than NCCL's default on {}.", counted(standing, "rule"), view.subject);
+  if (standing == 0) return fmt::format("No rule: none was proven to beat NCCL's default on {}.", subject);
+  return fmt::format("{} proven faster than NCCL's default on {}.", counted(standing, "rule"), subject);
 }
 
 std::vector<std::string> tuning_exports(const TuningView& view) {
@@ -123,19 +218,19 @@ std::vector<std::string> tuning_remarks(const tune::Tuning& tuning) {
 
 std::vector<std::vector<std::string>> tuning_rows(const TuningView& view, std::size_t most) {
   std::vector<std::vector<std::string>> rows{{"For", "Sizes", "Choice", "Gain (95% interval)"}};
-  if (view.measured) rows[0].emplace_back("Proof");
+  if (view.measured()) rows[0].emplace_back("Proof");
   if (view.verification) rows[0].insert(rows[0].begin(), "Line");
   const std::span<const Judged> all = view.tuning.rules;
   for (const Judged& judged : all.first(std::min(all.size(), most))) {
     const rules::Rule& rule = judged.rule;
-    const bool same_ranks = view.measured && !view.verification;
+    const bool same_ranks = view.measured() && !view.verification;
     auto& row = rows.emplace_back(std::vector{
         same_ranks ? std::string(name(rule.scope.collective)) : show_tuning_scope(rule.scope),
         show_rule_sizes(rule.sizes), rules::show_choice(rule.choice), show_tuning_gain(judged.gain)});
     const char* failed = judged.standing == Standing::untested ? "not tried: "
                          : view.verification                   ? "fails: "
                                                                : "dropped: ";
-    if (view.measured) row.push_back(judged.stands() ? "holds" : failed + judged.reason);
+    if (view.measured()) row.push_back(judged.stands() ? "holds" : failed + judged.reason);
     if (view.verification) row.insert(row.begin(), std::to_string(rule.line));
   }
   return rows;

@@ -1,4 +1,4 @@
-// What `tune` found, for the terminal, as JSON and as a page.
+// What `tune` found, in words.
 #pragma once
 
 #include <filesystem>
@@ -10,13 +10,16 @@ namespace collsight {
 
 struct TuningView {
   const tune::Tuning& tuning;
-  std::string subject;        ///< "4 NCCL ranks, in 41 s" or "1200 samples".
-  bool measured = false;      ///< Whether the rules were put to the proof.
-  bool verification = false;  ///< Whether they came from the user's file.
-  std::size_t skipped_rows = 0;
+  const tune::Sweep* sweep = nullptr;  ///< The samples, if they came from files.
+  std::string_view strategy;
+  std::string ranks;  ///< "4 NCCL ranks", if the rules were put to the proof.
+  Nanos took{};
+  bool verification = false;         ///< Whether they came from the user's file.
   std::filesystem::path rules_file;  ///< The one for a job to use, if there is any.
   std::filesystem::path plugin;
   std::filesystem::path report;
+
+  [[nodiscard]] bool measured() const { return !ranks.empty(); }
 };
 
 /// The answer, in one sentence.
@@ -37,10 +40,14 @@ std::vector<std::string> tuning_remarks(const tune::Tuning& tuning);
 /// The headings, and then a row for each of the first `most` rules.
 std::vector<std::vector<std::string>> tuning_rows(const TuningView& view, std::size_t most);
 
-std::string tuning_text(const TuningView& view);
-std::string tuning_json(const TuningView& view);
+/// Why no rule can be made from the sweep that was read from `paths`.
+std::string no_candidate_text(const tune::Sweep& sweep, std::span<const std::string> paths);
 
-/// `measurements` gives the settings that the page lists, and may be null.
-std::string tuning_page(const TuningView& view, const tune::Sweep& sweep, const Measurements* measurements);
+std::vector<std::string> tuning_notes(const tune::Tuning& tuning);
+
+/// The comments above the rules in their file.
+std::vector<std::string> rule_file_remarks(const TuningView& view);
+
+std::string tuning_text(const TuningView& view);
 
 }  // namespace collsight

@@ -1,0 +1,47 @@
+// What `tune` has to say beside its rules.
+#pragma once
+
+#include <vector>
+
+#include "model/rules/rule.hpp"
+
+namespace collsight::tune {
+
+enum class TuningCode : std::uint8_t {
+  // Of the input at `place`.
+  imported,  ///< `text` is the importer's note.
+  missing_column,
+  bad_metric,  ///< With the next two: a row was skipped for the `text` in its `column`.
+  bad_size,
+  bad_count,
+  more_bad_rows,
+  untunable_series,  ///< With the next two: `count` series were left out.
+  unnamed_series,
+  wrong_series,
+  // Of the rules.
+  no_default,
+  noise_guessed,
+  smallest_size_decides,
+  largest_size_decides,
+  unproven,
+  // Of a rule file at `place`.
+  bad_line,  ///< `text` is the parser's error.
+  shadows,   ///< The line numbered `count`, at `sizes`.
+  more_flaws,
+  // Of a workload.
+  other_communicators,  ///< Of these numbers of `ranks`.
+  light_sizes,          ///< `count` of them, with this `share` of its time.
+};
+
+struct TuningNote {
+  TuningCode code{};
+  std::string place;
+  std::size_t count = 0;
+  std::string column;
+  std::string text;
+  rules::Range sizes;
+  std::vector<int> ranks;
+  double share = 0;
+};
+
+}  // namespace collsight::tune
