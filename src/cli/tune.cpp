@@ -16,13 +16,12 @@ namespace {
 class TuneCommand final : public Command {
  public:
   void declare(Options& options) override {
-    const auto output = [this](const std::string& text) { output_ = text; };
     const auto ranges = [this](const std::string& text) { ranges_ = tune::parse_ranges(text); };
     const Option files =
         options
             .list("FILE", files_, "Tables as for NVIDIA's optimize_config.py, measurements, or - for stdin")
             .value_name("");
-    options.parsed("-o,--output", output, "The rules file; its other lines stay (default: nccl_tuner.conf)")
+    options.path("-o,--output", output_, "The rules file; its other lines stay (default: nccl_tuner.conf)")
         .value_name("FILE");
     options.flag("--dry-run", dry_run_, "Print the rules, and write no rules file");
     options.flag("--no-header", no_header_, "Put no comment above the rules");
@@ -43,6 +42,7 @@ class TuneCommand final : public Command {
   }
 
   int run() override {
+    if (output_.empty() && live_.rules_file().empty()) output_ = "nccl_tuner.conf";
     if (live_.wanted()) return tune_live();
     if (files_.empty())
       throw Error("give a FILE to make rules from, or --live, or --verify RULES; see collsight tune --help");
@@ -52,10 +52,10 @@ class TuneCommand final : public Command {
 
  private:
   int tune_files() {
-    output_ = output_.value_or(kUsualFile);
     const Source source(files_, {});
-    if (!dry_run_) source.refuse_to_replace(*output_);
+    if (!dry_run_) source.refuse_to_replace(output_);
     source.refuse_to_replace(report_);
+    require_usable_outputs();
     tune::Sweep sweep{metric_ == "latency_us" ? tune::Metric::latency_us : tune::Metric::bandwidth_gbps};
     for (const std::string& path : files_) {
       if (tune::add_table_file(sweep, path)) continue;
@@ -74,12 +74,13 @@ class TuneCommand final : public Command {
 
   int tune_live() {
     const bool verifies = !live_.rules_file().empty();
-    if (!verifies) output_ = output_.value_or(kUsualFile);
-    require_usable_output();
+    require_usable_outputs();
     std::optional<search::LiveResult> run = live_.run();
     if (!run) return kNoFinding;
     tune::Tuning& tuning = run->tuning;
     const bool fails = tuning.fails(verifies);
+    const bool none_tried = verifies && !fails && tuning.count(tune::Standing::holds) == 0;
+    if (none_tried) output_.clear();
     TuningView view{.tuning = tuning,
                     .ranks = placement_text(run->placement),
                     .took = run->took,
@@ -92,18 +93,23 @@ class TuneCommand final : public Command {
     write_file(view.report, tuning_page(view, sweep, &run->measurements));
     write_file(run->folder / "tuning.json", tuning_json(view));
     print(view);
-    if (verifies && !fails && tuning.count(tune::Standing::holds) == 0)
-      throw Error("no rule could be tried on these ranks");
+    if (none_tried) throw Error("no rule could be tried on these ranks");
     return fails ? kFinding : kNoFinding;
   }
 
   /// Before minutes of search, rather than after.
-  void require_usable_output() const {
-    if (!output_ || dry_run_) return;
-    if (std::error_code absent; equivalent(*output_, live_.rules_file(), absent)) {
-      throw Error("{}: is the file to verify; give --output another name", output_->string());
-    }
-    tune::require_writable(*output_);
+  void require_usable_outputs() const {
+    std::error_code absent;
+    const auto same = [&absent](const std::filesystem::path& one, const std::filesystem::path& other) {
+      return !one.empty() && !other.empty() &&
+             weakly_canonical(absolute(one), absent) == weakly_canonical(absolute(other), absent);
+    };
+    if (same(report_, live_.rules_file()) || same(report_, output_))
+      throw Error("{}: is the rules file; give --report another name", report_.string());
+    if (output_.empty() || dry_run_) return;
+    if (equivalent(output_, live_.rules_file(), absent))
+      throw Error("{}: is the file to verify; give --output another name", output_.string());
+    tune::require_writable(output_);
   }
 
   /// Writes the rules that stand, where there is a file for them.
@@ -112,10 +118,10 @@ class TuneCommand final : public Command {
     std::vector<tune::TuningNote> flaws;
     if (dry_run_ && !view.verification) {
       flaws = tune::find_flaws(rules::parse_rules(rules::show_rules(tuning.standing_rules())), "stdout");
-    } else if (output_ && !dry_run_) {
-      flaws = tune::write_block(*output_, tuning.standing_rules(),
+    } else if (!output_.empty() && !dry_run_) {
+      flaws = tune::write_block(output_, tuning.standing_rules(),
                                 no_header_ ? std::vector<std::string>() : rule_file_remarks(view));
-      view.rules_file = absolute(*output_);
+      view.rules_file = absolute(output_);
     }
     tuning.coded_notes.insert(tuning.coded_notes.end(), flaws.begin(), flaws.end());
   }
@@ -129,10 +135,8 @@ class TuneCommand final : public Command {
       fmt::print(stderr, "collsight: {}\n", printable(note));
   }
 
-  static constexpr const char* kUsualFile = "nccl_tuner.conf";
-
   std::vector<std::string> files_;
-  std::optional<std::filesystem::path> output_;
+  std::filesystem::path output_;
   std::filesystem::path report_;
   std::string metric_ = "latency_us";
   std::string strategy_ = "robust";

@@ -25,9 +25,26 @@ std::string last_line(std::span<const rules::Rule> rules) {
   return fmt::format("{}: {}, digest {}", kBlockEnds, counted(rules.size(), "rule"), rules::digest(rules));
 }
 
+/// A spreadsheet may have put quotes before the mark. A line with a word before it is the user's.
 Lines::iterator find_line(Lines::iterator first, Lines::iterator last, std::string_view mark) {
-  return std::find_if(first, last,
-                      [mark](std::string_view line) { return line.find(mark) != std::string_view::npos; });
+  return std::find_if(first, last, [mark](std::string_view line) {
+    const std::size_t at = line.find(mark);
+    return at != std::string_view::npos && std::ranges::none_of(line.substr(0, at), [](unsigned char letter) {
+             return std::isalnum(letter) != 0;
+           });
+  });
+}
+
+/// A rule file may have a few mistakes. A file with no block that is mostly something else is none.
+void require_rule_file(std::string_view text, Lines& lines, const std::string& name) {
+  if (text.find('\0') != std::string_view::npos)
+    throw Error("{}: is not a rules file; give --output another name", name);
+  const rules::RuleFile file = rules::parse_rules(text);
+  if (file.all_bad_lines <= file.rules.size() ||
+      find_line(lines.begin(), lines.end(), kBlockEnds) != lines.end())
+    return;
+  throw Error("{}:{}: {}, so this is not a rules file; give --output another name", name,
+              file.bad_lines.front().line, file.bad_lines.front().cause);
 }
 
 /// The first line of a block that has none above its rules. If they were edited, they are now the user's.
@@ -65,10 +82,16 @@ std::size_t remove_blocks(Lines& lines, const std::string& name) {
 
 }  // namespace
 
-std::string with_block(std::string_view old_text, std::span<const rules::Rule> rules,
+std::string with_block(std::string_view given, std::span<const rules::Rule> rules,
                        std::span<const std::string> remarks, const std::string& name) {
+  std::string old_text(given);
+  // The plugin also ends a line at a lone carriage return, as some spreadsheets do.
+  for (std::size_t at = 0; at < old_text.size(); ++at) {
+    if (old_text[at] == '\r' && old_text[at + 1] != '\n') old_text[at] = '\n';
+  }
   Lines lines = split(old_text, '\n');
   if (lines.back().empty()) lines.pop_back();
+  require_rule_file(old_text, lines, name);
   const std::size_t place = remove_blocks(lines, name);
 
   std::string text;
@@ -100,9 +123,12 @@ void require_writable(const std::filesystem::path& path) {
   namespace fs = std::filesystem;
   if (fs::is_directory(path)) throw Error("{}: is a folder; give --output the name of a file", path.string());
   if (fs::is_regular_file(path)) with_block(read_rule_text(path), {}, {}, path.string());
-  fs::path existing = fs::is_other(path) ? path : fs::absolute(path).parent_path();
-  while (!fs::exists(existing)) existing = existing.parent_path();
-  if (::access(existing.c_str(), W_OK) != 0)
+  // A rename would replace it all the same.
+  if (fs::exists(path) && (fs::status(path).permissions() & fs::perms::owner_write) == fs::perms::none)
+    throw Error("{}: is read-only; give --output another name", path.string());
+  fs::path folder = fs::is_other(path) ? path : fs::absolute(path).parent_path();
+  while (!fs::exists(folder)) folder = folder.parent_path();
+  if (::access(folder.c_str(), W_OK) != 0)
     throw Error("{}: cannot write: {}", path.string(), last_system_error());
 }
 

@@ -8,9 +8,10 @@
 
 namespace collsight::tune {
 
-/// `old_text` with `rules` in place of the earlier block, or after all else if it has none. `remarks` become
-/// comments above the rules; with none, there is no line above them. `name` is for messages.
-std::string with_block(std::string_view old_text, std::span<const rules::Rule> rules,
+/// `given` with `rules` in place of the earlier block, or after all else if it has none. `remarks` become
+/// comments above the rules; with none, there is no line above them. It throws, and names `name`, if
+/// `given` is no rule file.
+std::string with_block(std::string_view given, std::span<const rules::Rule> rules,
                        std::span<const std::string> remarks, const std::string& name);
 
 /// Bad lines, and rules that an earlier one hides at some size.

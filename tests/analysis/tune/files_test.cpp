@@ -155,6 +155,64 @@ TEST_F(TuneFiles, BlockThatTheUserHasTouchedIsNotGuessedAt) {
   EXPECT_THAT(unended.err, HasSubstr("nccl_tuner.conf:3: collsight's block has no end"));
 }
 
+TEST_F(TuneFiles, FileThatHoldsSomethingElseIsNotWrittenTo) {
+  scratch.write("sweep.csv", kSweepHeader + a_a_b);
+  for (const std::string& content :
+       {std::string("#!/bin/sh\nsrun train.py\n"), kSweepHeader + a_a_b, std::string("#\0\1", 3)}) {
+    scratch.write("mine", content);
+    const Outcome outcome = scratch.run("collsight tune sweep.csv -o mine");
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr("is not a rules file"));
+    EXPECT_EQ(scratch.read("mine"), content);
+  }
+  EXPECT_EQ(scratch.run("collsight tune - -o sweep.csv <sweep.csv").status, 2);
+  EXPECT_EQ(scratch.read("sweep.csv"), kSweepHeader + a_a_b);
+}
+
+TEST_F(TuneFiles, PageNeverTakesThePlaceOfTheRules) {
+  scratch.write("nccl_tuner.conf", "# mine\n");
+  for (const char* options :
+       {"--report ./nccl_tuner.conf", "--dry-run --report nccl_tuner.conf", "-o new --report new"})
+    EXPECT_THAT(tune(a_a_b, options).err, HasSubstr("is the rules file")) << options;
+  EXPECT_EQ(scratch.read("nccl_tuner.conf"), "# mine\n");
+}
+
+TEST_F(TuneFiles, ReadOnlyRulesFileIsNotReplaced) {
+  ASSERT_EQ(scratch.run("echo '# mine' >rules && chmod a-w rules").status, 0);
+  EXPECT_THAT(tune(a_a_b, "-o rules").err, HasSubstr("rules: is read-only"));
+  EXPECT_EQ(scratch.read("rules"), "# mine\n");
+}
+
+TEST_F(TuneFiles, OwnRulesSurviveHoweverTheBlockWasJoinedToThem) {
+  const std::string mine = "reduce,0,9,ring,ll,1,-1,-1";
+  for (const char* join : {"cat mine block >rules", "(cat block mine) | tr '\\n' '\\r' >rules",
+                           "(cat mine; echo; cat block) | tr '\\n' '\\r' >rules"}) {
+    scratch.write("mine", mine);
+    ASSERT_EQ(tune(sweep_row(8, "pat,simple,1", "9"), std::string("-o block && ") + join).status, 0);
+    EXPECT_EQ(tune(a_a_b, "-o rules").status, 0) << join;
+    EXPECT_THAT(scratch.read("rules"), AllOf(HasSubstr(mine), HasSubstr(a_a_b_rules), Not(HasSubstr("pat,"))))
+        << join;
+  }
+}
+
+TEST_F(TuneFiles, SeveralRunsAtOnceLeaveWhatOneWould) {
+  scratch.write("rules", "reduce,0,9,ring,ll,1,-1,-1\n");
+  ASSERT_EQ(tune(a_a_b, "--dry-run && cp rules alone && collsight tune sweep.csv -o alone").status, 0);
+  EXPECT_EQ(scratch.run("seq 16 | xargs -P8 -I{} collsight tune sweep.csv -o rules").status, 0);
+  EXPECT_EQ(scratch.read("rules"), scratch.read("alone"));
+}
+
+TEST_F(TuneFiles, BlocksOfTheFirstReleaseAreReplacedWhole) {
+  for (const std::string file : {"rules-v1.conf", "rules-v1-no-header.conf"}) {
+    ASSERT_EQ(scratch.run("cp $SOURCE/tests/fixtures/" + file + " rules").status, 0);
+    EXPECT_EQ(rules::parse_rules(scratch.read("rules")).rules.size(), 3);
+    ASSERT_EQ(tune(a_a_b, "-o rules --no-header").status, 0);
+    EXPECT_THAT(scratch.read("rules"),
+                StartsWith("# mine\nreduce,0,9,ring,ll,1,-1,-1\n" + a_a_b_rules + "# collsight tune ends"));
+    EXPECT_THAT(scratch.read("rules"), Not(HasSubstr("pat,")));
+  }
+}
+
 TEST_F(TuneFiles, MeasurementsUnderForcedChoicesAreCandidates) {
   const auto write = [this](const std::string& name, std::map<std::string, std::string> setup, double time_us,
                             std::uint64_t wrong) {

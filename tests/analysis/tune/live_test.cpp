@@ -97,6 +97,19 @@ TEST_F(TuneLive, VerifyFailsOnASlowRuleAndWritesOnlyThoseThatHold) {
   EXPECT_EQ(written().size(), 1);
 }
 
+TEST_F(TuneLive, VerifyThatTriesNothingLeavesBothRulesFilesAlone) {
+  const std::string theirs = "allreduce,0,1024,tree,ll,-1,64,512\n";
+  scratch.write("theirs", theirs);
+  ASSERT_EQ(live("cp $SOURCE/tests/fixtures/rules-v1.conf nccl_tuner.conf").status, 0);
+  const std::string before = scratch.read("nccl_tuner.conf");
+  EXPECT_THAT(live("collsight tune --verify theirs -e 1K -o nccl_tuner.conf").err,
+              HasSubstr("no rule could be tried"));
+  EXPECT_THAT(live("collsight tune --verify theirs -e 1K --report theirs").err,
+              HasSubstr("is the rules file"));
+  EXPECT_EQ(scratch.read("nccl_tuner.conf"), before);
+  EXPECT_EQ(scratch.read("theirs"), theirs);
+}
+
 TEST_F(TuneLive, WorkloadGivesTheSizesTheRanksAndTheSaving) {
   using std::chrono::milliseconds;
   std::filesystem::create_directory(scratch / "job");
