@@ -3,99 +3,37 @@
 #include <algorithm>
 #include <array>
 #include <initializer_list>
-#include <string>
-#include <utility>
 
 #include "base/text.hpp"
+#include "model/rules/rule.hpp"
 
 namespace collsight {
 namespace {
 
-template <class Named>
-using Name = std::pair<Named, std::string_view>;
+// A name's place is its value's number.
+constexpr auto kCollectiveNames = std::to_array<std::string_view>(
+    {"broadcast", "reduce", "all_gather", "reduce_scatter", "all_reduce", "send_recv", "send", "recv",
+     "all_to_all", "scatter", "gather", "all_gather_v"});
+/// Those that NCCL lacks, from `Collective::barrier` on.
+constexpr auto kOwnCollectiveNames =
+    std::to_array<std::string_view>({"barrier", "hypercube", "all_to_all_v"});
+constexpr auto kReductionNames =
+    std::to_array<std::string_view>({"sum", "prod", "max", "min", "avg", "mulsum"});
+constexpr auto kTimingNames = std::to_array<std::string_view>({"host", "events", "kernel", "enqueue"});
+constexpr auto kTypeNames =
+    std::to_array<std::string_view>({"int8", "uint8", "int32", "uint32", "int64", "uint64", "float16",
+                                     "float32", "float64", "bfloat16", "float8_e4m3", "float8_e5m2"});
+constexpr auto kTypeSizes = std::to_array<Bytes>({1, 1, 4, 4, 8, 8, 2, 4, 8, 2, 1, 1});
+/// nccl-tests' names, from `DataType::float16` on.
+constexpr auto kOtherTypeNames =
+    std::to_array<std::string_view>({"half", "float", "double", "bfloat16", "f8e4m3", "f8e5m2"});
+
+constexpr std::string_view kNoName = "unknown";
 
 template <class Named>
-constexpr std::array<Name<Named>, 0> kNames{};
-
-template <>
-constexpr auto kNames<Collective> =
-    std::to_array<Name<Collective>>({{Collective::broadcast, "broadcast"},
-                                     {Collective::reduce, "reduce"},
-                                     {Collective::all_gather, "all_gather"},
-                                     {Collective::reduce_scatter, "reduce_scatter"},
-                                     {Collective::all_reduce, "all_reduce"},
-                                     {Collective::send_recv, "send_recv"},
-                                     {Collective::send, "send"},
-                                     {Collective::recv, "recv"},
-                                     {Collective::all_to_all, "all_to_all"},
-                                     {Collective::scatter, "scatter"},
-                                     {Collective::gather, "gather"},
-                                     {Collective::all_gather_v, "all_gather_v"},
-                                     {Collective::barrier, "barrier"},
-                                     {Collective::hypercube, "hypercube"},
-                                     {Collective::all_to_all_v, "all_to_all_v"}});
-
-template <>
-constexpr auto kNames<Reduction> = std::to_array<Name<Reduction>>({{Reduction::sum, "sum"},
-                                                                   {Reduction::prod, "prod"},
-                                                                   {Reduction::max, "max"},
-                                                                   {Reduction::min, "min"},
-                                                                   {Reduction::avg, "avg"},
-                                                                   {Reduction::mulsum, "mulsum"}});
-
-template <>
-constexpr auto kNames<Timing> = std::to_array<Name<Timing>>({{Timing::host, "host"},
-                                                             {Timing::events, "events"},
-                                                             {Timing::kernel, "kernel"},
-                                                             {Timing::enqueue, "enqueue"}});
-
-// A value's first name is its own; the later ones are nccl-tests'.
-template <>
-constexpr auto kNames<DataType> = std::to_array<Name<DataType>>({{DataType::int8, "int8"},
-                                                                 {DataType::uint8, "uint8"},
-                                                                 {DataType::int32, "int32"},
-                                                                 {DataType::uint32, "uint32"},
-                                                                 {DataType::int64, "int64"},
-                                                                 {DataType::uint64, "uint64"},
-                                                                 {DataType::float16, "float16"},
-                                                                 {DataType::float32, "float32"},
-                                                                 {DataType::float64, "float64"},
-                                                                 {DataType::bfloat16, "bfloat16"},
-                                                                 {DataType::float8_e4m3, "float8_e4m3"},
-                                                                 {DataType::float8_e5m2, "float8_e5m2"},
-                                                                 {DataType::float16, "half"},
-                                                                 {DataType::float32, "float"},
-                                                                 {DataType::float64, "double"},
-                                                                 {DataType::float8_e4m3, "f8e4m3"},
-                                                                 {DataType::float8_e5m2, "f8e5m2"}});
-
-template <>
-constexpr auto kNames<Algorithm> =
-    std::to_array<Name<Algorithm>>({{Algorithm::tree, "tree"},
-                                    {Algorithm::ring, "ring"},
-                                    {Algorithm::collnet_direct, "collnet_direct"},
-                                    {Algorithm::collnet_chain, "collnet_chain"},
-                                    {Algorithm::nvls, "nvls"},
-                                    {Algorithm::nvls_tree, "nvls_tree"},
-                                    {Algorithm::pat, "pat"}});
-
-template <>
-constexpr auto kNames<Protocol> = std::to_array<Name<Protocol>>({{Protocol::ll, "ll"},
-                                                                 {Protocol::ll128, "ll128"},
-                                                                 {Protocol::simple, "simple"}});
-
-template <class Named>
-std::string_view name_of(Named value) {
-  for (const auto& [named, text] : kNames<Named>) {
-    if (named == value) return text;
-  }
-  return "unknown";
-}
-
-std::string letters_of(std::string_view text) {
-  std::string letters = lowered(trimmed(text));
-  std::erase_if(letters, [](char letter) { return letter == '_' || letter == '-' || letter == ' '; });
-  return letters;
+std::string_view name_among(std::span<const std::string_view> names, Named value, Named first = {}) {
+  const std::size_t place = static_cast<std::size_t>(value) - static_cast<std::size_t>(first);
+  return place < names.size() ? names[place] : kNoName;
 }
 
 bool is_one_of(Collective collective, std::initializer_list<Collective> group) {
@@ -104,18 +42,27 @@ bool is_one_of(Collective collective, std::initializer_list<Collective> group) {
 
 }  // namespace
 
-std::string_view name(Collective collective) { return name_of(collective); }
-std::string_view name(DataType type) { return name_of(type); }
-std::string_view name(Reduction reduction) { return name_of(reduction); }
-std::string_view name(Timing timing) { return name_of(timing); }
-std::string_view name(Algorithm algorithm) { return name_of(algorithm); }
-std::string_view name(Protocol protocol) { return name_of(protocol); }
+std::string_view name(Collective collective) {
+  return collective < Collective::barrier ? name_among(kCollectiveNames, collective)
+                                          : name_among(kOwnCollectiveNames, collective, Collective::barrier);
+}
+std::string_view name(DataType type) { return name_among(kTypeNames, type); }
+std::string_view name(Reduction reduction) { return name_among(kReductionNames, reduction); }
+std::string_view name(Timing timing) { return name_among(kTimingNames, timing); }
+std::string_view name(Algorithm algorithm) { return rules::word(algorithm); }
+std::string_view name(Protocol protocol) { return rules::word(protocol); }
 
 template <class Named>
 std::optional<Named> from_name(std::string_view text) {
-  const std::string letters = letters_of(text);
-  for (const auto& [named, own] : kNames<Named>) {
-    if (letters_of(own) == letters) return named;
+  const auto is = [text = trimmed(text)](std::string_view own) {
+    return own != kNoName && rules::same_word(text, own);
+  };
+  for (int number = 0; number < static_cast<int>(Named::unknown); ++number) {
+    const auto value = static_cast<Named>(number);
+    if (is(name(value))) return value;
+    if constexpr (std::is_same_v<Named, DataType>) {
+      if (is(name_among(kOtherTypeNames, value, DataType::float16))) return value;
+    }
   }
   return std::nullopt;
 }
@@ -128,26 +75,8 @@ template std::optional<Algorithm> from_name(std::string_view);
 template std::optional<Protocol> from_name(std::string_view);
 
 std::optional<Bytes> element_size(DataType type) {
-  switch (type) {
-    case DataType::int8:
-    case DataType::uint8:
-    case DataType::float8_e4m3:
-    case DataType::float8_e5m2:
-      return 1;
-    case DataType::float16:
-    case DataType::bfloat16:
-      return 2;
-    case DataType::int32:
-    case DataType::uint32:
-    case DataType::float32:
-      return 4;
-    case DataType::int64:
-    case DataType::uint64:
-    case DataType::float64:
-      return 8;
-    default:
-      return std::nullopt;
-  }
+  const auto place = static_cast<std::size_t>(type);
+  return place < kTypeSizes.size() ? std::optional(kTypeSizes[place]) : std::nullopt;
 }
 
 bool counts_per_rank(Collective collective) {

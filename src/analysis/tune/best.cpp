@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include "analysis/tune/ranges.hpp"
 #include "analysis/tune/tuning.hpp"
@@ -15,17 +16,13 @@ struct Contest {
 
 /// The script takes the sizes of all of a topology's collectives together.
 std::map<std::pair<int, int>, std::vector<Range>> ranges_by_topology(const Sweep& sweep) {
-  std::map<std::pair<int, int>, std::vector<Bytes>> sizes;
+  std::map<std::pair<int, int>, std::set<Bytes>> sizes;
   for (const auto& [scope, by_size] : sweep.scopes) {
-    std::vector<Bytes>& own = sizes[{scope.nodes, scope.ranks}];
-    for (const auto& [size, samples] : by_size) own.push_back(size);
+    for (const auto& [size, samples] : by_size) sizes[{scope.nodes, scope.ranks}].insert(size);
   }
   std::map<std::pair<int, int>, std::vector<Range>> ranges;
-  for (auto& [topology, own] : sizes) {
-    std::ranges::sort(own);
-    own.erase(std::unique(own.begin(), own.end()), own.end());
-    ranges[topology] = ranges_around(own);
-  }
+  for (const auto& [topology, own] : sizes)
+    ranges[topology] = ranges_around(std::vector(own.begin(), own.end()));
   return ranges;
 }
 

@@ -2,6 +2,7 @@
 // and every rule pays a fee. The cheapest path through the sizes gives the rules.
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <limits>
 
@@ -169,20 +170,15 @@ std::vector<Judged> rules_for(const Scope& scope, const CandidateGrid& grid, std
 }  // namespace
 
 Tuning choose_robustly(const Sweep& sweep, std::span<const Range> ranges) {
-  struct Work {
-    const Scope* scope;
-    const BySize* by_size;
-    std::vector<Judged> rules;
-    bool has_repeats;
-  };
-  std::vector<Work> all;
-  all.reserve(sweep.scopes.size());
-  for (const auto& [scope, by_size] : sweep.scopes) all.push_back({&scope, &by_size});
-  for_each_index(all.size(), [&](std::size_t at) {
-    CandidateGrid grid = estimate_grid(*all[at].by_size, sweep.metric);
+  std::vector<const std::pair<const Scope, BySize>*> scopes;
+  for (const auto& scope : sweep.scopes) scopes.push_back(&scope);
+  std::vector<std::vector<Judged>> found(scopes.size());
+  std::atomic<bool> noise_guessed = false;
+  for_each_index(scopes.size(), [&](std::size_t at) {
+    CandidateGrid grid = estimate_grid(scopes[at]->second, sweep.metric);
     smooth_grid(grid);
-    all[at].rules = rules_for(*all[at].scope, grid, ranges);
-    all[at].has_repeats = grid.has_repeats;
+    found[at] = rules_for(scopes[at]->first, grid, ranges);
+    if (!grid.has_repeats) noise_guessed = true;
   });
 
   Tuning tuning;
@@ -191,13 +187,12 @@ Tuning choose_robustly(const Sweep& sweep, std::span<const Range> ranges) {
     return std::ranges::count(std::array{scope.nodes, scope.ranks, scope.pipe_ops, scope.registered},
                               rules::kAny);
   };
-  for (const Work& work : all) tuning.rules.insert(tuning.rules.end(), work.rules.begin(), work.rules.end());
+  for (const auto& own : found) tuning.rules.insert(tuning.rules.end(), own.begin(), own.end());
   sort_rules(tuning.rules);
   std::ranges::stable_sort(tuning.rules, {}, [&](const Judged& judged) {
     return std::pair(rules::word(judged.rule.scope.collective), wildcards(judged.rule.scope));
   });
-  if (!std::ranges::all_of(all, &Work::has_repeats))
-    tuning.coded_notes.push_back({TuningCode::noise_guessed});
+  if (noise_guessed) tuning.coded_notes.push_back({TuningCode::noise_guessed});
   return tuning;
 }
 

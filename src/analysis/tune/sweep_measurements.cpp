@@ -14,10 +14,6 @@ Named known_or_set(Named known, const Measurements& measurements, const std::str
   return rules::from_word<Named>(found->second).value_or(Named::unknown);
 }
 
-bool has_any(const Measurements& measurements, std::initializer_list<const char*> settings) {
-  return std::ranges::any_of(settings, [&](const char* name) { return measurements.setup.contains(name); });
-}
-
 /// Whether the file has several choices at one size, which NCCL by itself never makes.
 bool compares_choices(const Measurements& measurements) {
   std::map<std::tuple<Collective, Bytes, int, DataType>, const Series*> first;
@@ -49,10 +45,12 @@ void add_series(Sweep& sweep, const Series& series, Choice choice, const std::st
 
 void add_measurements(Sweep& sweep, const Measurements& measurements, const std::string& name,
                       std::span<const std::string> notes) {
+  const auto& setup = measurements.setup;
   const bool compares = compares_choices(measurements);
-  const bool set_by_variable = has_any(measurements, {"NCCL_ALGO", "NCCL_PROTO"});
+  const bool set_by_variable = setup.contains("NCCL_ALGO") || setup.contains("NCCL_PROTO");
   // Otherwise a series' channels are only those that NCCL was seen to take at that size.
-  const bool pins_channels = compares || has_any(measurements, {"NCCL_MAX_NCHANNELS", "NCCL_MAX_CTAS"});
+  const bool pins_channels =
+      compares || setup.contains("NCCL_MAX_NCHANNELS") || setup.contains("NCCL_MAX_CTAS");
   std::map<TuningCode, std::size_t> left_out;
   for (const Series& series : measurements.series) {
     const bool forced =

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "base/stats/chance.hpp"
 #include "base/stats/spread.hpp"
 
 namespace collsight {
@@ -64,28 +63,20 @@ Ratio ratio_of(std::span<const double> top, std::span<const double> bottom, doub
           Interval{std::exp(quantile(differences, tail)), std::exp(quantile(differences, 1 - tail))}};
 }
 
-Ratio paired_ratio(std::span<const double> top, std::span<const double> bottom, double confidence) {
+Ratio paired_ratio(std::span<const double> top, std::span<const double> bottom) {
   const std::size_t count = std::min(top.size(), bottom.size());
   std::vector<double> differences(count);
   for (std::size_t at = 0; at < count; ++at) differences[at] = std::log(top[at] / bottom[at]);
   const double centre = median(differences);
   if (count < 2) return {std::exp(centre)};
 
-  const auto too_likely = [&](std::size_t outside) {
-    return chance_of_at_least(count - outside, count, 0.5) > (1 - confidence) / 2;
-  };
-  if (too_likely(0)) {
+  constexpr std::size_t kFewestForMedian = 6;
+  if (count < kFewestForMedian) {
     const double error = std::sqrt(variance(differences) / static_cast<double>(count));
-    return {std::exp(centre),
-            around(centre, student_reach(confidence, static_cast<double>(count - 1)) * error)};
+    return {std::exp(centre), around(centre, student_reach(0.95, static_cast<double>(count - 1)) * error)};
   }
-  std::size_t outside = 0;
-  for (std::size_t step = count / 2; step > 0; step /= 2) {
-    while (outside + step < count / 2 && !too_likely(outside + step)) outside += step;
-  }
-  std::ranges::sort(differences);
-  return {std::exp(centre),
-          Interval{std::exp(differences[outside]), std::exp(differences[count - 1 - outside])}};
+  const Interval sure = median_interval(std::move(differences));
+  return {std::exp(centre), Interval{std::exp(sure.low), std::exp(sure.high)}};
 }
 
 }  // namespace collsight

@@ -18,6 +18,6 @@ struct Ratio {
 Ratio ratio_of(std::span<const double> top, std::span<const double> bottom, double confidence = 0.95);
 
 /// The same for samples taken in pairs, such as interleaved ones: what both of a pair suffer cancels.
-Ratio paired_ratio(std::span<const double> top, std::span<const double> bottom, double confidence = 0.95);
+Ratio paired_ratio(std::span<const double> top, std::span<const double> bottom);
 
 }  // namespace collsight

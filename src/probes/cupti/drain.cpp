@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "probes/cupti/gpu_fact.hpp"
+#include "probes/writer/loaded_library.hpp"
+#include "probes/writer/system_files.hpp"
 #include "probes/writer/writer.hpp"
 
 namespace collsight::cupti {
@@ -15,6 +16,20 @@ bool is_finished(const Record& record) {
 }
 
 constexpr std::uint8_t code_of(format::Activity activity) { return static_cast<std::uint8_t>(activity); }
+
+/// Says which GPU a device number means.
+void state_gpu_fact(int device) {
+  const record::LoadedLibrary driver("libcuda.so.1");
+  int handle = 0;
+  if (!driver.call("cuDeviceGet", &handle, device)) return;
+  format::Fields fields = record::gpu_fields(driver, handle, "cuDeviceGetUuid");
+  fields.insert({{"kind", "gpu"}, {"device", std::to_string(device)}});
+  if (fields.contains("pci")) fields["pci"] = record::in_lower_case(fields["pci"]);
+  std::array<char, 256> name{};
+  if (driver.call("cuDeviceGetName", name.data(), static_cast<int>(name.size() - 1), handle))
+    fields["name"] = name.data();
+  record::state_fact(fields, record::Holds::until_retracted);
+}
 
 }  // namespace
 

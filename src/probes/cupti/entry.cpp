@@ -1,5 +1,5 @@
 // The library's entry points: two that CUDA's injection calls, and VTimeline's two.
-#include "probes/cupti/ranges.hpp"
+#include "probes/cupti/nvtx.hpp"
 #include "probes/cupti/tracer.hpp"
 #include "probes/cupti/warning.hpp"
 
@@ -18,7 +18,7 @@ extern "C" int InitializeInjection() {
 /// On 0, NVTX turns its calls into no-ops.
 extern "C" int InitializeInjectionNvtx2(collsight::cupti::nvtx::ExportTable* table) {
   bool attached = false;
-  succeeds([&] { attached = tracer().open_recording() && collsight::cupti::attach_to_nvtx(table); });
+  succeeds([&] { attached = tracer().open_recording() && collsight::cupti::nvtx::attach(table); });
   return attached ? 1 : 0;
 }
 

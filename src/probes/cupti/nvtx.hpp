@@ -54,4 +54,7 @@ struct Attributes {
   const void* message;
 };
 
+/// Fills the slots of one copy of NVTX; each library that uses it has its own. False if it is too old.
+bool attach(ExportTable* table);
+
 }  // namespace collsight::cupti::nvtx

@@ -1,5 +1,4 @@
-#include "probes/cupti/ranges.hpp"
-
+// Records NVTX ranges. They come straight from NVTX, so they need neither CUPTI nor a GPU.
 #include <pthread.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@
 #include <vector>
 
 #include "probes/cupti/names.hpp"
+#include "probes/cupti/nvtx.hpp"
 #include "probes/writer/writer.hpp"
 
 namespace collsight::cupti {
@@ -189,10 +189,14 @@ DomainHandle make_handle(const Letter* text) noexcept {
   });
 }
 
+template <auto Work, class... Arguments>
+auto in_default_domain(Arguments... arguments) noexcept {
+  return Work(nullptr, arguments...);
+}
+
 }  // namespace
 
-bool attach_to_nvtx(nvtx::ExportTable* table) {
-  using namespace nvtx;
+bool nvtx::attach(ExportTable* table) {
   const auto* callbacks = static_cast<const Callbacks*>(table(kCallbacksTable));
   Function** slots = nullptr;
   unsigned last = 0;
@@ -200,22 +204,14 @@ bool attach_to_nvtx(nvtx::ExportTable* table) {
   const auto fill = [&](unsigned slot, auto* function) {
     if (slot <= last && slots[slot] != nullptr) *slots[slot] = reinterpret_cast<Function>(function);
   };
-  fill(
-      kStartEx, +[](const Attributes* message) { return start_range(nullptr, message); });
-  fill(
-      kStartA, +[](const char* message) { return start_range(nullptr, message); });
-  fill(
-      kStartW, +[](const wchar_t* message) { return start_range(nullptr, message); });
-  fill(
-      kEnd, +[](std::uint64_t id) { end_range(nullptr, id); });
-  fill(
-      kPushEx, +[](const Attributes* message) { return push_range(nullptr, message); });
-  fill(
-      kPushA, +[](const char* message) { return push_range(nullptr, message); });
-  fill(
-      kPushW, +[](const wchar_t* message) { return push_range(nullptr, message); });
-  fill(
-      kPop, +[] { return pop_range(nullptr); });
+  fill(kStartEx, &in_default_domain<start_range<Attributes>, const Attributes*>);
+  fill(kStartA, &in_default_domain<start_range<char>, const char*>);
+  fill(kStartW, &in_default_domain<start_range<wchar_t>, const wchar_t*>);
+  fill(kPushEx, &in_default_domain<push_range<Attributes>, const Attributes*>);
+  fill(kPushA, &in_default_domain<push_range<char>, const char*>);
+  fill(kPushW, &in_default_domain<push_range<wchar_t>, const wchar_t*>);
+  fill(kEnd, &in_default_domain<end_range, std::uint64_t>);
+  fill(kPop, &in_default_domain<pop_range>);
 
   if (callbacks->slots_of(Module::domains, &slots, &last) == 0) return true;
   fill(kDomainStart, start_range<Attributes>);

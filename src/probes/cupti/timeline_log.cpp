@@ -22,11 +22,6 @@ namespace {
 constexpr std::uint64_t kRotationBytes = std::uint64_t{200} << 20U;
 constexpr int kOlderFiles = 5;
 
-std::string variable_or(const char* name, const char* fallback) {
-  const std::string value = record::variable(name);
-  return value.empty() ? fallback : value;
-}
-
 void append_number(std::string& text, std::uint64_t number) {
   std::array<char, 20> digits{};
   text.append(digits.data(), std::to_chars(digits.begin(), digits.end(), number).ptr);
@@ -42,9 +37,10 @@ bool passes_size_limit(std::uint64_t bytes) {
 
 TimelineLog::TimelineLog()
     // The misspelling is VTimeline's, and its users' scripts look for it.
-    : stem_(std::filesystem::absolute(variable_or("VTIMELINE_LOGGER_DIR", "/var/log")).string() + "/cupti/" +
-            variable_or("HOSTNAME", "unkown-hostname") + "/rank_" + variable_or("LOCAL_RANK", "-1")),
-      rank_(variable_or("RANK", "-1")) {
+    : stem_(std::filesystem::absolute(record::variable("VTIMELINE_LOGGER_DIR", "/var/log")).string() +
+            "/cupti/" + record::variable("HOSTNAME", "unkown-hostname") + "/rank_" +
+            record::variable("LOCAL_RANK", "-1")),
+      rank_(record::variable("RANK", "-1")) {
   if (open_file()) return;
   throw std::runtime_error("cannot write " + path(0) + ": " + std::generic_category().message(errno) +
                            "; set VTIMELINE_LOGGER_DIR to a writable folder");

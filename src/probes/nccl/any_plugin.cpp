@@ -6,16 +6,6 @@
 #include <string>
 
 namespace collsight::nccl {
-namespace {
-
-template <class Init, class Old>
-void start_old(const Plugin<Init, Old>& plugin, void* context, void** handle, const Event& event,
-               const Introduction& comm) {
-  Old old = downgraded<Old>(event, comm.id, comm.name);
-  plugin.start(context, handle, &old);
-}
-
-}  // namespace
 
 std::optional<AnyPlugin> AnyPlugin::find(void* library, int newest) {
   for (int version = newest; version >= 1; --version) {
@@ -37,22 +27,15 @@ int AnyPlugin::init(void** context, const Introduction& comm) const {
 
 void* AnyPlugin::start(void* context, EventV7& event, const Introduction& comm) const {
   void* handle = nullptr;
-  switch (version_) {
-    case 1:
-      start_old(as<PluginV1>(), context, &handle, event.event, comm);
-      break;
-    case 2:
-      start_old(as<PluginV2>(), context, &handle, event.event, comm);
-      break;
-    case 3:
-      start_old(as<PluginV3>(), context, &handle, event.event, comm);
-      break;
-    case 4:
-      start_old(as<PluginV4>(), context, &handle, event.event, comm);
-      break;
-    default:
-      as<PluginV5>().start(context, &handle, &event.event);
-  }
+  const auto start_old = [&]<class Init, class Old>(const Plugin<Init, Old>& plugin) {
+    Old old = downgraded<Old>(event.event, comm.id, comm.name);
+    plugin.start(context, &handle, &old);
+  };
+  if (version_ == 1) start_old(as<PluginV1>());
+  if (version_ == 2) start_old(as<PluginV2>());
+  if (version_ == 3) start_old(as<PluginV3>());
+  if (version_ == 4) start_old(as<PluginV4>());
+  if (version_ >= 5) as<PluginV5>().start(context, &handle, &event.event);
   return handle;
 }
 

@@ -2,7 +2,6 @@
 
 #include "probes/nccl/communicator.hpp"
 #include "probes/nccl/detail.hpp"
-#include "probes/nccl/tasks.hpp"
 #include "probes/writer/lane.hpp"
 
 namespace collsight::nccl {

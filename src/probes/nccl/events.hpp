@@ -10,6 +10,8 @@ namespace collsight::nccl {
 
 /// An empty handle tells NCCL to send no states and no stop.
 Handle start_event(Context context, const Event& event) noexcept;
+/// The part of `start_event` for calls, collectives, sends and receives.
+Handle start_task(Context context, const Event& event) noexcept;
 /// `value` is a step's bytes or a channel's GPU time, or 0.
 void enter_state(Handle handle, int state, std::uint64_t value) noexcept;
 void stop_event(Handle handle) noexcept;

@@ -2,37 +2,18 @@
 
 #include <dlfcn.h>
 
-#include <array>
-#include <cstdint>
-#include <string_view>
-
-#include "probes/nccl/sampler/loaded_library.hpp"
+#include "probes/tuner/entry.hpp"
+#include "probes/writer/environment.hpp"
+#include "probes/writer/loaded_library.hpp"
 
 namespace collsight::nccl {
-namespace {
-
-using Uuid = std::array<std::uint8_t, 16>;
-
-/// As nvidia-smi shows it.
-std::string show_uuid(const Uuid& uuid) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  std::string text = "GPU";
-  for (std::size_t at = 0; at < uuid.size(); ++at) {
-    if (at == 0 || at == 4 || at == 6 || at == 8 || at == 10) text += '-';
-    text += kDigits[uuid[at] / 16];
-    text += kDigits[uuid[at] % 16];
-  }
-  return text;
-}
-
-}  // namespace
 
 std::string nccl_version(const void* address) {
   Dl_info place{};
   if (::dladdr(address, &place) == 0) return {};
   int code = 0;
-  if (!sampler::LoadedLibrary(place.dli_fname).call("ncclGetVersion", &code) &&
-      !sampler::LoadedLibrary(nullptr).call("ncclGetVersion", &code)) {
+  if (!record::LoadedLibrary(place.dli_fname).call("ncclGetVersion", &code) &&
+      !record::LoadedLibrary(nullptr).call("ncclGetVersion", &code)) {
     return {};
   }
   return std::to_string(code / 10000) + '.' + std::to_string(code / 100 % 100) + '.' +
@@ -40,16 +21,27 @@ std::string nccl_version(const void* address) {
 }
 
 format::Fields current_gpu() {
-  const sampler::LoadedLibrary driver("libcuda.so.1");
+  const record::LoadedLibrary driver("libcuda.so.1");
   int device = 0;
   if (!driver.call("cuCtxGetDevice", &device)) return {};
-  format::Fields gpu{{"device", std::to_string(device)}};
-  if (Uuid uuid{}; driver.call("cuDeviceGetUuid_v2", &uuid, device)) gpu["gpu"] = show_uuid(uuid);
-  std::array<char, 32> pci{};
-  if (driver.call("cuDeviceGetPCIBusId", pci.data(), static_cast<int>(pci.size() - 1), device)) {
-    gpu["pci"] = pci.data();
-  }
+  format::Fields gpu = record::gpu_fields(driver, device, "cuDeviceGetUuid_v2");
+  gpu["device"] = std::to_string(device);
   return gpu;
+}
+
+std::string tuner_digest() {
+  std::string name = record::variable("NCCL_TUNER_PLUGIN");
+  if (name == "collsight") name = tuner::kPluginFile;
+  if (!name.ends_with(tuner::kPluginFile)) return {};
+  // NCCL loads its tuner just after its profiler. Waiting for that would leave a rank that ends early
+  // without the fact, and so looking different from the others.
+  void* library = ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) return {};
+  std::array<char, 17> text{};
+  if (const void* entry = ::dlsym(library, tuner::kEntryName))
+    static_cast<const tuner::TunerExports*>(entry)->digest(&text);
+  ::dlclose(library);
+  return text.data();
 }
 
 }  // namespace collsight::nccl

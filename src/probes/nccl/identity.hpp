@@ -1,4 +1,4 @@
-// Asks the libraries that the job has already loaded which NCCL and which GPU it uses.
+// Asks the job's libraries which NCCL, which GPU and which tuner rules it uses.
 #pragma once
 
 #include <string>
@@ -12,5 +12,9 @@ std::string nccl_version(const void* address);
 
 /// `device`, `gpu` and `pci` of the calling thread's GPU, as far as they are known.
 format::Fields current_gpu();
+
+/// So that `why` can tell when ranks have different rules. Empty unless NCCL_TUNER_PLUGIN names collsight's
+/// tuner, and it loads.
+std::string tuner_digest();
 
 }  // namespace collsight::nccl

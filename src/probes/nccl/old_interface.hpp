@@ -56,21 +56,12 @@ struct CollectiveV4 {
   const char* protocol;
 };
 
-struct CollectiveV3 {
+struct CommunicatorName {
   const char* comm_name;
   std::uint64_t comm_id;
-  std::uint64_t seq;
-  const char* function;
-  const void* send_buffer;
-  void* recv_buffer;
-  std::size_t count;
-  int root;
-  const char* data_type;
-  std::uint8_t channels;
-  std::uint8_t warps;
-  const char* algorithm;
-  const char* protocol;
 };
+struct CollectiveV3 : CommunicatorName, CollectiveV4 {};
+static_assert(sizeof(CollectiveV3) == 96);
 
 /// `Name` is a number in version 1, and text in versions 2 and 3.
 template <class Name>

@@ -100,20 +100,18 @@ constexpr Plugin<Init, Description> adapter(Init* init, int (*start)(void*, void
 
 }  // namespace
 
+#pragma GCC visibility push(default)
 extern "C" {
 // NOLINTBEGIN(readability-identifier-naming)
-[[gnu::visibility("default")]] constinit PluginV1 ncclProfiler_v1 =
-    adapter<1, InitV1>(init_v1<1>, start_old_version<EventV1>);
-[[gnu::visibility("default")]] constinit PluginV2 ncclProfiler_v2 =
-    adapter<2, InitV1>(init_v1<2>, start_old_version<EventV2>);
-[[gnu::visibility("default")]] constinit PluginV3 ncclProfiler_v3 =
-    adapter<3, InitV1>(init_v1<3>, start_old_version<EventV3>);
-[[gnu::visibility("default")]] constinit PluginV4 ncclProfiler_v4 =
-    adapter<4, InitV4>(init_v4, start_old_version<EventV4>);
-[[gnu::visibility("default")]] constinit PluginV5 ncclProfiler_v5 = adapter<5, InitV5>(init_v5<5>, start<5>);
-[[gnu::visibility("default")]] constinit PluginV5 ncclProfiler_v6 = adapter<6, InitV5>(init_v5<6>, start<6>);
-[[gnu::visibility("default")]] constinit PluginV5 ncclProfiler_v7 = adapter<7, InitV5>(init_v5<7>, start<7>);
+constinit PluginV1 ncclProfiler_v1 = adapter<1, InitV1>(init_v1<1>, start_old_version<EventV1>);
+constinit PluginV2 ncclProfiler_v2 = adapter<2, InitV1>(init_v1<2>, start_old_version<EventV2>);
+constinit PluginV3 ncclProfiler_v3 = adapter<3, InitV1>(init_v1<3>, start_old_version<EventV3>);
+constinit PluginV4 ncclProfiler_v4 = adapter<4, InitV4>(init_v4, start_old_version<EventV4>);
+constinit PluginV5 ncclProfiler_v5 = adapter<5, InitV5>(init_v5<5>, start<5>);
+constinit PluginV5 ncclProfiler_v6 = adapter<6, InitV5>(init_v5<6>, start<6>);
+constinit PluginV5 ncclProfiler_v7 = adapter<7, InitV5>(init_v5<7>, start<7>);
 // NOLINTEND(readability-identifier-naming)
 }
+#pragma GCC visibility pop
 
 }  // namespace collsight::nccl

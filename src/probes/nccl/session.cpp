@@ -11,9 +11,7 @@
 #include "probes/nccl/detail.hpp"
 #include "probes/nccl/identity.hpp"
 #include "probes/nccl/next_plugin.hpp"
-#include "probes/nccl/tuner_digest.hpp"
 #include "probes/writer/environment.hpp"
-#include "probes/writer/level_request.hpp"
 #include "probes/writer/warning.hpp"
 #include "probes/writer/writer.hpp"
 
@@ -63,11 +61,10 @@ void begin_session(PluginState& process, const Introduction& told) {
 }
 
 void start_chores(const std::shared_ptr<CommunicatorSet>& communicator_set) {
-  record::repeat(kLevelPollPeriod,
-                 [communicator_set, request = record::LevelRequest(record::recording_folder())]() mutable {
-                   if (const auto level = request.poll()) communicator_set->request(*level);
-                   communicator_set->subscribe();
-                 });
+  record::poll_level(kLevelPollPeriod, [communicator_set](std::optional<format::Level> level) {
+    if (level) communicator_set->request(*level);
+    communicator_set->subscribe();
+  });
   record::repeat(sampler::kPeriod, [communicator_set, sampler = std::make_shared<sampler::Sampler>()] {
     sampler->run(communicator_set->members(), detail.level);
     communicator_set->subscribe();

@@ -1,9 +1,9 @@
-#include "probes/nccl/tasks.hpp"
-
+// Records what the program asks of NCCL: calls, and the collectives, sends and receives that they become.
 #include <new>
 
 #include "probes/nccl/communicator.hpp"
 #include "probes/nccl/detail.hpp"
+#include "probes/nccl/events.hpp"
 #include "probes/nccl/subscription.hpp"
 #include "probes/writer/lane.hpp"
 

@@ -5,5 +5,5 @@ set_source_files_properties(${interposers} PROPERTIES
   COMPILE_OPTIONS "-fno-exceptions;-U_FORTIFY_SOURCE" SKIP_UNITY_BUILD_INCLUSION ON)
 
 collsight_plugin(collsight-socket exports.map
-  SOURCES ${interposers} caller.cpp connections.cpp delay.cpp ends.cpp thread_counters.cpp peer_note.cpp probe.cpp
+  SOURCES ${interposers} caller.cpp connections.cpp delay.cpp ends.cpp thread_counters.cpp probe.cpp
   USES collsight::writer)

@@ -1,11 +1,12 @@
-#include "probes/socket/caller.hpp"
-
+// Whose code made a call.
 #include <link.h>
 
 #include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string_view>
+
+#include "probes/socket/probe.hpp"
 
 namespace collsight::socket_probe {
 namespace {

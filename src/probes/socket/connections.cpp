@@ -3,9 +3,23 @@
 #include <algorithm>
 #include <utility>
 
+#include "probes/writer/system_files.hpp"
+#include "probes/writer/warning.hpp"
 #include "probes/writer/writer.hpp"
 
 namespace collsight::socket_probe {
+namespace {
+
+std::string note_path(const std::string& folder, int rank, const std::string& near, const std::string& far) {
+  return folder + "/.rank" + std::to_string(rank) + "@" + near + "@" + far;
+}
+
+}  // namespace
+
+void RemovePeerNote::operator()(const std::string* path) const {
+  ::unlink(path->c_str());
+  delete path;
+}
 
 std::uint32_t Connection::fact_for(int thread_rank) {
   if (const auto known = facts.find(thread_rank); known != facts.end()) return known->second;
@@ -47,7 +61,12 @@ void Connections::update_note(Connection& connection) const {
   connection.note.reset();
   if (folder_.empty() || !announced_ || connection.rank != announced_ || connection.ends.remote.empty())
     return;
-  connection.note = std::make_unique<PeerNote>(folder_, *announced_, connection.ends);
+  connection.note.reset(
+      new std::string(note_path(folder_, *announced_, connection.ends.local, connection.ends.remote)));
+  if (record::OpenFile(*connection.note, O_WRONLY | O_CREAT | O_NOFOLLOW, 0644).get() >= 0) return;
+  record::warn_once("peer note", "cannot write in " + folder_ + ", so calls to rank " +
+                                     std::to_string(*announced_) +
+                                     " may go undelayed; set COLLSIGHT_DIR to a writable folder");
 }
 
 bool Connections::leads_to(int descriptor, int rank) const {
@@ -57,7 +76,7 @@ bool Connections::leads_to(int descriptor, int rank) const {
   for (const auto& [number, other] : open_) {
     if (other.ends.local == ends.remote && other.ends.remote == ends.local) return other.rank == rank;
   }
-  return !folder_.empty() && PeerNote::names_remote(folder_, rank, ends);
+  return !folder_.empty() && ::access(note_path(folder_, rank, ends.remote, ends.local).c_str(), F_OK) == 0;
 }
 
 void Connections::retire(const Connection& connection) {

@@ -10,9 +10,14 @@
 
 #include "probes/socket/descriptors.hpp"
 #include "probes/socket/ends.hpp"
-#include "probes/socket/peer_note.hpp"
 
 namespace collsight::socket_probe {
+
+/// How a delay with `peer=` learns which connections lead to a rank in another process: that rank leaves an
+/// empty file in the recording's folder for each of its ends. This removes one.
+struct RemovePeerNote {
+  void operator()(const std::string* path) const;
+};
 
 struct Connection {
   Stamp stamp = kUnknown;
@@ -21,7 +26,7 @@ struct Connection {
   bool nccl = false;
   std::optional<int> rank;
   std::map<int, std::uint32_t> facts;  ///< By the rank that the using thread was given, or -1.
-  std::unique_ptr<PeerNote> note;
+  std::unique_ptr<const std::string, RemovePeerNote> note;
 
   /// The id of the fact that describes this as used by a thread of `thread_rank`, stated on first need.
   std::uint32_t fact_for(int thread_rank);

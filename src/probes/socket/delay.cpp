@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <ctime>
 #include <limits>
 
+#include "base/text.hpp"
 #include "probes/writer/clock.hpp"
 
 namespace collsight::socket_probe {
@@ -34,9 +34,8 @@ std::string apply_setting(Delay& delay, std::string_view name, std::string_view 
     return "unknown setting " + quoted(name) + "; expected us, calls, min-bytes, rank or peer";
   }
   const std::uint64_t most = name == "us" ? kLongestDelayUs : std::numeric_limits<int>::max();
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), number);
-  if (error != std::errc{} || end != value.data() + value.size() || number > most) {
+  const std::uint64_t number = to_number<std::uint64_t>(value).value_or(UINT64_MAX);
+  if (number > most) {
     return std::string(name) + " is " + quoted(value) + "; expected a whole number from 0 to " +
            std::to_string(most);
   }

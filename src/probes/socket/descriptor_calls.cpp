@@ -2,7 +2,6 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "probes/socket/caller.hpp"
 #include "probes/socket/counted.hpp"
 #include "probes/socket/next.hpp"
 

@@ -9,11 +9,9 @@
 #include <mutex>
 #include <utility>
 
-#include "probes/socket/caller.hpp"
 #include "probes/socket/connections.hpp"
 #include "probes/socket/delay.hpp"
 #include "probes/writer/environment.hpp"
-#include "probes/writer/level_request.hpp"
 #include "probes/writer/warning.hpp"
 #include "probes/writer/writer.hpp"
 
@@ -117,8 +115,8 @@ void start() {
   if (!process->has_folder || !record::open("socket")) return;
   records_moves = record::requested_level() == format::Level::steps;
   record::repeat(kReportPeriod, write_report);
-  record::repeat(kLevelPeriod, [request = record::LevelRequest(record::recording_folder())]() mutable {
-    if (const auto level = request.poll()) records_moves = level == format::Level::steps;
+  record::poll_level(kLevelPeriod, [](std::optional<format::Level> level) {
+    if (level) records_moves = level == format::Level::steps;
   });
   is_recording = true;
 }

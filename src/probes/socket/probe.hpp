@@ -33,6 +33,9 @@ inline constinit std::atomic<const Delay*> current_delay{nullptr};
 /// The first TCP socket starts the recording.
 SocketTotals* bind_tally(int descriptor, format::SocketCall call, const void* caller) noexcept;
 
+/// Whether `code` lies in NCCL's library, under any file name, or in one of its network plugins.
+bool is_in_nccl(const void* code);
+
 /// Gives the calling thread its counters. Safe in a signal handler.
 bool claim_counters() noexcept;
 

@@ -1,2 +1,1 @@
-collsight_plugin(nccl-tuner-collsight exports.map SOURCES plugin.cpp rulebook.cpp steering.cpp
-  USES collsight::rules collsight::writer)
+collsight_plugin(nccl-tuner-collsight exports.map SOURCES plugin.cpp rulebook.cpp USES collsight::rules collsight::writer)

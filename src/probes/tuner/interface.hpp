@@ -2,16 +2,14 @@
 // Version 1 does not say which communicator asks, so no rule with nodes or ranks could be served.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include "probes/nccl/interface.hpp"
 
 namespace collsight::tuner {
 
 using Result = int;
 constexpr Result kSuccess = 0;
 
-using Logger = void (*)(int level, unsigned long subsystem, const char* file, int line, const char* format,
-                        ...);
+using nccl::Logger;
 constexpr int kLogWarning = 2;
 constexpr int kLogInfo = 3;
 constexpr unsigned long kLogInitAndTuning = 0x1 | 0x40;
@@ -24,36 +22,22 @@ using OldInit = Result (*)(std::size_t ranks, std::size_t nodes, Logger log, voi
 using Init = Result (*)(void** context, std::uint64_t id, std::size_t ranks, std::size_t nodes, Logger log,
                         void* nvlink_domains, void* constants);
 using Finalize = Result (*)(void* context);
+using DecideV2 = Result (*)(void* context, int collective, std::size_t bytes, int collnet, int nvls,
+                            int pipe_ops, int* algorithm, int* protocol, int* channels);
+using DecideV3 = Result (*)(void* context, int collective, std::size_t bytes, int pipe_ops, float* costs,
+                            int algorithms, int protocols, int* channels);
 
-struct PluginV2 {
+template <class InitFunction, class DecideFunction>
+struct TunerTable {
   const char* name;
-  OldInit init;
-  Result (*decide)(void* context, int collective, std::size_t bytes, int collnet, int nvls, int pipe_ops,
-                   int* algorithm, int* protocol, int* channels);
+  InitFunction init;
+  DecideFunction decide;
   Finalize finalize;
 };
-
-struct PluginV3 {
-  const char* name;
-  OldInit init;
-  Result (*decide)(void* context, int collective, std::size_t bytes, int pipe_ops, float* costs,
-                   int algorithms, int protocols, int* channels);
-  Finalize finalize;
-};
-
-struct PluginV4 {
-  const char* name;
-  OldInit init;
-  Decide decide;
-  Finalize finalize;
-};
-
-struct PluginV5 {
-  const char* name;
-  Init init;
-  Decide decide;
-  Finalize finalize;
-};
+using PluginV2 = TunerTable<OldInit, DecideV2>;
+using PluginV3 = TunerTable<OldInit, DecideV3>;
+using PluginV4 = TunerTable<OldInit, Decide>;
+using PluginV5 = TunerTable<Init, Decide>;
 
 struct PluginV6 {
   const char* name;

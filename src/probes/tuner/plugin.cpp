@@ -1,6 +1,9 @@
 // The entry points that NCCL calls. Each succeeds whatever happens: NCCL fails the collective on an error.
+#include <atomic>
+#include <mutex>
+
+#include "probes/tuner/entry.hpp"
 #include "probes/tuner/rulebook.hpp"
-#include "probes/tuner/steering.hpp"
 #include "probes/writer/warning.hpp"
 
 namespace collsight::tuner {
@@ -17,6 +20,29 @@ struct TunerContext {
   std::shared_ptr<const rules::Index> index;
   int nodes = 0;
 };
+
+/// What a live search forces. One for the process, because NCCL may ask from a thread of its own.
+struct ForcedChoice {
+  std::mutex mutex;
+  Choice choice;
+  std::uint64_t turn = 0;
+  Asked asked;
+};
+constinit ForcedChoice forced;
+/// In a user's job it is never set, and costs one load.
+constinit std::atomic<bool> steered{false};
+
+void steer(Choice choice, std::uint64_t turn) {
+  const std::scoped_lock lock(forced.mutex);
+  forced.choice = choice;
+  forced.turn = turn;
+  steered = true;
+}
+
+void last_asked(Asked* asked) {
+  const std::scoped_lock lock(forced.mutex);
+  *asked = forced.asked;
+}
 
 struct CostTable {
   float* costs;
@@ -42,15 +68,15 @@ void force(const CostTable& table, Choice choice, int* channels) {
 }
 
 [[gnu::noinline]] void follow_steering(const TunerContext& context, const CostTable& table, int* channels) {
-  Asked asked{.nodes = context.nodes};
+  const std::scoped_lock lock(forced.mutex);
+  Asked& asked = forced.asked = {.turn = forced.turn, .nodes = context.nodes};
   for (int pair = 0; pair < rules::kAlgorithms * rules::kProtocols; ++pair) {
     const Choice choice = Choice::of_pair(pair);
     if (!table.offers(choice)) continue;
     asked.available |= 1U << pair;
     if (asked.own.is_default() || table.cost(choice) < table.cost(asked.own)) asked.own = choice;
   }
-  const Choice choice = steered_choice(asked);
-  if (!choice.is_default() && table.offers(choice)) force(table, choice, channels);
+  if (!forced.choice.is_default() && table.offers(forced.choice)) force(table, forced.choice, channels);
 }
 
 bool has_rules(const void* context, int collective) {

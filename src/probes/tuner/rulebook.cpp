@@ -1,22 +1,19 @@
 #include "probes/tuner/rulebook.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <cerrno>
-#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <system_error>
 #include <utility>
 
 #include "model/rules/rule_file.hpp"
+#include "probes/writer/environment.hpp"
+#include "probes/writer/system_files.hpp"
 #include "probes/writer/warning.hpp"
 
 namespace collsight::tuner {
 namespace {
 
-constexpr const char* kFileVariable = "NCCL_TUNER_CONFIG_FILE";
 constexpr std::size_t kMostLinesReported = 20;
 
 struct RuleText {
@@ -39,19 +36,8 @@ struct Rulebook {
 constinit std::mutex rulebook_mutex;
 
 RuleText read_source() {
-  const char* chosen = std::getenv(kFileVariable);
-  RuleText source{.path = chosen != nullptr && *chosen != '\0' ? chosen : "nccl_tuner.conf"};
-  // Opening a named pipe must not stop the job.
-  const int file = ::open(source.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  int error = file < 0 ? errno : 0;
-  std::array<char, 4096> piece{};
-  while (error == 0 && source.text.size() <= rules::kLargestRuleFile) {
-    const ssize_t got = ::read(file, piece.data(), piece.size());
-    if (got == 0) break;
-    if (got > 0) source.text.append(piece.data(), static_cast<std::size_t>(got));
-    if (got < 0 && errno != EINTR) error = errno;
-  }
-  if (file >= 0) ::close(file);
+  RuleText source{.path = record::variable("NCCL_TUNER_CONFIG_FILE", "nccl_tuner.conf")};
+  const int error = record::read_into(source.text, source.path, rules::kLargestRuleFile);
   source.missing = error == ENOENT;
   if (error != 0) source.problem = "cannot read: " + std::generic_category().message(error);
   if (source.text.size() > rules::kLargestRuleFile) source.problem = "larger than the limit of 16 MiB";
@@ -77,10 +63,10 @@ void tell(Logger log, int level, const std::string& message) {
 /// NCCL prints no warning unless NCCL_DEBUG asks for them.
 void warn(Logger log, const std::string& message) {
   tell(log, kLogWarning, message);
-  const char* level = std::getenv("NCCL_DEBUG");
-  const auto is_level = [level](std::string_view name) { return rules::same_word(level, name); };
-  const bool printed = log != nullptr && level != nullptr &&
-                       std::ranges::any_of(std::array{"warn", "info", "abort", "trace"}, is_level);
+  const std::string level = record::variable("NCCL_DEBUG");
+  const auto is_level = [&level](std::string_view name) { return rules::same_word(level, name); };
+  const bool printed =
+      log != nullptr && std::ranges::any_of(std::array{"warn", "info", "abort", "trace"}, is_level);
   if (!printed) record::warn_once(message, message);
 }
 

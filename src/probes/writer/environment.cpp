@@ -1,6 +1,5 @@
 #include "probes/writer/environment.hpp"
 
-#include <fcntl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,9 +7,9 @@
 #include <cerrno>
 #include <charconv>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 
+#include "probes/writer/system_files.hpp"
 #include "probes/writer/warning.hpp"
 
 namespace collsight::record {
@@ -26,11 +25,8 @@ constexpr std::array<std::pair<const char*, const char*>, 5> kRankVariables{{
 }};
 
 std::optional<int> count_variable(const char* name) {
-  const std::string text = variable(name);
-  int count = -1;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc{} || *end != '\0' || count < 0) return std::nullopt;
-  return count;
+  const std::optional<int> count = to_number<int>(variable(name));
+  return count >= 0 ? count : std::nullopt;
 }
 
 /// The variables of the innermost launcher that started this process as a rank.
@@ -46,8 +42,7 @@ const std::pair<const char*, const char*>* rank_variables() {
 
 std::string normalised(std::string text) {
   std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
+  return in_lower_case(std::move(text));
 }
 
 std::optional<std::uint64_t> scaled_number(const std::string& text) {
@@ -78,37 +73,26 @@ std::string host_name() {
   return name.data();
 }
 
-std::string first_line(const char* path) {
-  std::array<char, 1024> text{};
-  const int file = ::open(path, O_RDONLY | O_CLOEXEC);
-  if (file < 0) return {};
-  const bool was_read = ::pread(file, text.data(), text.size() - 1, 0) > 0;
-  ::close(file);
-  return was_read ? std::string(text.data(), std::strcspn(text.data(), "\n")) : "";
-}
-
 /// Containers on one host share its monotonic clock, unless they have a time namespace.
 std::string clock_identity() {
   std::error_code ignored;
-  return host_name() + "/" + first_line("/proc/sys/kernel/random/boot_id") + "/" +
+  return host_name() + "/" + read_text("/proc/sys/kernel/random/boot_id") + "/" +
          std::filesystem::read_symlink("/proc/self/ns/time", ignored).string();
 }
 
 /// Tells apart processes with one id, as in a container that is started again.
 std::string start_time() {
-  constexpr int kFieldsAfterName = 20;
-  const std::string status = first_line("/proc/self/stat");
-  std::size_t at = status.rfind(')');
-  for (int field = 0; field < kFieldsAfterName && at != std::string::npos; ++field)
-    at = status.find(' ', at + 1);
-  return at == std::string::npos ? "" : status.substr(at + 1, status.find(' ', at + 1) - at - 1);
+  constexpr std::size_t kPlaceAfterName = 19;
+  const std::string status = read_text("/proc/self/stat");
+  const auto figures = pieces(std::string_view(status).substr(status.rfind(')') + 1), ' ');
+  return figures.size() > kPlaceAfterName ? std::string(figures[kPlaceAfterName]) : "";
 }
 
 }  // namespace
 
-std::string variable(const char* name) {
+std::string variable(const char* name, const char* fallback) {
   const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+  return value != nullptr && *value != '\0' ? value : fallback;
 }
 
 std::string recording_folder() {

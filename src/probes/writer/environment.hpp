@@ -11,8 +11,8 @@
 
 namespace collsight::record {
 
-/// Empty if it is not set.
-std::string variable(const char* name);
+/// `fallback` if it is not set, or empty.
+std::string variable(const char* name, const char* fallback = "");
 
 /// COLLSIGHT_DIR as an absolute path. The default is collsight-recording in the working folder.
 std::string recording_folder();

@@ -1,11 +1,12 @@
-#include "probes/writer/level_request.hpp"
-
+// Notices when someone asks a running job for another level, by writing its name to a file.
 #include <sys/stat.h>
 
 #include <utility>
 
+#include "probes/writer/environment.hpp"
 #include "probes/writer/system_files.hpp"
 #include "probes/writer/warning.hpp"
+#include "probes/writer/writer.hpp"
 
 namespace collsight::record {
 namespace {
@@ -18,20 +19,23 @@ std::string stamp_of(const std::string& path) {
          std::to_string(file.st_mtim.tv_sec) + ' ' + std::to_string(file.st_mtim.tv_nsec);
 }
 
-}  // namespace
-
-LevelRequest::LevelRequest(const std::string& folder) : path_(folder + "/level"), stamp_(stamp_of(path_)) {}
-
-std::optional<format::Level> LevelRequest::poll() {
-  const std::string before = std::exchange(stamp_, stamp_of(path_));
-  if (stamp_ == before || stamp_.empty()) return std::nullopt;
-  const std::string text = read_text(path_);
+std::optional<format::Level> read_request(const std::string& path, std::string& stamp) {
+  const std::string before = std::exchange(stamp, stamp_of(path));
+  if (stamp == before || stamp.empty()) return std::nullopt;
+  const std::string text = read_text(path);
   const std::optional<format::Level> level = format::level_named(text);
   // A shell empties the file before it writes.
-  if (!level && !text.empty()) {
-    warn_once("level file", path_ + ": unknown level; expected ops, kernels or steps");
-  }
+  if (!level && !text.empty())
+    warn_once("level file", path + ": unknown level; expected ops, kernels or steps");
   return level;
+}
+
+}  // namespace
+
+void poll_level(std::chrono::milliseconds period, const LevelPoll& take) {
+  const std::string path = recording_folder() + "/level";
+  // What the file holds now is an earlier run's request, and is not obeyed.
+  repeat(period, [take, path, stamp = stamp_of(path)]() mutable { take(read_request(path, stamp)); });
 }
 
 }  // namespace collsight::record

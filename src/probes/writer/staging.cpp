@@ -1,8 +1,6 @@
 #include "probes/writer/staging.hpp"
 
-#include <fcntl.h>
 #include <linux/magic.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -16,31 +14,11 @@
 
 #include "probes/format/layout.hpp"
 #include "probes/writer/environment.hpp"
+#include "probes/writer/system_files.hpp"
 #include "probes/writer/warning.hpp"
 
 namespace collsight::record {
 namespace {
-
-class OpenFile {
- public:
-  OpenFile(const std::string& path, int flags) : fd_(::open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
-  ~OpenFile() {
-    if (fd_ >= 0) ::close(fd_);
-  }
-
-  [[nodiscard]] bool lock() const { return ::flock(fd_, LOCK_EX | LOCK_NB) == 0; }
-  bool read(void* bytes, std::size_t count, std::size_t at) const {
-    return fd_ >= 0 && ::pread(fd_, bytes, count, static_cast<off_t>(at)) == static_cast<ssize_t>(count);
-  }
-  bool write(const void* bytes, std::size_t count, std::size_t at) const {
-    return fd_ >= 0 && ::pwrite(fd_, bytes, count, static_cast<off_t>(at)) == static_cast<ssize_t>(count);
-  }
-
- private:
-  int fd_;
-};
 
 /// These are local, and overwrite reserved space in place.
 bool safe_to_map(const std::string& folder) {

@@ -1,12 +1,11 @@
 #include "probes/writer/system_files.hpp"
 
 #include <dirent.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <cstdio>
+#include <cctype>
+#include <cerrno>
 #include <memory>
 
 namespace collsight::record {
@@ -15,34 +14,31 @@ namespace {
 constexpr std::size_t kLongestText = std::size_t{1} << 20U;
 constexpr std::string_view kWhiteSpace = " \t\r\n";
 
-struct Close {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-  void operator()(DIR* folder) const { ::closedir(folder); }
-};
-
 }  // namespace
 
-std::string read_text(const std::string& path) {
-  const std::unique_ptr<std::FILE, Close> file(std::fopen(path.c_str(), "re"));
-  std::string text;
-  std::array<char, 4096> buffer{};
-  while (file && text.size() < kLongestText) {
-    const ssize_t bytes = ::read(::fileno(file.get()), buffer.data(), buffer.size());
-    if (bytes <= 0) break;
-    text.append(buffer.data(), static_cast<std::size_t>(bytes));
+int read_into(std::string& text, const std::string& path, std::size_t most) {
+  // Opening a named pipe must not stop the job.
+  const OpenFile file(path, O_RDONLY | O_NONBLOCK);
+  if (file.get() < 0) return errno;
+  std::array<char, 4096> piece{};
+  while (text.size() <= most) {
+    const ssize_t got = ::read(file.get(), piece.data(), piece.size());
+    if (got == 0) break;
+    if (got > 0) text.append(piece.data(), static_cast<std::size_t>(got));
+    if (got < 0 && errno != EINTR) return errno;
   }
+  return 0;
+}
+
+std::string read_text(const std::string& path) {
+  std::string text;
+  read_into(text, path, kLongestText);
   text.erase(text.find_last_not_of(kWhiteSpace) + 1);
   return text;
 }
 
-std::string read_link(const std::string& path) {
-  std::array<char, 256> target{};
-  const ssize_t bytes = ::readlink(path.c_str(), target.data(), target.size());
-  return {target.data(), static_cast<std::size_t>(std::max<ssize_t>(bytes, 0))};
-}
-
 std::vector<std::string> names_in(const std::string& folder) {
-  const std::unique_ptr<DIR, Close> listing(::opendir(folder.c_str()));
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(folder.c_str()), ::closedir);
   std::vector<std::string> names;
   while (const dirent* entry = listing ? ::readdir(listing.get()) : nullptr) {
     if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
@@ -70,11 +66,9 @@ std::string_view value_of(std::string_view text, std::string_view key) {
   return {};
 }
 
-std::optional<std::uint64_t> number_in(std::string_view text) {
-  std::uint64_t number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return number;
+std::string in_lower_case(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text;
 }
 
 }  // namespace collsight::record

@@ -1,18 +1,47 @@
-// Reads the small text files of /proc and /sys. What cannot be read is empty: threads and devices come and
-// go.
+// Files and their text, for code that cannot link base. What cannot be read is empty: the threads and devices
+// of /proc and /sys come and go.
 #pragma once
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/text.hpp"
+
 namespace collsight::record {
 
+class OpenFile {
+ public:
+  OpenFile(const std::string& path, int flags, mode_t mode = 0666)
+      : fd_(::open(path.c_str(), flags | O_CLOEXEC, mode)) {}
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile() {
+    if (fd_ >= 0) ::close(fd_);
+  }
+
+  [[nodiscard]] int get() const { return fd_; }
+  [[nodiscard]] bool lock() const { return ::flock(fd_, LOCK_EX | LOCK_NB) == 0; }
+  bool read(void* bytes, std::size_t count, std::size_t at) const {
+    return fd_ >= 0 && ::pread(fd_, bytes, count, static_cast<off_t>(at)) == static_cast<ssize_t>(count);
+  }
+  bool write(const void* bytes, std::size_t count, std::size_t at) const {
+    return fd_ >= 0 && ::pwrite(fd_, bytes, count, static_cast<off_t>(at)) == static_cast<ssize_t>(count);
+  }
+
+ private:
+  int fd_;
+};
+
+/// Appends to `text` until the file ends or `text` is longer than `most`. Gives 0 or the error number.
+int read_into(std::string& text, const std::string& path, std::size_t most);
 /// Without white space at its end. At most the first MiB.
 std::string read_text(const std::string& path);
-std::string read_link(const std::string& path);
 /// Sorted, without hidden ones.
 std::vector<std::string> names_in(const std::string& folder);
 
@@ -20,7 +49,7 @@ std::vector<std::string> names_in(const std::string& folder);
 std::vector<std::string_view> pieces(std::string_view text, char separator);
 /// The rest of the line that starts with `key` and white space.
 std::string_view value_of(std::string_view text, std::string_view key);
-/// The number that is all of `text`.
-std::optional<std::uint64_t> number_in(std::string_view text);
+std::string in_lower_case(std::string text);
+inline auto number_in(std::string_view text) { return to_number<std::uint64_t>(text); }
 
 }  // namespace collsight::record

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "probes/format/fields.hpp"
+#include "probes/format/level.hpp"
 #include "probes/format/records.hpp"
 #include "probes/writer/lane.hpp"
 
@@ -33,6 +34,10 @@ void retract_fact(std::uint32_t id) noexcept;
 
 /// Runs `chore` on a background thread, every `period` and once more as the recording ends.
 void repeat(std::chrono::milliseconds period, std::function<void()> chore) noexcept;
+
+/// Repeats `take`, with the level that was asked for since its last call, if any.
+using LevelPoll = std::function<void(std::optional<format::Level>)>;
+void poll_level(std::chrono::milliseconds period, const LevelPoll& take);
 
 void count_dropped(std::uint64_t events) noexcept;
 

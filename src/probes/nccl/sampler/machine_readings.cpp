@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <filesystem>
 
-#include "probes/nccl/sampler/loaded_library.hpp"
 #include "probes/nccl/sampler/readings.hpp"
 #include "probes/writer/environment.hpp"
+#include "probes/writer/loaded_library.hpp"
 #include "probes/writer/system_files.hpp"
 
 namespace collsight::sampler {
@@ -31,11 +31,6 @@ constexpr std::array kErrorCounters{"counters/symbol_error",
 constexpr std::array kThrottleReasons{
     "",           "application_clocks", "power_cap",      "hw_slowdown",   "sync_boost",
     "sw_thermal", "hw_thermal",         "hw_power_brake", "display_clocks"};
-
-std::string in_lower_case(std::string text) {
-  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return text;
-}
 
 void set_if_known(format::Fields& fields, const char* name, std::string value) {
   if (!value.empty()) fields[name] = std::move(value);
@@ -66,7 +61,7 @@ format::Fields read_ib_port(const std::string& folder) {
   format::Fields port{{"kind", "ib_port"}};
   // The file holds, say, "4: ACTIVE".
   const std::string state = record::read_text(folder + "state");
-  set_if_known(port, "state", in_lower_case(state.substr(state.rfind(' ') + 1)));
+  set_if_known(port, "state", record::in_lower_case(state.substr(state.rfind(' ') + 1)));
   set_if_known(port, "link_layer", record::read_text(folder + "link_layer"));
   set_if_known(port, "rate", record::read_text(folder + "rate"));
   for (const std::string counter : kErrorCounters) {
@@ -79,12 +74,13 @@ format::Fields read_ib_port(const std::string& folder) {
 bool has_rdma_device_open(const std::string& root) {
   const std::string folder = root + "/proc/self/fd/";
   return std::ranges::any_of(record::names_in(folder), [&](const std::string& fd) {
-    return record::read_link(folder + fd).starts_with("/dev/infiniband/uverbs");
+    std::error_code closed;
+    return std::filesystem::read_symlink(folder + fd, closed).string().starts_with("/dev/infiniband/uverbs");
   });
 }
 
 bool has_net_plugin(const std::string& root) {
-  const std::string named = in_lower_case(record::variable("NCCL_NET_PLUGIN"));
+  const std::string named = record::in_lower_case(record::variable("NCCL_NET_PLUGIN"));
   if (!named.empty()) return named != "none";
   return record::read_text(root + "/proc/self/maps").find("/libnccl-net") != std::string::npos;
 }
@@ -95,7 +91,8 @@ std::string transport_in_use(const std::string& root, const std::vector<NamedThr
     return std::ranges::any_of(threads,
                                [&](const NamedThread& thread) { return thread.name.starts_with(prefix); });
   };
-  if (has_thread("NCCL Sock") || in_lower_case(record::variable("NCCL_NET")) == "socket") return "socket";
+  if (has_thread("NCCL Sock") || record::in_lower_case(record::variable("NCCL_NET")) == "socket")
+    return "socket";
   if (has_thread("NCCL IbAsync")) return "ib";
   if (has_net_plugin(root)) return {};
   // MPI may hold a device open for itself; but where NCCL names its threads, its own would show.
@@ -138,7 +135,7 @@ format::Fields read_gpu(const std::string& uuid, const std::string& pci) {
   set_if_known(gpu, "gpu", uuid);
   set_if_known(gpu, "pci", pci);
   // NCCL loads and initialises NVML before it makes a communicator.
-  const LoadedLibrary nvml("libnvidia-ml.so.1");
+  const record::LoadedLibrary nvml("libnvidia-ml.so.1");
   void* device = nullptr;
   if (!nvml.call("nvmlDeviceGetHandleByPciBusId_v2", pci.c_str(), &device)) return gpu;
   std::array<char, 96> name{};
