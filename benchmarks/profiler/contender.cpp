@@ -60,7 +60,7 @@ std::string Contender::setting(const std::string& variable) const {
   return {};
 }
 
-void* Contender::init(const nccl::Introduction& comm) const {
+void* Contender::init(const nccl::InitArguments& comm) const {
   for (const auto& [name, value] : variables_) ::setenv(name.c_str(), value.c_str(), 1);
   void* context = nullptr;
   const int error = plugin_->init(&context, comm.id, comm.mask, "benchmark", comm.nodes, comm.ranks,

@@ -28,7 +28,7 @@ class Contender {
   [[nodiscard]] std::string setting(const std::string& variable) const;
 
   /// Sets its variables, and gives its context.
-  [[nodiscard]] void* init(const nccl::Introduction& comm) const;
+  [[nodiscard]] void* init(const nccl::InitArguments& comm) const;
   /// Finalizes the contexts and unloads the plugin, which is when some write their output.
   void finish(const std::vector<void*>& contexts);
 

@@ -17,7 +17,7 @@ constexpr unsigned kLineShift = 52;
 constexpr std::size_t kLines = 16;
 
 struct alignas(64) Rank {
-  nccl::Introduction comm;
+  nccl::InitArguments comm;
   std::array<void*, kLines> contexts{};
   std::array<int, kLines> masks{};
   std::atomic<int> channels{0};
@@ -84,7 +84,7 @@ std::size_t connect(const Contender& contender) {
   if (lines == kLines) throw Error("at most {} contenders fit", kLines);
   plugins[lines] = &contender.plugin();
   for (Rank* rank : all_ranks) {
-    nccl::Introduction comm = rank->comm;
+    nccl::InitArguments comm = rank->comm;
     comm.mask = &rank->masks[lines];
     rank->contexts[lines] = contender.init(comm);
   }

@@ -48,7 +48,7 @@ Questions draw_questions(std::size_t distinct, std::mt19937_64& dice) {
 }
 
 /// With no logger, which spares NVIDIA's plugin a call for each rule.
-double nanoseconds_each(const tuner::PluginV6& plugin, const Questions& questions) {
+double nanoseconds_each(const tuner::TunerV6& plugin, const Questions& questions) {
   void* context = nullptr;
   if (plugin.init(&context, 1, 16, 2, nullptr, nullptr, nullptr) != 0)
     throw Error("{} does not start", plugin.name);
@@ -88,7 +88,7 @@ void compare_plugins(const std::vector<std::string>& paths) {
     write_file(file, rule_text(count));
     for (const std::string& path : paths) {
       void* library = ::dlopen(path.c_str(), RTLD_NOW);
-      const auto* plugin = static_cast<const tuner::PluginV6*>(
+      const auto* plugin = static_cast<const tuner::TunerV6*>(
           library != nullptr ? ::dlsym(library, "ncclTunerPlugin_v6") : nullptr);
       if (plugin == nullptr) throw Error("{}", ::dlerror());
       fmt::print("{:7} {:14.1f} {:14.1f}  {}\n", count, nanoseconds_each(*plugin, usual),

@@ -14,7 +14,7 @@ class PredictCommand final : public Command {
  public:
   void declare(Options& options) override {
     const auto size = [this](const std::string& text) { size_ = parse_bytes(text); };
-    const auto type = [this](const std::string& text) { terms_.type = parse_dtype(text); };
+    const auto type = [this](const std::string& text) { choice_.type = parse_dtype(text); };
     const Option job = options.path("RECORDING", recording_, "Price every collective of this job");
     options.text("--run", run_, "Which run of the recording, as for why").value_name("RUN").needs(job);
     options
@@ -30,34 +30,34 @@ class PredictCommand final : public Command {
         .between(1, kMostPricedRanks)
         .excludes(job);
     options.parsed("--dtype", type, "Where the table has several").value_name("TYPE");
-    const Option tier = options.number("--topology-tier", terms_.tier, "Where the table has several");
+    const Option tier = options.number("--topology-tier", choice_.tier, "Where the table has several");
     declare_list(options, "--grid-shape", shape_, parse_whole_word,
                  "Such as 48,8,2: gives each communicator its tier")
         .needs(job)
         .excludes(tier);
-    options.flag("--in-place", terms_.in_place, "Prefer the table's in-place times");
+    options.flag("--in-place", choice_.in_place, "Prefer the table's in-place times");
     options.flag("--json", json_, "Print one JSON object");
   }
 
   int run() override {
     if (recording_.empty() && !size_)
       throw Error("give --op and --bytes for one collective, or a recording for all of a job's");
-    if (!shape_.empty()) terms_.grid.emplace(shape_);
+    if (!shape_.empty()) choice_.grid.emplace(shape_);
     const predict::PriceList prices(read_tables());
     if (recording_.empty()) {
       const predict::Prediction prediction =
           prices.predict({collective_ ? *collective_ : prices.only_collective(), size_.value_or(0), ranks_,
-                          terms_.type, terms_.tier, terms_.in_place});
+                          choice_.type, choice_.tier, choice_.in_place});
       fmt::print("{}", json_ ? prediction_json(prediction) : prediction_text(prediction));
       return kNoFinding;
     }
     const Source job(recording_, run_);
-    const predict::Bill bill = predict::price_workload(job.trace(), prices, terms_);
-    if (bill.items.empty())
-      throw Error("the table prices none of the recording's collectives. {}", joined(cost_notes(bill), " "));
+    const predict::WorkloadCost cost = predict::price_workload(job.trace(), prices, choice_);
+    if (cost.items.empty())
+      throw Error("the table prices none of the recording's collectives. {}", joined(cost_notes(cost), " "));
     job.print_notes();
-    fmt::print("{}", json_ ? bill_json(bill) : bill_text(bill));
-    return bill.items.front().slower ? kFinding : kNoFinding;
+    fmt::print("{}", json_ ? cost_json(cost) : cost_text(cost));
+    return cost.items.front().slower ? kFinding : kNoFinding;
   }
 
  private:
@@ -81,7 +81,7 @@ class PredictCommand final : public Command {
   std::optional<Bytes> size_;
   std::optional<int> ranks_;
   std::vector<int> shape_;
-  predict::Terms terms_;
+  predict::CurveChoice choice_;
   bool json_ = false;
 };
 

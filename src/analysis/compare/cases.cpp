@@ -103,7 +103,7 @@ void add_curves(Collective collective, const std::vector<SidedSeries>& entries, 
     if (sizes.size() > 1) sizes.erase(0);
     std::erase_if(sizes, [&cases](const auto& size) {
       const auto& [before, after] = size.second;
-      cases.spoilt += after.wrong > 0 ? 1 : 0;
+      cases.with_wrong_data += after.wrong > 0 ? 1 : 0;
       if (before.by_run.empty() != after.by_run.empty()) ++cases.unmatched.at(before.by_run.empty() ? 1 : 0);
       return before.by_run.empty() || after.by_run.empty();
     });

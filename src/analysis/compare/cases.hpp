@@ -23,7 +23,7 @@ struct CaseCurve {
 struct Cases {
   std::vector<CaseCurve> curves;  ///< Only with sizes that both sides have.
   std::array<std::size_t, 2> unmatched{};
-  std::size_t spoilt = 0;               ///< Cases of the second side with wrong data, matched or not.
+  std::size_t with_wrong_data = 0;      ///< Cases of the second side with wrong data, matched or not.
   std::vector<Difference> differences;  ///< Settings, and then traits of whole sides, such as the data type.
 };
 

@@ -13,7 +13,7 @@ namespace {
 
 /// A disturbance of a moment spans up to four sizes of a real sweep. Three quarters of six are more.
 constexpr std::size_t kFewestTogether = 6;
-constexpr double kDissenters = 0.25;
+constexpr double kMostDisagreeing = 0.25;
 
 SideResult result_of(const Samples& samples, double centre) {
   SideResult result{.time_us = std::exp(centre),
@@ -36,7 +36,8 @@ void judge_together(std::span<const Scatter> sizes, const Noise& noise, double l
   std::vector<double> shifts;
   for (const Scatter& size : sizes) shifts.push_back(size.shift());
   const Direction common = outcome_of(median(shifts), std::max(least, noise.of_all(sizes)));
-  const double most_share = quantile(shifts, common == Direction::slower ? kDissenters : 1 - kDissenters);
+  const double most_share =
+      quantile(shifts, common == Direction::slower ? kMostDisagreeing : 1 - kMostDisagreeing);
   if (common == Direction::same || outcome_of(most_share, least) != common) return;
   for (std::size_t at = 0; at < sizes.size(); ++at) {
     if (outcome_of(shifts[at], least) == common) changes[at].outcome = common;
@@ -76,7 +77,7 @@ std::size_t count_changes(const Comparison& comparison, const auto& holds) {
 /// A run that broke off has lost its largest sizes, so those that are left cannot clear it.
 std::vector<SideFault> faults_of(std::span<const ComparedRun> runs, const Cases& cases) {
   std::vector<SideFault> faults;
-  if (cases.spoilt > 0) faults.push_back({SideFault::Code::wrong_data, cases.spoilt});
+  if (cases.with_wrong_data > 0) faults.push_back({SideFault::Code::wrong_data, cases.with_wrong_data});
   for (const ComparedRun& run : runs) faults.insert(faults.end(), run.faults.begin(), run.faults.end());
   if (cases.unmatched[0] > 0 && std::ranges::any_of(runs, &ComparedRun::cut_short))
     faults.push_back({SideFault::Code::cut_short, cases.unmatched[0]});

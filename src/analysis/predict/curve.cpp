@@ -15,12 +15,12 @@ namespace {
 constexpr double kLeastError = 0.006;
 constexpr double kDisagreementWeight = 0.25;
 /// For each knot further from the size in question.
-constexpr double kSurpriseDecay = 0.5;
-constexpr std::ptrdiff_t kSurprisesEachSide = 8;
+constexpr double kResidualDecay = 0.5;
+constexpr std::ptrdiff_t kResidualsEachSide = 8;
 constexpr double kNoiseFactor = 1.6;
 constexpr double kLeastReachShare = 0.6;
-/// For each doubling of reach, where there are too few knots for a surprise.
-constexpr double kUsualSurprise = 0.08;
+/// For each doubling of reach, where there are too few knots for a residual.
+constexpr double kUsualResidual = 0.08;
 /// For each doubling past the largest size: little once bandwidth rules, more while the knee is still to
 /// come.
 constexpr double kErrorPerDoubling = 0.04;
@@ -86,13 +86,13 @@ void widen(Estimate& estimate, double error) {
 
 Curve::Curve(std::vector<Knot> knots)
     : knots_(std::move(knots)),
-      surprises_(knots_.size()),
+      residuals_(knots_.size()),
       latency_us_(std::ranges::min(knots_, {}, &Knot::time_us).time_us) {
   for (std::ptrdiff_t at = 1; at + 1 < std::ssize(knots_); ++at) {
     // A known step is no roughness of the curve on either side of it.
     if (steps_between(*knot(at - 1), *knot(at + 1))) continue;
     const Between guess = cross_gap(knot(at - 2), *knot(at - 1), *knot(at + 1), knot(at + 2), knot(at)->size);
-    if (guess.reach > 0) surprises_[at] = {error_between(guess.time_us, knot(at)->time_us), guess.reach};
+    if (guess.reach > 0) residuals_[at] = {error_between(guess.time_us, knot(at)->time_us), guess.reach};
   }
 }
 
@@ -100,23 +100,23 @@ const Knot* Curve::knot(std::ptrdiff_t index) const {
   return index >= 0 && index < std::ssize(knots_) ? &knots_[index] : nullptr;
 }
 
-/// The error to expect at `place` among the knots, from the surprises around it. The nearest tell of bends,
+/// The error to expect at `place` among the knots, from the residuals around it. The nearest tell of bends,
 /// which matter less close to a knot; the median tells of noise, which is the same everywhere.
 double Curve::roughness(double place, double reach) const {
   double sum = 0;
   double weights = 0;
   std::vector<double> errors;
   const auto middle = static_cast<std::ptrdiff_t>(place);
-  const std::ptrdiff_t end = std::min(middle + kSurprisesEachSide + 1, std::ssize(knots_));
-  for (std::ptrdiff_t at = std::max<std::ptrdiff_t>(middle - kSurprisesEachSide, 0); at < end; ++at) {
-    const std::optional<Surprise>& surprise = surprises_[at];
-    if (!surprise) continue;
-    const double weight = std::pow(kSurpriseDecay, std::abs(static_cast<double>(at) - place));
-    sum += weight * surprise->error * std::max(reach / surprise->reach, kLeastReachShare);
+  const std::ptrdiff_t end = std::min(middle + kResidualsEachSide + 1, std::ssize(knots_));
+  for (std::ptrdiff_t at = std::max<std::ptrdiff_t>(middle - kResidualsEachSide, 0); at < end; ++at) {
+    const std::optional<Residual>& residual = residuals_[at];
+    if (!residual) continue;
+    const double weight = std::pow(kResidualDecay, std::abs(static_cast<double>(at) - place));
+    sum += weight * residual->error * std::max(reach / residual->reach, kLeastReachShare);
     weights += weight;
-    errors.push_back(surprise->error);
+    errors.push_back(residual->error);
   }
-  if (errors.empty()) return kLeastError + kUsualSurprise * std::max(reach, kLeastReachShare);
+  if (errors.empty()) return kLeastError + kUsualResidual * std::max(reach, kLeastReachShare);
   return kLeastError + std::max(sum / weights, kNoiseFactor * lower_median(std::move(errors)));
 }
 

@@ -42,13 +42,13 @@ class Curve {
   [[nodiscard]] Estimate beyond(Bytes size) const;
 
   /// How far a knot lies from what its neighbours would have predicted, and how far away those are.
-  struct Surprise {
+  struct Residual {
     double error = 0;
     double reach = 0;
   };
 
   std::vector<Knot> knots_;
-  std::vector<std::optional<Surprise>> surprises_;
+  std::vector<std::optional<Residual>> residuals_;
   double latency_us_ = 0;
 };
 

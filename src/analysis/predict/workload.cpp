@@ -19,7 +19,7 @@ constexpr std::size_t kFewestTimedCalls = 6;
 constexpr double kLeastSlowdown = 1.1;
 
 struct ItemTotals {
-  Item item;
+  CostItem item;
   const Communicator* comm = nullptr;
   std::vector<double> times_us;
   std::vector<double> ratios;
@@ -33,69 +33,69 @@ bool spans_hosts(const Trace& trace, const Communicator& comm) {
 
 class Pricing {
  public:
-  Pricing(const Trace& trace, const PriceList& prices, const Terms& terms)
-      : trace_(trace), prices_(prices), terms_(terms) {}
+  Pricing(const Trace& trace, const PriceList& prices, const CurveChoice& choice)
+      : trace_(trace), prices_(prices), choice_(choice) {}
 
   void add(const Match& match) {
     const Op& op = *match.any;
     const std::optional<Bytes> size = size_of(op, *match.comm);
     if (!size) return note({op.function, size_unknown});
-    const Quote& quote = quote_for(*match.comm, op, *size);
-    if (!quote.prediction)
-      return note({.unpriced = op.function, .code = not_in_table, .refusal = quote.refusal});
-    const Estimate& estimate = quote.prediction->estimate;
+    const Lookup& lookup = lookup_for(*match.comm, op, *size);
+    if (!lookup.prediction)
+      return note({.unpriced = op.function, .code = not_in_table, .refusal = lookup.refusal});
+    const Estimate& estimate = lookup.prediction->estimate;
 
-    ItemTotals& tally = tallies_[{match.kind.comm, op.function, op.type, match.kind.size_class}];
-    Item& item = tally.item;
+    ItemTotals& totals = totals_[{match.kind.comm, op.function, op.type, match.kind.size_class}];
+    CostItem& item = totals.item;
     if (item.calls++ == 0) item = {match.comm->id, op.function, op.type, match.comm->size, *size, *size, 1};
-    tally.comm = match.comm;
+    totals.comm = match.comm;
     item.smallest = std::min(item.smallest, *size);
     item.largest = std::max(item.largest, *size);
     item.table_us += estimate.time_us;
     item.low_us += estimate.low_us;
     item.high_us += estimate.high_us;
-    item.extrapolated |= quote.prediction->extrapolated();
+    item.extrapolated |= lookup.prediction->extrapolated();
     if (!match.steady()) return;
     // Each is the collective's own time and some waiting, so the lesser has the least of that.
     const double time_us = to_us(std::max(std::min(match.own_time, match.moving_time()), Nanos{1}));
-    tally.times_us.push_back(time_us);
-    tally.ratios.push_back(time_us / estimate.time_us);
+    totals.times_us.push_back(time_us);
+    totals.ratios.push_back(time_us / estimate.time_us);
   }
 
   void note(const CostNote& note) { ++notes_[note]; }
 
-  Bill bill() {
-    Bill bill;
+  WorkloadCost total() {
+    WorkloadCost cost;
     for (const auto& [note, count] : notes_) {
-      bill.notes.push_back(note);
-      if (note.unpriced) bill.unpriced += bill.notes.back().calls = count;
+      cost.notes.push_back(note);
+      if (note.unpriced) cost.unpriced += cost.notes.back().calls = count;
     }
-    std::map<int, std::vector<const Item*>> by_rank;
-    for (auto& [key, tally] : tallies_) {
-      judge(tally);
-      bill.items.push_back(tally.item);
-      bill.priced += tally.item.calls;
-      bill.extrapolated |= tally.item.extrapolated;
-      for (const Member& member : tally.comm->members) by_rank[member.rank].push_back(&tally.item);
+    std::map<int, std::vector<const CostItem*>> by_rank;
+    for (auto& [key, totals] : totals_) {
+      judge(totals);
+      cost.items.push_back(totals.item);
+      cost.priced += totals.item.calls;
+      cost.extrapolated |= totals.item.extrapolated;
+      for (const Member& member : totals.comm->members) by_rank[member.rank].push_back(&totals.item);
     }
-    for (const auto& [rank, items] : by_rank) keep_if_longest(items, bill);
-    std::ranges::stable_sort(bill.items, std::greater{}, [](const Item& item) {
+    for (const auto& [rank, items] : by_rank) keep_if_longest(items, cost);
+    std::ranges::stable_sort(cost.items, std::greater{}, [](const CostItem& item) {
       return std::pair(item.slower, item.slower ? item.excess_us : item.table_us);
     });
-    return bill;
+    return cost;
   }
 
  private:
-  struct Quote {
+  struct Lookup {
     std::optional<Prediction> prediction;
     std::string refusal;
   };
 
-  const Quote& quote_for(const Communicator& comm, const Op& op, Bytes size) {
-    const auto [at, is_new] = quotes_.try_emplace({&comm, op.function, op.type, size});
+  const Lookup& lookup_for(const Communicator& comm, const Op& op, Bytes size) {
+    const auto [at, is_new] = lookups_.try_emplace({&comm, op.function, op.type, size});
     if (!is_new) return at->second;
     try {
-      Query query{op.function, size, comm.size, terms_.type, terms_.tier, terms_.in_place};
+      Query query{op.function, size, comm.size, choice_.type, choice_.tier, choice_.in_place};
       if (!query.tier) query.tier = tier_for(comm, op.function);
       if (!query.type) query.type = type_for(query, op.type);
       at->second.prediction = prices_.predict(query);
@@ -106,10 +106,10 @@ class Pricing {
   }
 
   std::optional<int> tier_for(const Communicator& comm, Collective collective) {
-    if (terms_.grid) {
+    if (choice_.grid) {
       std::vector<int> members;
       for (const Member& member : comm.members) members.push_back(member.rank);
-      return terms_.grid->tier_of(members);
+      return choice_.grid->tier_of(members);
     }
     std::set<int> tiers;
     for (const auto& [each, curve] : prices_.curves()) {
@@ -137,58 +137,58 @@ class Pricing {
     return best->type;
   }
 
-  static void judge(ItemTotals& tally) {
-    Item& item = tally.item;
-    item.timed = tally.ratios.size();
+  static void judge(ItemTotals& totals) {
+    CostItem& item = totals.item;
+    item.timed = totals.ratios.size();
     if (item.timed == 0) return;
-    const double ratio = median(tally.ratios);
-    item.measured_us = median(tally.times_us);
+    const double ratio = median(totals.ratios);
+    item.measured_us = median(totals.times_us);
     item.ratio = ratio;
     item.excess_us = std::max(ratio - 1, 0.0) * item.table_us;
     item.judged = !item.extrapolated && item.timed >= kFewestTimedCalls;
     item.slower = item.judged &&
-                  median_interval(tally.ratios).low > std::max(item.high_us / item.table_us, kLeastSlowdown);
+                  median_interval(totals.ratios).low > std::max(item.high_us / item.table_us, kLeastSlowdown);
   }
 
-  static void keep_if_longest(const std::vector<const Item*>& items, Bill& bill) {
-    Item sum;
+  static void keep_if_longest(const std::vector<const CostItem*>& items, WorkloadCost& cost) {
+    CostItem sum;
     double timed_table_us = 0;
     double measured_us = 0;
-    for (const Item* item : items) {
+    for (const CostItem* item : items) {
       sum.table_us += item->table_us;
       sum.low_us += item->low_us;
       sum.high_us += item->high_us;
       timed_table_us += item->ratio ? item->table_us : 0;
       measured_us += item->table_us * item->ratio.value_or(0);
     }
-    if (sum.table_us <= bill.table_us) return;
-    bill.table_us = sum.table_us;
-    bill.low_us = sum.low_us;
-    bill.high_us = sum.high_us;
-    bill.ratio = timed_table_us > 0 ? std::optional(measured_us / timed_table_us) : std::nullopt;
+    if (sum.table_us <= cost.table_us) return;
+    cost.table_us = sum.table_us;
+    cost.low_us = sum.low_us;
+    cost.high_us = sum.high_us;
+    cost.ratio = timed_table_us > 0 ? std::optional(measured_us / timed_table_us) : std::nullopt;
   }
 
   const Trace& trace_;
   const PriceList& prices_;
-  const Terms& terms_;
-  std::map<std::tuple<const Communicator*, Collective, DataType, Bytes>, Quote> quotes_;
-  std::map<std::tuple<std::size_t, Collective, DataType, int>, ItemTotals> tallies_;
+  const CurveChoice& choice_;
+  std::map<std::tuple<const Communicator*, Collective, DataType, Bytes>, Lookup> lookups_;
+  std::map<std::tuple<std::size_t, Collective, DataType, int>, ItemTotals> totals_;
   std::map<CostNote, std::size_t> notes_;
 };
 
 }  // namespace
 
-Bill price_workload(const Trace& trace, const PriceList& prices, const Terms& terms) {
+WorkloadCost price_workload(const Trace& trace, const PriceList& prices, const CurveChoice& choice) {
   const Matches matches(trace);
-  Pricing pricing(trace, prices, terms);
+  Pricing pricing(trace, prices, choice);
   for (const Match& match : matches.all()) pricing.add(match);
   for (const MessagePair& message : matches.messages()) {
     if (!message.in_all_to_all) pricing.note({Collective::send, lone_message});
   }
-  Bill bill = pricing.bill();
-  if (bill.priced > 0 && (!bill.ratio || !trace.missing_ranks().empty()))
-    bill.notes.push_back({.code = bill.ratio ? ranks_missing : untimed});
-  return bill;
+  WorkloadCost cost = pricing.total();
+  if (cost.priced > 0 && (!cost.ratio || !trace.missing_ranks().empty()))
+    cost.notes.push_back({.code = cost.ratio ? ranks_missing : untimed});
+  return cost;
 }
 
 }  // namespace collsight::predict

@@ -12,7 +12,7 @@
 namespace collsight::predict {
 
 /// A communicator's collectives of one kind and type, and of about one size.
-struct Item {
+struct CostItem {
   std::uint64_t comm = 0;
   Collective collective{};
   DataType type{};
@@ -53,8 +53,8 @@ struct CostNote {
   auto operator<=>(const CostNote&) const = default;
 };
 
-struct Bill {
-  std::vector<Item> items;  ///< The slower ones by excess, and then the others by cost.
+struct WorkloadCost {
+  std::vector<CostItem> items;  ///< The slower ones by excess, and then the others by cost.
   std::size_t priced = 0;
   std::size_t unpriced = 0;
   double table_us = 0;  ///< These four are for the rank that spends longest in collectives.
@@ -67,7 +67,7 @@ struct Bill {
 
 /// Where the table has several curves, these choose. A communicator's tier otherwise follows from the grid,
 /// or else from whether it spans hosts; its type is the call's own, or else the nearest in width.
-struct Terms {
+struct CurveChoice {
   std::optional<DataType> type;
   std::optional<int> tier;
   std::optional<Grid> grid;
@@ -75,6 +75,6 @@ struct Terms {
 };
 
 /// It has no items if the table prices none of the job's collectives.
-Bill price_workload(const Trace& trace, const PriceList& prices, const Terms& terms);
+WorkloadCost price_workload(const Trace& trace, const PriceList& prices, const CurveChoice& choice);
 
 }  // namespace collsight::predict

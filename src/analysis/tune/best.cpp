@@ -8,7 +8,7 @@ namespace collsight::tune {
 namespace {
 
 /// The samples of one scope in one range.
-struct Contest {
+struct RangeWinner {
   Range range;
   Sample winner;
   std::uint32_t first = 0;  ///< The earliest sample, by which the script breaks ties in the order of rules.
@@ -27,30 +27,30 @@ std::map<std::pair<int, int>, std::vector<Range>> ranges_by_topology(const Sweep
 }
 
 template <class RangeOf>
-std::vector<Contest> hold_contests(const BySize& by_size, Metric metric, const RangeOf& range_of) {
+std::vector<RangeWinner> range_winners(const BySize& by_size, Metric metric, const RangeOf& range_of) {
   const auto beats = [metric](const Sample& one, const Sample& other) {
     if (one.value == other.value) return one.order < other.order;
     return (one.value < other.value) == (metric == Metric::latency_us);
   };
-  std::map<Range, Contest> by_range;
+  std::map<Range, RangeWinner> by_range;
   for (const auto& [size, samples] : by_size) {
-    const Contest own{range_of(size), std::ranges::min(samples, beats), samples.front().order};
-    Contest& contest = by_range.try_emplace(own.range, own).first->second;
-    contest.winner = std::min(contest.winner, own.winner, beats);
-    contest.first = std::min(contest.first, own.first);
+    const RangeWinner own{range_of(size), std::ranges::min(samples, beats), samples.front().order};
+    RangeWinner& best = by_range.try_emplace(own.range, own).first->second;
+    best.winner = std::min(best.winner, own.winner, beats);
+    best.first = std::min(best.first, own.first);
   }
-  std::vector<Contest> contests;
-  contests.reserve(by_range.size());
-  for (const auto& [range, contest] : by_range) contests.push_back(contest);
-  std::ranges::sort(contests, {},
-                    [](const Contest& contest) { return std::pair(contest.range.least, contest.first); });
-  return contests;
+  std::vector<RangeWinner> winners;
+  winners.reserve(by_range.size());
+  for (const auto& [range, best] : by_range) winners.push_back(best);
+  std::ranges::sort(winners, {},
+                    [](const RangeWinner& best) { return std::pair(best.range.least, best.first); });
+  return winners;
 }
 
-void add_joined(const Scope& scope, const std::vector<Contest>& contests, std::vector<Judged>& all) {
+void add_joined(const Scope& scope, const std::vector<RangeWinner>& winners, std::vector<Judged>& all) {
   std::map<Choice, std::size_t> places;
   std::vector<std::vector<Judged>> by_choice;
-  for (const auto& [range, winner, first] : contests) {
+  for (const auto& [range, winner, first] : winners) {
     if (winner.choice.is_default()) continue;
     const auto [place, is_new] = places.try_emplace(winner.choice, by_choice.size());
     std::vector<Judged>& own = is_new ? by_choice.emplace_back() : by_choice[place->second];
@@ -67,17 +67,17 @@ void add_joined(const Scope& scope, const std::vector<Contest>& contests, std::v
 
 Tuning choose_best(const Sweep& sweep, std::span<const Range> ranges) {
   const auto automatic = ranges_by_topology(sweep);
-  std::map<std::uint32_t, std::pair<Scope, std::vector<Contest>>> by_first_sample;
+  std::map<std::uint32_t, std::pair<Scope, std::vector<RangeWinner>>> by_first_sample;
   bool mixes_sizes = false;
   for (const auto& [scope, by_size] : sweep.scopes) {
     const std::vector<Range>& own = automatic.at({scope.nodes, scope.ranks});
-    std::vector<Contest> contests = hold_contests(by_size, sweep.metric, [&](Bytes size) {
+    std::vector<RangeWinner> winners = range_winners(by_size, sweep.metric, [&](Bytes size) {
       return ranges.empty() ? *std::ranges::lower_bound(own, size, {}, &Range::most)
                             : range_for(ranges, size);
     });
-    mixes_sizes = mixes_sizes || contests.size() < by_size.size();
-    const std::uint32_t first = std::ranges::min(contests, {}, &Contest::first).first;
-    by_first_sample[first] = {scope, std::move(contests)};
+    mixes_sizes = mixes_sizes || winners.size() < by_size.size();
+    const std::uint32_t first = std::ranges::min(winners, {}, &RangeWinner::first).first;
+    by_first_sample[first] = {scope, std::move(winners)};
   }
   Tuning tuning;
   for (const auto& [first, scoped] : by_first_sample) add_joined(scoped.first, scoped.second, tuning.rules);

@@ -40,7 +40,7 @@ class Covered {
 
 /// An earlier rule that matches wherever `rule` does, at some of its sizes. One with more conditions is not
 /// looked for: a special case before the general one is how rules are meant to be ordered.
-const Rule* hider_of(const Rule& rule, const std::map<Scope, Covered>& covered) {
+const Rule* earlier_rule_of(const Rule& rule, const std::map<Scope, Covered>& covered) {
   for (unsigned loosened = 0; loosened < 16; ++loosened) {
     const auto loosen = [loosened](unsigned bit, int value) {
       return (loosened & bit) != 0 ? rules::kAny : value;
@@ -49,7 +49,7 @@ const Rule* hider_of(const Rule& rule, const std::map<Scope, Covered>& covered) 
     const auto found = covered.find({own.collective, loosen(1, own.nodes), loosen(2, own.ranks),
                                      loosen(4, own.pipe_ops), loosen(8, own.registered)});
     if (found == covered.end()) continue;
-    if (const Rule* hider = found->second.overlap(rule.sizes)) return hider;
+    if (const Rule* earlier_rule = found->second.overlap(rule.sizes)) return earlier_rule;
   }
   return nullptr;
 }
@@ -66,12 +66,14 @@ std::vector<TuningNote> find_flaws(const rules::RuleFile& file, const std::strin
   }
   std::map<Scope, Covered> covered;
   for (const Rule& rule : file.rules) {
-    const Rule* hider = hider_of(rule, covered);
-    if (hider != nullptr && ++count <= kMostFlawsNamed) {
-      const Range both{std::max(hider->sizes.least, rule.sizes.least),
-                       std::min(hider->sizes.most, rule.sizes.most)};
-      flaws.push_back(
-          {.code = TuningCode::shadows, .place = place(hider->line), .count = rule.line, .sizes = both});
+    const Rule* earlier_rule = earlier_rule_of(rule, covered);
+    if (earlier_rule != nullptr && ++count <= kMostFlawsNamed) {
+      const Range both{std::max(earlier_rule->sizes.least, rule.sizes.least),
+                       std::min(earlier_rule->sizes.most, rule.sizes.most)};
+      flaws.push_back({.code = TuningCode::shadows,
+                       .place = place(earlier_rule->line),
+                       .count = rule.line,
+                       .sizes = both});
     }
     covered[rule.scope].add(rule);
   }

@@ -17,11 +17,11 @@ constexpr double kMostGuessedNoise = 0.10;
 constexpr std::size_t kFewestForNoise = 3;
 constexpr std::size_t kFewestForRoughness = 12;
 
-/// A size's noise leans on the scope's, and a cell's on its size's, as on this many samples of its own.
+/// A size's noise is shrunk to the scope's, and a cell's to its size's, as by this many samples of its own.
 constexpr double kWeightOfScope = 40;
 constexpr double kWeightOfSize = 10;
 
-/// A sample this many deviations from its cell's median is a stall or a fluke.
+/// A sample this many deviations from its cell's median is an outlier.
 constexpr double kOutlier = 4;
 
 struct SameChoice {
@@ -85,8 +85,8 @@ CandidateTime estimate_cell(SameChoice& run, double noise) {
   const double spread =
       (kWeightOfSize * noise * noise + squares - sum * sum / kept) / (kWeightOfSize + kept - 1);
   // Where most samples are outliers, this cell is noisier than the rest, and as few as are kept say little.
-  const double doubt = static_cast<double>(run.times.size()) / kept;
-  const Smoothed own{*middle + sum / kept, spread * doubt * doubt / kept};
+  const double inflation = static_cast<double>(run.times.size()) / kept;
+  const Smoothed own{*middle + sum / kept, spread * inflation * inflation / kept};
   return {run.choice, static_cast<std::uint32_t>(run.times.size()), own, own};
 }
 
@@ -164,11 +164,11 @@ CandidateGrid estimate_grid(const BySize& by_size, Metric metric) {
   CandidateGrid grid{.has_repeats = all_differences.size() >= kFewestForNoise};
   const double overall = grid.has_repeats ? noise_of(std::move(all_differences)) : kAssumedNoise;
   for (auto& [size, runs, weight, own_noise] : sizes) {
-    const double leaning = (kWeightOfScope * overall + weight * own_noise) / (kWeightOfScope + weight);
+    const double shrunk = (kWeightOfScope * overall + weight * own_noise) / (kWeightOfScope + weight);
     SizeColumn& column = grid.columns.emplace_back(SizeColumn{size});
     column.cells.reserve(runs.size());
     for (SameChoice& run : runs)
-      column.cells.push_back(estimate_cell(run, grid.has_repeats ? std::max(leaning, kLeastNoise) : overall));
+      column.cells.push_back(estimate_cell(run, grid.has_repeats ? std::max(shrunk, kLeastNoise) : overall));
   }
   if (grid.has_repeats) return grid;
 

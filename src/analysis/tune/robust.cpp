@@ -1,5 +1,5 @@
-// Every candidate pays a price at each size, which is its time against the default's and a margin for doubt,
-// and every rule pays a fee. The cheapest path through the sizes gives the rules.
+// Every candidate has a cost at each size, which is its time against the default's and a margin for its
+// error, and every rule adds a penalty. The cheapest path through the sizes gives the rules.
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -15,20 +15,20 @@
 namespace collsight::tune {
 namespace {
 
-/// Prices are logarithms of ratios of time. However exact the data, a gain below these is not worth a rule.
+/// Costs are logarithms of ratios of time. However exact the data, a gain below these is not worth a rule.
 constexpr double kLeastGainAtASize = 0.005;
 constexpr double kLeastGainOfARule = 0.01;
 
-/// The margin at a size, in standard errors, and the fee for a rule, in those of a cell. With many candidates
-/// one of them always looks good somewhere; the fee is what such luck cannot pay.
+/// The margin at a size, in standard errors, and the penalty for a rule, in those of a cell. With many
+/// candidates one of them always looks good somewhere; the penalty is more than such luck gains.
 constexpr double kMargin = 1;
-constexpr double kFee = 2;
+constexpr double kRulePenalty = 2;
 
 /// Smoothing does not excuse a candidate that is slower by this many standard errors of its own samples.
 constexpr double kPlainlySlower = 2.5;
 
 /// Where there is no default to fall back on, a candidate that lacks some of a range's sizes may have to do.
-constexpr double kPriceOfUnmeasured = 100;
+constexpr double kCostOfUnmeasured = 100;
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
 
@@ -38,10 +38,10 @@ struct ChosenRange {
   std::vector<const SizeColumn*> columns;
 };
 
-struct Offer {
+struct PathNode {
   Choice choice;
-  double price = 0;         ///< Of the cheapest path that ends with it.
-  std::size_t earlier = 0;  ///< That path's offer at the stretch before.
+  double cost = 0;          ///< Of the cheapest path that ends with it.
+  std::size_t earlier = 0;  ///< That path's node at the stretch before.
 };
 
 std::vector<ChosenRange> stretches_of(const CandidateGrid& grid, std::span<const Range> given) {
@@ -59,7 +59,7 @@ std::vector<ChosenRange> stretches_of(const CandidateGrid& grid, std::span<const
   return stretches;
 }
 
-double price_against(const CandidateTime& cell, const CandidateTime* usual) {
+double cost_against(const CandidateTime& cell, const CandidateTime* usual) {
   if (usual == nullptr) return kNever;
   const double own_error = std::sqrt(cell.own.variance + usual->own.variance);
   if (cell.own.value - usual->own.value > kPlainlySlower * own_error + kLeastGainAtASize) return kNever;
@@ -68,7 +68,7 @@ double price_against(const CandidateTime& cell, const CandidateTime* usual) {
 }
 
 /// In order of choice.
-std::vector<Offer> offers_for(const ChosenRange& stretch, bool against_default) {
+std::vector<PathNode> nodes_for(const ChosenRange& stretch, bool against_default) {
   std::map<Choice, std::pair<double, std::size_t>> totals;
   for (const SizeColumn* column : stretch.columns) {
     const CandidateTime* usual = column->find({});
@@ -77,55 +77,55 @@ std::vector<Offer> offers_for(const ChosenRange& stretch, bool against_default) 
                            }).smoothed.value;
     for (const CandidateTime& cell : column->cells) {
       if (cell.choice.is_default()) continue;
-      auto& [price, sizes] = totals.try_emplace(totals.end(), cell.choice)->second;
-      price += against_default ? price_against(cell, usual)
-                               : cell.smoothed.value - fastest + kMargin * std::sqrt(cell.smoothed.variance);
+      auto& [cost, sizes] = totals.try_emplace(totals.end(), cell.choice)->second;
+      cost += against_default ? cost_against(cell, usual)
+                              : cell.smoothed.value - fastest + kMargin * std::sqrt(cell.smoothed.variance);
       ++sizes;
     }
   }
-  std::vector<Offer> offers;
+  std::vector<PathNode> nodes;
   for (const auto& [choice, total] : totals) {
     const auto unmeasured = static_cast<double>(stretch.columns.size() - total.second);
     if (against_default && (unmeasured > 0 || total.first == kNever)) continue;
-    offers.push_back({choice, total.first + unmeasured * kPriceOfUnmeasured});
+    nodes.push_back({choice, total.first + unmeasured * kCostOfUnmeasured});
   }
-  if (against_default) offers.push_back({Choice{}});
-  return offers;
+  if (against_default) nodes.push_back({Choice{}});
+  return nodes;
 }
 
-double fee_for(const CandidateGrid& grid) {
+double rule_penalty(const CandidateGrid& grid) {
   std::vector<double> variances;
   for (const SizeColumn& column : grid.columns) {
     for (const CandidateTime& cell : column.cells) variances.push_back(cell.own.variance);
   }
-  return kLeastGainOfARule + kFee * std::sqrt(lower_median(std::move(variances)));
+  return kLeastGainOfARule + kRulePenalty * std::sqrt(lower_median(std::move(variances)));
 }
 
 /// Viterbi's method: a choice for each stretch.
 std::vector<Choice> cheapest_path(const std::vector<ChosenRange>& stretches, bool against_default,
-                                  double fee) {
-  const auto cheapest = [](const std::vector<Offer>& offers) {
-    return static_cast<std::size_t>(std::ranges::min_element(offers, {}, &Offer::price) - offers.begin());
+                                  double penalty) {
+  const auto cheapest = [](const std::vector<PathNode>& nodes) {
+    return static_cast<std::size_t>(std::ranges::min_element(nodes, {}, &PathNode::cost) - nodes.begin());
   };
-  std::vector<std::vector<Offer>> offers{{Offer{}}};
+  std::vector<std::vector<PathNode>> nodes{{PathNode{}}};
   for (const ChosenRange& stretch : stretches) {
-    const std::vector<Offer>& before = offers.back();
+    const std::vector<PathNode>& before = nodes.back();
     const std::size_t best = cheapest(before);
-    std::vector<Offer> now = offers_for(stretch, against_default);
-    for (Offer& offer : now) {
-      const double afresh = before[best].price + (offer.choice.is_default() ? 0 : fee);
-      const auto same = std::ranges::lower_bound(before, offer.choice, {}, &Offer::choice);
-      const bool goes_on = same != before.end() && same->choice == offer.choice && same->price <= afresh;
-      offer.price += goes_on ? same->price : afresh;
-      offer.earlier = goes_on ? static_cast<std::size_t>(same - before.begin()) : best;
+    std::vector<PathNode> now = nodes_for(stretch, against_default);
+    for (PathNode& node : now) {
+      const double afresh = before[best].cost + (node.choice.is_default() ? 0 : penalty);
+      const auto same = std::ranges::lower_bound(before, node.choice, {}, &PathNode::choice);
+      const bool goes_on = same != before.end() && same->choice == node.choice && same->cost <= afresh;
+      node.cost += goes_on ? same->cost : afresh;
+      node.earlier = goes_on ? static_cast<std::size_t>(same - before.begin()) : best;
     }
-    offers.push_back(std::move(now));
+    nodes.push_back(std::move(now));
   }
   std::vector<Choice> path(stretches.size());
-  std::size_t taken = cheapest(offers.back());
+  std::size_t taken = cheapest(nodes.back());
   for (std::size_t at = path.size(); at-- > 0;) {
-    path[at] = offers[at + 1][taken].choice;
-    taken = offers[at + 1][taken].earlier;
+    path[at] = nodes[at + 1][taken].choice;
+    taken = nodes[at + 1][taken].earlier;
   }
   return path;
 }
@@ -149,7 +149,7 @@ Ratio mean_gain(std::span<const ChosenRange> stretches, Choice choice, bool has_
 std::vector<Judged> rules_for(const Scope& scope, const CandidateGrid& grid, std::span<const Range> given) {
   const std::vector<ChosenRange> stretches = stretches_of(grid, given);
   const bool against_default = grid.has_default();
-  const std::vector<Choice> path = cheapest_path(stretches, against_default, fee_for(grid));
+  const std::vector<Choice> path = cheapest_path(stretches, against_default, rule_penalty(grid));
   std::vector<Judged> found;
   for (std::size_t first = 0, end = 0; first < path.size(); first = end) {
     Rule rule{scope, stretches[first].range, path[first]};

@@ -25,7 +25,7 @@ struct SizeTotals {
   [[nodiscard]] double time_us() const { return timed_calls > 0 ? timed_us * calls / timed_calls : 0; }
 };
 
-using Tallies = std::map<std::pair<Collective, Bytes>, SizeTotals>;
+using TotalsBySize = std::map<std::pair<Collective, Bytes>, SizeTotals>;
 
 /// Untimed calls are weighed as on a usual network: 20 µs and 20 GB/s.
 double weight_of(double time_us, double calls, Bytes size) {
@@ -34,23 +34,23 @@ double weight_of(double time_us, double calls, Bytes size) {
 
 double weight_of(const Use& use) { return weight_of(use.time_us, use.calls, use.size); }
 
-double weight_of(const Tallies& tallies) {
+double weight_of(const TotalsBySize& by_size) {
   double sum = 0;
-  for (const auto& [key, tally] : tallies) sum += weight_of(tally.time_us(), tally.calls, key.second);
+  for (const auto& [key, totals] : by_size) sum += weight_of(totals.time_us(), totals.calls, key.second);
   return sum;
 }
 
-std::vector<Use> uses_of(const Tallies& tallies) {
+std::vector<Use> uses_of(const TotalsBySize& by_size) {
   std::map<std::pair<Collective, double>, std::pair<Use, double>> classes;
-  for (const auto& [key, tally] : tallies) {
+  for (const auto& [key, totals] : by_size) {
     const auto [collective, size] = key;
     const double size_class = std::floor(std::log2(static_cast<double>(size)) * kClassesToADoubling);
     auto& [use, heaviest] =
         classes.try_emplace({collective, size_class}, Use{collective, size, {size, size}}, 0.0).first->second;
     use.sizes.most = size;
-    use.calls += tally.calls;
-    use.time_us += tally.time_us();
-    if (const double weight = weight_of(tally.time_us(), tally.calls, size); weight > heaviest) {
+    use.calls += totals.calls;
+    use.time_us += totals.time_us();
+    if (const double weight = weight_of(totals.time_us(), totals.calls, size); weight > heaviest) {
       heaviest = weight;
       use.size = size;
     }
@@ -65,7 +65,7 @@ std::vector<Use> uses_of(const Tallies& tallies) {
 }  // namespace
 
 Workload workload_of(const Trace& trace, std::optional<int> ranks) {
-  std::map<int, Tallies> by_ranks;
+  std::map<int, TotalsBySize> by_ranks;
   std::map<int, int> nodes;
   const Matches matches(trace);
   for (const Match& match : matches.all()) {
@@ -74,10 +74,10 @@ Workload workload_of(const Trace& trace, std::optional<int> ranks) {
     // Communicators of one size side by side, such as data-parallel groups, each hold only some of the ranks.
     const double share = std::min(
         1.0, static_cast<double>(match.comm->members.size()) / static_cast<double>(trace.ranks.size()));
-    SizeTotals& tally = by_ranks[match.comm->size][{match.any->function, size}];
-    tally.calls += share;
-    tally.timed_calls += match.steady() ? 1 : 0;
-    tally.timed_us += match.steady() ? to_us(match.own_time) : 0;
+    SizeTotals& totals = by_ranks[match.comm->size][{match.any->function, size}];
+    totals.calls += share;
+    totals.timed_calls += match.steady() ? 1 : 0;
+    totals.timed_us += match.steady() ? to_us(match.own_time) : 0;
     nodes.try_emplace(match.comm->size, match.comm->nodes);
   }
   if (by_ranks.empty()) throw Error("the workload has no collective that NCCL asks a tuner about");
@@ -87,7 +87,7 @@ Workload workload_of(const Trace& trace, std::optional<int> ranks) {
                                     return weight_of(entry.second);
                                   })->first);
   std::vector<int> others;
-  for (const auto& [size, tallies] : by_ranks) {
+  for (const auto& [size, by_size] : by_ranks) {
     if (size != workload.ranks) others.push_back(size);
   }
   if (!by_ranks.contains(workload.ranks)) {

@@ -37,18 +37,18 @@ std::string prediction_json(const predict::Prediction& prediction) {
   return json_line(document);
 }
 
-std::string bill_json(const predict::Bill& bill) {
+std::string cost_json(const predict::WorkloadCost& cost) {
   Json document = json_document("predict-workload");
-  document.update(Json{{"time_us", bill.table_us},
-                       {"low_us", bill.low_us},
-                       {"high_us", bill.high_us},
-                       {"extrapolated", bill.extrapolated},
-                       {"ratio", or_null(bill.ratio)},
-                       {"priced", bill.priced},
-                       {"unpriced", bill.unpriced},
-                       {"notes", cost_notes(bill)},
+  document.update(Json{{"time_us", cost.table_us},
+                       {"low_us", cost.low_us},
+                       {"high_us", cost.high_us},
+                       {"extrapolated", cost.extrapolated},
+                       {"ratio", or_null(cost.ratio)},
+                       {"priced", cost.priced},
+                       {"unpriced", cost.unpriced},
+                       {"notes", cost_notes(cost)},
                        {"items", Json::array()}});
-  for (const predict::Item& item : bill.items) {
+  for (const predict::CostItem& item : cost.items) {
     document["items"].push_back({{"comm", show_comm(item.comm)},
                                  {"collective", name(item.collective)},
                                  {"dtype", name(item.type)},

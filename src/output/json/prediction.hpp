@@ -6,6 +6,6 @@
 namespace collsight {
 
 std::string prediction_json(const predict::Prediction& prediction);
-std::string bill_json(const predict::Bill& bill);
+std::string cost_json(const predict::WorkloadCost& cost);
 
 }  // namespace collsight

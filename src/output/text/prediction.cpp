@@ -11,7 +11,7 @@
 namespace collsight {
 namespace {
 
-constexpr std::size_t kBillItemsShown = 14;
+constexpr std::size_t kCostItemsShown = 14;
 
 /// An extrapolation can pass what `Nanos` holds.
 std::string show_priced_us(double us) {
@@ -36,19 +36,19 @@ std::string size_basis_text(const predict::Estimate& estimate) {
       estimate.at_step ? " NCCL changes its choice somewhere between; the interval covers both." : "");
 }
 
-std::string item_sizes(const predict::Item& item) {
+std::string item_sizes(const predict::CostItem& item) {
   return item.smallest == item.largest ? show_bytes(item.largest) : "to " + show_bytes(item.largest);
 }
 
-std::string bill_headline(const predict::Bill& bill) {
-  const predict::Item& worst = bill.items.front();
+std::string cost_headline(const predict::WorkloadCost& cost) {
+  const predict::CostItem& worst = cost.items.front();
   if (worst.slower) {
     return fmt::format(
         "The job ran slower than the table. Worst: {} of {} on {} took {:.1f} times as long, {} more in all.",
         name(worst.collective), show_bytes(worst.largest), counted(worst.ranks, "rank"),
         worst.ratio.value_or(0), show_priced_us(worst.excess_us));
   }
-  const bool judged = std::ranges::any_of(bill.items, &predict::Item::judged);
+  const bool judged = std::ranges::any_of(cost.items, &predict::CostItem::judged);
   return judged ? "Nothing that could be judged ran slower than the table, beyond its error."
                 : "Cannot tell whether the job ran slower than the table: that takes 6 timed calls of a size "
                   "and a number of ranks that the table covers.";
@@ -82,9 +82,9 @@ std::string cost_note_text(const predict::CostNote& note) {
 
 }  // namespace
 
-std::vector<std::string> cost_notes(const predict::Bill& bill) {
-  std::vector<std::string> notes(bill.notes.size());
-  std::ranges::transform(bill.notes, notes.begin(), cost_note_text);
+std::vector<std::string> cost_notes(const predict::WorkloadCost& cost) {
+  std::vector<std::string> notes(cost.notes.size());
+  std::ranges::transform(cost.notes, notes.begin(), cost_note_text);
   return notes;
 }
 
@@ -113,18 +113,18 @@ std::string prediction_text(const predict::Prediction& prediction) {
   return text;
 }
 
-std::string bill_text(const predict::Bill& bill) {
-  std::string text = wrapped(bill_headline(bill));
+std::string cost_text(const predict::WorkloadCost& cost) {
+  std::string text = wrapped(cost_headline(cost));
   text += wrapped(fmt::format(
-      "By the table, its {} cost the busiest rank {} (90%: {} to {}).{}", counted(bill.priced, "collective"),
-      show_priced_us(bill.table_us), show_priced_us(bill.low_us), show_priced_us(bill.high_us),
-      bill.ratio ? fmt::format(" Once all ranks had arrived, they took {:.2f} times that.", *bill.ratio)
+      "By the table, its {} cost the busiest rank {} (90%: {} to {}).{}", counted(cost.priced, "collective"),
+      show_priced_us(cost.table_us), show_priced_us(cost.low_us), show_priced_us(cost.high_us),
+      cost.ratio ? fmt::format(" Once all ranks had arrived, they took {:.2f} times that.", *cost.ratio)
                  : ""));
   constexpr std::string_view kRow = "  {:<15}{:>12} {:<11}{:>5}{:>8}{:>10}{:>10}{:>7}{:>10}{}\n";
   text += '\n' +
           fmt::format(kRow, "", "size", "type", "ranks", "calls", "table", "measured", "ratio", "in all", "");
-  for (const predict::Item& item :
-       std::span(bill.items).first(std::min(kBillItemsShown, bill.items.size()))) {
+  for (const predict::CostItem& item :
+       std::span(cost.items).first(std::min(kCostItemsShown, cost.items.size()))) {
     text += fmt::format(kRow, name(item.collective), item_sizes(item), name(item.type), item.ranks,
                         item.calls, show_priced_us(item.table_us / static_cast<double>(item.calls)),
                         item.measured_us ? show_priced_us(*item.measured_us) : "-",
@@ -133,11 +133,11 @@ std::string bill_text(const predict::Bill& bill) {
                         : item.extrapolated ? "  extrapolated"
                                             : "");
   }
-  if (bill.items.size() > kBillItemsShown) {
-    text += fmt::format("  and {} more; --json has them all\n", bill.items.size() - kBillItemsShown);
+  if (cost.items.size() > kCostItemsShown) {
+    text += fmt::format("  and {} more; --json has them all\n", cost.items.size() - kCostItemsShown);
   }
-  if (!bill.notes.empty()) text += '\n';
-  for (const std::string& note : cost_notes(bill)) text += wrapped(note, "Note: ");
+  if (!cost.notes.empty()) text += '\n';
+  for (const std::string& note : cost_notes(cost)) text += wrapped(note, "Note: ");
   return text;
 }
 

@@ -6,7 +6,7 @@
 namespace collsight {
 
 std::string prediction_text(const predict::Prediction& prediction);
-std::string bill_text(const predict::Bill& bill);
-std::vector<std::string> cost_notes(const predict::Bill& bill);
+std::string cost_text(const predict::WorkloadCost& cost);
+std::vector<std::string> cost_notes(const predict::WorkloadCost& cost);
 
 }  // namespace collsight

@@ -26,14 +26,14 @@ CuptiResult other_subscribes(void** subscriber, Callback* callback, void* user) 
 }
 
 CuptiResult other_registers_clock(Timestamp* clock) noexcept {
-  const auto lock = tracer().make_way();
+  const auto lock = tracer().hand_over_cupti();
   tracer().other.clock = clock;
   return real.register_timestamp(clock);
 }
 
 CuptiResult other_registers_buffers(BufferRequested* requested, BufferCompleted* completed) noexcept {
   if (requested == nullptr || completed == nullptr) return real.register_callbacks(requested, completed);
-  const auto lock = tracer().make_way();
+  const auto lock = tracer().hand_over_cupti();
   OtherProfiler& other = tracer().other;
   other.is_known = true;
   other.requested = requested;
@@ -42,21 +42,21 @@ CuptiResult other_registers_buffers(BufferRequested* requested, BufferCompleted*
 }
 
 CuptiResult other_enables(ActivityKind kind) noexcept {
-  const auto lock = tracer().make_way();
+  const auto lock = tracer().hand_over_cupti();
   const CuptiResult result = real.enable(kind);
   if (result == CuptiResult::success) tracer().other.kinds.insert(kind);
   return result;
 }
 
 CuptiResult other_disables(ActivityKind kind) noexcept {
-  const auto lock = tracer().make_way();
+  const auto lock = tracer().hand_over_cupti();
   tracer().other.kinds.erase(kind);
   tracer().other.has_stopped = true;
   return real.disable(kind);
 }
 
 CuptiResult other_finalizes() noexcept {
-  const auto lock = tracer().make_way();
+  const auto lock = tracer().hand_over_cupti();
   const CuptiResult result = real.finalize();
   OtherProfiler& other = tracer().other;
   other.kinds.clear();

@@ -34,7 +34,7 @@ struct OpenRange {
   std::uint32_t thread = 0;
 };
 
-struct RangeBook {
+struct RangeTable {
   std::mutex mutex;
   Names names{kRangeNameBytes};
   std::set<std::string> handles;
@@ -49,10 +49,10 @@ struct ThreadRanges {
 };
 
 /// Never destroyed. A forked child, which has no recording, keeps the old handles alive and gets a free lock.
-RangeBook& range_book() {
-  static RangeBook* current = [] {
-    ::pthread_atfork(nullptr, nullptr, [] { current = new RangeBook; });
-    return new RangeBook;
+RangeTable& range_table() {
+  static RangeTable* current = [] {
+    ::pthread_atfork(nullptr, nullptr, [] { current = new RangeTable; });
+    return new RangeTable;
   }();
   return *current;
 }
@@ -109,8 +109,8 @@ OpenRange begin_range(DomainHandle domain, const MessageType* message) {
 
 void record_range(const OpenRange& range) {
   const std::int64_t end_ns = record::monotonic_ns();
-  std::unique_lock lock(range_book().mutex);
-  const std::uint32_t name = range_book().names.id_of(range.name);
+  std::unique_lock lock(range_table().mutex);
+  const std::uint32_t name = range_table().names.id_of(range.name);
   lock.unlock();
   record::append(format::GpuActivityRecord{.start_ns = range.start_ns,
                                            .end_ns = end_ns,
@@ -158,21 +158,21 @@ int pop_range(DomainHandle domain) noexcept {
 template <class MessageType>
 std::uint64_t start_range(DomainHandle domain, const MessageType* message) noexcept {
   return or_dropped([=] {
-    RangeBook& book = range_book();
-    const std::scoped_lock lock(book.mutex);
-    if (book.started.size() == kMostOpenRanges) {
-      book.started.erase(book.started.begin());
+    RangeTable& table = range_table();
+    const std::scoped_lock lock(table.mutex);
+    if (table.started.size() == kMostOpenRanges) {
+      table.started.erase(table.started.begin());
       record::count_dropped(1);
     }
-    book.started.emplace(++book.last_id, begin_range(domain, message));
-    return book.last_id;
+    table.started.emplace(++table.last_id, begin_range(domain, message));
+    return table.last_id;
   });
 }
 
 void end_range(DomainHandle /*domain*/, std::uint64_t id) noexcept {
   or_dropped([=] {
-    std::unique_lock lock(range_book().mutex);
-    const auto ended = range_book().started.extract(id);
+    std::unique_lock lock(range_table().mutex);
+    const auto ended = range_table().started.extract(id);
     lock.unlock();
     if (ended) record_range(ended.mapped());
   });
@@ -181,11 +181,11 @@ void end_range(DomainHandle /*domain*/, std::uint64_t id) noexcept {
 template <class Letter>
 DomainHandle make_handle(const Letter* text) noexcept {
   return or_dropped([=]() -> DomainHandle {
-    RangeBook& book = range_book();
-    const std::scoped_lock lock(book.mutex);
-    if (book.handles.size() < kMostHandles) return &*book.handles.insert(text_of(text)).first;
-    const auto known = book.handles.find(text_of(text));
-    return known != book.handles.end() ? &*known : nullptr;
+    RangeTable& table = range_table();
+    const std::scoped_lock lock(table.mutex);
+    if (table.handles.size() < kMostHandles) return &*table.handles.insert(text_of(text)).first;
+    const auto known = table.handles.find(text_of(text));
+    return known != table.handles.end() ? &*known : nullptr;
   });
 }
 

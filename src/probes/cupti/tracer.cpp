@@ -24,7 +24,7 @@ constexpr auto kFlushPeriod = 250ms;
 constexpr std::uint64_t kDefaultStallSeconds = 30;
 constexpr std::uint64_t kMostStallSeconds = 1'000'000;
 /// How long the probe may hold up the job's exit.
-constexpr auto kExitPatience = 5s;
+constexpr auto kExitTimeout = 5s;
 
 std::uint64_t wall_clock_ns() {
   return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
@@ -45,7 +45,7 @@ void buffer_completed(void* context, std::uint32_t stream, std::uint8_t* buffer,
   Tracer& self = tracer();
   if (buffer == nullptr) return;
   if (self.buffers_.take_back(buffer, valid_bytes)) {
-    self.bell_.ring();
+    self.wakeup_.notify();
   } else if (BufferCompleted* completed = self.other.completed) {
     completed(context, stream, buffer, bytes, valid_bytes);
     --self.other.buffers_out;
@@ -124,7 +124,7 @@ void Tracer::start() {
     longest_stall_ = std::chrono::seconds(
         record::number_variable("COLLSIGHT_GPU_STALL_SECONDS", kDefaultStallSeconds, 1, kMostStallSeconds));
     drainer_.emplace(
-        "collsight gpu", [this](bool last) { return pass(last); }, &bell_);
+        "collsight gpu", [this](bool last) { return pass(last); }, &wakeup_);
   }
   if (!tracing_) claim_cupti();
   tracing_ = true;
@@ -149,7 +149,7 @@ void Tracer::stop() {
   flush(Flush::forced);
 }
 
-std::unique_lock<std::recursive_mutex> Tracer::make_way() noexcept {
+std::unique_lock<std::recursive_mutex> Tracer::hand_over_cupti() noexcept {
   std::unique_lock lock(control);
   if (other.holds_cupti || !api_) return lock;
   other.holds_cupti = true;
@@ -194,7 +194,7 @@ std::chrono::nanoseconds Tracer::pass(bool last) {
 }
 
 void Tracer::finish_at_exit() {
-  if (drainer_ && !std::exchange(drainer_stopped_, true)) drainer_->stop(kExitPatience);
+  if (drainer_ && !std::exchange(drainer_stopped_, true)) drainer_->stop(kExitTimeout);
 }
 
 }  // namespace collsight::cupti

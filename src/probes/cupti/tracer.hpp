@@ -32,7 +32,7 @@ class Tracer {
   void stop_log();
 
   /// Hands CUPTI to the other profiler, for at least as long as the lock is held.
-  std::unique_lock<std::recursive_mutex> make_way() noexcept;
+  std::unique_lock<std::recursive_mutex> hand_over_cupti() noexcept;
 
  private:
   friend void buffer_completed(void*, std::uint32_t, std::uint8_t*, std::size_t, std::size_t);
@@ -49,7 +49,7 @@ class Tracer {
   std::optional<Api> api_;
   Buffers buffers_;
   Drain drain_;
-  record::Bell bell_;
+  record::Wakeup wakeup_;
   std::optional<record::Background> drainer_;
   std::optional<bool> has_recording_;
   bool injected_ = false;

@@ -15,7 +15,7 @@ std::optional<AnyPlugin> AnyPlugin::find(void* library, int newest) {
   return std::nullopt;
 }
 
-int AnyPlugin::init(void** context, const Introduction& comm) const {
+int AnyPlugin::init(void** context, const InitArguments& comm) const {
   if (version_ <= 3) return as<PluginV3>().init(context, comm.mask);
   if (version_ == 4) {
     return as<PluginV4>().init(context, comm.mask, comm.name, comm.id, comm.nodes, comm.ranks, comm.rank,
@@ -25,7 +25,7 @@ int AnyPlugin::init(void** context, const Introduction& comm) const {
                              comm.logger);
 }
 
-void* AnyPlugin::start(void* context, EventV7& event, const Introduction& comm) const {
+void* AnyPlugin::start(void* context, EventV7& event, const InitArguments& comm) const {
   void* handle = nullptr;
   const auto start_old = [&]<class Init, class Old>(const Plugin<Init, Old>& plugin) {
     Old old = downgraded<Old>(event.event, comm.id, comm.name);

@@ -16,9 +16,9 @@ class AnyPlugin {
   [[nodiscard]] const void* symbol() const { return symbol_; }
   [[nodiscard]] const char* name() const { return as<PluginV5>().name; }
 
-  int init(void** context, const Introduction& comm) const;
+  int init(void** context, const InitArguments& comm) const;
   /// Gives the plugin's handle. The event's type must be one that its version has.
-  void* start(void* context, EventV7& event, const Introduction& comm) const;
+  void* start(void* context, EventV7& event, const InitArguments& comm) const;
   /// Leaves out the states that its version lacks. `arguments` are in the form of version `from`.
   void state(void* handle, int state, StateArguments* arguments, int from) const;
   void stop(void* handle) const { as<PluginV5>().stop(handle); }

@@ -19,7 +19,7 @@ class Subscription;
 
 struct RecordedComm {
   // Set before NCCL has the context. Before version 4, `told` is completed by the first collective.
-  Introduction told;
+  InitArguments told;
   std::string name;
   format::Fields fact;
   std::uint32_t fact_id = 0;

@@ -2,7 +2,7 @@
 
 #include "probes/nccl/communicator.hpp"
 #include "probes/nccl/detail.hpp"
-#include "probes/writer/lane.hpp"
+#include "probes/writer/cursor.hpp"
 
 namespace collsight::nccl {
 namespace {

@@ -200,7 +200,7 @@ using InitV5 = int(void** context, std::uint64_t id, int* mask, const char* name
 using PluginV5 = Plugin<InitV5, Event>;
 
 /// What `init` is told. Before version 4 it is told only the mask.
-struct Introduction {
+struct InitArguments {
   int version = 0;
   int* mask = nullptr;
   std::uint64_t id = 0;

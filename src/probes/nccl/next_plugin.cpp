@@ -66,7 +66,7 @@ std::unique_ptr<NextPlugin> NextPlugin::load(const std::string& name, int nccl_i
 }
 
 void NextPlugin::init(RecordedComm& comm) {
-  Introduction told = comm.told;
+  InitArguments told = comm.told;
   told.mask = comm.subscription->next_mask();
   const int error = plugin_.init(&comm.next_context, told);
   if (error != 0) refuse("its init failed with error " + std::to_string(error));

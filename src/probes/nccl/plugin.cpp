@@ -22,7 +22,7 @@ template <class Work>
   return 0;
 }
 
-int init(void** context, const Introduction& told) noexcept {
+int init(void** context, const InitArguments& told) noexcept {
   *context = nullptr;
   return guarded([&] { *context = to_pointer(begin_communicator(told)); });
 }

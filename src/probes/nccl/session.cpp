@@ -42,7 +42,7 @@ PluginState*& this_process() {
   return process;
 }
 
-void begin_session(PluginState& process, const Introduction& told) {
+void begin_session(PluginState& process, const InitArguments& told) {
   format::Fields fields{{"profiler_interface", std::to_string(told.version)}};
   if (std::string version = nccl_version(told.mask); !version.empty()) fields["nccl_version"] = version;
   process.recording = record::open("nccl", fields);
@@ -60,7 +60,7 @@ void begin_session(PluginState& process, const Introduction& told) {
   }
 }
 
-void start_chores(const std::shared_ptr<CommunicatorSet>& communicator_set) {
+void start_periodic_tasks(const std::shared_ptr<CommunicatorSet>& communicator_set) {
   record::poll_level(kLevelPollPeriod, [communicator_set](std::optional<format::Level> level) {
     if (level) communicator_set->request(*level);
     communicator_set->subscribe();
@@ -97,7 +97,7 @@ void keep_name(RecordedComm& comm, const char* name) {
 
 }  // namespace
 
-Context begin_communicator(const Introduction& told) {
+Context begin_communicator(const InitArguments& told) {
   PluginState& process = *this_process();
   const std::scoped_lock lock(process.mutex);
   const Context context = add_communicator();
@@ -114,7 +114,7 @@ Context begin_communicator(const Introduction& told) {
   process.communicator_set->add(*comm, process.next.get());
   if (told.version >= 4) state_communicator(*comm);
   process.communicator_set->subscribe();
-  if (first && process.recording) start_chores(process.communicator_set);
+  if (first && process.recording) start_periodic_tasks(process.communicator_set);
   return context;
 }
 

@@ -9,7 +9,7 @@
 
 namespace collsight::nccl {
 
-Context begin_communicator(const Introduction& told);
+Context begin_communicator(const InitArguments& told);
 
 /// Before version 4, what a communicator is comes with its collectives. Only the first call does anything.
 void introduce_late(Context context, std::uint64_t id, const char* name, int rank);

@@ -5,14 +5,14 @@
 #include "probes/nccl/detail.hpp"
 #include "probes/nccl/events.hpp"
 #include "probes/nccl/subscription.hpp"
-#include "probes/writer/lane.hpp"
+#include "probes/writer/cursor.hpp"
 
 namespace collsight::nccl {
 namespace {
 
 using format::Level;
 
-/// Far above any job: it only keeps a wild peer from becoming a wild allocation.
+/// Far above any job: it only keeps a corrupt peer from causing a huge allocation.
 constexpr int kMostPeers = 1 << 20;
 
 /// The same on every rank, and on both ends of a message. A hash, since every Nth would lock on to one

@@ -91,7 +91,7 @@ std::vector<std::uint32_t> Connections::sweep(bool thorough) {
       ++entry;
       continue;
     }
-    doubt(descriptor);
+    invalidate(descriptor);
     retire(connection);
     entry = open_.erase(entry);
   }

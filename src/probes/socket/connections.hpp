@@ -48,7 +48,7 @@ class Connections {
   [[nodiscard]] bool leads_to(int descriptor, int rank) const;
 
   /// Forgets the connections that are closed, and gives their facts. Unless `thorough`, it looks only at
-  /// descriptors in doubt, and so misses those closed by `fclose` or a bare system call.
+  /// invalidated descriptors, and so misses those closed by `fclose` or a bare system call.
   std::vector<std::uint32_t> sweep(bool thorough);
 
  private:

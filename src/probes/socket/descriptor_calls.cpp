@@ -11,7 +11,7 @@ using collsight::format::SocketCall;
 using namespace collsight::socket_probe;
 
 int renewed(int descriptor) {
-  doubt(descriptor);
+  invalidate(descriptor);
   return descriptor;
 }
 
@@ -20,9 +20,9 @@ int renewed(int descriptor) {
 template <class Make>
 [[gnu::always_inline]] inline int accepted(int listener, Make make) {
   const void* caller = __builtin_return_address(0);
-  const bool counts = is_recording.load(std::memory_order_relaxed) || is_in_nccl(caller);
-  SocketTotals* tally = counts ? connection_tally(listener, SocketCall::accept, caller) : nullptr;
-  return renewed(counted(tally, make, moved_nothing));
+  const bool is_counted = is_recording.load(std::memory_order_relaxed) || is_in_nccl(caller);
+  SocketTotals* counts = is_counted ? connection_counters(listener, SocketCall::accept, caller) : nullptr;
+  return renewed(counted(counts, make, moved_nothing));
 }
 
 }  // namespace
@@ -34,7 +34,7 @@ COLLSIGHT_EXPORT int socket(int family, int type, int protocol) noexcept {
 
 COLLSIGHT_NEXT(connect, int(int, const sockaddr*, socklen_t))
 COLLSIGHT_EXPORT int connect(int fd, const sockaddr* to, socklen_t to_size) {
-  doubt(fd);
+  invalidate(fd);
   return next_connect()(fd, to, to_size);
 }
 
@@ -51,7 +51,7 @@ COLLSIGHT_EXPORT int accept4(int fd, sockaddr* from, socklen_t* from_size, int f
 COLLSIGHT_NEXT(close, int(int))
 COLLSIGHT_EXPORT int close(int fd) {
   const int result = next_close()(fd);
-  doubt(fd);
+  invalidate(fd);
   return result;
 }
 

@@ -30,6 +30,6 @@ inline void set_stamp(int descriptor, Stamp stamp) {
 
 /// Asks for another look at the next use. It ends nothing, so it does no harm when the descriptor is in fact
 /// unchanged: a `vfork` child closes its own descriptors in its parent's memory.
-inline void doubt(int descriptor) { set_stamp(descriptor, kUnknown); }
+inline void invalidate(int descriptor) { set_stamp(descriptor, kUnknown); }
 
 }  // namespace collsight::socket_probe

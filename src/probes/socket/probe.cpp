@@ -20,7 +20,8 @@ namespace {
 
 using format::SocketCall;
 
-/// Short enough to place the start of a fault or a hang, at 720 bytes a second for each busy tally.
+/// Short enough to place the start of a fault or a hang, at 720 bytes a second for each busy thread and
+/// connection.
 constexpr std::chrono::milliseconds kReportPeriod{100};
 /// Each look at the level file may be a request to a shared file system.
 constexpr std::chrono::milliseconds kLevelPeriod{1000};
@@ -121,8 +122,8 @@ void start() {
   is_recording = true;
 }
 
-bool reaches_peer(const Delay& delay, SocketTotals& tally) {
-  PeerSearch& search = tally.peer;
+bool reaches_peer(const Delay& delay, SocketTotals& counts) {
+  PeerSearch& search = counts.peer;
   if (search.delay != &delay) search = {.delay = &delay, .interval_ns = kFirstPeerIntervalNs};
   if (search.found || record::monotonic_ns() < search.next_ns) return search.found;
   const SlowPath slow;
@@ -131,7 +132,7 @@ bool reaches_peer(const Delay& delay, SocketTotals& tally) {
                       "a socket delay with peer= cannot tell other processes apart; "
                       "set COLLSIGHT_DIR to a folder that the ranks share");
   }
-  search.found = process->connections.leads_to(tally.descriptor, *delay.peer);
+  search.found = process->connections.leads_to(counts.descriptor, *delay.peer);
   search.next_ns = record::monotonic_ns() + search.interval_ns;
   search.interval_ns = std::min(2 * search.interval_ns, kLastPeerIntervalNs);
   return search.found;
@@ -183,7 +184,7 @@ bool claim_counters() noexcept {
   return self.counters != nullptr;
 }
 
-SocketTotals* bind_tally(int descriptor, SocketCall call, const void* caller) noexcept try {
+SocketTotals* bind_counters(int descriptor, SocketCall call, const void* caller) noexcept try {
   if (!is_loaded) return nullptr;
   const int error = errno;
   const bool tcp = is_tcp(descriptor);
@@ -202,27 +203,27 @@ SocketTotals* bind_tally(int descriptor, SocketCall call, const void* caller) no
   if (self.rank >= 0) process->connections.assign(*connection, self.rank);
   if (!connection->rank && process->rank) process->connections.assign(*connection, *process->rank);
 
-  SocketTotals* tally = self.counters->find(descriptor, call);
-  if (tally == nullptr) tally = &self.counters->add(descriptor, call);
+  SocketTotals* counts = self.counters->find(descriptor, call);
+  if (counts == nullptr) counts = &self.counters->add(descriptor, call);
   if (is_recording) {
-    self.counters->report(*tally, 0, process->unwritten);
-    tally->fact = connection->fact_for(self.rank);
+    self.counters->report(*counts, 0, process->unwritten);
+    counts->fact = connection->fact_for(self.rank);
   }
-  tally->stamp = connection->stamp;
-  tally->rank = self.rank;
-  tally->peer = {};
-  return tally;
+  counts->stamp = connection->stamp;
+  counts->rank = self.rank;
+  counts->peer = {};
+  return counts;
 } catch (const std::exception&) {
   record::count_dropped(1);
   return nullptr;
 }
 
-bool apply_delay(const Delay& delay, SocketTotals& tally, std::uint64_t bytes) noexcept try {
-  if (bytes < delay.min_bytes || !(tally.call == SocketCall::send ? delay.sends : delay.receives))
+bool apply_delay(const Delay& delay, SocketTotals& counts, std::uint64_t bytes) noexcept try {
+  if (bytes < delay.min_bytes || !(counts.call == SocketCall::send ? delay.sends : delay.receives))
     return false;
   if (process == nullptr) return false;  // A signal handler forked during the call.
   if (delay.rank && delay.rank != (self.rank >= 0 ? self.rank : process->rank)) return false;
-  if (delay.peer && !reaches_peer(delay, tally)) return false;
+  if (delay.peer && !reaches_peer(delay, counts)) return false;
   const int error = errno;
   pause_for(delay.length);
   errno = error;

@@ -12,7 +12,7 @@ namespace collsight::socket_probe {
 
 enum class Running : std::uint8_t {
   job,
-  tallying,  ///< A call that arrives now comes from a signal handler.
+  counting,  ///< A call that arrives now comes from a signal handler.
   probe,     ///< A slow path, or a thread that the probe started: its calls are not the job's.
 };
 
@@ -29,9 +29,9 @@ inline constinit std::atomic<bool> is_recording{false};
 inline constinit std::atomic<bool> records_moves{false};
 inline constinit std::atomic<const Delay*> current_delay{nullptr};
 
-/// The calling thread's tally for a descriptor that is new to it, or null if the call is not to be counted.
+/// The calling thread's sums for a descriptor that is new to it, or null if the call is not to be counted.
 /// The first TCP socket starts the recording.
-SocketTotals* bind_tally(int descriptor, format::SocketCall call, const void* caller) noexcept;
+SocketTotals* bind_counters(int descriptor, format::SocketCall call, const void* caller) noexcept;
 
 /// Whether `code` lies in NCCL's library, under any file name, or in one of its network plugins.
 bool is_in_nccl(const void* code);
@@ -40,7 +40,7 @@ bool is_in_nccl(const void* code);
 bool claim_counters() noexcept;
 
 /// Sleeps if `delay` applies to a call that moved `bytes`, and says whether it did.
-bool apply_delay(const Delay& delay, SocketTotals& tally, std::uint64_t bytes) noexcept;
+bool apply_delay(const Delay& delay, SocketTotals& counts, std::uint64_t bytes) noexcept;
 
 /// False, after a warning, if `text` is not understood.
 bool change_delay(const char* text) noexcept;

@@ -17,15 +17,15 @@ constexpr std::size_t kMostThreads = 4096;
 constinit std::array<ThreadCounters, kMostThreads> all_counters{};
 constinit std::atomic<std::size_t> counters_touched{0};
 
-format::SocketUseRecord totals_of(const SocketTotals& tally) {
-  return {.delayed_calls = static_cast<std::uint32_t>(tally.delayed_calls.get()),
-          .first_ticks = tally.first_ticks.get(),
-          .last_ticks = tally.last_ticks.get(),
-          .calls = tally.calls.get(),
-          .would_block = tally.would_block.get(),
-          .bytes = tally.bytes.get(),
-          .busy_ticks = tally.busy_ticks.get(),
-          .moving_ticks = tally.moving_ticks.get()};
+format::SocketUseRecord totals_of(const SocketTotals& counts) {
+  return {.delayed_calls = static_cast<std::uint32_t>(counts.delayed_calls.get()),
+          .first_ticks = counts.first_ticks.get(),
+          .last_ticks = counts.last_ticks.get(),
+          .calls = counts.calls.get(),
+          .would_block = counts.would_block.get(),
+          .bytes = counts.bytes.get(),
+          .busy_ticks = counts.busy_ticks.get(),
+          .moving_ticks = counts.moving_ticks.get()};
 }
 
 }  // namespace
@@ -73,14 +73,14 @@ std::optional<ThreadTotals> ThreadCounters::totals() const {
   if (use_ != Use::ready) return std::nullopt;
   std::optional<ThreadTotals> sums;
   for (const SocketTotals* first : buckets_) {
-    for (const SocketTotals* tally = first; tally != nullptr; tally = tally->next) {
+    for (const SocketTotals* counts = first; counts != nullptr; counts = counts->next) {
       if (!sums) sums = {.thread = static_cast<std::int32_t>(thread_)};
-      sums->rank = std::max(sums->rank, tally->rank);
-      const bool sends = tally->call == format::SocketCall::send;
-      if (!sends && tally->call != format::SocketCall::recv) continue;
-      (sends ? sums->send_calls : sums->recv_calls) += tally->calls.get();
-      (sends ? sums->send_bytes : sums->recv_bytes) += tally->bytes.get();
-      sums->delayed_calls += tally->delayed_calls.get();
+      sums->rank = std::max(sums->rank, counts->rank);
+      const bool sends = counts->call == format::SocketCall::send;
+      if (!sends && counts->call != format::SocketCall::recv) continue;
+      (sends ? sums->send_calls : sums->recv_calls) += counts->calls.get();
+      (sends ? sums->send_bytes : sums->recv_bytes) += counts->bytes.get();
+      sums->delayed_calls += counts->delayed_calls.get();
     }
   }
   return sums;
@@ -88,42 +88,42 @@ std::optional<ThreadTotals> ThreadCounters::totals() const {
 
 void ThreadCounters::report(std::uint64_t blocked_before, std::vector<format::SocketUseRecord>& uses) {
   if (use_ != Use::ready) return;
-  for (SocketTotals& tally : waits_) report(tally, blocked_before, uses);
+  for (SocketTotals& counts : waits_) report(counts, blocked_before, uses);
   for (SocketTotals* first : buckets_) {
-    for (SocketTotals* tally = first; tally != nullptr; tally = tally->next)
-      report(*tally, blocked_before, uses);
+    for (SocketTotals* counts = first; counts != nullptr; counts = counts->next)
+      report(*counts, blocked_before, uses);
   }
 }
 
-void ThreadCounters::report(SocketTotals& tally, std::uint64_t blocked_before,
+void ThreadCounters::report(SocketTotals& counts, std::uint64_t blocked_before,
                             std::vector<format::SocketUseRecord>& uses) {
   // If the thread was preempted in mid-change, one call is split over two records. Their sum is still right.
   constexpr int kAttempts = 16;
   format::SocketUseRecord totals{};
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    const std::uint64_t version = tally.version.get();
-    totals = totals_of(tally);
-    if (waiting_in_.load(std::memory_order_acquire) == &tally) {
+    const std::uint64_t version = counts.version.get();
+    totals = totals_of(counts);
+    if (waiting_in_.load(std::memory_order_acquire) == &counts) {
       const std::uint64_t since = waiting_since_.get();
       if (since < blocked_before) {
-        if (totals.calls == tally.reported.calls) totals.first_ticks = since;
+        if (totals.calls == counts.reported.calls) totals.first_ticks = since;
         totals.last_ticks = record::ticks();
         totals.busy_ticks += totals.last_ticks - since;
       }
     }
-    if (version % 2 == 0 && tally.version.get() == version) break;
+    if (version % 2 == 0 && counts.version.get() == version) break;
   }
 
-  const format::SocketUseRecord& before = tally.reported;
+  const format::SocketUseRecord& before = counts.reported;
   totals.busy_ticks = std::max(totals.busy_ticks, before.busy_ticks);
   totals.last_ticks = std::max(totals.last_ticks, before.last_ticks);
   if (totals.calls == before.calls && totals.busy_ticks == before.busy_ticks &&
       totals.bytes == before.bytes) {
     return;
   }
-  uses.push_back({.connection = tally.fact,
+  uses.push_back({.connection = counts.fact,
                   .thread = thread_,
-                  .call = tally.call,
+                  .call = counts.call,
                   .delayed_calls = totals.delayed_calls - before.delayed_calls,
                   .first_ticks = std::min(std::max(totals.first_ticks, before.last_ticks), totals.last_ticks),
                   .last_ticks = totals.last_ticks,
@@ -132,8 +132,8 @@ void ThreadCounters::report(SocketTotals& tally, std::uint64_t blocked_before,
                   .bytes = totals.bytes - before.bytes,
                   .busy_ticks = totals.busy_ticks - before.busy_ticks,
                   .moving_ticks = totals.moving_ticks - before.moving_ticks});
-  tally.reported = totals;
-  tally.reported_calls.set(totals.calls);
+  counts.reported = totals;
+  counts.reported_calls.set(totals.calls);
 }
 
 }  // namespace collsight::socket_probe

@@ -71,44 +71,45 @@ class ThreadCounters {
   static void forget_all_after_fork();
 
   [[nodiscard]] SocketTotals* find(int descriptor, format::SocketCall call) const {
-    SocketTotals* tally = buckets_[static_cast<unsigned>(descriptor) % kBuckets];
-    while (tally != nullptr && (tally->descriptor != descriptor || tally->call != call)) tally = tally->next;
-    return tally;
+    SocketTotals* counts = buckets_[static_cast<unsigned>(descriptor) % kBuckets];
+    while (counts != nullptr && (counts->descriptor != descriptor || counts->call != call))
+      counts = counts->next;
+    return counts;
   }
   SocketTotals& add(int descriptor, format::SocketCall call);
 
   /// For poll, epoll_wait, ioctl and sleep on no single connection.
-  SocketTotals& wait_tally(format::SocketCall call) {
+  SocketTotals& wait_counters(format::SocketCall call) {
     return waits_[static_cast<unsigned>(call) - kFirstWait];
   }
 
-  void begin(const SocketTotals& tally, std::uint64_t began) {
+  void begin(const SocketTotals& counts, std::uint64_t began) {
     waiting_since_.set(began);
-    waiting_in_.store(&tally, std::memory_order_release);
+    waiting_in_.store(&counts, std::memory_order_release);
   }
 
-  void end(SocketTotals& tally, std::uint64_t began, std::uint64_t ended, CallResult outcome) {
+  void end(SocketTotals& counts, std::uint64_t began, std::uint64_t ended, CallResult outcome) {
     // A thread that moved to another CPU can read a counter that is a few ticks behind.
     const std::uint64_t took = ended > began ? ended - began : 0;
-    tally.version.add(1);
+    counts.version.add(1);
     waiting_in_.store(nullptr, std::memory_order_release);
-    if (tally.calls.get() == tally.reported_calls.get()) tally.first_ticks.set(began);
-    tally.last_ticks.set(ended);
-    tally.calls.add(1);
-    tally.busy_ticks.add(took);
-    if (outcome.would_block) tally.would_block.add(1);
-    if (outcome.delayed) tally.delayed_calls.add(1);
+    if (counts.calls.get() == counts.reported_calls.get()) counts.first_ticks.set(began);
+    counts.last_ticks.set(ended);
+    counts.calls.add(1);
+    counts.busy_ticks.add(took);
+    if (outcome.would_block) counts.would_block.add(1);
+    if (outcome.delayed) counts.delayed_calls.add(1);
     if (outcome.bytes > 0) {
-      tally.bytes.add(outcome.bytes);
-      tally.moving_ticks.add(took);
+      counts.bytes.add(outcome.bytes);
+      counts.moving_ticks.add(took);
     }
-    tally.version.add(1);
+    counts.version.add(1);
   }
 
   /// Adds to `uses` what is new. A call that began before `blocked_before` and has not returned is reported
   /// as far as it has got.
   void report(std::uint64_t blocked_before, std::vector<format::SocketUseRecord>& uses);
-  void report(SocketTotals& tally, std::uint64_t blocked_before, std::vector<format::SocketUseRecord>& uses);
+  void report(SocketTotals& counts, std::uint64_t blocked_before, std::vector<format::SocketUseRecord>& uses);
 
   /// Empty if the counters are free, or their thread has used no connection.
   [[nodiscard]] std::optional<ThreadTotals> totals() const;

@@ -13,11 +13,12 @@ using namespace collsight::socket_probe;
 /// Always inlined, so that the return address is the job's.
 template <class Make>
 [[gnu::always_inline]] inline ssize_t transfer(SocketCall call, int descriptor, int flags, Make make) {
-  return counted(connection_tally(descriptor, call, __builtin_return_address(0)), make, [=](ssize_t result) {
-    const bool peeks = call == SocketCall::recv && (flags & MSG_PEEK) != 0;
-    return result > 0 && !peeks ? CallResult{.bytes = static_cast<std::uint64_t>(result)}
-                                : moved_nothing(result);
-  });
+  return counted(connection_counters(descriptor, call, __builtin_return_address(0)), make,
+                 [=](ssize_t result) {
+                   const bool peeks = call == SocketCall::recv && (flags & MSG_PEEK) != 0;
+                   return result > 0 && !peeks ? CallResult{.bytes = static_cast<std::uint64_t>(result)}
+                                               : moved_nothing(result);
+                 });
 }
 
 }  // namespace

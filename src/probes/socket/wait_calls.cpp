@@ -19,19 +19,19 @@ CallResult found_nothing_ready(int ready) { return {.would_block = ready == 0}; 
 
 template <class Make>
 auto timed(SocketCall call, Make make) {
-  return counted(wait_tally(call), make, [](auto /*result*/) { return CallResult{}; });
+  return counted(wait_counters(call), make, [](auto /*result*/) { return CallResult{}; });
 }
 
 /// A poll of one TCP socket counts for its connection. Always inlined, so that the return address is the
 /// job's.
 template <class Make>
 [[gnu::always_inline]] inline int polled(const pollfd* fds, nfds_t count, Make make) {
-  SocketTotals* tally = wait_tally(SocketCall::poll);
-  if (tally != nullptr && count == 1 && fds != nullptr) {
-    if (SocketTotals* own = connection_tally(fds->fd, SocketCall::poll, __builtin_return_address(0)))
-      tally = own;
+  SocketTotals* counts = wait_counters(SocketCall::poll);
+  if (counts != nullptr && count == 1 && fds != nullptr) {
+    if (SocketTotals* own = connection_counters(fds->fd, SocketCall::poll, __builtin_return_address(0)))
+      counts = own;
   }
-  return counted(tally, make, found_nothing_ready);
+  return counted(counts, make, found_nothing_ready);
 }
 
 }  // namespace
@@ -62,13 +62,13 @@ COLLSIGHT_EXPORT int __ppoll_chk(pollfd* fds, nfds_t count, const timespec* time
 COLLSIGHT_NEXT(epoll_wait, int(int, epoll_event*, int, int))
 COLLSIGHT_EXPORT int epoll_wait(int fd, epoll_event* events, int most, int timeout) {
   const auto make = [=] { return next_epoll_wait()(fd, events, most, timeout); };
-  return counted(wait_tally(SocketCall::epoll_wait), make, found_nothing_ready);
+  return counted(wait_counters(SocketCall::epoll_wait), make, found_nothing_ready);
 }
 
 COLLSIGHT_NEXT(epoll_pwait, int(int, epoll_event*, int, int, const sigset_t*))
 COLLSIGHT_EXPORT int epoll_pwait(int fd, epoll_event* events, int most, int timeout, const sigset_t* mask) {
   const auto make = [=] { return next_epoll_pwait()(fd, events, most, timeout, mask); };
-  return counted(wait_tally(SocketCall::epoll_wait), make, found_nothing_ready);
+  return counted(wait_counters(SocketCall::epoll_wait), make, found_nothing_ready);
 }
 
 COLLSIGHT_NEXT(ioctl, int(int, unsigned long, ...))

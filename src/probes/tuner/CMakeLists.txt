@@ -1,1 +1,1 @@
-collsight_plugin(nccl-tuner-collsight exports.map SOURCES plugin.cpp rulebook.cpp USES collsight::rules collsight::writer)
+collsight_plugin(nccl-tuner-collsight exports.map SOURCES plugin.cpp loaded_rules.cpp USES collsight::rules collsight::writer)

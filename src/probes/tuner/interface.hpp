@@ -34,12 +34,12 @@ struct TunerTable {
   DecideFunction decide;
   Finalize finalize;
 };
-using PluginV2 = TunerTable<OldInit, DecideV2>;
-using PluginV3 = TunerTable<OldInit, DecideV3>;
-using PluginV4 = TunerTable<OldInit, Decide>;
-using PluginV5 = TunerTable<Init, Decide>;
+using TunerV2 = TunerTable<OldInit, DecideV2>;
+using TunerV3 = TunerTable<OldInit, DecideV3>;
+using TunerV4 = TunerTable<OldInit, Decide>;
+using TunerV5 = TunerTable<Init, Decide>;
 
-struct PluginV6 {
+struct TunerV6 {
   const char* name;
   Init init;
   Decide decide;

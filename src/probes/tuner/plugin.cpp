@@ -3,7 +3,7 @@
 #include <mutex>
 
 #include "probes/tuner/entry.hpp"
-#include "probes/tuner/rulebook.hpp"
+#include "probes/tuner/loaded_rules.hpp"
 #include "probes/writer/warning.hpp"
 
 namespace collsight::tuner {
@@ -176,11 +176,11 @@ void give_digest(std::array<char, 17>* text) noexcept {
 
 #pragma GCC visibility push(default)
 extern "C" {
-constinit PluginV2 ncclTunerPlugin_v2{kName, old_init, decide_v2, finalize};
-constinit PluginV3 ncclTunerPlugin_v3{kName, old_init, decide_v3, finalize};
-constinit PluginV4 ncclTunerPlugin_v4{kName, old_init, decide, finalize};
-constinit PluginV5 ncclTunerPlugin_v5{kName, init, decide, finalize};
-constinit PluginV6 ncclTunerPlugin_v6{kName, init, decide, finalize, nullptr};
+constinit TunerV2 ncclTunerPlugin_v2{kName, old_init, decide_v2, finalize};
+constinit TunerV3 ncclTunerPlugin_v3{kName, old_init, decide_v3, finalize};
+constinit TunerV4 ncclTunerPlugin_v4{kName, old_init, decide, finalize};
+constinit TunerV5 ncclTunerPlugin_v5{kName, init, decide, finalize};
+constinit TunerV6 ncclTunerPlugin_v6{kName, init, decide, finalize, nullptr};
 constinit TunerExports collsight_tuner_v1{give_digest, steer, last_asked};
 }
 #pragma GCC visibility pop

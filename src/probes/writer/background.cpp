@@ -17,17 +17,17 @@ thread_local bool is_background = false;
 
 }  // namespace
 
-void Bell::ring() noexcept {
-  if (rung_.exchange(1) == 0) ::syscall(SYS_futex, &rung_, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
+void Wakeup::notify() noexcept {
+  if (pending_.exchange(1) == 0) ::syscall(SYS_futex, &pending_, FUTEX_WAKE_PRIVATE, 1, nullptr, nullptr, 0);
 }
 
-bool Bell::wait(std::chrono::nanoseconds timeout) noexcept {
+bool Wakeup::wait(std::chrono::nanoseconds timeout) noexcept {
   const auto deadline = std::chrono::steady_clock::now() + timeout;
-  while (rung_.exchange(0) == 0) {
+  while (pending_.exchange(0) == 0) {
     const std::int64_t left = (deadline - std::chrono::steady_clock::now()).count();
     if (left <= 0) return false;
     const timespec span{left / 1'000'000'000, left % 1'000'000'000};
-    ::syscall(SYS_futex, &rung_, FUTEX_WAIT_PRIVATE, 0, &span, nullptr, 0);
+    ::syscall(SYS_futex, &pending_, FUTEX_WAIT_PRIVATE, 0, &span, nullptr, 0);
   }
   return true;
 }
@@ -37,9 +37,9 @@ bool on_background_thread() noexcept { return is_background; }
 struct Background::Shared {
   const char* name = nullptr;
   Pass pass;
-  Bell own_bell;
-  Bell* bell = nullptr;
-  Bell ended;
+  Wakeup own_wakeup;
+  Wakeup* wakeup = nullptr;
+  Wakeup ended;
   std::atomic<bool> stopping{false};
   pthread_t thread{};
 };
@@ -57,17 +57,17 @@ void* Background::run(void* owned) {
     } catch (const std::exception& error) {
       warn_once("background", error.what());
     }
-    if (!last) shared.bell->wait(rest);
+    if (!last) shared.wakeup->wait(rest);
   }
   shared.pass = nullptr;
-  shared.ended.ring();
+  shared.ended.notify();
   return nullptr;
 }
 
-Background::Background(const char* name, Pass pass, Bell* bell) : shared_(std::make_shared<Shared>()) {
+Background::Background(const char* name, Pass pass, Wakeup* wakeup) : shared_(std::make_shared<Shared>()) {
   shared_->name = name;
   shared_->pass = std::move(pass);
-  shared_->bell = bell != nullptr ? bell : &shared_->own_bell;
+  shared_->wakeup = wakeup != nullptr ? wakeup : &shared_->own_wakeup;
   auto holder = std::make_unique<std::shared_ptr<Shared>>(shared_);
 
   sigset_t all;
@@ -80,12 +80,12 @@ Background::Background(const char* name, Pass pass, Bell* bell) : shared_(std::m
   [[maybe_unused]] const auto* now_the_threads = holder.release();
 }
 
-void Background::wake() noexcept { shared_->bell->ring(); }
+void Background::wake() noexcept { shared_->wakeup->notify(); }
 
-bool Background::stop(std::chrono::milliseconds patience) noexcept {
+bool Background::stop(std::chrono::milliseconds timeout) noexcept {
   shared_->stopping = true;
   wake();
-  const bool ended = shared_->ended.wait(patience);
+  const bool ended = shared_->ended.wait(timeout);
   if (ended) {
     ::pthread_join(shared_->thread, nullptr);
   } else {

@@ -10,15 +10,15 @@
 
 namespace collsight::record {
 
-/// Wakes one waiting thread. Ringing takes no lock.
-class Bell {
+/// Wakes one waiting thread. Notifying takes no lock.
+class Wakeup {
  public:
-  void ring() noexcept;
-  /// Whether it rang, now or since the last wait.
+  void notify() noexcept;
+  /// Whether it was notified, now or since the last wait.
   bool wait(std::chrono::nanoseconds timeout) noexcept;
 
  private:
-  std::atomic<std::uint32_t> rung_{0};
+  std::atomic<std::uint32_t> pending_{0};
 };
 
 /// Whether the calling thread is one of these.
@@ -29,13 +29,13 @@ class Background {
   /// Does some work and says how long to rest. `last` is true for one final call.
   using Pass = std::function<std::chrono::nanoseconds(bool last)>;
 
-  /// `bell`, which must outlive the thread, cuts a rest short. Throws if no thread can be made.
-  Background(const char* name, Pass pass, Bell* bell = nullptr);
+  /// `wakeup`, which must outlive the thread, cuts a rest short. Throws if no thread can be made.
+  Background(const char* name, Pass pass, Wakeup* wakeup = nullptr);
 
   void wake() noexcept;
 
-  /// False if the final pass is still running after `patience`; the thread then ends on its own.
-  bool stop(std::chrono::milliseconds patience) noexcept;
+  /// False if the final pass is still running after `timeout`; the thread then ends on its own.
+  bool stop(std::chrono::milliseconds timeout) noexcept;
 
  private:
   struct Shared;

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "probes/format/records.hpp"
-#include "probes/writer/lane.hpp"
+#include "probes/writer/cursor.hpp"
 
 namespace collsight::record {
 

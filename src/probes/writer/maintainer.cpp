@@ -64,7 +64,7 @@ void Maintainer::fault_ahead() {
   const std::uint64_t taken = supply::taken();
   const std::uint64_t end =
       std::min(taken + std::clamp(2 * pace_, kLeastFaulted, kMostFaulted), chain_.reserved());
-  // When the threads have caught up, faulting right at their heels would only contend with them.
+  // When the threads have caught up, faulting just ahead of them would only contend with them.
   if (faulted_ < taken) faulted_ = std::max(taken, end - std::min(end, kBlocksPerMiB));
   while (faulted_ < end) {
     const std::span<format::Block> blocks = chain_.blocks(faulted_, end - faulted_);
@@ -88,7 +88,7 @@ void Maintainer::seal_begun(std::int64_t now_ns, std::uint64_t taken) {
     const std::span<format::Block> block = chain_.blocks(begun.number, 1);
     return block.empty() || std::atomic_ref(block[0].header.magic).load() != 0;
   };
-  // A lane points to its block before it marks it, so the marks must be read before the lanes.
+  // A cursor points to its block before it marks it, so the marks must be read before the cursors.
   const auto marked = std::stable_partition(begun_.begin(), begun_.end(), is_marked);
   std::vector<Begun> unfinished(marked, begun_.end());
   const std::vector<const format::Block*> held = supply::held();

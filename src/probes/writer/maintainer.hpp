@@ -25,7 +25,7 @@ class Maintainer {
  private:
   struct Begun {
     std::uint64_t number;
-    std::int64_t since_ns;  ///< When it was first seen, or when its lane was told to leave.
+    std::int64_t since_ns;  ///< When it was first seen, or when its cursor was told to leave.
     bool evicted = false;
   };
 

@@ -26,18 +26,18 @@ constexpr int kPopulateWrite = 23;
 
 /// The mappings of finished segments that an idle thread still points into. Only one maintainer runs at a
 /// time.
-struct Leftovers {
+struct StaleMappings {
   pid_t process = 0;
   std::vector<std::pair<std::span<std::byte>, std::span<format::Block>>> mappings;
 };
 
 void unmap_when_unused(std::span<std::byte> mapping, std::span<format::Block> blocks) {
-  static auto* leftovers = new Leftovers{::getpid()};
+  static auto* stale = new StaleMappings{::getpid()};
   // A forked child does not have its parent's mappings, and may have others in their place.
-  if (leftovers->process != ::getpid()) leftovers = new Leftovers{::getpid()};
-  leftovers->mappings.emplace_back(mapping, blocks);
-  std::erase_if(leftovers->mappings, [](const auto& leftover) {
-    return !supply::may_write(leftover.second) && ::munmap(leftover.first.data(), leftover.first.size()) == 0;
+  if (stale->process != ::getpid()) stale = new StaleMappings{::getpid()};
+  stale->mappings.emplace_back(mapping, blocks);
+  std::erase_if(stale->mappings, [](const auto& each) {
+    return !supply::may_write(each.second) && ::munmap(each.first.data(), each.first.size()) == 0;
   });
 }
 

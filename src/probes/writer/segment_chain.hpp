@@ -35,7 +35,7 @@ class SegmentChain {
   /// Whether someone else deleted the file in use.
   [[nodiscard]] bool lost() const;
 
-  /// Reserves the blocks up to `end` and offers them to the lanes. Throws `std::system_error` when the disk
+  /// Reserves the blocks up to `end` and offers them to the cursors. Throws `std::system_error` when the disk
   /// gives no more.
   void reserve(std::uint64_t end);
 

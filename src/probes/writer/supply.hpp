@@ -1,5 +1,5 @@
-// Where lanes get their blocks: the side of lane.hpp that the maintainer sees. Blocks are numbered from 0 in
-// the order in which they are handed out, straight through the segments.
+// Where cursors get their blocks: the side of cursor.hpp that the maintainer sees. Blocks are numbered from 0
+// in the order in which they are handed out, straight through the segments.
 #pragma once
 
 #include <cstdint>
@@ -7,33 +7,33 @@
 #include <vector>
 
 #include "probes/writer/background.hpp"
-#include "probes/writer/lane.hpp"
+#include "probes/writer/cursor.hpp"
 
 namespace collsight::record::supply {
 
 /// How many segments may have blocks on offer at once.
 constexpr std::uint64_t kMostSegments = 16;
 
-/// Rings every so many blocks taken.
-Bell& bell() noexcept;
+/// Notified every so many blocks taken.
+Wakeup& wakeup() noexcept;
 
 void begin(std::uint64_t blocks_per_segment) noexcept;
 
 /// Makes the blocks up to `end`, which lie in the segment whose first block is `first`, free to take.
 void offer(std::uint64_t end, format::Block* first) noexcept;
 
-/// Takes back what is on offer and makes every lane leave its block. Later events are not drops.
+/// Takes back what is on offer and makes every cursor leave its block. Later events are not drops.
 void end() noexcept;
 
 [[nodiscard]] std::uint64_t taken() noexcept;
 
-/// The blocks that lanes point to.
+/// The blocks that cursors point to.
 [[nodiscard]] std::vector<const format::Block*> held();
 
 /// Whether a thread may still write among `blocks`.
 [[nodiscard]] bool may_write(std::span<const format::Block> blocks) noexcept;
 
-/// Makes the lanes that are among `blocks` leave at their next record.
+/// Makes the cursors that are among `blocks` leave at their next record.
 void evict(std::span<const format::Block> blocks) noexcept;
 
 void drop(std::uint64_t events) noexcept;

@@ -33,18 +33,18 @@ void warn_once(std::string_view topic, std::string_view message) noexcept {
   if (!is_new_topic(topic)) return;
   const int callers_errno = errno;
   // A stderr that is a closed pipe, or a file at its size limit, must not kill the job.
-  sigset_t deadly;
+  sigset_t fatal;
   sigset_t before;
-  ::sigemptyset(&deadly);
-  ::sigaddset(&deadly, SIGPIPE);
-  ::sigaddset(&deadly, SIGXFSZ);
-  ::pthread_sigmask(SIG_BLOCK, &deadly, &before);
+  ::sigemptyset(&fatal);
+  ::sigaddset(&fatal, SIGPIPE);
+  ::sigaddset(&fatal, SIGXFSZ);
+  ::pthread_sigmask(SIG_BLOCK, &fatal, &before);
   const std::array<iovec, 3> line{piece_of("collsight: "), piece_of(message), piece_of("\n")};
   // The socket probe replaces `writev`.
   if (::syscall(SYS_writev, STDERR_FILENO, line.data(), line.size()) < 0 &&
       (errno == EPIPE || errno == EFBIG)) {
     const timespec at_once{};
-    ::sigtimedwait(&deadly, nullptr, &at_once);
+    ::sigtimedwait(&fatal, nullptr, &at_once);
   }
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   errno = callers_errno;

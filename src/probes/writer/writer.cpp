@@ -27,15 +27,15 @@ constexpr std::uint64_t kDefaultMostBytes = std::uint64_t{1} << 30U;
 constexpr std::uint64_t kLeastMostBytes = std::uint64_t{1} << 20U;
 constexpr std::size_t kMostFieldBytes = 65536;
 /// How long the end of a recording may hold up the job, for each thread.
-constexpr milliseconds kPatience{2000};
-constexpr milliseconds kMirrorPatience{10000};
+constexpr milliseconds kTimeout{2000};
+constexpr milliseconds kMirrorTimeout{10000};
 constexpr milliseconds kMirrorPeriod{1000};
 
-class Chores {
+class PeriodicTasks {
  public:
-  void add(milliseconds period, std::function<void()> chore) {
+  void add(milliseconds period, std::function<void()> task) {
     const std::scoped_lock lock(mutex_);
-    added_.push_back({period, std::chrono::steady_clock::now() + period, std::move(chore)});
+    added_.push_back({period, std::chrono::steady_clock::now() + period, std::move(task)});
   }
 
   nanoseconds run_due(bool last) {
@@ -45,26 +45,26 @@ class Chores {
     }
     const auto now = std::chrono::steady_clock::now();
     auto next = now + std::chrono::hours{1};
-    for (Chore& chore : all_) {
-      if (last || chore.due <= now) {
-        chore.due = now + chore.period;
-        chore.run();
+    for (PeriodicTask& task : all_) {
+      if (last || task.due <= now) {
+        task.due = now + task.period;
+        task.run();
       }
-      next = std::min(next, chore.due);
+      next = std::min(next, task.due);
     }
     return next - std::chrono::steady_clock::now();
   }
 
  private:
-  struct Chore {
+  struct PeriodicTask {
     milliseconds period;
     std::chrono::steady_clock::time_point due;
     std::function<void()> run;
   };
 
   std::mutex mutex_;
-  std::list<Chore> added_;
-  std::list<Chore> all_;
+  std::list<PeriodicTask> added_;
+  std::list<PeriodicTask> all_;
 };
 
 /// Never destroyed: the job's threads may record while the process exits.
@@ -79,10 +79,10 @@ struct WriterGlobals {
   std::optional<Background> mirror;
   std::atomic<format::WriterState> ending{format::WriterState::closed};
 
-  std::mutex contents;  ///< Held briefly, by chores too, and guards what follows.
+  std::mutex contents;  ///< Held briefly, by tasks too, and guards what follows.
   std::shared_ptr<Facts> facts;
-  std::shared_ptr<Chores> chores;
-  std::optional<Background> chore_runner;
+  std::shared_ptr<PeriodicTasks> tasks;
+  std::optional<Background> task_runner;
 };
 
 void end_at_exit();
@@ -157,25 +157,25 @@ void begin_recording(WriterGlobals& state, const Destination& to, const std::str
       if (last) maintainer->finish(state.ending);
       return last ? nanoseconds{} : maintainer->pass();
     };
-    state.maintainer.emplace("collsight keep", keep, &supply::bell());
+    state.maintainer.emplace("collsight keep", keep, &supply::wakeup());
   } catch (...) {
     maintainer->finish(format::WriterState::closed);
-    if (state.mirror) std::exchange(state.mirror, std::nullopt)->stop(kMirrorPatience);
+    if (state.mirror) std::exchange(state.mirror, std::nullopt)->stop(kMirrorTimeout);
     throw;
   }
   const std::scoped_lock lock(state.contents);
   state.facts = facts;
-  state.chores = std::make_shared<Chores>();
+  state.tasks = std::make_shared<PeriodicTasks>();
 }
 
 void end_recording(WriterGlobals& state) {
   std::unique_lock lock(state.contents);
-  std::optional<Background> chore_runner = std::exchange(state.chore_runner, std::nullopt);
-  state.chores = nullptr;
+  std::optional<Background> task_runner = std::exchange(state.task_runner, std::nullopt);
+  state.tasks = nullptr;
   lock.unlock();
-  if (chore_runner) chore_runner->stop(kPatience);
-  state.unusable |= !std::exchange(state.maintainer, std::nullopt)->stop(kPatience);
-  if (state.mirror) std::exchange(state.mirror, std::nullopt)->stop(kMirrorPatience);
+  if (task_runner) task_runner->stop(kTimeout);
+  state.unusable |= !std::exchange(state.maintainer, std::nullopt)->stop(kTimeout);
+  if (state.mirror) std::exchange(state.mirror, std::nullopt)->stop(kMirrorTimeout);
   state.opens = 0;
   lock.lock();
   state.facts = nullptr;
@@ -183,7 +183,7 @@ void end_recording(WriterGlobals& state) {
 
 void end_at_exit() {
   WriterGlobals& state = *process();
-  const std::unique_lock lock(state.opening, std::chrono::system_clock::now() + kPatience);
+  const std::unique_lock lock(state.opening, std::chrono::system_clock::now() + kTimeout);
   if (!lock) return;
   state.ending = format::WriterState::exited;
   if (state.opens > 0) end_recording(state);
@@ -232,16 +232,16 @@ void retract_fact(std::uint32_t id) noexcept {
   if (const auto facts = current_facts()) facts->retract(id);
 }
 
-void repeat(milliseconds period, std::function<void()> chore) noexcept try {
+void repeat(milliseconds period, std::function<void()> task) noexcept try {
   WriterGlobals& state = *process();
   const std::scoped_lock lock(state.contents);
-  if (!state.chores) return;
-  state.chores->add(period, std::move(chore));
-  if (!state.chore_runner) {
-    state.chore_runner.emplace("collsight chore",
-                               [chores = state.chores](bool last) { return chores->run_due(last); });
+  if (!state.tasks) return;
+  state.tasks->add(period, std::move(task));
+  if (!state.task_runner) {
+    state.task_runner.emplace("collsight task",
+                              [tasks = state.tasks](bool last) { return tasks->run_due(last); });
   }
-  state.chore_runner->wake();
+  state.task_runner->wake();
 } catch (const std::exception& error) {
   warn_once("background", error.what());
 }

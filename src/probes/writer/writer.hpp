@@ -1,5 +1,5 @@
 // The recording that this library or program writes: one at a time, into COLLSIGHT_DIR. Any thread may call
-// any of this. What is here may lock and allocate; the calls for each event are in lane.hpp.
+// any of this. What is here may lock and allocate; the calls for each event are in cursor.hpp.
 #pragma once
 
 #include <chrono>
@@ -10,7 +10,7 @@
 #include "probes/format/fields.hpp"
 #include "probes/format/level.hpp"
 #include "probes/format/records.hpp"
-#include "probes/writer/lane.hpp"
+#include "probes/writer/cursor.hpp"
 
 namespace collsight::record {
 
@@ -32,8 +32,8 @@ enum class Holds {
 std::uint32_t state_fact(const format::Fields& fields, Holds holds) noexcept;
 void retract_fact(std::uint32_t id) noexcept;
 
-/// Runs `chore` on a background thread, every `period` and once more as the recording ends.
-void repeat(std::chrono::milliseconds period, std::function<void()> chore) noexcept;
+/// Runs `task` on a background thread, every `period` and once more as the recording ends.
+void repeat(std::chrono::milliseconds period, std::function<void()> task) noexcept;
 
 /// Repeats `take`, with the level that was asked for since its last call, if any.
 using LevelPoll = std::function<void(std::optional<format::Level>)>;

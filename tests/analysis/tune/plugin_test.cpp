@@ -42,7 +42,7 @@ class TunerPlugin : public testing::Test {
     ::setenv("NCCL_TUNER_CONFIG_FILE", (scratch / "rules").c_str(), 1);
   }
   ~TunerPlugin() override {
-    for (void* context : contexts) version<tuner::PluginV6>(6).finalize(context);
+    for (void* context : contexts) version<tuner::TunerV6>(6).finalize(context);
     ::unsetenv("NCCL_TUNER_CONFIG_FILE");
   }
 
@@ -55,9 +55,9 @@ class TunerPlugin : public testing::Test {
   /// A communicator of 16 ranks on 2 nodes.
   void start(const std::string& text) {
     scratch.write("rules", text);
-    ASSERT_EQ(version<tuner::PluginV6>(6).init(&contexts.emplace_back(), 1, 16, 2, keep_tuner_log, nullptr,
-                                               nullptr),
-              0);
+    ASSERT_EQ(
+        version<tuner::TunerV6>(6).init(&contexts.emplace_back(), 1, 16, 2, keep_tuner_log, nullptr, nullptr),
+        0);
   }
 
   /// "tree/ll, 2 channels" for what `decide` changed in a table that lacks tree/ll128, or else "default".
@@ -81,8 +81,8 @@ class TunerPlugin : public testing::Test {
 
   std::string choice(std::size_t bytes, int collective = kAllReduce, int pipe_ops = 1, int registered = 0) {
     return change_by([&](float* costs, int* channels) {
-      return version<tuner::PluginV6>(6).decide(contexts.back(), collective, bytes, pipe_ops, costs, 7, 3,
-                                                registered, channels);
+      return version<tuner::TunerV6>(6).decide(contexts.back(), collective, bytes, pipe_ops, costs, 7, 3,
+                                               registered, channels);
     });
   }
 
@@ -111,10 +111,10 @@ TEST_F(TunerPlugin, FirstAvailableMatchWinsAndNoMatchChangesNothing) {
 TEST_F(TunerPlugin, EveryInterfaceVersionGivesTheRule) {
   start(
       "allreduce,0,9,nvls_tree,simple,4,2,16\nallreduce,0,9,pat,simple,3,2,16\nallreduce,0,9,tree,ll,2,2,16");
-  const auto& v2 = version<tuner::PluginV2>(2);
-  const auto& v3 = version<tuner::PluginV3>(3);
-  const auto& v4 = version<tuner::PluginV4>(4);
-  const auto& v5 = version<tuner::PluginV5>(5);
+  const auto& v2 = version<tuner::TunerV2>(2);
+  const auto& v3 = version<tuner::TunerV3>(3);
+  const auto& v4 = version<tuner::TunerV4>(4);
+  const auto& v5 = version<tuner::TunerV5>(5);
   std::array<void*, 4> own{};
   ASSERT_EQ(v2.init(16, 2, nullptr, own.data()) + v3.init(16, 2, nullptr, &own[1]) +
                 v4.init(16, 2, nullptr, &own[2]) + v5.init(&own[3], 1, 16, 2, nullptr, nullptr, nullptr),

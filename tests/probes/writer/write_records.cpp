@@ -1,6 +1,6 @@
 // A stand-in for a job under a probe. Its arguments are steps, done in order:
 //   open, close, fact:BYTES, write:COUNT, slowly:COUNT, threads:THREADS:COUNT, brief-threads:THREADS,
-//   busy-thread, chore, sleep:MS, shell:COMMAND, fork, kill, peak-memory
+//   busy-thread, task, sleep:MS, shell:COMMAND, fork, kill, peak-memory
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -64,7 +64,7 @@ void take_step(const std::string& step) {
   if (name == "threads") write_on_threads(first, std::stoul(rest.substr(rest.find(':') + 1)));
   for (std::uint32_t at = 0; name == "brief-threads" && at < first; ++at) write_on_threads(1, 1);
   if (name == "busy-thread") std::thread(write_numbered, UINT32_MAX, true).detach();
-  if (name == "chore") record::repeat(std::chrono::hours{1}, [] { write_numbered(1, false); });
+  if (name == "task") record::repeat(std::chrono::hours{1}, [] { write_numbered(1, false); });
   if (name == "sleep") std::this_thread::sleep_for(milliseconds{first});
   if (name == "shell" && std::system(rest.c_str()) != 0) std::abort();
   if (name == "fork") write_in_child();

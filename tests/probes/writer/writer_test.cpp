@@ -87,7 +87,7 @@ TEST_F(Writer, BriefThreadsShareABlockAndKeepTheirNames) {
 }
 
 TEST_F(Writer, EachOpeningIsAWriterAndNothingIsKeptBetweenThem) {
-  ASSERT_EQ(job("open chore write:5 close write:100 open write:7 close").status, 0);
+  ASSERT_EQ(job("open task write:5 close write:100 open write:7 close").status, 0);
   const std::vector<Written> writers = read_written(scratch / "rec");
   ASSERT_EQ(writers.size(), 2);
   EXPECT_EQ(writers[0].all<ChannelStart>().size(), 6);

@@ -8,7 +8,7 @@
 namespace collsight::sampler {
 namespace {
 
-// In runs. Only `steps` is used to judge a proxy thread; the others only keep an eye on it.
+// In runs. Only `steps` is used to judge a proxy thread; the others only sample it rarely.
 constexpr std::uint64_t kThreadsAtKernels = 5;
 constexpr std::uint64_t kThreadsAtOps = 20;
 /// Listing all of a process's threads costs a file each, and each InfiniBand counter a firmware command.
@@ -39,18 +39,18 @@ std::uint32_t owner_of(std::string_view name, const std::vector<SampledMember>& 
 
 void Sampler::run(const std::vector<SampledMember>& members, format::Level level) {
   const std::uint64_t run = runs_++;
-  const bool met_thread = watch_announced(members);
-  if (met_thread) last_meeting_ = run;
+  const bool has_new_thread = watch_announced(members);
+  if (has_new_thread) last_new_thread_ = run;
   // A progress thread starts its socket helpers at its first large message, so look again at doubling gaps.
-  const std::uint64_t since_meeting = run - last_meeting_;
-  if (since_meeting % kSlowReadings == 0 ||
-      (since_meeting < kSlowReadings && std::has_single_bit(since_meeting)))
+  const std::uint64_t since_new_thread = run - last_new_thread_;
+  if (since_new_thread % kSlowReadings == 0 ||
+      (since_new_thread < kSlowReadings && std::has_single_bit(since_new_thread)))
     watch_named(members);
 
   const std::uint64_t every = level == format::Level::steps     ? 1
                               : level == format::Level::kernels ? kThreadsAtKernels
                                                                 : kThreadsAtOps;
-  if (met_thread || run % every == 0) {
+  if (has_new_thread || run % every == 0) {
     sample_threads();
     if (format::Fields cgroup = read_cgroup(root_); !cgroup.empty() && cgroup != cgroup_) {
       cgroup_ = std::move(cgroup);

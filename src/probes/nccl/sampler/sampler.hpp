@@ -51,7 +51,7 @@ class Sampler {
 
   std::string root_;
   std::uint64_t runs_ = 0;
-  std::uint64_t last_meeting_ = 0;  ///< The run in which a thread last showed itself.
+  std::uint64_t last_new_thread_ = 0;  ///< The run in which a thread last showed itself.
   std::map<std::uint32_t, Watched> threads_;
   std::set<std::uint32_t> ended_;  ///< Of those that a member still names.
   std::map<std::string, StandingFact> hardware_;

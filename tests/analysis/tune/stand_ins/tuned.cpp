@@ -45,7 +45,7 @@ constexpr int kInternalError = 3;
 
 /// Each rank has its own copy of this library, or its own process.
 struct Tuned {
-  const collsight::tuner::PluginV6* plugin = nullptr;
+  const collsight::tuner::TunerV6* plugin = nullptr;
   void* context = nullptr;
   std::size_t ranks = 0;
   std::minstd_rand dice;
@@ -110,7 +110,7 @@ int ncclCommInitRank(void** comm, int ranks, UniqueId id, int rank) {
   tuned = {.ranks = static_cast<std::size_t>(ranks), .dice = std::minstd_rand(1000 * rank + 17)};
   const std::string path = variable("NCCL_TUNER_PLUGIN");
   if (void* library = path.empty() ? nullptr : ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL)) {
-    tuned.plugin = static_cast<const collsight::tuner::PluginV6*>(::dlsym(library, "ncclTunerPlugin_v6"));
+    tuned.plugin = static_cast<const collsight::tuner::TunerV6*>(::dlsym(library, "ncclTunerPlugin_v6"));
     const std::size_t nodes = variable("STAND_IN_GPUS") == "1" ? tuned.ranks : 1;
     if (const int error =
             tuned.plugin->init(&tuned.context, 1, tuned.ranks, nodes, nullptr, nullptr, nullptr))

@@ -32,7 +32,7 @@ struct Line {
   std::optional<std::size_t> comm, handle, parent, group;
   std::vector<std::size_t> after;
 
-  nccl::Introduction told;
+  nccl::InitArguments told;
   nccl::EventV7 event{};
   int state = 0;
   std::uint64_t value = 0;

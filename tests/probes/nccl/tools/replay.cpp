@@ -77,7 +77,7 @@ class Replay {
     } else if (line.verb == "stop") {
       if (void* handle = pointer_of(line.handle)) plugin_->stop(handle);
     } else if (line.verb == "init") {
-      Introduction told = line.told;
+      InitArguments told = line.told;
       told.mask = &mask_;
       if (plugin_->init(&result.pointer, told) != 0) throw std::runtime_error("init failed");
     } else if (line.verb == "finalize") {
@@ -95,7 +95,7 @@ class Replay {
     result.mask = inherits ? results_[*line.parent].mask : mask();
     if ((type & types_of(plugin_->version())) == 0 || (result.mask & bits_raising(type)) == 0) return;
 
-    const Introduction told = line.comm ? lines_[*line.comm].told : Introduction{};
+    const InitArguments told = line.comm ? lines_[*line.comm].told : InitArguments{};
     event.rank = told.rank;
     if (line.parent) event.parent = pointer_of(line.parent);
     if (void** group = group_of(event)) *group = pointer_of(line.group);

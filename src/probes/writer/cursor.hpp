@@ -13,8 +13,8 @@
 namespace collsight::record {
 
 /// One thread's place in the recording. When the thread ends, the next new thread takes it over.
-struct alignas(64) Lane {
-  /// Stays mapped while a lane points to it.
+struct alignas(64) WriteCursor {
+  /// Stays mapped while a cursor points to it.
   std::atomic<format::Block*> block{nullptr};
   /// In words. Set to 0 from outside to make the thread take a new block.
   std::atomic<std::uint32_t> capacity{0};
@@ -24,12 +24,12 @@ struct alignas(64) Lane {
   std::atomic<bool> taken{false};
 };
 
-/// Until a thread first records, this is a shared lane with no room.
-extern constinit thread_local Lane* this_lane;
+/// Until a thread first records, this is a shared cursor with no room.
+extern constinit thread_local WriteCursor* this_cursor;
 
-/// The calling thread's lane with a new block. Null if there is none, which counts as a drop while a
+/// The calling thread's cursor with a new block. Null if there is none, which counts as a drop while a
 /// recording is open.
-Lane* take_block(std::size_t words) noexcept;
+WriteCursor* take_block(std::size_t words) noexcept;
 std::uint32_t take_ids() noexcept;
 
 /// Appends a record of `bytes` bytes, a multiple of 8, stamped `at`. When this returns, the record
@@ -37,19 +37,19 @@ std::uint32_t take_ids() noexcept;
 [[gnu::always_inline]] inline void append_bytes(std::uint8_t type, const void* payload, std::size_t bytes,
                                                 std::uint64_t at) noexcept {
   const auto words = static_cast<std::uint32_t>(1 + bytes / sizeof(format::Word));
-  Lane* lane = this_lane;
+  WriteCursor* cursor = this_cursor;
   // Read once, so that a signal handler that records cannot push the store past the block's end.
-  std::uint32_t used = lane->used;
-  if (used + words > lane->capacity.load(std::memory_order_relaxed)) [[unlikely]] {
-    lane = take_block(words);
-    if (lane == nullptr) return;
-    used = lane->used;
+  std::uint32_t used = cursor->used;
+  if (used + words > cursor->capacity.load(std::memory_order_relaxed)) [[unlikely]] {
+    cursor = take_block(words);
+    if (cursor == nullptr) return;
+    used = cursor->used;
   }
-  format::Block* block = lane->block.load(std::memory_order_relaxed);
+  format::Block* block = cursor->block.load(std::memory_order_relaxed);
   format::Word* place = block->words.data() + used;
   place[0] = format::make_head(type, words, at);
   std::memcpy(place + 1, payload, bytes);
-  lane->used = used + words;
+  cursor->used = used + words;
   std::atomic_ref(block->header.used).store(used + words, std::memory_order_release);
 }
 
@@ -62,10 +62,10 @@ template <class Record>
 
 /// Never 0, and unlike the four thousand million ids before it.
 [[gnu::always_inline]] inline std::uint32_t next_id() noexcept {
-  Lane* lane = this_lane;
-  if (lane->next_id == lane->id_limit) [[unlikely]]
+  WriteCursor* cursor = this_cursor;
+  if (cursor->next_id == cursor->id_limit) [[unlikely]]
     return take_ids();
-  return lane->next_id++;
+  return cursor->next_id++;
 }
 
 }  // namespace collsight::record

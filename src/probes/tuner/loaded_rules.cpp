@@ -1,4 +1,4 @@
-#include "probes/tuner/rulebook.hpp"
+#include "probes/tuner/loaded_rules.hpp"
 
 #include <cerrno>
 #include <map>
@@ -25,7 +25,7 @@ struct RuleText {
   bool operator==(const RuleText&) const = default;
 };
 
-struct Rulebook {
+struct LoadedRules {
   RuleText source;
   rules::RuleFile file;
   std::string digest;
@@ -33,7 +33,7 @@ struct Rulebook {
   std::map<std::pair<int, int>, std::shared_ptr<const rules::Index>> indexes;
 };
 
-constinit std::mutex rulebook_mutex;
+constinit std::mutex rules_mutex;
 
 RuleText read_source() {
   RuleText source{.path = record::variable("NCCL_TUNER_CONFIG_FILE", "nccl_tuner.conf")};
@@ -46,14 +46,14 @@ RuleText read_source() {
 }
 
 /// Never destroyed: NCCL's threads outlive `exit`.
-Rulebook& current_rulebook() {
-  static Rulebook& book = *new Rulebook;
-  if (RuleText source = read_source(); source != book.source) {
+LoadedRules& current_rules() {
+  static LoadedRules& loaded = *new LoadedRules;
+  if (RuleText source = read_source(); source != loaded.source) {
     rules::RuleFile file = rules::parse_rules(source.text);
     std::string digest = rules::digest(file.rules);
-    book = {std::move(source), std::move(file), std::move(digest)};
+    loaded = {std::move(source), std::move(file), std::move(digest)};
   }
-  return book;
+  return loaded;
 }
 
 void tell(Logger log, int level, const std::string& message) {
@@ -70,39 +70,39 @@ void warn(Logger log, const std::string& message) {
   if (!printed) record::warn_once(message, message);
 }
 
-void report(const Rulebook& book, Logger log) {
-  const std::string& path = book.source.path;
-  if (!book.source.problem.empty() && !book.source.missing) {
-    warn(log, path + ": " + book.source.problem + "; NCCL's defaults stand");
+void report(const LoadedRules& loaded, Logger log) {
+  const std::string& path = loaded.source.path;
+  if (!loaded.source.problem.empty() && !loaded.source.missing) {
+    warn(log, path + ": " + loaded.source.problem + "; NCCL's defaults stand");
   }
-  const std::span<const rules::BadLine> bad = book.file.bad_lines;
+  const std::span<const rules::BadLine> bad = loaded.file.bad_lines;
   for (const rules::BadLine& line : bad.first(std::min(bad.size(), kMostLinesReported))) {
     warn(log, path + ":" + std::to_string(line.line) + ": " + line.cause + " (line skipped)");
   }
-  if (book.file.all_bad_lines > kMostLinesReported) {
-    warn(log, path + ": " + std::to_string(book.file.all_bad_lines - kMostLinesReported) +
+  if (loaded.file.all_bad_lines > kMostLinesReported) {
+    warn(log, path + ": " + std::to_string(loaded.file.all_bad_lines - kMostLinesReported) +
                   " more bad lines skipped");
   }
   tell(log, kLogInfo,
        path + ": " +
-           (book.source.missing ? "no such file" : std::to_string(book.file.rules.size()) + " rules") +
-           ", digest " + book.digest);
+           (loaded.source.missing ? "no such file" : std::to_string(loaded.file.rules.size()) + " rules") +
+           ", digest " + loaded.digest);
 }
 
 }  // namespace
 
 std::shared_ptr<const rules::Index> rules_for(int nodes, int ranks, Logger log) {
-  const std::scoped_lock lock(rulebook_mutex);
-  Rulebook& book = current_rulebook();
-  if (!std::exchange(book.reported, true)) report(book, log);
-  std::shared_ptr<const rules::Index>& index = book.indexes[{nodes, ranks}];
-  if (!index) index = std::make_shared<rules::Index>(book.file.rules, nodes, ranks);
+  const std::scoped_lock lock(rules_mutex);
+  LoadedRules& loaded = current_rules();
+  if (!std::exchange(loaded.reported, true)) report(loaded, log);
+  std::shared_ptr<const rules::Index>& index = loaded.indexes[{nodes, ranks}];
+  if (!index) index = std::make_shared<rules::Index>(loaded.file.rules, nodes, ranks);
   return index;
 }
 
 std::string current_digest() {
-  const std::scoped_lock lock(rulebook_mutex);
-  return current_rulebook().digest;
+  const std::scoped_lock lock(rules_mutex);
+  return current_rules().digest;
 }
 
 }  // namespace collsight::tuner

@@ -1,4 +1,4 @@
-#include "probes/writer/lane.hpp"
+#include "probes/writer/cursor.hpp"
 
 #include <pthread.h>
 #include <sched.h>
@@ -15,15 +15,15 @@
 namespace collsight::record {
 namespace {
 
-/// Threads that can record at once. Lanes that are never used cost no memory.
-constexpr std::size_t kLanes = 4096;
+/// Threads that can record at once. Cursors that are never used cost no memory.
+constexpr std::size_t kCursors = 4096;
 constexpr std::uint32_t kIdsPerTake = 1024;
 /// 256 KiB: one system call in about ten thousand records.
-constexpr std::uint64_t kBlocksPerRing = 16;
+constexpr std::uint64_t kBlocksPerWakeup = 16;
 
-constinit Lane no_lane;
-constinit std::array<Lane, kLanes> lanes;
-constinit std::atomic<std::size_t> lanes_used{0};
+constinit WriteCursor no_cursor;
+constinit std::array<WriteCursor, kCursors> cursors;
+constinit std::atomic<std::size_t> cursors_used{0};
 constinit std::atomic<std::uint32_t> unused_ids{kIdsPerTake};
 constinit thread_local std::uint32_t this_thread = 0;
 
@@ -34,45 +34,45 @@ constinit std::atomic<std::uint64_t> offered{0};
 constinit std::atomic<std::uint64_t> segment_blocks{1};
 constinit std::array<std::atomic<format::Block*>, supply::kMostSegments> first_blocks{};
 constinit std::atomic<std::uint64_t> drops{0};
-constinit Bell maintainer_wakeup;
+constinit Wakeup maintainer_wakeup;
 
-std::span<Lane> used_lanes() { return std::span(lanes).first(lanes_used.load()); }
+std::span<WriteCursor> used_cursors() { return std::span(cursors).first(cursors_used.load()); }
 
 bool is_among(const format::Block* block, std::span<const format::Block> blocks) {
   return std::less_equal<>{}(blocks.data(), block) && std::less<>{}(block, blocks.data() + blocks.size());
 }
 
-void release_lane(void* lane) {
-  this_lane = &no_lane;
-  static_cast<Lane*>(lane)->taken.store(false);
+void release_cursor(void* cursor) {
+  this_cursor = &no_cursor;
+  static_cast<WriteCursor*>(cursor)->taken.store(false);
 }
 
-/// Its destructor frees a thread's lane when the thread ends.
-const pthread_key_t* lane_key() {
+/// Its destructor frees a thread's cursor when the thread ends.
+const pthread_key_t* cursor_key() {
   static pthread_key_t key{};
-  static const bool kMade = ::pthread_key_create(&key, release_lane) == 0;
+  static const bool kMade = ::pthread_key_create(&key, release_cursor) == 0;
   return kMade ? &key : nullptr;
 }
 
-/// The calling thread's lane, or null if all are taken.
-Lane* own_lane() {
-  if (this_lane != &no_lane) return this_lane;
-  for (std::size_t at = 0; at < kLanes; ++at) {
-    Lane& lane = lanes[at];
-    if (lane.taken.load(std::memory_order_relaxed) || lane.taken.exchange(true)) continue;
-    std::size_t used = lanes_used.load();
-    while (used <= at && !lanes_used.compare_exchange_weak(used, at + 1)) {
+/// The calling thread's cursor, or null if all are taken.
+WriteCursor* own_cursor() {
+  if (this_cursor != &no_cursor) return this_cursor;
+  for (std::size_t at = 0; at < kCursors; ++at) {
+    WriteCursor& cursor = cursors[at];
+    if (cursor.taken.load(std::memory_order_relaxed) || cursor.taken.exchange(true)) continue;
+    std::size_t used = cursors_used.load();
+    while (used <= at && !cursors_used.compare_exchange_weak(used, at + 1)) {
     }
-    this_lane = &lane;
+    this_cursor = &cursor;
     this_thread = static_cast<std::uint32_t>(::syscall(SYS_gettid));
-    if (const pthread_key_t* key = lane_key()) ::pthread_setspecific(*key, &lane);
-    if (lane.capacity.load() != 0) append(format::ThreadChange{this_thread});
-    return &lane;
+    if (const pthread_key_t* key = cursor_key()) ::pthread_setspecific(*key, &cursor);
+    if (cursor.capacity.load() != 0) append(format::ThreadChange{this_thread});
+    return &cursor;
   }
   return nullptr;
 }
 
-bool move_to_new_block(Lane& lane) {
+bool move_to_new_block(WriteCursor& cursor) {
   std::uint64_t number = next_block.load();
   format::Block* first = nullptr;
   const std::uint64_t per_segment = segment_blocks.load();
@@ -81,55 +81,56 @@ bool move_to_new_block(Lane& lane) {
     first = first_blocks[number / per_segment % supply::kMostSegments].load();
   } while (!next_block.compare_exchange_weak(number, number + 1));
 
-  // The maintainer takes a block for finished once it has its magic and no lane points to it.
+  // The maintainer takes a block for finished once it has its magic and no cursor points to it.
   format::Block* block = first + number % per_segment;
-  lane.block.store(block);
-  lane.used = 0;
-  lane.capacity.store(format::kBlockWords);
+  cursor.block.store(block);
+  cursor.used = 0;
+  cursor.capacity.store(format::kBlockWords);
   block->header.thread = this_thread;
   block->header.ticks = ticks();
   std::atomic_ref(block->header.magic).store(format::kBlockMagic);
-  if (number % kBlocksPerRing == kBlocksPerRing - 1) maintainer_wakeup.ring();
+  if (number % kBlocksPerWakeup == kBlocksPerWakeup - 1) maintainer_wakeup.notify();
   return true;
 }
 
 }  // namespace
 
-constinit thread_local Lane* this_lane = &no_lane;
+constinit thread_local WriteCursor* this_cursor = &no_cursor;
 
-Lane* take_block(std::size_t words) noexcept {
+WriteCursor* take_block(std::size_t words) noexcept {
   if (!supplying.load(std::memory_order_relaxed)) return nullptr;
   const int callers_errno = errno;
   ++takers;
-  Lane* lane = nullptr;
+  WriteCursor* cursor = nullptr;
   if (supplying.load()) {
-    lane = own_lane();
-    if (lane == nullptr || (lane->used + words > lane->capacity.load() && !move_to_new_block(*lane))) {
-      lane = nullptr;
+    cursor = own_cursor();
+    if (cursor == nullptr ||
+        (cursor->used + words > cursor->capacity.load() && !move_to_new_block(*cursor))) {
+      cursor = nullptr;
       supply::drop(1);
     }
   }
   --takers;
   errno = callers_errno;
-  return lane;
+  return cursor;
 }
 
 std::uint32_t take_ids() noexcept {
   std::uint32_t first = 0;
   while (first == 0) first = unused_ids.fetch_add(kIdsPerTake);
-  if (Lane* lane = own_lane()) {
-    lane->next_id = first + 1;
-    lane->id_limit = first + kIdsPerTake;
+  if (WriteCursor* cursor = own_cursor()) {
+    cursor->next_id = first + 1;
+    cursor->id_limit = first + kIdsPerTake;
   }
   return first;
 }
 
 namespace supply {
 
-Bell& bell() noexcept { return maintainer_wakeup; }
+Wakeup& wakeup() noexcept { return maintainer_wakeup; }
 
 void begin(std::uint64_t blocks_per_segment) noexcept {
-  for (Lane& lane : used_lanes()) lane.capacity.store(0);
+  for (WriteCursor& cursor : used_cursors()) cursor.capacity.store(0);
   offered = 0;
   next_block = 0;
   drops = 0;
@@ -143,32 +144,32 @@ void offer(std::uint64_t end, format::Block* first) noexcept {
 }
 
 void end() noexcept {
-  constexpr std::int64_t kPatienceNs = 200'000'000;
+  constexpr std::int64_t kTimeoutNs = 200'000'000;
   supplying = false;
   offered = 0;
-  const std::int64_t deadline = monotonic_ns() + kPatienceNs;
+  const std::int64_t deadline = monotonic_ns() + kTimeoutNs;
   while (takers.load() != 0 && monotonic_ns() < deadline) ::sched_yield();
-  for (Lane& lane : used_lanes()) lane.capacity.store(0);
+  for (WriteCursor& cursor : used_cursors()) cursor.capacity.store(0);
 }
 
 std::uint64_t taken() noexcept { return next_block.load(); }
 
 std::vector<const format::Block*> held() {
   std::vector<const format::Block*> blocks;
-  for (const Lane& lane : used_lanes()) blocks.push_back(lane.block.load());
+  for (const WriteCursor& cursor : used_cursors()) blocks.push_back(cursor.block.load());
   return blocks;
 }
 
 bool may_write(std::span<const format::Block> blocks) noexcept {
   if (takers.load() != 0) return true;
-  const std::span<Lane> all = used_lanes();
+  const std::span<WriteCursor> all = used_cursors();
   return std::any_of(all.begin(), all.end(),
-                     [blocks](const Lane& lane) { return is_among(lane.block.load(), blocks); });
+                     [blocks](const WriteCursor& cursor) { return is_among(cursor.block.load(), blocks); });
 }
 
 void evict(std::span<const format::Block> blocks) noexcept {
-  for (Lane& lane : used_lanes()) {
-    if (is_among(lane.block.load(), blocks)) lane.capacity.store(0);
+  for (WriteCursor& cursor : used_cursors()) {
+    if (is_among(cursor.block.load(), blocks)) cursor.capacity.store(0);
   }
 }
 
@@ -178,10 +179,10 @@ std::uint64_t dropped() noexcept { return drops.load(std::memory_order_relaxed);
 void forget_parent() noexcept {
   supplying = false;
   takers = 0;
-  for (Lane& lane : used_lanes()) {
-    lane.capacity = 0;
-    lane.block = nullptr;
-    lane.taken = &lane == this_lane;
+  for (WriteCursor& cursor : used_cursors()) {
+    cursor.capacity = 0;
+    cursor.block = nullptr;
+    cursor.taken = &cursor == this_cursor;
   }
   this_thread = static_cast<std::uint32_t>(::syscall(SYS_gettid));
 }
