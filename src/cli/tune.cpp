@@ -1,17 +1,13 @@
-#include <fmt/core.h>
-
-#include <algorithm>
-
 #include "analysis/tune/ranges.hpp"
 #include "analysis/tune/rule_block.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/source.hpp"
-#include "cli/tune_files.hpp"
 #include "cli/tune_live.hpp"
+#include "output/html/tuning.hpp"
+#include "output/json/tuning.hpp"
 #include "output/text/check.hpp"
-#include "output/text/tuning.hpp"
 #include "probes/tuner/entry.hpp"
 
 namespace collsight::cli {
@@ -20,13 +16,12 @@ namespace {
 class TuneCommand final : public Command {
  public:
   void declare(Options& options) override {
-    const auto output = [this](const std::string& text) { output_ = text; };
     const auto ranges = [this](const std::string& text) { ranges_ = tune::parse_ranges(text); };
     const Option files =
         options
             .list("FILE", files_, "Tables as for NVIDIA's optimize_config.py, measurements, or - for stdin")
             .value_name("");
-    options.parsed("-o,--output", output, "The rules file; its other lines stay (default: nccl_tuner.conf)")
+    options.path("-o,--output", output_, "The rules file; its other lines stay (default: nccl_tuner.conf)")
         .value_name("FILE");
     options.flag("--dry-run", dry_run_, "Print the rules, and write no rules file");
     options.flag("--no-header", no_header_, "Put no comment above the rules");
@@ -47,6 +42,7 @@ class TuneCommand final : public Command {
   }
 
   int run() override {
+    if (output_.empty() && live_.rules_file().empty()) output_ = "nccl_tuner.conf";
     if (live_.wanted()) return tune_live();
     if (files_.empty())
       throw Error("give a FILE to make rules from, or --live, or --verify RULES; see collsight tune --help");
@@ -56,23 +52,21 @@ class TuneCommand final : public Command {
 
  private:
   int tune_files() {
-    output_ = output_.value_or(kUsualFile);
     const Source source(files_, {});
-    if (!dry_run_) source.refuse_to_replace(*output_);
+    if (!dry_run_) source.refuse_to_replace(output_);
     source.refuse_to_replace(report_);
-    const tune::Sweep sweep =
-        read_sweep(files_, metric_ == "latency_us" ? tune::Metric::latency_us : tune::Metric::bandwidth_gbps);
+    require_usable_outputs();
+    tune::Sweep sweep{metric_ == "latency_us" ? tune::Metric::latency_us : tune::Metric::bandwidth_gbps};
+    for (const std::string& path : files_) {
+      if (tune::add_table_file(sweep, path)) continue;
+      const Source file(path);
+      tune::add_measurements(sweep, file.measurements(), path, file.notes());
+    }
+    if (!sweep.has_candidate()) throw Error("{}", no_candidate_text(sweep, files_));
     if (ranges_.empty() && fixed_ranges_) ranges_ = tune::fixed_ranges();
-    tune::Tuning tuning =
-        strategy_ == "best" ? tune::choose_best(sweep, ranges_) : tune::choose_robustly(sweep, ranges_);
-    tuning.notes.insert(tuning.notes.begin(), sweep.notes.begin(), sweep.notes.end());
-    TuningView view{
-        .tuning = tuning, .subject = counted(sweep.samples, "sample"), .skipped_rows = sweep.skipped};
-    if (sweep.skipped > 0) view.subject += fmt::format(" ({} skipped)", sweep.skipped);
-    if (!tuning.rules.empty())
-      tuning.notes.emplace_back(
-          "these rules are not proven; `collsight tune --verify RULES` tries them on fresh samples");
-    deliver(tuning, view, fmt::format("Strategy {}, by {}.", strategy_, metric_));
+    tune::Tuning tuning = tune::choose_rules(sweep, ranges_, strategy_ == "robust");
+    TuningView view{tuning, &sweep, strategy_};
+    write_rules(tuning, view);
     if (!report_.empty()) write_file(view.report = report_, tuning_page(view, sweep, nullptr));
     print(view);
     return kNoFinding;
@@ -80,76 +74,69 @@ class TuneCommand final : public Command {
 
   int tune_live() {
     const bool verifies = !live_.rules_file().empty();
-    if (!verifies) output_ = output_.value_or(kUsualFile);
-    require_usable_output();
+    require_usable_outputs();
     std::optional<search::LiveResult> run = live_.run();
     if (!run) return kNoFinding;
     tune::Tuning& tuning = run->tuning;
-    const auto any_is = [&tuning](tune::Standing standing) {
-      return std::ranges::count(tuning.rules, standing, &tune::Judged::standing) > 0;
-    };
-    const bool fails = any_is(tune::Standing::wrong_data) ||
-                       (verifies && (any_is(tune::Standing::slower) || any_is(tune::Standing::no_gain)));
+    const bool fails = tuning.fails(verifies);
+    const bool none_tried = verifies && !fails && tuning.count(tune::Standing::holds) == 0;
+    if (none_tried) output_.clear();
     TuningView view{.tuning = tuning,
-                    .subject = fmt::format("{}, in {}", placement_text(run->placement), show_time(run->took)),
-                    .measured = true,
+                    .ranks = placement_text(run->placement),
+                    .took = run->took,
                     .verification = verifies};
     if (verifies && !fails) view.rules_file = absolute(live_.rules_file());
-    deliver(tuning, view, "Each gain is over NCCL's default, on fresh samples.");
+    write_rules(tuning, view);
     tune::Sweep sweep;
     tune::add_measurements(sweep, run->measurements, run->folder);
     view.report = report_.empty() ? run->folder / "report.html" : report_;
     write_file(view.report, tuning_page(view, sweep, &run->measurements));
     write_file(run->folder / "tuning.json", tuning_json(view));
     print(view);
-    if (verifies && !fails && !any_is(tune::Standing::holds))
-      throw Error("no rule could be tried on these ranks");
+    if (none_tried) throw Error("no rule could be tried on these ranks");
     return fails ? kFinding : kNoFinding;
   }
 
   /// Before minutes of search, rather than after.
-  void require_usable_output() const {
-    if (!output_ || dry_run_) return;
-    if (std::error_code absent; equivalent(*output_, live_.rules_file(), absent)) {
-      throw Error("{}: is the file to verify; give --output another name", output_->string());
-    }
-    tune::require_writable(*output_);
+  void require_usable_outputs() const {
+    std::error_code absent;
+    const auto same = [&absent](const std::filesystem::path& one, const std::filesystem::path& other) {
+      return !one.empty() && !other.empty() &&
+             weakly_canonical(absolute(one), absent) == weakly_canonical(absolute(other), absent);
+    };
+    if (same(report_, live_.rules_file()) || same(report_, output_))
+      throw Error("{}: is the rules file; give --report another name", report_.string());
+    if (output_.empty() || dry_run_) return;
+    if (equivalent(output_, live_.rules_file(), absent))
+      throw Error("{}: is the file to verify; give --output another name", output_.string());
+    tune::require_writable(output_);
   }
 
   /// Writes the rules that stand, where there is a file for them.
-  void deliver(tune::Tuning& tuning, TuningView& view, const std::string& method) const {
+  void write_rules(tune::Tuning& tuning, TuningView& view) const {
     view.plugin = installed_path(std::string("lib/") + tuner::kPluginFile);
-    std::vector<std::string> flaws;
+    std::vector<tune::TuningNote> flaws;
     if (dry_run_ && !view.verification) {
-      flaws = tune::flaws_of(rules::parse_rules(rule_lines(tuning)), "stdout");
-    } else if (output_ && !dry_run_) {
-      std::vector<std::string> remarks{tuning_headline(view), method};
-      for (const std::string& line : tuning_exports({.tuning = tuning})) remarks.push_back("Needs: " + line);
-      remarks.emplace_back(rules::kRuleFields);
-      flaws = tune::write_block(*output_, tuning.standing_rules(),
-                                no_header_ ? std::vector<std::string>() : remarks);
-      view.rules_file = absolute(*output_);
+      flaws = tune::find_flaws(rules::parse_rules(rules::show_rules(tuning.standing_rules())), "stdout");
+    } else if (!output_.empty() && !dry_run_) {
+      flaws = tune::write_block(output_, tuning.standing_rules(),
+                                no_header_ ? std::vector<std::string>() : rule_file_remarks(view));
+      view.rules_file = absolute(output_);
     }
-    tuning.notes.insert(tuning.notes.end(), flaws.begin(), flaws.end());
-  }
-
-  static std::string rule_lines(const tune::Tuning& tuning) {
-    std::string lines;
-    for (const rules::Rule& rule : tuning.standing_rules()) lines += rules::show_rule(rule) + '\n';
-    return lines;
+    tuning.coded_notes.insert(tuning.coded_notes.end(), flaws.begin(), flaws.end());
   }
 
   void print(const TuningView& view) const {
-    if (json_ || dry_run_) fmt::print("{}", json_ ? tuning_json(view) : rule_lines(view.tuning));
+    if (json_ || dry_run_)
+      fmt::print("{}", json_ ? tuning_json(view) : rules::show_rules(view.tuning.standing_rules()));
     if (!json_) fmt::print(dry_run_ ? stderr : stdout, "{}", tuning_text(view));
     std::fflush(stdout);
-    for (const std::string& note : view.tuning.notes) fmt::print(stderr, "collsight: {}\n", printable(note));
+    for (const std::string& note : tuning_notes(view.tuning))
+      fmt::print(stderr, "collsight: {}\n", printable(note));
   }
 
-  static constexpr const char* kUsualFile = "nccl_tuner.conf";
-
   std::vector<std::string> files_;
-  std::optional<std::filesystem::path> output_;
+  std::filesystem::path output_;
   std::filesystem::path report_;
   std::string metric_ = "latency_us";
   std::string strategy_ = "robust";

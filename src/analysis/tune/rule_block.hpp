@@ -3,16 +3,20 @@
 
 #include <filesystem>
 
+#include "analysis/tune/note.hpp"
 #include "model/rules/rule_file.hpp"
 
 namespace collsight::tune {
 
-/// `old_text` with `rules` in place of the earlier block, or after all else if it has none. `remarks` become
-/// comments above the rules; with none, there is no line above them. `name` is for messages.
-std::string with_block(std::string_view old_text, std::span<const rules::Rule> rules,
+/// `given` with `rules` in place of the earlier block, or after all else if it has none. `remarks` become
+/// comments above the rules; with none, there is no line above them. It throws, and names `name`, if
+/// `given` is no rule file.
+std::string with_block(std::string_view given, std::span<const rules::Rule> rules,
                        std::span<const std::string> remarks, const std::string& name);
 
 /// Bad lines, and rules that an earlier one hides at some size.
+std::vector<TuningNote> find_flaws(const rules::RuleFile& file, const std::string& name);
+/// The same in words, from output/text.
 std::vector<std::string> flaws_of(const rules::RuleFile& file, const std::string& name);
 
 /// A rule file's text in UTF-8.
@@ -22,7 +26,7 @@ std::string read_rule_text(const std::filesystem::path& path);
 void require_writable(const std::filesystem::path& path);
 
 /// Writes the block into the file, which need not exist, and gives the flaws of the result.
-std::vector<std::string> write_block(const std::filesystem::path& path, std::span<const rules::Rule> rules,
-                                     std::span<const std::string> remarks);
+std::vector<TuningNote> write_block(const std::filesystem::path& path, std::span<const rules::Rule> rules,
+                                    std::span<const std::string> remarks);
 
 }  // namespace collsight::tune

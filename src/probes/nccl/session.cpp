@@ -11,9 +11,7 @@
 #include "probes/nccl/detail.hpp"
 #include "probes/nccl/identity.hpp"
 #include "probes/nccl/next_plugin.hpp"
-#include "probes/nccl/tuner_digest.hpp"
 #include "probes/writer/environment.hpp"
-#include "probes/writer/level_request.hpp"
 #include "probes/writer/warning.hpp"
 #include "probes/writer/writer.hpp"
 
@@ -44,7 +42,7 @@ PluginState*& this_process() {
   return process;
 }
 
-void begin_session(PluginState& process, const Introduction& told) {
+void begin_session(PluginState& process, const InitArguments& told) {
   format::Fields fields{{"profiler_interface", std::to_string(told.version)}};
   if (std::string version = nccl_version(told.mask); !version.empty()) fields["nccl_version"] = version;
   process.recording = record::open("nccl", fields);
@@ -62,12 +60,11 @@ void begin_session(PluginState& process, const Introduction& told) {
   }
 }
 
-void start_chores(const std::shared_ptr<CommunicatorSet>& communicator_set) {
-  record::repeat(kLevelPollPeriod,
-                 [communicator_set, request = record::LevelRequest(record::recording_folder())]() mutable {
-                   if (const auto level = request.poll()) communicator_set->request(*level);
-                   communicator_set->subscribe();
-                 });
+void start_periodic_tasks(const std::shared_ptr<CommunicatorSet>& communicator_set) {
+  record::poll_level(kLevelPollPeriod, [communicator_set](std::optional<format::Level> level) {
+    if (level) communicator_set->request(*level);
+    communicator_set->subscribe();
+  });
   record::repeat(sampler::kPeriod, [communicator_set, sampler = std::make_shared<sampler::Sampler>()] {
     sampler->run(communicator_set->members(), detail.level);
     communicator_set->subscribe();
@@ -100,7 +97,7 @@ void keep_name(RecordedComm& comm, const char* name) {
 
 }  // namespace
 
-Context begin_communicator(const Introduction& told) {
+Context begin_communicator(const InitArguments& told) {
   PluginState& process = *this_process();
   const std::scoped_lock lock(process.mutex);
   const Context context = add_communicator();
@@ -117,7 +114,7 @@ Context begin_communicator(const Introduction& told) {
   process.communicator_set->add(*comm, process.next.get());
   if (told.version >= 4) state_communicator(*comm);
   process.communicator_set->subscribe();
-  if (first && process.recording) start_chores(process.communicator_set);
+  if (first && process.recording) start_periodic_tasks(process.communicator_set);
   return context;
 }
 
