@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "import/benchmark_json.hpp"
-#include "import/debug_lines.hpp"
-#include "import/flight_recorder.hpp"
-#include "import/json.hpp"
-#include "import/kineto.hpp"
-#include "import/nccl_tests_log.hpp"
-#include "import/osu.hpp"
+#include "import/benchmarks/benchmark_json.hpp"
+#include "import/benchmarks/nccl_tests_log.hpp"
+#include "import/benchmarks/osu.hpp"
+#include "import/nccl/debug_lines.hpp"
+#include "import/pytorch/flight_recorder.hpp"
+#include "import/pytorch/kineto.hpp"
+#include "import/streams/json.hpp"
 #include "model/measurements_file.hpp"
 
 namespace collsight::imports {

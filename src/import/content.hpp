@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "import/inspector.hpp"
-#include "import/sweep.hpp"
-#include "import/vtimeline.hpp"
+#include "import/benchmarks/sweep.hpp"
+#include "import/nccl/inspector.hpp"
+#include "import/pytorch/vtimeline.hpp"
 
 namespace collsight::imports {
 

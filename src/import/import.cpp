@@ -8,8 +8,8 @@
 #include "base/parallel.hpp"
 #include "base/text.hpp"
 #include "import/content.hpp"
-#include "import/debug_lines.hpp"
-#include "import/flight_recorder.hpp"
+#include "import/nccl/debug_lines.hpp"
+#include "import/pytorch/flight_recorder.hpp"
 
 namespace collsight {
 namespace {

@@ -6,7 +6,7 @@
 #include "fuzz/files.hpp"
 #include "fuzz/targets.hpp"
 #include "import/import.hpp"
-#include "import/lines.hpp"
+#include "import/streams/lines.hpp"
 #include "model/measurements_file.hpp"
 #include "output/export/perfetto.hpp"
 #include "output/export/prometheus.hpp"

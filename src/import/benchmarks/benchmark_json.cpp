@@ -1,0 +1,176 @@
+#include "import/benchmarks/benchmark_json.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+#include "import/benchmarks/identity.hpp"
+#include "import/streams/json.hpp"
+#include "import/streams/lines.hpp"
+
+namespace collsight::imports {
+namespace {
+
+/// Both write six decimals.
+constexpr double kJsonSlack = 5e-7;
+constexpr int kMostJsonCount = 1 << 20;
+
+int small_count(JsonValue value) {
+  return static_cast<int>(std::clamp<std::int64_t>(value.integer().value_or(0), 0, kMostJsonCount));
+}
+
+std::optional<Rounded> json_figure(JsonValue value) {
+  const std::optional<double> number = value.number();
+  // A file that went through another tool may have fewer digits.
+  return number ? std::optional(Rounded{*number, std::max(kJsonSlack, *number * 1e-5)}) : std::nullopt;
+}
+
+std::optional<std::uint64_t> wrong_count(JsonValue value) {
+  const std::int64_t wrong = value.integer().value_or(-1);
+  return wrong < 0 ? std::nullopt : std::optional(static_cast<std::uint64_t>(wrong));
+}
+
+BenchmarkSweep new_sweep(const Input& input, const char* tool) {
+  return {.file = input.name(),
+          .run = {.place = input.name(), .setup = {{"backend", "nccl"}, {"tool", tool}}}};
+}
+
+std::string_view add_result(JsonValue result, BenchmarkSweep& sweep) {
+  const std::int64_t size = result["size"].integer().value_or(-1);
+  if (size < 0) return "a result has no size";
+  SweepRow common{
+      .size = static_cast<Bytes>(size),
+      .count = static_cast<std::uint64_t>(std::max<std::int64_t>(0, result["count"].integer().value_or(0))),
+      .type = lowered(trimmed(result["type"].text())),
+      .reduction = lowered(trimmed(result["redop"].text()))};
+  common.root =
+      static_cast<int>(std::clamp<std::int64_t>(result["root"].integer().value_or(-1), -1, kMostJsonCount));
+  std::string_view fault = "a result has no time";
+  for (const std::string place : {"out_of_place", "in_place"}) {
+    const JsonValue half = result[place];
+    if (!half) continue;
+    const std::optional<Rounded> time = json_figure(half["cpu_time"] ? half["cpu_time"] : half["time"]);
+    if (!time) return "a result has no time";
+    if (half["cpu_time"]) sweep.timing = Timing::enqueue;
+    SweepRow& row = sweep.rows.emplace_back(common);
+    row.in_place = place == "in_place";
+    row.time_us = *time;
+    row.algorithm_gbps = json_figure(half["alg_bw"]);
+    row.bus_gbps = json_figure(half["bus_bw"]);
+    row.wrong = wrong_count(half["nwrong"]);
+    const JsonValue calls = result[place + "_per_iter"];
+    if (const std::optional<double> percent = calls["cv_pct"].number()) row.remark.variation = *percent / 100;
+    int skipped = small_count(calls["skipped_iterations"]);
+    calls["times_us"].for_each_item([&](JsonValue call) {
+      if (skipped-- <= 0 && call.number() > 0) row.call_times_us.push_back(call.number().value_or(0));
+    });
+    fault = {};
+  }
+  return fault;
+}
+
+void read_config(JsonValue config, BenchmarkSweep& sweep) {
+  if (const std::int64_t calls = std::int64_t{small_count(config["iterations"])} *
+                                 std::max(1, small_count(config["aggregated_iterations"]));
+      calls > 0 && calls <= std::numeric_limits<int>::max()) {
+    sweep.calls_per_sample = static_cast<int>(calls);
+  }
+  sweep.synchronised = config["blocking_collectives"].is_true();
+  sweep.run.setup["gpus_per_thread"] = std::to_string(small_count(config["ngpus"]));
+  sweep.run.setup["graph_launches"] = std::to_string(small_count(config["graph"]));
+  // Only the first GPU of each process is listed.
+  const std::int64_t each =
+      std::int64_t{std::max(1, small_count(config["nthreads"]))} * std::max(1, small_count(config["ngpus"]));
+  config["devices"].for_each_item([&](JsonValue device) {
+    const int first = small_count(device["rank"]);
+    for (int rank = first; rank < std::min<std::int64_t>(first + each, kMostJsonCount); ++rank) {
+      if (rank > first && sweep.locations.contains(rank)) break;
+      RankLocation& location =
+          sweep.locations[rank] = {.host = excerpt(device["hostname"].text()),
+                                   .pid = static_cast<int>(device["pid"].integer().value_or(0)),
+                                   .gpu = excerpt(device["device_info"].text())};
+      sweep.groups[rank] = small_count(device["group"]);
+      if (rank > first) continue;
+      location.device = small_count(device["device"]);
+      location.pci = excerpt(device["device_hex"].text());
+    }
+  });
+}
+
+void read_member(std::string_view key, JsonValue value, BenchmarkSweep& sweep) {
+  if (key == "config") {
+    read_config(value, sweep);
+  } else if (key == "args") {
+    value.for_each_item([&sweep](JsonValue word) {
+      if (sweep.command.empty()) sweep.command = std::filesystem::path(word.text()).filename().string();
+    });
+    if (const std::vector<Collective> named = collectives_in(sweep.command); named.size() == 1)
+      sweep.named = named.front();
+  } else if (key == "env") {
+    // The rest of the environment may hold secrets.
+    value.for_each_item([&sweep](JsonValue variable) {
+      const std::string_view text = variable.text();
+      if (const auto set = text_after(text, "="); set && text.starts_with("NCCL_"))
+        sweep.run.setup[excerpt(text.substr(0, text.find('=')))] = excerpt(*set);
+    });
+  } else if (key == "nccl_version" && small_count(value) > 0) {
+    sweep.run.setup["library"] = library_of_code(small_count(value));
+  } else if (key == "out_of_bounds") {
+    sweep.run.failed_checks = static_cast<std::uint64_t>(small_count(value["count"]));
+    sweep.run.cut_short = false;
+  }
+}
+
+}  // namespace
+
+std::vector<BenchmarkSweep> read_nccl_tests_json(Input& input, Unread& unread) {
+  std::vector<BenchmarkSweep> sweeps;
+  std::set<std::string, std::less<>> seen;
+  // Files may have been joined: a key that comes again begins the next run.
+  const auto sweep_for = [&](std::string_view key) -> BenchmarkSweep& {
+    if (sweeps.empty() || seen.contains(key)) {
+      sweeps.push_back(new_sweep(input, "nccl-tests"));
+      sweeps.back().run.cut_short = true;
+      seen.clear();
+    }
+    if (!key.empty()) seen.emplace(key);
+    return sweeps.back();
+  };
+  read_json(input,
+            {"results", [&](JsonValue result) { return add_result(result, sweep_for({})); },
+             [&](std::string_view key, JsonValue value) { read_member(key, value, sweep_for(key)); }},
+            unread);
+  return sweeps;
+}
+
+std::vector<BenchmarkSweep> read_rccl_tests_json(Input& input, Unread& unread) {
+  std::vector<BenchmarkSweep> sweeps;
+  const auto add = [&](JsonValue result) -> std::string_view {
+    const std::vector<Collective> named = collectives_in(result["name"].text());
+    const std::int64_t size = result["size"].integer().value_or(-1);
+    const std::optional<Rounded> time = json_figure(result["time"]);
+    if (named.size() != 1 || size < 0 || !time) return "a result lacks its name, size or time";
+    const int ranks = result["ranks"] ? small_count(result["ranks"]) *
+                                            std::clamp(small_count(result["gpusPerRank"]), 1, 1024)
+                                      : small_count(result["gpus"]);
+    if (sweeps.empty() || sweeps.back().named != named.front() || sweeps.back().ranks != ranks) {
+      sweeps.push_back(new_sweep(input, "rccl-tests"));
+      sweeps.back().named = named.front();
+      sweeps.back().ranks = ranks;
+    }
+    sweeps.back().rows.push_back(
+        {.size = static_cast<Bytes>(size),
+         .type = lowered(trimmed(result["type"].text())),
+         .reduction = lowered(trimmed(result["redop"].text())),
+         .in_place = result["inPlace"].is_true(),
+         .time_us = *time,
+         .algorithm_gbps = json_figure(result["algBw"]),
+         .bus_gbps = json_figure(result["busBw"]),
+         .wrong = wrong_count(result["wrong"] ? result["wrong"] : result["#wrong"])});
+    return {};
+  };
+  if (!read_json(input, {.item = add}, unread) && !sweeps.empty()) sweeps.back().run.cut_short = true;
+  return sweeps;
+}
+
+}  // namespace collsight::imports

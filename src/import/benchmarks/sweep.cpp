@@ -1,0 +1,335 @@
+#include "import/benchmarks/sweep.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "import/benchmarks/identity.hpp"
+#include "import/streams/lines.hpp"
+#include "import/streams/runs.hpp"
+
+namespace collsight::imports {
+namespace {
+
+/// Times outside a picosecond and eleven days are damage, and so are sizes over a pebibyte.
+constexpr double kShortestRowUs = 1e-6;
+constexpr double kLongestRowUs = 1e12;
+constexpr Bytes kLargestRow = Bytes{1} << 50U;
+
+/// Gives each kind of note once, for the first run that has it.
+class RunNotes {
+ public:
+  void add(const std::string& kind, const BenchmarkSweep& sweep, const std::string& text) {
+    const auto [place, is_new] = places_.try_emplace(kind, notes_.size());
+    if (is_new) notes_.emplace_back(fmt::format("{}: {}", sweep.run.place, text), 0);
+    ++notes_[place->second].second;
+  }
+
+  void move_to(std::vector<std::string>& notes) const {
+    for (const auto& [text, count] : notes_)
+      notes.push_back(count > 1 ? fmt::format("{} Likewise {}.", text, counted(count - 1, "other run"))
+                                : text);
+  }
+
+ private:
+  std::map<std::string, std::size_t> places_;
+  std::vector<std::pair<std::string, std::size_t>> notes_;
+};
+
+/// Whether it has a root, and whether a reduction. These stay the same throughout a run.
+std::pair<bool, bool> shape_of(const SweepRow& row) {
+  return {row.root.value_or(-1) >= 0, row.reduction != "none"};
+}
+
+/// Two jobs may have written to one file at once, or a second table was pasted without its header.
+void drop_rows_of_other_collectives(BenchmarkSweep& sweep, Unread& unread) {
+  if (sweep.rows.empty()) return;
+  const auto named = std::ranges::find_if(sweep.rows, [&sweep](const SweepRow& row) {
+    return sweep.named && shape_of(row) == std::pair(has_root(*sweep.named), reduces(*sweep.named));
+  });
+  const auto shape = shape_of(named != sweep.rows.end() ? *named : sweep.rows.front());
+  std::size_t last_dropped = 0;
+  std::erase_if(sweep.rows, [&](const SweepRow& row) {
+    if (shape_of(row) == shape) return false;
+    if (row.line == 0 || std::exchange(last_dropped, row.line) != row.line)
+      unread.add(sweep.file, row.line, "its redop or root is another collective's");
+    return true;
+  });
+}
+
+void drop_impossible_rows(BenchmarkSweep& sweep, Unread& unread) {
+  const std::optional<std::uint64_t> shares =
+      sweep.named == Collective::all_to_all_v ? std::nullopt : shares_in_size(sweep);
+  std::size_t last_dropped = 0;
+  std::erase_if(sweep.rows, [&](const SweepRow& row) {
+    const double elements = static_cast<double>(row.count) * static_cast<double>(shares.value_or(0));
+    const double bytes = elements * static_cast<double>(element_size(benchmark_type(row.type)).value_or(0));
+    const char* cause = nullptr;
+    if (!(row.time_us.value >= kShortestRowUs && row.time_us.value <= kLongestRowUs)) {
+      cause = "its time is 0 or out of range";
+    } else if (row.size > kLargestRow) {
+      cause = "its size is out of range";
+    } else if (row.count >= 16 && bytes > 0 && std::abs(static_cast<double>(row.size) - bytes) > bytes / 8) {
+      cause = "its size and count do not agree";
+    }
+    if (cause != nullptr && (row.line == 0 || std::exchange(last_dropped, row.line) != row.line))
+      unread.add(sweep.file, row.line, cause);
+    return cause != nullptr;
+  });
+}
+
+bool time_fits_bandwidth(const SweepRow& row, int ranks) {
+  if (!row.algorithm_gbps) return true;
+  const auto& [time, slack] = row.time_us;
+  const double most = algorithm_gbps(row.size, std::max(time - slack, kShortestRowUs));
+  // Old all-gathers leave out a rank's own share.
+  const double least = algorithm_gbps(row.size, time + slack) * (ranks > 1 ? 1 - 1.0 / ranks : 0.5);
+  return row.algorithm_gbps->value - row.algorithm_gbps->slack <= 1.02 * most &&
+         row.algorithm_gbps->value + row.algorithm_gbps->slack >= 0.98 * least;
+}
+
+/// As old nccl-tests judged their `error`. It is printed with one digit.
+bool exceeds_tolerance(double error, DataType type, int ranks) {
+  const double each = type == DataType::float16 || type == DataType::bfloat16 ? 1e-2
+                      : type == DataType::float32                             ? 1e-5
+                      : type == DataType::float64                             ? 1e-12
+                                                                              : 0;
+  return ranks > 0 && type != DataType::unknown && !(error <= 1.5 * each * std::max(1, ranks - 1));
+}
+
+template <class Named>
+Named set_to_one(const BenchmarkSweep& sweep, const char* variable) {
+  const auto set = sweep.run.setup.find(variable);
+  return set == sweep.run.setup.end() ? Named::unknown
+                                      : from_name<Named>(set->second).value_or(Named::unknown);
+}
+
+Series series_of(const BenchmarkSweep& sweep, const SweepRow& row, Collective collective, int ranks) {
+  Series series{.collective = collective,
+                .size = row.size * (sweep.sizes_per_rank && ranks > 0 ? static_cast<Bytes>(ranks) : 1),
+                .type = benchmark_type(row.type),
+                .ranks = ranks,
+                .in_place = row.in_place,
+                .algorithm = row.algorithm,
+                .protocol = row.protocol,
+                .channels = row.channels,
+                .timing = sweep.timing,
+                .synchronised = sweep.synchronised,
+                .calls_per_sample = sweep.calls_per_sample};
+  if (reduces(collective))
+    series.reduction = from_name<Reduction>(row.reduction.value_or("")).value_or(Reduction::unknown);
+  if (row.root.value_or(-1) >= 0) series.root = row.root;
+  const auto told = sweep.choices.find(row.count * element_size(series.type).value_or(0));
+  if (told != sweep.choices.end() && series.algorithm == Algorithm::unknown) {
+    series.algorithm = told->second.algorithm;
+    series.protocol = told->second.protocol;
+    series.channels = told->second.channels;
+  }
+  // The others are made of sends and receives, which these settings do not steer.
+  if (collective > Collective::all_reduce) return series;
+  const auto algorithm = set_to_one<Algorithm>(sweep, "NCCL_ALGO");
+  const auto protocol = set_to_one<Protocol>(sweep, "NCCL_PROTO");
+  if (algorithm != Algorithm::unknown || protocol != Protocol::unknown) series.forced = true;
+  // NCCL before 2.24 falls back to a ring where a collective lacks the algorithm.
+  if (series.algorithm == Algorithm::unknown &&
+      (collective == Collective::all_reduce || algorithm == Algorithm::ring))
+    series.algorithm = algorithm;
+  if (series.protocol == Protocol::unknown) series.protocol = protocol;
+  return series;
+}
+
+/// A size that comes again, as under -N, is another sample.
+void add_series(const BenchmarkSweep& sweep, Collective collective, int ranks, Evidence& evidence) {
+  Measurements measurements{.setup = sweep.run.setup};
+  const std::size_t earlier = evidence.measurements ? evidence.measurements->series.size() : 0;
+  std::map<std::tuple<Bytes, bool, std::string, std::optional<std::string>, std::optional<int>>, std::size_t>
+      places;
+  for (const SweepRow& row : sweep.rows) {
+    const auto [place, is_new] =
+        places.try_emplace({row.size, row.in_place, row.type, row.reduction, row.root}, places.size());
+    if (is_new) measurements.series.push_back(series_of(sweep, row, collective, ranks));
+    Series& series = measurements.series[place->second];
+    series.run = static_cast<int>(evidence.runs.size());
+    series.times_us.push_back(row.time_us.value);
+    series.call_times_us.insert(series.call_times_us.end(), row.call_times_us.begin(),
+                                row.call_times_us.end());
+    if (row.wrong) series.wrong = series.wrong.value_or(0) + *row.wrong;
+    if (row.error && std::isfinite(*row.error)) series.error = std::max(series.error.value_or(0), *row.error);
+    // Where the log's own summary passed every row, that stands.
+    const bool doubted = row.error && (sweep.run.cut_short || sweep.run.failed_checks > 0);
+    const bool failed = row.remark.failed || (doubted && exceeds_tolerance(*row.error, series.type, ranks));
+    if (!failed && !row.remark.variation) continue;
+    SeriesRemark& remark = evidence.remarks[earlier + place->second];
+    remark.failed |= failed;
+    remark.variation = std::max(remark.variation, row.remark.variation);
+  }
+  if (std::ssize(sweep.locations) == ranks && ranks > 0 && sweep.locations.rbegin()->first == ranks - 1) {
+    std::set<std::string_view> hosts;
+    for (const auto& [rank, location] : sweep.locations) {
+      measurements.locations.push_back(location);
+      hosts.insert(location.host);
+    }
+    for (Series& series : measurements.series) series.nodes = static_cast<int>(hosts.size());
+  }
+  add_measurements(std::move(measurements), evidence);
+}
+
+void describe_seats(BenchmarkSweep& sweep, int ranks) {
+  std::set<std::string> hosts;
+  std::set<std::string> gpus;
+  for (const auto& [rank, location] : sweep.locations) {
+    hosts.insert(location.host);
+    if (!location.gpu.empty()) gpus.insert(location.gpu);
+  }
+  if (!hosts.empty()) sweep.run.setup["hosts"] = joined(std::vector(hosts.begin(), hosts.end()), ", ");
+  if (!gpus.empty()) sweep.run.setup["gpu"] = joined(std::vector(gpus.begin(), gpus.end()), ", ");
+  if (ranks > 0) sweep.run.setup["ranks"] = std::to_string(ranks);
+}
+
+std::string question_about(const BenchmarkSweep& sweep, const Identity& identity) {
+  if (identity.candidates.size() > 1) {
+    std::vector<std::string> names;
+    for (const Collective each : identity.candidates) names.emplace_back(name(each));
+    return fmt::format(
+        "the log does not name its collective, and its table{} fits {}; choose with --op, or put the name in "
+        "the "
+        "file's name",
+        identity.ranks == 1 ? " of one rank" : "", joined(names, " or "));
+  }
+  if (!sweep.sizes_per_rank || identity.ranks > 0) return {};
+  return fmt::format(
+      "its sizes of {} are per rank, and it does not say how many ranks there were; give --ranks",
+      name(identity.candidates.front()));
+}
+
+/// What a log shows outweighs the options, so that one command can read a folder of different runs.
+void note_identity(const BenchmarkSweep& sweep, const Identity& identity, const ImportChoices& choices,
+                   RunNotes& notes) {
+  const std::string collective(name(identity.candidates.front()));
+  if (identity.inferred && identity.candidates.size() == 1) {
+    notes.add(collective, sweep,
+              fmt::format("Taken for {}, by its columns and bandwidths{}.", collective,
+                          choices.collective ? ", which do not fit --op" : ""));
+  } else if (!identity.inferred && choices.collective && choices.collective != identity.candidates.front()) {
+    notes.add("--op " + collective, sweep, fmt::format("It is of {}, so --op was not used.", collective));
+  }
+  if (choices.ranks && choices.ranks != identity.ranks) {
+    const std::string ranks = counted(identity.ranks, "rank");
+    notes.add("--ranks " + ranks, sweep, fmt::format("It shows {}, so --ranks was not used.", ranks));
+  }
+  if (identity.ranks == 1) {
+    notes.add("alone", sweep,
+              "It ran on one rank, so nothing was sent and the bus bandwidth means nothing. Under mpirun or "
+              "srun that "
+              "is a build without MPI, in which each process runs alone: build with MPI=1.");
+  } else if (identity.ranks == 0 && !sweep.sizes_per_rank) {
+    notes.add("ranks", sweep, "It does not say how many ranks there were; --ranks gives it a bus bandwidth.");
+  }
+}
+
+void note_unknown_names(const BenchmarkSweep& sweep, RunNotes& notes) {
+  std::string_view type;
+  std::string_view reduction;
+  for (const SweepRow& row : sweep.rows) {
+    if (type.empty() && benchmark_type(row.type) == DataType::unknown) type = row.type;
+    if (reduction.empty() && row.reduction && row.reduction != "none" &&
+        !from_name<Reduction>(*row.reduction))
+      reduction = *row.reduction;
+  }
+  for (const auto& [column, word] : {std::pair("data type", type), std::pair("reduction", reduction)}) {
+    if (word.empty()) continue;
+    notes.add(column, sweep,
+              fmt::format("The {} \"{}\" is not known, so its rows have none.", column, excerpt(word, 40)));
+  }
+}
+
+void note_oddities(const BenchmarkSweep& sweep, const Identity& identity, RunNotes& notes) {
+  if (sweep.timing == Timing::enqueue) {
+    notes.add("cpu", sweep, "It ran with -C, so its times are the CPU's in the call, not the collective's.");
+  } else if (const auto odd = std::ranges::find_if_not(
+                 sweep.rows, [&](const SweepRow& row) { return time_fits_bandwidth(row, identity.ranks); });
+             odd != sweep.rows.end() && sweep.named != Collective::all_to_all_v) {
+    notes.add("odd", sweep,
+              fmt::format("At {}, the printed bandwidth is not the size over the time. The time was used.",
+                          show_bytes(odd->size)));
+  }
+  if (sweep.run.cut_short && identity.ranks != 1) {
+    notes.add("short", sweep,
+              fmt::format("The run has no summary after its row for {}: it was cut short, or it hung.",
+                          show_bytes(sweep.rows.back().size)));
+  }
+}
+
+}  // namespace
+
+DataType benchmark_type(std::string_view name) {
+  constexpr auto kOthers =
+      std::to_array<std::pair<std::string_view, DataType>>({{"float", DataType::float32},
+                                                            {"char", DataType::int8},
+                                                            {"int", DataType::int32},
+                                                            {"bf16", DataType::bfloat16},
+                                                            {"fp8_e4m3", DataType::float8_e4m3},
+                                                            {"fp8_e5m2", DataType::float8_e5m2}});
+  for (const auto& [other, type] : kOthers) {
+    if (name == other) return type;
+  }
+  return from_name<DataType>(name).value_or(DataType::unknown);
+}
+
+std::string library_of_code(int code) {
+  // Up to 2.8 the code had a digit less.
+  const int major = code < 10000 ? 1000 : 10000;
+  return fmt::format("NCCL {}.{}.{}", code / major, code % major / 100, code % 100);
+}
+
+void add_measurements(Measurements more, Evidence& evidence) {
+  if (!evidence.measurements) {
+    evidence.measurements = std::move(more);
+    return;
+  }
+  constexpr std::size_t kLongestValue = 4096;
+  Measurements& all = *evidence.measurements;
+  for (const auto& [key, value] : more.setup) {
+    const auto [known, is_new] = all.setup.emplace(key, value);
+    if (!is_new && known->second.size() < kLongestValue &&
+        !contains(" | " + known->second + " | ", " | " + value + " | "))
+      known->second += " | " + value;
+  }
+  if (!std::ranges::equal(all.locations, more.locations, {}, &RankLocation::host, &RankLocation::host))
+    all.locations.clear();
+  std::ranges::move(more.series, std::back_inserter(all.series));
+}
+
+void add_sweeps(std::vector<BenchmarkSweep> sweeps, const ImportChoices& choices, Evidence& evidence,
+                Unread& unread) {
+  if (!choices.run.empty()) sweeps = {std::move(sweeps[chosen_run(choices.run, sweeps.size())])};
+  RunNotes notes;
+  for (BenchmarkSweep& sweep : sweeps) {
+    drop_rows_of_other_collectives(sweep, unread);
+    drop_impossible_rows(sweep, unread);
+    if (sweep.rows.empty()) {
+      describe_seats(sweep, 0);
+      notes.add("empty", sweep, "The run has no row: it was cut short, or it failed or hung as it began.");
+    } else {
+      const Identity identity = identify(sweep, choices);
+      describe_seats(sweep, identity.ranks);
+      note_identity(sweep, identity, choices, notes);
+      note_unknown_names(sweep, notes);
+      note_oddities(sweep, identity, notes);
+      if (const std::string question = question_about(sweep, identity);
+          !question.empty() && evidence.question.empty())
+        evidence.question = fmt::format("{}: {}", sweep.run.place, question);
+      add_series(sweep, identity.candidates.size() == 1 ? identity.candidates.front() : Collective::unknown,
+                 identity.ranks, evidence);
+    }
+    evidence.runs.push_back(std::move(sweep.run));
+  }
+  notes.move_to(evidence.notes);
+}
+
+}  // namespace collsight::imports

@@ -1,0 +1,145 @@
+#include "import/nccl/debug_lines.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "import/streams/lines.hpp"
+#include "import/streams/unread.hpp"
+
+namespace collsight::imports {
+namespace {
+
+/// Beyond these, a log holds noise and not more knowledge. The last kind of warning takes all the rest.
+constexpr std::size_t kMostKindsOfWarning = 1000;
+constexpr std::size_t kMostFactsOfProcess = 256;
+
+/// The text without its numbers and addresses.
+std::string kind_of_warning(std::string_view text) {
+  std::string kind;
+  for (const std::string_view word : words_of(text.substr(0, 200))) {
+    if (std::ranges::none_of(word, is_digit)) kind += word;
+  }
+  return kind;
+}
+
+/// "NET/IB/GDRDMA" from "NET/IB/3(2)/GDRDMA/Shared".
+std::string transport_in(std::string_view route) {
+  std::vector<std::string> parts;
+  for (const std::string_view part : split(route, '/')) {
+    if (!part.empty() && !is_digit(part.front()) && part != "Shared" && part != "read" &&
+        (parts.size() < 2 || part.starts_with("GDRDMA"))) {
+      parts.push_back(excerpt(part.substr(0, std::min(part.find(" comm "), part.find('('))), 40));
+    }
+  }
+  return joined(parts, "/");
+}
+
+bool explains_no_rdma(std::string_view text) {
+  return contains(text, "NET/IB : No device found") || contains(text, "Failed to open libibverbs") ||
+         contains(text, "not open libibverbs.so.1") || contains(text, "NET/IB : Unable to open device") ||
+         (contains(text, "NET/OFI") && contains(text, "initialization failed"));
+}
+
+void read_communicator(std::string_view text, LoggedProcess& process) {
+  const std::optional<int> rank = to_number<int>(word_after(text, " rank "));
+  const std::optional<int> ranks = to_number<int>(word_after(lowered(text), " nranks "));
+  process.began += contains(text, "Init START") ? 1 : 0;
+  process.ready += contains(text, "Init COMPLETE") ? 1 : 0;
+  process.nodes = std::max(process.nodes, to_number<int>(word_after(text, " nNodes ")).value_or(0));
+  if (!rank || !ranks || *rank < 0 || *ranks < process.ranks) return;
+  if (*ranks > process.ranks) process.job.clear();
+  process.rank = *ranks > process.ranks ? *rank : std::min(*rank, process.rank.value_or(*rank));
+  process.ranks = *ranks;
+  if (process.job.empty()) process.job = excerpt(word_after(text, " commId "), 20);
+}
+
+void read_fact(std::string_view text, LoggedProcess& process) {
+  if (const auto route = text_after(text, " via ");
+      route && (contains(text, " -> ") || contains(text, "CollNet "))) {
+    if (process.transports.size() < kMostFactsOfProcess) ++process.transports[transport_in(*route)];
+  } else if (contains(text, "comm 0x") && contains(text, " rank ")) {
+    read_communicator(text, process);
+  } else if (text.starts_with("Using network ")) {
+    process.network = excerpt(text_after(text, "Using network ").value_or(""), 40);
+  } else if (text.starts_with("NET/Socket : Using ")) {
+    process.interfaces = excerpt(text_after(text, "Using ").value_or(""));
+  } else if (text.starts_with("cudaDriverVersion ")) {
+    if (const std::optional<int> code = to_number<int>(word_after(text, "cudaDriverVersion ")))
+      process.cuda_driver = fmt::format("{}.{}", *code / 1000, *code % 1000 / 10);
+  } else if (const auto setting = setting_in(text);
+             setting && process.settings.size() < kMostFactsOfProcess) {
+    process.settings.insert(*setting);
+  }
+}
+
+}  // namespace
+
+std::optional<std::pair<std::string, std::string>> setting_in(std::string_view message) {
+  if (!message.starts_with("NCCL_") && !message.starts_with("RCCL_")) return std::nullopt;
+  std::string_view value = trimmed(text_after(message, " set by environment to ").value_or(""));
+  if (value.empty()) return std::nullopt;
+  // NCCL ends the sentence after a number, but not after a text.
+  if (value.ends_with('.') && to_number<long long>(value.substr(0, value.size() - 1))) value.remove_suffix(1);
+  return std::pair(excerpt(message.substr(0, message.find(' '))), excerpt(value));
+}
+
+std::string library_in(std::string_view message) {
+  if (!message.starts_with("NCCL version ") && !message.starts_with("RCCL version ")) return {};
+  std::string_view number = word_after(message, "version ");
+  if (number == ":") number = word_after(message, ": ");
+  number = number.substr(0, number.find_first_not_of("0123456789."));
+  return contains(number, ".") ? fmt::format("{} {}", message.substr(0, 4), excerpt(number, 20)) : "";
+}
+
+void DebugReader::read(const NcclMessage& message, std::size_t line) {
+  const std::string library = library_in(message.text);
+  if (message.pid == 0 && library.empty() && message.text.substr(1).starts_with("CCL version ")) return;
+  ++log_.lines;
+  if (!library.empty()) log_.versions.insert(library);
+  if (message.warns) read_warning(message, line);
+  if (message.host.empty() && message.pid != 0) return;
+  if (message.pid == 0 && !library.empty()) return;
+  const auto [place, is_new] =
+      processes_.try_emplace({excerpt(message.host), message.pid}, log_.processes.size());
+  if (is_new) log_.processes.push_back({place->first.first, message.pid, place_of(file_, line)});
+  LoggedProcess& process = log_.processes[place->second];
+  if (!library.empty()) process.version = library;
+  if (process.no_rdma.empty() && explains_no_rdma(message.text)) process.no_rdma = excerpt(message.text);
+  if (!message.warns) read_fact(message.text, process);
+}
+
+void DebugReader::read_warning(const NcclMessage& message, std::size_t line) {
+  std::string kind = kind_of_warning(message.text);
+  if (warnings_.size() >= kMostKindsOfWarning && !warnings_.contains(kind)) kind.clear();
+  const auto [place, is_new] = warnings_.try_emplace(std::move(kind), log_.warnings.size());
+  if (is_new)
+    log_.warnings.push_back(
+        {excerpt(message.text, 300), place_of(file_, line), excerpt(message.host), message.pid});
+  LoggedWarning& warning = log_.warnings[place->second];
+  ++warning.count;
+  if (!message.host.empty()) warning.hosts.insert(excerpt(message.host));
+}
+
+void merge(DebugLog& log, DebugLog more) {
+  log.lines += more.lines;
+  log.versions.merge(more.versions);
+  std::ranges::move(more.processes, std::back_inserter(log.processes));
+  if (more.warnings.empty()) return;
+  std::map<std::string, std::size_t> places;
+  for (const LoggedWarning& warning : log.warnings)
+    places.emplace(kind_of_warning(warning.text), places.size());
+  for (LoggedWarning& warning : more.warnings) {
+    const auto same = places.find(kind_of_warning(warning.text));
+    if (same == places.end() && log.warnings.size() <= kMostKindsOfWarning) {
+      log.warnings.push_back(std::move(warning));
+      continue;
+    }
+    LoggedWarning& known = same == places.end() ? log.warnings.back() : log.warnings[same->second];
+    known.count += warning.count;
+    known.hosts.merge(warning.hosts);
+  }
+}
+
+}  // namespace collsight::imports

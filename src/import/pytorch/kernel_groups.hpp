@@ -1,0 +1,17 @@
+// Sorts the NCCL kernels of all ranks into communicators, and numbers them alike on each rank.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "import/pytorch/timeline.hpp"
+
+namespace collsight::imports {
+
+/// `timelines` are by rank, and each one's calls by time. `notes` gets what had to be inferred or left
+/// unmatched.
+std::vector<Communicator> communicators_of(std::span<const Timeline> timelines, int world,
+                                           std::vector<std::string>& notes);
+
+}  // namespace collsight::imports

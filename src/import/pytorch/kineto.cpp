@@ -1,0 +1,221 @@
+#include "import/pytorch/kineto.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <unordered_map>
+
+#include "base/text.hpp"
+#include "import/pytorch/torch_names.hpp"
+#include "import/streams/json.hpp"
+#include "import/streams/lines.hpp"
+#include "trace/imported_ops.hpp"
+
+namespace collsight::imports {
+namespace {
+
+/// The year 2096, in microseconds. The sum of two such times still fits `Nanos`.
+constexpr double kLatestUs = 4e15;
+/// A time beyond this counts from 1970, whatever base the file gives.
+constexpr Nanos kAbsoluteFrom{1'000'000'000'000'000'000};
+
+/// A double holds such a time only to a quarter of a microsecond if it is multiplied as a whole.
+std::optional<Nanos> event_time(JsonValue value) {
+  const std::optional<double> us = value.number();
+  if (!us || *us < 0 || *us > kLatestUs) return std::nullopt;
+  const auto whole = static_cast<std::int64_t>(*us);
+  return Nanos{whole * 1000 + std::llround((*us - static_cast<double>(whole)) * 1000)};
+}
+
+int rank_or(JsonValue value, int otherwise) {
+  const std::int64_t number = value.integer().value_or(-1);
+  return number >= 0 && number <= kMostImportedRanks ? static_cast<int>(number) : otherwise;
+}
+
+struct NameHash {
+  using is_transparent = void;
+  std::size_t operator()(std::string_view name) const { return std::hash<std::string_view>{}(name); }
+};
+
+class KinetoReader {
+ public:
+  explicit KinetoReader(const std::string& file)
+      : timeline_{.file = file, .rank = rank_in_name(file, false)} {}
+
+  static std::optional<format::Activity> activity_kind(JsonValue event, std::string_view category) {
+    if (category == "gpu_memcpy" || category == "Memcpy") return format::Activity::copy;
+    if (category == "gpu_memset" || category == "Memset") return format::Activity::memset;
+    // Only a kernel has registers, whatever its category is called.
+    if (category == "kernel" || category == "Kernel" || event["args"]["registers per thread"])
+      return format::Activity::kernel;
+    return std::nullopt;
+  }
+
+  /// Kineto before 2022 has the names with capitals.
+  std::string_view read_event(JsonValue event) {
+    const std::string_view category = event["cat"].text();
+    if (category == "cpu_op") {
+      if (event["name"].text() == "record_param_comms") read_comms(event["args"]);
+    } else if (category == "cuda_runtime" || category == "cuda_driver" || category == "Runtime") {
+      read_launch(event);
+    } else if (const std::optional<format::Activity> kind = activity_kind(event, category)) {
+      return read_activity(event, *kind);
+    }
+    return {};
+  }
+
+  void read_member(std::string_view key, JsonValue value) {
+    if (key == "baseTimeNanoseconds") {
+      base_ = std::clamp(Nanos{value.integer().value_or(0)}, Nanos{}, from_us(kLatestUs));
+    } else if (key == "host_name") {
+      timeline_.host = excerpt(value.text());
+    } else if (key == "distributedInfo") {
+      if (const int rank = rank_or(value["rank"], -1); rank >= 0) timeline_.rank = rank;
+      timeline_.world = rank_or(value["world_size"], 0);
+      timeline_.backend = excerpt(value["backend"].text(), 40);
+      if (const std::string_view version = value["nccl_version"].text(); version != "unknown")
+        timeline_.nccl_version = excerpt(version, 40);
+      value["pg_config"].for_each_item([this](JsonValue group) {
+        std::vector<int>& ranks = configured_[excerpt(group["pg_name"].text())];
+        group["ranks"].for_each_item([&ranks](JsonValue rank) { ranks.push_back(rank_or(rank, 0)); });
+      });
+    }
+  }
+
+  Timeline finish() {
+    std::ranges::sort(launches_);
+    for (std::size_t at = 0; at < correlations_.size(); ++at) {
+      GpuActivity& activity = timeline_.activities[at];
+      const auto launch = std::ranges::lower_bound(launches_, std::pair(correlations_[at], kUnknownTime));
+      if (launch != launches_.end() && launch->first == correlations_[at]) activity.launched = launch->second;
+      if (activity.start >= kAbsoluteFrom) continue;
+      for (Nanos* time : {&activity.launched, &activity.start, &activity.end})
+        *time += known(*time) ? base_ : Nanos{};
+    }
+    for (std::size_t at = 0; at < sources_.size(); ++at) {
+      KernelCall& call = timeline_.calls[at];
+      const GpuActivity& kernel = timeline_.activities[sources_[at].activity];
+      if (const auto told = comms_.find(sources_[at].external_id); call.group < 0 && told != comms_.end())
+        call = told->second;
+      if (call.op.function == Collective::unknown)
+        call.op.function = function_named(timeline_.names[kernel.name]);
+      call.stream = kernel.stream;
+      call.op.enqueued = known(kernel.launched) ? kernel.launched : kernel.start;
+      call.op.start = kernel.start;
+      call.op.end = kernel.end;
+      call.op.flags |= format::kTimed;
+    }
+    for (TimelineGroup& group : timeline_.groups) {
+      // A kernel lists only the first 30 ranks.
+      if (group.ranks.empty() && std::ssize(configured_[group.name]) == group.size)
+        group.ranks = configured_[group.name];
+    }
+    return std::move(timeline_);
+  }
+
+ private:
+  struct Source {
+    std::size_t activity;
+    std::int64_t external_id;
+  };
+
+  void read_launch(JsonValue event) {
+    const std::string_view name = event["name"].text();
+    if (!contains(name, "Launch") && !contains(name, "Mem")) return;
+    const std::optional<std::int64_t> correlation = event["args"]["correlation"].integer();
+    if (const std::optional<Nanos> time = event_time(event["ts"]); time && correlation)
+      launches_.emplace_back(*correlation, *time);
+  }
+
+  std::string_view read_activity(JsonValue event, format::Activity kind) {
+    const std::optional<Nanos> start = event_time(event["ts"]);
+    const std::optional<Nanos> length = event_time(event["dur"]);
+    const std::string_view name = event["name"].text();
+    if (!start || !length || *length > kLongestKernel || name.empty())
+      return "a GPU event lacks its name, time or duration";
+    auto place = names_.find(name);
+    if (place == names_.end()) {
+      place = names_.emplace(name, std::pair(timeline_.names.size(), is_nccl_kernel_name(name))).first;
+      timeline_.names.emplace_back(name);
+    }
+    const auto [index, is_nccl] = place->second;
+    const JsonValue arguments = event["args"];
+    const JsonValue stream = arguments["stream"];
+    const bool is_kernel = kind == format::Activity::kernel;
+    if (is_kernel && is_nccl) {
+      timeline_.calls.push_back(call_of(arguments));
+      sources_.push_back({timeline_.activities.size(), arguments["External id"].integer().value_or(-1)});
+    }
+    timeline_.activities.push_back(
+        {.start = *start,
+         .end = *start + *length,
+         .bytes = is_kernel ? 0 : static_cast<Bytes>(arguments["bytes"].integer().value_or(0)),
+         .name = index,
+         .stream = static_cast<std::uint32_t>((stream ? stream : event["tid"]).integer().value_or(0)),
+         .kind = kind});
+    correlations_.push_back(arguments["correlation"].integer().value_or(-1));
+    return {};
+  }
+
+  /// Some versions put the collective's arguments only on the CPU's event.
+  void read_comms(JsonValue arguments) {
+    const std::optional<std::int64_t> id = arguments["External id"].integer();
+    if (id && function_named(arguments["Collective name"].text()) != Collective::unknown)
+      comms_[*id] = call_of(arguments);
+  }
+
+  KernelCall call_of(JsonValue arguments) {
+    KernelCall call;
+    const std::string_view name = arguments["Collective name"].text();
+    if (name.empty()) return call;
+    call.op.function = function_named(lowered(trimmed(name)));
+    const int size = rank_or(arguments["Group size"], 0);
+    const std::int64_t input = arguments["In msg nelems"].integer().value_or(-1);
+    const std::int64_t output = arguments["Out msg nelems"].integer().value_or(-1);
+    if (call.op.function != Collective::unknown && input >= 0 && output >= 0) {
+      set_torch_size(call.op, arguments["dtype"].text(), static_cast<std::uint64_t>(input),
+                     static_cast<std::uint64_t>(output), size);
+    }
+    if (const std::string_view type = arguments["dtype"].text(); !knows_torch_type(type))
+      timeline_.unknown_type = excerpt(type, 40);
+    call.seq = arguments["Seq"].integer().value_or(-1);
+    call.peer = rank_or(arguments[call.op.function == Collective::send ? "Dst Rank" : "Src Rank"], -1);
+    // The first versions with arguments give a group's size, but not its name.
+    const std::string group = excerpt(arguments["Process Group Name"].text());
+    if (size == 0) return call;
+    const std::string_view listed = arguments["Process Group Ranks"].text();
+    const std::string key = group.empty() && listed.empty() ? "of " + std::to_string(size) : group;
+    const auto [place, is_new] =
+        groups_.try_emplace(key + ' ' + std::string(listed), timeline_.groups.size());
+    if (is_new) {
+      timeline_.groups.push_back({key, excerpt(arguments["Process Group Description"].text()),
+                                  std::string(listed), ranks_in(listed), size});
+    }
+    call.group = place->second;
+    return call;
+  }
+
+  Timeline timeline_;
+  Nanos base_{};
+  /// Each name's index, and whether it is NCCL's.
+  std::unordered_map<std::string, std::pair<std::uint32_t, bool>, NameHash, std::equal_to<>> names_;
+  std::vector<std::int64_t> correlations_;  ///< Of the activities.
+  std::vector<std::pair<std::int64_t, Nanos>> launches_;
+  std::vector<Source> sources_;  ///< Of the calls.
+  std::unordered_map<std::int64_t, KernelCall> comms_;
+  std::map<std::string, int> groups_;
+  std::map<std::string, std::vector<int>> configured_;
+};
+
+}  // namespace
+
+Timeline read_kineto(Input& input, Unread& unread, bool& whole) {
+  KinetoReader reader(input.name());
+  whole =
+      read_json(input,
+                {"traceEvents", [&reader](JsonValue event) { return reader.read_event(event); },
+                 [&reader](std::string_view key, JsonValue value) { reader.read_member(key, value); }, true},
+                unread);
+  return reader.finish();
+}
+
+}  // namespace collsight::imports

@@ -1,0 +1,148 @@
+#include "import/streams/log_line.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "import/streams/lines.hpp"
+
+namespace collsight::imports {
+namespace {
+
+constexpr std::size_t kNowhere = std::string_view::npos;
+constexpr std::size_t kLongestPrefix = 200;
+constexpr std::size_t kMostHosts = std::size_t{1} << 20U;
+
+constexpr bool is_of_host(char letter) {
+  return is_digit(letter) || is_letter(letter) || letter == '-' || letter == '_' || letter == '.';
+}
+
+/// "2025-01-31T10:00:00.5Z", or either half of it.
+bool is_date_or_time(std::string_view word) {
+  return !word.empty() && is_digit(word.front()) &&
+         word.find_first_not_of("0123456789-:/.,+TZ") == kNowhere &&
+         std::ranges::count_if(word, [](char each) { return each == '-' || each == ':' || each == '/'; }) >=
+             2;
+}
+
+/// The length of a prefix such as "[1,0]<stdout>:", "[rank3]:", "7:", "node-b:" or ">". 0 if there is none.
+std::size_t prefix_length(std::string_view text) {
+  text = text.substr(0, kLongestPrefix);
+  if (text.starts_with('>')) return 1;
+  if (text.starts_with('[')) {
+    std::size_t length = text.find(']') + 1;
+    if (length == 0) return 0;
+    if (text.substr(length).starts_with("<std")) length = std::max(length, text.find('>', length) + 1);
+    return length + (text.substr(length).starts_with(':') ? 1 : 0);
+  }
+  const std::string_view word = text.substr(0, text.find_first_of(" \t"));
+  const bool names =
+      word.size() > 1 && word.back() == ':' && std::all_of(word.begin(), word.end() - 1, is_of_host);
+  return names || is_date_or_time(word) ? word.size() : 0;
+}
+
+/// Where Open MPI's next tag begins, from `from` on.
+std::size_t find_tag(std::string_view line, std::size_t from) {
+  for (std::size_t end = from; (end = line.find("]<std", end)) != kNowhere; ++end) {
+    const std::size_t back = std::min(end - from, kLongestPrefix);
+    const std::size_t begin = line.substr(end - back, back).rfind('[');
+    if (begin != kNowhere) return end - back + begin;
+  }
+  return kNowhere;
+}
+
+/// Takes ":PID:TID [" from the last place where it stands in `head`, and leaves what came before.
+std::optional<int> take_process(std::string_view& head) {
+  const std::size_t device = head.rfind(" [");
+  if (device == kNowhere) return std::nullopt;
+  std::string_view left = head.substr(0, device);
+  std::optional<int> number;
+  for (int field = 0; field < 2; ++field) {
+    const std::size_t colon = left.rfind(':');
+    number = colon == kNowhere ? std::nullopt : to_number<int>(left.substr(colon + 1));
+    if (!number) return std::nullopt;
+    left = left.substr(0, colon);
+  }
+  head = left;
+  return number;
+}
+
+/// Whether this could be the beginning of a benchmark's row.
+bool looks_like_cells(std::string_view text) {
+  const Words words = words_of(text);
+  return std::ranges::count_if(words,
+                               [](std::string_view word) { return finite_number(word).has_value(); }) >= 2;
+}
+
+}  // namespace
+
+void LineSplitter::learn_host(std::string_view host) {
+  if (hosts_.size() < kMostHosts && !hosts_.contains(host)) hosts_.emplace(host);
+}
+
+void LineSplitter::split(std::string_view line, std::size_t number,
+                         const std::function<void(const LogLine&)>& visit) {
+  std::size_t begin = find_tag(line, 0);
+  if (begin == kNowhere) return visit(take_apart(line, number));
+  std::string piece;
+  std::string_view tag;
+  for (std::size_t end = 0; begin != kNowhere; begin = end) {
+    const std::size_t length = std::max<std::size_t>(1, prefix_length(line.substr(begin)));
+    end = find_tag(line, begin + length);
+    if (line.substr(begin, length) != tag) {
+      if (!piece.empty()) visit(take_apart(piece, number));
+      piece = tag = line.substr(begin, length);
+    }
+    piece += line.substr(begin, end - begin).substr(length);
+  }
+  visit(take_apart(piece, number));
+}
+
+LogLine LineSplitter::take_apart(std::string_view piece, std::size_t number) {
+  LogLine line{.number = number, .whole = piece, .text = trimmed(piece)};
+  while (const std::size_t length = prefix_length(line.text)) {
+    const std::string_view prefix = line.text.substr(0, length);
+    if (line.tag.empty() && (prefix.ends_with(':') || prefix.find_first_not_of("[0123456789]") == kNowhere))
+      line.tag = prefix;
+    line.text = trimmed(line.text.substr(length));
+  }
+  if (contains(line.text, "CCL ")) take_message(line);
+  return line;
+}
+
+void LineSplitter::take_message(LogLine& line) {
+  constexpr std::size_t kMarkLength = 10;
+  const std::size_t mark = std::min(line.text.find("NCCL INFO "), line.text.find("NCCL WARN "));
+  std::string_view head;
+  if (mark == kNowhere) {
+    // NCCL_DEBUG=VERSION prints this alone.
+    const std::size_t version = std::min(line.text.find("NCCL version "), line.text.find("RCCL version "));
+    if (version == kNowhere) return;
+    head = line.text.substr(0, version);
+    if (!head.empty() && !looks_like_cells(head) && !head.ends_with(':') && !head.ends_with('#')) return;
+    line.message = {.text = line.text.substr(version)};
+  } else {
+    head = line.text.substr(0, mark);
+    const std::optional<int> pid = take_process(head);
+    // Prose may speak of such a line too.
+    if (!pid && !head.empty() && !contains(head, ".cc:")) return;
+    line.message = {.pid = pid.value_or(0),
+                    .warns = line.text[mark + kMarkLength / 2] == 'W',
+                    .text = trimmed(line.text.substr(mark + kMarkLength))};
+    const auto length =
+        static_cast<std::size_t>(std::find_if_not(head.rbegin(), head.rend(), is_of_host) - head.rbegin());
+    std::string_view host = head.substr(head.size() - (pid ? std::min(length, kLongestPrefix) : 0));
+    // A timestamp in brackets parts the host from whatever it landed in.
+    const std::string_view before = trimmed(head.substr(0, head.size() - host.size()));
+    if (!before.ends_with(']') && looks_like_cells(before)) {
+      while (!host.empty() && !hosts_.contains(host)) host.remove_prefix(1);
+    } else if (!host.empty()) {
+      learn_host(host);
+    }
+    line.message->host = host;
+    head.remove_suffix(host.size());
+  }
+  line.text = head;
+  line.whole = line.whole.substr(0, static_cast<std::size_t>(head.data() - line.whole.data()) + head.size());
+}
+
+}  // namespace collsight::imports

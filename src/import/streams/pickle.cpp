@@ -1,0 +1,268 @@
+#include "import/streams/pickle.hpp"
+
+#include <bit>
+#include <cmath>
+#include <unordered_map>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+
+namespace collsight::imports {
+
+/// The instructions of protocols 2 to 5, as Python's pickletools describes them.
+class Pickle::Loader {
+ public:
+  explicit Loader(Pickle& pickle) : pickle_(pickle), left_(pickle.bytes_) {}
+
+  std::uint32_t load() {
+    for (;;) {
+      const auto code = static_cast<unsigned char>(take(1).front());
+      if (code == '.' && left_.starts_with('\x80'))
+        fail("a second file begins here; give each rank's file by itself, or their folder");
+      if (code == '.') return pop();
+      if (!load_value(code) && !load_container(code) && !load_bookkeeping(code))
+        fail(fmt::format("its instruction 0x{:02x} is not plain data, and is not run", code));
+    }
+  }
+
+ private:
+  [[noreturn]] void fail(std::string_view cause) const {
+    throw Error("{}: cannot read the pickle at byte {}: {}", pickle_.name_,
+                pickle_.bytes_.size() - left_.size(), cause);
+  }
+
+  std::string_view take(std::uint64_t count) {
+    if (count > left_.size()) fail("it is cut short");
+    const std::string_view taken = left_.substr(0, count);
+    left_.remove_prefix(count);
+    return taken;
+  }
+
+  std::uint64_t take_number(std::size_t count, bool big_end_first = false) {
+    const std::string_view bytes = take(count);
+    std::uint64_t number = 0;
+    for (std::size_t at = 0; at < count; ++at)
+      number = number << 8U | static_cast<unsigned char>(bytes[big_end_first ? at : count - 1 - at]);
+    return number;
+  }
+
+  void push(std::uint32_t node) {
+    if (stack_.size() + marks_.size() + memo_.size() >= kMostValues || pickle_.nodes_.size() > kMostValues)
+      fail(fmt::format("it has more than {} values, which is the limit", kMostValues));
+    stack_.push_back(node);
+  }
+
+  void push(Node node) {
+    push(static_cast<std::uint32_t>(pickle_.nodes_.size()));
+    pickle_.nodes_.push_back(std::move(node));
+  }
+
+  void push_whole(std::int64_t number) { push({Kind::whole, number}); }
+
+  void push_signed(std::uint64_t count) {
+    if (count == 0) return push_whole(0);
+    if (count > 8) {
+      take(count);
+      return push(0);
+    }
+    const auto spare = static_cast<unsigned>(64 - 8 * count);
+    push_whole(static_cast<std::int64_t>(take_number(count) << spare) >> spare);
+  }
+
+  /// Takes the values from `first` on off the stack.
+  std::vector<std::uint32_t> pop_from(std::size_t first) {
+    if (first > stack_.size()) fail("it is damaged");
+    std::vector<std::uint32_t> values(stack_.begin() + static_cast<std::ptrdiff_t>(first), stack_.end());
+    stack_.resize(first);
+    return values;
+  }
+
+  std::vector<std::uint32_t> pop_last(std::size_t count) { return pop_from(stack_.size() - count); }
+  std::uint32_t pop() { return pop_last(1).front(); }
+
+  std::vector<std::uint32_t> pop_to_mark() {
+    if (marks_.empty()) fail("it is damaged");
+    const std::size_t mark = marks_.back();
+    marks_.pop_back();
+    return pop_from(mark);
+  }
+
+  void extend(Kind kind, const std::vector<std::uint32_t>& items) {
+    if (stack_.empty() || pickle_.nodes_[stack_.back()].kind != kind ||
+        (kind == Kind::dictionary && items.size() % 2 != 0))
+      fail("it is damaged");
+    std::vector<std::uint32_t>& own = pickle_.nodes_[stack_.back()].items;
+    own.insert(own.end(), items.begin(), items.end());
+  }
+
+  void remember(std::uint64_t key) {
+    const std::uint32_t top = pop();
+    push(top);
+    memo_[key] = top;
+  }
+
+  void recall(std::uint64_t key) {
+    const auto found = memo_.find(key);
+    if (found == memo_.end()) fail("it is damaged");
+    push(found->second);
+  }
+
+  bool load_value(unsigned char code) {
+    switch (code) {
+      case 'N':
+        push(0);
+        break;
+      case 0x88:  // NEWTRUE
+      case 0x89:
+        push_whole(code == 0x88 ? 1 : 0);
+        break;
+      case 'K':
+      case 'M':
+        push_whole(static_cast<std::int64_t>(take_number(code == 'K' ? 1 : 2)));
+        break;
+      case 'J':
+        push_signed(4);
+        break;
+      case 0x8a:  // LONG1
+      case 0x8b:
+        push_signed(take_number(code == 0x8a ? 1 : 4));
+        break;
+      case 'G':
+        push({Kind::real, static_cast<std::int64_t>(take_number(8, true))});
+        break;
+      case 0x8c:  // SHORT_BINUNICODE
+      case 'U':
+      case 'C':
+        push({Kind::text, 0, take(take_number(1))});
+        break;
+      case 'X':
+      case 'T':
+      case 'B':
+        push({Kind::text, 0, take(take_number(4))});
+        break;
+      default:
+        return false;
+    }
+    return true;
+  }
+
+  bool load_container(unsigned char code) {
+    switch (code) {
+      case ']':
+      case ')':
+        push({Kind::list});
+        break;
+      case '}':
+        push({Kind::dictionary});
+        break;
+      case 't':
+      case 'l':
+        push({.kind = Kind::list, .items = pop_to_mark()});
+        break;
+      case 0x85:  // TUPLE1 to TUPLE3
+      case 0x86:
+      case 0x87:
+        push({.kind = Kind::list, .items = pop_last(code - 0x84U)});
+        break;
+      case 'a':
+        extend(Kind::list, pop_last(1));
+        break;
+      case 'e':
+        extend(Kind::list, pop_to_mark());
+        break;
+      case 's':
+        extend(Kind::dictionary, pop_last(2));
+        break;
+      case 'u':
+        extend(Kind::dictionary, pop_to_mark());
+        break;
+      default:
+        return false;
+    }
+    return true;
+  }
+
+  bool load_bookkeeping(unsigned char code) {
+    switch (code) {
+      case 0x80:  // PROTO
+      case 0x95:  // FRAME
+        take(code == 0x80 ? 1 : 8);
+        break;
+      case '(':
+        if (marks_.size() >= kMostValues) fail("it is damaged");
+        marks_.push_back(stack_.size());
+        break;
+      case 'q':
+      case 'r':
+        remember(take_number(code == 'q' ? 1 : 4));
+        break;
+      case 0x94:  // MEMOIZE
+        remember(memo_.size());
+        break;
+      case 'h':
+      case 'j':
+        recall(take_number(code == 'h' ? 1 : 4));
+        break;
+      default:
+        return false;
+    }
+    return true;
+  }
+
+  Pickle& pickle_;
+  std::string_view left_;
+  std::vector<std::uint32_t> stack_;
+  std::vector<std::size_t> marks_;
+  std::unordered_map<std::uint64_t, std::uint32_t> memo_;
+};
+
+Pickle::Pickle(std::string bytes, std::string name) : bytes_(std::move(bytes)), name_(std::move(name)) {
+  root_ = Loader(*this).load();
+}
+
+const Pickle::Node& Pickle::visit(std::uint32_t node) const {
+  const Node& found = nodes_[node];
+  steps_ += 1 + found.items.size() + found.text.size() / 16;
+  if (steps_ > kMostStepsPerByte * bytes_.size())
+    throw Error("{}: the pickle refers to its own parts more often than the limit allows", name_);
+  return found;
+}
+
+PickleValue PickleValue::operator[](std::string_view key) const {
+  if (!*this) return {};
+  const Pickle::Node& node = pickle_->visit(node_);
+  for (std::size_t at = 0; node.kind == Pickle::Kind::dictionary && at < node.items.size(); at += 2) {
+    if (pickle_->nodes_[node.items[at]].text == key) return {pickle_, node.items[at + 1]};
+  }
+  return {};
+}
+
+std::string_view PickleValue::text() const { return *this ? pickle_->visit(node_).text : std::string_view(); }
+
+std::optional<std::int64_t> PickleValue::integer() const {
+  if (*this && pickle_->nodes_[node_].kind == Pickle::Kind::whole) return pickle_->nodes_[node_].whole;
+  return to_number<std::int64_t>(text());
+}
+
+std::optional<double> PickleValue::number() const {
+  if (*this && pickle_->nodes_[node_].kind == Pickle::Kind::real) {
+    const auto real = std::bit_cast<double>(pickle_->nodes_[node_].whole);
+    return std::isfinite(real) ? std::optional(real) : std::nullopt;
+  }
+  const std::optional<std::int64_t> whole = integer();
+  return whole ? std::optional(static_cast<double>(*whole)) : std::nullopt;
+}
+
+void PickleValue::for_each_item(const std::function<void(PickleValue)>& visit) const {
+  if (!*this || pickle_->nodes_[node_].kind != Pickle::Kind::list) return;
+  for (const std::uint32_t item : pickle_->visit(node_).items) visit({pickle_, item});
+}
+
+void PickleValue::for_each_member(const std::function<void(std::string_view, PickleValue)>& visit) const {
+  if (!*this || pickle_->nodes_[node_].kind != Pickle::Kind::dictionary) return;
+  const std::vector<std::uint32_t>& items = pickle_->visit(node_).items;
+  for (std::size_t at = 0; at < items.size(); at += 2)
+    visit(PickleValue(pickle_, items[at]).text(), {pickle_, items[at + 1]});
+}
+
+}  // namespace collsight::imports
