@@ -1,7 +1,7 @@
 #include "workflows/lab/metric.hpp"
 
-#include <algorithm>
-#include <array>
+#include <re2/re2.h>
+
 #include <fstream>
 
 #include "base/error.hpp"
@@ -10,67 +10,18 @@
 #include "workflows/lab/row.hpp"
 
 namespace collsight::lab {
-namespace {
-
-/// The C library makes a copy for each repeat, and takes memory by the square of the result.
-constexpr double kLongestUnrolled = 5000;
-
-/// The "]" that ends the set which opens at `at`. One that comes first, or ends a class, does not.
-std::size_t end_of_set(std::string_view pattern, std::size_t at) {
-  at += pattern.substr(at).starts_with("[^") ? 2 : 1;
-  for (const std::size_t first = at; at < pattern.size() && (pattern[at] != ']' || at == first); ++at) {
-    const std::string_view rest = pattern.substr(at);
-    if (rest.starts_with("[:") || rest.starts_with("[.") || rest.starts_with("[="))
-      at = std::min(pattern.find(std::string{rest[1], ']'}, at + 2), pattern.size()) + 1;
-  }
-  return at;
-}
-
-double unrolled_length(std::string_view pattern) {
-  double length = 0;
-  double before_atom = 0;
-  std::vector<double> before_groups;
-  for (std::size_t at = 0; at < pattern.size() && length <= kLongestUnrolled; ++at, ++length) {
-    const char sign = pattern[at];
-    if (sign == '+') {
-      length += length - before_atom;
-    } else if (sign == '{') {
-      const std::size_t end = std::min(pattern.find('}', at), pattern.size());
-      double repeats = 0;
-      for (const std::string_view bound : split(pattern.substr(at + 1, end - at - 1), ','))
-        repeats = std::max(repeats, as_number(bound).value_or(0));
-      length += (length - before_atom) * repeats;
-      at = end;
-    } else if (sign == ')' && !before_groups.empty()) {
-      before_atom = before_groups.back();
-      before_groups.pop_back();
-    } else if (sign != '*' && sign != '?') {
-      before_atom = length;
-      if (sign == '(') before_groups.push_back(length);
-      at = sign == '[' ? end_of_set(pattern, at) : sign == '\\' ? at + 1 : at;
-    }
-  }
-  return length;
-}
-
-}  // namespace
 
 PrintedMetric::PrintedMetric(const std::string& pattern) {
-  if (unrolled_length(pattern) > kLongestUnrolled) {
-    throw Error("with its repeats written out, it passes the limit of {} characters", kLongestUnrolled);
-  }
-  if (pattern.find("\\d") != std::string::npos) throw Error("these patterns have no \\d; write [0-9]");
-  if (const int problem = ::regcomp(&compiled_, pattern.c_str(), REG_EXTENDED); problem != 0) {
-    std::array<char, 128> text{};
-    ::regerror(problem, &compiled_, text.data(), text.size());
-    throw Error("not a regular expression: {}", text.data());
-  }
-  if (compiled_.re_nsub > 0) return;
-  ::regfree(&compiled_);
-  throw Error("put the number in brackets, as in 'step ([0-9.]+) ms'");
+  // A log need not be UTF-8, so patterns match bytes.
+  RE2::Options options(RE2::POSIX);
+  options.set_encoding(RE2::Options::EncodingLatin1);
+  options.set_perl_classes(true);
+  options.set_word_boundary(true);
+  options.set_log_errors(false);
+  pattern_ = std::make_shared<RE2>(pattern, options);
+  if (!pattern_->ok()) throw Error("not a regular expression: {:.200}", printable(pattern_->error()));
+  if (pattern_->NumberOfCapturingGroups() == 0) throw Error("put the number in brackets, as in 'step ([0-9.]+) ms'");
 }
-
-PrintedMetric::~PrintedMetric() { ::regfree(&compiled_); }
 
 std::optional<double> PrintedMetric::read(const std::filesystem::path& log) const {
   std::vector<double> values;
@@ -78,11 +29,9 @@ std::optional<double> PrintedMetric::read(const std::filesystem::path& log) cons
   for (std::string line; std::getline(file, line);) {
     // A progress bar ends its lines in a carriage return.
     for (const std::string_view piece : split(line, '\r')) {
-      const std::string shown(piece);
-      std::array<regmatch_t, 2> found{};
-      if (::regexec(&compiled_, shown.c_str(), found.size(), found.data(), 0) != 0 || found[1].rm_so < 0)
-        continue;
-      const auto value = as_number(trimmed(piece.substr(found[1].rm_so, found[1].rm_eo - found[1].rm_so)));
+      std::string number;
+      if (!RE2::PartialMatch({piece.data(), piece.size()}, *pattern_, &number)) continue;
+      const std::optional<double> value = as_number(trimmed(number));
       if (value) values.push_back(*value);
     }
   }

@@ -1,11 +1,14 @@
 // A figure that a user's command prints, found by a regular expression.
 #pragma once
 
-#include <regex.h>
-
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
+
+namespace re2 {
+class RE2;
+}
 
 namespace collsight::lab {
 
@@ -13,15 +16,12 @@ class PrintedMetric {
  public:
   /// `pattern` is a POSIX extended expression, whose first group is the number.
   explicit PrintedMetric(const std::string& pattern);
-  PrintedMetric(const PrintedMetric&) = delete;
-  PrintedMetric& operator=(const PrintedMetric&) = delete;
-  ~PrintedMetric();
 
   /// The median over the lines that have it.
   [[nodiscard]] std::optional<double> read(const std::filesystem::path& log) const;
 
  private:
-  regex_t compiled_{};
+  std::shared_ptr<const re2::RE2> pattern_;
 };
 
 }  // namespace collsight::lab
