@@ -12,11 +12,12 @@ dependencies:
   - sysroot_linux-64 2.28.*
   - cli11
   - fmt <13
+  - libarchive * lgpl_*
   - libsqlite
   - nlohmann_json
+  - re2
   - simdjson
   - tomlplusplus
   - zlib
-  - zstd
   - openmpi 4.1.*
   - nccl >=2.26

@@ -32,6 +32,9 @@ function(collsight_program name folder)
     # A build with a path of its own would have it padded with empty entries, which mean the current folder.
     set_target_properties(${name} PROPERTIES
       INSTALL_RPATH "$ORIGIN/../lib/collsight" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+    # Only the older kind of path also serves the libraries that libarchive links. It outranks LD_LIBRARY_PATH,
+    # by which the workers must find the user's NCCL.
+    target_link_options(${name} PRIVATE $<$<STREQUAL:${folder},bin>:LINKER:--disable-new-dtags> LINKER:--as-needed)
     install(TARGETS ${name} DESTINATION ${folder})
     set_property(GLOBAL APPEND PROPERTY COLLSIGHT_PROGRAMS $<TARGET_FILE:${name}>)
   endif()

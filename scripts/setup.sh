@@ -51,14 +51,14 @@ need_packages() {
 }
 
 need_build_packages() {
-  need_packages cmake ninja-build g++ libsimdjson-dev libzstd-dev zlib1g-dev \
+  need_packages cmake ninja-build g++ libsimdjson-dev libarchive-dev zlib1g-dev libre2-dev \
     libcli11-dev libfmt-dev nlohmann-json3-dev libopenmpi-dev openmpi-bin \
     libsqlite3-dev libtomlplusplus-dev "$@"
 }
 
 need_test_packages() {
   need_build_packages libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev procps sqlite3 xz-utils zstd \
-    iproute2
+    bzip2 zip iproute2
 }
 
 # A build/ that is already configured keeps its settings.

@@ -1,9 +1,11 @@
-collsight_library(base SOURCES draft.cpp files.cpp input.cpp json.cpp json_limits.cpp table.cpp table_feed.cpp table_number.cpp
-  text.cpp units.cpp)
-target_link_libraries(collsight_base PUBLIC nlohmann_json::nlohmann_json)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX /fmt_core.cpp$)
+collsight_library(base SOURCES ${sources} USES nlohmann_json::nlohmann_json)
+find_package(LibArchive REQUIRED)
 find_package(ZLIB REQUIRED)
-find_library(ZSTD_LIBRARY zstd REQUIRED)
-target_link_libraries(collsight_base PRIVATE ZLIB::ZLIB ${ZSTD_LIBRARY})
+target_link_libraries(collsight_base PRIVATE LibArchive::LibArchive ZLIB::ZLIB)
+# Kept apart, so that the workers need not load libarchive and all that it links.
+set_source_files_properties(archive.cpp input.cpp unpacker.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(fmt_VERSION VERSION_LESS 11)
   target_sources(collsight_base PRIVATE fmt_core.cpp)

@@ -19,9 +19,6 @@ constexpr std::string_view kHardBlank = "\u00a0";
 /// Enough rows to meet a number that shows the decimal mark, and few enough to cost no time.
 constexpr std::size_t kRowsToLearnFrom = 2000;
 
-/// A feed needs room for one whole character.
-constexpr std::size_t kLongestCharacter = 4;
-
 std::string column_key(std::string_view name) {
   std::string key = lowered(name);
   std::erase_if(key, [](char letter) {
@@ -243,8 +240,8 @@ std::optional<double> Table::formatted_number(std::size_t column, bool whole) co
               place(), printable(header_[column]), text(column), *with_point, *with_comma);
 }
 
-std::optional<std::int64_t> Table::formatted_integer(std::size_t column) const {
-  if (const std::optional<std::int64_t> long_one = to_number<std::int64_t>(text(column))) return long_one;
+std::optional<std::int64_t> Table::integer(std::size_t column) const {
+  if (const std::optional<std::int64_t> plain = to_number<std::int64_t>(text(column))) return plain;
   const std::optional<double> value = formatted_number(column, true);
   if (!value || *value != std::floor(*value) || std::abs(*value) > 0x1p53) return std::nullopt;
   return static_cast<std::int64_t>(*value);

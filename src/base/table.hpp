@@ -46,10 +46,7 @@ class Table {
   /// Empty where the cell holds no such number; NaN and infinity count as numbers. A cell such as 1,024 is
   /// read as the rest of the table writes its numbers, and is an error where the rest does not show that.
   [[nodiscard]] std::optional<double> number(std::size_t column) const;
-  [[nodiscard]] std::optional<std::int64_t> integer(std::size_t column) const {
-    if (const std::optional<std::int64_t> plain = plain_integer(text(column))) return plain;
-    return formatted_integer(column);
-  }
+  [[nodiscard]] std::optional<std::int64_t> integer(std::size_t column) const;
 
   /// The line on which the row begins, from 1; and "sweep.csv:14", to begin a message.
   [[nodiscard]] std::size_t line() const { return line_; }
@@ -68,7 +65,6 @@ class Table {
   void learn_decimal_marks();
   [[nodiscard]] bool is_filler() const;
   [[nodiscard]] std::optional<double> formatted_number(std::size_t column, bool whole) const;
-  [[nodiscard]] std::optional<std::int64_t> formatted_integer(std::size_t column) const;
 
   std::string name_;
   Feed feed_;

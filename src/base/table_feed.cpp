@@ -15,14 +15,6 @@ namespace {
 
 constexpr std::size_t kFeedPiece = 64 << 10;
 
-/// Adds a piece to `held`; false at the end.
-bool hold_more(const Feed& bytes, std::string& held) {
-  const std::size_t before = held.size();
-  held.resize(before + kFeedPiece);
-  held.resize(before + bytes(std::span(held).subspan(before)));
-  return held.size() > before;
-}
-
 Feed utf16_feed(Feed bytes, std::string held, const std::string& name) {
   iconv_t opened = ::iconv_open("UTF-8", "UTF-16");
   if (opened == reinterpret_cast<iconv_t>(-1)) throw Error("{}: cannot read UTF-16; save it as UTF-8", name);
@@ -30,7 +22,7 @@ Feed utf16_feed(Feed bytes, std::string held, const std::string& name) {
           converter = std::shared_ptr<void>(opened, ::iconv_close)](std::span<char> room) mutable {
     char* to = room.data();
     for (bool more = true; more && to == room.data();) {
-      more = held.size() >= kFeedPiece || hold_more(bytes, held);
+      more = held.size() >= kFeedPiece || append_piece(bytes, held);
       char* from = held.data();
       std::size_t left = held.size();
       std::size_t free = room.size();
@@ -46,8 +38,16 @@ Feed utf16_feed(Feed bytes, std::string held, const std::string& name) {
 
 }  // namespace
 
+bool append_piece(const Feed& bytes, std::string& held) {
+  const std::size_t before = held.size();
+  held.resize(before + kFeedPiece);
+  held.resize(before + bytes(std::span(held).subspan(before)));
+  return held.size() > before;
+}
+
 Feed file_feed(const std::filesystem::path& path) {
-  const auto file = std::make_shared<Descriptor>(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  const auto file = std::make_shared<Descriptor>(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                                             : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!*file) throw Error("{}: cannot read: {}", path.string(), last_system_error());
   return [file, path](std::span<char> room) {
     for (;;) {
@@ -60,7 +60,7 @@ Feed file_feed(const std::filesystem::path& path) {
 
 Feed utf8_feed(Feed bytes, const std::string& name) {
   std::string held;
-  while (held.size() < 2 && hold_more(bytes, held)) {
+  while (held.size() < 2 && append_piece(bytes, held)) {
   }
   if (held.starts_with("\xff\xfe") || held.starts_with("\xfe\xff")) {
     return utf16_feed(std::move(bytes), std::move(held), name);

@@ -57,8 +57,8 @@ class ReportCommand : public Command {
 
  private:
   [[nodiscard]] std::string default_title() const {
-    if (source_.path() == "-") return "collsight";
-    return "collsight: " + std::filesystem::weakly_canonical(source_.path()).filename().string();
+    if (source_.given_path() == "-") return "collsight";
+    return "collsight: " + std::filesystem::weakly_canonical(source_.given_path()).filename().string();
   }
 
   Source source_;

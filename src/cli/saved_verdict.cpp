@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/json_limits.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "output/json/json.hpp"
 
@@ -41,8 +41,7 @@ Finding saved_finding(const Json& saved) {
 void restore_verdict(const std::filesystem::path& file, Diagnosis& diagnosis) {
   const std::string text = read_file(file, kLargestVerdict);
   try {
-    require_modest_json(text);
-    const Json saved = Json::parse(text);
+    const Json saved = parse_json(text);
     if (saved.at("schema") != json_document("check")["schema"]) throw Error("another schema");
     diagnosis.verdict = saved_name(saved.at("verdict"), Verdict::undecided);
     diagnosis.ranks = saved_count(saved.at("ranks"));

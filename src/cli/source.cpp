@@ -6,6 +6,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "model/measurements_file.hpp"
+#include "output/text/import_notes.hpp"
 #include "trace/recording.hpp"
 
 namespace collsight::cli {
@@ -49,8 +50,7 @@ Option Source::declare_paths(Options& options) {
   options
       .list("PATH", paths_,
             "A recording, measurements or a run folder; or other tools' logs, traces and dumps, as files, "
-            "folders or - "
-            "for stdin")
+            "folders, archives or - for stdin")
       .value_name("")
       .required();
   return options
@@ -61,13 +61,20 @@ Option Source::declare_paths(Options& options) {
 
 std::string Source::name() const { return paths_.front() == "-" ? "standard input" : paths_.front(); }
 
+const std::vector<OpenedPath>& Source::opened() const {
+  if (opened_.empty()) opened_ = std::vector<OpenedPath>(paths_.begin(), paths_.end());
+  return opened_;
+}
+
 bool Source::is_imported() const {
   if (imported_) return *imported_;
-  for (const std::string& path : paths_) {
+  for (const OpenedPath& each : opened()) {
+    const std::string path = each.path();
     if (path != "-" && ::access(path.c_str(), R_OK) != 0)
       throw Error("{}: cannot read: {}", path, last_system_error());
     if (paths_.size() > 1 && is_recording_folder(path) && !holds_measurements(path))
-      throw Error("{}: is a recording; give it alone, or copy the recordings into one folder", path);
+      throw Error("{}: is a recording; give it alone, or copy the recordings into one folder",
+                  as_given(path));
   }
   imported_ =
       paths_.size() > 1 || path() == "-" || !(holds_measurements(path()) || is_recording_folder(path()));
@@ -76,13 +83,19 @@ bool Source::is_imported() const {
 
 const Evidence& Source::evidence() const {
   if (evidence_) return *evidence_;
-  std::vector<std::filesystem::path> paths(paths_.begin(), paths_.end());
-  for (std::filesystem::path& path : paths) {
+  std::vector<std::filesystem::path> paths;
+  for (const OpenedPath& each : opened()) {
+    std::filesystem::path& path = paths.emplace_back(each.path());
     if (std::error_code absent; is_directory(path, absent) && holds_measurements(path))
       path /= kMeasurementsName;
   }
   evidence_ = std::make_shared<Evidence>(is_imported() ? import_files(paths, choices_) : Evidence());
   return *evidence_;
+}
+
+const std::vector<std::string>& Source::notes() const {
+  if (notes_.empty()) notes_ = note_texts(evidence().notes);
+  return notes_;
 }
 
 void Source::print_notes() const {
@@ -111,7 +124,11 @@ bool Source::has_measurements() const {
 }
 
 Trace Source::trace() const {
-  if (has_trace() && !is_imported()) return read_recording(path(), choices_.run);
+  if (has_trace() && !is_imported()) {
+    Trace trace = read_recording(path(), choices_.run);
+    for (std::string& warning : trace.warnings) warning = as_given(warning);
+    return trace;
+  }
   if (const std::optional<Trace>& trace = evidence().trace) return *trace;
   if (has_measurements()) throw Error("{}: holds measurements, but no recording", name());
   throw Error("{}: holds no times of collectives; collsight why says what it does show", name());
@@ -119,7 +136,10 @@ Trace Source::trace() const {
 
 Measurements Source::measurements() const {
   if (has_measurements() && !is_imported()) return read_measurements(path());
-  if (!evidence().question.empty()) throw Error("{}", evidence().question);
+  if (const std::optional<ImportNote>& question = evidence().question) {
+    const std::string sentence = note_text(*question);
+    throw Error("{}", sentence.substr(0, sentence.size() - 1));
+  }
   if (const std::optional<Measurements>& measurements = evidence().measurements) return *measurements;
   if (has_trace())
     throw Error("{}: holds a {}, but no measurements", name(), is_imported() ? "trace" : "recording");

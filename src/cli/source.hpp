@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/archive.hpp"
 #include "cli/command.hpp"
 #include "import/import.hpp"
 
@@ -39,7 +40,9 @@ class Source {
   void refuse_to_replace(const std::filesystem::path& output) const;
 
   /// The first, if there are several.
-  [[nodiscard]] std::filesystem::path path() const { return paths_.front(); }
+  [[nodiscard]] std::filesystem::path given_path() const { return paths_.front(); }
+  /// The same, or the folder into which it is unpacked.
+  [[nodiscard]] std::filesystem::path path() const { return opened().front().path(); }
   [[nodiscard]] bool several() const { return paths_.size() > 1; }
   /// Whether --run chose among a trace's runs. Among a benchmark's, `measurements` follows it.
   [[nodiscard]] bool chooses_run() const { return !choices_.run.empty() && has_trace(); }
@@ -56,16 +59,19 @@ class Source {
   [[nodiscard]] const Evidence& evidence() const;
   /// What was assumed or left out, as sentences. The first gives the unread rows, if any. Show them to the
   /// user.
-  [[nodiscard]] const std::vector<std::string>& notes() const { return evidence().notes; }
+  [[nodiscard]] const std::vector<std::string>& notes() const;
   [[nodiscard]] std::uint64_t unread_rows() const { return evidence().unread; }
   /// To stderr.
   void print_notes() const;
 
  private:
   [[nodiscard]] std::string name() const;
+  [[nodiscard]] const std::vector<OpenedPath>& opened() const;
 
   std::vector<std::string> paths_;
   ImportChoices choices_;
+  mutable std::vector<OpenedPath> opened_;
+  mutable std::vector<std::string> notes_;
   mutable std::optional<bool> imported_;
   mutable std::shared_ptr<const Evidence> evidence_;
 };

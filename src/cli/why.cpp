@@ -75,7 +75,7 @@ class Why final : public Command {
   }
 
   [[nodiscard]] int follow() const {
-    const std::filesystem::path folder = source_.path();
+    const std::filesystem::path folder = source_.given_path();
     if (source_.several() || folder == "-" || std::filesystem::is_regular_file(folder))
       throw Error("{}: --follow needs the folder that a job records into", folder.string());
     const Following following{folder, from_seconds(interval_s_), from_seconds(window_s_), metrics_, json_};

@@ -1,4 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-collsight_library(import SOURCES ${sources} USES collsight::trace)
-find_package(simdjson REQUIRED)
-target_link_libraries(collsight_import PRIVATE simdjson::simdjson)
+foreach(folder streams format benchmarks nccl pytorch)
+  add_subdirectory(${folder})
+endforeach()
+collsight_folder(import USES collsight::import_benchmarks collsight::import_nccl collsight::import_pytorch)

@@ -1,34 +1,23 @@
 #include "import/import.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
+#include "base/archive.hpp"
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
-#include "import/content.hpp"
-#include "import/nccl/debug_lines.hpp"
-#include "import/pytorch/flight_recorder.hpp"
+#include "import/format/joining.hpp"
+#include "import/registry.hpp"
 
 namespace collsight {
 namespace {
 
 namespace fs = std::filesystem;
-using imports::Content;
-
-constexpr std::size_t kMostFiles = 200'000;
-
-struct FoundFile {
-  fs::path path;
-
-  bool in_folder = false;
-  Content content;
-  std::string failure;
-};
+using imports::Format;
+using imports::ImportedFile;
 
 /// Hidden files and links to folders are passed over.
-void add_folder(const fs::path& folder, std::vector<FoundFile>& files) {
+void add_folder(const fs::path& folder, std::vector<ImportedFile>& files) {
   const auto first = std::ssize(files);
   std::error_code failure;
   for (fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied, failure),
@@ -41,14 +30,57 @@ void add_folder(const fs::path& folder, std::vector<FoundFile>& files) {
       files.push_back({entry->path(), true});
     }
     if (files.size() > kMostFiles)
-      throw Error("{}: holds more than {} files, which is the limit", folder.string(), kMostFiles);
+      throw Error("{}: holds more than {} files, which is the limit", as_given(folder), kMostFiles);
   }
   if (failure) throw Error("{}: cannot read: {}", folder.string(), failure.message());
-  std::ranges::sort(files.begin() + first, files.end(), {}, &FoundFile::path);
+  std::ranges::sort(files.begin() + first, files.end(), {}, &ImportedFile::path);
 }
 
-std::vector<FoundFile> read_files(std::span<const fs::path> paths) {
-  std::vector<FoundFile> files;
+/// A log on a network file system may have some NULs in it, but hardly other control characters.
+bool is_binary(std::string_view beginning) {
+  beginning = beginning.substr(0, 4096);
+  const auto controls = std::ranges::count_if(beginning, [](unsigned char byte) {
+    return byte != 0 && byte < ' ' && (byte < '\b' || byte > '\r') && byte != '\x1b';
+  });
+  return 25 * controls > std::ssize(beginning) ||
+         2 * std::ranges::count(beginning, '\0') > std::ssize(beginning);
+}
+
+void read_log(Input& input, ImportedFile& file) {
+  imports::LineSplitter splitter;
+  std::vector<std::unique_ptr<imports::LineReader>> readers;
+  for (const Format* format : imports::formats()) {
+    if (format->read_lines != nullptr) readers.push_back(format->read_lines(file, splitter));
+  }
+  const std::function read_line = [&readers](const imports::LogLine& line) {
+    const imports::Words words = imports::words_of(line.text);
+    for (const auto& reader : readers) {
+      if (reader->read(line, words)) break;
+    }
+  };
+  imports::for_each_line(
+      input, [&](std::string_view line, std::size_t number) { splitter.split(line, number, read_line); });
+  for (; !readers.empty(); readers.pop_back()) readers.back()->finish();
+}
+
+void read_content(ImportedFile& file) {
+  Input input(file.path);
+  file.name = input.name();
+  if (input.beginning().empty() && !file.in_folder) file.refusal = file.name + ": is empty";
+  if (container_of(input.beginning()) != Container::none) {
+    file.refusal = file.name + ": is an archive; give it as a PATH of its own, or unpack it";
+    return;
+  }
+  for (const Format* format : imports::formats()) {
+    if (file.formats.empty() && format->read_file != nullptr && format->read_file(input, file))
+      file.formats.emplace(format->name);
+  }
+  if (file.formats.empty() && !is_binary(input.beginning())) read_log(input, file);
+  file.cut_short |= input.cut_short();
+}
+
+std::vector<ImportedFile> read_files(std::span<const fs::path> paths) {
+  std::vector<ImportedFile> files;
   for (const fs::path& path : paths) {
     std::error_code absent;
     if (path != "-" && fs::is_directory(path, absent)) {
@@ -59,17 +91,18 @@ std::vector<FoundFile> read_files(std::span<const fs::path> paths) {
   }
   // A file that is named twice would count twice.
   std::set<fs::path> seen;
-  std::vector<FoundFile> distinct;
-  for (FoundFile& file : files) {
+  std::vector<ImportedFile> distinct;
+  for (ImportedFile& file : files) {
     std::error_code absent;
     const fs::path real = fs::canonical(file.path, absent);
     if (seen.insert(absent ? file.path : real).second) distinct.push_back(std::move(file));
   }
   for_each_index(distinct.size(), [&distinct](std::size_t at) {
+    ImportedFile& file = distinct[at];
     try {
-      distinct[at].content = imports::read_content(distinct[at].path);
+      read_content(file);
     } catch (const Error& error) {
-      distinct[at].failure = error.what();
+      file = {.in_folder = file.in_folder, .failure = error.what()};
     }
   });
   return distinct;
@@ -77,133 +110,61 @@ std::vector<FoundFile> read_files(std::span<const fs::path> paths) {
 
 /// A pattern such as logs/* may well take in a stray file, so only a path with nothing else to show is
 /// refused.
-void refuse_if_nothing_is_known(std::span<const FoundFile> files, const fs::path& first_path) {
-  for (const FoundFile& file : files) {
+void refuse_if_nothing_is_known(std::span<const ImportedFile> files, const fs::path& first_path) {
+  for (const ImportedFile& file : files) {
     if (!file.in_folder && !file.failure.empty()) throw Error("{}", file.failure);
   }
-  if (std::ranges::any_of(files, [](const FoundFile& file) { return !file.content.formats.empty(); })) return;
-  for (const FoundFile& file : files) {
-    const std::string& cause = file.failure.empty() ? file.content.remark : file.failure;
-    if (!cause.empty() && (!file.in_folder || !cause.ends_with("is empty"))) throw Error("{}", cause);
+  if (std::ranges::any_of(files, [](const ImportedFile& file) { return !file.formats.empty(); })) return;
+  for (const ImportedFile& file : files) {
+    const std::string& cause = file.failure.empty() ? file.refusal : file.failure;
+    if (!cause.empty()) throw Error("{}", cause);
+  }
+  std::vector<std::string> names;
+  for (const Format* format : imports::formats()) {
+    if (std::ranges::count(names, format->name) == 0) names.emplace_back(format->name);
   }
   throw Error(
-      "{}: holds neither a recording nor measurements, nor the output of nccl-tests, OSU, NCCL_DEBUG, NCCL "
-      "Inspector, "
-      "VTimeline, or PyTorch's profiler or flight recorder; make a recording with: collsight record -o DIR "
-      "-- COMMAND",
-      first_path == "-" ? "standard input" : first_path.string());
+      "{}: holds neither a recording nor a format that collsight reads ({}); make a recording with: "
+      "collsight record -o DIR -- COMMAND",
+      first_path == "-" ? "standard input" : as_given(first_path), joined(names, ", "));
 }
 
-std::string first_few(std::vector<std::string> names) {
-  constexpr std::size_t kShown = 3;
-  const std::size_t count = names.size();
-  names.resize(std::min(count, kShown));
-  return joined(names, ", ") + (count > kShown ? fmt::format(" and {} more", count - kShown) : "");
-}
-
-void note_files(std::span<const FoundFile> files, Evidence& evidence, imports::Unread& unread) {
-  std::vector<std::string> unknown;
-  std::vector<std::string> cut_short;
-  for (const FoundFile& file : files) {
-    unread.add(file.content.unread);
-    for (const std::string& format : file.content.formats) ++evidence.formats[format];
-    evidence.files += file.content.formats.empty() ? 0 : 1;
+void note_files(imports::Joining& joining) {
+  ImportNote cut_short{ImportCode::files_cut_short};
+  ImportNote unknown{ImportCode::files_unknown};
+  imports::Unread& unread = joining.unread;
+  for (const ImportedFile& file : joining.files) {
+    const std::uint64_t count = unread.count + file.unread.count;
+    for (const UnreadRows& rows : file.unread.first) unread.add(rows.file, rows.line, rows.cause, rows.count);
+    unread.count = count;
+    for (const std::string& format : file.formats) ++joining.evidence.formats[format];
+    joining.evidence.files += file.formats.empty() ? 0 : 1;
     if (!file.failure.empty()) {
       unread.add(file.failure, 0, "the file was left out");
-    } else if (file.content.formats.empty()) {
-      unknown.push_back(file.content.name);
-    } else if (file.content.cut_short) {
-      cut_short.push_back(file.content.name);
+    } else if (file.formats.empty() || file.cut_short) {
+      (file.formats.empty() ? unknown : cut_short).names.push_back(file.name);
     }
   }
-  if (!cut_short.empty())
-    evidence.notes.push_back(fmt::format("Cut short, and read as far as it goes: {}.", first_few(cut_short)));
-  if (!unknown.empty())
-    evidence.notes.push_back(
-        fmt::format("In no format that collsight reads, and left out: {}.", first_few(unknown)));
-}
-
-/// Each file of collsight's own is a run, or as many as it has cycles.
-void add_own_measurements(Measurements measurements, Evidence& evidence, int& runs) {
-  const int first = runs;
-  for (Series& series : measurements.series) {
-    runs = std::max(runs, first + series.run.value_or(0) + 1);
-    if (first > 0) series.run = first + series.run.value_or(0);
-  }
-  imports::add_measurements(std::move(measurements), evidence);
-}
-
-/// One trace is made, from the format that shows most.
-void add_trace(std::span<FoundFile> files, const std::string& run, Evidence& evidence,
-               imports::Unread& unread) {
-  std::vector<imports::Timeline> timelines;
-  std::vector<imports::VTimelineLog> logs;
-  std::vector<imports::InspectedSide> sides;
-  for (FoundFile& file : files) {
-    Content& content = file.content;
-    if (content.kineto) timelines.push_back(*std::move(content.kineto));
-    if (content.vtimeline) logs.push_back(*std::move(content.vtimeline));
-    if (content.dump) evidence.dumps.push_back(*std::move(content.dump));
-    std::ranges::move(content.inspected, std::back_inserter(sides));
-  }
-  std::vector<std::string>& notes = evidence.notes;
-  if (!evidence.dumps.empty()) {
-    imports::order_dumps(evidence.dumps, notes);
-    evidence.dumped_calls = imports::trace_of(evidence.dumps);
-  }
-  const auto offer = [&](std::string_view format, bool present, const auto& make) {
-    if (!present) return;
-    if (evidence.trace) {
-      if (format != kFlightFormat)
-        notes.push_back(
-            fmt::format("The {} files were left out for the {} ones; give them alone to read them.", format,
-                        evidence.trace_format));
-      return;
-    }
-    try {
-      evidence.trace = make();
-      evidence.trace_format = format;
-    } catch (const Error& error) {
-      if (evidence.formats.size() == 1 || !run.empty()) throw;
-      notes.push_back(fmt::format("{}.", error.what()));
-    }
-  };
-  offer("Kineto", !timelines.empty(), [&] { return trace_of(std::move(timelines), run, notes); });
-  offer("NCCL Inspector", !sides.empty(), [&] { return trace_of(std::move(sides), run, notes, unread); });
-  offer("VTimeline", !logs.empty(),
-        [&] { return trace_of(timelines_of(std::move(logs), unread), run, notes); });
-  offer(kFlightFormat, !evidence.dumps.empty(), [&] { return evidence.dumped_calls; });
+  if (!cut_short.names.empty()) joining.note(std::move(cut_short));
+  if (!unknown.names.empty()) joining.note(std::move(unknown));
 }
 
 }  // namespace
 
 Evidence import_files(std::span<const fs::path> paths, const ImportChoices& choices) {
-  std::vector<FoundFile> files = read_files(paths);
+  std::vector<ImportedFile> files = read_files(paths);
   refuse_if_nothing_is_known(files, paths.front());
-  Evidence evidence;
-  imports::Unread unread;
-  note_files(files, evidence, unread);
+  imports::Joining joining{files, choices};
+  note_files(joining);
+  for (const Format* format : imports::formats()) format->join(joining);
 
-  std::vector<imports::BenchmarkSweep> sweeps;
-  for (FoundFile& file : files) {
-    std::ranges::move(file.content.sweeps, std::back_inserter(sweeps));
-    imports::merge(evidence.log, std::move(file.content.log));
-  }
-  if (!sweeps.empty()) imports::add_sweeps(std::move(sweeps), choices, evidence, unread);
-  int runs = static_cast<int>(evidence.runs.size());
-  for (FoundFile& file : files) {
-    if (file.content.measurements)
-      add_own_measurements(*std::move(file.content.measurements), evidence, runs);
-  }
-
-  add_trace(files, choices.run, evidence, unread);
-
-  evidence.unread = unread.count();
+  Evidence& evidence = joining.evidence;
+  evidence.unread = joining.unread.count;
   if (evidence.unread > 0)
     evidence.notes.insert(
         evidence.notes.begin(),
-        fmt::format("Could not read {}: {}.", counted(evidence.unread, "row"), unread.places()));
-  return evidence;
+        {.code = ImportCode::unread_rows, .count = evidence.unread, .unread = joining.unread.first});
+  return std::move(evidence);
 }
 
 }  // namespace collsight

@@ -2,22 +2,11 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 #include <span>
-#include <string>
 
 #include "trace/evidence.hpp"
 
 namespace collsight {
-
-/// What the user says where the files do not.
-struct ImportChoices {
-  std::optional<Collective> collective;
-  std::optional<int> ranks;
-  /// One of several runs, counting back from the last, which is 1. Empty for all the runs of a benchmark, and
-  /// the last of a trace.
-  std::string run;
-};
 
 /// `paths` are files, folders, or "-" for standard input. It is an error if they hold nothing known.
 /// Otherwise a file of no known format only gets a note.

@@ -1,2 +1,1 @@
 collsight_folder(model USES collsight::base collsight::stats)
-target_link_libraries(collsight_model PRIVATE nlohmann_json::nlohmann_json)

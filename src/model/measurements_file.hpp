@@ -12,6 +12,8 @@ namespace collsight {
 
 /// The file's name in a run folder.
 constexpr std::string_view kMeasurementsName = "measurements.jsonl";
+/// About thirty million samples.
+constexpr Bytes kLargestMeasurements = Bytes{256} << 20U;
 
 Measurements read_measurements(const std::filesystem::path& file_or_run_folder);
 

@@ -9,6 +9,7 @@
 #include "model/measurements.hpp"
 #include "trace/debug_log.hpp"
 #include "trace/flight_dump.hpp"
+#include "trace/import_note.hpp"
 #include "trace/trace.hpp"
 
 namespace collsight {
@@ -30,6 +31,15 @@ struct SeriesRemark {
   std::optional<double> variation;  ///< Between single calls: the standard deviation over the mean.
 };
 
+/// What the user says where the files do not.
+struct ImportChoices {
+  std::optional<Collective> collective;
+  std::optional<int> ranks;
+  /// One of several runs, counting back from the last, which is 1. Empty for all the runs of a benchmark, and
+  /// the last of a trace.
+  std::string run;
+};
+
 constexpr std::string_view kFlightFormat = "flight recorder";
 
 struct Evidence {
@@ -48,9 +58,9 @@ struct Evidence {
   std::string trace_format;  ///< The one among them that `trace` is from.
   /// Rows, events and files that could not be read. A note gives the places of the first few.
   std::uint64_t unread = 0;
-  std::vector<std::string> notes;
-  /// What the user must say before the measurements can be used. Empty if nothing.
-  std::string question;
+  std::vector<ImportNote> notes;
+  /// What the user must say before the measurements can be used.
+  std::optional<ImportNote> question;
 };
 
 }  // namespace collsight

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "support/shell.hpp"
+#include "workflows/lab/metric.hpp"
 
 namespace collsight::test {
 namespace {
@@ -94,8 +95,15 @@ TEST_F(Capped, AMetricMayPickAFarColumn) {
   }
 }
 
+TEST_F(Capped, AMetricIsTheLeftmostLongestMatchOfBytes) {
+  scratch.write("log", "\xff\xb5 step 12.5 µs, then 3 µs\n");
+  for (const char* pattern :
+       {"([0-9]+|[0-9]+\\.[0-9]+)", "^.. step ([[:digit:].]+) µs", R"(\bstep\s+(\d+\.\d))"})
+    EXPECT_EQ(lab::PrintedMetric(pattern).read(scratch / "log"), 12.5) << pattern;
+}
+
 TEST_F(Capped, AnEndlessInputIsRefused) {
-  for (const char* packer : {"gzip -6", "zstd -q"}) {
+  for (const char* packer : {"gzip -6", "zstd -q", "xz -0", "bzip2"}) {
     EXPECT_THAT(
         refusal(fmt::format(
             "head -c 4M /dev/zero | tr '\\0' a | {} >piece; while cat piece{}; do :; done | collsight why -",
@@ -108,6 +116,18 @@ TEST_F(Capped, AnEndlessInputIsRefused) {
   EXPECT_THAT(refusal(R"((echo -n '{"traceEvents":[{"a":"'; tr '\0' a </dev/zero) | collsight why -)"),
               HasSubstr("64 MiB"));
   EXPECT_THAT(refusal("collsight lab <(yes) --dry-run"), HasSubstr("limit of 256 KiB"));
+}
+
+TEST_F(Capped, AnArchiveOfTooMuchIsRefused) {
+  EXPECT_THAT(refusal("truncate -s 65G huge && tar cSf huge.tar huge && collsight why huge.tar"),
+              HasSubstr("huge.tar: larger than the limit of 64 GiB"));
+  EXPECT_THAT(
+      refusal("head -c 80M /dev/zero | tr '\\0' a >a && tar caf a.tar.zst a && collsight why a.tar.zst"),
+      HasSubstr("a.tar.zst: unpacks to more than 500 times"));
+  EXPECT_THAT(
+      refusal(
+          "yes run | head -200001 | tar caf many.tar.gz --no-recursion -T - && collsight why many.tar.gz"),
+      HasSubstr("many.tar.gz: holds more than 200000 entries"));
 }
 
 TEST_F(Capped, DeepNestingIsRefused) {
@@ -144,10 +164,10 @@ TEST_F(Capped, ASmallFileThatStandsForMuchIsRefused) {
   EXPECT_THAT(refusal("own", kOwnHeader + repeated(R"(,"k{0}":0)", 5000) + '}', "why own"),
               HasSubstr("own:1: an object has more than 4096 keys"));
 
-  for (const std::string& pattern : {"(((a{255}){255}){255})"s, "(a{255}[])[:digit:])]\\)){255}"s,
-                                     "(a" + std::string(60, '+') + ')', std::string(100'000, '(')}) {
+  for (const std::string& pattern :
+       {"(((a{255}){255}){255})"s, "(a{255}[])[:digit:])]\\)){255}"s, std::string(100'000, '(')}) {
     EXPECT_THAT(refusal("a.toml", "metrics.m = '" + pattern + "'", "lab a.toml --dry-run"),
-                HasSubstr("limit of 5000 characters"));
+                HasSubstr("a.toml:1: m: not a regular expression"));
   }
   const std::string levels = "[" + repeated("{0},", 200) + "]\n";
   EXPECT_THAT(

@@ -92,7 +92,8 @@ TEST_F(BenchmarkLogs, HowItWasSavedMakesNoDifference) {
   }
   scratch.write("a.log", log);
   for (const char* filter :
-       {"cat", "gzip", "zstd", "iconv -t UTF-16", "(head -9 | gzip; tail -n +10 a.log | gzip)"}) {
+       {"cat", "gzip", "zstd", "xz", "bzip2", "(gzip | gzip)", "(gzip; head -c 9000 /dev/zero)",
+        "(iconv -t UTF-16 | xz)", "iconv -t UTF-16", "(head -9 | gzip; tail -n +10 a.log | gzip)"}) {
     const Outcome outcome = scratch.run(fmt::format("{} < a.log | collsight export - --format json", filter));
     EXPECT_EQ(json::parse(outcome.out)["rows"], clean) << filter;
   }
@@ -168,17 +169,6 @@ TEST_F(BenchmarkLogs, UnreadRowsNameTheirFileOnce) {
   EXPECT_THAT(
       run("export a.log").err,
       HasSubstr("3 rows: a.log:12, 13: it has more numbers than the header has columns; line 15: \"3O.16\""));
-}
-
-TEST_F(BenchmarkLogs, AnArchiveIsCalledThat) {
-  scratch.write("a.log", TestsLog().text());
-  EXPECT_THAT(scratch.run("tar cz a.log | collsight why -").err, HasSubstr("is packed with tar; unpack it"));
-  EXPECT_THAT(scratch.run("gzip <a.log | gzip | collsight why -").err, HasSubstr("gzip twice"));
-  for (const auto& [mark, format] :
-       {std::pair{"PK\3\4", "zip"}, {"\3757zXZ", "xz"}, {"BZh91AY&SY", "bzip2"}}) {
-    scratch.write("packed", mark);
-    EXPECT_THAT(refusal("why packed"), HasSubstr(fmt::format("is packed with {};", format)));
-  }
 }
 
 TEST_F(BenchmarkLogs, ExportedRowsOfDifferentRunsAndReductionsCanBeToldApart) {

@@ -16,10 +16,10 @@ TEST_F(Limits, WhatIsNoInputIsRefusedWithItsName) {
   ASSERT_EQ(scratch.run("seq 9999 | gzip | tr a-m n-z > damaged.gz").status, 0);
   EXPECT_THAT(refusal("why empty"), HasSubstr("empty: is empty"));
   EXPECT_THAT(refusal("why other.json"), HasSubstr("other.json: holds neither"));
-  EXPECT_THAT(refusal("why damaged.gz"), HasSubstr("damaged.gz: its gzip data is damaged"));
+  EXPECT_THAT(refusal("why damaged.gz"), HasSubstr("damaged.gz: is damaged"));
   EXPECT_THAT(refusal("why $BUILD/bin/collsight"), HasSubstr("holds neither"));
   scratch.write("a.log", TestsLog().text());
-  EXPECT_THAT(why(".")["notes"].dump(), HasSubstr("Could not read 1 row: ./damaged.gz: its gzip"));
+  EXPECT_THAT(why(".")["notes"].dump(), HasSubstr("Could not read 1 row: ./damaged.gz: is damaged"));
   EXPECT_THAT(refusal("report other.json a.log -o a.log"), HasSubstr("is the input"));
 }
 

@@ -8,6 +8,7 @@
 
 #include "model/finding.hpp"
 #include "model/measurements.hpp"
+#include "trace/import_note.hpp"
 #include "trace/trace.hpp"
 
 namespace collsight {
@@ -98,7 +99,8 @@ struct Origin {
 
 struct Diagnosis {
   Verdict verdict = Verdict::undecided;
-  std::vector<Finding> findings;   ///< Worst first, one per culprit.
+  std::vector<Finding> findings;  ///< Worst first, one per culprit.
+  std::vector<ImportNote> import_notes;
   std::vector<std::string> notes;  ///< What could not be judged, and what would allow it.
 
   std::optional<Origin> origin;

@@ -92,8 +92,8 @@ Diagnosis diagnose(const Evidence& evidence, const DiagnosisOptions& options) {
     decided &= cleared || (!judged.empty() && (survived || evidence.log.warnings.empty()));
     judged.push_back(counted(evidence.log.lines, "line") + " of NCCL's log");
   }
-  if (!evidence.question.empty()) diagnosis.notes.push_back(evidence.question + '.');
-  diagnosis.notes.insert(diagnosis.notes.begin(), evidence.notes.begin(), evidence.notes.end());
+  diagnosis.import_notes = evidence.notes;
+  if (evidence.question) diagnosis.import_notes.push_back(*evidence.question);
   diagnosis.dropped = evidence.unread;
   diagnosis.origin = {evidence.formats, joined(judged, " and "), show_formats(evidence)};
   if (diagnosis.findings.empty())

@@ -1,22 +1,19 @@
-#include "import/benchmarks/benchmark_json.hpp"
-
+// The JSON files of nccl-tests (-J) and rccl-tests (-Z json).
 #include <algorithm>
 #include <set>
 
 #include "base/text.hpp"
-#include "import/benchmarks/identity.hpp"
+#include "import/benchmarks/sweep.hpp"
 #include "import/streams/json.hpp"
-#include "import/streams/lines.hpp"
 
 namespace collsight::imports {
 namespace {
 
 /// Both write six decimals.
 constexpr double kJsonSlack = 5e-7;
-constexpr int kMostJsonCount = 1 << 20;
 
 int small_count(JsonValue value) {
-  return static_cast<int>(std::clamp<std::int64_t>(value.integer().value_or(0), 0, kMostJsonCount));
+  return static_cast<int>(std::clamp<std::int64_t>(value.integer().value_or(0), 0, kMostImportedRanks));
 }
 
 std::optional<Rounded> json_figure(JsonValue value) {
@@ -43,8 +40,8 @@ std::string_view add_result(JsonValue result, BenchmarkSweep& sweep) {
       .count = static_cast<std::uint64_t>(std::max<std::int64_t>(0, result["count"].integer().value_or(0))),
       .type = lowered(trimmed(result["type"].text())),
       .reduction = lowered(trimmed(result["redop"].text()))};
-  common.root =
-      static_cast<int>(std::clamp<std::int64_t>(result["root"].integer().value_or(-1), -1, kMostJsonCount));
+  common.root = static_cast<int>(
+      std::clamp<std::int64_t>(result["root"].integer().value_or(-1), -1, kMostImportedRanks));
   std::string_view fault = "a result has no time";
   for (const std::string place : {"out_of_place", "in_place"}) {
     const JsonValue half = result[place];
@@ -83,7 +80,7 @@ void read_config(JsonValue config, BenchmarkSweep& sweep) {
       std::int64_t{std::max(1, small_count(config["nthreads"]))} * std::max(1, small_count(config["ngpus"]));
   config["devices"].for_each_item([&](JsonValue device) {
     const int first = small_count(device["rank"]);
-    for (int rank = first; rank < std::min<std::int64_t>(first + each, kMostJsonCount); ++rank) {
+    for (int rank = first; rank < std::min<std::int64_t>(first + each, kMostImportedRanks); ++rank) {
       if (rank > first && sweep.locations.contains(rank)) break;
       RankLocation& location =
           sweep.locations[rank] = {.host = excerpt(device["hostname"].text()),
@@ -121,9 +118,10 @@ void read_member(std::string_view key, JsonValue value, BenchmarkSweep& sweep) {
   }
 }
 
-}  // namespace
-
-std::vector<BenchmarkSweep> read_nccl_tests_json(Input& input, Unread& unread) {
+bool read_nccl_tests_json(Input& input, ImportedFile& file) {
+  if (!has_json_key(input, {"minimum_bytes"}) &&
+      !(has_json_key(input, {"results"}) && has_json_key(input, {"bus_bw"})))
+    return false;
   std::vector<BenchmarkSweep> sweeps;
   std::set<std::string, std::less<>> seen;
   // Files may have been joined: a key that comes again begins the next run.
@@ -139,11 +137,13 @@ std::vector<BenchmarkSweep> read_nccl_tests_json(Input& input, Unread& unread) {
   read_json(input,
             {"results", [&](JsonValue result) { return add_result(result, sweep_for({})); },
              [&](std::string_view key, JsonValue value) { read_member(key, value, sweep_for(key)); }},
-            unread);
-  return sweeps;
+            file.unread);
+  std::ranges::move(sweeps, std::back_inserter(file.parts));
+  return true;
 }
 
-std::vector<BenchmarkSweep> read_rccl_tests_json(Input& input, Unread& unread) {
+bool read_rccl_tests_json(Input& input, ImportedFile& file) {
+  if (!has_json_key(input, {"busBw"}) || !has_json_key(input, {"inPlace"})) return false;
   std::vector<BenchmarkSweep> sweeps;
   const auto add = [&](JsonValue result) -> std::string_view {
     const std::vector<Collective> named = collectives_in(result["name"].text());
@@ -169,8 +169,14 @@ std::vector<BenchmarkSweep> read_rccl_tests_json(Input& input, Unread& unread) {
          .wrong = wrong_count(result["wrong"] ? result["wrong"] : result["#wrong"])});
     return {};
   };
-  if (!read_json(input, {.item = add}, unread) && !sweeps.empty()) sweeps.back().run.cut_short = true;
-  return sweeps;
+  if (!read_json(input, {.item = add}, file.unread) && !sweeps.empty()) sweeps.back().run.cut_short = true;
+  std::ranges::move(sweeps, std::back_inserter(file.parts));
+  return true;
 }
+
+}  // namespace
+
+extern const Format kNcclTestsJson{"nccl-tests", read_nccl_tests_json, nullptr, join_sweeps};
+extern const Format kRcclTestsJson{"rccl-tests", read_rccl_tests_json, nullptr, join_sweeps};
 
 }  // namespace collsight::imports

@@ -1,19 +1,14 @@
 #include "import/benchmarks/identity.hpp"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/stats/summary.hpp"
-#include "base/text.hpp"
-#include "import/streams/lines.hpp"
 
 namespace collsight::imports {
 namespace {
 
 using enum Collective;
-
-constexpr int kMostBenchmarkRanks = 1 << 20;
 
 /// What the table shows, whatever it is called.
 struct Signs {
@@ -61,8 +56,7 @@ Signs signs_of(const BenchmarkSweep& sweep) {
 /// The ranks for which `most` (n − 1)/n is the factor: 0 if there are several, and empty if none.
 std::optional<int> ranks_with_factor(const Signs& signs, double most) {
   const auto ranks_at = [most](double factor) {
-    return factor < most ? std::min<double>(most / (most - factor), kMostBenchmarkRanks)
-                         : kMostBenchmarkRanks;
+    return factor < most ? std::min<double>(most / (most - factor), kMostImportedRanks) : kMostImportedRanks;
   };
   const double fewest = std::max(1.0, std::ceil(ranks_at(signs.factor.low) - 1e-9));
   const double largest = std::floor(ranks_at(signs.factor.high) + 1e-9);
@@ -130,36 +124,7 @@ std::optional<std::uint64_t> shares_in_size(const BenchmarkSweep& sweep) {
   }
   const std::uint64_t usual = lower_median(shares);
   const bool agree = 4 * std::ranges::count(shares, usual) >= 3 * std::ssize(shares);
-  return agree && usual > 0 && usual <= kMostBenchmarkRanks ? std::optional(usual) : std::nullopt;
-}
-
-std::vector<Collective> collectives_in(std::string_view name) {
-  // A name that holds another comes before it.
-  constexpr auto kSpellings =
-      std::to_array<std::pair<std::string_view, Collective>>({{"reducescatter", reduce_scatter},
-                                                              {"allreduce", all_reduce},
-                                                              {"allgather", all_gather},
-                                                              {"alltoallv", all_to_all_v},
-                                                              {"alltoall", all_to_all},
-                                                              {"sendrecv", send_recv},
-                                                              {"broadcast", broadcast},
-                                                              {"bcast", broadcast},
-                                                              {"hypercube", hypercube},
-                                                              {"reduce", reduce},
-                                                              {"gather", gather},
-                                                              {"scatter", scatter}});
-  std::string letters = lowered(name);
-  std::erase_if(letters, [](char letter) { return letter == '_' || letter == '-'; });
-  std::vector<Collective> found;
-  for (const auto& [spelling, collective] : kSpellings) {
-    for (std::size_t at = 0; (at = letters.find(spelling, at)) != std::string::npos;) {
-      // In "alltoall_v100.log" the v is another word's.
-      if (collective == all_to_all_v && !contains(lowered(name), "allv")) break;
-      letters.replace(at, spelling.size(), spelling.size(), ' ');
-      if (found.empty() || found.back() != collective) found.push_back(collective);
-    }
-  }
-  return found;
+  return agree && usual > 0 && usual <= kMostImportedRanks ? std::optional(usual) : std::nullopt;
 }
 
 Identity identify(const BenchmarkSweep& sweep, const ImportChoices& choices) {

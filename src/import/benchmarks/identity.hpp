@@ -1,7 +1,6 @@
 // Works out which collective a benchmark's table is of, and on how many ranks. Only recent logs say.
 #pragma once
 
-#include <string_view>
 #include <vector>
 
 #include "import/benchmarks/sweep.hpp"
@@ -18,8 +17,5 @@ Identity identify(const BenchmarkSweep& sweep, const ImportChoices& choices);
 
 /// How many times `count` elements the size is in nearly every row: the ranks, or 1. Empty if rows disagree.
 std::optional<std::uint64_t> shares_in_size(const BenchmarkSweep& sweep);
-
-/// The collectives that a name such as "all_reduce_perf" or "nccl-AllGather.log" mentions.
-std::vector<Collective> collectives_in(std::string_view name);
 
 }  // namespace collsight::imports

@@ -235,8 +235,11 @@ bool NcclTable::read(const LogLine& line, const Words& words, std::vector<SweepR
   const auto begun = begun_.find(line.tag);
   if (first < words.size() && !has_header()) {
     if (figures < 5) return false;
-    if (first_headless_ == 0) first_headless_ = line.number;
-    unread_.add(file_, line.number, "a row with no header above it");
+    if (file_.refusal.empty())
+      file_.refusal = place_of(file_.name, line.number) +
+                      ": this looks like a row of nccl-tests, but the header above it is missing; add the "
+                      "line that begins \"size count type\"";
+    file_.unread.add(file_.name, line.number, "a row with no header above it");
     return false;
   }
   if (first < words.size()) {
@@ -258,7 +261,7 @@ bool NcclTable::read(const LogLine& line, const Words& words, std::vector<SweepR
   // What is left of a damaged row is still mostly numbers.
   if (has_header() && !ended_ && figures >= 3 && 2 * figures >= std::ssize(words) &&
       (contains(line.text, ".") || contains(line.text, ",")) && !line.message) {
-    unread_.add(file_, line.number, "it does not fit the header's columns");
+    file_.unread.add(file_.name, line.number, "it does not fit the header's columns");
   }
   return false;
 }
@@ -294,7 +297,7 @@ void NcclTable::add_cells(Begun::iterator row, std::span<const std::string_view>
 }
 
 void NcclTable::close(Begun::iterator row, std::string_view fault, std::vector<SweepRow>& rows) {
-  if (!fault.empty()) unread_.add(file_, row->second.line, fault);
+  if (!fault.empty()) file_.unread.add(file_.name, row->second.line, fault);
   add_halves(row->second, rows);
   begun_.erase(row);
 }

@@ -8,8 +8,6 @@
 #include <vector>
 
 #include "import/benchmarks/sweep.hpp"
-#include "import/streams/lines.hpp"
-#include "import/streams/log_line.hpp"
 
 namespace collsight::imports {
 
@@ -35,7 +33,7 @@ class NcclTable {
     other,
   };
 
-  NcclTable(std::string file, Unread& unread) : file_(std::move(file)), unread_(unread) {}
+  explicit NcclTable(ImportedFile& file) : file_(file) {}
 
   static bool is_header(const Words& words);
   void read_header(const Words& words);
@@ -50,9 +48,6 @@ class NcclTable {
 
   /// Keeps the whole halves of the rows that were begun, and counts those rows as unread.
   void finish(std::vector<SweepRow>& rows);
-
-  /// Rows that came before any header.
-  [[nodiscard]] std::size_t first_headless_line() const { return first_headless_; }
 
  private:
   struct BegunRow {
@@ -69,8 +64,7 @@ class NcclTable {
   void close(Begun::iterator row, std::string_view fault, std::vector<SweepRow>& rows);
   void add_halves(const BegunRow& row, std::vector<SweepRow>& rows) const;
 
-  std::string file_;
-  Unread& unread_;
+  ImportedFile& file_;
   std::vector<Column> columns_;
   std::size_t needed_ = 0;        ///< The columns after these may be blank.
   std::size_t prefix_words_ = 0;  ///< Before the header: a prefix of no known form, such as a pod's name.
@@ -81,7 +75,6 @@ class NcclTable {
   bool cpu_time_ = false;
   bool in_place_only_ = false;
   Begun begun_;  ///< By the launcher's tag.
-  std::size_t first_headless_ = 0;
 };
 
 }  // namespace collsight::imports

@@ -1,16 +1,13 @@
-#include "import/benchmarks/nccl_tests_log.hpp"
-
+// The text that nccl-tests and rccl-tests print: any number of runs, among other output.
 #include <algorithm>
 #include <utility>
 
 #include "base/text.hpp"
-#include "import/benchmarks/identity.hpp"
-#include "import/nccl/debug_lines.hpp"
+#include "import/benchmarks/nccl_table.hpp"
 
 namespace collsight::imports {
 namespace {
 
-constexpr int kMostLocations = 1 << 20;
 constexpr std::size_t kMostRunSettings = 256;
 
 std::string_view word_following(const Words& words, std::string_view name) {
@@ -43,176 +40,200 @@ void read_choice(std::string_view text, BenchmarkSweep& sweep) {
   if (bytes && choice.algorithm != Algorithm::unknown) sweep.choices[*bytes] = choice;
 }
 
+class NcclTestsReader final : public LineReader {
+ public:
+  NcclTestsReader(ImportedFile& file, LineSplitter& splitter)
+      : file_(file), splitter_(splitter), table_(file) {}
+
+  bool read(const LogLine& line, const Words& words) override {
+    if (NcclTable::is_header(words)) {
+      enter(LogSection::header, line.number);
+      table_.read_header(words);
+      if (table_.gives_cpu_time()) sweep_.timing = Timing::enqueue;
+    } else if (!read_preamble(line, words) && !read_location(line, words) && !read_ending(line)) {
+      if (table_.read(line, words, sweep_.rows)) {
+        stage_ = std::max(stage_, LogSection::rows);
+      } else {
+        read_command(words);
+      }
+    }
+    if (line.message) read_message(line.message->text);
+    return false;
+  }
+
+  void finish() override {
+    close_run();
+    // Processes that each run alone print over each other, so that some of their preambles get no rows.
+    const auto is_alone = [](const BenchmarkSweep& sweep) {
+      return sweep.locations.size() == 1 && sweep.locations.contains(0);
+    };
+    if (std::ranges::any_of(
+            sweeps_, [&](const BenchmarkSweep& sweep) { return is_alone(sweep) && !sweep.rows.empty(); })) {
+      std::erase_if(sweeps_, [](const BenchmarkSweep& sweep) {
+        return sweep.rows.empty() && sweep.locations.size() <= 1 && sweep.run.failure.empty();
+      });
+    }
+    for (BenchmarkSweep& sweep : sweeps_) {
+      file_.formats.insert(sweep.run.setup.at("tool") == "rccl-tests" ? "rccl-tests" : "nccl-tests");
+      file_.parts.emplace_back(std::move(sweep));
+    }
+  }
+
+ private:
+  /// What a run prints, in its order. A step back begins the next run.
+  enum class LogSection : std::uint8_t { none, version, name, options, locations, header, rows, summary };
+
+  void enter(LogSection stage, std::size_t line) {
+    if (stage < stage_ || (stage == stage_ && stage < LogSection::locations)) close_run();
+    if (stage_ == LogSection::none) {
+      sweep_ = std::exchange(next_, {});
+      sweep_.file = file_.name;
+      sweep_.run.place = place_of(file_.name, line);
+      sweep_.run.cut_short = true;
+      sweep_.run.setup.insert({{"backend", "nccl"}, {"tool", "nccl-tests"}});
+    }
+    stage_ = stage;
+  }
+
+  void close_run() {
+    table_.finish(sweep_.rows);
+    table_.end();
+    // A line that only looks like a rank's makes no run.
+    const bool is_run = stage_ >= LogSection::header || sweep_.calls_per_sample || sweep_.named;
+    if (stage_ != LogSection::none && is_run) sweeps_.push_back(std::exchange(sweep_, {}));
+    stage_ = LogSection::none;
+  }
+
+  bool read_preamble(const LogLine& line, const Words& words) {
+    std::map<std::string, std::string>& setup = sweep_.run.setup;
+    if (contains(line.text, "nccl-tests version ")) {
+      enter(LogSection::version, line.number);
+      setup["tool"] = "nccl-tests " + excerpt(word_after(line.text, "version "), 20);
+      if (const auto code = to_number<int>(word_after(line.text, "nccl-library=")))
+        setup["library"] = library_of_code(*code);
+    } else if (const auto program = text_after(line.text, "Collective test starting:")) {
+      enter(LogSection::name, line.number);
+      sweep_.named = program_named(*program);
+    } else if (contains(line.text, "nThread") && contains(line.text, "minBytes")) {
+      enter(LogSection::options, line.number);
+      // The first "iters:" is the warm-up's, except in rccl-tests of 2020 to 2022.
+      const std::string_view timed =
+          text_after(line.text, contains(line.text, "warmupIters") ? "warmupIters:" : "warmup iters:")
+              .value_or("");
+      const int iterations = to_number<std::uint16_t>(word_after(timed, "iters:")).value_or(0);
+      const int grouped = to_number<std::int16_t>(word_after(timed, "agg iters:")).value_or(1);
+      if (iterations > 0 && grouped > 0) sweep_.calls_per_sample = iterations * grouped;
+      sweep_.synchronised = false;
+      for (const auto& [name, key] : {std::pair{"nGpus", "gpus_per_thread"}, {"graph", "graph_launches"}}) {
+        if (const std::string_view value = word_following(words, name); !value.empty())
+          setup[key] = excerpt(value, 20);
+      }
+    } else if (contains(line.whole, "rccl-tests: Version")) {
+      (stage_ == LogSection::none || stage_ > LogSection::locations ? next_ : sweep_).run.setup["tool"] =
+          "rccl-tests";
+    } else if (contains(line.text, "Blocking Enabled")) {
+      sweep_.synchronised = true;
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  bool read_location(const LogLine& line, const Words& words) {
+    const std::optional<int> rank = to_number<int>(word_following(words, "Rank"));
+    if (!rank || *rank < 0 || *rank >= kMostImportedRanks) return false;
+    const std::string_view host = word_following(words, "on");
+    const std::optional<int> device = to_number<int>(word_following(words, "device"));
+    const std::optional<std::string_view> address =
+        text_after(text_after(line.text, "device").value_or(""), "[");
+    if (host.empty() || !device || !address) return false;
+    enter(LogSection::locations, line.number);
+    splitter_.learn_host(host.substr(0, host.find('.')));
+    sweep_.locations[*rank] = {.host = excerpt(host),
+                               .pid = to_number<int>(word_following(words, "Pid")).value_or(0),
+                               .device = device,
+                               .pci = excerpt(address->substr(0, address->find(']'))),
+                               .gpu = excerpt(text_after(*address, "]").value_or(""))};
+    if (const std::optional<int> group = to_number<int>(word_following(words, "Group")))
+      sweep_.groups[*rank] = *group;
+    return true;
+  }
+
+  bool read_ending(const LogLine& line) {
+    if (stage_ == LogSection::none) return false;
+    BenchmarkRun& run = sweep_.run;
+    const bool timed_out = contains(line.text, "Test timeout (");
+    if (const auto count = text_after(line.text, "Out of bounds values")) {
+      run.failed_checks +=
+          to_number<std::uint32_t>(word_after(*count, ":")).value_or(contains(*count, "FAILED") ? 1 : 0);
+    } else if (const auto program = text_after(line.text, "Collective test concluded:")) {
+      if (!sweep_.named) sweep_.named = program_named(*program);
+    } else if (timed_out || contains(line.text, "Test NCCL failure") ||
+               contains(line.text, "Test CUDA failure") || contains(line.text, "Test HIP failure")) {
+      if (!run.failure.empty()) return true;
+      run.failure = excerpt(line.text.substr(line.text.find("Test ")), 300);
+      run.timed_out = timed_out;
+      const Words before = words_of(line.whole.substr(0, line.whole.find(": Test ")));
+      for (const auto& [rank, location] : sweep_.locations) {
+        if (!before.empty() && before.back().ends_with(location.host) &&
+            location.host.size() > run.failed_host.size())
+          run.failed_host = location.host;
+      }
+      // It may follow the first piece of a row.
+      return false;
+    } else if (!contains(line.text, "Avg bus bandwidth")) {
+      return false;
+    }
+    run.cut_short = false;
+    stage_ = LogSection::summary;
+    table_.end();
+    return true;
+  }
+
+  void read_command(const Words& words) {
+    const auto is_program = [](std::string_view word) { return contains(word, "_perf"); };
+    const auto is_shell = [](std::string_view word) {
+      return is_assignment(word) || word == "export" || word == "-x" || word == "\\" || word == "+" ||
+             word == "$";
+    };
+    const bool runs_it = std::ranges::any_of(words, is_program);
+    // Prose may speak of a setting too.
+    if (words.empty() || (!runs_it && words.back() != "\\" && !std::ranges::all_of(words, is_shell))) return;
+    if (runs_it) next_.command.clear();
+    for (const std::string_view word : words) {
+      if (is_program(word)) next_.command += std::string(word.substr(word.rfind('/') + 1)) + ' ';
+      if (!is_assignment(word) || next_.run.setup.size() >= kMostRunSettings) continue;
+      std::string value(word.substr(word.find('=') + 1));
+      std::erase_if(value, [](char letter) { return letter == '"' || letter == '\''; });
+      if (!contains(value, "$")) next_.run.setup[excerpt(word.substr(0, word.find('=')))] = excerpt(value);
+    }
+  }
+
+  void read_message(std::string_view text) {
+    // After the summary, NCCL is only shutting down; what it says of itself then is the next run's.
+    BenchmarkSweep& sweep = stage_ == LogSection::none || stage_ == LogSection::summary ? next_ : sweep_;
+    if (const std::string library = library_in(text); !library.empty()) {
+      sweep.run.setup["library"] = library;
+    } else if (const auto setting = setting_in(text); setting && sweep.run.setup.size() < kMostRunSettings) {
+      sweep.run.setup[setting->first] = setting->second;
+    } else if (text.starts_with("Using network ")) {
+      sweep.run.setup["network"] = excerpt(text_after(text, "network ").value_or(""), 40);
+    } else if (&sweep == &sweep_ && contains(text, " Bytes -> Algo ")) {
+      read_choice(text, sweep);
+    }
+  }
+
+  ImportedFile& file_;
+  LineSplitter& splitter_;
+  NcclTable table_;
+  LogSection stage_ = LogSection::none;
+  BenchmarkSweep sweep_;
+  BenchmarkSweep next_;  ///< What is known of the next run before it begins.
+  std::vector<BenchmarkSweep> sweeps_;
+};
+
 }  // namespace
 
-void NcclTestsReader::read(const LogLine& line, const Words& words) {
-  if (NcclTable::is_header(words)) {
-    enter(LogSection::header, line.number);
-    table_.read_header(words);
-    if (table_.gives_cpu_time()) sweep_.timing = Timing::enqueue;
-  } else if (!read_preamble(line, words) && !read_location(line, words) && !read_ending(line)) {
-    if (table_.read(line, words, sweep_.rows)) {
-      stage_ = std::max(stage_, LogSection::rows);
-    } else {
-      read_command(words);
-    }
-  }
-  if (line.message) read_message(line.message->text);
-}
-
-void NcclTestsReader::enter(LogSection stage, std::size_t line) {
-  if (stage < stage_ || (stage == stage_ && stage < LogSection::locations)) close_run();
-  if (stage_ == LogSection::none) {
-    sweep_ = std::exchange(next_, {});
-    sweep_.file = file_;
-    sweep_.run.place = place_of(file_, line);
-    sweep_.run.cut_short = true;
-    sweep_.run.setup.insert({{"backend", "nccl"}, {"tool", "nccl-tests"}});
-  }
-  stage_ = stage;
-}
-
-void NcclTestsReader::close_run() {
-  table_.finish(sweep_.rows);
-  table_.end();
-  // A line that only looks like a rank's makes no run.
-  const bool is_run = stage_ >= LogSection::header || sweep_.calls_per_sample || sweep_.named;
-  if (stage_ != LogSection::none && is_run) sweeps_.push_back(std::exchange(sweep_, {}));
-  stage_ = LogSection::none;
-}
-
-std::vector<BenchmarkSweep> NcclTestsReader::finish() {
-  close_run();
-  // Processes that each run alone print over each other, so that some of their preambles get no rows.
-  const auto is_alone = [](const BenchmarkSweep& sweep) {
-    return sweep.locations.size() == 1 && sweep.locations.contains(0);
-  };
-  if (std::ranges::any_of(
-          sweeps_, [&](const BenchmarkSweep& sweep) { return is_alone(sweep) && !sweep.rows.empty(); })) {
-    std::erase_if(sweeps_, [](const BenchmarkSweep& sweep) {
-      return sweep.rows.empty() && sweep.locations.size() <= 1 && sweep.run.failure.empty();
-    });
-  }
-  return std::move(sweeps_);
-}
-
-bool NcclTestsReader::read_preamble(const LogLine& line, const Words& words) {
-  std::map<std::string, std::string>& setup = sweep_.run.setup;
-  if (contains(line.text, "nccl-tests version ")) {
-    enter(LogSection::version, line.number);
-    setup["tool"] = "nccl-tests " + excerpt(word_after(line.text, "version "), 20);
-    if (const auto code = to_number<int>(word_after(line.text, "nccl-library=")))
-      setup["library"] = library_of_code(*code);
-  } else if (const auto program = text_after(line.text, "Collective test starting:")) {
-    enter(LogSection::name, line.number);
-    sweep_.named = program_named(*program);
-  } else if (contains(line.text, "nThread") && contains(line.text, "minBytes")) {
-    enter(LogSection::options, line.number);
-    // The first "iters:" is the warm-up's, except in rccl-tests of 2020 to 2022.
-    const std::string_view timed =
-        text_after(line.text, contains(line.text, "warmupIters") ? "warmupIters:" : "warmup iters:")
-            .value_or("");
-    const int iterations = to_number<std::uint16_t>(word_after(timed, "iters:")).value_or(0);
-    const int grouped = to_number<std::int16_t>(word_after(timed, "agg iters:")).value_or(1);
-    if (iterations > 0 && grouped > 0) sweep_.calls_per_sample = iterations * grouped;
-    sweep_.synchronised = false;
-    for (const auto& [name, key] : {std::pair{"nGpus", "gpus_per_thread"}, {"graph", "graph_launches"}}) {
-      if (const std::string_view value = word_following(words, name); !value.empty())
-        setup[key] = excerpt(value, 20);
-    }
-  } else if (contains(line.whole, "rccl-tests: Version")) {
-    (stage_ == LogSection::none || stage_ > LogSection::locations ? next_ : sweep_).run.setup["tool"] =
-        "rccl-tests";
-  } else if (contains(line.text, "Blocking Enabled")) {
-    sweep_.synchronised = true;
-  } else {
-    return false;
-  }
-  return true;
-}
-
-bool NcclTestsReader::read_location(const LogLine& line, const Words& words) {
-  const std::optional<int> rank = to_number<int>(word_following(words, "Rank"));
-  if (!rank || *rank < 0 || *rank >= kMostLocations) return false;
-  const std::string_view host = word_following(words, "on");
-  const std::optional<int> device = to_number<int>(word_following(words, "device"));
-  const std::optional<std::string_view> address =
-      text_after(text_after(line.text, "device").value_or(""), "[");
-  if (host.empty() || !device || !address) return false;
-  enter(LogSection::locations, line.number);
-  splitter_.learn_host(host.substr(0, host.find('.')));
-  sweep_.locations[*rank] = {.host = excerpt(host),
-                             .pid = to_number<int>(word_following(words, "Pid")).value_or(0),
-                             .device = device,
-                             .pci = excerpt(address->substr(0, address->find(']'))),
-                             .gpu = excerpt(text_after(*address, "]").value_or(""))};
-  if (const std::optional<int> group = to_number<int>(word_following(words, "Group")))
-    sweep_.groups[*rank] = *group;
-  return true;
-}
-
-bool NcclTestsReader::read_ending(const LogLine& line) {
-  if (stage_ == LogSection::none) return false;
-  BenchmarkRun& run = sweep_.run;
-  const bool timed_out = contains(line.text, "Test timeout (");
-  if (const auto count = text_after(line.text, "Out of bounds values")) {
-    run.failed_checks +=
-        to_number<std::uint32_t>(word_after(*count, ":")).value_or(contains(*count, "FAILED") ? 1 : 0);
-  } else if (const auto program = text_after(line.text, "Collective test concluded:")) {
-    if (!sweep_.named) sweep_.named = program_named(*program);
-  } else if (timed_out || contains(line.text, "Test NCCL failure") ||
-             contains(line.text, "Test CUDA failure") || contains(line.text, "Test HIP failure")) {
-    if (!run.failure.empty()) return true;
-    run.failure = excerpt(line.text.substr(line.text.find("Test ")), 300);
-    run.timed_out = timed_out;
-    const Words before = words_of(line.whole.substr(0, line.whole.find(": Test ")));
-    for (const auto& [rank, location] : sweep_.locations) {
-      if (!before.empty() && before.back().ends_with(location.host) &&
-          location.host.size() > run.failed_host.size())
-        run.failed_host = location.host;
-    }
-    // It may follow the first piece of a row.
-    return false;
-  } else if (!contains(line.text, "Avg bus bandwidth")) {
-    return false;
-  }
-  run.cut_short = false;
-  stage_ = LogSection::summary;
-  table_.end();
-  return true;
-}
-
-void NcclTestsReader::read_command(const Words& words) {
-  const auto is_program = [](std::string_view word) { return contains(word, "_perf"); };
-  const auto is_shell = [](std::string_view word) {
-    return is_assignment(word) || word == "export" || word == "-x" || word == "\\" || word == "+" ||
-           word == "$";
-  };
-  const bool runs_it = std::ranges::any_of(words, is_program);
-  // Prose may speak of a setting too.
-  if (words.empty() || (!runs_it && words.back() != "\\" && !std::ranges::all_of(words, is_shell))) return;
-  if (runs_it) next_.command.clear();
-  for (const std::string_view word : words) {
-    if (is_program(word)) next_.command += std::string(word.substr(word.rfind('/') + 1)) + ' ';
-    if (!is_assignment(word) || next_.run.setup.size() >= kMostRunSettings) continue;
-    std::string value(word.substr(word.find('=') + 1));
-    std::erase_if(value, [](char letter) { return letter == '"' || letter == '\''; });
-    if (!contains(value, "$")) next_.run.setup[excerpt(word.substr(0, word.find('=')))] = excerpt(value);
-  }
-}
-
-void NcclTestsReader::read_message(std::string_view text) {
-  // After the summary, NCCL is only shutting down; what it says of itself then is the next run's.
-  BenchmarkSweep& sweep = stage_ == LogSection::none || stage_ == LogSection::summary ? next_ : sweep_;
-  if (const std::string library = library_in(text); !library.empty()) {
-    sweep.run.setup["library"] = library;
-  } else if (const auto setting = setting_in(text); setting && sweep.run.setup.size() < kMostRunSettings) {
-    sweep.run.setup[setting->first] = setting->second;
-  } else if (text.starts_with("Using network ")) {
-    sweep.run.setup["network"] = excerpt(text_after(text, "network ").value_or(""), 40);
-  } else if (&sweep == &sweep_ && contains(text, " Bytes -> Algo ")) {
-    read_choice(text, sweep);
-  }
-}
+extern const Format kNcclTestsLog{"nccl-tests", nullptr, make_reader<NcclTestsReader>, join_sweeps};
 
 }  // namespace collsight::imports

@@ -1,12 +1,12 @@
-#include "import/benchmarks/osu.hpp"
-
+// The text that the OSU micro-benchmarks print. The title names the test, and the columns vary with its
+// flags.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
 
 #include "base/text.hpp"
-#include "import/benchmarks/identity.hpp"
+#include "import/benchmarks/sweep.hpp"
 
 namespace collsight::imports {
 namespace {
@@ -45,95 +45,115 @@ bool is_osu_time(std::string_view column) {
          column == "bandwidth(mb/s)" || column == "bi-bandwidth(mb/s)";
 }
 
+class OsuReader final : public LineReader {
+ public:
+  explicit OsuReader(ImportedFile& file) : file_(file) {}
+
+  bool read(const LogLine& line, const Words& words) override {
+    if (words.empty()) return false;
+    const std::size_t first = words.front() == "#" ? 1 : 0;
+    if (words.size() > first + 1 && words[first] == "OSU" && contains(line.text, " Test")) {
+      read_title(line, line.text.substr(line.text.find("OSU")));
+      return true;
+    }
+    if (contains(line.text, "osu_")) {
+      const std::string_view count = word_after(line.text, contains(line.text, " -np ") ? " -np " : " -n ");
+      next_ranks_ = to_number<std::uint16_t>(count).value_or(0);
+    }
+    if (contains(line.text, "algbw") || contains(line.text, "nThread")) title_.clear();
+    if (title_.empty()) return false;
+    if (const std::string_view type = word_after(line.text, "Datatype: MPI_"); !type.empty()) {
+      type_ = lowered(type.substr(0, type.find('.')));
+      return true;
+    }
+    if (read_header(words)) return true;
+    const auto figures =
+        std::ranges::count_if(words, [](std::string_view word) { return is_digit(word.front()); });
+    if (2 * figures <= std::ssize(words) && !(words.size() == columns_.size() && figures > 0)) return false;
+    // Nothing marks a table's end. What follows it, such as `time` or a network's counters, begins with a
+    // name and has too few numbers for a row, or too many.
+    const auto numbers =
+        std::ranges::count_if(words, [](std::string_view word) { return finite_number(word).has_value(); });
+    if (!is_digit(words.front().front()) && !columns_.empty() &&
+        (numbers == 0 || numbers < std::ssize(columns_) - 2 || numbers > std::ssize(columns_)))
+      return false;
+    read_row(line, words);
+    return true;
+  }
+
+  void finish() override { std::ranges::move(sweeps_, std::back_inserter(file_.parts)); }
+
+ private:
+  void read_title(const LogLine& line, std::string_view title) {
+    file_.formats.insert("OSU");
+    title_ = excerpt(title, 100);
+    type_.clear();
+    columns_.clear();
+    const int ranks = std::exchange(next_ranks_, 0);
+    const std::optional<Collective> collective = osu_collective(title_);
+    known_ = collective.has_value();
+    if (!collective) return;
+    const bool pair = collective == Collective::send || collective == Collective::send_recv;
+    const bool on_nccl = contains(title, "CCL");
+    sweeps_.push_back(
+        {.file = file_.name,
+         .run = {.place = place_of(file_.name, line.number),
+                 .setup = {{"backend", on_nccl ? "nccl" : "mpi"}, {"tool", title_}}},
+         .named = collective,
+         .ranks = pair ? 2 : ranks,
+         // A reduce-scatter's size is what each rank sends, which is the total already.
+         .sizes_per_rank = counts_per_rank(*collective) && collective != Collective::reduce_scatter,
+         .synchronised = !contains(title, "Bandwidth")});
+  }
+
+  bool read_header(const Words& words) {
+    std::vector<std::string> columns = osu_columns(words);
+    if (std::ranges::none_of(columns, is_osu_time)) return false;
+    columns_ = std::move(columns);
+    return true;
+  }
+
+  void read_row(const LogLine& line, const Words& words) {
+    if (!known_)
+      return file_.unread.add(file_.name, line.number,
+                              fmt::format("\"{}\" is no test of a collective", title_));
+    if (columns_.empty()) return file_.unread.add(file_.name, line.number, "a row with no header above it");
+    if (words.size() != columns_.size())
+      return file_.unread.add(file_.name, line.number, "it does not fit the header's columns");
+    BenchmarkSweep& sweep = sweeps_.back();
+    SweepRow row{.line = line.number, .type = type_};
+    for (std::size_t at = 0; at < words.size(); ++at) {
+      const std::string& column = columns_[at];
+      const std::optional<double> number = finite_number(words[at]);
+      const bool passed = lowered(words[at]) == "pass";
+      if (column == "validation" ? !passed && lowered(words[at]) != "fail"
+          : column == "size"     ? !to_number<Bytes>(words[at])
+                                 : !number) {
+        return file_.unread.add(file_.name, line.number,
+                                fmt::format("\"{}\" does not fit its column", excerpt(words[at], 20)));
+      }
+      if (column == "size") row.size = to_number<Bytes>(words[at]).value_or(0);
+      if (column == "validation") row.remark.failed = !passed;
+      if (column == "validation" && passed) row.wrong = 0;
+      if (!is_osu_time(column)) continue;
+      // A megabyte a second is a byte a microsecond, and both directions are counted.
+      const double bytes = static_cast<double>(row.size) * (sweep.named == Collective::send_recv ? 2 : 1);
+      row.time_us.value = column.ends_with("(us)") ? number.value_or(0) : bytes / number.value_or(0);
+    }
+    sweep.rows.push_back(std::move(row));
+  }
+
+  ImportedFile& file_;
+  std::vector<BenchmarkSweep> sweeps_;
+  std::string title_;   ///< Empty outside a test's output.
+  bool known_ = false;  ///< Whether the test is of something that collsight has a name for.
+  std::string type_;
+  std::vector<std::string> columns_;
+  int next_ranks_ = 0;  ///< From a pasted command line.
+};
+
 }  // namespace
 
-bool OsuReader::read(const LogLine& line, const Words& words) {
-  if (words.empty()) return false;
-  const std::size_t first = words.front() == "#" ? 1 : 0;
-  if (words.size() > first + 1 && words[first] == "OSU" && contains(line.text, " Test")) {
-    read_title(line, line.text.substr(line.text.find("OSU")));
-    return true;
-  }
-  if (contains(line.text, "osu_")) {
-    const std::string_view count = word_after(line.text, contains(line.text, " -np ") ? " -np " : " -n ");
-    next_ranks_ = to_number<std::uint16_t>(count).value_or(0);
-  }
-  if (contains(line.text, "algbw") || contains(line.text, "nThread")) title_.clear();
-  if (title_.empty()) return false;
-  if (const std::string_view type = word_after(line.text, "Datatype: MPI_"); !type.empty()) {
-    type_ = lowered(type.substr(0, type.find('.')));
-    return true;
-  }
-  if (read_header(words)) return true;
-  const auto figures =
-      std::ranges::count_if(words, [](std::string_view word) { return is_digit(word.front()); });
-  if (2 * figures <= std::ssize(words) && !(words.size() == columns_.size() && figures > 0)) return false;
-  // Nothing marks a table's end. What follows it, such as `time` or a network's counters, begins with a name
-  // and has too few numbers for a row, or too many.
-  const auto numbers =
-      std::ranges::count_if(words, [](std::string_view word) { return finite_number(word).has_value(); });
-  if (!is_digit(words.front().front()) && !columns_.empty() &&
-      (numbers == 0 || numbers < std::ssize(columns_) - 2 || numbers > std::ssize(columns_)))
-    return false;
-  read_row(line, words);
-  return true;
-}
-
-void OsuReader::read_title(const LogLine& line, std::string_view title) {
-  title_ = excerpt(title, 100);
-  type_.clear();
-  columns_.clear();
-  const int ranks = std::exchange(next_ranks_, 0);
-  const std::optional<Collective> collective = osu_collective(title_);
-  known_ = collective.has_value();
-  if (!collective) return;
-  const bool pair = collective == Collective::send || collective == Collective::send_recv;
-  const bool on_nccl = contains(title, "CCL");
-  sweeps_.push_back(
-      {.file = file_,
-       .run = {.place = place_of(file_, line.number),
-               .setup = {{"backend", on_nccl ? "nccl" : "mpi"}, {"tool", title_}}},
-       .named = collective,
-       .ranks = pair ? 2 : ranks,
-       // A reduce-scatter's size is what each rank sends, which is the total already.
-       .sizes_per_rank = counts_per_rank(*collective) && collective != Collective::reduce_scatter,
-       .synchronised = !contains(title, "Bandwidth")});
-}
-
-bool OsuReader::read_header(const Words& words) {
-  std::vector<std::string> columns = osu_columns(words);
-  if (std::ranges::none_of(columns, is_osu_time)) return false;
-  columns_ = std::move(columns);
-  return true;
-}
-
-void OsuReader::read_row(const LogLine& line, const Words& words) {
-  if (!known_)
-    return unread_.add(file_, line.number, fmt::format("\"{}\" is no test of a collective", title_));
-  if (columns_.empty()) return unread_.add(file_, line.number, "a row with no header above it");
-  if (words.size() != columns_.size())
-    return unread_.add(file_, line.number, "it does not fit the header's columns");
-  BenchmarkSweep& sweep = sweeps_.back();
-  SweepRow row{.line = line.number, .type = type_};
-  for (std::size_t at = 0; at < words.size(); ++at) {
-    const std::string& column = columns_[at];
-    const std::optional<double> number = finite_number(words[at]);
-    const bool passed = lowered(words[at]) == "pass";
-    if (column == "validation" ? !passed && lowered(words[at]) != "fail"
-        : column == "size"     ? !to_number<Bytes>(words[at])
-                               : !number) {
-      return unread_.add(file_, line.number,
-                         fmt::format("\"{}\" does not fit its column", excerpt(words[at], 20)));
-    }
-    if (column == "size") row.size = to_number<Bytes>(words[at]).value_or(0);
-    if (column == "validation") row.remark.failed = !passed;
-    if (column == "validation" && passed) row.wrong = 0;
-    if (!is_osu_time(column)) continue;
-    // A megabyte a second is a byte a microsecond, and both directions are counted.
-    const double bytes = static_cast<double>(row.size) * (sweep.named == Collective::send_recv ? 2 : 1);
-    row.time_us.value = column.ends_with("(us)") ? number.value_or(0) : bytes / number.value_or(0);
-  }
-  sweep.rows.push_back(std::move(row));
-}
+extern const Format kOsuLog{"OSU", nullptr, make_reader<OsuReader>, join_sweeps};
 
 }  // namespace collsight::imports

@@ -3,15 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <tuple>
 #include <utility>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "import/benchmarks/identity.hpp"
-#include "import/streams/lines.hpp"
-#include "import/streams/runs.hpp"
 
 namespace collsight::imports {
 namespace {
@@ -21,29 +19,21 @@ constexpr double kShortestRowUs = 1e-6;
 constexpr double kLongestRowUs = 1e12;
 constexpr Bytes kLargestRow = Bytes{1} << 50U;
 
-/// Gives each kind of note once, for the first run that has it.
-class RunNotes {
- public:
-  void add(const std::string& kind, const BenchmarkSweep& sweep, const std::string& text) {
-    const auto [place, is_new] = places_.try_emplace(kind, notes_.size());
-    if (is_new) notes_.emplace_back(fmt::format("{}: {}", sweep.run.place, text), 0);
-    ++notes_[place->second].second;
-  }
-
-  void move_to(std::vector<std::string>& notes) const {
-    for (const auto& [text, count] : notes_)
-      notes.push_back(count > 1 ? fmt::format("{} Likewise {}.", text, counted(count - 1, "other run"))
-                                : text);
-  }
-
- private:
-  std::map<std::string, std::size_t> places_;
-  std::vector<std::pair<std::string, std::size_t>> notes_;
-};
-
 /// Whether it has a root, and whether a reduction. These stay the same throughout a run.
 std::pair<bool, bool> shape_of(const SweepRow& row) {
   return {row.root.value_or(-1) >= 0, row.reduction != "none"};
+}
+
+/// Drops those for which `fault_of` gives a cause. The two halves of a line count as one row.
+void drop_rows(BenchmarkSweep& sweep, Unread& unread,
+               const std::function<const char*(const SweepRow&)>& fault_of) {
+  std::size_t last_dropped = 0;
+  std::erase_if(sweep.rows, [&](const SweepRow& row) {
+    const char* const cause = fault_of(row);
+    if (cause != nullptr && (row.line == 0 || std::exchange(last_dropped, row.line) != row.line))
+      unread.add(sweep.file, row.line, cause);
+    return cause != nullptr;
+  });
 }
 
 /// Two jobs may have written to one file at once, or a second table was pasted without its header.
@@ -53,33 +43,23 @@ void drop_rows_of_other_collectives(BenchmarkSweep& sweep, Unread& unread) {
     return sweep.named && shape_of(row) == std::pair(has_root(*sweep.named), reduces(*sweep.named));
   });
   const auto shape = shape_of(named != sweep.rows.end() ? *named : sweep.rows.front());
-  std::size_t last_dropped = 0;
-  std::erase_if(sweep.rows, [&](const SweepRow& row) {
-    if (shape_of(row) == shape) return false;
-    if (row.line == 0 || std::exchange(last_dropped, row.line) != row.line)
-      unread.add(sweep.file, row.line, "its redop or root is another collective's");
-    return true;
+  drop_rows(sweep, unread, [shape](const SweepRow& row) {
+    return shape_of(row) == shape ? nullptr : "its redop or root is another collective's";
   });
 }
 
 void drop_impossible_rows(BenchmarkSweep& sweep, Unread& unread) {
   const std::optional<std::uint64_t> shares =
       sweep.named == Collective::all_to_all_v ? std::nullopt : shares_in_size(sweep);
-  std::size_t last_dropped = 0;
-  std::erase_if(sweep.rows, [&](const SweepRow& row) {
+  drop_rows(sweep, unread, [shares](const SweepRow& row) -> const char* {
     const double elements = static_cast<double>(row.count) * static_cast<double>(shares.value_or(0));
     const double bytes = elements * static_cast<double>(element_size(benchmark_type(row.type)).value_or(0));
-    const char* cause = nullptr;
-    if (!(row.time_us.value >= kShortestRowUs && row.time_us.value <= kLongestRowUs)) {
-      cause = "its time is 0 or out of range";
-    } else if (row.size > kLargestRow) {
-      cause = "its size is out of range";
-    } else if (row.count >= 16 && bytes > 0 && std::abs(static_cast<double>(row.size) - bytes) > bytes / 8) {
-      cause = "its size and count do not agree";
-    }
-    if (cause != nullptr && (row.line == 0 || std::exchange(last_dropped, row.line) != row.line))
-      unread.add(sweep.file, row.line, cause);
-    return cause != nullptr;
+    if (!(row.time_us.value >= kShortestRowUs && row.time_us.value <= kLongestRowUs))
+      return "its time is 0 or out of range";
+    if (row.size > kLargestRow) return "its size is out of range";
+    const bool agree =
+        row.count < 16 || bytes == 0 || std::abs(static_cast<double>(row.size) - bytes) <= bytes / 8;
+    return agree ? nullptr : "its size and count do not agree";
   });
 }
 
@@ -179,7 +159,7 @@ void add_series(const BenchmarkSweep& sweep, Collective collective, int ranks, E
   add_measurements(std::move(measurements), evidence);
 }
 
-void describe_seats(BenchmarkSweep& sweep, int ranks) {
+void describe_locations(BenchmarkSweep& sweep, int ranks) {
   std::set<std::string> hosts;
   std::set<std::string> gpus;
   for (const auto& [rank, location] : sweep.locations) {
@@ -191,78 +171,69 @@ void describe_seats(BenchmarkSweep& sweep, int ranks) {
   if (ranks > 0) sweep.run.setup["ranks"] = std::to_string(ranks);
 }
 
-std::string question_about(const BenchmarkSweep& sweep, const Identity& identity) {
-  if (identity.candidates.size() > 1) {
-    std::vector<std::string> names;
-    for (const Collective each : identity.candidates) names.emplace_back(name(each));
-    return fmt::format(
-        "the log does not name its collective, and its table{} fits {}; choose with --op, or put the name in "
-        "the "
-        "file's name",
-        identity.ranks == 1 ? " of one rank" : "", joined(names, " or "));
-  }
-  if (!sweep.sizes_per_rank || identity.ranks > 0) return {};
-  return fmt::format(
-      "its sizes of {} are per rank, and it does not say how many ranks there were; give --ranks",
-      name(identity.candidates.front()));
-}
-
 /// What a log shows outweighs the options, so that one command can read a folder of different runs.
 void note_identity(const BenchmarkSweep& sweep, const Identity& identity, const ImportChoices& choices,
-                   RunNotes& notes) {
-  const std::string collective(name(identity.candidates.front()));
+                   std::vector<ImportNote>& notes) {
+  using enum ImportCode;
   if (identity.inferred && identity.candidates.size() == 1) {
-    notes.add(collective, sweep,
-              fmt::format("Taken for {}, by its columns and bandwidths{}.", collective,
-                          choices.collective ? ", which do not fit --op" : ""));
+    notes.push_back({.code = choices.collective ? collective_against_op : collective_inferred,
+                     .collectives = identity.candidates});
   } else if (!identity.inferred && choices.collective && choices.collective != identity.candidates.front()) {
-    notes.add("--op " + collective, sweep, fmt::format("It is of {}, so --op was not used.", collective));
+    notes.push_back({.code = op_not_used, .collectives = identity.candidates});
   }
-  if (choices.ranks && choices.ranks != identity.ranks) {
-    const std::string ranks = counted(identity.ranks, "rank");
-    notes.add("--ranks " + ranks, sweep, fmt::format("It shows {}, so --ranks was not used.", ranks));
-  }
-  if (identity.ranks == 1) {
-    notes.add("alone", sweep,
-              "It ran on one rank, so nothing was sent and the bus bandwidth means nothing. Under mpirun or "
-              "srun that "
-              "is a build without MPI, in which each process runs alone: build with MPI=1.");
-  } else if (identity.ranks == 0 && !sweep.sizes_per_rank) {
-    notes.add("ranks", sweep, "It does not say how many ranks there were; --ranks gives it a bus bandwidth.");
-  }
+  if (choices.ranks && choices.ranks != identity.ranks)
+    notes.push_back({.code = ranks_not_used, .ranks = {identity.ranks}});
+  if (identity.ranks == 1) notes.push_back({one_rank});
+  if (identity.ranks == 0 && !sweep.sizes_per_rank) notes.push_back({ranks_unknown});
 }
 
-void note_unknown_names(const BenchmarkSweep& sweep, RunNotes& notes) {
-  std::string_view type;
-  std::string_view reduction;
-  for (const SweepRow& row : sweep.rows) {
-    if (type.empty() && benchmark_type(row.type) == DataType::unknown) type = row.type;
-    if (reduction.empty() && row.reduction && row.reduction != "none" &&
-        !from_name<Reduction>(*row.reduction))
-      reduction = *row.reduction;
-  }
-  for (const auto& [column, word] : {std::pair("data type", type), std::pair("reduction", reduction)}) {
-    if (word.empty()) continue;
-    notes.add(column, sweep,
-              fmt::format("The {} \"{}\" is not known, so its rows have none.", column, excerpt(word, 40)));
-  }
-}
-
-void note_oddities(const BenchmarkSweep& sweep, const Identity& identity, RunNotes& notes) {
+void note_rows(const BenchmarkSweep& sweep, int ranks, std::vector<ImportNote>& notes) {
+  using enum ImportCode;
+  const auto first = [&sweep](const auto& holds) {
+    const auto row = std::ranges::find_if(sweep.rows, holds);
+    return row == sweep.rows.end() ? nullptr : &*row;
+  };
+  if (const SweepRow* odd = first([](const SweepRow& row) {
+        return !row.type.empty() && benchmark_type(row.type) == DataType::unknown;
+      }))
+    notes.push_back({.code = unknown_type, .names = {excerpt(odd->type, 40)}});
+  if (const SweepRow* odd = first([](const SweepRow& row) {
+        return !row.reduction.value_or("").empty() && row.reduction != "none" &&
+               !from_name<Reduction>(*row.reduction);
+      }))
+    notes.push_back({.code = unknown_reduction, .names = {excerpt(odd->reduction.value_or(""), 40)}});
   if (sweep.timing == Timing::enqueue) {
-    notes.add("cpu", sweep, "It ran with -C, so its times are the CPU's in the call, not the collective's.");
-  } else if (const auto odd = std::ranges::find_if_not(
-                 sweep.rows, [&](const SweepRow& row) { return time_fits_bandwidth(row, identity.ranks); });
-             odd != sweep.rows.end() && sweep.named != Collective::all_to_all_v) {
-    notes.add("odd", sweep,
-              fmt::format("At {}, the printed bandwidth is not the size over the time. The time was used.",
-                          show_bytes(odd->size)));
+    notes.push_back({cpu_times});
+  } else if (const SweepRow* odd =
+                 first([ranks](const SweepRow& row) { return !time_fits_bandwidth(row, ranks); });
+             odd != nullptr && sweep.named != Collective::all_to_all_v) {
+    notes.push_back({.code = bandwidth_disagrees, .size = odd->size});
   }
-  if (sweep.run.cut_short && identity.ranks != 1) {
-    notes.add("short", sweep,
-              fmt::format("The run has no summary after its row for {}: it was cut short, or it hung.",
-                          show_bytes(sweep.rows.back().size)));
+  if (sweep.run.cut_short && ranks != 1)
+    notes.push_back({.code = no_summary, .size = sweep.rows.back().size});
+}
+
+/// Gives its notes, without their place.
+std::vector<ImportNote> add_sweep(BenchmarkSweep& sweep, Joining& joining) {
+  drop_rows_of_other_collectives(sweep, joining.unread);
+  drop_impossible_rows(sweep, joining.unread);
+  const Identity identity = sweep.rows.empty() ? Identity() : identify(sweep, joining.choices);
+  describe_locations(sweep, identity.ranks);
+  if (sweep.rows.empty()) return {{ImportCode::no_row}};
+  const bool settled = identity.candidates.size() == 1;
+  if (!joining.evidence.question && (!settled || (sweep.sizes_per_rank && identity.ranks == 0))) {
+    joining.evidence.question = {settled ? ImportCode::how_many_ranks : ImportCode::which_collective,
+                                 sweep.run.place,
+                                 {},
+                                 identity.candidates,
+                                 {identity.ranks}};
   }
+  add_series(sweep, settled ? identity.candidates.front() : Collective::unknown, identity.ranks,
+             joining.evidence);
+  std::vector<ImportNote> notes;
+  note_identity(sweep, identity, joining.choices, notes);
+  note_rows(sweep, identity.ranks, notes);
+  return notes;
 }
 
 }  // namespace
@@ -305,31 +276,22 @@ void add_measurements(Measurements more, Evidence& evidence) {
   std::ranges::move(more.series, std::back_inserter(all.series));
 }
 
-void add_sweeps(std::vector<BenchmarkSweep> sweeps, const ImportChoices& choices, Evidence& evidence,
-                Unread& unread) {
-  if (!choices.run.empty()) sweeps = {std::move(sweeps[chosen_run(choices.run, sweeps.size())])};
-  RunNotes notes;
+void join_sweeps(Joining& joining) {
+  std::vector<BenchmarkSweep> sweeps = joining.take<BenchmarkSweep>();
+  if (!sweeps.empty() && !joining.choices.run.empty())
+    sweeps = {std::move(sweeps[joining.choose_run(sweeps.size())])};
+  // Each kind of note is given once, for the first run that has it.
+  std::vector<ImportNote>& notes = joining.evidence.notes;
+  std::map<std::tuple<ImportCode, std::vector<Collective>, std::vector<int>>, std::size_t> given;
   for (BenchmarkSweep& sweep : sweeps) {
-    drop_rows_of_other_collectives(sweep, unread);
-    drop_impossible_rows(sweep, unread);
-    if (sweep.rows.empty()) {
-      describe_seats(sweep, 0);
-      notes.add("empty", sweep, "The run has no row: it was cut short, or it failed or hung as it began.");
-    } else {
-      const Identity identity = identify(sweep, choices);
-      describe_seats(sweep, identity.ranks);
-      note_identity(sweep, identity, choices, notes);
-      note_unknown_names(sweep, notes);
-      note_oddities(sweep, identity, notes);
-      if (const std::string question = question_about(sweep, identity);
-          !question.empty() && evidence.question.empty())
-        evidence.question = fmt::format("{}: {}", sweep.run.place, question);
-      add_series(sweep, identity.candidates.size() == 1 ? identity.candidates.front() : Collective::unknown,
-                 identity.ranks, evidence);
+    for (ImportNote& note : add_sweep(sweep, joining)) {
+      const auto [kind, is_new] = given.try_emplace({note.code, note.collectives, note.ranks}, notes.size());
+      note.place = sweep.run.place;
+      if (is_new) notes.push_back(std::move(note));
+      notes[kind->second].count += is_new ? 0 : 1;
     }
-    evidence.runs.push_back(std::move(sweep.run));
+    joining.evidence.runs.push_back(std::move(sweep.run));
   }
-  notes.move_to(evidence.notes);
 }
 
 }  // namespace collsight::imports

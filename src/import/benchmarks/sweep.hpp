@@ -3,12 +3,10 @@
 
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "import/import.hpp"
-#include "import/streams/unread.hpp"
+#include "import/format/joining.hpp"
 
 namespace collsight::imports {
 
@@ -61,9 +59,8 @@ struct BenchmarkSweep {
   std::vector<SweepRow> rows;
 };
 
-/// Adds the runs and their measurements, with notes on what is odd in them.
-void add_sweeps(std::vector<BenchmarkSweep> sweeps, const ImportChoices& choices, Evidence& evidence,
-                Unread& unread);
+/// Adds the runs of all benchmarks and their measurements, with notes on what is odd in them.
+void join_sweeps(Joining& joining);
 
 /// Adds another's series and setup. Where the setups differ, both values are kept.
 void add_measurements(Measurements more, Evidence& evidence);

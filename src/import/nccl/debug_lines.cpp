@@ -1,12 +1,10 @@
-#include "import/nccl/debug_lines.hpp"
-
+// NCCL's own messages, as NCCL_DEBUG prints them, gathered by process.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "import/streams/lines.hpp"
-#include "import/streams/unread.hpp"
+#include "import/format/joining.hpp"
 
 namespace collsight::imports {
 namespace {
@@ -74,72 +72,87 @@ void read_fact(std::string_view text, LoggedProcess& process) {
   }
 }
 
-}  // namespace
-
-std::optional<std::pair<std::string, std::string>> setting_in(std::string_view message) {
-  if (!message.starts_with("NCCL_") && !message.starts_with("RCCL_")) return std::nullopt;
-  std::string_view value = trimmed(text_after(message, " set by environment to ").value_or(""));
-  if (value.empty()) return std::nullopt;
-  // NCCL ends the sentence after a number, but not after a text.
-  if (value.ends_with('.') && to_number<long long>(value.substr(0, value.size() - 1))) value.remove_suffix(1);
-  return std::pair(excerpt(message.substr(0, message.find(' '))), excerpt(value));
+/// Such as the line on the launch mode that a benchmark's log may have.
+bool says_nothing(const DebugLog& log) {
+  return log.warnings.empty() && std::ranges::all_of(log.processes, [](const LoggedProcess& process) {
+           return process.ranks == 0 && process.network.empty() && process.transports.empty() &&
+                  process.settings.empty();
+         });
 }
 
-std::string library_in(std::string_view message) {
-  if (!message.starts_with("NCCL version ") && !message.starts_with("RCCL version ")) return {};
-  std::string_view number = word_after(message, "version ");
-  if (number == ":") number = word_after(message, ": ");
-  number = number.substr(0, number.find_first_not_of("0123456789."));
-  return contains(number, ".") ? fmt::format("{} {}", message.substr(0, 4), excerpt(number, 20)) : "";
-}
+class DebugReader final : public LineReader {
+ public:
+  explicit DebugReader(ImportedFile& file) : file_(file) {}
 
-void DebugReader::read(const NcclMessage& message, std::size_t line) {
-  const std::string library = library_in(message.text);
-  if (message.pid == 0 && library.empty() && message.text.substr(1).starts_with("CCL version ")) return;
-  ++log_.lines;
-  if (!library.empty()) log_.versions.insert(library);
-  if (message.warns) read_warning(message, line);
-  if (message.host.empty() && message.pid != 0) return;
-  if (message.pid == 0 && !library.empty()) return;
-  const auto [place, is_new] =
-      processes_.try_emplace({excerpt(message.host), message.pid}, log_.processes.size());
-  if (is_new) log_.processes.push_back({place->first.first, message.pid, place_of(file_, line)});
-  LoggedProcess& process = log_.processes[place->second];
-  if (!library.empty()) process.version = library;
-  if (process.no_rdma.empty() && explains_no_rdma(message.text)) process.no_rdma = excerpt(message.text);
-  if (!message.warns) read_fact(message.text, process);
-}
+  bool read(const LogLine& line, const Words& /*words*/) override {
+    if (line.message) read_message(*line.message, line.number);
+    return false;
+  }
 
-void DebugReader::read_warning(const NcclMessage& message, std::size_t line) {
-  std::string kind = kind_of_warning(message.text);
-  if (warnings_.size() >= kMostKindsOfWarning && !warnings_.contains(kind)) kind.clear();
-  const auto [place, is_new] = warnings_.try_emplace(std::move(kind), log_.warnings.size());
-  if (is_new)
-    log_.warnings.push_back(
-        {excerpt(message.text, 300), place_of(file_, line), excerpt(message.host), message.pid});
-  LoggedWarning& warning = log_.warnings[place->second];
-  ++warning.count;
-  if (!message.host.empty()) warning.hosts.insert(excerpt(message.host));
-}
+  void finish() override {
+    if (log_.lines == 0 || (!file_.formats.empty() && says_nothing(log_))) return;
+    file_.formats.insert("NCCL_DEBUG");
+    file_.parts.emplace_back(std::move(log_));
+  }
 
-void merge(DebugLog& log, DebugLog more) {
-  log.lines += more.lines;
-  log.versions.merge(more.versions);
-  std::ranges::move(more.processes, std::back_inserter(log.processes));
-  if (more.warnings.empty()) return;
+ private:
+  void read_message(const NcclMessage& message, std::size_t line) {
+    const std::string library = library_in(message.text);
+    if (message.pid == 0 && library.empty() && message.text.substr(1).starts_with("CCL version ")) return;
+    ++log_.lines;
+    if (!library.empty()) log_.versions.insert(library);
+    if (message.warns) read_warning(message, line);
+    if (message.host.empty() && message.pid != 0) return;
+    if (message.pid == 0 && !library.empty()) return;
+    const auto [place, is_new] =
+        processes_.try_emplace({excerpt(message.host), message.pid}, log_.processes.size());
+    if (is_new) log_.processes.push_back({place->first.first, message.pid, place_of(file_.name, line)});
+    LoggedProcess& process = log_.processes[place->second];
+    if (!library.empty()) process.version = library;
+    if (process.no_rdma.empty() && explains_no_rdma(message.text)) process.no_rdma = excerpt(message.text);
+    if (!message.warns) read_fact(message.text, process);
+  }
+
+  void read_warning(const NcclMessage& message, std::size_t line) {
+    std::string kind = kind_of_warning(message.text);
+    if (warnings_.size() >= kMostKindsOfWarning && !warnings_.contains(kind)) kind.clear();
+    const auto [place, is_new] = warnings_.try_emplace(std::move(kind), log_.warnings.size());
+    if (is_new)
+      log_.warnings.push_back(
+          {excerpt(message.text, 300), place_of(file_.name, line), excerpt(message.host), message.pid});
+    LoggedWarning& warning = log_.warnings[place->second];
+    ++warning.count;
+    if (!message.host.empty()) warning.hosts.insert(excerpt(message.host));
+  }
+
+  ImportedFile& file_;
+  DebugLog log_;
+  std::map<std::pair<std::string, int>, std::size_t> processes_;
+  std::map<std::string, std::size_t> warnings_;
+};
+
+void join_debug_logs(Joining& joining) {
+  DebugLog& log = joining.evidence.log;
   std::map<std::string, std::size_t> places;
-  for (const LoggedWarning& warning : log.warnings)
-    places.emplace(kind_of_warning(warning.text), places.size());
-  for (LoggedWarning& warning : more.warnings) {
-    const auto same = places.find(kind_of_warning(warning.text));
-    if (same == places.end() && log.warnings.size() <= kMostKindsOfWarning) {
-      log.warnings.push_back(std::move(warning));
-      continue;
+  for (DebugLog& more : joining.take<DebugLog>()) {
+    log.lines += more.lines;
+    log.versions.merge(more.versions);
+    std::ranges::move(more.processes, std::back_inserter(log.processes));
+    for (LoggedWarning& warning : more.warnings) {
+      const std::size_t next = std::min(log.warnings.size(), kMostKindsOfWarning);
+      const std::size_t place = places.try_emplace(kind_of_warning(warning.text), next).first->second;
+      if (place == log.warnings.size()) {
+        log.warnings.push_back(std::move(warning));
+        continue;
+      }
+      log.warnings[place].count += warning.count;
+      log.warnings[place].hosts.merge(warning.hosts);
     }
-    LoggedWarning& known = same == places.end() ? log.warnings.back() : log.warnings[same->second];
-    known.count += warning.count;
-    known.hosts.merge(warning.hosts);
   }
 }
+
+}  // namespace
+
+extern const Format kNcclDebugLog{"NCCL_DEBUG", nullptr, make_reader<DebugReader>, join_debug_logs};
 
 }  // namespace collsight::imports

@@ -1,16 +1,36 @@
-#include "import/nccl/inspector.hpp"
-
+// NCCL Inspector's logs: a JSON object for each collective that it kept.
+#include <algorithm>
 #include <charconv>
 #include <tuple>
 
 #include "base/text.hpp"
-#include "import/pytorch/torch_names.hpp"
+#include "import/format/joining.hpp"
 #include "import/streams/json.hpp"
-#include "import/streams/lines.hpp"
 #include "trace/imported_ops.hpp"
 
 namespace collsight::imports {
 namespace {
+
+constexpr std::string_view kInspectorName = "NCCL Inspector";
+
+struct InspectedOp {
+  Op op;  ///< It has a start only in a verbose log.
+  Nanos dumped{};
+  std::optional<Nanos> length;
+};
+
+/// One rank's side of a communicator.
+struct InspectedSide {
+  std::string file;
+  std::uint64_t comm = 0;
+  std::string name;
+  int comm_rank = 0;
+  int ranks = 0;
+  int nodes = 0;
+  std::string host;
+  int pid = 0;
+  std::vector<InspectedOp> ops;
+};
 
 std::optional<std::int64_t> whole_up_to(JsonValue value, std::int64_t most) {
   const std::optional<std::int64_t> whole = value.integer();
@@ -61,9 +81,8 @@ std::optional<InspectedOp> inspected_op(JsonValue figures, const std::string& ki
   return inspected;
 }
 
-}  // namespace
-
-std::vector<InspectedSide> read_inspector(Input& input, Unread& unread) {
+bool read_inspector(Input& input, ImportedFile& file) {
+  if (!has_json_key(input, {"coll_perf", "p2p_perf"})) return false;
   std::vector<InspectedSide> sides;
   std::map<std::tuple<std::uint64_t, int, std::string, int>, std::size_t> places;
   const auto read_record = [&](JsonValue record) -> std::string_view {
@@ -96,8 +115,169 @@ std::vector<InspectedSide> read_inspector(Input& input, Unread& unread) {
     sides[place->second].ops.push_back(*op);
     return {};
   };
-  read_json(input, {.item = read_record}, unread);
+  read_json(input, {.item = read_record}, file.unread);
+  std::ranges::move(sides, std::back_inserter(file.parts));
+  return true;
+}
+
+using HostAndPid = std::pair<std::string, int>;
+
+/// Sides are of one job if a communicator or a process spans the time between them.
+std::vector<InspectedSide> choose_job(std::vector<InspectedSide> sides, Joining& joining) {
+  std::map<std::string, std::pair<Nanos, Nanos>> lives;
+  for (const InspectedSide& side : sides) {
+    const auto [first, last] = std::ranges::minmax(side.ops, {}, &InspectedOp::dumped);
+    for (const std::string& key : {show_comm(side.comm), fmt::format("{} {}", side.host, side.pid)}) {
+      auto& [from, to] = lives.try_emplace(key, first.dumped, last.dumped).first->second;
+      from = std::min(from, first.dumped);
+      to = std::max(to, last.dumped);
+    }
+  }
+  std::vector<std::pair<Nanos, Nanos>> spans;
+  spans.reserve(lives.size());
+  for (const auto& [key, life] : lives) spans.push_back(life);
+  std::ranges::sort(spans);
+  std::vector<std::pair<Nanos, Nanos>> jobs;
+  for (const auto& [from, to] : spans) {
+    if (jobs.empty() || from > jobs.back().second) jobs.emplace_back(from, to);
+    jobs.back().second = std::max(jobs.back().second, to);
+  }
+  const std::pair<Nanos, Nanos> job = jobs[joining.choose_run(jobs.size())];
+  std::erase_if(sides, [&job](const InspectedSide& side) {
+    return side.ops.front().dumped < job.first || side.ops.front().dumped > job.second;
+  });
   return sides;
 }
+
+/// One collective, on the ranks that kept it.
+struct SeenSpan {
+  Nanos first = Nanos::max();
+  std::size_t comm = 0;
+  std::vector<std::pair<std::size_t, const InspectedOp*>> parts;  ///< By member.
+};
+
+class InspectorAssembly {
+ public:
+  InspectorAssembly(bool has_starts, Unread& unread) : has_starts_(has_starts), unread_(unread) {}
+
+  /// Sides come by communicator, the largest first, and then by rank.
+  void add(const InspectedSide& side) {
+    std::vector<Communicator>& comms = trace_.communicators;
+    if (comms.empty() || comms.back().id != side.comm) {
+      comms.push_back({side.comm, side.name, side.ranks, side.nodes});
+      trace_.world = std::max(trace_.world, side.ranks);
+      members_of_.clear();
+    }
+    std::vector<Member>& members = comms.back().members;
+    if (members.empty() || members.back().comm_rank != side.comm_rank) {
+      members.push_back({.rank = rank_of(side), .comm_rank = side.comm_rank});
+    }
+    for (const InspectedOp& each : side.ops) {
+      const bool is_message = is_send_or_recv(each.op.function);
+      SeenSpan& sighting =
+          sightings_[{comms.size() - 1, each.op.function, each.op.seq, is_message ? side.comm_rank : -1}];
+      if (!sighting.parts.empty() && sighting.parts.back().first == members.size() - 1) {
+        unread_.add(side.file, 0, "a record repeats another's collective");
+        continue;
+      }
+      sighting.comm = comms.size() - 1;
+      sighting.first = std::min(sighting.first, has_starts_ && each.length ? each.op.start : each.dumped);
+      sighting.parts.emplace_back(members.size() - 1, &each);
+    }
+  }
+
+  [[nodiscard]] bool numbered_some() const { return numbered_some_; }
+
+  Trace finish() {
+    std::vector<const SeenSpan*> in_order;
+    in_order.reserve(sightings_.size());
+    for (const auto& [key, sighting] : sightings_) in_order.push_back(&sighting);
+    std::ranges::stable_sort(in_order, {}, &SeenSpan::first);
+    std::vector<std::uint32_t> orders(trace_.communicators.size());
+    for (const SeenSpan* sighting : in_order) place(*sighting, orders[sighting->comm]++);
+    finish_trace(trace_, !has_starts_);
+    return std::move(trace_);
+  }
+
+ private:
+  /// The largest communicator gives the job's numbers. A process with several ranks has them in one order in
+  /// all.
+  int rank_of(const InspectedSide& side) {
+    std::vector<int>& own = ranks_of_[{side.host, side.pid}];
+    const std::size_t nth = members_of_[{side.host, side.pid}]++;
+    if (nth == own.size()) {
+      numbered_some_ |= trace_.communicators.size() > 1;
+      own.push_back(trace_.communicators.size() == 1 ? side.comm_rank : trace_.world++);
+      trace_.ranks.push_back({.rank = own.back(), .host = side.host, .pid = side.pid, .library = "nccl"});
+    }
+    return own[nth];
+  }
+
+  /// With only durations to go by, all ranks end together, as soon as the records and their earlier ops
+  /// allow.
+  void place(const SeenSpan& sighting, std::uint32_t order) {
+    std::vector<Member>& members = trace_.communicators[sighting.comm].members;
+    Nanos end = sighting.first;
+    for (const auto& [member, part] : sighting.parts) {
+      if (const auto busy = busy_until_.find(members[member].rank); busy != busy_until_.end())
+        end = std::max(end, busy->second + part->length.value_or(Nanos{}));
+    }
+    for (const auto& [member, part] : sighting.parts) {
+      Op op = part->op;
+      op.order = order;
+      op.id = ++ids_;
+      if (part->length) {
+        op.start = has_starts_ ? op.start : end - *part->length;
+        op.end = op.start + *part->length;
+      }
+      if (!has_starts_ || !known(op.enqueued)) op.enqueued = part->length ? op.start : end;
+      busy_until_[members[member].rank] = std::min(end, kLatest);
+      // Inspector counts a rank's messages together, so they cannot be paired.
+      const bool is_message = is_send_or_recv(op.function);
+      if (is_message) op.flags |= format::kUnnumbered;
+      const bool comparable = !is_message && (has_starts_ || synchronises(op.function));
+      (comparable ? members[member].collectives : members[member].messages).push_back(op);
+    }
+  }
+
+  /// Keeps the sum of absurd durations from overflowing.
+  static constexpr Nanos kLatest{5'000'000'000'000'000'000};
+
+  bool has_starts_;
+  Unread& unread_;
+  Trace trace_{.level = Level::kernels};
+  std::map<HostAndPid, std::vector<int>> ranks_of_;
+  std::map<HostAndPid, std::size_t> members_of_;  ///< In the newest communicator.
+  bool numbered_some_ = false;
+  std::map<std::tuple<std::size_t, Collective, std::uint32_t, int>, SeenSpan> sightings_;
+  std::map<int, Nanos> busy_until_;
+  std::uint32_t ids_ = 0;
+};
+
+Trace trace_of(std::vector<InspectedSide> sides, Joining& joining) {
+  sides = choose_job(std::move(sides), joining);
+  std::ranges::stable_sort(sides, {}, [](const InspectedSide& side) {
+    return std::tuple(-side.ranks, side.comm, side.comm_rank);
+  });
+  const bool has_starts = std::ranges::all_of(sides, [](const InspectedSide& side) {
+    return std::ranges::all_of(side.ops,
+                               [](const InspectedOp& each) { return !each.length || known(each.op.start); });
+  });
+  InspectorAssembly assembly(has_starts, joining.unread);
+  for (const InspectedSide& side : sides) assembly.add(side);
+  if (!has_starts) joining.note({ImportCode::starts_inferred});
+  if (assembly.numbered_some()) joining.note({ImportCode::ranks_not_job_wide});
+  return assembly.finish();
+}
+
+void join_inspected(Joining& joining) {
+  std::vector<InspectedSide> sides = joining.take<InspectedSide>();
+  if (!sides.empty())
+    joining.offer_trace(kInspectorName, [&] { return trace_of(std::move(sides), joining); });
+}
+
+}  // namespace
+
+extern const Format kInspector{kInspectorName, read_inspector, nullptr, join_inspected};
 
 }  // namespace collsight::imports

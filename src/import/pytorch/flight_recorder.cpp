@@ -1,14 +1,13 @@
-#include "import/pytorch/flight_recorder.hpp"
-
+// The dumps of PyTorch's flight recorder: a pickle or a JSON file for each rank.
 #include <fmt/core.h>
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "import/format/joining.hpp"
 #include "import/pytorch/torch_names.hpp"
 #include "import/streams/json.hpp"
-#include "import/streams/lines.hpp"
 #include "import/streams/pickle.hpp"
 
 namespace collsight::imports {
@@ -63,7 +62,7 @@ void read_operation(std::string_view name, FlightEntry& entry) {
   name = trimmed(text_after(name, ":").value_or(name));
   entry.operation = excerpt(name.substr(0, name.find(' ')), 60);
   entry.function = function_named(entry.operation);
-  if (entry.function != Collective::send && entry.function != Collective::recv) return;
+  if (!is_send_or_recv(entry.function)) return;
   entry.message = true;
   entry.peer = to_number<int>(name.substr(name.find_last_of("->") + 1)).value_or(-1);
 }
@@ -155,46 +154,39 @@ void settle_states(FlightDump& dump) {
   }
 }
 
-FlightDump new_dump(const Input& input) {
-  return {.rank = rank_in_name(input.name(), true).value_or(-1), .file = input.name()};
-}
-
-}  // namespace
-
-FlightDump read_flight_pickle(Input& input, Unread& unread) {
-  FlightDump dump = new_dump(input);
-  const Pickle pickle(input.read_all(kLargestPickle), input.name());
-  pickle.root().for_each_member(
-      [&dump](std::string_view key, PickleValue value) { read_dump_member(key, value, dump); });
-  pickle.root()["entries"].for_each_item([&](PickleValue entry) {
-    if (const std::string_view fault = read_entry(entry, dump); !fault.empty())
-      unread.add(dump.file, 0, fault);
-  });
+bool read_dump(Input& input, ImportedFile& file) {
+  // A dump does not hold its rank.
+  FlightDump dump{.rank = rank_in_name(file.name, true).value_or(-1), .file = file.name};
+  const auto add_entry = [&dump](auto entry) { return read_entry(entry, dump); };
+  const auto add_member = [&dump](std::string_view key, auto value) { read_dump_member(key, value, dump); };
+  // A checkpoint may be a pickle too.
+  if (const std::string_view start = input.beginning();
+      start.starts_with('\x80') && (contains(start, "pg_config") || contains(start, "time_created_ns"))) {
+    const Pickle pickle(input.read_all(kLargestPickle), file.name);
+    pickle.root().for_each_member(add_member);
+    pickle.root()["entries"].for_each_item([&](PickleValue entry) {
+      if (const std::string_view fault = add_entry(entry); !fault.empty())
+        file.unread.add(file.name, 0, fault);
+    });
+  } else if (!has_json_key(input, {"pg_config", "pg_status", "profiling_name"})) {
+    return false;
+  } else if (!read_json(input, {"entries", add_entry, add_member, true}, file.unread)) {
+    // Its newest entries are the ones that are lost, so the rank would seem to lag.
+    throw Error("{}: the dump is cut short", file.name);
+  }
   settle_states(dump);
-  return dump;
+  file.parts.emplace_back(std::move(dump));
+  return true;
 }
 
-FlightDump read_flight_json(Input& input, Unread& unread) {
-  FlightDump dump = new_dump(input);
-  const bool whole = read_json(
-      input,
-      {"entries", [&dump](JsonValue entry) { return read_entry(entry, dump); },
-       [&dump](std::string_view key, JsonValue value) { read_dump_member(key, value, dump); }, true},
-      unread);
-  // Its newest entries are the ones that are lost, so the rank would seem to lag.
-  if (!whole) throw Error("{}: the dump is cut short", dump.file);
-  settle_states(dump);
-  return dump;
-}
-
-void order_dumps(std::vector<FlightDump>& dumps, std::vector<std::string>& notes) {
+/// Puts them in order of rank. It is an error if that is not certain.
+void order_dumps(std::vector<FlightDump>& dumps, Joining& joining) {
   std::ranges::stable_sort(dumps, {}, &FlightDump::rank);
   if (dumps.front().rank < 0) {
     if (dumps.size() > 1)
       throw Error("{}: a dump's rank is only in its file's name; end the name with it, as in trace_3",
                   dumps.front().file);
-    notes.push_back(fmt::format("{} was taken for rank 0: a dump's rank is only in its file's name.",
-                                dumps.front().file));
+    joining.note({ImportCode::dump_without_rank, dumps.front().file});
     dumps.front().rank = 0;
   }
   if (const auto same = std::ranges::adjacent_find(dumps, {}, &FlightDump::rank); same != dumps.end()) {
@@ -203,8 +195,73 @@ void order_dumps(std::vector<FlightDump>& dumps, std::vector<std::string>& notes
   }
   for (const FlightDump& dump : dumps) {
     const auto odd = std::ranges::find_if_not(dump.entries, knows_torch_type, &FlightEntry::type);
-    if (odd != dump.entries.end()) return notes.push_back(unknown_type_note(dump.file, odd->type));
+    if (odd != dump.entries.end())
+      return joining.note({ImportCode::unknown_torch_type, dump.file, {odd->type}});
   }
 }
+
+Op op_of(const FlightEntry& entry, int ranks) {
+  Op op{.enqueued = Nanos{entry.created_unix_ns},
+        .seq = static_cast<std::uint32_t>(entry.seq),
+        .order = static_cast<std::uint32_t>(entry.seq),
+        .peer = entry.peer,
+        .function = entry.function};
+  set_torch_size(op, entry.type, entry.input_elements, entry.output_elements, ranks);
+  // The duration is exact. The end is when the watchdog next looked, up to 100 ms later.
+  if (entry.duration && entry.completed_unix_ns > 0) {
+    op.end = Nanos{entry.completed_unix_ns};
+    op.start = op.end - *entry.duration;
+    op.flags |= format::kTimed;
+  }
+  return op;
+}
+
+Member member_of(int rank, const ProcessGroup& group, std::uint32_t& ids) {
+  Member member{.rank = rank,
+                .comm_rank = static_cast<int>(std::ranges::find(group.ranks, rank) - group.ranks.begin())};
+  for (const FlightEntry* entry : group.entries.at(rank)) {
+    // The calls in a batch have entries of their own.
+    if (entry->operation == "coalesced" && entry->message) continue;
+    Op op = op_of(*entry, static_cast<int>(group.ranks.size()));
+    op.id = ++ids;
+    const bool in_order = member.collectives.empty() || member.collectives.back().order < op.order;
+    // PyTorch counts a rank's messages together, so they cannot be paired.
+    if (entry->message) op.flags |= format::kUnnumbered;
+    (!entry->message && in_order ? member.collectives : member.messages).push_back(op);
+  }
+  return member;
+}
+
+/// The calls, with times only where the recorder had timing on.
+Trace trace_of(const std::vector<FlightDump>& dumps) {
+  Trace trace{.level = Level::ops, .world = world_of(dumps)};
+  for (const FlightDump& dump : dumps) {
+    Rank& rank = trace.ranks.emplace_back(Rank{.rank = dump.rank, .library = "nccl"});
+    if (!dump.library_version.empty()) rank.settings["nccl_version"] = dump.library_version;
+  }
+  std::uint32_t ids = 0;
+  for (const ProcessGroup& group : process_groups(dumps)) {
+    Communicator& comm = trace.communicators.emplace_back(
+        Communicator{group.id, group.name, static_cast<int>(group.ranks.size())});
+    for (const auto& [rank, entries] : group.entries) comm.members.push_back(member_of(rank, group, ids));
+    std::ranges::sort(comm.members, {}, &Member::comm_rank);
+  }
+  finish_trace(trace, true);
+  return trace;
+}
+
+/// Dumps are judged beside any other trace.
+void join_dumps(Joining& joining) {
+  Evidence& evidence = joining.evidence;
+  evidence.dumps = joining.take<FlightDump>();
+  if (evidence.dumps.empty()) return;
+  order_dumps(evidence.dumps, joining);
+  evidence.dumped_calls = trace_of(evidence.dumps);
+  if (!evidence.trace) joining.offer_trace(kFlightFormat, [&evidence] { return evidence.dumped_calls; });
+}
+
+}  // namespace
+
+extern const Format kFlightRecorder{kFlightFormat, read_dump, nullptr, join_dumps};
 
 }  // namespace collsight::imports

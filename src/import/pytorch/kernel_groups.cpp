@@ -8,7 +8,6 @@
 #include <set>
 #include <utility>
 
-#include "base/text.hpp"
 #include "import/pytorch/kernel_matching.hpp"
 #include "trace/imported_ops.hpp"
 #include "trace/rounds.hpp"
@@ -32,7 +31,7 @@ struct Gathering {
 };
 
 bool is_message(Collective function) {
-  return function == Collective::send || function == Collective::recv || function == Collective::send_recv;
+  return is_send_or_recv(function) || function == Collective::send_recv;
 }
 
 int place_in(const std::vector<int>& ranks, int rank) {
@@ -201,8 +200,7 @@ void add_stream(Gathering gathering, const std::vector<int>& everyone, std::vect
 
 }  // namespace
 
-std::vector<Communicator> communicators_of(std::span<const Timeline> timelines, int world,
-                                           std::vector<std::string>& notes) {
+std::vector<Communicator> communicators_of(std::span<const Timeline> timelines, int world, Joining& joining) {
   std::vector<int> everyone(static_cast<std::size_t>(world));
   std::iota(everyone.begin(), everyone.end(), 0);
   std::vector<Communicator> comms;
@@ -224,18 +222,9 @@ std::vector<Communicator> communicators_of(std::span<const Timeline> timelines, 
     comm.size = std::max(group->size, comm.members.back().comm_rank + 1);
     pair_messages(comm);
   }
-  if (by_stream) {
-    notes.emplace_back(
-        "Kernels that have only their names have no size, and were sorted into groups by their streams and "
-        "by when "
-        "they ended.");
-  }
-  if (!unmatched.empty()) {
-    notes.push_back(
-        fmt::format("Collectives of {} do not end in step with their group's, and were not matched. Were the "
-                    "same steps profiled?",
-                    show_ranks({unmatched.begin(), unmatched.end()})));
-  }
+  if (by_stream) joining.note({ImportCode::grouped_by_stream});
+  if (!unmatched.empty())
+    joining.note({.code = ImportCode::unmatched_ranks, .ranks = {unmatched.begin(), unmatched.end()}});
   return comms;
 }
 

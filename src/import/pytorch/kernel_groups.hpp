@@ -2,16 +2,13 @@
 #pragma once
 
 #include <span>
-#include <string>
 #include <vector>
 
 #include "import/pytorch/timeline.hpp"
 
 namespace collsight::imports {
 
-/// `timelines` are by rank, and each one's calls by time. `notes` gets what had to be inferred or left
-/// unmatched.
-std::vector<Communicator> communicators_of(std::span<const Timeline> timelines, int world,
-                                           std::vector<std::string>& notes);
+/// `timelines` are by rank, and each one's calls by time.
+std::vector<Communicator> communicators_of(std::span<const Timeline> timelines, int world, Joining& joining);
 
 }  // namespace collsight::imports

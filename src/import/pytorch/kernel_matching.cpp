@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/stats/summary.hpp"
+#include "import/format/joining.hpp"
 
 namespace collsight::imports {
 namespace {
@@ -26,10 +27,7 @@ struct KernelMatching {
 };
 
 bool same_call(const Op& a, const Op& b) {
-  const auto is_message = [](const Op& op) {
-    return op.function == Collective::send || op.function == Collective::recv;
-  };
-  if (a.function != b.function && !(is_message(a) && is_message(b))) return false;
+  if (a.function != b.function && !(is_send_or_recv(a.function) && is_send_or_recv(b.function))) return false;
   return a.count == b.count || a.function == Collective::all_to_all;
 }
 

@@ -1,13 +1,13 @@
-#include "import/pytorch/kineto.hpp"
-
+// The Chrome JSON that PyTorch's profiler, Kineto, writes for each rank. The GPU's activity is kept, and the
+// CPU's, which is most of a file, is passed over.
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "import/pytorch/timeline.hpp"
 #include "import/pytorch/torch_names.hpp"
 #include "import/streams/json.hpp"
-#include "import/streams/lines.hpp"
 #include "trace/imported_ops.hpp"
 
 namespace collsight::imports {
@@ -30,11 +30,6 @@ int rank_or(JsonValue value, int otherwise) {
   const std::int64_t number = value.integer().value_or(-1);
   return number >= 0 && number <= kMostImportedRanks ? static_cast<int>(number) : otherwise;
 }
-
-struct NameHash {
-  using is_transparent = void;
-  std::size_t operator()(std::string_view name) const { return std::hash<std::string_view>{}(name); }
-};
 
 class KinetoReader {
  public:
@@ -91,13 +86,13 @@ class KinetoReader {
       for (Nanos* time : {&activity.launched, &activity.start, &activity.end})
         *time += known(*time) ? base_ : Nanos{};
     }
-    for (std::size_t at = 0; at < sources_.size(); ++at) {
+    for (std::size_t at = 0; at < origins_.size(); ++at) {
       KernelCall& call = timeline_.calls[at];
-      const GpuActivity& kernel = timeline_.activities[sources_[at].activity];
-      if (const auto told = comms_.find(sources_[at].external_id); call.group < 0 && told != comms_.end())
+      const GpuActivity& kernel = timeline_.activities[origins_[at].activity];
+      if (const auto told = comms_.find(origins_[at].external_id); call.group < 0 && told != comms_.end())
         call = told->second;
       if (call.op.function == Collective::unknown)
-        call.op.function = function_named(timeline_.names[kernel.name]);
+        call.op.function = function_named(timeline_.names.names()[kernel.name]);
       call.stream = kernel.stream;
       call.op.enqueued = known(kernel.launched) ? kernel.launched : kernel.start;
       call.op.start = kernel.start;
@@ -113,7 +108,7 @@ class KinetoReader {
   }
 
  private:
-  struct Source {
+  struct CallOrigin {
     std::size_t activity;
     std::int64_t external_id;
   };
@@ -132,18 +127,14 @@ class KinetoReader {
     const std::string_view name = event["name"].text();
     if (!start || !length || *length > kLongestKernel || name.empty())
       return "a GPU event lacks its name, time or duration";
-    auto place = names_.find(name);
-    if (place == names_.end()) {
-      place = names_.emplace(name, std::pair(timeline_.names.size(), is_nccl_kernel_name(name))).first;
-      timeline_.names.emplace_back(name);
-    }
-    const auto [index, is_nccl] = place->second;
+    const std::uint32_t index = timeline_.names.number_of(name);
+    if (index == is_nccl_.size()) is_nccl_.push_back(is_nccl_kernel_name(name));
     const JsonValue arguments = event["args"];
     const JsonValue stream = arguments["stream"];
     const bool is_kernel = kind == format::Activity::kernel;
-    if (is_kernel && is_nccl) {
+    if (is_kernel && is_nccl_[index]) {
       timeline_.calls.push_back(call_of(arguments));
-      sources_.push_back({timeline_.activities.size(), arguments["External id"].integer().value_or(-1)});
+      origins_.push_back({timeline_.activities.size(), arguments["External id"].integer().value_or(-1)});
     }
     timeline_.activities.push_back(
         {.start = *start,
@@ -196,26 +187,36 @@ class KinetoReader {
 
   Timeline timeline_;
   Nanos base_{};
-  /// Each name's index, and whether it is NCCL's.
-  std::unordered_map<std::string, std::pair<std::uint32_t, bool>, NameHash, std::equal_to<>> names_;
+  std::vector<bool> is_nccl_{false};        ///< Of the names.
   std::vector<std::int64_t> correlations_;  ///< Of the activities.
   std::vector<std::pair<std::int64_t, Nanos>> launches_;
-  std::vector<Source> sources_;  ///< Of the calls.
+  std::vector<CallOrigin> origins_;  ///< Of the calls.
   std::unordered_map<std::int64_t, KernelCall> comms_;
   std::map<std::string, int> groups_;
   std::map<std::string, std::vector<int>> configured_;
 };
 
+bool read_kineto(Input& input, ImportedFile& file) {
+  if (!has_json_key(input, {"traceEvents", "distributedInfo", "deviceProperties"}) &&
+      !(has_json_key(input, {"ph"}) && has_json_key(input, {"ts"})))
+    return false;
+  KinetoReader reader(file.name);
+  const JsonVisitor visitor{
+      "traceEvents", [&reader](JsonValue event) { return reader.read_event(event); },
+      [&reader](std::string_view key, JsonValue value) { reader.read_member(key, value); }, true};
+  file.cut_short = !read_json(input, visitor, file.unread);
+  file.parts.emplace_back(reader.finish());
+  return true;
+}
+
+void join_profiles(Joining& joining) {
+  std::vector<Timeline> timelines = joining.take<Timeline>();
+  if (!timelines.empty())
+    joining.offer_trace("Kineto", [&] { return trace_of(std::move(timelines), joining); });
+}
+
 }  // namespace
 
-Timeline read_kineto(Input& input, Unread& unread, bool& whole) {
-  KinetoReader reader(input.name());
-  whole =
-      read_json(input,
-                {"traceEvents", [&reader](JsonValue event) { return reader.read_event(event); },
-                 [&reader](std::string_view key, JsonValue value) { reader.read_member(key, value); }, true},
-                unread);
-  return reader.finish();
-}
+extern const Format kKineto{"Kineto", read_kineto, nullptr, join_profiles};
 
 }  // namespace collsight::imports

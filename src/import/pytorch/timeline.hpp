@@ -6,9 +6,24 @@
 #include <string>
 #include <vector>
 
-#include "trace/evidence.hpp"
+#include "import/format/joining.hpp"
 
 namespace collsight::imports {
+
+/// Gives each name a number, in the order in which they come. The empty name is 0.
+class NameTable {
+ public:
+  std::uint32_t number_of(std::string_view name) {
+    if (const auto known = numbers_.find(name); known != numbers_.end()) return known->second;
+    names_.emplace_back(name);
+    return numbers_.emplace(name, names_.size() - 1).first->second;
+  }
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+
+ private:
+  std::vector<std::string> names_{""};
+  std::map<std::string, std::uint32_t, std::less<>> numbers_{{"", 0}};
+};
 
 struct TimelineGroup {
   std::string name;
@@ -36,18 +51,14 @@ struct Timeline {
   std::string backend;
   std::string nccl_version;
   std::string unknown_type;  ///< One of the data types whose size is not known, if any.
-  std::vector<std::string> names{""};
+  NameTable names;
   std::vector<GpuActivity> activities;
   std::vector<KernelCall> calls;
   std::vector<TimelineGroup> groups;
 };
 
-/// Joins the ranks' timelines. Where a rank has several, they are runs, of which `run` chooses one. It is an
+/// Joins the ranks' timelines. Where a rank has several, they are runs, of which --run chooses one. It is an
 /// error if none has a kernel of NCCL's.
-Trace trace_of(std::vector<Timeline> timelines, const std::string& run, std::vector<std::string>& notes);
-
-/// For a trace whose ranks have hosts and whose times are the hosts' own: puts its parts in order, and aligns
-/// the clocks. A rank with no host has a clock to itself, unless `one_clock`.
-void finish_trace(Trace& trace, bool one_clock = false);
+Trace trace_of(std::vector<Timeline> timelines, Joining& joining);
 
 }  // namespace collsight::imports

@@ -5,8 +5,7 @@
 #include <filesystem>
 
 #include "base/text.hpp"
-#include "import/benchmarks/identity.hpp"
-#include "import/streams/lines.hpp"
+#include "import/format/joining.hpp"
 #include "trace/imported_ops.hpp"
 
 namespace collsight::imports {
@@ -57,10 +56,6 @@ Collective function_named(std::string_view name) {
 
 bool knows_torch_type(std::string_view type) {
   return type.empty() || std::ranges::count(kTorchTypes, lowered(trimmed(type)), &TorchType::name) > 0;
-}
-
-std::string unknown_type_note(std::string_view file, std::string_view type) {
-  return fmt::format("{}: the data type \"{}\" is not known, so its collectives have no size.", file, type);
 }
 
 void set_torch_size(Op& op, std::string_view type, std::uint64_t input, std::uint64_t output, int ranks) {

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <string_view>
 #include <vector>
 
@@ -16,7 +15,6 @@ Collective function_named(std::string_view name);
 
 /// True for no name, too.
 bool knows_torch_type(std::string_view type);
-std::string unknown_type_note(std::string_view file, std::string_view type);
 
 /// Sets the count and type of an op whose function is set, from the elements in its input and output.
 void set_torch_size(Op& op, std::string_view type, std::uint64_t input, std::uint64_t output, int ranks);
@@ -26,7 +24,5 @@ std::vector<int> ranks_in(std::string_view list);
 
 /// The rank in a file's name: the number after "rank", or else the number at its end.
 std::optional<int> rank_in_name(std::string_view file, bool or_last_number);
-
-constexpr int kMostImportedRanks = 1 << 20;
 
 }  // namespace collsight::imports

@@ -1,18 +1,34 @@
-#include "import/pytorch/vtimeline.hpp"
-
+// VTimeline's logs: a line for each kernel's beginning and another for its end, in no order, and split over
+// the files into which a rank's log rotates.
 #include <algorithm>
 #include <tuple>
 #include <utility>
 
+#include "base/take_line.hpp"
 #include "base/text.hpp"
+#include "import/pytorch/timeline.hpp"
 #include "import/pytorch/torch_names.hpp"
-#include "import/streams/lines.hpp"
 #include "trace/imported_ops.hpp"
 
 namespace collsight::imports {
 namespace {
 
 constexpr std::int64_t kLatestEdgeNs = 4'000'000'000'000'000'000;
+
+struct KernelEdge {
+  Nanos time{};
+  std::uint32_t stream = 0;
+  std::uint32_t name : 31 = 0;
+  std::uint32_t begins : 1 = 0;
+};
+
+struct VTimelineLog {
+  std::string file;
+  std::string host;     ///< From the folder, as VTimeline names it. May be empty.
+  int local_rank = -1;  ///< From the file's name.
+  NameTable names;
+  std::map<int, std::vector<KernelEdge>> edges;  ///< By rank, which is -1 without a launcher.
+};
 
 struct EdgeLine {
   KernelEdge edge;
@@ -23,11 +39,7 @@ struct EdgeLine {
 /// "NS,RANK,STREAM,KERNEL,NAME,B". The name may have commas in it.
 std::optional<EdgeLine> parse_edge(std::string_view line) {
   line = trimmed(line);
-  const auto take = [&line] {
-    const std::string_view field = line.substr(0, line.find(','));
-    line.remove_prefix(std::min(line.size(), field.size() + 1));
-    return field;
-  };
+  const auto take = [&line] { return take_line(line, ','); };
   const auto time = to_number<std::int64_t>(take());
   const auto rank = to_number<int>(take());
   const auto stream = to_number<std::uint32_t>(take());
@@ -47,7 +59,7 @@ void pair_edges(std::vector<KernelEdge> edges, Timeline& timeline, Unread& unrea
     return a.stream == b.stream && a.name == b.name;
   };
   std::vector<std::optional<Collective>> functions;
-  for (const std::string& name : timeline.names)
+  for (const std::string& name : timeline.names.names())
     functions.push_back(is_nccl_kernel_name(name) ? std::optional(function_named(name)) : std::nullopt);
   std::uint64_t alone = 0;
   for (std::size_t at = 0; at < edges.size(); ++at) {
@@ -75,8 +87,6 @@ void pair_edges(std::vector<KernelEdge> edges, Timeline& timeline, Unread& unrea
   unread.add(timeline.file, 0, "a kernel's beginning or end is missing", alone);
 }
 
-}  // namespace
-
 bool looks_like_vtimeline(std::string_view beginning) {
   // The first line of a rotated file may be cut.
   beginning = beginning.substr(0, kLongestLine);
@@ -88,35 +98,30 @@ bool looks_like_vtimeline(std::string_view beginning) {
   return false;
 }
 
-VTimelineLog read_vtimeline(Input& input, Unread& unread) {
+bool read_vtimeline(Input& input, ImportedFile& file) {
+  if (!looks_like_vtimeline(input.beginning())) return false;
   std::error_code unknown;
-  const std::filesystem::path folder = std::filesystem::weakly_canonical(input.name(), unknown).parent_path();
+  const std::filesystem::path folder = std::filesystem::weakly_canonical(file.path, unknown).parent_path();
   VTimelineLog log{.file = input.name(), .local_rank = rank_in_name(input.name(), false).value_or(-1)};
   if (folder.parent_path().filename() == "cupti" && folder.filename() != "unkown-hostname")
     log.host = excerpt(folder.filename().string());
-  std::map<std::string, std::uint32_t, std::less<>> places;
   for_each_line(input, [&](std::string_view line, std::size_t number) {
     std::optional<EdgeLine> parsed = parse_edge(line);
     if (!parsed) {
       if (!trimmed(line).empty())
-        unread.add(log.file, number, "it is not TIME,RANK,STREAM,KERNEL,NAME,B or E");
+        file.unread.add(log.file, number, "it is not TIME,RANK,STREAM,KERNEL,NAME,B or E");
       return;
     }
-    auto place = places.find(parsed->name);
-    if (place == places.end()) {
-      place = places.emplace(parsed->name, log.names.size()).first;
-      log.names.emplace_back(parsed->name);
-    }
-    parsed->edge.name = place->second;
+    parsed->edge.name = log.names.number_of(parsed->name);
     log.edges[parsed->rank].push_back(parsed->edge);
   });
-  return log;
+  file.parts.emplace_back(std::move(log));
+  return true;
 }
 
 std::vector<Timeline> timelines_of(std::vector<VTimelineLog> logs, Unread& unread) {
   struct Joined {
     Timeline timeline;
-    std::map<std::string, std::uint32_t> places;
     std::vector<KernelEdge> edges;
   };
   // A log's older files lie beside it.
@@ -132,12 +137,7 @@ std::vector<Timeline> timelines_of(std::vector<VTimelineLog> logs, Unread& unrea
       std::map<std::uint32_t, std::uint32_t> shared;
       for (KernelEdge edge : std::exchange(edges, {})) {
         const auto [index, is_first] = shared.try_emplace(edge.name);
-        if (is_first) {
-          const auto [name, is_unseen] =
-              joined.places.try_emplace(log.names[edge.name], joined.timeline.names.size());
-          if (is_unseen) joined.timeline.names.push_back(name->first);
-          index->second = name->second;
-        }
+        if (is_first) index->second = joined.timeline.names.number_of(log.names.names()[edge.name]);
         edge.name = index->second;
         joined.edges.push_back(edge);
       }
@@ -150,5 +150,15 @@ std::vector<Timeline> timelines_of(std::vector<VTimelineLog> logs, Unread& unrea
   }
   return timelines;
 }
+
+void join_vtimelines(Joining& joining) {
+  std::vector<VTimelineLog> logs = joining.take<VTimelineLog>();
+  const auto make = [&] { return trace_of(timelines_of(std::move(logs), joining.unread), joining); };
+  if (!logs.empty()) joining.offer_trace("VTimeline", make);
+}
+
+}  // namespace
+
+extern const Format kVTimeline{"VTimeline", read_vtimeline, nullptr, join_vtimelines};
 
 }  // namespace collsight::imports

@@ -322,4 +322,10 @@ std::string_view json_start(std::string_view text) {
   return opens ? text : std::string_view();
 }
 
+bool has_json_key(const Input& input, std::initializer_list<std::string_view> keys) {
+  const std::string_view text = json_start(input.beginning());
+  return std::ranges::any_of(
+      keys, [text](std::string_view key) { return contains(text, fmt::format("\"{}\"", key)); });
+}
+
 }  // namespace collsight::imports

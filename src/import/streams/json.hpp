@@ -57,4 +57,7 @@ bool read_json(Input& input, const JsonVisitor& visitor, Unread& unread);
 /// `text` from its first bracket, if only blanks, a code fence or comments come before that. Otherwise empty.
 std::string_view json_start(std::string_view text);
 
+/// Whether the input begins as JSON, and has one of these keys in its first mebibyte.
+bool has_json_key(const Input& input, std::initializer_list<std::string_view> keys);
+
 }  // namespace collsight::imports

@@ -1,9 +1,10 @@
 #include "import/streams/lines.hpp"
 
 #include <algorithm>
-#include <charconv>
+#include <array>
 #include <cmath>
 
+#include "base/json.hpp"
 #include "base/text.hpp"
 
 namespace collsight::imports {
@@ -35,25 +36,15 @@ std::string without_decoration(std::string_view line) {
   return plain;
 }
 
-constexpr std::string_view kDockerLine = R"({"log":)";
-
-/// The text in a line of Docker's json-file log. Its only escapes beyond ASCII are two separators.
+/// The text in a line of Docker's json-file log. Any other line stays as it is.
 std::string logged_by_docker(std::string_view line) {
-  std::string text;
-  for (std::size_t at = line.find('"', kDockerLine.size()) + 1; at < line.size() && line[at] != '"'; ++at) {
-    if (line[at] != '\\' || ++at == line.size()) {
-      text += line.substr(at, 1);
-    } else if (line[at] == 'u') {
-      const std::string_view digits = line.substr(at + 1, 4);
-      unsigned code = ' ';
-      std::from_chars(digits.data(), digits.data() + digits.size(), code, 16);
-      text += code < 0x80 ? static_cast<char>(code) : ' ';
-      at += digits.size();
-    } else if (line[at] != 'n' && line[at] != 'r') {
-      text += line[at] == 't' ? '\t' : line[at];
-    }
+  try {
+    std::string text = parse_json(line).at("log");
+    std::erase_if(text, [](char letter) { return letter == '\n' || letter == '\r'; });
+    return text;
+  } catch (const std::exception&) {
+    return std::string(line);
   }
-  return text;
 }
 
 constexpr bool parts_words(char letter) { return letter == ' ' || letter == '\t' || letter == '|'; }
@@ -69,7 +60,7 @@ void for_each_line(Input& input,
     if (!begun.empty()) keep(last_part);
     const std::string_view line = begun.empty() ? last_part.substr(0, kLongestLine) : begun;
     ++number;
-    if (line.starts_with(kDockerLine) && trimmed(line.substr(kDockerLine.size())).starts_with('"')) {
+    if (line.starts_with(R"({"log":)")) {
       visit(without_decoration(logged_by_docker(line)), number);
     } else {
       is_plain_line(line) ? visit(line, number) : visit(without_decoration(line), number);
@@ -118,6 +109,36 @@ std::string_view word_after(std::string_view text, std::string_view mark) {
 std::optional<double> finite_number(std::string_view word) {
   const std::optional<double> number = to_number<double>(word);
   return number && std::isfinite(*number) ? number : std::nullopt;
+}
+
+std::vector<Collective> collectives_in(std::string_view name) {
+  using enum Collective;
+  // A name that holds another comes before it.
+  constexpr auto kSpellings =
+      std::to_array<std::pair<std::string_view, Collective>>({{"reducescatter", reduce_scatter},
+                                                              {"allreduce", all_reduce},
+                                                              {"allgather", all_gather},
+                                                              {"alltoallv", all_to_all_v},
+                                                              {"alltoall", all_to_all},
+                                                              {"sendrecv", send_recv},
+                                                              {"broadcast", broadcast},
+                                                              {"bcast", broadcast},
+                                                              {"hypercube", hypercube},
+                                                              {"reduce", reduce},
+                                                              {"gather", gather},
+                                                              {"scatter", scatter}});
+  std::string letters = lowered(name);
+  std::erase_if(letters, [](char letter) { return letter == '_' || letter == '-'; });
+  std::vector<Collective> found;
+  for (const auto& [spelling, collective] : kSpellings) {
+    for (std::size_t at = 0; (at = letters.find(spelling, at)) != std::string::npos;) {
+      // In "alltoall_v100.log" the v is another word's.
+      if (collective == all_to_all_v && !contains(lowered(name), "allv")) break;
+      letters.replace(at, spelling.size(), spelling.size(), ' ');
+      if (found.empty() || found.back() != collective) found.push_back(collective);
+    }
+  }
+  return found;
 }
 
 std::string excerpt(std::string_view text, std::size_t longest) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/input.hpp"
+#include "model/collective.hpp"
 
 namespace collsight::imports {
 
@@ -38,6 +39,9 @@ std::string_view word_after(std::string_view text, std::string_view mark);
 
 /// A finite number that is all of `word`.
 std::optional<double> finite_number(std::string_view word);
+
+/// The collectives that a name such as "all_reduce_perf" or "nccl-AllGather.log" mentions.
+std::vector<Collective> collectives_in(std::string_view name);
 
 /// For a message: printable, and not long.
 std::string excerpt(std::string_view text, std::size_t longest = 200);

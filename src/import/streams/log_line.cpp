@@ -1,9 +1,10 @@
 #include "import/streams/log_line.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "import/streams/lines.hpp"
 
 namespace collsight::imports {
 namespace {
@@ -143,6 +144,23 @@ void LineSplitter::take_message(LogLine& line) {
   }
   line.text = head;
   line.whole = line.whole.substr(0, static_cast<std::size_t>(head.data() - line.whole.data()) + head.size());
+}
+
+std::optional<std::pair<std::string, std::string>> setting_in(std::string_view message) {
+  if (!message.starts_with("NCCL_") && !message.starts_with("RCCL_")) return std::nullopt;
+  std::string_view value = trimmed(text_after(message, " set by environment to ").value_or(""));
+  if (value.empty()) return std::nullopt;
+  // NCCL ends the sentence after a number, but not after a text.
+  if (value.ends_with('.') && to_number<long long>(value.substr(0, value.size() - 1))) value.remove_suffix(1);
+  return std::pair(excerpt(message.substr(0, message.find(' '))), excerpt(value));
+}
+
+std::string library_in(std::string_view message) {
+  if (!message.starts_with("NCCL version ") && !message.starts_with("RCCL version ")) return {};
+  std::string_view number = word_after(message, "version ");
+  if (number == ":") number = word_after(message, ": ");
+  number = number.substr(0, number.find_first_not_of("0123456789."));
+  return contains(number, ".") ? fmt::format("{} {}", message.substr(0, 4), excerpt(number, 20)) : "";
 }
 
 }  // namespace collsight::imports

@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "import/streams/lines.hpp"
+
 namespace collsight::imports {
 
 struct NcclMessage {
@@ -39,5 +41,11 @@ class LineSplitter {
 
   std::set<std::string, std::less<>> hosts_;
 };
+
+/// The name and the value in "NCCL_ALGO set by environment to Tree".
+std::optional<std::pair<std::string, std::string>> setting_in(std::string_view message);
+
+/// "NCCL 2.28.9" from "NCCL version 2.28.9+cuda12.8". Empty for another message.
+std::string library_in(std::string_view message);
 
 }  // namespace collsight::imports

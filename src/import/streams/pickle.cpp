@@ -20,8 +20,7 @@ class Pickle::Loader {
       if (code == '.' && left_.starts_with('\x80'))
         fail("a second file begins here; give each rank's file by itself, or their folder");
       if (code == '.') return pop();
-      if (!load_value(code) && !load_container(code) && !load_bookkeeping(code))
-        fail(fmt::format("its instruction 0x{:02x} is not plain data, and is not run", code));
+      obey(code);
     }
   }
 
@@ -107,106 +106,69 @@ class Pickle::Loader {
     push(found->second);
   }
 
-  bool load_value(unsigned char code) {
+  void obey(unsigned char code) {
     switch (code) {
       case 'N':
-        push(0);
-        break;
+        return push(0);
       case 0x88:  // NEWTRUE
       case 0x89:
-        push_whole(code == 0x88 ? 1 : 0);
-        break;
+        return push_whole(code == 0x88 ? 1 : 0);
       case 'K':
       case 'M':
-        push_whole(static_cast<std::int64_t>(take_number(code == 'K' ? 1 : 2)));
-        break;
+        return push_whole(static_cast<std::int64_t>(take_number(code == 'K' ? 1 : 2)));
       case 'J':
-        push_signed(4);
-        break;
+        return push_signed(4);
       case 0x8a:  // LONG1
       case 0x8b:
-        push_signed(take_number(code == 0x8a ? 1 : 4));
-        break;
+        return push_signed(take_number(code == 0x8a ? 1 : 4));
       case 'G':
-        push({Kind::real, static_cast<std::int64_t>(take_number(8, true))});
-        break;
+        return push({Kind::real, static_cast<std::int64_t>(take_number(8, true))});
       case 0x8c:  // SHORT_BINUNICODE
       case 'U':
       case 'C':
-        push({Kind::text, 0, take(take_number(1))});
-        break;
+        return push({Kind::text, 0, take(take_number(1))});
       case 'X':
       case 'T':
       case 'B':
-        push({Kind::text, 0, take(take_number(4))});
-        break;
-      default:
-        return false;
-    }
-    return true;
-  }
+        return push({Kind::text, 0, take(take_number(4))});
 
-  bool load_container(unsigned char code) {
-    switch (code) {
       case ']':
       case ')':
-        push({Kind::list});
-        break;
+        return push({Kind::list});
       case '}':
-        push({Kind::dictionary});
-        break;
+        return push({Kind::dictionary});
       case 't':
       case 'l':
-        push({.kind = Kind::list, .items = pop_to_mark()});
-        break;
+        return push({.kind = Kind::list, .items = pop_to_mark()});
       case 0x85:  // TUPLE1 to TUPLE3
       case 0x86:
       case 0x87:
-        push({.kind = Kind::list, .items = pop_last(code - 0x84U)});
-        break;
+        return push({.kind = Kind::list, .items = pop_last(code - 0x84U)});
       case 'a':
-        extend(Kind::list, pop_last(1));
-        break;
       case 'e':
-        extend(Kind::list, pop_to_mark());
-        break;
+        return extend(Kind::list, code == 'a' ? pop_last(1) : pop_to_mark());
       case 's':
-        extend(Kind::dictionary, pop_last(2));
-        break;
       case 'u':
-        extend(Kind::dictionary, pop_to_mark());
-        break;
-      default:
-        return false;
-    }
-    return true;
-  }
+        return extend(Kind::dictionary, code == 's' ? pop_last(2) : pop_to_mark());
 
-  bool load_bookkeeping(unsigned char code) {
-    switch (code) {
       case 0x80:  // PROTO
       case 0x95:  // FRAME
         take(code == 0x80 ? 1 : 8);
-        break;
+        return;
       case '(':
         if (marks_.size() >= kMostValues) fail("it is damaged");
-        marks_.push_back(stack_.size());
-        break;
+        return marks_.push_back(stack_.size());
       case 'q':
       case 'r':
-        remember(take_number(code == 'q' ? 1 : 4));
-        break;
+        return remember(take_number(code == 'q' ? 1 : 4));
       case 0x94:  // MEMOIZE
-        remember(memo_.size());
-        break;
+        return remember(memo_.size());
       case 'h':
       case 'j':
-        recall(take_number(code == 'h' ? 1 : 4));
-        break;
+        return recall(take_number(code == 'h' ? 1 : 4));
       default:
-        return false;
+        fail(fmt::format("its instruction 0x{:02x} is not plain data, and is not run", code));
     }
-    return true;
   }
 
   Pickle& pickle_;

@@ -1,35 +1,22 @@
 // Counts what a reader had to leave out, and remembers where the first few were.
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <string_view>
-#include <vector>
+#include "trace/import_note.hpp"
 
 namespace collsight::imports {
 
-class Unread {
- public:
+struct Unread {
+  static constexpr std::size_t kMostKept = 5;
+
+  std::uint64_t count = 0;
+  std::vector<UnreadRows> first;
+
   /// `line` is 0 where there is none.
-  void add(std::string_view file, std::size_t line, std::string_view cause, std::uint64_t count = 1);
-  void add(const Unread& more);
-
-  [[nodiscard]] std::uint64_t count() const { return count_; }
-  /// "a.log:17, 19: the row is cut short; line 20: …; and 3 more".
-  [[nodiscard]] std::string places() const;
-
- private:
-  struct Example {
-    std::string file;
-    std::size_t line;
-    std::string cause;
-    std::uint64_t count;
-  };
-  std::uint64_t count_ = 0;
-  std::vector<Example> first_;
+  void add(std::string_view file, std::size_t line, std::string_view cause, std::uint64_t rows = 1) {
+    count += rows;
+    if (first.size() < kMostKept && rows > 0)
+      first.push_back({std::string(file), line, std::string(cause), rows});
+  }
 };
-
-/// "night.log:14".
-std::string place_of(std::string_view file, std::size_t line);
 
 }  // namespace collsight::imports

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "output/text/import_notes.hpp"
 
 namespace collsight::page {
 namespace {
@@ -94,7 +95,7 @@ std::vector<std::string> all_notes(const Report& report) {
   };
   add(report.notes);
   if (report.diagnosis != nullptr) {
-    add(report.diagnosis->notes);
+    add(note_texts(report.diagnosis->import_notes, report.diagnosis->notes));
   } else if (report.trace != nullptr) {
     add(report.trace->warnings);
   }

@@ -1,5 +1,7 @@
 #include "output/json/diagnosis.hpp"
 
+#include "output/text/import_notes.hpp"
+
 namespace collsight {
 namespace {
 
@@ -98,7 +100,7 @@ Json diagnosis_json(const Diagnosis& diagnosis, std::string_view kind) {
                {"dropped", diagnosis.dropped},
                {"duration_us", to_us(diagnosis.duration)},
                {"findings", list_of(diagnosis.findings, finding_json)},
-               {"notes", diagnosis.notes},
+               {"notes", note_texts(diagnosis.import_notes, diagnosis.notes)},
                {"budget", diagnosis.budget ? budget_json(*diagnosis.budget) : Json(nullptr)},
                {"communicators", list_of(diagnosis.communicators, communicator_json)},
                {"costliest", list_of(diagnosis.costliest, collective_json)},

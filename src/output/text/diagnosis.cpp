@@ -6,6 +6,7 @@
 
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
+#include "output/text/import_notes.hpp"
 #include "output/text/wrapped.hpp"
 
 namespace collsight {
@@ -112,8 +113,9 @@ std::string verdict_text(const Diagnosis& diagnosis) {
   } else if (diagnosis.verdict == Verdict::undecided) {
     text = "Cannot tell: nothing wrong was found, but this recording cannot rule it out.\n";
   }
-  if (!diagnosis.findings.empty() && !diagnosis.notes.empty()) text += '\n';
-  for (const std::string& note : diagnosis.notes) text += wrapped(note, "Note: ");
+  const std::vector<std::string> notes = note_texts(diagnosis.import_notes, diagnosis.notes);
+  if (!diagnosis.findings.empty() && !notes.empty()) text += '\n';
+  for (const std::string& note : notes) text += wrapped(note, "Note: ");
   return text;
 }
 

@@ -20,7 +20,8 @@ PrintedMetric::PrintedMetric(const std::string& pattern) {
   options.set_log_errors(false);
   pattern_ = std::make_shared<RE2>(pattern, options);
   if (!pattern_->ok()) throw Error("not a regular expression: {:.200}", printable(pattern_->error()));
-  if (pattern_->NumberOfCapturingGroups() == 0) throw Error("put the number in brackets, as in 'step ([0-9.]+) ms'");
+  if (pattern_->NumberOfCapturingGroups() == 0)
+    throw Error("put the number in brackets, as in 'step ([0-9.]+) ms'");
 }
 
 std::optional<double> PrintedMetric::read(const std::filesystem::path& log) const {

@@ -86,7 +86,7 @@ TEST(MeasurementsFile, ErrorGivesTheLineAndTheKey) {
   EXPECT_THAT(complaint_about(series_with("4096", "-1")), HasSubstr("m:2: \"size_bytes\""));
   EXPECT_THAT(complaint_about(series_with("ll128", "ll256")), HasSubstr("m:2: unknown protocol \"ll256\""));
   EXPECT_THAT(complaint_about(kHeaderLine + kSeriesLine.substr(0, 90)),
-              HasSubstr("m:2: not one valid JSON object"));
+              HasSubstr("m:2: not valid JSON at column 91: "));
   EXPECT_THAT(complaint_about(kHeaderLine + std::string(1'000'000, '[')), HasSubstr("m:2: nested"));
   EXPECT_THAT(complaint_about("size,time\n"), HasSubstr("m:1: not a file of collsight's measurements"));
 }

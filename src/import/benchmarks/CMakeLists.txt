@@ -1,0 +1,1 @@
+collsight_folder(import_benchmarks USES collsight::import_format)

@@ -1,0 +1,1 @@
+collsight_folder(import_format USES collsight::import_streams collsight::trace)

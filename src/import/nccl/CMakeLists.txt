@@ -1,0 +1,1 @@
+collsight_folder(import_nccl USES collsight::import_format)

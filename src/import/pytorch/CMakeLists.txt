@@ -1,0 +1,1 @@
+collsight_folder(import_pytorch USES collsight::import_format)

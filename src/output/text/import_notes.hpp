@@ -1,0 +1,14 @@
+// The sentences for what an importer assumed or left out.
+#pragma once
+
+#include "trace/import_note.hpp"
+
+namespace collsight {
+
+std::string note_text(const ImportNote& note);
+
+/// Their sentences, and then `others`.
+std::vector<std::string> note_texts(const std::vector<ImportNote>& notes,
+                                    std::vector<std::string> others = {});
+
+}  // namespace collsight
