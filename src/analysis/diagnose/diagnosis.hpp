@@ -67,7 +67,7 @@ struct Contents {
 struct Diagnosis : Assessment {
   Verdict verdict = Verdict::undecided;
   bool imported = false;  ///< It rests on neither a recording nor a run of `check`.
-  std::vector<std::string> import_notes;
+  std::vector<ImportNote> import_notes;
   Contents contents;
 
   std::optional<Level> level;
