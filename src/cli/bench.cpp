@@ -10,7 +10,7 @@
 #include "cli/placement_options.hpp"
 #include "launch/interrupt.hpp"
 #include "model/measurements_file.hpp"
-#include "output/text/bench_printer.hpp"
+#include "output/text/bench.hpp"
 #include "output/text/check_progress.hpp"
 
 namespace collsight::cli {

@@ -8,7 +8,7 @@
 #include "cli/hang_alarm.hpp"
 #include "workflows/record/foreground_job.hpp"
 #include "workflows/record/job_watch.hpp"
-#include "workflows/record/probe_variables.hpp"
+#include "workflows/record/record.hpp"
 
 #include "probes/writer/environment.hpp"
 #include "probes/writer/staging.hpp"

@@ -3,7 +3,7 @@
 
 #include "analysis/matching/links.hpp"
 #include "output/export/cells.hpp"
-#include "output/text/step_waits.hpp"
+#include "output/export/step_waits.hpp"
 
 namespace collsight {
 namespace cells {

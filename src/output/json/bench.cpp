@@ -1,6 +1,6 @@
 // `collsight bench --json`: one object, at the end.
+#include "output/text/bench.hpp"
 #include "output/json/json.hpp"
-#include "output/text/bench_printer.hpp"
 
 namespace collsight {
 namespace {

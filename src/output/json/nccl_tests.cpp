@@ -4,7 +4,7 @@
 
 #include "base/text.hpp"
 #include "output/json/json.hpp"
-#include "output/text/bench_printer.hpp"
+#include "output/text/bench.hpp"
 #include "output/text/nccl_tests_rows.hpp"
 
 namespace collsight {

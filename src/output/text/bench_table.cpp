@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/text.hpp"
-#include "output/text/bench_printer.hpp"
+#include "output/text/bench.hpp"
 #include "trace/trace.hpp"
 
 namespace collsight {

@@ -5,7 +5,7 @@
 #include <array>
 #include <string>
 
-#include "workflows/bench/figures.hpp"
+#include "workflows/bench/bench_run.hpp"
 
 namespace collsight {
 

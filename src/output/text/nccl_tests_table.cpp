@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "base/text.hpp"
-#include "output/text/bench_printer.hpp"
+#include "output/text/bench.hpp"
 #include "output/text/nccl_tests_rows.hpp"
 
 namespace collsight {

@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "output/export/perfetto.hpp"
 #include "output/export/perfetto/packets.hpp"
-#include "output/text/step_waits.hpp"
+#include "output/export/step_waits.hpp"
 
 namespace collsight::perfetto {
 namespace {

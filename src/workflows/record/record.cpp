@@ -1,4 +1,4 @@
-#include "workflows/record/probe_variables.hpp"
+#include "workflows/record/record.hpp"
 
 #include <unistd.h>
 

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "workflows/bench/figures.hpp"
+#include "workflows/bench/bench_run.hpp"
 
 namespace collsight {
 

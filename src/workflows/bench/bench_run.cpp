@@ -1,4 +1,4 @@
-#include "workflows/bench/figures.hpp"
+#include "workflows/bench/bench_run.hpp"
 
 #include "worker/stopping.hpp"
 
