@@ -1,5 +1,5 @@
 collsight_library(base SOURCES draft.cpp files.cpp input.cpp json.cpp json_limits.cpp table.cpp table_feed.cpp table_number.cpp
-  text.cpp units.cpp)
+  output_file.cpp text.cpp units.cpp)
 target_link_libraries(collsight_base PUBLIC nlohmann_json::nlohmann_json)
 find_package(ZLIB REQUIRED)
 find_library(ZSTD_LIBRARY zstd REQUIRED)

@@ -1,7 +1,10 @@
 // A file that takes its name only once it is whole.
 #pragma once
 
-#include "base/files.hpp"
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <string>
 
 namespace collsight {
 
@@ -21,14 +24,12 @@ class Draft {
   [[nodiscard]] const std::string& temporary() const { return temporary_; }
 
  private:
-  void write(std::string_view content);
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
   std::filesystem::path target_;  ///< Where `path_` leads, if it is a link.
   std::string temporary_;
-  Descriptor file_;
-  std::string pending_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_{nullptr, std::fclose};
 };
 
 }  // namespace collsight

@@ -1,15 +1,17 @@
 #include <fmt/core.h>
 
 #include <cstdio>
+#include <utility>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "cli/bench_flags.hpp"
 #include "cli/bench_tables.hpp"
 #include "cli/placement_options.hpp"
 #include "launch/interrupt.hpp"
-#include "model/measurements_file.hpp"
+#include "output/json/bench.hpp"
 #include "output/text/bench.hpp"
 #include "output/text/check_progress.hpp"
 
@@ -17,37 +19,6 @@ namespace collsight::cli {
 namespace {
 
 constexpr Bytes kLongestCommandLine = Bytes{4} << 20U;
-
-void print_at_once(const std::string& text) {
-  std::fputs(text.c_str(), stdout);
-  if (std::fflush(stdout) != 0 && launch::interruption() == 0)
-    throw Error("cannot write the output: {}", last_system_error());
-}
-
-/// Prints the series as they end, unless NCCL's choices are still to come.
-measure::Listener listener_for(const measure::Benchmark& benchmark, bool streams, BenchPrinter& printer,
-                               measure::Tally& tally, CheckProgress& progress, bool json) {
-  // nccl-tests has NCCL's log among its rows.
-  std::FILE* log = benchmark.flags.as_nccl_tests && !json ? stdout : stderr;
-  measure::Listener listener{
-      .printed = [log](std::string_view line) { std::fputs((std::string(line) + '\n').c_str(), log); }};
-  if (streams) {
-    listener.began = [&printer](const Measurements& measurements) {
-      print_at_once(printer.begin(measurements));
-    };
-    listener.measured = [&](const Series& series) { print_at_once(printer.add(series, tally.add(series))); };
-  } else {
-    listener.progress = std::bind_front(&CheckProgress::show, &progress);
-  }
-  return listener;
-}
-
-/// All but the end.
-std::string beginning_of(const Measurements& measurements, BenchPrinter& printer, measure::Tally& tally) {
-  std::string text = measurements.locations.empty() ? "" : printer.begin(measurements);
-  for (const Series& series : measurements.series) text += printer.add(series, tally.add(series));
-  return text;
-}
 
 class BenchCommand final : public Command {
  public:
@@ -77,65 +48,58 @@ class BenchCommand final : public Command {
     if ((flags_.as_nccl_tests || !nccl_tests_file_.empty()) && flags_.collectives.size() != 1)
       throw Error("nccl-tests' table and JSON hold one collective; name just one");
     const measure::Benchmark benchmark = measure::plan_benchmark(flags_);
-    const measure::Request& request = benchmark.request;
-    if (request.placement.leads()) prepare_output(benchmark);
-
-    const std::unique_ptr<BenchPrinter> printer = json_                  ? bench_json(benchmark)
-                                                  : flags_.as_nccl_tests ? nccl_tests_table(benchmark)
-                                                                         : bench_table(benchmark);
-    const bool streams =
-        !json_ && !(request.choices && request.placement.backend == launch::BackendKind::nccl);
-    measure::Tally tally(benchmark);
-    std::optional<measure::BenchResult> result;
-    {
-      CheckProgress progress;
-      result = measure::run(request, listener_for(benchmark, streams, *printer, tally, progress, json_));
-    }
-    if (result) {
-      if (!streams) print_at_once(beginning_of(result->measurements, *printer, tally));
-      print_at_once(printer->end(tally, *result));
-      write_files(benchmark, *result);
-      if (!result->failure.empty()) fmt::print(stderr, "collsight: {}\n", printable(result->failure));
-    }
+    if (benchmark.request.placement.leads()) prepare_output(benchmark);
+    const std::optional<measure::BenchRun> run = measured(benchmark);
+    if (run) publish(*run);
     launch::honour_interruption();
-    if (result && tally.series() == 0) return kFailed;
-    return result && (tally.failed() || !result->failure.empty()) ? kFinding : kNoFinding;
+    if (run && run->figures.empty()) return kFailed;
+    return run && run->failed() ? kFinding : kNoFinding;
   }
 
  private:
+  [[nodiscard]] const BenchTable& table() const { return flags_.as_nccl_tests ? kNcclTestsTable : kOwnTable; }
+
   void prepare_output(const measure::Benchmark& benchmark) {
-    for (const std::string& note : benchmark.notes) fmt::print(stderr, "collsight: {}\n", note);
-    std::error_code ignored;
-    if (std::filesystem::is_directory(output_, ignored)) output_ /= kMeasurementsName;
-    // As nccl-tests does, it leaves an earlier file alone.
-    const std::string wanted = nccl_tests_file_;
-    for (int number = 0; std::filesystem::exists(nccl_tests_file_, ignored); ++number)
-      nccl_tests_file_ = fmt::format("{}.{}", wanted, number);
-    for (const std::filesystem::path& file : {output_, nccl_tests_file_}) {
-      // Better to learn now than after the run that a file cannot be written.
-      if (file.empty() || std::filesystem::exists(file, ignored)) continue;
-      write_file(file, "");
-      std::filesystem::remove(file, ignored);
-    }
-    if (!wanted.empty())
-      fmt::print(json_ ? stderr : stdout, "# Writing JSON output to {}\n",
-                 printable(nccl_tests_file_.string()));
+    print_notes(benchmark.notes);
+    if (!output_.empty()) output_ = measure::samples_file(output_);
+    if (nccl_tests_file_.empty()) return;
+    // As nccl-tests does, it leaves an earlier file alone, and takes any ending.
+    nccl_tests_file_ = unused_name(nccl_tests_file_);
+    require_writable(nccl_tests_file_);
+    fmt::print(json_ ? stderr : stdout, "# Writing JSON output to {}\n",
+               printable(nccl_tests_file_.string()));
   }
 
-  void write_files(const measure::Benchmark& benchmark, measure::BenchResult& result) const {
+  /// Prints the series as they end, unless NCCL's choices are still to come.
+  std::optional<measure::BenchRun> measured(const measure::Benchmark& benchmark) {
+    // nccl-tests has NCCL's log among its rows.
+    std::FILE* log = flags_.as_nccl_tests && !json_ ? stdout : stderr;
+    measure::Listener listener{
+        .printed = [log](std::string_view line) { std::fputs((std::string(line) + '\n').c_str(), log); }};
+    if (!json_ && !benchmark.has_choices())
+      return run_benchmark(benchmark, listener, std::bind_front(&BenchCommand::print_new_rows, this));
+    CheckProgress progress;
+    listener.progress = std::bind_front(&CheckProgress::show, &progress);
+    return run_benchmark(benchmark, listener, {});
+  }
+
+  void print_new_rows(const measure::BenchRun& run) {
+    if (!run.measurements.locations.empty() && !std::exchange(headed_, true)) print_now(table().heading(run));
+    while (rows_ < run.figures.size()) print_now(table().row(run, rows_++));
+  }
+
+  void publish(const measure::BenchRun& run) {
+    if (!json_) print_new_rows(run);
+    print_now(json_ ? bench_json(run) : table().ending(run));
+    if (!output_.empty()) measure::keep_samples(output_, run.measurements);
     if (!nccl_tests_file_.empty()) {
       const std::string command_line = read_file("/proc/self/cmdline", kLongestCommandLine);
-      const std::vector<std::string_view> words = split(command_line, '\0');
-      const std::unique_ptr<BenchPrinter> printer =
-          nccl_tests_json(benchmark, {words.begin(), words.end() - 1});
-      measure::Tally tally(benchmark);
-      const std::string beginning = beginning_of(result.measurements, *printer, tally);
-      write_file(nccl_tests_file_, beginning + printer->end(tally, result));
+      std::vector<std::string_view> words = split(command_line, '\0');
+      words.pop_back();
+      // Another run may have taken the name meanwhile.
+      write_file(unused_name(nccl_tests_file_), nccl_tests_json(run, words));
     }
-    // A call with no elements does nothing, and so has a row only because nccl-tests gives it one.
-    std::erase_if(result.measurements.series, [](const Series& series) { return series.size == 0; });
-    if (!output_.empty() && !result.measurements.locations.empty())
-      write_measurements(output_, result.measurements);
+    if (!run.failure.empty()) fmt::print(stderr, "collsight: {}\n", printable(run.failure));
   }
 
   measure::Flags flags_{.collectives = {Collective::all_reduce}};
@@ -143,6 +107,8 @@ class BenchCommand final : public Command {
   std::filesystem::path nccl_tests_file_;
   BenchTables tables_;
   bool json_ = false;
+  bool headed_ = false;
+  std::size_t rows_ = 0;  ///< That have been printed.
 };
 
 const Listing kBenchListing(2, "bench", "Benchmark collectives, with nccl-tests' flags", make<BenchCommand>);

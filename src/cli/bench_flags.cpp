@@ -1,6 +1,7 @@
 #include "cli/bench_flags.hpp"
 
 #include <algorithm>
+#include <climits>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -53,51 +54,33 @@ void declare_what_to_call(Options& options, measure::Flags& flags) {
 }
 
 void declare_how_to_call(Options& options, measure::Flags& flags) {
-  options
-      .number("-n,--iters", flags.iterations,
-              "Time one batch of this many; with --precision, as many batches as it needs")
-      .between(1, kMostRepeats);
-  options.number("-w,--warmup_iters", flags.warm_ups, "Untimed iterations first").between(0, kMostRepeats);
-  options.number("-m,--agg_iters", flags.grouped, "Calls grouped in an iteration").between(1, 1e5);
-  options.number("-N,--run_cycles", flags.cycles, "Go through the sizes this often; 0 is for ever")
-      .between(0, kMostRepeats);
-  options.number("-a,--average", flags.average, "Whose time: 0 rank 0's, 1 the mean, 2 the least, 3 the most")
-      .between(0, 3);
-  options.number("-c,--check", flags.checks, "Check the results this often").between(0, kMostRepeats);
-  options
-      .number("-z,--blocking", flags.blocking,
-              "After each iteration: 0 go on, 1 wait and barrier, 2 wait, 3 wait and untimed barrier")
-      .between(0, 3);
-  options
-      .number("-G,--cudagraph", flags.graph_launches, "Capture a batch as a graph, and replay it this often")
-      .between(0, kMostRepeats);
-  options
-      .number("-R,--local_register", flags.registration,
-              "Register the buffers: 1 locally, 2 as symmetric windows")
-      .between(0, 2);
-  options.number("-x,--cta_policy", flags.cta_policy, "NCCL's CTA policy: 0 default, 1 efficiency, 2 zero")
-      .between(0, 2);
-  options.number("-u,--unalign", flags.unalign, "Begin this many elements into the buffers")
-      .between(0, kMostRepeats);
-  const auto timeout = [&flags](const std::string& text) {
-    flags.timeout_s = to_number<int>(text).value_or(-1);
-    if (flags.timeout_s < 0) throw Error("\"{}\" is not a whole number of seconds", text);
+  const auto count = [&options](const char* names, auto& target, double least, double most,
+                                const char* help) {
+    return options.number(names, target, help).between(least, most);
   };
-  options
-      .parsed("-T,--timeout", timeout, "Give up after this long with no rank moving; 0 never (default: 300)")
+  count("-n,--iters", flags.iterations, 1, kMostRepeats,
+        "Time one batch of this many; with --precision, as many batches as it needs");
+  count("-w,--warmup_iters", flags.warm_ups, 0, kMostRepeats, "Untimed iterations first");
+  count("-m,--agg_iters", flags.grouped, 1, 1e5, "Calls grouped in an iteration");
+  count("-N,--run_cycles", flags.cycles, 0, kMostRepeats, "Go through the sizes this often; 0 is for ever");
+  count("-a,--average", flags.average, 0, 3, "Whose time: 0 rank 0's, 1 the mean, 2 the least, 3 the most");
+  count("-c,--check", flags.checks, 0, kMostRepeats, "Check the results this often");
+  count("-z,--blocking", flags.blocking, 0, 3,
+        "After each iteration: 0 go on, 1 wait and barrier, 2 wait, 3 wait and untimed barrier");
+  count("-G,--cudagraph", flags.graph_launches, 0, kMostRepeats,
+        "Capture a batch as a graph, and replay it this often");
+  count("-R,--local_register", flags.registration, 0, 2,
+        "Register the buffers: 1 locally, 2 as symmetric windows");
+  count("-x,--cta_policy", flags.cta_policy, 0, 2, "NCCL's CTA policy: 0 default, 1 efficiency, 2 zero");
+  count("-u,--unalign", flags.unalign, 0, kMostRepeats, "Begin this many elements into the buffers");
+  count("-T,--timeout", flags.timeout_s, 0, INT_MAX,
+        "Give up after this long with no rank moving; 0 never (default: 300)")
       .value_name("SECONDS");
-  options.number("-p,--parallel_init", flags.parallel_init, "No effect: ranks always connect in parallel")
-      .between(0, 1);
-}
-
-void declare_what_to_report(Options& options, measure::Flags& flags) {
-  options.number("-C,--report_cputime", flags.cpu_time, "1: give the host's time in a call").between(0, 1);
-  options.number("-S,--report_timestamps", flags.timestamps, "1: end nccl-tests' rows with the time of day")
-      .between(0, 1);
-  options.number("-I,--per_iter_timing", flags.per_iteration, "1: also time -n iterations one by one")
-      .between(0, 1);
-  options.number("-K,--per_iter_skip", flags.skipped_iterations, "Leave out the first of those")
-      .between(0, kMostRepeats);
+  count("-p,--parallel_init", flags.parallel_init, 0, 1, "No effect: ranks always connect in parallel");
+  count("-C,--report_cputime", flags.cpu_time, 0, 1, "1: give the host's time in a call");
+  count("-S,--report_timestamps", flags.timestamps, 0, 1, "1: end nccl-tests' rows with the time of day");
+  count("-I,--per_iter_timing", flags.per_iteration, 0, 1, "1: also time -n iterations one by one");
+  count("-K,--per_iter_skip", flags.skipped_iterations, 0, kMostRepeats, "Leave out the first of those");
 }
 
 void declare_unsupported(Options& options) {
@@ -127,7 +110,6 @@ double precision_in(const std::string& text) {
 void declare_nccl_tests_flags(Options& options, measure::Flags& flags) {
   declare_what_to_call(options, flags);
   declare_how_to_call(options, flags);
-  declare_what_to_report(options, flags);
   declare_unsupported(options);
 }
 

@@ -4,9 +4,11 @@
 #include <cstdio>
 #include <utility>
 
+#include "base/files.hpp"
 #include "cli/word_lists.hpp"
 #include "launch/interrupt.hpp"
-#include "model/measurements_file.hpp"
+#include "output/json/bench.hpp"
+#include "output/text/bench.hpp"
 #include "output/text/cost_tables.hpp"
 
 namespace collsight::cli {
@@ -15,9 +17,6 @@ namespace {
 /// What msmodeling's collector does.
 constexpr int kTableWarmUps = 20;
 constexpr int kEventModeSamples = 100;
-/// Default sizes end here in all: at 512 MiB from each of 16 GPUs, and far sooner where ranks share memory.
-constexpr Bytes kUsualLargestTotal = Bytes{8} << 30U;
-constexpr Bytes kUsualLargestTotalWhenSharing = Bytes{256} << 20U;
 constexpr int kMostProfiledSamples = 1 << 30;
 
 /// The options of bench that have no meaning for a table, and what to give instead.
@@ -41,17 +40,18 @@ Collective parse_tabled(std::string_view word) {
               printable(word));
 }
 
-void print_now(const std::string& text, std::FILE* stream = stdout) {
-  std::fputs(text.c_str(), stream);
-  std::fflush(stream);
-}
-
-void print_table_plan(const campaign::TablePlan& plan, bool json) {
-  print_now(json ? table_plan_json(plan) : table_plan_text(plan));
-  for (const std::string& note : plan.notes) print_now("collsight: " + note + '\n', stderr);
-}
-
 }  // namespace
+
+void print_now(const std::string& text) {
+  std::fputs(text.c_str(), stdout);
+  if (std::fflush(stdout) != 0 && launch::interruption() == 0)
+    throw Error("cannot write the output: {}", last_system_error());
+}
+
+void print_notes(const std::vector<measure::BenchNote>& notes) {
+  for (const std::string& text : note_texts(notes))
+    std::fprintf(stderr, "collsight: %s\n", printable(text).c_str());
+}
 
 void BenchTables::declare(Options& options) {
   options_ = options;
@@ -71,22 +71,18 @@ void BenchTables::declare_sweep(Options& options) {
   options.path("--output-csv", wishes.file, "Add them to this table of one collective")
       .value_name("FILE")
       .excludes(folder);
-  declare_list(options, "--ops", wishes.collectives, parse_tabled,
-               "Default: all_reduce,all_gather,reduce_scatter,all_to_all")
-      .several_words();
-  declare_list(options, "--grid-shape", wishes.shape, parse_whole_word,
-               "Such as 48,8,2, from the outermost (default: the hosts and their ranks)")
-      .several_words();
-  declare_list(options, "--num-devices", wishes.devices, parse_whole_word,
-               "The sizes of group (default: all ranks)")
-      .several_words();
-  declare_list(options, "--topology-tier", wishes.tiers, parse_whole_word,
-               "The dimensions for groups to cross (default: what their first ranks do)")
-      .several_words();
-  declare_list(options, "--bytes-grid", wishes.messages, parse_bytes,
-               "message_bytes (default: powers of two from 1K to 512M)")
-      .several_words();
-  declare_list(options, "--dtype", wishes.types, parse_dtype, "Default: torch.bfloat16").several_words();
+  const auto list = [&options](const char* name, auto& target, auto parse, const char* help) {
+    declare_list(options, name, target, parse, help).several_words();
+  };
+  list("--ops", wishes.collectives, parse_tabled, "Default: all_reduce,all_gather,reduce_scatter,all_to_all");
+  list("--grid-shape", wishes.shape, parse_whole_word,
+       "Such as 48,8,2, from the outermost (default: the hosts and their ranks)");
+  list("--num-devices", wishes.devices, parse_whole_word, "The sizes of group (default: all ranks)");
+  list("--topology-tier", wishes.tiers, parse_whole_word,
+       "The dimensions for groups to cross (default: what their first ranks do)");
+  list("--bytes-grid", wishes.messages, parse_bytes,
+       "message_bytes (default: powers of two from 1K to 512M)");
+  list("--dtype", wishes.types, parse_dtype, "Default: torch.bfloat16");
   options.text("--bench-mode", mode_, "Pipelined kernels, or events around single calls (default: kernel)")
       .one_of({"kernel", "event"});
   options
@@ -165,54 +161,39 @@ void BenchTables::settle(const measure::Flags& flags) {
 
 int BenchTables::run(const measure::Flags& flags, bool json, const std::filesystem::path& samples) {
   json_ = json;
+  job_.samples = samples;
   settle(flags);
   if (!samples.empty() && (is_campaign_ || !profiles_.empty())) {
     throw Error(
         "--output keeps the samples of one sweep; it goes with neither --campaign nor --kernel-details");
   }
   if (is_campaign_) return run_campaign(flags);
-  if (profiles_.empty()) return run_sweep(flags, samples);
+  if (profiles_.empty()) return run_sweep(flags);
   const campaign::Filled filled = campaign::import_profiles(job_, profiles_, samples_each_);
   if (!json_ && !filled.rows.empty()) print_now(filled_heading());
   for (const campaign::FilledRow& row : filled.rows) print_now(json_ ? "" : filled_row_text(row));
   return publish(filled, nullptr);
 }
 
-int BenchTables::run_sweep(measure::Flags flags, const std::filesystem::path& samples) {
+int BenchTables::run_sweep(measure::Flags flags) const {
   if (!was_given("--timing")) flags.timing = mode_ == "event" ? Timing::events : Timing::kernel;
   if (!was_given("--warmup_iters")) flags.warm_ups = kTableWarmUps;
   if (mode_ == "event" && !was_given("--blocking")) flags.blocking = static_cast<int>(bench::Blocking::wait);
   if (mode_ == "event" && !flags.precision && !flags.iterations) flags.iterations = kEventModeSamples;
-  flags.smallest = flags.largest = sizeof(float);
-  measure::Benchmark benchmark = measure::plan_benchmark(flags);
-  measure::Request& request = benchmark.request;
-  const launch::Placement& placement = request.placement;
-  request.choices = !samples.empty();
-
-  if (job_.wishes.messages.empty() && !job_.wishes.largest) {
-    const bool sharing = placement.sharing || placement.backend == launch::BackendKind::mpi;
-    job_.wishes.largest = sharing ? kUsualLargestTotalWhenSharing : kUsualLargestTotal;
-  }
-  const int per_host =
-      placement.launcher ? placement.launcher->local_ranks * request.ranks_per_process : request.ranks();
-  campaign::TablePlan plan = campaign::plan_tables(job_.wishes, request.ranks(), per_host);
+  campaign::PlannedSweep sweep = campaign::plan_sweep(job_.wishes, flags);
   if (dry_run_) {
-    if (job_.resumes) campaign::find_known_rows(plan, job_.wishes, true);
-    if (placement.leads()) print_table_plan(plan, json_);
+    if (job_.resumes) campaign::find_known_rows(sweep.plan, job_.wishes, true);
+    if (!sweep.request.placement.leads()) return kNoFinding;
+    print_now(json_ ? cost_tables_json(&sweep.plan, nullptr) : table_plan_text(sweep.plan));
+    print_notes(sweep.plan.notes);
     return kNoFinding;
   }
-  std::ranges::copy(benchmark.notes, std::back_inserter(plan.notes));
-  bool headed = false;
+  std::string heading = table_plan_text(sweep.plan) + '\n' + filled_heading();
   const std::optional<campaign::Filled> filled =
-      campaign::measure_tables(job_, plan, request, [&](const campaign::FilledRow& row) {
-        if (json_) return;
-        if (!std::exchange(headed, true)) print_now(table_plan_text(plan) + '\n' + filled_heading());
-        print_now(filled_row_text(row));
+      campaign::measure_tables(job_, sweep, [&](const campaign::FilledRow& row) {
+        if (!json_) print_now(std::exchange(heading, "") + filled_row_text(row));
       });
-  if (filled && !samples.empty() && !filled->measurements.series.empty()) {
-    write_measurements(is_directory(samples) ? samples / kMeasurementsName : samples, filled->measurements);
-  }
-  const int status = filled ? publish(*filled, &plan) : kNoFinding;
+  const int status = filled ? publish(*filled, &sweep.plan) : kNoFinding;
   launch::honour_interruption();
   return status;
 }
@@ -224,8 +205,6 @@ int BenchTables::run_campaign(const measure::Flags& flags) {
         "a campaign takes --nnodes, --nproc-per-node and --output-dir, and none of --ranks, -t, -g, "
         "--output-csv and --kernel-details");
   }
-  if (job_.wishes.folder.empty()) job_.wishes.folder = "cost-tables";
-  if (job_.wishes.messages.empty() && !job_.wishes.largest) job_.wishes.largest = kUsualLargestTotal;
   const std::vector<OptionUse> uses = options_.value().uses();
   for (std::size_t at = 0; at < uses.size(); ++at) {
     const std::string& name = uses[at].name;
@@ -233,33 +212,26 @@ int BenchTables::run_campaign(const measure::Flags& flags) {
                                         : name == "--bench-mode" || name == "--dispatch-overhead";
     if (passed) std::ranges::copy(uses[at].words, std::back_inserter(campaign_.passed_on));
   }
-  const campaign::Campaign campaign = campaign::plan_campaign(campaign_, job_.wishes, [&flags] {
-    if (flags.wishes.backend == launch::BackendKind::mpi) return 0;
-    return static_cast<int>(
-        launch::survey_machine(launch::Look::for_a_run, flags.wishes.nccl_library).gpus.size());
-  });
-  if (!json_ || !dry_run_)
-    print_now(campaign_text(campaign) + (dry_run_ ? "" : "\n"), json_ ? stderr : stdout);
-  launch::catch_interruptions();
-  std::vector<campaign::RoundResult> results;
-  for (const campaign::CampaignRound& round : campaign.rounds) {
-    if (dry_run_ || launch::interruption() != 0) break;
-    results.push_back(run_round(campaign, round));
-    print_now(round_text(round, results.back()), json_ ? stderr : stdout);
-  }
-  if (json_) print_now(campaign_json(campaign, results));
-  const bool failed = std::ranges::any_of(results, &campaign::RoundResult::failed);
+  campaign::Campaign campaign = campaign::plan_campaign(campaign_, job_.wishes, flags.wishes);
+  const auto tell = [this](const std::string& text) {
+    json_ ? void(std::fputs(text.c_str(), stderr)) : print_now(text);
+  };
+  if (!json_ || !dry_run_) tell(campaign_text(campaign) + (dry_run_ ? "" : "\n"));
+  if (!dry_run_)
+    campaign::run_campaign(campaign,
+                           [&tell](const campaign::CampaignRound& round) { tell(round_text(round)); });
+  if (json_) print_now(campaign_json(campaign));
+  const bool failed = std::ranges::any_of(campaign.rounds, &campaign::CampaignRound::failed);
   if (failed)
-    print_now("collsight: run the same command again to measure the rows that are missing\n", stderr);
+    std::fputs("collsight: run the same command again to measure the rows that are missing\n", stderr);
   launch::honour_interruption();
   return failed ? kFinding : kNoFinding;
 }
 
 int BenchTables::publish(const campaign::Filled& filled, const campaign::TablePlan* plan) const {
-  print_now(json_ ? filled_json(filled, plan) : filled_text(filled, job_.wishes));
-  for (const auto* lines : {&filled.notes, &filled.failures}) {
-    for (const std::string& line : *lines) print_now("collsight: " + printable(line) + '\n', stderr);
-  }
+  print_now(json_ ? cost_tables_json(plan, &filled) : filled_text(filled, job_.wishes));
+  print_notes(filled.notes);
+  print_notes(filled.failures);
   return filled.failures.empty() ? kNoFinding : kFinding;
 }
 

@@ -8,6 +8,11 @@
 
 namespace collsight::cli {
 
+/// To stdout, at once.
+void print_now(const std::string& text);
+/// To stderr.
+void print_notes(const std::vector<measure::BenchNote>& notes);
+
 class BenchTables {
  public:
   /// After all of bench's other options.
@@ -24,7 +29,7 @@ class BenchTables {
   void declare_campaign(Options& options);
   [[nodiscard]] bool was_given(std::string_view name) const;
   void settle(const measure::Flags& flags);
-  int run_sweep(measure::Flags flags, const std::filesystem::path& samples);
+  [[nodiscard]] int run_sweep(measure::Flags flags) const;
   int run_campaign(const measure::Flags& flags);
   [[nodiscard]] int publish(const campaign::Filled& filled, const campaign::TablePlan* plan) const;
 

@@ -96,6 +96,7 @@ class CheckCommand final : public Command {
   }
 
   void read_baseline() {
+    check::require_baseline_kept(options_.folder, baseline_);
     // Only rank 0 judges, and the other hosts may not have the file.
     if (const auto launcher = launch::outer_launcher(); launcher && launcher->rank != 0) return;
     const Source source(baseline_);

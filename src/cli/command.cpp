@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <map>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -10,22 +11,30 @@
 namespace collsight::cli {
 namespace {
 
-const Listing* newest_listing = nullptr;
-
-std::vector<const Listing*> listings() {
-  std::vector<const Listing*> all;
-  for (const Listing* listing = newest_listing; listing != nullptr; listing = listing->next) {
-    all.push_back(listing);
-  }
-  std::ranges::sort(all, {}, &Listing::place);
+/// By place. It is filled before `main` begins.
+std::multimap<int, const Listing*>& listings() {
+  static std::multimap<int, const Listing*> all;
   return all;
 }
 
-template <class Number>
-Number number_in(const std::string& text) {
-  const std::optional<Number> number = to_number<Number>(text);
-  if (number && std::isfinite(static_cast<double>(*number))) return *number;
-  throw Error("\"{}\" is not a {}", text, std::is_integral_v<Number> ? "whole number" : "number");
+/// `Target` is a `Number`, or an optional one.
+template <class Number, class Target>
+Option number_option(Options& options, const std::string& names, Target& target, std::string help) {
+  const auto parse = [&target](const std::string& text) {
+    const std::optional<Number> number = to_number<Number>(text);
+    if (!number || !std::isfinite(static_cast<double>(*number)))
+      throw Error("\"{}\" is not a {}", text, std::is_integral_v<Number> ? "whole number" : "number");
+    target = *number;
+  };
+  if constexpr (std::is_same_v<Target, Number>) help += fmt::format(" (default: {})", target);
+  return options.parsed(names, parse, help).value_name(std::is_integral_v<Number> ? "N" : "X");
+}
+
+template <class Text>
+Option text_option(Options& options, const std::string& names, Text& target, std::string help) {
+  if (!target.empty()) help += fmt::format(" (default: {})", target.c_str());
+  return options.parsed(
+      names, [&target](const std::string& value) { target = value; }, help);
 }
 
 using Commands = std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>>;
@@ -37,7 +46,7 @@ Commands declare_commands(CLI::App& app) {
   app.footer("Exit status: 0 no finding, 1 a finding, 2 could not do it.");
 
   Commands commands;
-  for (const Listing* listing : listings()) {
+  for (const auto& [place, listing] : listings()) {
     auto& [parser, command] =
         commands.emplace_back(app.add_subcommand(listing->name, listing->summary), listing->make());
     Options options(parser);
@@ -110,42 +119,22 @@ Option Options::flag(const std::string& names, bool& target, const std::string& 
 }
 
 Option Options::text(const std::string& names, std::string& target, const std::string& help) {
-  return parsed(
-      names, [&target](const std::string& value) { target = value; },
-      target.empty() ? help : fmt::format("{} (default: {})", help, target));
+  return text_option(*this, names, target, help);
 }
-
 Option Options::path(const std::string& names, std::filesystem::path& target, const std::string& help) {
-  return parsed(
-             names, [&target](const std::string& value) { target = value; },
-             target.empty() ? help : fmt::format("{} (default: {})", help, target.string()))
-      .value_name("PATH");
+  return text_option(*this, names, target, help).value_name("PATH");
 }
-
 Option Options::number(const std::string& names, int& target, const std::string& help) {
-  return parsed(
-             names, [&target](const std::string& value) { target = number_in<int>(value); },
-             fmt::format("{} (default: {})", help, target))
-      .value_name("N");
+  return number_option<int>(*this, names, target, help);
 }
-
 Option Options::number(const std::string& names, double& target, const std::string& help) {
-  return parsed(
-             names, [&target](const std::string& value) { target = number_in<double>(value); },
-             fmt::format("{} (default: {})", help, target))
-      .value_name("X");
+  return number_option<double>(*this, names, target, help);
 }
-
 Option Options::number(const std::string& names, std::optional<int>& target, const std::string& help) {
-  return parsed(
-             names, [&target](const std::string& value) { target = number_in<int>(value); }, help)
-      .value_name("N");
+  return number_option<int>(*this, names, target, help);
 }
-
 Option Options::number(const std::string& names, std::optional<double>& target, const std::string& help) {
-  return parsed(
-             names, [&target](const std::string& value) { target = number_in<double>(value); }, help)
-      .value_name("X");
+  return number_option<double>(*this, names, target, help);
 }
 
 Option Options::list(const std::string& names, std::vector<std::string>& target, const std::string& help) {
@@ -179,7 +168,9 @@ void Options::stop_at_first_argument() { app_->positionals_at_end(); }
 void Options::footer(const std::string& text) { app_->footer(text); }
 
 Listing::Listing(int place, const char* name, const char* summary, Make make) noexcept
-    : place(place), name(name), summary(summary), make(make), next(std::exchange(newest_listing, this)) {}
+    : name(name), summary(summary), make(make) {
+  listings().emplace(place, this);
+}
 
 ProgramOutline outline_program() {
   CLI::App app;

@@ -97,11 +97,9 @@ struct Listing {
   /// The help shows commands by rising `place`.
   Listing(int place, const char* name, const char* summary, Make make) noexcept;
 
-  int place;
   const char* name;
   const char* summary;
   Make make;
-  const Listing* next;
 };
 
 template <class Kind>

@@ -1,14 +1,10 @@
 #include <unistd.h>
 
-#include <algorithm>
-#include <cstdio>
-
-#include "base/draft.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/source.hpp"
-#include "output/export/perfetto.hpp"
+#include "output/export/formats.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -25,97 +21,51 @@ class ExportCommand : public Command {
   }
 
   int run() override {
-    settle_format();
+    if (output_ == "-") output_.clear();
+    const ExportFormat& format = export_format(format_, output_);
+    require_fitting_options(format);
     source_.require_data();
     source_.print_notes();
-    if (data_ == "measurements" && source_.chooses_run()) {
+    if (data_ == "measurements" && source_.chooses_run())
       throw Error("--run chooses among a recording's runs; leave it out, or use --data trace");
+
+    const bool has_samples = source_.has_measurements() && !source_.chooses_run();
+    const bool all = format.name == "sqlite" && data_.empty();
+    if (data_.empty() && !all) {
+      data_ = has_samples && format.name != "perfetto" ? "measurements" : "trace";
+      if (data_ == "measurements" && source_.has_trace())
+        fmt::print(stderr, "collsight: these are the measurements; --data trace gives the recording\n");
     }
-    if (!to_stdout()) source_.refuse_to_replace(output_);
-    if (format_ == "perfetto") {
-      const Trace& whole = trace();
-      deliver([&whole](const TextSink& sink) { write_perfetto(whole, sink); });
-    } else if (format_ == "sqlite") {
-      write_sqlite(data_.empty() ? all_tables() : std::vector{table()}, output_);
-    } else {
-      const ExportTable rows = table();
-      deliver([&](const TextSink& sink) { (format_ == "csv" ? write_csv : write_json)(rows, sink); });
-    }
+    const bool with_samples = all ? has_samples : data_ == "measurements";
+    const bool with_trace = !with_samples || (all && source_.has_trace());
+    const Trace trace = with_trace ? source_.trace() : Trace();
+    const Measurements measurements = with_samples ? source_.measurements() : Measurements();
+    for (const std::string& warning : trace.warnings)
+      fmt::print(stderr, "collsight: {}\n", printable(warning));
+    std::vector tables = export_tables(with_trace ? &trace : nullptr, with_samples ? &measurements : nullptr);
+    std::erase_if(tables, [&](const ExportTable& table) { return !all && table.kind != data_; });
+    write_export(format, trace, tables, output_);
     return kNoFinding;
   }
 
  private:
-  [[nodiscard]] bool to_stdout() const { return output_.empty() || output_ == "-"; }
-
-  void settle_format() {
-    if (format_.empty()) {
-      const std::map<std::string, std::string> by_ending{
-          {".json", "json"},     {".pftrace", "perfetto"}, {".perfetto-trace", "perfetto"},
-          {".sqlite", "sqlite"}, {".sqlite3", "sqlite"},   {".db", "sqlite"}};
-      const auto found = by_ending.find(lowered(output_.extension().string()));
-      format_ = found != by_ending.end() ? found->second : "csv";
-    }
-    if (format_ == "sqlite" && to_stdout()) throw Error("a database cannot go to stdout; add --output FILE");
-    if (format_ != "perfetto") return;
-    if (to_stdout() && ::isatty(STDOUT_FILENO) != 0)
-      throw Error("Perfetto's format is binary; add --output FILE");
-    if (!data_.empty() && data_ != "trace")
+  void require_fitting_options(const ExportFormat& format) const {
+    if (format.name == "perfetto" && !data_.empty() && data_ != "trace")
       throw Error("Perfetto's format holds the whole trace; leave --data out");
-  }
-
-  const Trace& trace() {
-    trace_ = source_.trace();
-    for (const std::string& warning : trace_.warnings)
-      fmt::print(stderr, "collsight: {}\n", printable(warning));
-    return trace_;
-  }
-
-  ExportTable measurements_table() {
-    measurements_ = source_.measurements();
-    return export_table(measurements_);
-  }
-
-  ExportTable table() {
-    if (data_.empty() && source_.has_measurements() && !source_.chooses_run()) {
-      if (source_.has_trace())
-        fmt::print(stderr, "collsight: these are the measurements; --data trace gives the recording\n");
-      return measurements_table();
+    if (!output_.empty()) {
+      source_.refuse_to_replace(output_);
+      require_replaceable(output_, format.file);
+    } else if (format.name == "sqlite") {
+      throw Error("a database cannot go to stdout; add --output FILE");
+    } else if (format.name == "perfetto" && ::isatty(STDOUT_FILENO) != 0) {
+      throw Error("Perfetto's format is binary; add --output FILE");
     }
-    if (data_ == "measurements") return measurements_table();
-    if (data_.empty() || data_ == "trace") return export_table(trace());
-    const std::vector<ExportTable> details = detail_tables(trace());
-    return *std::ranges::find(details, data_, &ExportTable::kind);
-  }
-
-  std::vector<ExportTable> all_tables() {
-    std::vector<ExportTable> tables;
-    if (source_.has_trace()) {
-      tables = detail_tables(trace());
-      tables.insert(tables.begin(), export_table(trace_));
-    }
-    if (source_.has_measurements() && !source_.chooses_run()) tables.push_back(measurements_table());
-    return tables;
-  }
-
-  void deliver(const std::function<void(const TextSink&)>& write) const {
-    if (to_stdout()) {
-      write([](std::string_view text) {
-        if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size()) return;
-        throw Error("cannot write the output: {}", last_system_error());
-      });
-      return;
-    }
-    Draft draft(output_);
-    write([&draft](std::string_view text) { draft.append(text); });
-    draft.publish();
   }
 
   Source source_;
   std::string format_;
   std::string data_;
   std::filesystem::path output_;
-  Trace trace_;  ///< Tables refer to these two.
-  Measurements measurements_;
 };
 
 const Listing kExportListing(11, "export",

@@ -2,16 +2,10 @@
 #include <cstdio>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/hang_alarm.hpp"
-#include "workflows/record/foreground_job.hpp"
-#include "workflows/record/job_watch.hpp"
-#include "workflows/record/record.hpp"
-
+#include "output/text/record.hpp"
 #include "probes/writer/environment.hpp"
-#include "probes/writer/staging.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -52,49 +46,29 @@ class Record final : public Command {
 
   int run() override {
     if (probes_.folder.empty()) probes_.folder = record::recording_folder();
-    if (!new_level_.empty()) return set_level();
+    if (!new_level_.empty()) {
+      record::request_level(probes_.folder, new_level_);
+      std::fputs(level_request_text(probes_.folder, new_level_).c_str(), stderr);
+      return kNoFinding;
+    }
     if (command_.empty())
       throw Error("nothing to run; give a command, as in: collsight record -o DIR -- python train.py");
 
-    set_probe_variables(probes_);
-    JobWatch watch(probes_.folder);
-    ForegroundJob job(command_);
-    // Under a launcher every rank has a `record` of its own, and one alarm is enough.
+    // Under a launcher every rank has a `record` of its own, and one is enough to speak for the job.
+    const bool speaks = record::launcher_rank().value_or(0) == 0;
     std::optional<HangAlarm> alarm;
-    if (report_hangs_ && record::launcher_rank().value_or(0) == 0) alarm.emplace(probes_.folder, hang_after_);
-    const JobEnding ending = job.wait([&] {
-      watch.look(job.pid());
-      if (alarm && watch.recorded()) std::fputs(alarm->news().c_str(), stderr);
+    if (report_hangs_ && speaks) alarm.emplace(probes_.folder, hang_after_);
+    // `fputs` cannot throw: a closed stderr must not change the exit status.
+    const record::RecordedJob job = record::record_job(probes_, command_, [&alarm] {
+      if (alarm) std::fputs(alarm->news().c_str(), stderr);
     });
-    record::finish_staged(std::filesystem::absolute(probes_.folder));
-    if (job.started()) report(watch);
-    return pass_on(ending);
+    if (job.end.started && (speaks || job.nothing))
+      std::fputs(recorded_text(probes_.folder, job).c_str(), stderr);
+    return record::pass_on(job.end.exit);
   }
 
  private:
-  [[nodiscard]] int set_level() const {
-    if (!std::filesystem::is_directory(probes_.folder)) {
-      throw Error("{}: no such folder; give -o the one that the job records into", probes_.folder.string());
-    }
-    write_file(probes_.folder / "level", new_level_ + '\n');
-    fmt::print(stderr, "collsight: asked the ranks that record into {} for level {}\n",
-               printable(probes_.folder.string()), new_level_);
-    return kNoFinding;
-  }
-
-  /// Written with `fputs`, which cannot throw: a closed stderr must not change the exit status.
-  void report(const JobWatch& watch) const {
-    const std::string folder = probes_.folder.string();
-    std::string message;
-    if (!watch.recorded()) {
-      message = "nothing was recorded: " + watch.why_nothing(command_.front());
-    } else if (record::launcher_rank().value_or(0) == 0) {
-      message = fmt::format("recorded into {0}; next: collsight why {0}", folder);
-    }
-    if (!message.empty()) std::fputs(fmt::format("collsight: {}\n", printable(message)).c_str(), stderr);
-  }
-
-  ProbeChoice probes_;
+  record::ProbeChoice probes_;
   bool report_hangs_ = false;
   std::optional<Nanos> hang_after_;
   std::string new_level_;

@@ -8,6 +8,7 @@
 #include "cli/command.hpp"
 #include "cli/own_diagnosis.hpp"
 #include "cli/saved_verdict.hpp"
+#include "model/file_kinds.hpp"
 #include "workflows/check/pairwise.hpp"
 
 namespace collsight::cli {
@@ -23,7 +24,10 @@ class ReportCommand : public Command {
 
   int run() override {
     source_.require_data();
-    source_.refuse_to_replace(output_);
+    if (output_ != "-") {
+      source_.refuse_to_replace(output_);
+      require_replaceable(output_, kPageFile);
+    }
     Report report{.title = title_.empty() ? default_title() : title_};
     Trace trace;
     Diagnosis diagnosis;

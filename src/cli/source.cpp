@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "model/measurements_file.hpp"
 #include "trace/recording.hpp"
@@ -97,8 +98,7 @@ void Source::require_data() const {
 void Source::refuse_to_replace(const std::filesystem::path& output) const {
   for (const std::filesystem::path path : paths_) {
     std::error_code absent;
-    if (equivalent(output, path, absent) || equivalent(output, path / kMeasurementsName, absent))
-      throw Error("{}: is the input; give --output another name", output.string());
+    require_not_input({&output, 1}, is_directory(path, absent) ? path / kMeasurementsName : path);
   }
 }
 

@@ -6,6 +6,7 @@
 #include "cli/follow.hpp"
 #include "cli/hang_alarm.hpp"
 #include "cli/own_diagnosis.hpp"
+#include "model/file_kinds.hpp"
 #include "output/export/prometheus.hpp"
 #include "output/json/diagnosis.hpp"
 #include "output/text/diagnosis.hpp"
@@ -44,6 +45,10 @@ class Why final : public Command {
   }
 
   int run() override {
+    if (!metrics_.empty()) {
+      source_.refuse_to_replace(metrics_);
+      require_replaceable(metrics_, kMetricsFile);
+    }
     for (const std::string& path : tables_) {
       const Source table(path);
       table.print_notes();

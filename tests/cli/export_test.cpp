@@ -54,9 +54,9 @@ TEST(Sqlite, ANameStaysText) {
 
 TEST(Sqlite, AFailureLeavesTheOldFileAndNoOther) {
   const Outcome outcome = Scratch().run(unpack_as_run("ddp-sockets") + R"(
-    echo old >run.db
-    (trap '' XFSZ; ulimit -f 16; collsight export run -o run.db); echo $?; cat run.db*)");
-  EXPECT_EQ(outcome.out, "2\nold\n");
+    collsight export run --data ranks -o run.db; cp run.db old
+    (trap '' XFSZ; ulimit -f 16; collsight export run -o run.db); echo $?; cmp old run.db; ls run.db*)");
+  EXPECT_EQ(outcome.out, "2\nrun.db\n");
   EXPECT_THAT(outcome.err, HasSubstr("run.db: cannot write"));
 }
 

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <csignal>
+#include <future>
 
 #include "support/records.hpp"
 #include "support/shell.hpp"
@@ -148,16 +149,23 @@ TEST_F(RecordCommand, SaysWhyNothingWasRecorded) {
                 .status,
             0);
   scratch.write("idle.txt", "1 shell sleep 0.7\n");
-  for (const auto& [command, cause] :
-       {std::pair{"true", "not seen to use NCCL"},
-        {"./srun", "record each one: srun ... collsight record"},
-        {"sh -c 'old/libnccl.so.2 -c \"sleep 0.7; :\"; :'", "old/libnccl.so.2 is too old"},
-        {"new/libnccl.so.2 -c 'sleep 0.7; :'", "made no communicator"},
-        {"env -u NCCL_PROFILER_PLUGIN new/libnccl.so.2 -c 'sleep 0.7; :'", "lost or replaced"},
-        {"$BUILD/tests/nccl-replay 5 idle.txt", "NCCL loaded the plugin"}}) {
-    const Outcome outcome = run(std::string("collsight record -o run -- ") + command);
+  const std::vector<std::pair<std::string, std::string>> causes{
+      {"true", "not seen to use NCCL"},
+      {"./srun", "record each one: srun ... collsight record"},
+      {"sh -c 'old/libnccl.so.2 -c \"sleep 0.7; :\"; :'", "old/libnccl.so.2 is too old"},
+      {"new/libnccl.so.2 -c 'sleep 0.7; :'", "made no communicator"},
+      {"env -u NCCL_PROFILER_PLUGIN new/libnccl.so.2 -c 'sleep 0.7; :'", "lost or replaced"},
+      {"$BUILD/tests/nccl-replay 5 idle.txt", "NCCL loaded the plugin"}};
+  // They only sleep, and so can do it together.
+  std::vector<std::future<Outcome>> outcomes;
+  outcomes.reserve(causes.size());
+  for (const auto& [command, cause] : causes)
+    outcomes.push_back(std::async(
+        std::launch::async, [this, line = command] { return run("collsight record -o run -- " + line); }));
+  for (std::size_t at = 0; at < causes.size(); ++at) {
+    const Outcome outcome = outcomes[at].get();
     EXPECT_EQ(outcome.status, 0) << outcome;
-    EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("nothing was recorded"), HasSubstr(cause))) << command;
+    EXPECT_THAT(outcome.err, testing::AllOf(HasSubstr("nothing was recorded"), HasSubstr(causes[at].second)));
   }
 }
 

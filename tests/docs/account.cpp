@@ -1,6 +1,5 @@
 #include "docs/account.hpp"
 
-#include <map>
 #include <sstream>
 
 #include "base/error.hpp"
@@ -8,11 +7,7 @@
 namespace collsight::test {
 
 Account::Account(const std::string& text) {
-  const std::regex form("(run|parse|skip|as) +(.+?)(?: => (.+))?");
-  const std::map<std::string, Treatment> treatments{{"as", Treatment::unlisted},
-                                                    {"run", Treatment::run},
-                                                    {"parse", Treatment::parse},
-                                                    {"skip", Treatment::skip}};
+  const std::regex form("(run|parse|skip|as|finds|timed) +(.+?)(?: => (.+))?");
   std::istringstream lines(text);
   bool has_reason = false;
   for (std::string line; std::getline(lines, line);) {
@@ -23,7 +18,7 @@ Account::Account(const std::string& text) {
     std::smatch parts;
     if (!has_reason || !std::regex_match(line, parts, form) || parts[3].matched != (parts[1] == "as"))
       throw Error("commands.txt: \"{}\" is no entry, or has no comment above it with the reason", line);
-    entries_.push_back({line, treatments.at(parts[1]), std::regex(parts.str(2)), parts[3]});
+    entries_.push_back({line, parts[1], std::regex(parts.str(2)), parts[3]});
   }
 }
 
@@ -34,9 +29,13 @@ Treated Account::treat(const std::string& command) {
   for (Entry& entry : entries_) {
     if (!std::regex_search(treated.command, entry.pattern)) continue;
     entry.used = true;
-    if (entry.treatment == Treatment::run) return {Treatment::run, treated.command};
-    if (entry.treatment != Treatment::unlisted) return {entry.treatment, command};
-    treated.command = std::regex_replace(treated.command, entry.pattern, entry.replacement);
+    if (entry.verb == "run") return {Treatment::run, treated.command, treated.status};
+    if (entry.verb == "parse") return {Treatment::parse, command};
+    if (entry.verb == "skip") return {Treatment::skip, command};
+    if (entry.verb == "finds") treated.status = Expected::one;
+    if (entry.verb == "timed") treated.status = Expected::one_if_slow;
+    if (entry.verb == "as")
+      treated.command = std::regex_replace(treated.command, entry.pattern, entry.replacement);
   }
   if (std::regex_search(treated.command, kOwn) && !std::regex_search(treated.command, kAbsolutePath))
     treated.treatment = Treatment::run;

@@ -10,9 +10,13 @@ namespace collsight::test {
 
 enum class Treatment : std::uint8_t { unlisted, run, parse, skip };
 
+/// The exit status of a command's calls of collsight.
+enum class Expected : std::uint8_t { zero, one, one_if_slow };
+
 struct Treated {
   Treatment treatment = Treatment::unlisted;
   std::string command;  ///< Rewritten, if it is to be run.
+  Expected status = Expected::zero;
 };
 
 class Account {
@@ -28,7 +32,7 @@ class Account {
  private:
   struct Entry {
     std::string line;
-    Treatment treatment;  ///< `unlisted` for one that rewrites.
+    std::string verb;
     std::regex pattern;
     std::string replacement;
     bool used = false;

@@ -1,4 +1,6 @@
 // Runs the commands that the README and the docs show, taken from the pages themselves.
+#include <nlohmann/json.hpp>
+
 #include "docs/account.hpp"
 #include "docs/page.hpp"
 #include "import/imported.hpp"
@@ -6,24 +8,41 @@
 namespace collsight::test {
 namespace {
 
-/// A machine with no GPU. The function sees a failure that a pipe or a substitution would hide.
+/// A machine with no GPU. The function sees a status that a pipe or a substitution would hide.
 constexpr const char* kPrelude = R"sh(
   export COLLSIGHT_SYSTEM_ROOT=$PWD/root CUDA_VISIBLE_DEVICES= TMPDIR=$PWD PATH=$PWD/bin:$PATH
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
   export OMPI_MCA_plm_rsh_agent=false
-  collsight() { timeout 60 collsight "$@" || [ $? = 1 ] || { touch failed; return 2; }; }
+  collsight() { timeout 60 collsight "$@" || { [ $? = 1 ] && touch found; } || { touch failed; return 2; }; }
   # A launcher passes on a finding's status, and has the same one for its own failure.
-  mpirun() { command mpirun "$@" >launched || grep -q '^Report: ' launched; }
+  mpirun() { command mpirun "$@" >launched || { grep -q '^Report: ' launched && touch found; }; }
   set -o pipefail
 )sh";
 
 Account listed_commands() { return Account(source_text("tests/docs/commands.txt")); }
 
-testing::AssertionResult runs(const Scratch& playground, const std::string& command) {
+/// Whether the newest run of `check` has findings, and only such as a busy machine gives.
+bool was_only_slow(const Scratch& playground) {
+  const std::string verdict =
+      playground.run("cat \"$(ls -t */verdict.json */*/verdict.json | head -n 1)\"").out;
+  const nlohmann::json parsed = nlohmann::json::parse(verdict, nullptr, false);
+  const std::set<std::string> of_speed{"late_rank", "slow_link", "starved_proxy",
+                                       "too_slow",  "dip",       "unstable"};
+  return parsed.contains("findings") && !parsed["findings"].empty() &&
+         std::ranges::all_of(parsed["findings"], [&](const nlohmann::json& finding) {
+           return of_speed.contains(finding.at("cause"));
+         });
+}
+
+testing::AssertionResult runs(const Scratch& playground, const std::string& command,
+                              Expected status = Expected::zero) {
   const Outcome outcome = playground.run(kPrelude + command);
-  if (!std::filesystem::remove(playground / "failed") && outcome.status == 0)
-    return testing::AssertionSuccess();
-  return testing::AssertionFailure() << command << '\n' << outcome;
+  const bool failed = std::filesystem::remove(playground / "failed") || outcome.status != 0;
+  const bool found = std::filesystem::remove(playground / "found");
+  const bool excused = found && status == Expected::one_if_slow && was_only_slow(playground);
+  if (!failed && (found == (status == Expected::one) || excused)) return testing::AssertionSuccess();
+  return testing::AssertionFailure() << command << (found ? "\nfound something\n" : "\nfound nothing\n")
+                                     << outcome;
 }
 
 /// An unknown option is the last thing that the parser objects to, after values, and it names all of them. So
@@ -43,7 +62,7 @@ testing::AssertionResult parses(const std::string& command) {
 }
 
 testing::AssertionResult works(const Scratch& playground, const Treated& treated) {
-  if (treated.treatment == Treatment::run) return runs(playground, treated.command);
+  if (treated.treatment == Treatment::run) return runs(playground, treated.command, treated.status);
   if (treated.treatment == Treatment::parse) return parses(treated.command);
   if (treated.treatment == Treatment::skip)
     return runs(playground, "bash -n <<'END'\n" + treated.command + "\nEND\n");
@@ -79,6 +98,23 @@ TEST(Account, HasNoEntryThatNoPageNeeds) {
     for (const Excerpt& command : read_page(name).commands) account.treat(command.text);
   }
   EXPECT_THAT(account.unused(), IsEmpty());
+}
+
+TEST(Account, AStatusOtherThanTheListedOneFails) {
+  const Scratch playground;
+  ASSERT_EQ(
+      playground.run("for run in healthy late-steps; do tar xf $SOURCE/tests/fixtures/ddp-$run.tar.gz; done")
+          .status,
+      0);
+  Account nothing_listed("");
+  Account listed("# A reason.\nfinds why\ntimed check\n");
+  EXPECT_TRUE(works(playground, nothing_listed.treat("collsight why ddp-healthy")));
+  EXPECT_FALSE(works(playground, nothing_listed.treat("collsight why ddp-late-steps | cat")));
+  EXPECT_TRUE(works(playground, listed.treat("collsight why ddp-late-steps")));
+  EXPECT_FALSE(works(playground, listed.treat("collsight why ddp-healthy")));
+  const std::string check = "collsight check --ranks 2 -e 64 --collectives all_reduce --no-pairwise ";
+  EXPECT_TRUE(works(playground, listed.treat(check + "--min-busbw 1000")));
+  EXPECT_FALSE(works(playground, listed.treat(check + "--inject wrong-data=1")));
 }
 
 TEST(Account, WrongAndUnlistedCommandsFail) {

@@ -8,7 +8,7 @@
 #include "import/import.hpp"
 #include "import/lines.hpp"
 #include "model/measurements_file.hpp"
-#include "output/export/perfetto.hpp"
+#include "output/export/formats.hpp"
 #include "output/export/prometheus.hpp"
 #include "output/html/report.hpp"
 #include "output/json/diagnosis.hpp"

@@ -1,6 +1,8 @@
 // Values as the cells of an exported table: what is unknown becomes the empty cell.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "output/export/table.hpp"
@@ -11,9 +13,11 @@ using Cell = ExportTable::Cell;
 using Column = ExportTable::Column;
 using RowVisit = std::function<void(ExportTable::Row)>;
 
-constexpr auto kWhole = Column::Type::whole;
-constexpr auto kReal = Column::Type::real;
-constexpr auto kText = Column::Type::text;
+/// A table's schema is as in SQL: "rank INTEGER, host TEXT, time_us REAL".
+std::vector<Column> columns_of(std::string_view schema);
+
+template <const std::string_view& kSchema>
+using RowOf = std::array<Cell, std::ranges::count(kSchema, ',') + 1>;
 
 inline Cell only_if(bool is_known, Cell value) { return is_known ? value : Cell(); }
 inline Cell whole(std::int64_t value) { return value; }

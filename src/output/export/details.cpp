@@ -9,44 +9,28 @@ namespace collsight {
 namespace cells {
 namespace {
 
-constexpr auto kRankColumns = std::to_array<Column>({{"rank", kWhole},
-                                                     {"host", kText},
-                                                     {"pid", kWhole},
-                                                     {"gpu", kText},
-                                                     {"library", kText},
-                                                     {"level", kText},
-                                                     {"dropped", kWhole},
-                                                     {"clock_error_us", kReal}});
+constexpr std::string_view kRankColumns =
+    "rank INTEGER, host TEXT, pid INTEGER, gpu TEXT, library TEXT, level TEXT, dropped INTEGER, "
+    "clock_error_us REAL";
 
 void visit_rank(const Trace& trace, const Rank& rank, const RowVisit& visit) {
-  visit(std::array<Cell, kRankColumns.size()>{
+  visit(RowOf<kRankColumns>{
       whole(rank.rank), text(rank.host), only_if(rank.pid > 0, whole(rank.pid)), text(rank.gpu),
       text(rank.library), name(rank.level), rank.dropped,
       rank.clock < trace.clocks.size() ? micros(trace.clocks[rank.clock].error) : Cell()});
 }
 
-constexpr auto kSettingColumns = std::to_array<Column>({{"rank", kWhole}, {"name", kText}, {"value", kText}});
+constexpr std::string_view kSettingColumns = "rank INTEGER, name TEXT, value TEXT";
 
 void visit_settings(const Trace& /*trace*/, const Rank& rank, const RowVisit& visit) {
   for (const auto& [name, value] : rank.settings)
-    visit(std::array<Cell, kSettingColumns.size()>{whole(rank.rank), name, value});
+    visit(RowOf<kSettingColumns>{whole(rank.rank), name, value});
 }
 
-constexpr auto kStepColumns = std::to_array<Column>({{"rank", kWhole},
-                                                     {"comm", kText},
-                                                     {"collective", kText},
-                                                     {"seq", kWhole},
-                                                     {"peer", kWhole},
-                                                     {"direction", kText},
-                                                     {"channel", kWhole},
-                                                     {"step", kWhole},
-                                                     {"bytes", kWhole},
-                                                     {"start_us", kReal},
-                                                     {"duration_us", kReal},
-                                                     {"gpu_us", kReal},
-                                                     {"credit_us", kReal},
-                                                     {"wire_us", kReal},
-                                                     {"flush_us", kReal}});
+constexpr std::string_view kStepColumns =
+    "rank INTEGER, comm TEXT, collective TEXT, seq INTEGER, peer INTEGER, direction TEXT, "
+    "channel INTEGER, step INTEGER, bytes INTEGER, start_us REAL, duration_us REAL, gpu_us REAL, "
+    "credit_us REAL, wire_us REAL, flush_us REAL";
 
 std::string_view way(bool sends) { return sends ? "send" : "recv"; }
 
@@ -60,80 +44,65 @@ void visit_steps(const Communicator& comm, const Member& member, const RowVisit&
         std::array<Cell, 4> by_state;
         for (const StepWait& wait : waits)
           by_state.at(static_cast<std::size_t>(wait.state)) = between(wait.start, wait.end);
-        visit(std::array<Cell, kStepColumns.size()>{
-            whole(member.rank), text(id), named(op->function), sequence_number(*op),
-            maybe(comm.job_rank(transfer->peer)), way(transfer->sends), whole(transfer->channel),
-            whole(step.number), only_if(step.bytes > 0, whole(step.bytes)), micros(waits.front().start),
-            between(waits.front().start, waits.back().end), by_state[0], by_state[1], by_state[2],
-            by_state[3]});
+        visit(RowOf<kStepColumns>{whole(member.rank), text(id), named(op->function), sequence_number(*op),
+                                  maybe(comm.job_rank(transfer->peer)), way(transfer->sends),
+                                  whole(transfer->channel), whole(step.number),
+                                  only_if(step.bytes > 0, whole(step.bytes)), micros(waits.front().start),
+                                  between(waits.front().start, waits.back().end), by_state[0], by_state[1],
+                                  by_state[2], by_state[3]});
       }
     }
   }
 }
 
-constexpr auto kSocketColumns = std::to_array<Column>({{"rank", kWhole},
-                                                       {"thread", kWhole},
-                                                       {"call", kText},
-                                                       {"peer", kWhole},
-                                                       {"start_us", kReal},
-                                                       {"duration_us", kReal},
-                                                       {"calls", kWhole},
-                                                       {"would_block", kWhole},
-                                                       {"bytes", kWhole},
-                                                       {"busy_us", kReal}});
+constexpr std::string_view kSocketColumns =
+    "rank INTEGER, thread INTEGER, call TEXT, peer INTEGER, start_us REAL, duration_us REAL, "
+    "calls INTEGER, would_block INTEGER, bytes INTEGER, busy_us REAL";
 
 void visit_sockets(const Trace& /*trace*/, const Rank& rank, const RowVisit& visit) {
   constexpr std::array<std::string_view, 7> kCalls{"send",  "recv",  "poll",  "epoll_wait",
                                                    "ioctl", "sleep", "accept"};
   for (const SocketUse& use : rank.socket_uses) {
     const auto call = static_cast<std::size_t>(use.call);
-    visit(std::array<Cell, kSocketColumns.size()>{
-        whole(rank.rank), whole(use.thread), call < kCalls.size() ? kCalls.at(call) : Cell(), maybe(use.peer),
-        micros(use.first), between(use.first, use.last), use.calls, use.would_block, use.bytes,
-        micros(use.busy)});
+    visit(RowOf<kSocketColumns>{whole(rank.rank), whole(use.thread),
+                                call < kCalls.size() ? kCalls.at(call) : Cell(), maybe(use.peer),
+                                micros(use.first), between(use.first, use.last), use.calls, use.would_block,
+                                use.bytes, micros(use.busy)});
   }
 }
 
-constexpr auto kGpuColumns = std::to_array<Column>({{"rank", kWhole},
-                                                    {"kind", kText},
-                                                    {"name", kText},
-                                                    {"stream", kWhole},
-                                                    {"start_us", kReal},
-                                                    {"duration_us", kReal},
-                                                    {"bytes", kWhole},
-                                                    {"nccl", kWhole}});
+constexpr std::string_view kGpuColumns =
+    "rank INTEGER, kind TEXT, name TEXT, stream INTEGER, start_us REAL, duration_us REAL, "
+    "bytes INTEGER, nccl INTEGER";
 
 void visit_gpu(const Trace& trace, const Rank& rank, const RowVisit& visit) {
   for (const GpuActivity& each : rank.activities) {
-    visit(std::array<Cell, kGpuColumns.size()>{
-        whole(rank.rank), activity_name(each.kind), text(trace.names.at(each.name)), whole(each.stream),
-        micros(each.start), between(each.start, each.end), only_if(each.bytes > 0, each.bytes),
-        trace.is_nccl_kernel(each)});
+    visit(RowOf<kGpuColumns>{whole(rank.rank), activity_name(each.kind), text(trace.names.at(each.name)),
+                             whole(each.stream), micros(each.start), between(each.start, each.end),
+                             only_if(each.bytes > 0, each.bytes), trace.is_nccl_kernel(each)});
   }
 }
 
-constexpr auto kThreadColumns = std::to_array<Column>({{"rank", kWhole},
-                                                       {"thread", kWhole},
-                                                       {"name", kText},
-                                                       {"role", kText},
-                                                       {"time_us", kReal},
-                                                       {"cpu", kWhole},
-                                                       {"run_us", kReal},
-                                                       {"run_queue_us", kReal},
-                                                       {"involuntary_switches", kWhole}});
+constexpr std::string_view kThreadColumns =
+    "rank INTEGER, thread INTEGER, name TEXT, role TEXT, time_us REAL, cpu INTEGER, run_us REAL, "
+    "run_queue_us REAL, involuntary_switches INTEGER";
 
 void visit_threads(const Trace& /*trace*/, const Rank& rank, const RowVisit& visit) {
   for (const Thread& thread : rank.threads) {
     for (const ThreadSample& sample : thread.samples) {
-      visit(std::array<Cell, kThreadColumns.size()>{
-          whole(rank.rank), whole(thread.id), text(thread.name), text(thread.role), micros(sample.time),
-          only_if(sample.cpu >= 0, whole(sample.cpu)), micros(sample.run), micros(sample.run_queue),
-          maybe(sample.involuntary_switches)});
+      visit(RowOf<kThreadColumns>{whole(rank.rank), whole(thread.id), text(thread.name), text(thread.role),
+                                  micros(sample.time), only_if(sample.cpu >= 0, whole(sample.cpu)),
+                                  micros(sample.run), micros(sample.run_queue),
+                                  maybe(sample.involuntary_switches)});
     }
   }
 }
 
-std::vector<ExportTable> all_details(const Trace& trace) {
+}  // namespace
+}  // namespace cells
+
+std::vector<ExportTable> detail_tables(const Trace& trace) {
+  using namespace cells;
   const auto by_rank = [&trace](decltype(&visit_rank) visit_one) {
     return [&trace, visit_one](const RowVisit& visit) {
       for (const Rank& rank : trace.ranks) visit_one(trace, rank, visit);
@@ -144,23 +113,18 @@ std::vector<ExportTable> all_details(const Trace& trace) {
       for (const Member& member : comm.members) visit_steps(comm, member, visit);
     }
   };
-  return {{"ranks", {}, kRankColumns, by_rank(visit_rank)},
-          {"settings", {}, kSettingColumns, by_rank(visit_settings)},
-          {"steps", {}, kStepColumns, steps},
-          {"sockets", {}, kSocketColumns, by_rank(visit_sockets)},
-          {"gpu", {}, kGpuColumns, by_rank(visit_gpu)},
-          {"threads", {}, kThreadColumns, by_rank(visit_threads)}};
+  return {{"ranks", {}, columns_of(kRankColumns), by_rank(visit_rank)},
+          {"settings", {}, columns_of(kSettingColumns), by_rank(visit_settings)},
+          {"steps", {}, columns_of(kStepColumns), steps},
+          {"sockets", {}, columns_of(kSocketColumns), by_rank(visit_sockets)},
+          {"gpu", {}, columns_of(kGpuColumns), by_rank(visit_gpu)},
+          {"threads", {}, columns_of(kThreadColumns), by_rank(visit_threads)}};
 }
-
-}  // namespace
-}  // namespace cells
 
 std::string_view activity_name(format::Activity kind) {
   constexpr std::array<std::string_view, 4> kKinds{"kernel", "copy", "memset", "range"};
   const auto index = static_cast<std::size_t>(kind);
   return index < kKinds.size() ? kKinds.at(index) : "other";
 }
-
-std::vector<ExportTable> detail_tables(const Trace& trace) { return cells::all_details(trace); }
 
 }  // namespace collsight

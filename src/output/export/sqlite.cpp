@@ -80,15 +80,13 @@ class Database {
 };
 
 ExportTable setup_table(std::span<const ExportTable> tables) {
-  static constexpr auto kColumns =
-      std::to_array<cells::Column>({{"kind", cells::kText}, {"name", cells::kText}, {"value", cells::kText}});
   const auto rows = [tables](const cells::RowVisit& visit) {
     for (const ExportTable& table : tables) {
       for (const auto& [name, value] : table.setup)
         visit(std::array<cells::Cell, 3>{table.kind, name, value});
     }
   };
-  return {"setup", {}, kColumns, rows};
+  return {"setup", {}, cells::columns_of("kind TEXT, name TEXT, value TEXT"), rows};
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include "output/export/table.hpp"
 
-#include <array>
-
+#include "base/text.hpp"
 #include "output/export/cells.hpp"
 #include "trace/all_to_all.hpp"
 #include "trace/imported_ops.hpp"
@@ -10,25 +9,11 @@ namespace collsight {
 namespace cells {
 namespace {
 
-constexpr auto kSampleColumns = std::to_array<Column>({{"collective", kText},
-                                                       {"size_bytes", kWhole},
-                                                       {"ranks", kWhole},
-                                                       {"in_place", kWhole},
-                                                       {"time_us", kReal},
-                                                       {"algbw_gbps", kReal},
-                                                       {"busbw_gbps", kReal},
-                                                       {"dtype", kText},
-                                                       {"algorithm", kText},
-                                                       {"protocol", kText},
-                                                       {"channels", kWhole},
-                                                       {"sample", kWhole},
-                                                       {"wrong", kWhole},
-                                                       {"reduction", kText},
-                                                       {"root", kWhole},
-                                                       {"timing", kText},
-                                                       {"tier", kWhole},
-                                                       {"members", kText},
-                                                       {"run", kWhole}});
+constexpr std::string_view kSampleColumns =
+    "collective TEXT, size_bytes INTEGER, ranks INTEGER, in_place INTEGER, time_us REAL, "
+    "algbw_gbps REAL, busbw_gbps REAL, dtype TEXT, algorithm TEXT, protocol TEXT, channels INTEGER, "
+    "sample INTEGER, wrong INTEGER, reduction TEXT, root INTEGER, timing TEXT, tier INTEGER, "
+    "members TEXT, run INTEGER";
 
 void visit_samples(const Series& series, const RowVisit& visit) {
   std::int64_t sample = 0;
@@ -36,7 +21,7 @@ void visit_samples(const Series& series, const RowVisit& visit) {
   std::string members;
   for (const int rank : series.members) members += (members.empty() ? "" : " ") + std::to_string(rank);
   for (const double us : series.times_us) {
-    visit(std::array<Cell, kSampleColumns.size()>{
+    visit(RowOf<kSampleColumns>{
         named(series.collective), series.size, only_if(series.ranks > 0, whole(series.ranks)),
         series.in_place, real(us), real(algorithm_gbps(series.size, us)),
         only_if(has_bus, real(bus_gbps(series.collective, series.ranks, series.size, us))),
@@ -46,25 +31,11 @@ void visit_samples(const Series& series, const RowVisit& visit) {
   }
 }
 
-constexpr auto kOpColumns = std::to_array<Column>({{"rank", kWhole},
-                                                   {"comm", kText},
-                                                   {"collective", kText},
-                                                   {"seq", kWhole},
-                                                   {"size_bytes", kWhole},
-                                                   {"start_us", kReal},
-                                                   {"duration_us", kReal},
-                                                   {"called_us", kReal},
-                                                   {"enqueued_us", kReal},
-                                                   {"host", kText},
-                                                   {"comm_name", kText},
-                                                   {"comm_rank", kWhole},
-                                                   {"comm_size", kWhole},
-                                                   {"peer", kWhole},
-                                                   {"count", kWhole},
-                                                   {"dtype", kText},
-                                                   {"algorithm", kText},
-                                                   {"protocol", kText},
-                                                   {"channels", kWhole}});
+constexpr std::string_view kOpColumns =
+    "rank INTEGER, comm TEXT, collective TEXT, seq INTEGER, size_bytes INTEGER, start_us REAL, "
+    "duration_us REAL, called_us REAL, enqueued_us REAL, host TEXT, comm_name TEXT, "
+    "comm_rank INTEGER, comm_size INTEGER, peer INTEGER, count INTEGER, dtype TEXT, algorithm TEXT, "
+    "protocol TEXT, channels INTEGER";
 
 void visit_ops(const Trace& trace, const Communicator& comm, const Member& member, const RowVisit& visit) {
   const std::string id = show_comm(comm.id);
@@ -73,7 +44,7 @@ void visit_ops(const Trace& trace, const Communicator& comm, const Member& membe
     const Op& op = *each;
     const bool has_peer =
         has_root(op.function) || op.function == Collective::send || op.function == Collective::recv;
-    visit(std::array<Cell, kOpColumns.size()>{
+    visit(RowOf<kOpColumns>{
         whole(member.rank), text(id), named(op.function), sequence_number(op), maybe(size_of(op, comm)),
         micros(op.start), between(op.start, op.end), micros(op.called), micros(op.enqueued),
         rank != nullptr ? text(rank->host) : Cell(), text(comm.name), whole(member.comm_rank),
@@ -85,6 +56,18 @@ void visit_ops(const Trace& trace, const Communicator& comm, const Member& membe
 }
 
 }  // namespace
+
+std::vector<Column> columns_of(std::string_view schema) {
+  using enum Column::Type;
+  std::vector<Column> columns;
+  for (const std::string_view column : split(schema, ',')) {
+    columns.push_back({split(trimmed(column), ' ').front(), column.ends_with("TEXT")   ? text
+                                                            : column.ends_with("REAL") ? real
+                                                                                       : whole});
+  }
+  return columns;
+}
+
 }  // namespace cells
 
 // An all-to-all stands for its sends and receives, which would count its time and bytes again.
@@ -107,7 +90,7 @@ ExportTable export_table(const Measurements& measurements) {
   const auto rows = [&measurements](const cells::RowVisit& visit) {
     for (const Series& series : measurements.series) cells::visit_samples(series, visit);
   };
-  return {"measurements", measurements.setup, cells::kSampleColumns, rows};
+  return {"measurements", measurements.setup, cells::columns_of(cells::kSampleColumns), rows};
 }
 
 ExportTable export_table(const Trace& trace) {
@@ -119,7 +102,17 @@ ExportTable export_table(const Trace& trace) {
   std::map<std::string, std::string> setup{{"level", std::string(name(trace.level))}};
   if (!trace.job.empty()) setup["job"] = trace.job;
   if (trace.began_unix_ns > 0) setup["began_unix_ns"] = std::to_string(trace.began_unix_ns);
-  return {"trace", std::move(setup), cells::kOpColumns, rows};
+  return {"trace", std::move(setup), cells::columns_of(cells::kOpColumns), rows};
+}
+
+std::vector<ExportTable> export_tables(const Trace* trace, const Measurements* measurements) {
+  std::vector<ExportTable> tables;
+  if (trace != nullptr) {
+    tables = detail_tables(*trace);
+    tables.insert(tables.begin(), export_table(*trace));
+  }
+  if (measurements != nullptr) tables.push_back(export_table(*measurements));
+  return tables;
 }
 
 }  // namespace collsight

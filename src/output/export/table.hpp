@@ -28,7 +28,7 @@ struct ExportTable {
 
   std::string_view kind;
   std::map<std::string, std::string> setup;  ///< What holds for all rows.
-  std::span<const Column> columns;
+  std::vector<Column> columns;
   std::function<void(const std::function<void(Row)>&)> for_each_row;
 };
 
@@ -43,6 +43,9 @@ std::vector<const Op*> exported_ops(const Communicator& comm, const Member& memb
 
 /// All else that a trace holds: its ranks, settings, proxy steps, socket calls, GPU work and threads.
 std::vector<ExportTable> detail_tables(const Trace& trace);
+
+/// All of these, for either source that is not null.
+std::vector<ExportTable> export_tables(const Trace* trace, const Measurements* measurements);
 
 /// What a kernel, copy, memset or range is called in exports.
 std::string_view activity_name(format::Activity kind);

@@ -4,7 +4,7 @@
 #include "output/html/data.hpp"
 #include "output/html/frame.hpp"
 #include "output/html/verdict.hpp"
-#include "output/text/pairs.hpp"
+#include "output/json/check.hpp"
 
 namespace collsight {
 namespace {

@@ -3,10 +3,14 @@
 
 #include <string>
 
+#include "output/json/json.hpp"
 #include "workflows/check/check.hpp"
 
 namespace collsight {
 
 std::string check_json(const check::CheckResult& run);
+
+/// The pairwise pass, which the report has too.
+Json pairs_json(const check::PairVerdict& pairs);
 
 }  // namespace collsight

@@ -1,6 +1,7 @@
 #include "output/json/doctor.hpp"
 
 #include "output/json/json.hpp"
+#include "output/text/doctor.hpp"
 
 namespace collsight {
 
@@ -9,7 +10,7 @@ std::string doctor_json(const check::Inventory& inventory) {
   Json document = json_document("doctor");
   document["backend"] = placement ? Json(name(placement->backend)) : Json(nullptr);
   document["ranks"] = placement ? Json(placement->ranks) : Json(nullptr);
-  document["obstacle"] = or_null(inventory.obstacle);
+  document["obstacle"] = or_null(obstacle_text(inventory));
   document["hardware"] = inventory.machine.hardware;
   document["gpus"] = Json::array();
   for (const launch::Gpu& gpu : inventory.machine.gpus) {
@@ -17,12 +18,13 @@ std::string doctor_json(const check::Inventory& inventory) {
         {{"name", gpu.name}, {"uuid", gpu.uuid}, {"pci", gpu.pci}, {"memory_bytes", gpu.memory}});
   }
   for (const check::Component& part : inventory.parts) {
-    document["parts"].push_back({{"name", part.name},
+    const ComponentWords words = words_of(part);
+    document["parts"].push_back({{"name", words.name},
                                  {"found", part.found},
                                  {"path", or_null(part.path)},
                                  {"version", or_null(part.version)},
-                                 {"problem", or_null(part.problem)},
-                                 {"enables", part.enables}});
+                                 {"problem", or_null(words.problem)},
+                                 {"enables", words.enables}});
   }
   return json_line(document);
 }

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <map>
+
 #include "base/text.hpp"
 #include "output/shell/outline.hpp"
 
@@ -8,25 +10,10 @@ namespace {
 
 /// A line that roff shows as it is.
 std::string roff_text(std::string_view text) {
+  const std::map<char, std::string> escapes{{'\\', "\\e"}, {'-', "\\-"}, {'\'', "\\(aq"}, {'`', "\\(ga"}};
   std::string line = text.starts_with('.') ? "\\&" : "";
-  for (const char letter : text) {
-    switch (letter) {
-      case '\\':
-        line += "\\e";
-        break;
-      case '-':
-        line += "\\-";
-        break;
-      case '\'':
-        line += "\\(aq";
-        break;
-      case '`':
-        line += "\\(ga";
-        break;
-      default:
-        line += letter;
-    }
-  }
+  for (const char letter : text)
+    line += escapes.contains(letter) ? escapes.at(letter) : std::string(1, letter);
   return line;
 }
 

@@ -1,32 +1,24 @@
-// Writes a benchmark's results as they come, in one of four forms. Each call gives the text to add.
+// A benchmark's results for the terminal.
 #pragma once
-
-#include <memory>
-#include <string>
 
 #include "workflows/bench/bench_run.hpp"
 
 namespace collsight {
 
-class BenchPrinter {
- public:
-  virtual ~BenchPrinter() = default;
-
-  /// It reads only the setup and the ranks' locations.
-  virtual std::string begin(const Measurements& measurements) = 0;
-  virtual std::string add(const Series& series, const measure::Figures& figures) = 0;
-  virtual std::string end(const measure::Tally& tally, const measure::BenchResult& result) = 0;
+/// In parts, so that it can be printed as the series end.
+struct BenchTable {
+  std::string (*heading)(const measure::BenchRun& run);
+  std::string (*row)(const measure::BenchRun& run, std::size_t series);
+  std::string (*ending)(const measure::BenchRun& run);
 };
 
-// The benchmark must outlive each.
-std::unique_ptr<BenchPrinter> bench_table(const measure::Benchmark& benchmark);
-std::unique_ptr<BenchPrinter> bench_json(const measure::Benchmark& benchmark);
-std::unique_ptr<BenchPrinter> nccl_tests_table(const measure::Benchmark& benchmark);
-/// The file of nccl-tests' -J.
-std::unique_ptr<BenchPrinter> nccl_tests_json(const measure::Benchmark& benchmark,
-                                              std::vector<std::string> arguments);
+/// collsight's own, with a row for each series; and nccl-tests', column for column.
+extern const BenchTable kOwnTable;
+extern const BenchTable kNcclTestsTable;
 
 /// "4 ranks of NCCL 2.28.9 on NVIDIA H100, as threads that share it".
 std::string ranks_text(const Measurements& measurements);
+
+std::vector<std::string> note_texts(const std::vector<measure::BenchNote>& notes);
 
 }  // namespace collsight

@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <set>
-#include <utility>
 
 #include "base/text.hpp"
 #include "output/text/bench.hpp"
@@ -55,121 +54,99 @@ std::string us_cell(std::optional<double> us) {
   return us ? fmt::format("{:.{}f}", *us, *us < 1e3 ? 2 : *us < 1e5 ? 1 : 0) : "-";
 }
 
-class BenchTable final : public BenchPrinter {
- public:
-  explicit BenchTable(const measure::Benchmark& benchmark) : benchmark_(benchmark) {}
+std::string group_of(const measure::Benchmark& benchmark, const std::vector<int>& members) {
+  return members.empty() ? ""
+                         : std::to_string(benchmark.colours.at(static_cast<std::size_t>(members.front())));
+}
 
-  std::string begin(const Measurements& measurements) override {
-    std::string text = ranks_text(measurements) + ".\n" + method_sentence(benchmark_);
-    const std::vector<std::vector<int>>& groups = benchmark_.stage().groups;
-    for (const std::vector<int>& group : groups)
-      text += fmt::format("Group {}: {}.\n", colour_of(group), show_ranks(group));
-    return text;
+constexpr std::array<int, 14> kBenchWidths{11, 11, 5, 5, 9, 7, 9, 7, 7, 5, 7, 9, 9, 8};
+constexpr std::size_t kGroupColumn = 3, kCpuTimeColumn = 12, kDispatchColumn = 13;
+
+/// The last cell is NCCL's choice.
+std::string bench_line(const measure::Benchmark& benchmark,
+                       const std::array<std::string, kBenchWidths.size() + 1>& cells) {
+  std::string text;
+  for (std::size_t column = 0; column < kBenchWidths.size(); ++column) {
+    const bool unused = (column == kGroupColumn && benchmark.stage().groups.empty()) ||
+                        (column == kCpuTimeColumn && benchmark.flags.cpu_time == 0) ||
+                        (column == kDispatchColumn && !benchmark.flags.dispatch);
+    if (!unused) text += fmt::format("{:>{}} ", cells.at(column), kBenchWidths.at(column));
   }
+  if (benchmark.has_choices()) text += " " + cells.back();
+  return text.substr(0, text.find_last_not_of(' ') + 1) + '\n';
+}
 
-  std::string add(const Series& series, const measure::Figures& figures) override {
-    std::string text;
-    if (const std::string title = series_title(series); std::exchange(title_, title) != title)
-      text = heading();
-    const bench::Method& method = benchmark_.stage().method;
-    const bool imprecise = method.precision > 0 && figures.precision > method.precision;
-    const bool has_tail = figures.single_calls_us.size() >= kFewestCallsForATail;
-    const std::string choice = series.algorithm == Algorithm::unknown
-                                   ? "-"
-                                   : fmt::format("{} {} {}", name(series.algorithm), name(series.protocol),
-                                                 series.channels ? std::to_string(*series.channels) : "-");
-    for (const WrongResult& wrong : series.wrong_results) note_wrong(series, wrong);
-    return text +
-           line({std::to_string(series.size), std::to_string(figures.count), series.in_place ? "in" : "out",
-                 series.members.empty() ? "" : std::to_string(colour_of(series.members)),
-                 us_cell(figures.median_us),
-                 figures.precision ? fmt::format("{:.1f}%{}", *figures.precision * 100, imprecise ? "*" : " ")
-                                   : "- ",
-                 us_cell(has_tail ? std::optional(quantile(figures.single_calls_us, kBenchTail))
-                                  : std::nullopt),
-                 fmt::format("{:.2f}", figures.algorithm_gbps), fmt::format("{:.2f}", figures.bus_gbps),
-                 series.wrong ? std::to_string(*series.wrong) : "-", std::to_string(series.times_us.size()),
-                 fmt::format("{} {:>+4.0f}%", figures.slowest_rank,
-                             (figures.slowest_rank_us / median(series.rank_times_us) - 1) * 100),
-                 us_cell(series.enqueue_us), us_cell(series.dispatch_us), choice});
+std::string own_heading(const measure::BenchRun& run) {
+  std::string text = ranks_text(run.measurements) + ".\n" + method_sentence(run.benchmark);
+  for (const std::vector<int>& group : run.benchmark.stage().groups)
+    text += fmt::format("Group {}: {}.\n", group_of(run.benchmark, group), show_ranks(group));
+  return text;
+}
+
+std::string own_row(const measure::BenchRun& run, std::size_t at) {
+  const Series& series = run.measurements.series[at];
+  const measure::Figures& figures = run.figures[at];
+  std::string text;
+  if (at == 0 || series_title(series) != series_title(run.measurements.series[at - 1])) {
+    text = fmt::format("\n{}\n", series_title(series));
+    text +=
+        bench_line(run.benchmark, {"size", "count", "place", "group", "median", "+/- ", "p95", "algbw",
+                                   "busbw", "wrong", "samples", "slowest", "cputime", "dispatch", "choice"});
+    text += bench_line(run.benchmark, {"B", "", "", "", "us", "", "us", "GB/s", "GB/s", "", "", "rank", "us",
+                                       "us", "and channels"});
   }
+  const bool has_tail = figures.single_calls_us.size() >= kFewestCallsForATail;
+  const std::string channels = series.channels ? std::to_string(*series.channels) : "-";
+  const std::string choice = fmt::format("{} {} {}", name(series.algorithm), name(series.protocol), channels);
+  const double excess = figures.slowest_rank_us / median(series.rank_times_us) - 1;
+  return text +
+         bench_line(
+             run.benchmark,
+             {std::to_string(series.size), std::to_string(figures.count), series.in_place ? "in" : "out",
+              group_of(run.benchmark, series.members), us_cell(figures.median_us),
+              figures.precision
+                  ? fmt::format("{:.1f}%{}", *figures.precision * 100, figures.imprecise ? "*" : " ")
+                  : "- ",
+              has_tail ? us_cell(quantile(figures.single_calls_us, kBenchTail)) : "-",
+              fmt::format("{:.2f}", figures.algorithm_gbps), fmt::format("{:.2f}", figures.bus_gbps),
+              series.wrong ? std::to_string(*series.wrong) : "-", std::to_string(series.times_us.size()),
+              fmt::format("{} {:>+4.0f}%", figures.slowest_rank, excess * 100), us_cell(series.enqueue_us),
+              us_cell(series.dispatch_us), series.algorithm == Algorithm::unknown ? "-" : choice});
+}
 
-  std::string end(const measure::Tally& tally, const measure::BenchResult& /*result*/) override {
-    if (tally.series() == 0) return "";
-    std::string text = "\n";
-    if (tally.imprecise() > 0) {
-      text += fmt::format("* {} of {} series did not reach the precision; raise --series-time.\n",
-                          tally.imprecise(), tally.series());
+std::string wrong_data_text(const measure::BenchRun& run) {
+  std::string text = fmt::format("Wrong data in {}:\n", counted(run.wrong_results, "result"));
+  std::size_t listed = 0;
+  for (const Series& series : run.measurements.series) {
+    for (const WrongResult& wrong : series.wrong_results) {
+      if (++listed > kWrongResultsListed) return text + "  and more; --json lists them all\n";
+      text += fmt::format("  rank {}: {} from index {} on{}, in {} at {} {}\n", wrong.rank,
+                          counted(wrong.elements, "element"), wrong.first,
+                          wrong.source ? fmt::format(", sent by rank {}", *wrong.source) : "",
+                          series_title(series), show_bytes(series.size),
+                          series.in_place ? "in place" : "out of place");
     }
-    text += fmt::format(
-        "Mean bus bandwidth: {:.3g} GB/s{}.\n", tally.mean_bus_gbps(),
-        tally.too_slow() ? fmt::format(", too far under NCCL_TESTS_MIN_BW={}", *benchmark_.least_gbps) : "");
-    if (tally.wrong_results() > 0)
-      return text +
-             fmt::format("Wrong data in {}:\n{}", counted(tally.wrong_results(), "result"), wrong_lines_);
-    return text +
-           (benchmark_.flags.checks > 0 ? "All checked results are right.\n" : "Results were not checked.\n");
   }
+  return text;
+}
 
- private:
-  static constexpr std::size_t kColumns = 15;
-  using Cells = std::array<std::string, kColumns>;
-
-  [[nodiscard]] int colour_of(const std::vector<int>& group) const {
-    return benchmark_.colours.at(static_cast<std::size_t>(group.front()));
+std::string own_ending(const measure::BenchRun& run) {
+  if (run.figures.empty()) return "";
+  std::string text = "\n";
+  if (run.imprecise > 0) {
+    text += fmt::format("* {} of {} series did not reach the precision; raise --series-time.\n",
+                        run.imprecise, run.figures.size());
   }
-
-  [[nodiscard]] std::string heading() const {
-    return fmt::format("\n{}\n", title_) +
-           line({"size", "count", "place", "group", "median", "+/- ", "p95", "algbw", "busbw", "wrong",
-                 "samples", "slowest", "cputime", "dispatch", "choice"}) +
-           line(
-               {"B", "", "", "", "us", "", "us", "GB/s", "GB/s", "", "", "rank", "us", "us", "and channels"});
-  }
-
-  /// A column of no width is left out.
-  [[nodiscard]] std::string line(const Cells& cells) const {
-    const measure::Flags& flags = benchmark_.flags;
-    const bool grouped = !benchmark_.stage().groups.empty();
-    const std::array<int, kColumns - 1> widths{11,
-                                               11,
-                                               5,
-                                               grouped ? 5 : 0,
-                                               9,
-                                               7,
-                                               9,
-                                               7,
-                                               7,
-                                               5,
-                                               7,
-                                               9,
-                                               flags.cpu_time != 0 ? 9 : 0,
-                                               flags.dispatch ? 8 : 0};
-    std::string text;
-    for (std::size_t column = 0; column < widths.size(); ++column) {
-      if (widths.at(column) > 0) text += fmt::format("{:>{}} ", cells.at(column), widths.at(column));
-    }
-    if (benchmark_.request.choices && benchmark_.request.placement.backend == launch::BackendKind::nccl)
-      text += " " + cells.back();
-    return text.substr(0, text.find_last_not_of(' ') + 1) + '\n';
-  }
-
-  void note_wrong(const Series& series, const WrongResult& wrong) {
-    if (++wrong_seen_ == kWrongResultsListed + 1) wrong_lines_ += "  and more; --json lists them all\n";
-    if (wrong_seen_ > kWrongResultsListed) return;
-    wrong_lines_ += fmt::format("  rank {}: {} from index {} on{}, in {} at {} {}\n", wrong.rank,
-                                counted(wrong.elements, "element"), wrong.first,
-                                wrong.source ? fmt::format(", sent by rank {}", *wrong.source) : "", title_,
-                                show_bytes(series.size), series.in_place ? "in place" : "out of place");
-  }
-
-  const measure::Benchmark& benchmark_;
-  std::string title_;
-  std::size_t wrong_seen_ = 0;
-  std::string wrong_lines_;
-};
+  text += fmt::format("Mean bus bandwidth: {:.3g} GB/s", run.mean_bus_gbps);
+  if (run.too_slow()) text += fmt::format(", too far under NCCL_TESTS_MIN_BW={}", *run.benchmark.least_gbps);
+  if (run.wrong_results > 0) return text + ".\n" + wrong_data_text(run);
+  return text + (run.benchmark.flags.checks > 0 ? ".\nAll checked results are right.\n"
+                                                : ".\nResults were not checked.\n");
+}
 
 }  // namespace
+
+const BenchTable kOwnTable{own_heading, own_row, own_ending};
 
 std::string ranks_text(const Measurements& measurements) {
   std::set<std::string> hosts;
@@ -186,10 +163,6 @@ std::string ranks_text(const Measurements& measurements) {
           : fmt::format("a shared {}, as processes: times are the driver's time slices", gpu);
   return fmt::format("{} of {} on {}", counted(measurements.locations.size(), "rank"),
                      setup_value(measurements, "library"), where);
-}
-
-std::unique_ptr<BenchPrinter> bench_table(const measure::Benchmark& benchmark) {
-  return std::make_unique<BenchTable>(benchmark);
 }
 
 }  // namespace collsight

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 
 #include "base/text.hpp"
+#include "output/text/bench.hpp"
 #include "output/text/cost_tables.hpp"
 #include "output/text/wrapped.hpp"
 
@@ -36,9 +36,7 @@ std::string round_name(const campaign::CampaignRound& round) {
 std::string table_plan_text(const campaign::TablePlan& plan) {
   std::string text = fmt::format("{} for a world of {} on the grid {}.\n", counted(plan.rows(), "row"),
                                  counted(plan.world, "rank"), plan.grid.text());
-  std::set<std::pair<int, int>> shown;
-  for (const campaign::RowBatch& batch : plan.batches) {
-    if (!shown.emplace(batch.ranks(), batch.tier).second) continue;
+  for (const campaign::RowBatch& batch : plan.groups) {
     text += fmt::format("  {:>5} devices at tier {}: ranks {}\n", batch.ranks(), batch.tier,
                         show_ranges(batch.members));
   }
@@ -71,7 +69,7 @@ std::string campaign_text(const campaign::Campaign& campaign) {
       "A campaign on {} of {}{}.\n", counted(campaign.nodes, "node"), counted(campaign.per_node, "rank"),
       campaign.launcher ? fmt::format(", under {}", name(*campaign.launcher)) : "");
   text += table_plan_text(campaign.plan);
-  for (const std::string& note : campaign.plan.notes) text += wrapped(note, "Note: ");
+  for (const std::string& note : note_texts(campaign.plan.notes)) text += wrapped(note, "Note: ");
   for (const campaign::CampaignRound& round : campaign.rounds) {
     std::vector<std::string> words;
     std::ranges::transform(round.command, std::back_inserter(words), pasteable_word);
@@ -82,12 +80,12 @@ std::string campaign_text(const campaign::Campaign& campaign) {
   return text;
 }
 
-std::string round_text(const campaign::CampaignRound& round, const campaign::RoundResult& result) {
-  if (!result.exit) return fmt::format("{}: done before.\n", round_name(round));
-  if (!result.failed()) return fmt::format("{}: done.\n", round_name(round));
+std::string round_text(const campaign::CampaignRound& round) {
+  if (!round.exit) return fmt::format("{}: done before.\n", round_name(round));
+  if (!round.failed()) return fmt::format("{}: done.\n", round_name(round));
   return fmt::format("{}: {} {}, with {} missing; see {}\n", round_name(round),
                      std::filesystem::path(round.command.front()).filename().string(),
-                     launch::show_exit(*result.exit), counted(result.missing_rows, "row"),
+                     launch::show_exit(*round.exit), counted(round.missing_rows, "row"),
                      printable(round.log.string()));
 }
 

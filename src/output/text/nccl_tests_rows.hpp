@@ -9,24 +9,21 @@
 
 namespace collsight {
 
-/// Of single iterations, on the slowest rank.
-struct NcclTestsIterations {
-  std::vector<double> times_us;
-  double mean_us = 0;
-  double deviation_us = 0;
-
-  /// By nearest rank.
-  [[nodiscard]] double percentile_us(std::size_t percent) const;
-  [[nodiscard]] double variation_percent() const { return deviation_us / mean_us * 100; }
-};
-
 struct NcclTestsHalf {
   double time_us = 0;  ///< With -C, the host's time in the call.
   double algorithm_gbps = 0;
   double bus_gbps = 0;
   std::optional<std::uint64_t> wrong;
-  NcclTestsIterations iterations;
-  std::vector<double> all_iterations_us;  ///< With those that -K skips.
+  std::vector<double> all_iterations_us;  ///< Timed singly, on the slowest rank.
+  std::vector<double> sorted_us;          ///< Those that -K does not skip. The rest is of these.
+  double mean_us = 0;
+  double deviation_us = 0;
+
+  /// By nearest rank.
+  [[nodiscard]] double percentile_us(std::size_t percent) const {
+    return sorted_us.at(std::max<std::size_t>((sorted_us.size() * percent + 99) / 100, 1) - 1);
+  }
+  [[nodiscard]] double variation_percent() const { return deviation_us / mean_us * 100; }
 };
 
 struct NcclTestsRow {
@@ -38,23 +35,11 @@ struct NcclTestsRow {
   std::array<NcclTestsHalf, 2> halves;
 };
 
-class NcclTestsRows {
- public:
-  explicit NcclTestsRows(const measure::Benchmark& benchmark) : benchmark_(benchmark) {}
-
-  /// Gives a row with the last of its series.
-  std::optional<NcclTestsRow> add(const Series& series, const measure::Figures& figures);
-
- private:
-  using Part = std::pair<Series, measure::Figures>;
-  [[nodiscard]] NcclTestsHalf half_of(std::span<const Part> groups) const;
-
-  const measure::Benchmark& benchmark_;
-  std::vector<Part> parts_;
-};
+/// The row that ends with that series, if one does.
+std::optional<NcclTestsRow> nccl_tests_row(const measure::BenchRun& run, std::size_t series);
 
 /// "2026-01-31 23:59:59", local.
-std::string nccl_tests_time();
+std::string nccl_tests_time(std::time_t time = std::time(nullptr));
 
 /// "0000:18:00", without the function; "none" for a rank with no GPU.
 std::string nccl_tests_address(const RankLocation& location);

@@ -63,22 +63,4 @@ std::string pairs_text(const check::PairVerdict& pairs) {
   return text + '\n';
 }
 
-Json pairs_json(const check::PairVerdict& pairs) {
-  const bench::PairTimes& times = pairs.times;
-  const auto usual = [&](double time_us) { return time_us > 0 ? Json(times.gbps(time_us)) : Json(); };
-  Json links = Json::array();
-  for (std::size_t at = 0; at < times.links.size(); ++at) {
-    const bench::PairTime& link = times.links[at];
-    links.push_back({{"sender", link.sender},
-                     {"receiver", link.receiver},
-                     {"bandwidth_gbps", times.gbps(link.time_us)},
-                     {"slow", static_cast<bool>(pairs.slow[at])}});
-  }
-  return {{"size_bytes", times.size},
-          {"hosts", times.hosts},
-          {"usual_within_host_gbps", usual(pairs.usual_us[0])},
-          {"usual_between_hosts_gbps", usual(pairs.usual_us[1])},
-          {"links", std::move(links)}};
-}
-
 }  // namespace collsight

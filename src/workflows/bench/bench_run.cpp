@@ -1,28 +1,26 @@
 #include "workflows/bench/bench_run.hpp"
 
+#include "model/file_kinds.hpp"
+#include "model/measurements_file.hpp"
 #include "worker/stopping.hpp"
 
 namespace collsight::measure {
 namespace {
 
-constexpr double kShareOfLeastBandwidth = 0.9;
-
-}  // namespace
-
-Tally::Tally(const Benchmark& benchmark)
-    : benchmark_(benchmark), steps_(steps_of(benchmark.stage(), benchmark.request.ranks())) {}
-
-Figures Tally::add(const Series& series) {
-  const bench::SweepSpec& stage = benchmark_.stage();
+/// For the first series that has none.
+void add_figures(BenchRun& run, const std::vector<bench::SweepPoint>& steps) {
+  const bench::SweepSpec& stage = run.benchmark.stage();
+  const Series& series = run.measurements.series[run.figures.size()];
   const bench::SweepPoint& step =
-      steps_[series_++ / std::max<std::size_t>(stage.groups.size(), 1) % steps_.size()];
+      steps[run.figures.size() / std::max<std::size_t>(stage.groups.size(), 1) % steps.size()];
   const bool by_matrix = series.collective == Collective::all_to_all_v && !stage.traffic.matrix.empty();
   Figures figures{.count = by_matrix ? 0 : call_of(step, stage, series.ranks).count,
                   .median_us = median(series.times_us),
                   .precision = bench::precision_of(series.times_us)};
   if (figures.precision) figures.interval_us = median_interval(series.times_us);
   const std::vector<double>& singles = series.timing == Timing::host ? series.call_times_us : series.times_us;
-  const auto skipped = std::min<std::ptrdiff_t>(benchmark_.flags.skipped_iterations, std::ssize(singles) - 1);
+  const auto skipped =
+      std::min<std::ptrdiff_t>(run.benchmark.flags.skipped_iterations, std::ssize(singles) - 1);
   if (!singles.empty()) figures.single_calls_us.assign(singles.begin() + skipped, singles.end());
   figures.algorithm_gbps = reported_algorithm_gbps(series, figures.median_us);
   figures.bus_gbps = bus_gbps(series.collective, series.ranks, series.size, figures.median_us);
@@ -31,19 +29,48 @@ Figures Tally::add(const Series& series) {
   const auto place = static_cast<std::size_t>(slowest - series.rank_times_us.begin());
   figures.slowest_rank = series.members.empty() ? static_cast<int>(place) : series.members[place];
   figures.slowest_rank_us = *slowest;
+  figures.imprecise = stage.method.precision > 0 && figures.precision > stage.method.precision;
 
-  if (stage.method.precision > 0 && figures.precision > stage.method.precision) ++imprecise_;
-  wrong_results_ += series.wrong_results.size();
-  sum_of_bus_gbps_ += figures.bus_gbps;
-  return figures;
+  run.imprecise += figures.imprecise ? 1 : 0;
+  run.wrong_results += series.wrong_results.size();
+  run.mean_bus_gbps += (figures.bus_gbps - run.mean_bus_gbps) / static_cast<double>(run.figures.size() + 1);
+  run.figures.push_back(std::move(figures));
 }
 
-double Tally::mean_bus_gbps() const {
-  return series_ == 0 ? 0 : sum_of_bus_gbps_ / static_cast<double>(series_);
+}  // namespace
+
+std::optional<BenchRun> run_benchmark(const Benchmark& benchmark, Listener listener,
+                                      const std::function<void(const BenchRun&)>& grew) {
+  BenchRun so_far{{}, benchmark, std::time(nullptr)};
+  const std::vector<bench::SweepPoint> steps = steps_of(benchmark.stage(), benchmark.request.ranks());
+  if (grew) {
+    listener.began = [&](const Measurements& beginning) {
+      so_far.measurements = {.setup = beginning.setup, .locations = beginning.locations};
+      grew(so_far);
+    };
+    listener.measured = [&](const Series& series) {
+      so_far.measurements.series.push_back(series);
+      add_figures(so_far, steps);
+      grew(so_far);
+    };
+  }
+  std::optional<BenchResult> result = run(benchmark.request, listener);
+  if (!result) return std::nullopt;
+  static_cast<BenchResult&>(so_far) = std::move(*result);
+  while (so_far.figures.size() < so_far.measurements.series.size()) add_figures(so_far, steps);
+  return so_far;
 }
 
-bool Tally::too_slow() const {
-  return benchmark_.least_gbps && mean_bus_gbps() < *benchmark_.least_gbps * kShareOfLeastBandwidth;
+std::filesystem::path samples_file(const std::filesystem::path& output) {
+  std::filesystem::path file = is_directory(output) ? output / kMeasurementsName : output;
+  require_replaceable(file, kMeasurementsFile);
+  return file;
+}
+
+void keep_samples(const std::filesystem::path& output, Measurements measurements) {
+  // A call with no elements does nothing, and so has a row only because nccl-tests gives it one.
+  std::erase_if(measurements.series, [](const Series& series) { return series.size == 0; });
+  if (!measurements.series.empty()) write_measurements(samples_file(output), measurements);
 }
 
 double reported_algorithm_gbps(const Series& series, double time_us) {

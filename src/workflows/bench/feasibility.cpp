@@ -125,12 +125,16 @@ void require_faults(std::span<const bench::Fault> faults, const launch::Placemen
     throw Error("--inject: only one link can be slow in a run");
 }
 
+int nccl_version_code(const std::string& version) {
+  int code = 0;
+  for (const std::string_view part : split(version, '.'))
+    code = code * 100 + to_number<int>(part).value_or(0);
+  return code;
+}
+
 bool has_nccl(const launch::Placement& placement, int minor) {
-  std::vector<std::string_view> parts = split(placement.machine.nccl.version, '.');
-  parts.resize(2);
   return placement.backend == BackendKind::nccl &&
-         std::pair(to_number<int>(parts[0]).value_or(0), to_number<int>(parts[1]).value_or(0)) >=
-             std::pair(2, minor);
+         nccl_version_code(placement.machine.nccl.version) >= 20000 + minor * 100;
 }
 
 std::optional<std::string> obstacle_to(DataType type, const launch::Placement& placement) {

@@ -20,6 +20,9 @@ void require_memory(Bytes size, const launch::Placement& placement, std::string_
 void require_faults(std::span<const bench::Fault> faults, const launch::Placement& placement, int ranks,
                     std::optional<Nanos> timeout);
 
+/// 22809 for "2.28.9"; 0 if it is unknown.
+int nccl_version_code(const std::string& version);
+
 /// Whether the ranks run NCCL, of version 2.`minor` or later.
 bool has_nccl(const launch::Placement& placement, int minor);
 

@@ -45,17 +45,17 @@ std::vector<Bytes> sizes_from(const Flags& flags) {
 }
 
 /// nccl-tests runs on without these, and so must the scripts that pass them.
-void put_aside(Flags& flags, std::vector<std::string>& notes) {
-  const auto drop = [&notes](bool unfit, int& flag, const char* why) {
-    if (unfit && std::exchange(flag, 0) != 0) notes.emplace_back(why);
+void put_aside(Flags& flags, std::vector<BenchNote>& notes) {
+  using enum BenchNote::Code;
+  const auto drop = [&notes](bool unfit, int& flag, BenchNote::Code why) {
+    if (unfit && std::exchange(flag, 0) != 0) notes.push_back({why});
   };
   const bool graph = flags.graph_launches > 0;
-  drop(graph, flags.per_iteration, "-I is ignored: a graph (-G) has no single iterations to time");
-  drop(graph && flags.blocking == 3, flags.blocking,
-       "-z 3 is ignored: a graph (-G) cannot wait between iterations");
-  drop(flags.per_iteration == 0, flags.skipped_iterations, "-K is ignored without -I 1");
+  drop(graph, flags.per_iteration, graph_has_no_single_iterations);
+  drop(graph && flags.blocking == 3, flags.blocking, graph_cannot_wait);
+  drop(flags.per_iteration == 0, flags.skipped_iterations, skip_without_single_iterations);
   drop(flags.skipped_iterations >= flags.iterations.value_or(bench::kUsualIterations),
-       flags.skipped_iterations, "-K is ignored: it would skip all of -n");
+       flags.skipped_iterations, skip_of_all_iterations);
 }
 
 bench::Method method_from(const Flags& flags) {
@@ -101,8 +101,8 @@ Request placed(const Flags& flags) {
     throw Error(
         "-t and -g: a launcher's process can hold {} ranks only with a GPU for each; start more processes",
         held);
-  if (flags.timeout_s > 0) request.timeout = std::chrono::seconds{flags.timeout_s};
-  if (flags.timeout_s == 0 || (flags.timeout_s < 0 && flags.as_nccl_tests)) request.timeout.reset();
+  if (flags.timeout_s > 0) request.timeout = std::chrono::seconds{*flags.timeout_s};
+  if (flags.timeout_s == 0 || (!flags.timeout_s && flags.as_nccl_tests)) request.timeout.reset();
   request.choices = !flags.as_nccl_tests && flags.cycles != 0;
   request.plan.faults = flags.faults;
   return request;
@@ -173,7 +173,7 @@ Benchmark plan_benchmark(Flags flags) {
   require_memory(buffer_size(benchmark.stage()), request.placement, "-e, --maxbytes");
   require_possible(request);
   if (flags.timing == Timing::kernel && request.placement.backend == launch::BackendKind::mpi) {
-    benchmark.notes.emplace_back("MPI has no kernels, so each call is timed by the host's clock");
+    benchmark.notes.push_back({BenchNote::Code::mpi_has_no_kernels});
     flags.timing = Timing::events;
   }
   benchmark.flags = std::move(flags);

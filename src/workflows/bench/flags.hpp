@@ -2,6 +2,7 @@
 #pragma once
 
 #include "workflows/bench/measure.hpp"
+#include "workflows/bench/note.hpp"
 
 namespace collsight::measure {
 
@@ -30,7 +31,7 @@ struct Flags {
   int graph_launches = 0;
   int registration = 0;
   int unalign = 0;
-  int timeout_s = -1;  ///< 0 is none, and -1 the default.
+  std::optional<int> timeout_s;  ///< 0 is none.
   std::optional<int> cta_policy;
   int parallel_init = 0;
   int cpu_time = 0;
@@ -50,9 +51,12 @@ struct Benchmark {
   Request request;
   std::vector<int> colours;          ///< By rank: NCCL_TESTS_SPLIT's number for its group.
   std::optional<double> least_gbps;  ///< NCCL_TESTS_MIN_BW.
-  std::vector<std::string> notes;    ///< What was put aside, and why.
+  std::vector<BenchNote> notes;      ///< What was put aside, and why.
 
   [[nodiscard]] const bench::SweepSpec& stage() const { return request.plan.stages.front(); }
+  [[nodiscard]] bool has_choices() const {
+    return request.choices && request.placement.backend == launch::BackendKind::nccl;
+  }
 };
 
 /// Looks at the machine, the launcher and nccl-tests' variables. Throws for what cannot run.

@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "launch/interrupt.hpp"
 
@@ -173,10 +174,24 @@ void choose_launcher(Campaign& campaign, const CampaignWishes& wishes) {
   campaign.node_rank = node_rank;
 }
 
+void run_round(const Campaign& campaign, CampaignRound& round) {
+  const std::optional<std::filesystem::path> program = launch::find_program(round.command.front());
+  if (!program)
+    throw Error("{} is not on PATH; install it, or choose another --launcher", round.command.front());
+  if (exists(round.log)) rename(round.log, unused_name(round.log));
+  write_file(round.log, "");
+  launch::Child child(
+      {*program, CommandWords(round.command.begin() + 1, round.command.end()), {}, round.log});
+  while (!round.exit && launch::interruption() == 0) round.exit = child.wait(std::chrono::minutes{1});
+  if (!round.exit) round.exit = child.terminate(kLongestLauncherExit);
+  child.stop();
+  // Only node 0 is sure to see the tables.
+  round.missing_rows = campaign.node_rank > 0 ? 0 : round.rows - count_known_rows(campaign, round);
+}
+
 }  // namespace
 
-Campaign plan_campaign(const CampaignWishes& wishes, TableWishes tables,
-                       const std::function<int()>& count_gpus) {
+Campaign plan_campaign(const CampaignWishes& wishes, TableWishes tables, const launch::Wishes& ranks) {
   if (const auto outer = launch::outer_launcher()) {
     throw Error("a campaign calls its launcher itself; start it without {}", name(outer->kind));
   }
@@ -184,11 +199,15 @@ Campaign plan_campaign(const CampaignWishes& wishes, TableWishes tables,
   if (!given_nodes) given_nodes = setting({}, "", "SLURM_JOB_NUM_NODES", 1, kMostCampaignRanks);
   const int nodes = given_nodes.value_or(1);
   int per_node = setting(wishes.per_node, "--nproc-per-node", "NPROC", 1, kMostCampaignRanks).value_or(0);
-  if (per_node == 0) per_node = count_gpus();
+  if (per_node == 0 && ranks.backend != launch::BackendKind::mpi)
+    per_node =
+        static_cast<int>(launch::survey_machine(launch::Look::for_a_run, ranks.nccl_library).gpus.size());
   if (per_node == 0) per_node = kUsualRanksPerNode;
   if (nodes > kMostCampaignRanks / per_node)
     throw Error("a campaign may have at most {} ranks", kMostCampaignRanks);
 
+  if (tables.folder.empty()) tables.folder = "cost-tables";
+  if (tables.messages.empty() && !tables.largest) tables.largest = kUsualLargestTotal;
   if (tables.devices.empty()) tables.devices = group_sizes(tables, nodes, per_node);
   if (tables.tiers.empty() && nodes > 1) tables.tiers = {0};
   if (tables.messages.empty()) {
@@ -220,21 +239,15 @@ Campaign plan_campaign(const CampaignWishes& wishes, TableWishes tables,
   return campaign;
 }
 
-RoundResult run_round(const Campaign& campaign, const CampaignRound& round) {
-  // Where every node runs the campaign, one that skipped a round would leave the others waiting.
-  if (round.known_rows == round.rows && !campaign.node_rank) return {};
-  const std::optional<std::filesystem::path> program = launch::find_program(round.command.front());
-  if (!program)
-    throw Error("{} is not on PATH; install it, or choose another --launcher", round.command.front());
-  write_file(round.log, "");
-  launch::Child child(
-      {*program, CommandWords(round.command.begin() + 1, round.command.end()), {}, round.log});
-  std::optional<Exit> exit;
-  while (!exit && launch::interruption() == 0) exit = child.wait(std::chrono::minutes{1});
-  if (!exit) exit = child.terminate(kLongestLauncherExit);
-  child.stop();
-  // Only node 0 is sure to see the tables.
-  return {exit, campaign.node_rank > 0 ? 0 : round.rows - count_known_rows(campaign, round)};
+void run_campaign(Campaign& campaign, const std::function<void(const CampaignRound&)>& ended) {
+  launch::catch_interruptions();
+  for (CampaignRound& round : campaign.rounds) {
+    if (launch::interruption() != 0) return;
+    round.reached = true;
+    // Where every node runs the campaign, one that skipped a round would leave the others waiting.
+    if (round.known_rows < round.rows || campaign.node_rank) run_round(campaign, round);
+    ended(round);
+  }
 }
 
 }  // namespace collsight::campaign

@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "launch/launcher.hpp"
+#include "launch/placement.hpp"
 #include "workflows/campaign/table_plan.hpp"
 
 namespace collsight::campaign {
@@ -28,6 +28,12 @@ struct CampaignRound {
   std::size_t rows = 0;
   std::size_t known_rows = 0;  ///< That the tables have already.
   std::filesystem::path log;
+
+  bool reached = false;
+  std::optional<Exit> exit;  ///< None if the tables had all its rows.
+  std::size_t missing_rows = 0;
+
+  [[nodiscard]] bool failed() const { return exit && !exit->clean(); }
 };
 
 struct Campaign {
@@ -40,18 +46,11 @@ struct Campaign {
   std::vector<CampaignRound> rounds;
 };
 
-/// `count_gpus` is for the ranks on a node, if nothing else says. Refuses a plan that is empty or cannot run.
-Campaign plan_campaign(const CampaignWishes& wishes, TableWishes tables,
-                       const std::function<int()>& count_gpus);
+/// Refuses a plan that is empty or cannot run. `ranks` tells how to count a node's GPUs, if nothing else
+/// says.
+Campaign plan_campaign(const CampaignWishes& wishes, TableWishes tables, const launch::Wishes& ranks);
 
-struct RoundResult {
-  std::optional<Exit> exit;  ///< None if the tables had all its rows.
-  std::size_t missing_rows = 0;
-
-  [[nodiscard]] bool failed() const { return exit && !exit->clean(); }
-};
-
-/// On an interruption it asks the launcher to end its ranks, and returns.
-RoundResult run_round(const Campaign& campaign, const CampaignRound& round);
+/// Calls `ended` after each round. On an interruption it asks the launcher to end its ranks, and returns.
+void run_campaign(Campaign& campaign, const std::function<void(const CampaignRound&)>& ended);
 
 }  // namespace collsight::campaign

@@ -74,14 +74,14 @@ std::vector<std::size_t> samples_by_size(const std::filesystem::path& file, std:
 
 ProfiledTimes read_kernel_details(const std::filesystem::path& file_or_folder, Collective collective,
                                   const std::vector<Bytes>& messages, std::optional<int> samples_each) {
+  using enum measure::BenchNote::Code;
   ProfiledTimes profiled{.times_us = std::vector<std::vector<double>>(messages.size())};
   const std::vector<std::filesystem::path> files = detail_files(file_or_folder);
-  if (files.empty()) profiled.warnings.push_back(file_or_folder.string() + ": holds no kernel_details.csv");
+  if (files.empty()) profiled.notes.push_back({.code = no_profile, .text = file_or_folder});
   for (const std::filesystem::path& file : files) {
     const std::vector<double> durations = kernel_durations(file, collective);
     if (durations.empty()) {
-      profiled.warnings.push_back(
-          fmt::format("{}: has no {} kernel", file.string(), kernel_type(collective)));
+      profiled.notes.push_back({.code = no_kernel, .collective = collective, .text = file});
       continue;
     }
     const std::vector<std::size_t> counts = samples_by_size(file, durations.size(), messages, samples_each);
@@ -91,11 +91,9 @@ ProfiledTimes read_kernel_details(const std::filesystem::path& file_or_folder, C
       profiled.times_us[at].insert(profiled.times_us[at].end(), own.begin(), own.end());
       rest = rest.subspan(own.size());
     }
-    if (const std::size_t expected = std::reduce(counts.begin(), counts.end());
-        expected != durations.size()) {
-      profiled.warnings.push_back(fmt::format("{}: has {} {} kernels where {} were expected", file.string(),
-                                              durations.size(), kernel_type(collective), expected));
-    }
+    const std::size_t expected = std::reduce(counts.begin(), counts.end());
+    if (expected != durations.size())
+      profiled.notes.push_back({other_kernels, durations.size(), 0, collective, expected, file});
   }
   return profiled;
 }

@@ -3,16 +3,15 @@
 
 #include <filesystem>
 #include <optional>
-#include <string>
 #include <vector>
 
-#include "model/collective.hpp"
+#include "workflows/bench/note.hpp"
 
 namespace collsight::campaign {
 
 struct ProfiledTimes {
   std::vector<std::vector<double>> times_us;  ///< For each size; empty where it has no sample.
-  std::vector<std::string> warnings;
+  std::vector<measure::BenchNote> notes;
 };
 
 /// The rows do not tell their size, so each file is taken for one pass over `messages`, in order, and the

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
+#include "base/output_file.hpp"
 
 namespace collsight::campaign {
 namespace {
@@ -70,6 +70,7 @@ TablePlan plan_tables(const TableWishes& wishes, int world, int per_host) {
   if (!wishes.file.empty() && collectives.size() > 1) {
     throw Error("--output-csv holds a single collective; name one with --ops, or use --output-dir");
   }
+  require_ending(wishes.file, ".csv");
   std::vector<Bytes> messages = chosen(wishes.messages, doubling_messages(kUsualSmallestMessage));
   std::ranges::sort(messages);
   if (messages.front() == 0 || messages.back() > kLargestPlannedMessage) {
@@ -77,12 +78,12 @@ TablePlan plan_tables(const TableWishes& wishes, int world, int per_host) {
   }
   const std::vector found{(world + per_host - 1) / per_host, per_host};
   TablePlan plan{Grid(wishes.shape.empty() ? found : wishes.shape), world};
-  const std::vector<RowBatch> groups = plan_groups(wishes, plan.grid, world);
+  plan.groups = plan_groups(wishes, plan.grid, world);
 
   std::size_t too_small = 0;
   std::size_t too_large = 0;
   for (const Collective collective : collectives) {
-    for (RowBatch batch : groups) {
+    for (RowBatch batch : plan.groups) {
       batch.collective = collective;
       for (const DataType type : chosen(wishes.types, {DataType::bfloat16})) {
         batch.type = type;
@@ -102,14 +103,12 @@ TablePlan plan_tables(const TableWishes& wishes, int world, int per_host) {
     throw Error("the plan is empty: {}",
                 too_large > 0 ? "raise --maxbytes" : "no size of --bytes-grid gives each rank an element");
   }
-  if (too_large > 0) {
-    plan.notes.push_back(fmt::format("Left out {} with a buffer of over {}; --maxbytes moves that limit.",
-                                     counted(too_large, "row"), show_bytes(wishes.largest.value_or(0))));
-  }
-  if (too_small > 0) {
-    plan.notes.push_back(
-        fmt::format("Left out {} whose size would give a rank no element.", counted(too_small, "row")));
-  }
+  std::erase_if(plan.groups, [&plan](const RowBatch& group) {
+    return std::ranges::count(plan.batches, group.ranks(), &RowBatch::ranks) == 0;
+  });
+  using enum measure::BenchNote::Code;
+  if (too_large > 0) plan.notes.push_back({rows_too_large, too_large, wishes.largest.value_or(0)});
+  if (too_small > 0) plan.notes.push_back({rows_too_small, too_small});
   return plan;
 }
 

@@ -8,8 +8,12 @@
 
 #include "model/cost_table.hpp"
 #include "model/topology.hpp"
+#include "workflows/bench/note.hpp"
 
 namespace collsight::campaign {
+
+/// Default sizes end here in all: at 512 MiB from each of 16 GPUs.
+constexpr Bytes kUsualLargestTotal = Bytes{8} << 30U;
 
 /// An empty list stands for its default.
 struct TableWishes {
@@ -46,8 +50,9 @@ struct RowBatch {
 struct TablePlan {
   Grid grid;
   int world = 0;
+  std::vector<RowBatch> groups;  ///< With only their members and tier.
   std::vector<RowBatch> batches;
-  std::vector<std::string> notes;
+  std::vector<measure::BenchNote> notes;
 
   [[nodiscard]] std::size_t rows() const;
 };

@@ -6,14 +6,18 @@
 
 #include "base/error.hpp"
 #include "base/stats/summary.hpp"
-#include "base/text.hpp"
 #include "worker/known_series.hpp"
+#include "workflows/bench/bench_run.hpp"
 #include "workflows/bench/feasibility.hpp"
 #include "workflows/campaign/kernel_details.hpp"
 
 namespace collsight::campaign {
 namespace {
 
+using NoteCode = measure::BenchNote::Code;
+
+/// Where ranks share memory, default sizes end far sooner.
+constexpr Bytes kUsualLargestTotalWhenSharing = Bytes{256} << 20U;
 /// A quarter as many calls are then timed for the overhead.
 constexpr int kOverheadSamples = 120;
 /// Fewer cannot bound a median with a chance of 95%.
@@ -85,15 +89,8 @@ std::string leave_out_known(std::vector<Slot>& slots, const TablePlan& rest) {
 TablePlan look_at_tables(const TableJob& job, TablePlan plan, Filled& filled) {
   if (!job.wishes.writes()) return plan;
   const std::size_t known = find_known_rows(plan, job.wishes, job.resumes);
-  if (job.resumes) {
-    filled.known_rows = known;
-  } else if (known > 0) {
-    filled.notes.push_back(
-        fmt::format("The tables had {} of these rows already. Both are kept, and msmodeling reads the "
-                    "earlier; --resume would "
-                    "have left them out.",
-                    known));
-  }
+  if (job.resumes) filled.known_rows = known;
+  if (!job.resumes && known > 0) filled.notes.push_back({NoteCode::rows_repeated, known});
   return plan;
 }
 
@@ -121,9 +118,27 @@ void keep_row(const TableJob& job, const FilledRow& row, Filled& filled) {
 
 }  // namespace
 
-std::optional<Filled> measure_tables(const TableJob& job, const TablePlan& plan, measure::Request base,
-                                     const RowListener& listener) {
+PlannedSweep plan_sweep(TableWishes wishes, measure::Flags flags) {
+  flags.smallest = flags.largest = sizeof(float);
+  const measure::Benchmark benchmark = measure::plan_benchmark(flags);
+  const measure::Request& request = benchmark.request;
+  const launch::Placement& placement = request.placement;
+  const bool sharing = placement.sharing || placement.backend == launch::BackendKind::mpi;
+  if (wishes.messages.empty() && !wishes.largest)
+    wishes.largest = sharing ? kUsualLargestTotalWhenSharing : kUsualLargestTotal;
+  const int per_host =
+      placement.launcher ? placement.launcher->local_ranks * request.ranks_per_process : request.ranks();
+  TablePlan plan = plan_tables(wishes, request.ranks(), per_host);
+  std::ranges::copy(benchmark.notes, std::back_inserter(plan.notes));
+  return {plan, request};
+}
+
+std::optional<Filled> measure_tables(const TableJob& job, const PlannedSweep& sweep,
+                                     const std::function<void(const FilledRow&)>& listener) {
+  const TablePlan& plan = sweep.plan;
+  measure::Request base = sweep.request;
   const launch::Placement& placement = base.placement;
+  if (placement.leads() && !job.samples.empty()) measure::samples_file(job.samples);
   const bool agrees = job.resumes && placement.one_of_many;
   Filled filled{.notes = plan.notes};
   const TablePlan rest = placement.leads() ? look_at_tables(job, plan, filled) : plan;
@@ -131,7 +146,7 @@ std::optional<Filled> measure_tables(const TableJob& job, const TablePlan& plan,
   std::vector<Slot> slots = add_stages(job, agrees ? plan : rest, base);
   if (agrees) base.variables[bench::kKnownSeriesVariable] = leave_out_known(slots, rest);
   if (agrees) base.variables.emplace("COLLSIGHT_CONNECTS", "2");
-  base.choices = base.choices && !agrees;
+  base.choices = !job.samples.empty() && !agrees;
   measure::require_possible(base);
   for (const RowBatch& batch : rest.batches) {
     // Better to learn now than after the first series that a table cannot be written.
@@ -143,9 +158,8 @@ std::optional<Filled> measure_tables(const TableJob& job, const TablePlan& plan,
   const auto measured = [&](const Series& series) {
     const auto& [batch, message] = slots.at(next++);
     if (series.wrong.value_or(0) > 0) {
-      filled.failures.push_back(fmt::format("{} of {} on {} gave {}, and has no row", name(series.collective),
-                                            show_bytes(series.size), counted(series.ranks, "rank"),
-                                            counted(series.wrong.value_or(0), "wrong element")));
+      filled.failures.push_back({NoteCode::wrong_data, series.wrong.value_or(0), series.size,
+                                 series.collective, static_cast<std::size_t>(series.ranks)});
     } else if (message) {
       keep_row(job, filled_row(*batch, *message, series.times_us, overheads), filled);
       listener(filled.rows.back());
@@ -156,11 +170,10 @@ std::optional<Filled> measure_tables(const TableJob& job, const TablePlan& plan,
   const auto printed = [](std::string_view line) { std::fputs((std::string(line) + '\n').c_str(), stderr); };
   std::optional<measure::BenchResult> result = measure::run(base, {.measured = measured, .printed = printed});
   if (!result) return std::nullopt;
-  if (!result->failure.empty()) filled.failures.push_back(result->failure);
-  if (next < slots.size() && job.wishes.writes()) {
-    filled.notes.emplace_back("The sweep ended early; --resume measures the rows that are missing.");
-  }
-  filled.measurements = std::move(result->measurements);
+  if (!result->failure.empty())
+    filled.failures.push_back({.code = NoteCode::ranks_failed, .text = result->failure});
+  if (next < slots.size() && job.wishes.writes()) filled.notes.push_back({NoteCode::sweep_ended_early});
+  if (!job.samples.empty()) measure::keep_samples(job.samples, std::move(result->measurements));
   return filled;
 }
 
@@ -177,7 +190,7 @@ Filled import_profiles(const TableJob& job, const std::filesystem::path& profile
         read_kernel_details(profiles, batch.collective, wishes.messages, samples_each);
     const bool absent = std::ranges::all_of(profiled.times_us, &std::vector<double>::empty);
     if (absent && wishes.collectives.empty()) continue;
-    std::ranges::copy(profiled.warnings, std::back_inserter(filled.notes));
+    std::ranges::copy(profiled.notes, std::back_inserter(filled.notes));
     for (const Bytes message : absent ? std::vector<Bytes>{} : batch.messages) {
       std::vector<double> times_us;
       for (std::size_t at = 0; at < wishes.messages.size(); ++at) {
@@ -185,17 +198,16 @@ Filled import_profiles(const TableJob& job, const std::filesystem::path& profile
           std::ranges::copy(profiled.times_us[at], std::back_inserter(times_us));
       }
       if (times_us.empty()) {
-        filled.notes.push_back(fmt::format("{} of {} has no sample, and so no row.", name(batch.collective),
-                                           show_bytes(message)));
+        filled.notes.push_back(
+            {.code = NoteCode::no_sample, .size = message, .collective = batch.collective});
       } else {
         rows.push_back(filled_row(batch, message, times_us, job.overheads));
       }
     }
   }
   for (const FilledRow& row : rows) keep_row(job, row, filled);
-  if (rows.empty() && filled.known_rows == 0) {
-    filled.failures.push_back(profiles.string() + ": no kernel_details.csv there has such a collective");
-  }
+  if (rows.empty() && filled.known_rows == 0)
+    filled.failures.push_back({.code = NoteCode::no_collective, .text = profiles});
   return filled;
 }
 

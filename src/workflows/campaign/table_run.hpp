@@ -3,7 +3,7 @@
 
 #include <functional>
 
-#include "workflows/bench/measure.hpp"
+#include "workflows/bench/flags.hpp"
 #include "workflows/campaign/overhead.hpp"
 #include "workflows/campaign/table_plan.hpp"
 
@@ -13,7 +13,8 @@ struct TableJob {
   TableWishes wishes;
   Overheads overheads;
   bool measures_overhead = false;
-  bool resumes = false;  ///< Whether to leave out the rows that the tables have.
+  bool resumes = false;           ///< Whether to leave out the rows that the tables have.
+  std::filesystem::path samples;  ///< Where to keep them, if anywhere.
 };
 
 struct FilledRow {
@@ -27,17 +28,22 @@ struct FilledRow {
 struct Filled {
   std::vector<FilledRow> rows;
   std::size_t known_rows = 0;  ///< That were left out, for a job that resumes.
-  std::vector<std::string> notes;
-  std::vector<std::string> failures;
-  Measurements measurements;
+  std::vector<measure::BenchNote> notes;
+  std::vector<measure::BenchNote> failures;
 };
 
-using RowListener = std::function<void(const FilledRow&)>;
+struct PlannedSweep {
+  TablePlan plan;
+  measure::Request request;  ///< It gives the ranks, and its first stage the method.
+};
 
-/// `base` gives the ranks, and its first stage the method. Refuses what does not fit before any rank starts.
-/// Each row is in its table as soon as it is measured. Only the process that leads has a result.
-std::optional<Filled> measure_tables(const TableJob& job, const TablePlan& plan, measure::Request base,
-                                     const RowListener& listener);
+/// Looks at the machine and the launcher. Of `flags`, only those for placing and sampling count.
+PlannedSweep plan_sweep(TableWishes wishes, measure::Flags flags);
+
+/// Refuses what does not fit before any rank starts. Each row is in its table as soon as it is measured, and
+/// then goes to `listener`. Only the process that leads has a result.
+std::optional<Filled> measure_tables(const TableJob& job, const PlannedSweep& sweep,
+                                     const std::function<void(const FilledRow&)>& listener);
 
 /// The job names one group and one type, and its sizes in the order in which they ran.
 Filled import_profiles(const TableJob& job, const std::filesystem::path& profiles,

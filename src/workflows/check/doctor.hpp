@@ -1,6 +1,7 @@
 // What is installed here, and what each missing part disables.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,20 +10,38 @@
 
 namespace collsight::check {
 
+enum class Installable : std::uint8_t {
+  driver,
+  nccl,
+  profiler_interface,
+  profiler_kernels,  ///< Stands for the interface where NCCL has one that reports no kernels.
+  cupti,
+  mpirun,
+  srun,
+  torchrun,
+  nccl_worker,
+  mpi_worker,
+  nccl_probe,
+  socket_probe,
+  kernel_probe,
+  tuner,
+  scheduler_statistics,
+};
+
 struct Component {
-  std::string name;
+  Installable what{};
   bool found = false;
-  std::string path;  ///< Empty if unknown, as are `version` and `problem`.
+  std::string path;  ///< Empty if unknown, as are the next two.
   std::string version;
-  std::string problem;
-  std::string enables;  ///< What does not work without it.
+  std::string cause;  ///< The loader's error for a library, and NCCL's version for its profiler interface.
 };
 
 struct Inventory {
   launch::Machine machine;
   std::vector<Component> parts;
-  std::optional<launch::Placement> placement;  ///< What `check` would run, or else
-  std::string obstacle;                        ///< why it would not.
+  std::optional<launch::Placement> placement;  ///< What `check` would run; or else
+  std::optional<Installable> mpi_lacks;        ///< what it would miss with no GPU, or
+  std::string refusal;                         ///< the error that it would give.
 };
 
 Inventory take_inventory(const std::string& chosen_nccl);

@@ -3,11 +3,13 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <array>
 #include <ctime>
 
 #include "base/error.hpp"
-#include "worker/progress.hpp"
+#include "base/text.hpp"
+#include "model/file_kinds.hpp"
 
 namespace collsight::check {
 namespace {
@@ -15,6 +17,15 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kRunsFolder = "collsight-runs";
+
+/// Every rank writes it before anything else, so that even a run that was killed at once is known.
+constexpr const char* kMarkName = ".check";
+constexpr FileKind kMarkFile{"the mark of a run", "", "This folder holds a run of collsight check.\n"};
+
+constexpr FileKind kVerdictFile{"a verdict", ".json", R"({"schema":"collsight.check/)"};
+constexpr FileKind kFactsFile{"a run's facts", ".json", "{", R"("collsight.facts/)"};
+constexpr FileKind kPairsFile{"times of links", ".csv", "sender,receiver,sender_host,"};
+constexpr FileKind kProgressFile{"a rank's progress", "", "", "\tconnecting\t"};
 
 void make_folder(const fs::path& path) {
   std::error_code error;
@@ -31,52 +42,76 @@ std::string time_name() {
   return text.data();
 }
 
-void remove_files(const fs::path& folder, std::string_view extension, fs::file_time_type not_after) {
-  std::error_code ignored;
-  for (const auto& file : fs::directory_iterator(folder, ignored)) {
-    if (file.path().extension() == extension && file.last_write_time(ignored) <= not_after) {
-      fs::remove(file, ignored);
-    }
-  }
+fs::path folder_of_job(const launch::Launcher& launcher) {
+  return fs::path(kRunsFolder) / fmt::format("{}-{}", name(launcher.kind), launcher.job);
 }
 
-void refuse_foreign_files(const RunFolder& folder) {
-  std::error_code ignored;
-  // In this order, because another rank of the job may be making `ranks` and then the others meanwhile.
-  for (const fs::path& path :
-       {folder.measurements(), folder.recording(), folder.report(), folder.verdict(), folder.pairs()}) {
-    if (fs::exists(path, ignored) && !fs::exists(folder.ranks(), ignored)) {
-      throw Error("{} is not from a run of check and would be replaced; choose another folder with -o",
-                  path.string());
-    }
+std::vector<std::pair<fs::path, FileKind>> result_files(const RunFolder& folder) {
+  return {{folder.measurements(), kMeasurementsFile},
+          {folder.report(), kPageFile},
+          {folder.pairs(), kPairsFile},
+          {folder.root / "facts.json", kFactsFile},
+          {folder.ranks() / "baseline.jsonl", kMeasurementsFile},
+          {folder.verdict(), kVerdictFile}};
+}
+
+/// The segments, logs and progress that are there.
+std::vector<fs::path> rank_files(const RunFolder& folder) {
+  std::vector<fs::path> files;
+  std::error_code absent;
+  for (const fs::path& file : fs::directory_iterator(folder.recording(), absent)) {
+    if (file.extension() == ".collsight") files.push_back(file);
   }
+  for (const fs::path& file : fs::directory_iterator(folder.ranks(), absent)) {
+    const bool of_a_rank = file.stem() == "all" || to_number<int>(file.stem().string());
+    if (of_a_rank && (file.extension() == ".log" || file.extension() == ".progress")) files.push_back(file);
+  }
+  return files;
+}
+
+/// All that is there and that a run would replace.
+std::vector<fs::path> files_at_stake(const RunFolder& folder) {
+  std::vector<fs::path> files = rank_files(folder);
+  for (const auto& [file, kind] : result_files(folder)) files.push_back(file);
+  files.push_back(folder.scratch());
+  std::error_code absent;
+  std::erase_if(files, [&absent](const fs::path& file) { return !fs::exists(file, absent); });
+  return files;
+}
+
+/// Refuses a folder with foreign files. Another rank of the job may be at work here: it writes the mark
+/// before it adds or removes anything, so the mark is looked at last.
+void mark_as_run(const RunFolder& folder) {
+  const std::vector<fs::path> files = files_at_stake(folder);
+  const fs::path mark = folder.ranks() / kMarkName;
+  if (!files.empty() && !is_of_kind(folder.verdict(), kVerdictFile) &&
+      !is_of_kind(folder.ranks() / "0.progress", kProgressFile) && !is_of_kind(mark, kMarkFile)) {
+    throw Error("{} is not from a run of check and would be replaced; choose another folder with -o",
+                files.front().string());
+  }
+  for (const auto& [file, kind] : result_files(folder)) require_replaceable(file, kind);
+  if (is_of_kind(mark, kMarkFile)) return;
+  require_replaceable(mark, kMarkFile);
+  write_file(mark, kMarkFile.begins);
 }
 
 void remove_earlier_run(const RunFolder& folder, const launch::Placement& placement) {
-  std::error_code no_verdict;
-  const fs::file_time_type verdict_time = fs::last_write_time(folder.verdict(), no_verdict);
+  std::error_code absent;
   // The job's other ranks may already be writing, so only what is older than the last verdict is surely old.
-  const fs::file_time_type not_after = !placement.one_of_many ? fs::file_time_type::max()
-                                       : no_verdict           ? fs::file_time_type::min()
-                                                              : verdict_time;
-  std::error_code ignored;
-  if (fs::exists(bench::progress_file(folder.ranks(), 0), ignored) || !no_verdict) {
-    remove_files(folder.recording(), ".collsight", not_after);
-    remove_files(folder.ranks(), ".log", not_after);
-    remove_files(folder.ranks(), ".progress", not_after);
+  // With no verdict, this is the earliest time.
+  const fs::file_time_type not_after =
+      placement.one_of_many ? fs::last_write_time(folder.verdict(), absent) : fs::file_time_type::max();
+  for (const fs::path& file : rank_files(folder)) {
+    if (fs::last_write_time(file, absent) <= not_after) fs::remove(file, absent);
   }
-  for (const fs::path& file : {folder.measurements(), folder.report(), folder.verdict(), folder.pairs()})
-    fs::remove(file, ignored);
+  for (const auto& [file, kind] : result_files(folder)) fs::remove(file, absent);
 }
 
 }  // namespace
 
 RunFolder choose_run_folder(const fs::path& chosen, const launch::Placement& placement) {
   if (!chosen.empty()) return {chosen};
-  if (placement.one_of_many) {
-    return {fs::path(kRunsFolder) /
-            fmt::format("{}-{}", name(placement.launcher->kind), placement.launcher->job)};
-  }
+  if (placement.one_of_many) return {folder_of_job(*placement.launcher)};
   make_folder(kRunsFolder);
   const std::string stem = fs::path(kRunsFolder) / time_name();
   for (int attempt = 1;; ++attempt) {
@@ -87,9 +122,17 @@ RunFolder choose_run_folder(const fs::path& chosen, const launch::Placement& pla
   }
 }
 
+void require_baseline_kept(const fs::path& chosen, const fs::path& baseline) {
+  const std::optional<launch::Launcher> launcher = launch::outer_launcher();
+  if (chosen.empty() && !launcher) return;
+  const bool is_run = fs::is_directory(baseline) && holds_measurements(baseline);
+  require_not_input(files_at_stake({chosen.empty() ? folder_of_job(*launcher) : chosen}),
+                    is_run ? baseline / kMeasurementsName : baseline);
+}
+
 Descriptor claim_run_folder(const RunFolder& folder, const launch::Placement& placement) {
   make_folder(folder.root);
-  refuse_foreign_files(folder);
+  mark_as_run(folder);
   Descriptor claim;
   if (placement.leads()) {
     claim = Descriptor(::open(folder.root.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -100,7 +143,6 @@ Descriptor claim_run_folder(const RunFolder& folder, const launch::Placement& pl
     }
     remove_earlier_run(folder, placement);
   }
-  make_folder(folder.ranks());
   return claim;
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <optional>
 
 #include "base/files.hpp"
 #include "launch/placement.hpp"
@@ -26,6 +25,9 @@ struct RunFolder {
 
 /// `chosen`, or else a new folder in collsight-runs, named for the time or for the launcher's job.
 RunFolder choose_run_folder(const std::filesystem::path& chosen, const launch::Placement& placement);
+
+/// Refuses a baseline that a run in the `chosen` folder would remove.
+void require_baseline_kept(const std::filesystem::path& chosen, const std::filesystem::path& baseline);
 
 /// Makes the folder, and removes what an earlier run wrote there and nothing else. No other run can use the
 /// folder while the result is open.

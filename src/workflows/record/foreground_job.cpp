@@ -10,13 +10,14 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 
-namespace collsight::cli {
+namespace collsight::record {
 namespace {
 
 using namespace std::chrono_literals;
@@ -51,14 +52,33 @@ bool reached_the_job(const siginfo_t& signal) {
          (signal.si_signo == SIGINT || signal.si_signo == SIGQUIT || signal.si_signo == SIGWINCH);
 }
 
+Exit wait_for(pid_t job, const sigset_t& awaited, const std::function<void(pid_t)>& meanwhile) {
+  for (Nanos pause = kFirstPause;; pause = std::min(pause * 3 / 2, kLongestPause)) {
+    const timespec limit{pause / 1s, (pause % 1s).count()};
+    siginfo_t signal{};
+    const int number = ::sigtimedwait(&awaited, &signal, &limit);
+    if (number > 0 && number != SIGCHLD && !reached_the_job(signal)) ::kill(job, number);
+    if (int status = 0; ::waitpid(job, &status, WNOHANG) == job) {
+      return WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.status = WEXITSTATUS(status)};
+    }
+    try {
+      meanwhile(job);
+    } catch (const std::exception& error) {
+      std::fprintf(stderr, "collsight: %s\n", printable(error.what()).c_str());
+    }
+  }
+}
+
 }  // namespace
 
-ForegroundJob::ForegroundJob(const std::vector<std::string>& command) {
-  ::sigemptyset(&awaited_);
-  for (const int signal : kForwardedSignals) ::sigaddset(&awaited_, signal);
-  ::sigaddset(&awaited_, SIGCHLD);
+ForegroundEnd run_in_foreground(const std::vector<std::string>& command,
+                                const std::function<void(pid_t)>& meanwhile) {
+  sigset_t awaited;
+  ::sigemptyset(&awaited);
+  for (const int signal : kForwardedSignals) ::sigaddset(&awaited, signal);
+  ::sigaddset(&awaited, SIGCHLD);
   sigset_t inherited_mask;
-  ::sigprocmask(SIG_BLOCK, &awaited_, &inherited_mask);
+  ::sigprocmask(SIG_BLOCK, &awaited, &inherited_mask);
   // If this were ignored, the exit status would be thrown away.
   const auto inherited_action = std::signal(SIGCHLD, SIG_DFL);
 
@@ -66,44 +86,26 @@ ForegroundJob::ForegroundJob(const std::vector<std::string>& command) {
   if (::pipe2(ends.data(), O_CLOEXEC) != 0)
     throw Error("cannot start {}: {}", command[0], last_system_error());
   const Descriptor read_end(ends[0]);
-  {
-    const Descriptor write_end(ends[1]);
-    const pid_t parent = ::getpid();
-    pid_ = ::fork();
-    if (pid_ < 0) throw Error("cannot start {}: {}", command[0], last_system_error());
-    if (pid_ == 0) {
-      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-      if (::getppid() != parent) ::_exit(kNotExecutable);
-      std::signal(SIGCHLD, inherited_action);
-      ::sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
-      become(command, write_end);
-    }
+  Descriptor write_end(ends[1]);
+  const pid_t parent = ::getpid();
+  const pid_t job = ::fork();
+  if (job < 0) throw Error("cannot start {}: {}", command[0], last_system_error());
+  if (job == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != parent) ::_exit(kNotExecutable);
+    std::signal(SIGCHLD, inherited_action);
+    ::sigprocmask(SIG_SETMASK, &inherited_mask, nullptr);
+    become(command, write_end);
   }
+  write_end = Descriptor();
   // A reader of stderr that has gone must not end the job, or change its status.
   std::signal(SIGPIPE, SIG_IGN);
   char failure = 0;
-  started_ = ::read(read_end.get(), &failure, 1) == 0;
+  const bool started = ::read(read_end.get(), &failure, 1) == 0;
+  return {wait_for(job, awaited, meanwhile), started};
 }
 
-JobEnding ForegroundJob::wait(const std::function<void()>& meanwhile) {
-  for (Nanos pause = kFirstPause;; pause = std::min(pause * 3 / 2, kLongestPause)) {
-    const timespec limit{pause / 1s, (pause % 1s).count()};
-    siginfo_t signal{};
-    const int number = ::sigtimedwait(&awaited_, &signal, &limit);
-    if (number > 0 && number != SIGCHLD && !reached_the_job(signal)) ::kill(pid_, number);
-    if (int status = 0; ::waitpid(pid_, &status, WNOHANG) == pid_) {
-      return WIFSIGNALED(status) ? JobEnding{.signal = WTERMSIG(status)}
-                                 : JobEnding{.status = WEXITSTATUS(status)};
-    }
-    try {
-      meanwhile();
-    } catch (const std::exception& error) {
-      std::fprintf(stderr, "collsight: %s\n", printable(error.what()).c_str());
-    }
-  }
-}
-
-int pass_on(JobEnding ending) {
+int pass_on(Exit ending) {
   if (ending.signal == 0) return ending.status;
   // The job's core dump is the one that matters.
   const rlimit no_core{0, 0};
@@ -118,4 +120,4 @@ int pass_on(JobEnding ending) {
   return 128 + ending.signal;
 }
 
-}  // namespace collsight::cli
+}  // namespace collsight::record

@@ -4,37 +4,25 @@
 
 #include <sys/types.h>
 
-#include <csignal>
 #include <functional>
 #include <string>
 #include <vector>
 
-namespace collsight::cli {
+#include "model/supervision.hpp"
 
-struct JobEnding {
-  int status = 0;
-  int signal = 0;  ///< 0 if it exited.
+namespace collsight::record {
+
+struct ForegroundEnd {
+  Exit exit;
+  bool started = false;  ///< A command that cannot be started says so, and ends with the shell's 126 or 127.
 };
 
-class ForegroundJob {
- public:
-  /// A command that cannot be started says so, and ends with the shell's 126 or 127. If this process is
-  /// killed, so is the command.
-  explicit ForegroundJob(const std::vector<std::string>& command);
-
-  [[nodiscard]] pid_t pid() const { return pid_; }
-  [[nodiscard]] bool started() const { return started_; }
-
-  /// Calls `meanwhile` often at first, and then once a second. An error in it does not end the wait.
-  JobEnding wait(const std::function<void()>& meanwhile);
-
- private:
-  sigset_t awaited_{};
-  pid_t pid_ = 0;
-  bool started_ = false;
-};
+/// Calls `meanwhile` with the command's process often at first, and then once a second. An error in it does
+/// not end the wait. If this process is killed, so is the command.
+ForegroundEnd run_in_foreground(const std::vector<std::string>& command,
+                                const std::function<void(pid_t)>& meanwhile);
 
 /// Dies of the job's signal, or gives its exit status.
-int pass_on(JobEnding ending);
+int pass_on(Exit ending);
 
-}  // namespace collsight::cli
+}  // namespace collsight::record

@@ -12,7 +12,7 @@
 #include "probes/format/layout.hpp"
 #include "probes/writer/environment.hpp"
 
-namespace collsight::cli {
+namespace collsight::record {
 namespace {
 
 namespace fs = std::filesystem;
@@ -94,7 +94,7 @@ void JobWatch::look_at(pid_t process) {
   if (!has_nccl) return;
   const std::vector<std::string> variables = process_file(process, "environ", '\0');
   for (const char* name : {"NCCL_PROFILER_PLUGIN", "COLLSIGHT_DIR"}) {
-    const std::string ours = fmt::format("{}={}", name, record::variable(name));
+    const std::string ours = fmt::format("{}={}", name, variable(name));
     if (!variables.empty() && std::ranges::count(variables, ours) == 0) variables_lost_ = true;
   }
 }
@@ -103,31 +103,14 @@ bool JobWatch::recorded() const {
   return recording_ || !std::ranges::includes(earlier_, rank_segments(folder_));
 }
 
-std::string JobWatch::why_nothing(const fs::path& program) const {
-  if (!nccl_.empty() && lacks_profiler_interface(nccl_)) {
-    return fmt::format("{} is too old for profiler plugins; use NCCL 2.23 or later", nccl_);
-  }
-  if (variables_lost_) {
-    return "the process that loaded NCCL had lost or replaced NCCL_PROFILER_PLUGIN or COLLSIGHT_DIR; put "
-           "collsight record inside the script that sets them";
-  }
-  if (plugin_loaded_) {
-    return fmt::format("NCCL loaded the plugin, but {} has no new file; see the job's warnings",
-                       folder_.string());
-  }
-  if (!nccl_.empty()) {
-    return fmt::format(
-        "the job loaded {} but made no communicator, or that NCCL could not load the plugin; "
-        "NCCL_DEBUG=INFO shows which",
-        nccl_);
-  }
-  if (std::ranges::count(kRemoteLaunchers, program.filename().string()) != 0) {
-    return fmt::format(
-        "no process on this host was seen to use NCCL; if the ranks ran elsewhere, record each "
-        "one: {} ... collsight record -o DIR -- PROGRAM",
-        program.filename().string());
-  }
-  return "the job was not seen to use NCCL; if NCCL is linked into the program, it must be 2.23 or later";
+NoRecording JobWatch::why_nothing(const fs::path& program) const {
+  using enum NoRecording::Cause;
+  if (!nccl_.empty() && lacks_profiler_interface(nccl_)) return {old_nccl, nccl_};
+  if (variables_lost_) return {variables_lost};
+  if (plugin_loaded_) return {no_new_file, folder_};
+  if (!nccl_.empty()) return {no_communicator, nccl_};
+  const std::string name = program.filename();
+  return {std::ranges::count(kRemoteLaunchers, name) != 0 ? ranks_elsewhere : no_nccl, name};
 }
 
-}  // namespace collsight::cli
+}  // namespace collsight::record

@@ -3,11 +3,26 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <filesystem>
 #include <set>
 #include <string>
 
-namespace collsight::cli {
+namespace collsight::record {
+
+/// Why a job recorded nothing.
+struct NoRecording {
+  enum class Cause : std::uint8_t {
+    old_nccl,
+    variables_lost,
+    no_new_file,
+    no_communicator,
+    ranks_elsewhere,
+    no_nccl
+  };
+  Cause cause{};
+  std::string subject;  ///< The library, folder or launcher that the cause is about.
+};
 
 class JobWatch {
  public:
@@ -18,8 +33,7 @@ class JobWatch {
   void look(pid_t job);
 
   [[nodiscard]] bool recorded() const;
-  /// The cause and the way out.
-  [[nodiscard]] std::string why_nothing(const std::filesystem::path& program) const;
+  [[nodiscard]] NoRecording why_nothing(const std::filesystem::path& program) const;
 
  private:
   void look_at(pid_t process);
@@ -32,4 +46,4 @@ class JobWatch {
   bool variables_lost_ = false;
 };
 
-}  // namespace collsight::cli
+}  // namespace collsight::record

@@ -6,19 +6,22 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "launch/machine.hpp"
+#include "probes/format/level.hpp"
 #include "probes/writer/environment.hpp"
+#include "probes/writer/staging.hpp"
 
-namespace collsight::cli {
+namespace collsight::record {
 namespace {
 
 /// NCCL cuts a plugin's path after this many characters.
 constexpr std::size_t kLongestPluginPath = 254;
 
-void export_variable(const char* name, const std::string& value) { ::setenv(name, value.c_str(), 1); }
+bool names_a_level(std::string_view text) { return format::level_named(trimmed(text)).has_value(); }
 
-std::string probe_library(const std::string& name) { return launch::required_file("lib/" + name); }
+void export_variable(const char* name, const std::string& value) { ::setenv(name, value.c_str(), 1); }
 
 void prepare_folder(const std::filesystem::path& folder) {
   std::error_code error;
@@ -30,11 +33,11 @@ void prepare_folder(const std::filesystem::path& folder) {
 }
 
 void load_nccl_probe() {
-  const std::string plugin = probe_library("libnccl-profiler-collsight.so");
+  const std::string plugin = launch::required_file(launch::kNcclProbe);
   if (plugin.size() > kLongestPluginPath) {
     throw Error("{}: NCCL cannot load a path this long; move collsight to a shorter one", plugin);
   }
-  const std::string theirs = record::variable("NCCL_PROFILER_PLUGIN");
+  const std::string theirs = variable("NCCL_PROFILER_PLUGIN");
   const bool is_ours = theirs == "collsight" || theirs.ends_with("libnccl-profiler-collsight.so");
   if (!theirs.empty() && lowered(theirs) != "none" && !is_ours)
     export_variable("COLLSIGHT_NEXT_PROFILER", theirs);
@@ -44,9 +47,9 @@ void load_nccl_probe() {
 }
 
 void load_kernel_probe() {
-  const std::string probe = probe_library("libcollsight-cupti.so");
+  const std::string probe = launch::required_file(launch::kKernelProbe);
   for (const char* name : {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"}) {
-    const std::string theirs = record::variable(name);
+    const std::string theirs = variable(name);
     if (!theirs.empty() && theirs != probe) {
       throw Error("--gpu-kernels: {} already names {}, and CUDA takes one tool; unset it or drop the option",
                   name, theirs);
@@ -56,18 +59,19 @@ void load_kernel_probe() {
 }
 
 void load_socket_probe() {
-  const std::string probe = probe_library("libcollsight-socket.so");
+  const std::string probe = launch::required_file(launch::kSocketProbe);
   if (probe.find_first_of(" :") != std::string::npos) {
     throw Error("--sockets: LD_PRELOAD cannot hold {}; move collsight to a path with no space or colon",
                 probe);
   }
-  const std::string theirs = record::variable("LD_PRELOAD");
+  const std::string theirs = variable("LD_PRELOAD");
   export_variable("LD_PRELOAD", theirs.empty() ? probe : theirs + ':' + probe);
 }
 
 }  // namespace
 
-void set_probe_variables(const ProbeChoice& choice) {
+RecordedJob record_job(const ProbeChoice& choice, const std::vector<std::string>& command,
+                       const std::function<void()>& while_recording) {
   load_nccl_probe();
   if (choice.gpu_kernels) load_kernel_probe();
   if (choice.sockets) load_socket_probe();
@@ -75,6 +79,21 @@ void set_probe_variables(const ProbeChoice& choice) {
   export_variable("COLLSIGHT_DIR", std::filesystem::absolute(choice.folder));
   if (!choice.level.empty()) export_variable("COLLSIGHT_LEVEL", choice.level);
   if (choice.sample) export_variable("COLLSIGHT_SAMPLE", std::to_string(*choice.sample));
+
+  JobWatch watch(choice.folder);
+  const ForegroundEnd end = run_in_foreground(command, [&](pid_t job) {
+    watch.look(job);
+    if (watch.recorded()) while_recording();
+  });
+  finish_staged(std::filesystem::absolute(choice.folder));
+  return {end, watch.recorded() ? std::nullopt : std::optional(watch.why_nothing(command.front()))};
 }
 
-}  // namespace collsight::cli
+void request_level(const std::filesystem::path& folder, const std::string& level) {
+  if (!std::filesystem::is_directory(folder))
+    throw Error("{}: no such folder; give -o the one that the job records into", folder.string());
+  require_replaceable(folder / "level", {.name = "a level", .passes = names_a_level});
+  write_file(folder / "level", level + '\n');
+}
+
+}  // namespace collsight::record

@@ -1,11 +1,14 @@
-// The environment that loads the probes into a program.
+// Runs an unchanged program with the probes loaded into it.
 #pragma once
 
 #include <filesystem>
 #include <optional>
 #include <string>
 
-namespace collsight::cli {
+#include "workflows/record/foreground_job.hpp"
+#include "workflows/record/job_watch.hpp"
+
+namespace collsight::record {
 
 struct ProbeChoice {
   std::filesystem::path folder;
@@ -15,7 +18,16 @@ struct ProbeChoice {
   bool sockets = false;
 };
 
-/// Makes the folder, and sets the variables in this process for its children to inherit.
-void set_probe_variables(const ProbeChoice& choice);
+struct RecordedJob {
+  ForegroundEnd end;
+  std::optional<NoRecording> nothing;
+};
 
-}  // namespace collsight::cli
+/// Makes the folder. Once the job records, `while_recording` is called about once a second.
+RecordedJob record_job(const ProbeChoice& choice, const std::vector<std::string>& command,
+                       const std::function<void()>& while_recording);
+
+/// Asks the ranks that record into `folder` for another level.
+void request_level(const std::filesystem::path& folder, const std::string& level);
+
+}  // namespace collsight::record

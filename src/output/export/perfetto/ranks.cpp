@@ -6,7 +6,7 @@
 
 #include "analysis/matching/links.hpp"
 #include "base/text.hpp"
-#include "output/export/perfetto.hpp"
+#include "output/export/formats.hpp"
 #include "output/export/perfetto/packets.hpp"
 #include "output/export/step_waits.hpp"
 

@@ -1,0 +1,24 @@
+// The formats of `export`, and the way from tables to a file or stdout.
+#pragma once
+
+#include "base/output_file.hpp"
+#include "output/export/table.hpp"
+
+namespace collsight {
+
+struct ExportFormat {
+  std::string_view name;
+  FileKind file;
+};
+
+/// The one of that name; with no name, the one of the output's ending, or else CSV.
+const ExportFormat& export_format(std::string_view name, const std::filesystem::path& output);
+
+/// With no `output`, to stdout. Perfetto's format holds the trace, SQLite all the tables, and the others one.
+void write_export(const ExportFormat& format, const Trace& trace, std::span<const ExportTable> tables,
+                  const std::filesystem::path& output);
+
+/// Perfetto's own format: a process for each rank. docs/export.md lists the tracks and flows.
+void write_perfetto(const Trace& trace, const TextSink& sink);
+
+}  // namespace collsight
