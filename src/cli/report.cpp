@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "cli/source.hpp"
+#include "model/file_kinds.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -19,7 +20,10 @@ class ReportCommand : public Command {
   }
 
   int run() override {
-    source_.refuse_to_replace(output_);
+    if (output_ != "-") {
+      source_.refuse_to_replace(output_);
+      require_replaceable(output_, kPageFile);
+    }
     const Run run = source_.run();
     const std::string page = html_report(title_.empty() ? default_title() : title_, run, diagnose(run));
     if (output_ == "-") {

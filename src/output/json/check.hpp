@@ -3,6 +3,7 @@
 
 #include <string>
 
+#include "output/json/json.hpp"
 #include "workflows/check/check.hpp"
 
 namespace collsight {

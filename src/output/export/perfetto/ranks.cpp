@@ -6,9 +6,9 @@
 
 #include "analysis/matching/links.hpp"
 #include "base/text.hpp"
-#include "output/export/perfetto.hpp"
+#include "output/export/formats.hpp"
 #include "output/export/perfetto/packets.hpp"
-#include "output/text/step_waits.hpp"
+#include "output/export/step_waits.hpp"
 
 namespace collsight::perfetto {
 namespace {
