@@ -1,7 +1,5 @@
 # What the workers and collsight both need.
 collsight_library(lab_row SOURCES row.cpp USES collsight::base collsight::format)
-collsight_library(lab_worker SOURCES lab_worker.cpp nvtx_range.cpp rank_sockets.cpp
-  USES collsight::lab_row collsight::worker ${CMAKE_DL_LIBS})
 
 # The shipped studies are built into the program.
 foreach(name proxy-socket one-rank mpi-tcp)

@@ -7,8 +7,8 @@
 #include <span>
 
 #include "launch/job.hpp"
+#include "worker/modes/signals.hpp"
 #include "workflows/lab/run.hpp"
-#include "workflows/lab/signals.hpp"
 #include "workflows/lab/testbed.hpp"
 #include "workflows/lab/threads.hpp"
 

@@ -7,7 +7,7 @@
 #include <map>
 
 #include "base/files.hpp"
-#include "workflows/search/batch.hpp"
+#include "worker/batch.hpp"
 
 namespace collsight::search {
 

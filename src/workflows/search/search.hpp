@@ -1,7 +1,7 @@
 // A whole search, and a whole verification, over any ranks that can time a batch.
 #pragma once
 
-#include "workflows/search/batch.hpp"
+#include "worker/batch.hpp"
 #include "workflows/search/plan.hpp"
 
 namespace collsight::search {

@@ -4,7 +4,7 @@
 #include <map>
 #include <random>
 
-#include "workflows/search/batch.hpp"
+#include "worker/batch.hpp"
 
 namespace collsight::search {
 

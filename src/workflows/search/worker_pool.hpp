@@ -6,9 +6,9 @@
 
 #include "base/files.hpp"
 #include "launch/job.hpp"
-#include "workflows/search/batch.hpp"
+#include "worker/batch.hpp"
+#include "worker/modes/search.hpp"
 #include "workflows/search/plan.hpp"
-#include "workflows/search/worker.hpp"
 
 namespace collsight::search {
 

@@ -7,5 +7,4 @@ endif()
 
 collsight_library(mpi_backend USES collsight::worker MPI::MPI_CXX
   SOURCES mpi_backend.cpp mpi_calls.cpp mpi_numbers.cpp mpi_recording.cpp mpi_world.cpp)
-collsight_program(collsight-mpi-worker libexec SOURCES main.cpp USES collsight::mpi_backend collsight::trial_worker
-  collsight::lab_worker)
+collsight_program(collsight-mpi-worker libexec SOURCES main.cpp USES collsight::mpi_backend collsight::modes)

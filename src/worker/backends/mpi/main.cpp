@@ -3,10 +3,10 @@
 #include "base/files.hpp"
 #include "worker/backends/mpi/mpi_world.hpp"
 #include "worker/known_series.hpp"
+#include "worker/modes/lab.hpp"
+#include "worker/modes/trial.hpp"
 #include "worker/pair_pass.hpp"
 #include "worker/worker.hpp"
-#include "workflows/lab/lab_worker.hpp"
-#include "workflows/trials/trial_worker.hpp"
 
 int main(int argc, char** argv) {
   using namespace collsight;

@@ -3,11 +3,11 @@
 #include "worker/backends/nccl/nccl_world.hpp"
 #include "worker/backends/nccl/survey.hpp"
 #include "worker/known_series.hpp"
+#include "worker/modes/lab.hpp"
+#include "worker/modes/search.hpp"
+#include "worker/modes/trial.hpp"
 #include "worker/pair_pass.hpp"
 #include "worker/worker.hpp"
-#include "workflows/lab/lab_worker.hpp"
-#include "workflows/search/worker.hpp"
-#include "workflows/trials/trial_worker.hpp"
 
 int main(int argc, char** argv) {
   using namespace collsight;

@@ -1,4 +1,4 @@
-#include "workflows/lab/lab_worker.hpp"
+#include "worker/modes/lab.hpp"
 
 #include <unistd.h>
 
@@ -9,12 +9,12 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "worker/data_check.hpp"
+#include "worker/modes/nvtx_range.hpp"
+#include "worker/modes/rank_sockets.hpp"
+#include "worker/modes/signals.hpp"
 #include "worker/rank_locations.hpp"
 #include "worker/sweep.hpp"
 #include "worker/worker.hpp"
-#include "workflows/lab/nvtx_range.hpp"
-#include "workflows/lab/rank_sockets.hpp"
-#include "workflows/lab/signals.hpp"
 
 namespace collsight::lab {
 namespace {

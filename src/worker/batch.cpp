@@ -1,4 +1,4 @@
-#include "workflows/search/batch.hpp"
+#include "worker/batch.hpp"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "workflows/search/worker.hpp"
+#include "worker/modes/search.hpp"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -11,9 +11,9 @@
 #include "base/files.hpp"
 #include "probes/tuner/entry.hpp"
 #include "probes/writer/environment.hpp"
+#include "worker/batch.hpp"
 #include "worker/data_check.hpp"
 #include "worker/task.hpp"
-#include "workflows/search/batch.hpp"
 
 namespace collsight::search {
 namespace {

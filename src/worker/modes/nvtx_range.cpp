@@ -1,4 +1,4 @@
-#include "workflows/lab/nvtx_range.hpp"
+#include "worker/modes/nvtx_range.hpp"
 
 #include <dlfcn.h>
 

@@ -1,4 +1,4 @@
-#include "workflows/trials/trial_worker.hpp"
+#include "worker/modes/trial.hpp"
 
 #include <algorithm>
 #include <barrier>

@@ -1,4 +1,4 @@
-#include "workflows/lab/rank_sockets.hpp"
+#include "worker/modes/rank_sockets.hpp"
 
 #include <dlfcn.h>
 
