@@ -6,7 +6,10 @@
 
 namespace collsight::cli {
 
-/// --backend, --ranks, --share-gpu and --nccl-library.
+void declare_backend(Options& options, std::optional<launch::BackendKind>& backend, const std::string& help);
+/// --share-gpu and --nccl-library.
+void declare_gpu_use(Options& options, launch::Wishes& wishes);
+/// All those, and --ranks.
 void declare_placement(Options& options, launch::Wishes& wishes, int fewest_ranks);
 
 }  // namespace collsight::cli

@@ -5,8 +5,10 @@
 
 #include "base/error.hpp"
 #include "base/terminal.hpp"
-#include "cli/command.hpp"
+#include "base/text.hpp"
+#include "cli/placement_options.hpp"
 #include "launch/interrupt.hpp"
+#include "output/text/failure.hpp"
 #include "workflows/trials/run.hpp"
 
 namespace collsight::cli {
@@ -18,15 +20,19 @@ class TrialsCommand final : public Command {
     options.path("-o,--output", folder_, "Where the trials go; a folder that has a plan is resumed")
         .value_name("DIR")
         .required();
-    options.text("--backend", backend_, "The default is NCCL if there is a GPU").one_of({"nccl", "mpi"});
-    options.number("--ranks", draw_.ranks, "Ranks in each trial").between(2, 16);
-    options.number("--per-cause", draw_.per_cause, "Trials of each cause").between(0, 1000);
-    options.number("--healthy", draw_.healthy, "Trials with no fault").between(0, 1000);
+    trials::Draw& draw = options_.draw;
+    declare_backend(options, options_.backend, "The default is NCCL if there is a GPU");
+    options.number("--ranks", draw.ranks, "Ranks in each trial").between(2, 16);
+    options.number("--per-cause", draw.per_cause, "Trials of each cause").between(0, 1000);
+    options.number("--healthy", draw.healthy, "Trials with no fault").between(0, 1000);
     options
-        .number("--pytorch", draw_.in_pytorch,
+        .number("--pytorch", draw.in_pytorch,
                 "How many late ranks, hangs, mismatches and healthy runs, each, to run in PyTorch")
         .between(0, 1000);
     options.number("--seed", seed_, "The same seed draws the same trials (default: a new one)");
+    options.number("--timeout", timeout_s_, "A hang that was not planted is this long with no rank moving")
+        .value_name("SECONDS")
+        .between(2, 86400);
     options.flag("--score", score_only_, "Run nothing, and score what the folder holds");
     options.flag("--json", json_, "Print one JSON object");
   }
@@ -41,35 +47,28 @@ class TrialsCommand final : public Command {
 
  private:
   void run_all(const trials::TrialFolder& folder) {
-    launch::catch_interruptions();
-    launch::Wishes wishes{.ranks = draw_.ranks};
-    if (!backend_.empty())
-      wishes.backend = backend_ == "mpi" ? launch::BackendKind::mpi : launch::BackendKind::nccl;
-    const launch::Machine machine =
-        launch::survey_machine(backend_ == "mpi" ? launch::Look::no_gpus : launch::Look::for_a_run);
-    if (!machine.gpus.empty()) wishes.sharing = launch::Sharing::threads;
-    const launch::Placement placement = launch::place_ranks(wishes, machine, std::nullopt);
-    if (draw_.in_pytorch > 0 &&
-        (placement.backend == launch::BackendKind::mpi || draw_.ranks % 2 != 0 || draw_.ranks < 4)) {
-      throw Error("--pytorch needs a GPU, and an even number of ranks from 4 up");
-    }
-    const int seed = seed_.value_or(static_cast<int>(std::random_device{}() >> 1U));
-    draw_.seed = static_cast<std::uint64_t>(seed);
-    if (!std::filesystem::exists(folder.plan())) {
-      fmt::print(stderr, "Trials on {} with {} ranks, from seed {}.\n", name(placement.backend), draw_.ranks,
-                 seed);
-    }
+    options_.draw.seed =
+        static_cast<std::uint64_t>(seed_.value_or(static_cast<int>(std::random_device{}() >> 1U)));
+    options_.timeout = from_seconds(timeout_s_);
     const bool redraws = takes_escape_codes(stderr);
-    trials::run_trials(folder, draw_, placement, [redraws](std::size_t over, std::size_t all) {
+    const auto drawing = [this](const launch::Placement& placement) {
+      fmt::print(stderr, "Trials on {} with {} ranks, from seed {}.\n", name(placement.backend),
+                 placement.ranks, static_cast<int>(options_.draw.seed));
+    };
+    const auto progress = [redraws](std::size_t over, std::size_t all) {
       fmt::print(stderr, "trial {} of {}{}", over + 1, all, redraws ? '\r' : '\n');
-    });
+    };
+    const auto failed = [](const trials::Trial& trial, const Supervision& seen) {
+      fmt::print(stderr, "Trial {:03} failed. {}\n", trial.number, printable(failure_text(seen)));
+    };
+    trials::run_trials(folder, options_, {drawing, progress, failed});
     if (redraws) fmt::print(stderr, "\n");
     launch::honour_interruption();
   }
 
   std::filesystem::path folder_;
-  std::string backend_;
-  trials::Draw draw_;
+  trials::TrialOptions options_;
+  double timeout_s_ = to_seconds(options_.timeout);
   std::optional<int> seed_;
   bool score_only_ = false;
   bool json_ = false;

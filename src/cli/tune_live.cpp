@@ -1,16 +1,15 @@
 #include "cli/tune_live.hpp"
 
-#include <array>
 #include <cstdio>
 
-#include "analysis/tune/rule_block.hpp"
+#include <algorithm>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/placement_options.hpp"
 #include "cli/source.hpp"
-#include "launch/interrupt.hpp"
 #include "output/text/check.hpp"
 #include "output/text/check_progress.hpp"
+#include "output/text/search.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -31,14 +30,6 @@ Nanos parse_tuning_time(std::string_view text) {
   return from_seconds(seconds);
 }
 
-std::vector<rules::Rule> rules_to_verify(const std::filesystem::path& path, std::vector<std::string>& flaws) {
-  rules::RuleFile file = rules::parse_rules(tune::read_rule_text(path));
-  flaws = tune::flaws_of(file, path.string());
-  if (file.rules.empty())
-    throw Error("{}: holds no rule{}{}", path.string(), flaws.empty() ? "" : "\n", joined(flaws, "\n"));
-  return std::move(file.rules);
-}
-
 }  // namespace
 
 Option LiveTuning::parsed(Options& options, const std::string& names,
@@ -53,9 +44,10 @@ Option LiveTuning::parsed(Options& options, const std::string& names,
 
 void LiveTuning::declare(Options& options, std::span<const Option> for_files) {
   Option live = options.flag("--live", searches_, "Search on this machine's GPUs, and prove what is found");
-  Option verify = options.path("--verify", rules_, "Put a file's rules to the proof on this machine's GPUs")
-                      .value_name("RULES")
-                      .excludes(live);
+  Option verify =
+      options.path("--verify", live_.rules, "Put a file's rules to the proof on this machine's GPUs")
+          .value_name("RULES")
+          .excludes(live);
   for (const Option& other : for_files) {
     live.excludes(other);
     verify.excludes(other);
@@ -120,8 +112,6 @@ void LiveTuning::require_unused() const {
 
 std::optional<search::LiveResult> LiveTuning::run() {
   if (usual_settings_) live_.settings.add_usual();
-  std::vector<std::string> flaws;
-  if (!rules_.empty()) live_.rules = [&] { return rules_to_verify(rules_, flaws); };
   if (!workload_.empty()) live_.workload = [this] { return Source(workload_).trace(); };
 
   CheckProgress progress;
@@ -130,21 +120,11 @@ std::optional<search::LiveResult> LiveTuning::run() {
                  printable(folder.string()).c_str());
   };
   const auto show = [&progress](search::SearchPhase stage, const search::Batch& batch) {
-    constexpr std::array<std::string_view, 3> kDoing{"trying settings", "racing candidates", "proving rules"};
-    const auto number = static_cast<std::size_t>(stage);
-    progress.show(
-        number, kDoing.size(),
-        fmt::format("{}: {} of {}", kDoing.at(number), name(batch.collective), show_bytes(batch.size)));
+    progress.show(static_cast<std::size_t>(stage), search::kSearchPhases, search_activity_text(stage, batch));
   };
-  std::optional<search::LiveResult> result;
-  try {
-    result = search::run_live(live_, {starting, show});
-  } catch (const Error& error) {
-    if (launch::interruption() == 0) throw;
-    std::fprintf(stderr, "\ncollsight: %s\n", error.what());
-    launch::honour_interruption();
-  }
-  if (result) result->tuning.notes.insert(result->tuning.notes.begin(), flaws.begin(), flaws.end());
+  std::optional<search::LiveResult> result = search::run_live(live_, {starting, show});
+  if (result)
+    std::ranges::transform(result->notes, std::back_inserter(result->tuning.notes), search_note_text);
   return result;
 }
 

@@ -11,9 +11,9 @@ class LiveTuning {
   /// --live and --verify exclude each of `for_files`.
   void declare(Options& options, std::span<const Option> for_files);
 
-  [[nodiscard]] bool wanted() const { return searches_ || !rules_.empty(); }
+  [[nodiscard]] bool wanted() const { return searches_ || !live_.rules.empty(); }
   /// Empty unless it is a verification.
-  [[nodiscard]] const std::filesystem::path& rules_file() const { return rules_; }
+  [[nodiscard]] const std::filesystem::path& rules_file() const { return live_.rules; }
 
   /// It is an error if one of the options was given though neither mode was.
   void require_unused() const;
@@ -30,7 +30,6 @@ class LiveTuning {
   search::LiveOptions live_{.budget = std::chrono::minutes{10}, .timeout = std::chrono::seconds{30}};
   bool searches_ = false;
   bool usual_settings_ = false;
-  std::filesystem::path rules_;
   std::filesystem::path workload_;
   std::string given_;  ///< The last of the options that was.
 };

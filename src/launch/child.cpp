@@ -15,6 +15,11 @@
 #include "launch/interrupt.hpp"
 #include "launch/temporary_folder.hpp"
 
+std::string collsight::show_exit(Exit exit) {
+  if (exit.signal == 0) return fmt::format("exited with status {}", exit.status);
+  return fmt::format("was killed by signal {} ({})", exit.signal, ::strsignal(exit.signal));
+}
+
 namespace collsight::launch {
 namespace {
 
@@ -55,11 +60,6 @@ std::vector<int> session_members(int session) {
 }
 
 }  // namespace
-
-std::string show_exit(Exit exit) {
-  if (exit.signal == 0) return fmt::format("exited with status {}", exit.status);
-  return fmt::format("was killed by signal {} ({})", exit.signal, ::strsignal(exit.signal));
-}
 
 Child::Child(const Invocation& invocation) {
   if (::access(invocation.program.c_str(), X_OK) != 0) {

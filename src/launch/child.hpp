@@ -10,7 +10,16 @@
 #include "base/units.hpp"
 #include "model/supervision.hpp"
 
+namespace collsight {
+
+/// "exited with status 3", "was killed by signal 9 (Killed)".
+std::string show_exit(Exit exit);
+
+}  // namespace collsight
+
 namespace collsight::launch {
+
+using collsight::show_exit;
 
 /// Changes to the environment. No value removes the variable.
 using Variables = std::map<std::string, std::optional<std::string>>;
@@ -21,9 +30,6 @@ struct Invocation {
   Variables variables;
   std::filesystem::path log = "/dev/null";  ///< Takes its stdout and stderr.
 };
-
-/// "exited with status 3", "was killed by signal 9 (Killed)".
-std::string show_exit(Exit exit);
 
 /// Runs in a session of its own, so that Ctrl-C reaches only collsight and `stop` finds all its descendants.
 /// It is killed if the thread that started it ends.

@@ -81,30 +81,38 @@ std::optional<FailedProcess> failure_named_in(const std::filesystem::path& mpiru
 
 }  // namespace
 
+std::vector<int> own_ranks(const Placement& placement, const Work& work) {
+  const int each = work.ranks_per_process;
+  std::vector<int> ranks(static_cast<std::size_t>(placement.one_of_many ? each : placement.ranks * each));
+  std::iota(ranks.begin(), ranks.end(), placement.one_of_many ? placement.launcher->rank * each : 0);
+  return ranks;
+}
+
 Job::Job(const Placement& placement, const Work& work)
     : logs_(work.logs),
-      one_log_(placement.sharing == Sharing::threads ||
-               (placement.backend == BackendKind::mpi && !placement.one_of_many)) {
+      one_log_(work.forks_ranks || placement.sharing == Sharing::threads ||
+               (placement.backend == BackendKind::mpi && !placement.one_of_many)),
+      ranks_per_process_(work.ranks_per_process),
+      ranks_(own_ranks(placement, work)) {
   const Variables preload = work.socket_probe ? socket_probe_variables() : Variables{};
-  const Variables shared = job_variables(placement);
+  Variables shared = work.forks_ranks ? Variables{} : job_variables(placement);
+  shared["COLLSIGHT_PROCESS_RANKS"] = std::to_string(ranks_per_process_);
   const auto worker = [&](int rank, const Variables& own) {
-    return Invocation{work.program, work.arguments, merged(work.variables, merged(own, shared)),
-                      log_of(rank)};
+    return Invocation{work.program.empty() ? worker_program(placement) : work.program, work.arguments,
+                      merged(work.variables, merged(own, shared)), log_of(rank)};
   };
-  std::vector<int> ranks(static_cast<std::size_t>(placement.ranks));
-  std::iota(ranks.begin(), ranks.end(), 0);
-  if (placement.one_of_many) ranks = {placement.launcher->rank};
-
-  if (placement.sharing == Sharing::threads) {
-    processes_.emplace_back(worker(0, preload), ranks);
+  if (work.forks_ranks || placement.sharing == Sharing::threads) {
+    processes_.emplace_back(worker(0, preload), ranks_);
   } else if (one_log_) {
     processes_.emplace_back(through_mpirun(worker(0, {}), preload, placement, scratch_.path()),
                             std::vector<int>{});
   } else {
-    for (const int rank : ranks) {
+    for (auto first = ranks_.begin(); first != ranks_.end(); first += ranks_per_process_) {
       const bool nccl = placement.backend == BackendKind::nccl;
-      const Variables own = nccl ? merged(nccl_process_variables(placement, rank), preload) : preload;
-      processes_.emplace_back(worker(rank, own), std::vector{rank});
+      const Variables own =
+          nccl ? nccl_process_variables(placement, *first / ranks_per_process_) : Variables{};
+      processes_.emplace_back(worker(*first, merged(own, preload)),
+                              std::vector(first, first + ranks_per_process_));
     }
   }
 }
@@ -131,7 +139,7 @@ void Job::stop() {
 }
 
 std::filesystem::path Job::log_of(int rank) const {
-  return logs_ / (one_log_ ? kSharedLog : fmt::format("{}.log", rank));
+  return logs_ / (one_log_ ? kSharedLog : fmt::format("{}.log", rank / ranks_per_process_));
 }
 
 }  // namespace collsight::launch

@@ -14,12 +14,17 @@
 namespace collsight::launch {
 
 struct Work {
-  std::filesystem::path program;
+  std::filesystem::path program;  ///< If not the placement's worker.
   std::vector<std::string> arguments;
   Variables variables;         ///< Such as COLLSIGHT_DIR and COLLSIGHT_LEVEL. They override the placement's.
   std::filesystem::path logs;  ///< An existing folder.
   bool socket_probe = true;    ///< Whether to preload it, where it is installed.
+  int ranks_per_process = 1;   ///< NCCL's, on as many GPUs.
+  bool forks_ranks = false;    ///< Whether `program` starts and sets up all ranks by itself.
 };
+
+/// The ranks that this process starts, rising.
+std::vector<int> own_ranks(const Placement& placement, const Work& work);
 
 /// A process that did not end cleanly.
 struct FailedProcess {
@@ -30,6 +35,8 @@ struct FailedProcess {
 class Job {
  public:
   Job(const Placement& placement, const Work& work);
+
+  [[nodiscard]] const std::vector<int>& ranks() const { return ranks_; }
 
   /// Whether every process that this one started has ended.
   bool ended();
@@ -51,6 +58,8 @@ class Job {
 
   std::filesystem::path logs_;
   bool one_log_;
+  int ranks_per_process_;
+  std::vector<int> ranks_;
   TemporaryFolder scratch_;
   std::deque<Process> processes_;
 };

@@ -1,17 +1,17 @@
 #include "launch/machine.hpp"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <fstream>
-#include <thread>
 
+#include <climits>
+#include <cstring>
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "launch/child.hpp"
 #include "launch/interrupt.hpp"
 #include "launch/libraries.hpp"
+#include "launch/survey.hpp"
 #include "launch/temporary_folder.hpp"
 
 namespace collsight::launch {
@@ -19,7 +19,6 @@ namespace {
 
 /// Without persistence mode, the driver takes a second or more to wake each GPU.
 constexpr std::chrono::seconds kLongestSurvey{45};
-constexpr Bytes kLongestSurveyFile = Bytes{1} << 20U;
 constexpr std::string_view kNvidiaVendor = "0x10de";
 /// Display controllers. NVIDIA's vendor id is also on bridges, NVSwitches and audio functions.
 constexpr std::string_view kDisplayClass = "0x03";
@@ -52,12 +51,6 @@ std::vector<std::string> nvidia_hardware() {
   return found;
 }
 
-int allowed_cpu_count() {
-  cpu_set_t allowed;
-  if (::sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return static_cast<int>(std::thread::hardware_concurrency());
-}
-
 std::optional<Bytes> available_memory() {
   std::ifstream figures("/proc/meminfo");
   for (std::string word; figures >> word;) {
@@ -66,42 +59,19 @@ std::optional<Bytes> available_memory() {
   return std::nullopt;
 }
 
-/// The worker's answer about `subject`: lines of fields with tabs between. It throws what went wrong.
-std::string ask_worker(const std::string& subject, const std::vector<std::string>& candidates) {
+SurveyAnswer survey(const std::string& subject, const std::vector<std::string>& candidates) try {
   const TemporaryFolder folder;
-  Invocation survey{.program = installed_path(kNcclWorker),
-                    .arguments = {"--survey", subject, folder.path() / "answer"},
-                    .log = folder.path() / "log"};
-  survey.arguments.insert(survey.arguments.end(), candidates.begin(), candidates.end());
-  const std::optional<Exit> exit = Child(survey).wait(kLongestSurvey);
+  const SurveyTask task{subject, candidates, folder.path() / "answer"};
+  write_encoded(folder.path() / "task.json", TaskFile{.tasks = {encoded(task)}});
+  const std::optional<Exit> exit =
+      Child({installed_path(kNcclWorker), {folder.path() / "task.json"}}).wait(kLongestSurvey);
   if (!exit) throw Error("loading it did not finish in {}", show_time(kLongestSurvey));
-  if (exit->clean()) return read_file(folder.path() / "answer", kLongestSurveyFile);
-  throw Error("the process that loaded it {}", show_exit(*exit));
-}
-
-Library survey_library(const std::string& subject, const std::vector<std::string>& candidates,
-                       std::vector<Gpu>& gpus) {
-  Library library;
-  try {
-    const std::string answer = ask_worker(subject, candidates);
-    for (const std::string_view line : split(answer, '\n')) {
-      const std::vector<std::string_view> fields = split(line, '\t');
-      const auto field = [&fields](std::size_t at) {
-        return std::string(at < fields.size() ? fields[at] : "");
-      };
-      if (field(0) == "path") library.path = field(1);
-      if (field(0) == "version") library.version = field(1);
-      if (field(0) == "problem") library.problem = field(1);
-      if (field(0) == "gpu")
-        gpus.push_back({field(1), field(2), field(3), to_number<Bytes>(field(4)).value_or(0),
-                        to_number<int>(field(5)).value_or(0)});
-    }
-  } catch (const Error& error) {
-    // Ctrl-C cuts the wait short, which is no fault of the library's.
-    honour_interruption();
-    library.problem = error.what();
-  }
-  return library;
+  if (!exit->clean()) throw Error("the process that loaded it {}", show_exit(*exit));
+  return read_encoded<SurveyAnswer>(task.answer);
+} catch (const Error& error) {
+  // Ctrl-C cuts the wait short, which is no fault of the library's.
+  honour_interruption();
+  return {{.problem = error.what()}};
 }
 
 }  // namespace
@@ -120,14 +90,35 @@ std::filesystem::path required_file(const std::string& relative) {
               relative == kMpiWorker ? "install Open MPI (Debian and Ubuntu: libopenmpi-dev) and " : "");
 }
 
+std::vector<int> cpus_in(const cpu_set_t& set) {
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+std::vector<int> allowed_cpus() {
+  cpu_set_t allowed;
+  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    // The machine has more CPUs than the set holds.
+    std::memset(&allowed, UCHAR_MAX, sizeof allowed);
+  }
+  return cpus_in(allowed);
+}
+
 Machine survey_machine(Look look, const std::string& chosen_nccl) {
-  Machine machine{.hardware = nvidia_hardware(), .cpus = allowed_cpu_count(), .memory = available_memory()};
+  Machine machine{.hardware = nvidia_hardware(),
+                  .cpus = static_cast<int>(allowed_cpus().size()),
+                  .memory = available_memory()};
   if (look == Look::no_gpus) return machine;
-  machine.driver = survey_library("driver", {}, machine.gpus);
+  const SurveyAnswer driver = survey("driver", {});
+  machine.driver = driver.library;
+  machine.gpus = driver.gpus;
   if (look == Look::for_a_run && machine.gpus.empty()) return machine;
   const LibraryCandidates candidates = library_candidates(chosen_nccl);
-  machine.nccl = survey_library("nccl", candidates.nccl, machine.gpus);
-  if (look == Look::everything) machine.cupti = survey_library("cupti", candidates.cupti, machine.gpus);
+  machine.nccl = survey("nccl", candidates.nccl).library;
+  if (look == Look::everything) machine.cupti = survey("cupti", candidates.cupti).library;
   return machine;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include <sched.h>
 #include "base/units.hpp"
 
 namespace collsight::launch {
@@ -22,6 +23,10 @@ constexpr const char* kKernelProbe = "lib/libcollsight-cupti.so";
 std::optional<std::filesystem::path> installed(const char* relative);
 /// The same, or an error that says how to get it.
 std::filesystem::path required_file(const std::string& relative);
+
+std::vector<int> cpus_in(const cpu_set_t& set);
+/// Those that this process may run on, rising.
+std::vector<int> allowed_cpus();
 
 struct Gpu {
   std::string name;

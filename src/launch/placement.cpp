@@ -112,6 +112,10 @@ void place_own_nccl(const Wishes& wishes, Placement& placement) {
 std::string_view name(BackendKind backend) { return backend == BackendKind::nccl ? "nccl" : "mpi"; }
 std::string_view name(Sharing sharing) { return sharing == Sharing::threads ? "threads" : "processes"; }
 
+std::filesystem::path worker_program(const Placement& placement) {
+  return required_file(placement.backend == BackendKind::mpi ? kMpiWorker : kNcclWorker);
+}
+
 Placement place_ranks(const Wishes& wishes, const Machine& machine, const std::optional<Launcher>& launcher) {
   if (launcher && wishes.ranks && *wishes.ranks != launcher->ranks) {
     throw Error("--ranks {}: {} started {} ranks; leave the option out", *wishes.ranks, name(launcher->kind),

@@ -41,6 +41,9 @@ struct Placement {
   [[nodiscard]] bool leads() const { return !launcher || launcher->rank == 0; }
 };
 
+/// The worker of its backend, or an error that says how to get it.
+std::filesystem::path worker_program(const Placement& placement);
+
 /// Throws, with the way out, if the wishes cannot be met. NVIDIA hardware that cannot be used is an error
 /// unless the wish is for MPI.
 Placement place_ranks(const Wishes& wishes, const Machine& machine, const std::optional<Launcher>& launcher);

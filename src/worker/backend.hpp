@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include <exception>
 #include "model/measurements.hpp"
 #include "worker/call.hpp"
 
@@ -79,6 +80,14 @@ class Backend {
     mark();
   }
 };
+
+/// Releasing a communicator whose peers still wait could hang, so after an error it is left as it is.
+struct ReleaseUnlessFailing {
+  void operator()(Backend* backend) const {
+    if (std::uncaught_exceptions() == 0) std::default_delete<Backend>()(backend);
+  }
+};
+using Connection = std::unique_ptr<Backend, ReleaseUnlessFailing>;
 
 struct RankPlace {
   RankLocation location;

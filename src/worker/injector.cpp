@@ -11,12 +11,6 @@
 namespace collsight::bench {
 namespace {
 
-/// False if the socket probe is not loaded, or does not understand.
-bool set_socket_delay(const std::string& spec) {
-  void* set = ::dlsym(RTLD_DEFAULT, "collsight_socket_delay");
-  return set != nullptr && reinterpret_cast<int (*)(const char*)>(set)(spec.c_str()) == 0;
-}
-
 void slow_down(const Fault& link) {
   std::string spec =
       fmt::format("us={},calls=send,rank={}", link.delay / std::chrono::microseconds{1}, link.rank);
@@ -26,6 +20,11 @@ void slow_down(const Fault& link) {
 }
 
 }  // namespace
+
+bool set_socket_delay(const std::string& spec) {
+  void* set = ::dlsym(RTLD_DEFAULT, "collsight_socket_delay");
+  return set != nullptr && reinterpret_cast<int (*)(const char*)>(set)(spec.c_str()) == 0;
+}
 
 Injector::Injector(const World& world, Backend& backend)
     : backend_(backend), shares_process_(world.own_ranks().size() > 1) {}

@@ -10,6 +10,9 @@
 
 namespace collsight::bench {
 
+/// For the whole process. False if the socket probe is not loaded, or does not understand.
+bool set_socket_delay(const std::string& spec);
+
 /// Each rank has one, and uses it on its own thread.
 class Injector {
  public:

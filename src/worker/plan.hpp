@@ -1,8 +1,6 @@
-// What a sweep is to measure, and the same as a worker's arguments.
+// What a sweep is to measure.
 #pragma once
 
-#include <filesystem>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -37,8 +35,6 @@ struct Plan {
   std::vector<SweepSpec> stages;
   Nanos time_limit = Nanos::max();  ///< No series of a stage begins after the stage has taken this long.
   std::vector<Fault> faults;
-  std::filesystem::path measurements;  ///< The file that rank 0 writes.
-  std::filesystem::path progress;      ///< The folder in which every rank writes.
 };
 
 /// One series of each group.
@@ -65,10 +61,6 @@ Bytes buffer_size(const SweepSpec& stage);
 
 /// How many series the plan gives, counting one cycle of an endless stage.
 std::size_t count_series(const Plan& plan, int ranks);
-
-std::vector<std::string> to_arguments(const Plan& plan);
-/// An argument "plan=FILE" stands for those in the file, each ended by a zero byte.
-Plan plan_from_arguments(std::span<const std::string> arguments);
 
 /// Reads "all_reduce,all-gather". Refuses those in which a rank can finish before another has begun.
 std::vector<Collective> parse_collectives(std::string_view text);

@@ -1,4 +1,4 @@
-// How far a rank has come: a file to which it adds a line several times a second, for collsight to watch.
+// A rank's side of its progress file.
 #pragma once
 
 #include <atomic>
@@ -6,22 +6,15 @@
 #include <cstdint>
 #include <filesystem>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <thread>
 
-#include "base/units.hpp"
-#include "model/supervision.hpp"
+#include "launch/progress_file.hpp"
 
 namespace collsight::bench {
 
-std::filesystem::path progress_file(const std::filesystem::path& folder, int rank);
-
-/// The file's last whole line, if it has one.
-std::optional<Progress> read_progress(const std::filesystem::path& file);
-
-/// Adds a line, with the time now. False if it cannot.
-bool append_progress(const std::filesystem::path& file, Progress progress);
+using launch::progress_file;
+using launch::read_progress;
 
 /// Keeps a rank's file, from a thread of its own: silence means that the process is gone or frozen. It ends
 /// the process if the process's parent dies, so that no rank is left holding a GPU.
@@ -31,8 +24,8 @@ class ProgressLog {
 
   void count_call() { calls_.fetch_add(1, std::memory_order_relaxed); }
   void begin_series(std::size_t completed, std::string text);
-  /// Writes the last line.
-  void end(RankState state, std::string text);
+  /// A new state is written at once.
+  void report(RankState state, std::string text);
 
  private:
   bool write();

@@ -8,8 +8,8 @@
 #include <fstream>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
+#include "launch/machine.hpp"
 #include "worker/backend.hpp"
 
 namespace collsight::bench {
@@ -31,23 +31,12 @@ std::vector<int> nccl_threads_of(int rank) {
   return threads;
 }
 
-/// The last one, because interrupts and housekeeping favour the first.
-cpu_set_t one_allowed_cpu() {
-  cpu_set_t allowed;
-  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
-    throw Error("starved-proxy: cannot read the allowed CPUs: {}", last_system_error());
-  }
-  std::size_t cpu = CPU_SETSIZE - 1;
-  while (!CPU_ISSET(cpu, &allowed)) --cpu;
-  CPU_ZERO(&allowed);
-  CPU_SET(cpu, &allowed);
-  return allowed;
-}
-
 }  // namespace
 
 Starvation::Starvation(int rank) {
-  const cpu_set_t cpu = one_allowed_cpu();
+  cpu_set_t cpu{};
+  // The last one, because interrupts and housekeeping favour the first.
+  CPU_SET(launch::allowed_cpus().back(), &cpu);
   for (const int thread : nccl_threads_of(rank)) {
     cpu_set_t before;
     if (::sched_getaffinity(thread, sizeof before, &before) == 0 &&

@@ -37,19 +37,15 @@ class SweepRunner {
     // Making or freeing a communicator or a buffer waits for every kernel on the GPU, and another rank's must
     // not be waiting for this one.
     align();
-    if (!stage.groups.empty()) part_ = join_group(world_, stage.groups);
-    Backend* group = stage.groups.empty() ? &world_ : part_.get();
+    const Connection part(stage.groups.empty() ? nullptr : join_group(world_, stage.groups).release());
+    Backend* group = stage.groups.empty() ? &world_ : part.get();
     align();
     if (group != nullptr) group->reserve(buffer_size(stage), stage.method.memory);
     align();
     const bool goes_on = run_steps(stage, group);
     align();
-    part_.reset();
     return goes_on;
   }
-
-  /// Releasing a communicator whose peers still wait could hang, so after an error it is left as it is.
-  void abandon() { static_cast<void>(part_.release()); }  // NOLINT(bugprone-unused-return-value)
 
  private:
   void align() {
@@ -112,7 +108,6 @@ class SweepRunner {
   Injector& injector_;
   ProgressLog& progress_;
   const std::function<void(const Series&)>& keep_;
-  std::unique_ptr<Backend> part_;
   std::size_t completed_ = 0;
 };
 
@@ -121,13 +116,8 @@ class SweepRunner {
 void sweep(const Plan& plan, Backend& world, std::span<const RankPlace> places, Injector& injector,
            ProgressLog& progress, const std::function<void(const Series&)>& keep) {
   SweepRunner sweep(plan, world, places, injector, progress, keep);
-  try {
-    for (const SweepSpec& stage : plan.stages) {
-      if (!sweep.run(stage)) break;
-    }
-  } catch (...) {
-    sweep.abandon();
-    throw;
+  for (const SweepSpec& stage : plan.stages) {
+    if (!sweep.run(stage)) break;
   }
 }
 

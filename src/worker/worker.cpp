@@ -1,43 +1,53 @@
 #include "worker/worker.hpp"
 
 #include <cstdio>
-
-#include "model/measurements_file.hpp"
-#include "probes/writer/environment.hpp"
-#include "worker/rank_locations.hpp"
-#include "worker/sweep.hpp"
-#include "worker/task.hpp"
+#include <cstdlib>
 
 namespace collsight::bench {
 namespace {
 
-Measurements no_series_yet(const Backend& backend, std::span<const RankPlace> places) {
-  Measurements measurements{.setup = backend.describe()};
-  for (const RankPlace& place : places) measurements.locations.push_back(place.location);
-  for (const auto& [name, value] : record::describe_process()) {
-    if (name.starts_with("NCCL_") || name == "collsight") measurements.setup[name] = value;
-  }
-  // It names a rank, and is no setting of the run.
-  measurements.setup.erase("NCCL_HOSTID");
-  return measurements;
-}
+constexpr int kWorkerFailed = 2;
 
 }  // namespace
 
-void run_worker(std::span<const std::string> arguments, World& world) {
-  const Plan plan = plan_from_arguments(arguments);
-  run_task(plan.progress, world, [&](Backend& backend, ProgressLog& progress) {
-    const int rank = backend.rank();
-    // This also starts NCCL's proxy thread, which comes with the first connection, and which a fault may
-    // need.
-    const std::vector<RankPlace> places = gather_places(world.place(rank), backend);
-    if (rank == 0) write_measurements(plan.measurements, no_series_yet(backend, places));
-    Injector injector(world, backend);
-    sweep(plan, backend, places, injector, progress, [&](const Series& series) {
-      if (rank == 0) append_series(plan.measurements, series);
-    });
-    progress.count_call();
+World& OwnRanks::world() {
+  if (!world_) world_ = open_();
+  return *world_;
+}
+
+void OwnRanks::each(const std::function<void(int, ProgressLog&)>& work) {
+  // Made here, so that their threads do not inherit a rank's name.
+  for (const int rank : world().own_ranks()) logs_.try_emplace(rank, progress_file(progress_, rank));
+  on_each_rank(world(), [&](int rank) {
+    ProgressLog& log = logs_.at(rank);
+    try {
+      log.report(RankState::connecting, "connecting");
+      work(rank, log);
+      // It tells this rank from one that never gets here.
+      log.count_call();
+    } catch (const std::exception& error) {
+      log.report(RankState::failed, error.what());
+      std::fprintf(stderr, "rank %d: %s\n", rank, error.what());
+      std::fflush(stdout);
+      std::_Exit(kWorkerFailed);
+    }
   });
+}
+
+void OwnRanks::each_connected(const std::function<void(Backend&, ProgressLog&)>& work) {
+  each([&](int rank, ProgressLog& log) {
+    const Connection backend(world_->connect(rank).release());
+    log.count_call();
+    // On a shared GPU, no kernel may wait for a rank that still allocates.
+    backend->align();
+    work(*backend, log);
+    log.count_call();
+    backend->align();
+  });
+}
+
+void OwnRanks::finish() {
+  for (auto& [rank, log] : logs_) log.report(RankState::finished, "");
 }
 
 int worker_main(int argc, char** argv, const std::function<void(std::span<const std::string>)>& body) {

@@ -85,7 +85,7 @@ TEST_F(Hosts, CheckOnSeparateDisksCannotTellUntilTheFilesAreMerged) {
 TEST_F(Hosts, CheckOnSeparateDisksLetsADeadRankSpeakAndBlamesNoOther) {
   run("$MPIRUN collsight check --backend mpi -o local/run -e 256 --inject dead-rank=2");
   EXPECT_NE(outcome.status, 0);
-  EXPECT_THAT(outcome.err, HasSubstr("rank 2: was killed by signal 9")) << outcome;
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("Rank 2 .*killed by signal 9")) << outcome;
   EXPECT_THAT(outcome.out, Not(testing::ContainsRegex("Rank [013] .*died|wait for rank")));
 }
 

@@ -87,7 +87,7 @@ std::string round_text(const campaign::CampaignRound& round, const campaign::Rou
   if (!result.failed()) return fmt::format("{}: done.\n", round_name(round));
   return fmt::format("{}: {} {}, with {} missing; see {}\n", round_name(round),
                      std::filesystem::path(round.command.front()).filename().string(),
-                     show_exit(*result.exit), counted(result.missing_rows, "row"),
+                     launch::show_exit(*result.exit), counted(result.missing_rows, "row"),
                      printable(round.log.string()));
 }
 

@@ -85,7 +85,7 @@ std::string lab_setting(const lab::Results& results) {
 }
 
 std::string failure_text(const lab::FailedRun& run) {
-  return fmt::format("{} failed: {}; see {}", run.label, run.cause, run.folder.string());
+  return fmt::format("{} ({}) failed: {}", run.label, run.folder.string(), run.cause);
 }
 
 std::string in_one_line(std::string text) {

@@ -1,1 +1,1 @@
-collsight_folder(modes USES collsight::worker collsight::lab_row collsight::trial ${CMAKE_DL_LIBS})
+collsight_folder(modes USES collsight::worker ${CMAKE_DL_LIBS})

@@ -1,5 +1,3 @@
-#include "worker/pair_pass.hpp"
-
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
@@ -7,19 +5,14 @@
 #include <set>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "model/pairs.hpp"
 #include "worker/injector.hpp"
-#include "worker/plan.hpp"
+#include "worker/modes/sweep.hpp"
 #include "worker/rank_locations.hpp"
-#include "worker/task.hpp"
-#include "worker/worker.hpp"
 
 namespace collsight::bench {
 namespace {
 
-constexpr std::string_view kPairsWord = "--pairs";
-constexpr std::size_t kPairsArguments = 5;
 /// NCCL keeps buffers of some megabytes on the GPU for every peer that a rank has talked to.
 constexpr std::size_t kMostRounds = 63;
 constexpr int kSamplesEachVisit = 3;
@@ -78,7 +71,8 @@ class Pairing {
     world_.enqueue(message(sends, partner));
   }
 
-  /// Every rank counts the same calls, with a partner or without, so that the watch can tell who is behind.
+  /// Every rank counts the same calls, with a partner or without, so that the supervisor can tell who is
+  /// behind.
   void visit(int round) {
     const int partner = world_.rank() ^ round;
     const bool paired = partner < world_.ranks();
@@ -150,31 +144,21 @@ class Pairing {
 
 }  // namespace
 
-std::vector<std::string> to_arguments(const PairPass& pass) {
-  return {std::string(kPairsWord), std::to_string(pass.size), std::to_string(pass.time_limit.count()),
-          pass.file, pass.scratch};
-}
-
-bool serve_pairs(std::span<const std::string> arguments, World& world) {
-  if (arguments.size() < kPairsArguments || arguments[0] != kPairsWord) return false;
-  const PairPass pass{parse_bytes(arguments[1]), Nanos{to_number<std::int64_t>(arguments[2]).value_or(0)},
-                      arguments[3], arguments[4]};
-  const Plan plan = plan_from_arguments(arguments.subspan(kPairsArguments));
-  run_worker(arguments.subspan(kPairsArguments), world);
-
-  ::setenv("COLLSIGHT_DIR", pass.scratch.c_str(), 1);
+void run_pairs(const PairsTask& task, OwnRanks& ranks) {
+  World& world = ranks.world();
+  ::setenv("COLLSIGHT_DIR", task.pass.scratch.c_str(), 1);
   ::setenv("COLLSIGHT_LEVEL", "ops", 1);
-  run_task(plan.progress, world, [&](Backend& backend, ProgressLog& progress) {
+  ranks.each_connected([&](Backend& backend, ProgressLog& progress) {
     const int rank = backend.rank();
     const std::vector<RankPlace> places = gather_places(world.place(rank), backend);
     Injector injector(world, backend);
-    for (const Fault& fault : plan.faults) {
+    for (const Fault& fault : task.after.faults) {
       if (fault.kind == FaultKind::slow_link) injector.start(fault);
     }
-    const PairTimes times = Pairing(pass, backend, progress, count_series(plan, world.ranks())).run(places);
-    if (rank == 0) write_pair_times(pass.file, times);
+    const PairTimes times =
+        Pairing(task.pass, backend, progress, count_series(task.after, world.ranks())).run(places);
+    if (rank == 0) write_pair_times(task.pass.file, times);
   });
-  return true;
 }
 
 }  // namespace collsight::bench

@@ -3,20 +3,11 @@
 #include <dlfcn.h>
 
 #include <array>
-
-#include "base/text.hpp"
+#include "worker/injector.hpp"
 
 namespace collsight::lab {
-namespace {
 
 using socket_probe::ThreadTotals;
-
-bool change_socket_delay(const std::string& spec) {
-  void* set = ::dlsym(RTLD_DEFAULT, "collsight_socket_delay");
-  return set != nullptr && reinterpret_cast<int (*)(const char*)>(set)(spec.c_str()) == 0;
-}
-
-}  // namespace
 
 std::map<int, ThreadTotals> RankSockets::totals() const {
   // The probe keeps no more.
@@ -33,18 +24,18 @@ std::map<int, ThreadTotals> RankSockets::totals() const {
   return own;
 }
 
-std::string RankSockets::threads() const {
-  std::vector<std::string> ids;
-  for (const auto& [id, sums] : totals()) ids.push_back(std::to_string(id));
-  return joined(ids, ",");
+std::vector<int> RankSockets::threads() const {
+  std::vector<int> ids;
+  for (const auto& [id, sums] : totals()) ids.push_back(id);
+  return ids;
 }
 
 void RankSockets::begin(const std::string& delay_spec) {
   before_ = totals();
-  probed_ = change_socket_delay(delay_spec);
+  probed_ = bench::set_socket_delay(delay_spec);
 }
 
-Row RankSockets::end() {
+std::map<std::string, std::uint64_t> RankSockets::end() {
   constexpr std::array<std::pair<const char*, std::uint64_t ThreadTotals::*>, 5> kCounts{
       {{"send_calls", &ThreadTotals::send_calls},
        {"recv_calls", &ThreadTotals::recv_calls},
@@ -52,13 +43,12 @@ Row RankSockets::end() {
        {"recv_bytes", &ThreadTotals::recv_bytes},
        {"delayed_calls", &ThreadTotals::delayed_calls}}};
   if (!probed_) return {};
-  change_socket_delay("");
+  bench::set_socket_delay("");
   const std::map<int, ThreadTotals> after = totals();
-  Row counts;
+  std::map<std::string, std::uint64_t> counts;
   for (const auto& [name, member] : kCounts) {
-    std::uint64_t sum = 0;
+    std::uint64_t& sum = counts[name];
     for (const auto& [id, sums] : after) sum += sums.*member - before_[id].*member;
-    counts[name] = std::to_string(sum);
   }
   return counts;
 }

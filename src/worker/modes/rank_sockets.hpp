@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include <vector>
 #include "probes/socket/totals.hpp"
-#include "workflows/lab/row.hpp"
 
 namespace collsight::lab {
 
@@ -15,14 +15,14 @@ class RankSockets {
   /// `rank` is empty if the process holds only one, whose threads are then all of them.
   explicit RankSockets(std::optional<int> rank) : rank_(rank) {}
 
-  /// The ids of the rank's threads that have used a connection, with commas between.
-  [[nodiscard]] std::string threads() const;
+  /// The ids of the rank's threads that have used a connection.
+  [[nodiscard]] std::vector<int> threads() const;
 
   /// Sets the process's delay, and counts from now on.
   void begin(const std::string& delay_spec);
 
   /// Ends the delay, and gives the counts. They are unknown if the probe is not loaded.
-  Row end();
+  std::map<std::string, std::uint64_t> end();
 
  private:
   [[nodiscard]] std::map<int, socket_probe::ThreadTotals> totals() const;

@@ -13,7 +13,6 @@
 #include "probes/writer/environment.hpp"
 #include "worker/batch.hpp"
 #include "worker/data_check.hpp"
-#include "worker/task.hpp"
 
 namespace collsight::search {
 namespace {
@@ -121,9 +120,9 @@ class BatchRunner {
 };
 
 /// Gives the start that the ranks are told to make next.
-Start obey(const Mailbox& mailbox, BatchRunner& trials, bench::ProgressLog& progress, bool leads) {
-  const Descriptor batches(leads ? ::open(mailbox.batches().c_str(), O_RDONLY | O_CLOEXEC) : -1);
-  const Descriptor readings(leads ? ::open(mailbox.readings().c_str(), O_WRONLY | O_CLOEXEC) : -1);
+Start obey(const SearchTask& task, BatchRunner& trials, bench::ProgressLog& progress, bool leads) {
+  const Descriptor batches(leads ? ::open(task.batches.c_str(), O_RDONLY | O_CLOEXEC) : -1);
+  const Descriptor readings(leads ? ::open(task.readings.c_str(), O_WRONLY | O_CLOEXEC) : -1);
   constexpr auto kWhole = static_cast<ssize_t>(sizeof(BatchMessage));
   for (std::size_t done = 0;; ++done) {
     BatchMessage message{};
@@ -143,16 +142,13 @@ Start obey(const Mailbox& mailbox, BatchRunner& trials, bench::ProgressLog& prog
 
 }  // namespace
 
-bool serve_search(std::span<const std::string> arguments, bench::World& world) {
-  if (arguments.size() != 2 || arguments[0] != "--search") return false;
-  const Mailbox mailbox{arguments[1]};
+void run_batches(const SearchTask& task, bench::OwnRanks& ranks) {
   const tuner::TunerExports& tuner = load_tuner();
-  bench::run_task(mailbox.folder, world, [&](bench::Backend& backend, bench::ProgressLog& progress) {
+  ranks.each_connected([&](bench::Backend& backend, bench::ProgressLog& progress) {
     BatchRunner trials(backend, tuner, progress);
-    const Start next = obey(mailbox, trials, progress, backend.rank() == 0);
-    if (next.number >= 0) write_file(mailbox.next_start(), std::to_string(next.settings));
+    const Start next = obey(task, trials, progress, backend.rank() == 0);
+    if (next.number >= 0) launch::write_encoded(task.next_start, next.settings);
   });
-  return true;
 }
 
 }  // namespace collsight::search

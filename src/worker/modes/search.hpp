@@ -1,26 +1,21 @@
 // A worker's part in a search: its ranks time the batches that collsight sends to rank 0.
 #pragma once
 
-#include <filesystem>
-#include <span>
-#include <string>
-
-#include "worker/backend.hpp"
+#include "launch/task.hpp"
+#include "worker/worker.hpp"
 
 namespace collsight::search {
 
-/// What a collsight and the workers that it started share.
-struct Mailbox {
-  std::filesystem::path folder;
-
+struct SearchTask {
+  static constexpr const char* kMode = "search";
   /// Named pipes to and from rank 0.
-  [[nodiscard]] std::filesystem::path batches() const { return folder / "batches"; }
-  [[nodiscard]] std::filesystem::path readings() const { return folder / "readings"; }
-  /// The number of the settings with which the ranks are to start again, if they are.
-  [[nodiscard]] std::filesystem::path next_start() const { return folder / "next"; }
+  std::filesystem::path batches;
+  std::filesystem::path readings;
+  /// Takes the number of the settings with which the ranks are to start again, if they are.
+  std::filesystem::path next_start;
 };
+COLLSIGHT_TASK_MEMBERS(SearchTask, batches, readings, next_start)
 
-/// False unless `arguments` are "--search MAILBOX".
-bool serve_search(std::span<const std::string> arguments, bench::World& world);
+void run_batches(const SearchTask& task, bench::OwnRanks& ranks);
 
 }  // namespace collsight::search

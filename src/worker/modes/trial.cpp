@@ -8,10 +8,9 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/text.hpp"
 #include "model/measurements_file.hpp"
 #include "worker/injector.hpp"
-#include "workflows/trials/trial.hpp"
+#include "worker/trial.hpp"
 
 namespace collsight::trials {
 namespace {
@@ -30,12 +29,12 @@ constexpr double kComputeJitter = 0.01;
 /// Changes the environment while none of the process's ranks is reading it.
 class Rendezvous {
  public:
-  explicit Rendezvous(const bench::World& world)
-      : first_(world.own_ranks().front()), all_(std::ssize(world.own_ranks())) {}
+  explicit Rendezvous(bench::World& world)
+      : world_(world), first_(world.own_ranks().front()), all_(std::ssize(world.own_ranks())) {}
 
   void meet() { all_.arrive_and_wait(); }
 
-  std::unique_ptr<Backend> connect(bench::World& world, int rank, const ForcedChoice& choice, Bytes size) {
+  bench::Connection connect(int rank, const ForcedChoice& choice, Bytes size) {
     meet();
     if (rank == first_ && choice.algorithm != Algorithm::unknown) {
       // Other collectives keep their own choices: only all-reduce has a tree.
@@ -43,13 +42,14 @@ class Rendezvous {
       ::setenv("NCCL_PROTO", std::string(name(choice.protocol)).c_str(), 1);
     }
     meet();
-    std::unique_ptr<Backend> backend = world.connect(rank);
+    bench::Connection backend(world_.connect(rank).release());
     meet();
     backend->reserve(2 * size);
     return backend;
   }
 
  private:
+  bench::World& world_;
   int first_;
   std::barrier<> all_;
 };
@@ -128,18 +128,20 @@ void break_down(const Trial& trial, Backend& backend, bench::Injector& injector)
   injector.stop();
 }
 
-void write_times(const TrialFolder& folder, const Trial& trial, std::span<const Nanos> times) {
+void write_times(const std::filesystem::path& file, std::span<const Nanos> times) {
   std::string text;
   for (const Nanos time : times) text += fmt::format("{:.1f}\n", to_us(time));
-  write_file(folder.times(trial), text);
+  write_file(file, text);
 }
 
-std::vector<Nanos> iterate(const Trial& trial, Backend& usual, Backend* poor, bench::Injector& injector) {
+std::vector<Nanos> iterate(const Trial& trial, Backend& usual, Backend* poor, bench::Injector& injector,
+                           bench::ProgressLog& progress) {
   std::mt19937 random(static_cast<unsigned>(trial.number * trial.ranks + usual.rank()));
   std::uniform_real_distribution<double> jitter(1 - kComputeJitter, 1 + kComputeJitter);
   std::optional<Throttle> throttle;
   std::vector<Nanos> times;
   usual.align();
+  progress.begin_series(0, fmt::format("trial {}", trial.number));
   for (int iteration = 0; iteration < (stops_the_job(trial) ? trial.onset : trial.iterations); ++iteration) {
     const Clock::time_point began = Clock::now();
     if (iteration == trial.onset && trial.rank == usual.rank())
@@ -147,6 +149,7 @@ std::vector<Nanos> iterate(const Trial& trial, Backend& usual, Backend* poor, be
     std::this_thread::sleep_until(began + scaled(trial.compute, jitter(random)));
     Backend& backend = poor != nullptr && iteration >= trial.onset ? *poor : usual;
     injector.before_collective();
+    progress.count_call();
     backend.enqueue(bench::call_of_size(Collective::all_reduce, trial.size, trial.ranks));
     backend.take_times();
     times.push_back(Clock::now() - began);
@@ -156,37 +159,43 @@ std::vector<Nanos> iterate(const Trial& trial, Backend& usual, Backend* poor, be
   return times;
 }
 
-void run_trial(const TrialFolder& folder, const Trial& trial, bench::World& world) {
-  std::filesystem::create_directories(folder.recording(trial));
-  ::setenv("COLLSIGHT_DIR", folder.recording(trial).c_str(), 1);
-  Rendezvous rendezvous(world);
-  bench::on_each_rank(world, [&](int rank) {
-    const std::unique_ptr<Backend> usual = rendezvous.connect(world, rank, trial.choice, trial.size);
-    const std::unique_ptr<Backend> poor = trial.cause == Cause::poor_algorithm
-                                              ? rendezvous.connect(world, rank, trial.poor_choice, trial.size)
-                                              : nullptr;
-    bench::Injector injector(world, *usual);
-    const std::vector<Nanos> own = iterate(trial, *usual, poor.get(), injector);
+}  // namespace
+
+void run_trial(const TrialTask& task, bench::OwnRanks& ranks) {
+  const Trial trial = trial_from(task.trial);
+  Rendezvous rendezvous(ranks.world());
+  std::filesystem::create_directories(task.recording);
+  ::setenv("COLLSIGHT_DIR", task.recording.c_str(), 1);
+  ranks.each([&](int rank, bench::ProgressLog& progress) {
+    const bench::Connection usual = rendezvous.connect(rank, trial.choice, trial.size);
+    const bench::Connection poor = trial.cause == Cause::poor_algorithm
+                                       ? rendezvous.connect(rank, trial.poor_choice, trial.size)
+                                       : nullptr;
+    bench::Injector injector(ranks.world(), *usual);
+    const std::vector<Nanos> own = iterate(trial, *usual, poor.get(), injector, progress);
     // An abort ends an MPI process, so this cannot wait until afterwards.
-    if (rank == 0) write_times(folder, trial, own);
+    if (rank == 0) write_times(task.times, own);
     if (stops_the_job(trial)) break_down(trial, *usual, injector);
     rendezvous.meet();
   });
 }
 
-void measure_table(const TrialFolder& folder, bench::World& world) {
+void measure_table(const TableTask& task, bench::OwnRanks& ranks) {
+  bench::World& world = ranks.world();
   constexpr int kWarmUps = 3;
   constexpr int kSamples = 20;
   constexpr std::array<Bytes, 3> kSizes{Bytes{256} << 10U, Bytes{1} << 20U, Bytes{4} << 20U};
-  ::setenv("COLLSIGHT_DIR", (folder.path() / "table").c_str(), 1);
+  ::setenv("COLLSIGHT_DIR", task.recording.c_str(), 1);
   Rendezvous rendezvous(world);
   Measurements table;
   for (const Algorithm algorithm : {Algorithm::ring, Algorithm::tree}) {
     for (const Protocol protocol : {Protocol::simple, Protocol::ll}) {
-      bench::on_each_rank(world, [&](int rank) {
-        const std::unique_ptr<Backend> backend =
-            rendezvous.connect(world, rank, {algorithm, protocol}, kSizes.back());
+      ranks.each([&](int rank, bench::ProgressLog& progress) {
+        const bench::Connection backend = rendezvous.connect(rank, {algorithm, protocol}, kSizes.back());
         for (const Bytes size : kSizes) {
+          progress.begin_series(
+              0, fmt::format("{}/{} of {}", name(algorithm), name(protocol), show_bytes(size)));
+          progress.count_call();
           Series series{.size = size, .ranks = world.ranks(), .algorithm = algorithm, .protocol = protocol};
           for (int call = 0; call < kWarmUps + kSamples; ++call)
             backend->enqueue(bench::call_of_size(Collective::all_reduce, size, world.ranks()));
@@ -199,24 +208,7 @@ void measure_table(const TrialFolder& folder, bench::World& world) {
       });
     }
   }
-  write_measurements(folder.table(), table);
-}
-
-}  // namespace
-
-bool serve_trials(std::span<const std::string> arguments, bench::World& world) {
-  if (arguments.size() == 2 && arguments[0] == "--table") {
-    measure_table(TrialFolder(arguments[1]), world);
-    return true;
-  }
-  if (arguments.size() != 4 || arguments[0] != "--trials") return false;
-  const TrialFolder folder(arguments[1]);
-  const std::vector<Trial> plan = folder.read_plan();
-  const std::size_t first = to_number<std::size_t>(arguments[2]).value_or(0);
-  for (std::size_t at = first; at < first + to_number<std::size_t>(arguments[3]).value_or(0); ++at) {
-    run_trial(folder, plan.at(at), world);
-  }
-  return true;
+  write_measurements(task.measurements, table);
 }
 
 }  // namespace collsight::trials

@@ -2,23 +2,27 @@
 
 #include <algorithm>
 #include <set>
-#include <thread>
 #include <utility>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "launch/interrupt.hpp"
+#include "launch/supervisor.hpp"
 #include "model/measurements_file.hpp"
 #include "trace/recording.hpp"
+#include "worker/modes/sweep.hpp"
 #include "workflows/bench/choices.hpp"
-#include "workflows/bench/feasibility.hpp"
-#include "workflows/bench/supervisor.hpp"
 
 namespace collsight::measure {
 namespace {
 
-constexpr std::chrono::milliseconds kSeriesLookPeriod{25};
+/// However short the time-out is.
+constexpr Nanos kLeastTimeToConnect = std::chrono::minutes{2};
+
+std::string (*failure_words)(const Supervision&) = [](const Supervision&) {
+  return std::string("the ranks failed");
+};
 
 bool times_kernels(const Request& request) {
   return request.placement.backend == launch::BackendKind::nccl &&
@@ -36,31 +40,24 @@ std::string find_cupti(const launch::Placement& placement) {
               cupti.problem);
 }
 
-/// A plan's groups may be far longer than a command line.
-std::string plan_as_file(const Request& request, const std::filesystem::path& folder) {
+bench::SweepTask task_in(const std::filesystem::path& folder, const Request& request) {
   bench::Plan plan = request.plan;
-  plan.measurements = folder / kMeasurementsName;
-  plan.progress = folder;
   for (bench::SweepSpec& stage : plan.stages) {
     if (stage.method.timing == Timing::kernel && !times_kernels(request))
       stage.method.timing = Timing::events;
   }
-  write_file(folder / "plan", joined(to_arguments(plan), std::string_view("\0", 1)));
-  return "plan=" + (folder / "plan").string();
+  return {plan, folder / kMeasurementsName};
 }
 
 launch::Work work_in(const std::filesystem::path& folder, const Request& request) {
-  launch::Work work{.program = require_worker(request.placement),
-                    .arguments = {plan_as_file(request, folder)},
-                    .variables = request.variables,
-                    .logs = folder,
+  launch::Work work{.variables = request.variables,
                     .socket_probe = std::ranges::count(request.plan.faults, bench::FaultKind::slow_link,
-                                                       &bench::Fault::kind) > 0};
+                                                       &bench::Fault::kind) > 0,
+                    .ranks_per_process = request.ranks_per_process};
   if (work.socket_probe && launch::variable("COLLSIGHT_DIR").empty())
     work.variables.emplace("COLLSIGHT_DIR", folder / "sockets");
   if (request.placement.backend == launch::BackendKind::mpi) return work;
 
-  work.variables.emplace("COLLSIGHT_PROCESS_RANKS", std::to_string(request.ranks_per_process));
   if (times_kernels(request)) work.variables.emplace("COLLSIGHT_CUPTI", find_cupti(request.placement));
   // NCCL has one profiler slot, and it is the user's first.
   if (const std::string own = launch::variable("NCCL_PROFILER_PLUGIN"); !own.empty()) {
@@ -88,33 +85,9 @@ void describe_run(const Request& request, Measurements& measurements) {
   setup["hosts"] = joined(std::vector(hosts.begin(), hosts.end()), ", ");
 }
 
-/// Passes on rank 0's measurements as they come.
-class Collector {
- public:
-  Collector(const Request& request, const std::filesystem::path& folder, const Listener& listener)
-      : request_(request), listener_(listener), file_(folder / kMeasurementsName) {}
-
-  void look() {
-    const std::size_t known = measurements.series.size();
-    if (!file_.read_into(measurements)) return;
-    if (!std::exchange(began, true)) {
-      describe_run(request_, measurements);
-      if (listener_.began) listener_.began(measurements);
-    }
-    if (listener_.measured)
-      std::ranges::for_each(std::span(measurements.series).subspan(known), listener_.measured);
-  }
-
-  Measurements measurements;
-  bool began = false;
-
- private:
-  const Request& request_;
-  const Listener& listener_;
-  GrowingMeasurements file_;
-};
-
 }  // namespace
+
+void word_failures_with(std::string (*text)(const Supervision&)) { failure_words = text; }
 
 void describe_placement(const launch::Placement& placement, const bench::Plan& plan,
                         std::map<std::string, std::string>& setup) {
@@ -133,28 +106,38 @@ std::optional<BenchResult> run(const Request& request, const Listener& listener)
   launch::catch_interruptions();
 
   const launch::TemporaryFolder scratch;
-  const std::filesystem::path folder = std::filesystem::absolute(scratch.path());
-  launch::Job job(placement, work_in(folder, request));
-  Supervisor supervisor(request, job, folder, listener);
-  Collector collector(request, folder, listener);
-  while (launch::interruption() == 0 && supervisor.look()) {
-    if (placement.leads()) collector.look();
-    std::this_thread::sleep_for(kSeriesLookPeriod);
-  }
-  job.stop();
-  const bool interrupted = launch::interruption() != 0;
-  const std::string failure = interrupted ? "" : supervisor.failure();
-  if (!placement.leads()) {
-    if (!failure.empty()) throw Error("{}{}", failure, supervisor.last_lines());
-    return std::nullopt;
-  }
-  collector.look();
-  if (!collector.began && !interrupted)
-    throw Error("the ranks could not start: {}{}", failure, supervisor.last_lines());
-
-  if (holds_recording(folder / "recording"))
-    add_choices(collector.measurements, read_recording(folder / "recording"));
-  return BenchResult{std::move(collector.measurements), failure, interrupted};
+  const std::filesystem::path& folder = scratch.path();
+  const Nanos timeout = request.timeout.value_or(Nanos::max());
+  launch::Supervisor supervisor(placement, work_in(folder, request),
+                                {launch::encoded(task_in(folder, request))},
+                                {timeout, std::max(timeout, kLeastTimeToConnect)});
+  const std::size_t planned = count_series(request.plan, request.ranks());
+  GrowingMeasurements file(folder / kMeasurementsName);
+  Measurements measurements;
+  bool began = false;
+  const auto pass_on = [&] {
+    if (listener.printed) supervisor.read_output(listener.printed);
+    const std::optional<Progress>& progress = supervisor.seen().ranks.front().progress;
+    if (listener.progress && progress && progress->state <= RankState::running)
+      listener.progress(std::min(progress->series, planned), planned, progress->text);
+    const std::size_t known = measurements.series.size();
+    if (!file.read_into(measurements)) return;
+    if (!std::exchange(began, true)) {
+      describe_run(request, measurements);
+      if (listener.began) listener.began(measurements);
+    }
+    if (listener.measured)
+      std::ranges::for_each(std::span(measurements.series).subspan(known), listener.measured);
+  };
+  const JobEnding outcome = supervisor.await_end(pass_on);
+  const bool failed = outcome == JobEnding::failed || outcome == JobEnding::stalled;
+  if (failed && !began)
+    throw supervisor.failure(supervisor.began() ? "the ranks stopped." : "the ranks could not start.");
+  if (!placement.leads()) return std::nullopt;
+  supervisor.stop();
+  if (holds_recording(folder / "recording")) add_choices(measurements, read_recording(folder / "recording"));
+  return BenchResult{std::move(measurements), failed ? failure_words(supervisor.seen()) : "",
+                     outcome == JobEnding::interrupted};
 }
 
 }  // namespace collsight::measure

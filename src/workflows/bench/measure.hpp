@@ -12,7 +12,7 @@ namespace collsight::measure {
 
 struct Request {
   launch::Placement placement;
-  bench::Plan plan;  ///< Its two paths are set here.
+  bench::Plan plan;
   /// Under a launcher, each process runs this many NCCL ranks, on as many GPUs.
   int ranks_per_process = 1;
   /// Whether to record rank 0's calls, for the algorithm, protocol and channels of the groups that it is in.
@@ -42,6 +42,9 @@ struct BenchResult {
   std::string failure;       ///< Why it ended early: a rank failed or hung. Empty if none did.
   bool interrupted = false;  ///< Keep what there is, and then call `launch::honour_interruption`.
 };
+
+/// Says how `BenchResult::failure` is put into words.
+void word_failures_with(std::string (*text)(const Supervision&));
 
 /// Throws for a plan that cannot run there: buffers that do not fit, a group, root or fault outside the
 /// ranks, or what the library lacks. `run` does the same before any rank starts.

@@ -1,12 +1,13 @@
 #include "workflows/check/check.hpp"
 
-#include <algorithm>
 #include <set>
 
+#include <thread>
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "launch/interrupt.hpp"
-#include "workflows/bench/feasibility.hpp"
+#include "launch/supervisor.hpp"
+#include "worker/modes/sweep.hpp"
 #include "workflows/bench/measure.hpp"
 #include "workflows/check/conclusion.hpp"
 #include "workflows/check/failure.hpp"
@@ -15,43 +16,44 @@
 namespace collsight::check {
 namespace {
 
-constexpr std::size_t kLogLinesShown = 12;
-constexpr Bytes kLongestLogShown = Bytes{16} << 20U;
+/// For rank 0 to notice a failure by itself and say so, before this rank's exit makes the launcher end the
+/// job.
+constexpr std::chrono::seconds kTimeToNotice{2};
 
-launch::Work work_for(const CheckResult& run, const CheckOptions& options) {
-  const format::Level level = options.level;
+launch::Supervisor start_ranks(const CheckResult& run, const CheckOptions& options) {
   const bool mpi = run.placement.backend == launch::BackendKind::mpi;
-  const std::optional<bench::PairPass> pairs = plan_pairs(options, run.placement, run.folder);
-  std::vector<std::string> arguments = pairs ? to_arguments(*pairs) : std::vector<std::string>{};
-  std::ranges::move(to_arguments(run.plan), std::back_inserter(arguments));
-  return {.program = measure::require_worker(run.placement),
-          .arguments = arguments,
-          .variables = {{"COLLSIGHT_DIR", std::filesystem::absolute(run.folder.recording())},
-                        {"COLLSIGHT_LEVEL", std::string(name(level))},
-                        {"COLLSIGHT_CONNECTS", pairs ? "2" : "1"}},
-          .logs = run.folder.ranks(),
-          .socket_probe = mpi || level == format::Level::steps};
+  std::vector<Json> tasks{launch::encoded(bench::SweepTask{run.plan, absolute(run.folder.measurements())})};
+  if (const std::optional<bench::PairPass> pairs = plan_pairs(options, run.placement, run.folder))
+    tasks.push_back(launch::encoded(bench::PairsTask{*pairs, run.plan}));
+  const launch::Work work{.variables = {{"COLLSIGHT_DIR", absolute(run.folder.recording())},
+                                        {"COLLSIGHT_LEVEL", std::string(name(options.level))},
+                                        {"COLLSIGHT_CONNECTS", std::to_string(tasks.size())}},
+                          .logs = run.folder.ranks(),
+                          .socket_probe = mpi || options.level == format::Level::steps};
+  return {run.placement, work, tasks, {options.timeout}, run.folder.ranks()};
 }
 
-std::string end_of_log(const std::filesystem::path& log) {
-  std::error_code error;
-  if (std::filesystem::file_size(log, error) > kLongestLogShown) return {};
-  const std::string content = read_file(log, kLongestLogShown);
-  std::vector<std::string> lines;
-  for (const std::string_view line : split(content, '\n')) {
-    if (line.find_first_not_of("- \r") != std::string_view::npos) lines.push_back("\n  " + std::string(line));
+/// For a process that does not lead. After a failure it waits for rank 0's verdict, because a launcher kills
+/// all once one has exited, and throws if none comes.
+void follow(const CheckResult& run, const CheckOptions& options) {
+  std::error_code absent;
+  const auto earlier = last_write_time(run.folder.verdict(), absent);
+  const auto judged = [&] { return last_write_time(run.folder.verdict(), absent) != earlier && !absent; };
+  launch::Supervisor supervisor = start_ranks(run, options);
+  const JobEnding outcome = supervisor.await(judged) ? JobEnding::finished : supervisor.seen().outcome;
+  const launch::JobFailure failure = supervisor.failure("rank 0 gave no verdict.");
+  supervisor.stop();
+  if (outcome == JobEnding::finished || outcome == JobEnding::interrupted) return;
+  if (outcome == JobEnding::failed) {
+    // No verdict comes if the ranks never began, or if rank 0 writes to another host's disk.
+    const auto leader = launch::read_progress(launch::progress_file(run.folder.ranks(), 0)).progress;
+    const bool due = leader && (leader->calls > 0 || supervisor.began());
+    const auto deadline =
+        std::chrono::steady_clock::now() + (due ? launch::kLeadersHeadStart : kTimeToNotice);
+    while (!judged() && launch::interruption() == 0 && std::chrono::steady_clock::now() < deadline)
+      std::this_thread::sleep_for(kProgressPeriod / 4);
   }
-  return joined(std::span(lines).last(std::min(lines.size(), kLogLinesShown)), "");
-}
-
-/// A run that never began says nothing about the machine's health: it is an error, not a finding.
-void require_start(const Supervision& watched, const std::optional<Finding>& failure,
-                   const launch::Job& job) {
-  const bool began = std::ranges::any_of(
-      watched.ranks, [](const RankStatus& rank) { return rank.progress && rank.progress->calls > 0; });
-  if (began || !failure) return;
-  const std::filesystem::path log = job.log_of(failure->rank.value_or(0));
-  throw Error("the ranks could not start. {}\n{}{}", failure->summary, failure->advice, end_of_log(log));
+  if (!judged()) throw launch::JobFailure(failure);
 }
 
 void add_setup(CheckResult& run, const Supervision& watched, format::Level level) {
@@ -80,27 +82,28 @@ std::optional<CheckResult> run_check(const CheckOptions& options, const CheckLis
 
   run.folder = choose_run_folder(options.folder, placement);
   const Descriptor claim = claim_run_folder(run.folder, placement);
-  run.plan.measurements = std::filesystem::absolute(run.folder.measurements());
-  run.plan.progress = std::filesystem::absolute(run.folder.ranks());
   run.planned_series = count_series(run.plan, placement.ranks);
 
-  Watch watch(placement, run.folder, options.timeout);
-  launch::Job job(placement, work_for(run, options));
   if (!placement.leads()) {
-    watch.follow(job);
+    follow(run, options);
     return std::nullopt;
   }
+  launch::Supervisor supervisor = start_ranks(run, options);
   listener.starting(placement);
-  const Supervision watched = watch.until_over(job, [&](const Progress& progress) {
-    if (progress.state <= RankState::running)
-      listener.progress(progress.series, run.planned_series, progress.text);
+  const Supervision& watched = supervisor.seen();
+  supervisor.await_end([&] {
+    const std::optional<Progress>& progress = watched.ranks.front().progress;
+    if (progress && progress->state <= RankState::running)
+      listener.progress(progress->series, run.planned_series, progress->text);
   });
-  job.stop();
-  const std::optional<Finding> failure =
-      find_failed_rank(watched, [&job](int rank) { return job.log_of(rank).string(); });
+  supervisor.stop();
   std::error_code ignored;
   std::filesystem::remove_all(run.folder.scratch(), ignored);
-  if (!exists(run.folder.measurements(), ignored)) require_start(watched, failure, job);
+  // A run that never began says nothing about the machine's health: it is an error, not a finding.
+  if (!supervisor.began() && watched.outcome != JobEnding::interrupted)
+    throw supervisor.failure("the ranks could not start.");
+  const std::optional<Finding> failure =
+      find_failed_rank(watched, [&watched](int rank) { return watched.ranks.at(rank).log; });
 
   run.outcome = watched.outcome;
   GrowingMeasurements(run.folder.measurements()).read_into(run.measurements);

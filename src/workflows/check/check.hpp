@@ -6,8 +6,9 @@
 
 #include "analysis/diagnose/diagnosis.hpp"
 #include "analysis/diagnose/speed/slow_pairs.hpp"
+#include "model/supervision.hpp"
 #include "workflows/check/options.hpp"
-#include "workflows/check/watch.hpp"
+#include "workflows/check/run_folder.hpp"
 
 namespace collsight::check {
 

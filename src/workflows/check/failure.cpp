@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/text.hpp"
+#include "launch/child.hpp"
 
 namespace collsight::check {
 namespace {

@@ -7,7 +7,7 @@
 #include "analysis/diagnose/speed/wrong_data.hpp"
 #include "model/finding.hpp"
 #include "model/measurements.hpp"
-#include "workflows/check/watch.hpp"
+#include "model/supervision.hpp"
 
 namespace collsight::check {
 

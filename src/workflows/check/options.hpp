@@ -27,7 +27,7 @@ struct CheckOptions {
   Thresholds thresholds;
 };
 
-/// Refuses what cannot work, before any rank starts. It leaves the plan's files empty.
+/// Refuses what cannot work, before any rank starts.
 bench::Plan plan_check(const CheckOptions& options, const launch::Placement& placement);
 
 }  // namespace collsight::check

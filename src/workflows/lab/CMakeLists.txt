@@ -1,6 +1,3 @@
-# What the workers and collsight both need.
-collsight_library(lab_row SOURCES row.cpp USES collsight::base collsight::format)
-
 # The shipped studies are built into the program.
 foreach(name proxy-socket one-rank mpi-tcp)
   set(file ${CMAKE_CURRENT_SOURCE_DIR}/studies/${name}.toml)
@@ -12,9 +9,9 @@ configure_file(shipped.cpp.in shipped.cpp @ONLY)
 
 collsight_library(lab
   SOURCES cases.cpp checks.cpp command_run.cpp known_fields.cpp lab.cpp manifest.cpp metric.cpp pinning.cpp
-    recorded.cpp results.cpp run.cpp session.cpp setup.cpp testbed.cpp study.cpp study_folder.cpp table_shape.cpp
+    recorded.cpp results.cpp row.cpp run.cpp session.cpp setup.cpp testbed.cpp study.cpp study_folder.cpp table_shape.cpp
     tables.cpp threads.cpp toml_tree.cpp ${CMAKE_CURRENT_BINARY_DIR}/shipped.cpp
-  USES collsight::lab_row collsight::worker collsight::diagnose collsight::launch collsight::writer collsight::stats)
+  USES collsight::worker collsight::diagnose collsight::launch collsight::writer collsight::stats)
 
 # Only its headers are used, so that the program needs no toml++ where it runs.
 find_path(TOMLPLUSPLUS_HEADERS toml++/toml.h REQUIRED)

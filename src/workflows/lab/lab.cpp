@@ -6,6 +6,7 @@
 #include "launch/interrupt.hpp"
 #include "workflows/lab/command_run.hpp"
 #include "workflows/lab/session.hpp"
+#include "workflows/lab/study_folder.hpp"
 #include "workflows/lab/time_left.hpp"
 
 namespace collsight::lab {
@@ -18,8 +19,8 @@ constexpr int kMostFailuresAtTheStart = 4;
 class StudyRunner {
  public:
   StudyRunner(const Testbed& testbed, std::span<const Replicate> runs, std::filesystem::path folder,
-              const LabProgress& progress)
-      : testbed_(testbed), folder_(std::move(folder)), progress_(progress) {
+              const LabListener& listener)
+      : testbed_(testbed), folder_(std::move(folder)), listener_(listener) {
     for (const Replicate& run : runs) {
       const std::optional<RunResult> earlier = load_result(folder_ / run.folder());
       if (earlier && earlier->failure.empty()) {
@@ -40,7 +41,7 @@ class StudyRunner {
     for (std::size_t at = 0; at < pending_.size() && goes_on(); ++at) {
       const Replicate& run = pending_[at];
       if (!given_up(run)) {
-        progress_.starting(run, done_before_ + at + 1, time_left_.estimate());
+        listener_.starting(run, done_before_ + at + 1, time_left_.estimate());
         conclude(run, attempt(at));
       }
       time_left_.drop(run);
@@ -63,6 +64,8 @@ class StudyRunner {
     try {
       const bool own = pending_[at].setup().workload == LabWorkload::command;
       result = own ? run_command(testbed_, pending_[at], folder) : in_session(at, folder);
+    } catch (const launch::JobFailure& failure) {
+      result.failure = listener_.failure_text(failure.seen);
     } catch (const Error& error) {
       result.failure = error.what();
     }
@@ -110,13 +113,13 @@ class StudyRunner {
     } else {
       ++failures_in_a_row_[run.of];
       ++failures_;
-      progress_.failed(run, result, given_up(run));
+      listener_.failed(result, given_up(run));
     }
   }
 
   const Testbed& testbed_;
   std::filesystem::path folder_;
-  const LabProgress& progress_;
+  const LabListener& listener_;
   std::vector<Replicate> pending_;
   std::size_t done_before_ = 0;
   TimeLeft time_left_;
@@ -130,9 +133,21 @@ class StudyRunner {
 
 }  // namespace
 
-void make_runs(const Testbed& testbed, std::span<const Replicate> runs, const std::filesystem::path& folder,
-               const LabProgress& progress) {
-  StudyRunner(testbed, runs, folder, progress).run_all();
+Results run_study(const Study& study, std::span<const Replicate> runs, const LabOptions& options,
+                  const LabListener& listener) {
+  launch::catch_interruptions();
+  const std::string run_id = options.resume ? newest_run_id(options.root, study) : options.run_id;
+  const Testbed testbed(study, options.wishes);
+  Row settings = testbed.description();
+  settings["samples"] = std::to_string(study.samples);
+  if (const auto cycles = options.overrides.cycles) settings["cycles"] = std::to_string(*cycles);
+  if (const auto fresh = options.overrides.fresh_process)
+    settings["fresh"] = *fresh ? "process" : "communicator";
+  const StudyFolder folder(options.root, study, run_id, settings);
+  StudyRunner(testbed, runs, folder.path(), listener).run_all();
+  Results results = collect_results(study, folder.path(), folder.facts());
+  listener.concluded(results);
+  return results;
 }
 
 }  // namespace collsight::lab

@@ -5,37 +5,22 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
+#include "launch/machine.hpp"
 
 namespace collsight::lab {
 namespace {
 
-std::vector<int> cpus_in(const cpu_set_t& set) {
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
 std::string mask_text(const cpu_set_t& set) {
   std::string text;
-  for (const int cpu : cpus_in(set)) text += (text.empty() ? "" : ",") + std::to_string(cpu);
+  for (const int cpu : launch::cpus_in(set)) text += (text.empty() ? "" : ",") + std::to_string(cpu);
   return text;
 }
 
 }  // namespace
 
-std::vector<int> allowed_cpus() {
-  cpu_set_t allowed;
-  if (::sched_getaffinity(0, sizeof allowed, &allowed) != 0)
-    throw Error("cannot read the allowed CPUs: {}", last_system_error());
-  return cpus_in(allowed);
-}
-
 Pinning::Pinning(const Setup& setup) : setup_(setup) {
-  const std::vector<int> allowed = allowed_cpus();
+  const std::vector<int> allowed = launch::allowed_cpus();
   for (const int cpu : std::span(allowed).first(std::min<std::size_t>(allowed.size(), setup.pin_cpus)))
     CPU_SET(cpu, &chosen_);
   start_busy_threads();
@@ -52,7 +37,7 @@ Pinning::~Pinning() {
 }
 
 void Pinning::start_busy_threads() {
-  for (const int cpu : cpus_in(chosen_)) {
+  for (const int cpu : launch::cpus_in(chosen_)) {
     cpu_set_t one{};
     CPU_SET(cpu, &one);
     for (int count = 0; count < setup_.busy; ++count) {

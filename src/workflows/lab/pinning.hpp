@@ -15,9 +15,6 @@
 
 namespace collsight::lab {
 
-/// Those that this process may run on, rising.
-std::vector<int> allowed_cpus();
-
 class Pinning {
  public:
   /// It takes the first allowed CPUs. The busy threads are this process's own, so none can outlive it.

@@ -129,6 +129,10 @@ bool Results::accepted() const {
          });
 }
 
+bool Results::failed() const {
+  return !failures.empty() || std::ranges::count(checks, Status::fail, &AcceptanceResult::status) > 0;
+}
+
 Results collect_results(const Study& study, const std::filesystem::path& folder, Row facts) {
   const std::vector<Replicate> runs = schedule(study);
   Results results{.study = &study, .folder = folder, .facts = std::move(facts), .planned = runs.size()};

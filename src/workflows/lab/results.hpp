@@ -68,6 +68,8 @@ struct Results {
 
   /// Whether every run has ended well and every check has passed.
   [[nodiscard]] bool accepted() const;
+  /// Whether a run or a check has failed.
+  [[nodiscard]] bool failed() const;
 };
 
 /// From what the folder holds, however far the runs have come.

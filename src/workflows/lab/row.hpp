@@ -1,4 +1,4 @@
-// Named values: what a run yields, and what collsight and its workers tell each other.
+// Named values: what a run yields.
 #pragma once
 
 #include <filesystem>

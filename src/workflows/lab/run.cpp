@@ -44,10 +44,22 @@ std::filesystem::path Replicate::folder() const {
   return std::filesystem::path("raw") / part->name / fmt::format("{}_r{}", stem, replicate);
 }
 
-std::vector<Replicate> schedule(const Study& study) {
+std::vector<Replicate> schedule(const Study& study, std::string_view only) {
   std::mt19937 random(static_cast<unsigned>(study.seed));
   std::vector<Replicate> runs;
-  for (const StudyPart& part : study.parts) add_runs(part, random, runs);
+  std::vector<std::string> names;
+  for (const StudyPart& part : study.parts) {
+    add_runs(part, random, runs);
+    names.push_back(part.name);
+  }
+  if (only.empty()) return runs;
+  const std::vector<std::string_view> wanted = split(only, ',');
+  for (const std::string_view name : wanted) {
+    if (std::ranges::count(names, name) == 0)
+      throw Error("--only: no part \"{}\"; there are {}", name, joined(names, ", "));
+  }
+  std::erase_if(runs,
+                [&wanted](const Replicate& run) { return std::ranges::count(wanted, run.part->name) == 0; });
   return runs;
 }
 

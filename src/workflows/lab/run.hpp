@@ -22,8 +22,9 @@ struct Replicate {
   [[nodiscard]] std::filesystem::path folder() const;
 };
 
-/// All the study's runs, in their order. They refer to the study.
-std::vector<Replicate> schedule(const Study& study);
+/// The study's runs, in their order: all, or `only` those of the parts that it lists with commas between.
+/// They refer to the study.
+std::vector<Replicate> schedule(const Study& study, std::string_view only = {});
 
 struct RunResult {
   std::string failure;  ///< Empty if it ended well.

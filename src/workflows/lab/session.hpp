@@ -6,8 +6,8 @@
 #include <optional>
 #include <span>
 
-#include "launch/job.hpp"
-#include "worker/modes/signals.hpp"
+#include "launch/supervisor.hpp"
+#include "worker/modes/lab.hpp"
 #include "workflows/lab/run.hpp"
 #include "workflows/lab/testbed.hpp"
 #include "workflows/lab/threads.hpp"
@@ -27,29 +27,26 @@ class Session {
   RunResult conduct();
 
   /// Whether the ranks got as far as connecting for the last run.
-  [[nodiscard]] bool connected() const { return connected_; }
+  [[nodiscard]] bool connected() const { return !ready_.empty(); }
 
  private:
-  /// Waits for a signal of every rank, and calls `meanwhile`, whose `true` is a sign of life.
-  void await(const char* what, std::filesystem::path (Signals::*signal)(int) const,
-             const std::function<bool()>& meanwhile = {});
-  void await_exit();
-  [[nodiscard]] std::string last_words(const launch::FailedProcess& failure) const;
+  /// Waits for a signal of every rank.
+  void await(
+      std::string_view signal, const std::function<void()>& meanwhile = [] {});
   [[nodiscard]] std::vector<SeenThread> threads() const;
   void measure(RunResult& result, Row& facts);
   void gather(RunResult& result, Row& facts) const;
 
-  [[nodiscard]] const Setup& setup() const { return runs_[task_].setup(); }
-  [[nodiscard]] Signals signals() const { return {scratch_.path(), task_}; }
+  [[nodiscard]] const Setup& setup() const { return runs_[at_].setup(); }
 
   std::span<const Replicate> runs_;
   std::filesystem::path folder_;
   launch::Placement placement_;
   launch::TemporaryFolder scratch_;
-  std::optional<launch::Job> job_;
-  std::size_t task_ = 0;
-  bool connected_ = false;
-  std::vector<Row> locations_;  ///< Each rank's `ready`.
+  std::vector<LabTask> tasks_;
+  std::optional<launch::Supervisor> supervisor_;
+  std::size_t at_ = 0;
+  std::vector<ReadyRank> ready_;
 };
 
 }  // namespace collsight::lab

@@ -1,14 +1,11 @@
 #include "workflows/lab/study_folder.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
 #include <array>
-#include <cerrno>
 #include <ctime>
 #include <thread>
 
 #include "base/error.hpp"
+#include "launch/folder_lock.hpp"
 
 namespace collsight::lab {
 namespace {
@@ -28,15 +25,6 @@ std::filesystem::path folder_of_runs(const std::filesystem::path& root, const St
   return (std::filesystem::absolute(root) / "logs" / study.name).lexically_normal();
 }
 
-/// False if it was there.
-bool make_folder(const std::filesystem::path& path) {
-  std::error_code error;
-  const bool made = std::filesystem::create_directories(path, error);
-  if (error)
-    throw Error("{}: cannot make the folder: {}; choose another --root", path.string(), error.message());
-  return made;
-}
-
 }  // namespace
 
 StudyFolder::StudyFolder(const std::filesystem::path& root, const Study& study, std::string run_id,
@@ -44,21 +32,18 @@ StudyFolder::StudyFolder(const std::filesystem::path& root, const Study& study, 
   const std::filesystem::path parent = folder_of_runs(root, study);
   while (run_id.empty()) {
     const std::string now = utc_now("%Y%m%dT%H%M%SZ");
-    if (make_folder(parent / now)) run_id = now;
+    // `lock_folder` explains an error.
+    if (std::error_code error; create_directories(parent / now, error) || error) run_id = now;
     if (run_id.empty()) std::this_thread::sleep_for(std::chrono::milliseconds{100});
   }
   path_ = parent / run_id;
-  make_folder(path_);
-  lock_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  // A file system with no locks gives another error, and is used without.
-  if (::flock(lock_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-    throw Error("{}: another collsight lab is running there", path_.string());
+  lock_ = launch::lock_folder(path_, "--root or --run-id");
   if (std::filesystem::exists(path_ / kSettingsFile)) {
     facts_ = read_row(path_ / kSettingsFile);
     require_same(study, settings);
     return;
   }
-  if (!std::filesystem::is_empty(path_) && !std::filesystem::exists(path_ / kStudyCopy))
+  if (!std::filesystem::is_empty(path_) && !began_with(study))
     throw Error("{}: holds files that lab did not write; choose another --run-id", path_.string());
   facts_ = settings;
   facts_.insert({{"run_id", run_id}, {"timestamp_utc", utc_now("%Y-%m-%dT%H:%M:%SZ")}});
@@ -66,8 +51,12 @@ StudyFolder::StudyFolder(const std::filesystem::path& root, const Study& study, 
   write_row(path_ / kSettingsFile, facts_);
 }
 
+bool StudyFolder::began_with(const Study& study) const {
+  return exists(path_ / kStudyCopy) && read_file(path_ / kStudyCopy, Bytes{1} << 20U) == study.text;
+}
+
 void StudyFolder::require_same(const Study& study, const Row& settings) const {
-  if (read_file(path_ / kStudyCopy, Bytes{1} << 20U) != study.text) {
+  if (!began_with(study)) {
     throw Error("{}: that run began with another study file; run {} to resume it, or choose another --run-id",
                 path_.string(), (path_ / kStudyCopy).string());
   }

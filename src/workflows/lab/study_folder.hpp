@@ -20,6 +20,7 @@ class StudyFolder {
   [[nodiscard]] const Row& facts() const { return facts_; }
 
  private:
+  [[nodiscard]] bool began_with(const Study& study) const;
   void require_same(const Study& study, const Row& settings) const;
 
   std::filesystem::path path_;

@@ -10,7 +10,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "worker/call.hpp"
-#include "workflows/lab/pinning.hpp"
+#include "worker/rank_locations.hpp"
 
 namespace collsight::lab {
 namespace {
@@ -84,7 +84,7 @@ launch::Placement Testbed::placement(const Setup& setup) const {
 }
 
 void Testbed::require_runnable(const Setup& setup) const {
-  if (const std::vector<int> cpus = allowed_cpus(); setup.pin_cpus > std::ssize(cpus)) {
+  if (const std::vector<int> cpus = launch::allowed_cpus(); setup.pin_cpus > std::ssize(cpus)) {
     throw Error("{}: {} CPUs, but this process may use only {}", setup.place_of("pin_cpus"), setup.pin_cpus,
                 show_ranges(cpus));
   }
@@ -98,8 +98,7 @@ void Testbed::require_runnable(const Setup& setup) const {
     return;
   }
   const launch::Placement placed = placement(setup);
-  launch::required_file(placed.backend == launch::BackendKind::mpi ? launch::kMpiWorker
-                                                                   : launch::kNcclWorker);
+  launch::worker_program(placed);
   require_rank(setup, "pin_rank", setup.pin_rank, placed.ranks);
   require_rank(setup, "delay_rank", setup.delay_rank, placed.ranks);
   for (const bench::Fault& fault : setup.faults) require_rank(setup, "inject", fault.rank, placed.ranks);
@@ -135,10 +134,8 @@ void Testbed::clean_environment(const Study& study) {
 }
 
 void Testbed::describe(const Setup* of_ranks) {
-  std::array<char, 256> host{};
-  ::gethostname(host.data(), host.size() - 1);
-  description_["hostname"] = host.data();
-  description_["allowed_cpus"] = show_ranges(allowed_cpus());
+  description_["hostname"] = bench::host_place().location.host;
+  description_["allowed_cpus"] = show_ranges(launch::allowed_cpus());
   if (of_ranks != nullptr) {
     const launch::Placement placed = placement(*of_ranks);
     description_["backend"] = name(placed.backend);

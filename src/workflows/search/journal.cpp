@@ -1,7 +1,6 @@
 #include "workflows/search/journal.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -49,15 +48,12 @@ bool is_sound(const BatchTimes& reading, double trials) {
 Journal::Journal(std::filesystem::path file, const std::string& setting)
     : path_(std::move(file)), file_(::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
   if (!file_) throw Error("{}: cannot write: {}", path_.string(), last_system_error());
-  // Any other error is a file system without locks.
-  if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw Error("{}: another search is using it; choose another folder with --resume",
-                path_.parent_path().string());
-  }
   std::string text = read_file(path_, kLargestJournal);
+  if (!text.starts_with(kJournalMark) && !kJournalMark.starts_with(text))
+    throw Error("{}:1: not a search's journal; choose another folder with --resume", path_.string());
   // A search that was killed may have left half a line.
   text.resize(text.rfind('\n') + 1);
-  const std::string first = "collsight tune journal 1: " + printable(setting);
+  const std::string first = std::string(kJournalMark) + printable(setting);
   std::string_view rest = text;
   const std::string_view kept_first = take_line(rest);
   if (!rest.empty() && kept_first != first) {

@@ -11,10 +11,13 @@
 
 namespace collsight::search {
 
+/// How the file begins.
+constexpr std::string_view kJournalMark = "collsight tune journal 1: ";
+
 class Journal {
  public:
-  /// `setting` is a line on all that readings depend on. It is an error if the file has another, or is in
-  /// use.
+  /// `setting` is a line on all that readings depend on. It is an error if the file has another, or is
+  /// no journal.
   Journal(std::filesystem::path file, const std::string& setting);
 
   /// The next kept reading of such a batch, or else a new one from `measure`.

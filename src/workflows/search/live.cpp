@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include <fstream>
+#include "analysis/tune/rule_block.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "launch/folder_lock.hpp"
 #include "launch/interrupt.hpp"
 #include "probes/writer/environment.hpp"
 #include "workflows/check/run_folder.hpp"
@@ -105,37 +108,41 @@ std::string journal_setting(const std::map<std::string, std::string>& setup, con
   return joined(parts, ", ");
 }
 
-fs::path make_search_folder(const fs::path& chosen, const launch::Placement& placement) {
-  const check::RunFolder folder = check::choose_run_folder(chosen, placement);
-  if (fs::exists(folder.verdict()) ||
-      (!fs::exists(folder.ranks()) && (fs::exists(folder.measurements()) || fs::exists(folder.report())))) {
-    throw Error("{}: holds another run, which would be replaced; choose another folder with --resume",
-                folder.root.string());
+/// A search's folder has its journal while it runs, and its tuning.json afterwards.
+void refuse_foreign_files(const fs::path& folder) {
+  const auto begins_with = [&folder](const char* file, std::string_view mark) {
+    std::string start(mark.size(), ' ');
+    std::ifstream(folder / file).read(start.data(), std::ssize(start));
+    return start == mark;
+  };
+  const bool finished = begins_with("tuning.json", R"({"schema":"collsight.tune/)");
+  const bool searched = finished || begins_with("journal", kJournalMark);
+  for (const std::string_view name :
+       {"verdict.json", "tuning.json", "ranks", "report.html", kMeasurementsName.data()}) {
+    const bool own = name == "tuning.json" ? finished : name != "verdict.json" && searched;
+    if (!own && fs::exists(folder / name))
+      throw Error("{} is not from a search; choose another folder with --resume", (folder / name).string());
   }
-  std::error_code error;
-  fs::create_directories(folder.ranks(), error);
-  if (error)
-    throw Error("{}: cannot make the folder: {}; choose another with --resume", folder.root.string(),
-                error.message());
-  return folder.root;
+}
+
+std::vector<rules::Rule> rules_to_verify(const fs::path& path, std::vector<std::string>& flaws) {
+  rules::RuleFile file = rules::parse_rules(tune::read_rule_text(path));
+  flaws = tune::flaws_of(file, path.string());
+  if (file.rules.empty())
+    throw Error("{}: holds no rule{}{}", path.string(), flaws.empty() ? "" : "\n", joined(flaws, "\n"));
+  return std::move(file.rules);
 }
 
 void add_context(LiveResult& run, const std::optional<tune::Workload>& workload, std::size_t replayed) {
-  std::vector<std::string>& notes = run.tuning.notes;
-  if (replayed > 0)
-    notes.push_back(fmt::format("went on from {} of an interrupted search", counted(replayed, "reading")));
-  if (workload) notes.insert(notes.end(), workload->notes.begin(), workload->notes.end());
-  if (workload && workload->nodes > 0 && workload->nodes != run.nodes) {
-    notes.push_back(fmt::format(
-        "the workload ran with nNodes {} and this search with {}, so its rules will not match that job",
-        workload->nodes, run.nodes));
-  }
-  if (run.placement.sharing) {
-    notes.emplace_back(
-        run.placement.sharing == launch::Sharing::threads
-            ? "the ranks shared one GPU and talked over sockets: the rules say nothing of NVLink or a network"
-            : "the ranks took turns on one GPU, so the times are the driver's time slices");
-  }
+  using enum SearchNoteCode;
+  if (replayed > 0) run.notes.push_back({resumed, replayed});
+  if (workload)
+    run.tuning.notes.insert(run.tuning.notes.end(), workload->notes.begin(), workload->notes.end());
+  if (workload && workload->nodes > 0 && workload->nodes != run.nodes)
+    run.notes.push_back(
+        {other_nodes, static_cast<unsigned>(run.nodes), static_cast<unsigned>(workload->nodes)});
+  if (const auto sharing = run.placement.sharing)
+    run.notes.push_back({sharing == launch::Sharing::threads ? threads_share_gpu : processes_share_gpu});
   if (run.tuning.settings && run.tuning.settings->holds) {
     for (const auto& [name, value] : run.tuning.settings->settings) run.measurements.setup[name] = value;
   }
@@ -146,8 +153,10 @@ void add_context(LiveResult& run, const std::optional<tune::Workload>& workload,
 std::optional<LiveResult> run_live(const LiveOptions& options, const LiveListener& listener) {
   const std::optional<launch::Launcher> launcher = launch::outer_launcher();
   const bool leads = !launcher || launcher->rank == 0;
+  const bool verifies = !options.rules.empty();
+  std::vector<std::string> flaws;
   const std::vector<rules::Rule> rules =
-      leads && options.rules ? options.rules() : std::vector<rules::Rule>();
+      leads && verifies ? rules_to_verify(options.rules, flaws) : std::vector<rules::Rule>();
   launch::Wishes wishes = options.wishes;
   std::optional<tune::Workload> workload;
   if (leads && options.workload) {
@@ -162,33 +171,39 @@ std::optional<LiveResult> run_live(const LiveOptions& options, const LiveListene
   }
 
   const SearchPlan plan = plan_live(options, run.placement, workload, rules);
-  run.folder = make_search_folder(options.folder, run.placement);
+  run.folder = check::choose_run_folder(options.folder, run.placement).root;
+  run.lock = launch::lock_folder(run.folder, "--resume");
+  refuse_foreign_files(run.folder);
   run.measurements.setup = setup_of(run.placement);
   Journal journal(run.folder / "journal", journal_setting(run.measurements.setup, plan.settings));
   listener.starting(run.placement, run.folder);
-  WorkerPool pool(run.placement, plan.settings, check::RunFolder{run.folder}.ranks(), options.timeout);
+  fs::create_directory(run.folder / "ranks");
+  WorkerPool pool(run.placement, plan.settings, run.folder / "ranks", options.timeout);
 
   SearchPhase stage = SearchPhase::proof;
-  bool begun = false;
+  std::string way_on;
   const Measure measure = [&](const Batch& batch) {
     BatchTimes reading = journal.read(batch, [&](const Batch& fresh) {
       listener.progress(stage, fresh);
       return pool.measure(fresh, plan.largest());
     });
-    begun = true;
+    way_on = "\nTo go on from there, run the same command with --resume " + run.folder.string();
     return reading;
   };
   SearchResult result;
   try {
-    result = options.rules ? verify_rules(plan, rules, measure)
-                           : search_rules(plan, measure, [&stage](SearchPhase next) { stage = next; });
-    pool.dismiss();
+    result = verifies ? verify_rules(plan, rules, measure)
+                      : search_rules(plan, measure, [&stage](SearchPhase next) { stage = next; });
+    pool.end();
+  } catch (launch::JobFailure& failure) {
+    failure.postscript += way_on;
+    throw;
   } catch (const Error& error) {
-    if (!begun) throw;
-    throw Error("{}\nTo go on from there, run the same command with --resume {}", error.what(),
-                run.folder.string());
+    throw Error("{}{}", error.what(), way_on);
   }
   run.tuning = std::move(result.tuning);
+  run.tuning.notes.insert(run.tuning.notes.begin(), flaws.begin(), flaws.end());
+  run.notes = std::move(result.notes);
   run.measurements.series = std::move(result.series);
   run.nodes = result.nodes;
   run.took = result.took;

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 
+#include "base/files.hpp"
 #include "launch/placement.hpp"
 #include "workflows/search/search.hpp"
 
@@ -18,9 +19,9 @@ struct LiveOptions {
   Nanos timeout{};
   std::filesystem::path folder;  ///< Empty for a new one.
 
-  /// Only the process that leads calls these. With `rules`, it is a verification.
+  /// Only the process that leads reads these. With `rules`, it is a verification.
   std::function<Trace()> workload;
-  std::function<std::vector<rules::Rule>()> rules;
+  std::filesystem::path rules;
 };
 
 struct LiveListener {
@@ -31,7 +32,9 @@ struct LiveListener {
 struct LiveResult {
   launch::Placement placement;
   std::filesystem::path folder;
+  Descriptor lock{-1};  ///< On the folder.
   tune::Tuning tuning;
+  std::vector<SearchNote> notes;
   Measurements measurements;  ///< Also in the folder, if there are any.
   int nodes = 0;
   Nanos took{};

@@ -1,8 +1,6 @@
 #include "workflows/search/search.hpp"
 
-#include <fmt/core.h>
-
-#include "base/text.hpp"
+#include <algorithm>
 #include "workflows/search/proof.hpp"
 #include "workflows/search/race.hpp"
 #include "workflows/search/settings.hpp"
@@ -68,11 +66,8 @@ void conclude_result(SearchResult& result, const SearchPlan& plan, Stopwatch& st
     const bool settings_hold = tuning.settings && tuning.settings->holds;
     tuning.saving = predict_saving(uses, tuning.rules, settings_hold ? tuning.settings->gain : Ratio{});
   }
-  if (stopwatch.cut_short()) {
-    tuning.notes.push_back(
-        fmt::format("the budget of {} cut the work short; a larger --budget would do more of it",
-                    show_time(plan.budget)));
-  }
+  if (stopwatch.cut_short())
+    result.notes.push_back({.code = SearchNoteCode::budget_spent, .budget = plan.budget});
   result.took = stopwatch.elapsed();
 }
 
@@ -85,16 +80,12 @@ SearchResult search_rules(const SearchPlan& plan, const Measure& measure, const 
   if (plan.settings.variables() > 0) {
     begins(SearchPhase::settings);
     tuning.settings = search_settings(plan, stopwatch);
-    if (!tuning.settings)
-      tuning.notes.emplace_back(
-          "none of the settings tried was better than those that the search began with");
+    if (!tuning.settings) result.notes.push_back({SearchNoteCode::no_better_settings});
   }
   begins(SearchPhase::race);
   const Race race = run_race(plan, stopwatch);
-  if (race.heats.size() < plan.uses.size()) {
-    tuning.notes.push_back(
-        fmt::format("only {} of {} were reached", race.heats.size(), counted(plan.uses.size(), "size")));
-  }
+  if (race.heats.size() < plan.uses.size())
+    result.notes.push_back({SearchNoteCode::sizes_not_reached, race.heats.size(), plan.uses.size()});
   result.series = series_of(race, plan.ranks, stopwatch);
   begins(SearchPhase::proof);
   tuning.rules = prove_race(race, stopwatch);
@@ -106,6 +97,9 @@ SearchResult verify_rules(const SearchPlan& plan, std::span<const rules::Rule> r
                           const Measure& measure) {
   Stopwatch stopwatch(measure, plan.budget);
   SearchResult result{judge_rules(plan, rules, stopwatch)};
+  if (std::ranges::any_of(rules,
+                          [&plan](const rules::Rule& rule) { return rule.sizes.most > plan.largest(); }))
+    result.notes.push_back({SearchNoteCode::rules_past_largest, plan.largest()});
   conclude_result(result, plan, stopwatch);
   return result;
 }

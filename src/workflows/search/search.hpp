@@ -2,15 +2,18 @@
 #pragma once
 
 #include "worker/batch.hpp"
+#include "workflows/search/note.hpp"
 #include "workflows/search/plan.hpp"
 
 namespace collsight::search {
 
 enum class SearchPhase : std::uint8_t { settings, race, proof };
+constexpr std::size_t kSearchPhases = 3;
 
 struct SearchResult {
   tune::Tuning tuning;
   std::vector<Series> series;  ///< The race's samples. The proof's are in `tuning`.
+  std::vector<SearchNote> notes;
   int nodes = 0;
   Nanos took{};
 };

@@ -98,10 +98,6 @@ tune::Tuning judge_rules(const SearchPlan& plan, std::span<const Rule> rules, St
   }
   std::ranges::move(prove(claims, stopwatch), std::back_inserter(tuning.rules));
   std::ranges::stable_sort(tuning.rules, {}, [](const tune::Judged& judged) { return judged.rule.line; });
-  if (std::ranges::any_of(rules, [&plan](const Rule& rule) { return rule.sizes.most > plan.largest(); })) {
-    tuning.notes.push_back(
-        fmt::format("some rules reach past {}, the largest size tried", show_bytes(plan.largest())));
-  }
   return tuning;
 }
 

@@ -1,122 +1,138 @@
 #include "workflows/trials/run.hpp"
 
+#include <algorithm>
 #include <span>
-#include <thread>
 
-#include "base/error.hpp"
-#include "base/files.hpp"
+#include "launch/folder_lock.hpp"
 #include "launch/interrupt.hpp"
-#include "launch/job.hpp"
-#include "launch/rank_variables.hpp"
+#include "launch/supervisor.hpp"
 #include "model/measurements_file.hpp"
+#include "worker/modes/trial.hpp"
 
 namespace collsight::trials {
 namespace {
 
 namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
 
-/// Longer than any trial, and than loading NCCL or PyTorch before the first.
-constexpr Nanos kLongestTrial = std::chrono::seconds{12};
-constexpr Nanos kLongestTorchTrial = std::chrono::seconds{60};
 constexpr const char* kTorchWorker = "libexec/collsight-torch-worker.py";
 
-class Runner {
- public:
-  Runner(const TrialFolder& folder, const launch::Placement& placement)
-      : folder_(folder), placement_(placement) {}
+/// In a folder with no plan, only a run that was interrupted as it measured the table has left anything.
+void refuse_foreign_files(const TrialFolder& folder) {
+  const bool began = exists(folder.logs("table") / "all.log");
+  for (const fs::path& entry : fs::directory_iterator(folder.path())) {
+    const std::string name = entry.filename();
+    const bool of_table = name == "logs" || name == "table" || entry == folder.table();
+    if (of_table ? !began : name.size() >= 3 && to_number<unsigned>(name))
+      throw Error("{} is not from trials, which would write there; choose another folder with -o",
+                  entry.string());
+  }
+}
 
-  [[nodiscard]] bool on_mpi() const { return placement_.backend == launch::BackendKind::mpi; }
+launch::Placement place_trials(const TrialFolder& folder, const TrialOptions& options) {
+  launch::Wishes wishes{options.backend, options.draw.ranks};
+  if (const std::vector<Trial> plan = exists(folder.plan()) ? folder.read_plan() : std::vector<Trial>();
+      !plan.empty()) {
+    wishes = {exists(folder.table()) ? launch::BackendKind::nccl : launch::BackendKind::mpi,
+              plan.front().ranks};
+    if (options.backend && options.backend != wishes.backend)
+      throw Error("{}: these trials are on {}; leave out --backend", folder.plan().string(),
+                  name(*wishes.backend));
+  }
+  const bool on_mpi = wishes.backend == launch::BackendKind::mpi;
+  const launch::Machine machine =
+      launch::survey_machine(on_mpi ? launch::Look::no_gpus : launch::Look::for_a_run);
+  if (!machine.gpus.empty()) wishes.sharing = launch::Sharing::threads;
+  if (options.draw.in_pytorch > 0 && (!wishes.sharing || *wishes.ranks % 2 != 0 || *wishes.ranks < 4))
+    throw Error("--pytorch needs a GPU, and an even number of ranks from 4 up");
+  return launch::place_ranks(wishes, machine, std::nullopt);
+}
 
-  Measurements measure_table() {
-    launch::Job job(placement_, work({"--table", folder_.path()}, "table"));
-    const Clock::time_point deadline = Clock::now() + 3 * kLongestTrial;
-    while (!job.ended() && Clock::now() < deadline && launch::interruption() == 0) rest();
-    if (!fs::exists(folder_.table()))
-      throw Error("the ranks could not measure NCCL's algorithms; see {}", job.log_of(0).string());
-    return read_measurements(folder_.table());
+launch::Work work_logging_to(const fs::path& logs) {
+  create_directories(logs);
+  return {.variables = {{"COLLSIGHT_LEVEL", "steps"}, {"COLLSIGHT_DIR", std::nullopt}}, .logs = logs};
+}
+
+void run_in_python(launch::Work& work) {
+  const std::optional<fs::path> python = launch::find_program("python3");
+  if (!python) throw Error("--pytorch needs python3 with PyTorch on PATH");
+  work.program = *python;
+  work.arguments = {installed_path(kTorchWorker)};
+  work.variables["NCCL_PROFILER_PLUGIN"] = installed_path(launch::kNcclProbe);
+  work.socket_probe = false;
+  work.forks_ranks = true;
+}
+
+/// Removes what ranks recorded before they failed or were interrupted, and nothing else.
+void clear_recording(const fs::path& recording) {
+  std::error_code absent;
+  for (const fs::path& file : fs::directory_iterator(recording, absent)) {
+    if (file.extension() == ".collsight") remove(file);
+  }
+}
+
+struct TrialRunner {
+  const TrialFolder& folder;
+  launch::Placement placement;
+  Nanos timeout;
+  const TrialListener& listener;
+
+  [[nodiscard]] bool on_mpi() const { return placement.backend == launch::BackendKind::mpi; }
+
+  void write_plan(const Draw& draw) const {
+    listener.drawing(placement);
+    if (on_mpi()) return folder.write_plan(draw_trials(draw, nullptr));
+    launch::Supervisor supervisor(placement, work_logging_to(folder.logs("table")),
+                                  {launch::encoded(TableTask{folder.path() / "table", folder.table()})},
+                                  {timeout});
+    if (supervisor.await_end() != JobEnding::finished)
+      throw supervisor.failure("the ranks could not measure NCCL's algorithms.");
+    const Measurements table = read_measurements(folder.table());
+    folder.write_plan(draw_trials(draw, &table));
   }
 
   /// Runs as many of `left` as one set of processes can, and gives how many that was: at least one.
-  std::size_t run_some(std::span<const Trial> left, const std::function<void(std::size_t)>& progress) {
+  [[nodiscard]] std::size_t run_some(std::span<const Trial> left, std::size_t all) const {
     const Trial& first = left.front();
-    const auto goes_along = [&](const Trial& trial) {
-      return trial.in_pytorch == first.in_pytorch && !fs::exists(folder_.recording(trial));
-    };
+    launch::Work work = work_logging_to(folder.logs(std::to_string(first.number)));
+    if (first.in_pytorch) run_in_python(work);
+    if (on_mpi()) work.variables["COLLSIGHT_DIR"] = folder.recording(first);
+    std::vector<Json> tasks;
     // The socket probe, which alone sees MPI's links, keeps to one folder for a process's life.
-    const std::span<const Trial> batch{
-        left.begin(), on_mpi() ? left.begin() + 1 : std::find_if_not(left.begin(), left.end(), goes_along)};
-    launch::Work worker =
-        work({"--trials", folder_.path(), std::to_string(first.number), std::to_string(batch.size())},
-             std::to_string(first.number));
-    if (on_mpi()) worker.variables["COLLSIGHT_DIR"] = folder_.recording(first);
-    if (first.in_pytorch) {
-      launch::Child python(in_python(worker));
-      return watch(
-          batch, kLongestTorchTrial, [&python] { return python.poll().has_value(); }, progress);
+    for (const Trial& trial : left.first(on_mpi() ? 1 : left.size())) {
+      if (trial.in_pytorch != first.in_pytorch) break;
+      clear_recording(folder.recording(trial));
+      tasks.push_back(
+          launch::encoded(TrialTask{trial_json(trial), folder.recording(trial), folder.times(trial)}));
     }
-    launch::Job job(placement_, worker);
-    return watch(
-        batch, kLongestTrial, [&job] { return job.ended(); }, progress);
-  }
-
- private:
-  static void rest() { std::this_thread::sleep_for(std::chrono::milliseconds{50}); }
-
-  [[nodiscard]] launch::Work work(std::vector<std::string> arguments, const std::string& label) const {
-    const fs::path logs = folder_.path() / "logs" / label;
-    fs::create_directories(logs);
-    return {installed_path(on_mpi() ? launch::kMpiWorker : launch::kNcclWorker),
-            std::move(arguments),
-            {{"COLLSIGHT_LEVEL", "steps"}, {"COLLSIGHT_DIR", std::nullopt}},
-            logs};
-  }
-
-  [[nodiscard]] static launch::Invocation in_python(launch::Work worker) {
-    const std::optional<fs::path> python = launch::find_program("python3");
-    if (!python) throw Error("--pytorch needs python3 with PyTorch on PATH");
-    worker.arguments.front() = installed_path(kTorchWorker);
-    worker.variables["NCCL_PROFILER_PLUGIN"] = installed_path(launch::kNcclProbe);
-    return {*python, worker.arguments, worker.variables, worker.logs / "all.log"};
-  }
-
-  std::size_t watch(std::span<const Trial> batch, Nanos patience, const std::function<bool()>& ended,
-                    const std::function<void(std::size_t)>& progress) const {
-    std::size_t begun = 0;
-    Clock::time_point deadline = Clock::now() + patience;
-    for (bool over = false; !over && Clock::now() < deadline && launch::interruption() == 0; rest()) {
-      over = ended();
-      while (begun < batch.size() && fs::exists(folder_.recording(batch[begun]))) {
-        progress(begun++);
-        deadline = Clock::now() + patience;
+    launch::Supervisor supervisor(placement, work, tasks, {timeout});
+    std::size_t over = 0;
+    listener.progress(all - left.size(), all);
+    const JobEnding outcome = supervisor.await_end([&] {
+      while (over < tasks.size() && exists(folder.times(left[over]))) {
+        if (++over < tasks.size()) listener.progress(all - left.size() + over, all);
       }
-    }
-    if (begun == 0 && launch::interruption() == 0) {
-      throw Error("the ranks could not start; see {}",
-                  (folder_.path() / "logs" / std::to_string(batch.front().number)).string());
-    }
-    return std::max<std::size_t>(begun, 1);
+    });
+    if (outcome == JobEnding::interrupted || over == tasks.size()) return tasks.size();
+    if (!supervisor.began()) throw supervisor.failure("the ranks could not start.");
+    // A planted hang or mismatch may end the ranks after its times. So only a first trial fails for good.
+    if (over == 0) listener.failed(first, supervisor.seen());
+    return std::max<std::size_t>(over, 1);
   }
-
-  const TrialFolder& folder_;
-  const launch::Placement& placement_;
 };
 
 }  // namespace
 
-void run_trials(const TrialFolder& folder, const Draw& draw, const launch::Placement& placement,
-                const std::function<void(std::size_t, std::size_t)>& progress) {
-  Runner runner(folder, placement);
-  if (!fs::exists(folder.plan())) {
-    const std::optional<Measurements> table =
-        runner.on_mpi() ? std::nullopt : std::optional(runner.measure_table());
-    folder.write_plan(draw_trials(draw, table ? &*table : nullptr));
-  }
-  const std::vector<Trial> plan = folder.read_plan();
-  for (std::size_t at = 0; at < plan.size() && launch::interruption() == 0;) {
-    const auto report = [&](std::size_t more) { progress(at + more, plan.size()); };
-    at += fs::exists(folder.recording(plan[at])) ? 1 : runner.run_some(std::span(plan).subspan(at), report);
-  }
+void run_trials(const TrialFolder& folder, const TrialOptions& options, const TrialListener& listener) {
+  launch::catch_interruptions();
+  const Descriptor lock = launch::lock_folder(folder.path(), "-o");
+  if (!exists(folder.plan())) refuse_foreign_files(folder);
+  const TrialRunner runner{folder, place_trials(folder, options), options.timeout, listener};
+  if (!exists(folder.plan())) runner.write_plan(options.draw);
+  std::vector<Trial> left = folder.read_plan();
+  const std::size_t all = left.size();
+  std::erase_if(left, [&folder](const Trial& trial) { return exists(folder.times(trial)); });
+  for (std::size_t at = 0; at < left.size() && launch::interruption() == 0;)
+    at += runner.run_some(std::span(left).subspan(at), all);
 }
 
 }  // namespace collsight::trials

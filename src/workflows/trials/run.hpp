@@ -8,9 +8,20 @@
 
 namespace collsight::trials {
 
-/// Draws a plan, unless the folder has one, and runs the trials that have not run. A trial whose ranks die or
-/// stand still is left without its times. `progress` is told how many of how many are over.
-void run_trials(const TrialFolder& folder, const Draw& draw, const launch::Placement& placement,
-                const std::function<void(std::size_t, std::size_t)>& progress);
+struct TrialOptions {
+  std::optional<launch::BackendKind> backend;
+  Draw draw;                                 ///< A folder's own plan goes before it.
+  Nanos timeout = std::chrono::seconds{12};  ///< With no rank moving.
+};
+
+struct TrialListener {
+  std::function<void(const launch::Placement&)> drawing;
+  std::function<void(std::size_t over, std::size_t all)> progress;
+  std::function<void(const Trial&, const Supervision&)> failed;
+};
+
+/// Draws a plan, unless the folder has one, and runs the trials that have not run to their end. A trial whose
+/// ranks die or stand still is left without its times. It returns early if it is interrupted.
+void run_trials(const TrialFolder& folder, const TrialOptions& options, const TrialListener& listener);
 
 }  // namespace collsight::trials

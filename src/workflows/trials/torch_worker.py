@@ -1,4 +1,4 @@
-"""The PyTorch side of `collsight trials`. Arguments: FOLDER FIRST COUNT.
+"""The PyTorch side of `collsight trials`. Its argument is a worker's task file, with only trials.
 
 Every rank is in two communicators, as in a job that is both tensor and data parallel: its pair, and the ranks
 with the same place in the other pairs. PyTorch is imported once, and each trial's ranks are forked from that.
@@ -10,6 +10,7 @@ import random
 import signal
 import sys
 import tempfile
+import threading
 import time
 import traceback
 from pathlib import Path
@@ -21,6 +22,29 @@ WARM_UP = 3
 HANG_SECONDS = 1.5
 MISMATCH_SECONDS = 0.3
 COMPUTE_JITTER = 0.01
+PROGRESS_SECONDS = 0.2
+
+
+class Progress:
+    """Keeps a rank's progress file, as the other workers' ProgressLog does."""
+
+    def __init__(self, folder: Path, rank: int) -> None:
+        self.file = folder / f"{rank}.progress"
+        self.state, self.calls, self.text = "connecting", 0, "connecting"
+
+    def write(self, *ending: int) -> None:
+        fields = time.time_ns() // 1000, self.state, os.uname().nodename, os.getpid(), self.calls, 0, self.text, *ending
+        with self.file.open("a") as file:
+            file.write("\t".join(map(str, fields)) + "\n")
+
+    def keep_writing(self) -> None:
+        while True:
+            self.write()
+            time.sleep(PROGRESS_SECONDS)
+
+
+def path_from(text: "str | list[int]") -> Path:
+    return Path(text if isinstance(text, str) else os.fsdecode(bytes(text)))
 
 
 def join_groups(rank: int, ranks: int, store: Path) -> list[dist.ProcessGroup]:
@@ -44,7 +68,9 @@ def break_down(trial: dict, at_fault: bool, data: torch.Tensor, groups: list[dis
     signal.pause()
 
 
-def run_rank(trial: dict, rank: int, recording: Path, store: Path) -> None:
+def run_rank(task: dict, rank: int, progress: Progress, store: Path) -> None:
+    trial, recording = task["trial"], path_from(task["recording"])
+    threading.Thread(target=progress.keep_writing, daemon=True).start()
     os.environ.update(RANK=str(rank), WORLD_SIZE=str(trial["ranks"]), COLLSIGHT_DIR=str(recording))
     os.environ.update(NCCL_HOSTID=f"rank{rank}", NCCL_SOCKET_IFNAME="lo", NCCL_IB_DISABLE="1")
     torch.cuda.set_device(0)
@@ -62,34 +88,48 @@ def run_rank(trial: dict, rank: int, recording: Path, store: Path) -> None:
         time.sleep(pause)
         for group in groups:
             data.mul_(0.5)
+            progress.calls += 1
             dist.all_reduce(data, group=group)
         torch.cuda.synchronize()
         times.append(time.perf_counter() - began)
+        progress.state, progress.text = "running", f"trial {trial['number']}"
     if rank == 0:
-        (recording / "iterations.txt").write_text("".join(f"{each * 1e6:.1f}\n" for each in times))
+        path_from(task["times"]).write_text("".join(f"{each * 1e6:.1f}\n" for each in times))
+    progress.state = "finished"
+    progress.write()
     if stops:
         break_down(trial, rank == trial["rank"], data, groups)
     # Many jobs end without destroying their communicators. This lets the proxy threads see the last kernel end.
     time.sleep(0.05)
 
 
-def run_trial(trial: dict, folder: Path) -> None:
+def run_trial(task: dict, folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        for rank in range(trial["ranks"]):
-            if os.fork() == 0:
+        ranks = {}
+        for rank in range(task["trial"]["ranks"]):
+            progress = Progress(folder, rank)
+            if (pid := os.fork()) == 0:
                 try:
-                    run_rank(trial, rank, folder / f"{trial['number']:03}", Path(scratch) / "store")
-                except Exception:
+                    run_rank(task, rank, progress, Path(scratch) / "store")
+                except Exception as error:
                     traceback.print_exc()
+                    if progress.state != "finished":
+                        progress.state, progress.text = "failed", repr(error)
+                        progress.write()
                 os._exit(0)
-        for _ in range(trial["ranks"]):
-            os.wait()
+            ranks[pid] = progress
+        while ranks:
+            pid, status = os.wait()
+            progress, killer = ranks.pop(pid), os.WTERMSIG(status)
+            if killer not in (0, signal.SIGALRM) and not path_from(task["times"]).exists():
+                progress.state, progress.text = "died", f"was killed by signal {killer}"
+                progress.write(0, killer)
 
 
 def main() -> None:
-    folder, first, count = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
-    for line in (folder / "trials.jsonl").read_text().splitlines()[first : first + count]:
-        run_trial(json.loads(line), folder)
+    file = json.loads(Path(sys.argv[1]).read_bytes())
+    for task in file["tasks"]:
+        run_trial(task, path_from(file["progress"]))
 
 
 if __name__ == "__main__":

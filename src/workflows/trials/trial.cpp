@@ -1,59 +1,11 @@
 #include "workflows/trials/trial.hpp"
 
-#include <climits>
-#include <nlohmann/json.hpp>
-
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "base/json_limits.hpp"
-#include "base/stats/summary.hpp"
 #include "base/take_line.hpp"
 #include "base/text.hpp"
 
 namespace collsight::trials {
-namespace {
-
-using Json = nlohmann::ordered_json;
-
-constexpr Bytes kLargestPlan = Bytes{64} << 20U;
-
-Json choice_json(const ForcedChoice& choice) { return {name(choice.algorithm), name(choice.protocol)}; }
-
-ForcedChoice choice_from(const Json& json) {
-  return {from_name<Algorithm>(json.at(0).get<std::string>()).value_or(Algorithm::unknown),
-          from_name<Protocol>(json.at(1).get<std::string>()).value_or(Protocol::unknown)};
-}
-
-/// No trial has a count, a size or a time beyond this.
-double figure_at(const Json& json, const char* key) {
-  const double value = json.at(key);
-  if (value < 0 || value > INT_MAX) throw Error("\"{}\" must be from 0 to {}", key, INT_MAX);
-  return value;
-}
-
-Trial trial_from(std::string_view line) {
-  require_modest_json(line);
-  const Json json = Json::parse(line);
-  const auto whole = [&json](const char* key) { return static_cast<int>(figure_at(json, key)); };
-  Trial trial{.number = whole("number"),
-              .in_pytorch = json.at("in_pytorch"),
-              .ranks = whole("ranks"),
-              .iterations = whole("iterations"),
-              .compute = from_us(figure_at(json, "compute_us")),
-              .size = static_cast<Bytes>(whole("size_bytes")),
-              .choice = choice_from(json.at("choice")),
-              .onset = whole("onset"),
-              .slowdown = figure_at(json, "slowdown"),
-              .variant = json.at("variant"),
-              .poor_choice = choice_from(json.at("poor_choice"))};
-  if (!json.at("rank").is_null()) trial.rank = whole("rank");
-  for (int cause = 0; cause <= static_cast<int>(Cause::unstable); ++cause) {
-    if (json.at("cause") == name(static_cast<Cause>(cause))) trial.cause = static_cast<Cause>(cause);
-  }
-  return trial;
-}
-
-}  // namespace
 
 std::filesystem::path TrialFolder::recording(const Trial& trial) const {
   return path_ / fmt::format("{:03}", trial.number);
@@ -61,44 +13,24 @@ std::filesystem::path TrialFolder::recording(const Trial& trial) const {
 
 void TrialFolder::write_plan(const std::vector<Trial>& trials) const {
   std::string text;
-  for (const Trial& trial : trials) {
-    text += Json{{"number", trial.number},
-                 {"in_pytorch", trial.in_pytorch},
-                 {"ranks", trial.ranks},
-                 {"iterations", trial.iterations},
-                 {"compute_us", to_us(trial.compute)},
-                 {"size_bytes", trial.size},
-                 {"choice", choice_json(trial.choice)},
-                 {"cause", trial.cause ? Json(name(*trial.cause)) : Json()},
-                 {"rank", trial.rank ? Json(*trial.rank) : Json()},
-                 {"onset", trial.onset},
-                 {"slowdown", trial.slowdown},
-                 {"variant", trial.variant},
-                 {"poor_choice", choice_json(trial.poor_choice)}}
-                .dump() +
-            '\n';
-  }
+  for (const Trial& trial : trials) text += json_line(trial_json(trial));
   write_file(plan(), text);
 }
 
 std::vector<Trial> TrialFolder::read_plan() const {
+  constexpr Bytes kLargestPlan = Bytes{64} << 20U;
   const std::string text = read_file(plan(), kLargestPlan);
   std::vector<Trial> trials;
   std::string_view rest = text;
   for (std::size_t number = 1; !rest.empty(); ++number) {
     const std::string_view line = take_line(rest);
     try {
-      if (!trimmed(line).empty()) trials.push_back(trial_from(line));
+      if (!trimmed(line).empty()) trials.push_back(trial_from(parse_json(line)));
     } catch (const std::exception& error) {
       throw Error("{}:{}: not a trial: {}", plan().string(), number, printable(error.what()));
     }
   }
   return trials;
-}
-
-Nanos baseline_of(std::vector<Nanos> before_onset) {
-  before_onset.erase(before_onset.begin(), before_onset.begin() + std::ssize(before_onset) / 2);
-  return mean_without_slowest(std::move(before_onset));
 }
 
 }  // namespace collsight::trials

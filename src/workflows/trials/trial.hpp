@@ -1,41 +1,12 @@
-// One short training-like job with a known fault or none, and the files that it leaves.
+// The files of a set of trials.
 #pragma once
 
 #include <filesystem>
-#include <optional>
-#include <string>
 #include <vector>
-
-#include "model/collective.hpp"
-#include "model/finding.hpp"
+#include "worker/trial.hpp"
 
 namespace collsight::trials {
 
-struct ForcedChoice {
-  Algorithm algorithm = Algorithm::unknown;  ///< Unknown leaves both to the library.
-  Protocol protocol = Protocol::unknown;
-};
-
-/// Each iteration works for `compute` and all-reduces `size`. In PyTorch it does so in two groups in turn.
-struct Trial {
-  int number = 0;
-  bool in_pytorch = false;
-  int ranks = 0;
-  int iterations = 0;
-  Nanos compute{};
-  Bytes size = 0;
-  ForcedChoice choice;
-
-  std::optional<Cause> cause;
-  std::optional<int> rank;
-  int onset = 0;        ///< The first iteration with the fault.
-  double slowdown = 0;  ///< What the fault aims to add to an iteration, as a share of it.
-  /// A hang: "skip" or "link". A mismatch: "count", "type" or "function".
-  std::string variant;
-  ForcedChoice poor_choice;
-};
-
-/// The folder of a set of trials.
 class TrialFolder {
  public:
   explicit TrialFolder(std::filesystem::path path) : path_(std::move(path)) {}
@@ -43,6 +14,7 @@ class TrialFolder {
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::filesystem::path plan() const { return path_ / "trials.jsonl"; }
   [[nodiscard]] std::filesystem::path table() const { return path_ / "table.jsonl"; }
+  [[nodiscard]] std::filesystem::path logs(const std::string& of) const { return path_ / "logs" / of; }
   [[nodiscard]] std::filesystem::path recording(const Trial& trial) const;
   /// Each iteration's microseconds as the program itself timed them, one a line. Written as the trial ends.
   [[nodiscard]] std::filesystem::path times(const Trial& trial) const {
@@ -55,8 +27,5 @@ class TrialFolder {
  private:
   std::filesystem::path path_;
 };
-
-/// An iteration's time before the fault, from the later half: a job's pace takes a while to settle.
-Nanos baseline_of(std::vector<Nanos> before_onset);
 
 }  // namespace collsight::trials

@@ -72,11 +72,38 @@ TEST_F(TuneLive, EachProcessOfALauncherFollowsRankZeroThroughRestarts) {
 TEST_F(TuneLive, HangEndsTheSearchAndItResumes) {
   const Outcome hung = live("STAND_IN_HANG=80 search -b 512 -e 1K --timeout 1 --resume run");
   EXPECT_EQ(hung.status, 2);
-  EXPECT_THAT(hung.err, testing::AllOf(HasSubstr("stood still"), HasSubstr("at all_reduce of 1 KiB"),
+  EXPECT_THAT(hung.err, testing::AllOf(HasSubstr("hang"), HasSubstr("at all_reduce of 1 KiB"),
                                        HasSubstr("--resume run")));
   const Outcome resumed = live("search -b 512 -e 1K --resume run");
   expect_only_the_tree_rule(resumed);
   EXPECT_THAT(resumed.err, HasSubstr("of an interrupted search"));
+}
+
+TEST_F(TuneLive, FrozenOrDeadRankIsNamedAndASecondSearchIsKeptOut) {
+  for (const auto& [signal, words] :
+       {std::pair{"STOP", "Rank 1 [^\n]*froze"}, {"KILL", "Rank 1 [^\n]*killed by signal 9"}}) {
+    const Outcome outcome = live(std::string("signal=") + signal + R"sh(
+      STAND_IN_HANG=80 search -b 512 -e 1K --timeout 2 --resume $signal &
+      await '^[0-9].*=' $signal/journal; search --resume $signal
+      kill -$signal $(tail -n 1 tmp/*/1.progress | cut -f 4); wait $!; echo status $?; left)sh");
+    EXPECT_EQ(outcome.out, "status 2\n");
+    EXPECT_THAT(outcome.err, testing::AllOf(testing::ContainsRegex(words), HasSubstr("another collsight")));
+  }
+}
+
+TEST_F(TuneLive, FilesThatNoSearchWroteAreKept) {
+  for (const std::string file :
+       {"journal", "report.html", "tuning.json", "measurements.jsonl", "ranks/0.log"}) {
+    std::filesystem::remove_all(scratch / "run");
+    scratch.write("run/" + file, "mine\n");
+    EXPECT_EQ(
+        live(std::string(file == "journal" ? "" : "mkdir -p run/ranks; ") + "search -b 1K -e 1K --resume run")
+            .status,
+        2)
+        << file;
+    EXPECT_EQ(scratch.read("run/" + file), "mine\n");
+  }
+  EXPECT_EQ(live("search -b 1K -e 1K --resume own && search -b 1K -e 1K --resume own").status, 0);
 }
 
 TEST_F(TuneLive, FastChoiceWithWrongResultsIsAFindingAndNoRule) {

@@ -110,7 +110,8 @@ TEST(Search, SmallBudgetIsKeptAndStillProvesWhatItWrites) {
   const Nanos budget = std::chrono::milliseconds{400};
   const Result result = search_rules(plan_up_to(1 << 20, budget), MadeUpRanks(tree_wins_when_small));
   EXPECT_LE(result.took, scaled(budget, 1.1));
-  EXPECT_THAT(result.tuning.notes, testing::Contains(HasSubstr("cut the work short")));
+  EXPECT_THAT(result.notes,
+              testing::Contains(testing::Field(&SearchNote::code, SearchNoteCode::budget_spent)));
   ASSERT_EQ(result.tuning.standing_rules().size(), 1);
   EXPECT_GE(result.tuning.rules[0].sizes.back().pairs, 6);
 }
@@ -178,6 +179,17 @@ TEST(Search, InterruptedSearchRepeatsNoTrialAndEndsAsIfUnbroken) {
   scratch.write("journal", "collsight tune journal 1: here\n2 0=2 x\n");
   EXPECT_THAT([&] { Journal(scratch / "journal", "here"); },
               testing::ThrowsMessage<Error>(HasSubstr("journal:2: damaged")));
+}
+
+TEST(Search, JournalOfTheFirstReleaseIsReplayed) {
+  const test::Scratch scratch;
+  std::filesystem::copy_file(test::source("tests/fixtures/journal-v1"), scratch / "journal");
+  Journal journal(scratch / "journal", "SETTING");
+  const BatchTimes reading = journal.read({.size = 1024, .trials = {{}, {}, {}}},
+                                          [](const Batch& /*batch*/) { return BatchTimes{}; });
+  EXPECT_EQ(journal.replayed(), 1);
+  EXPECT_THAT(reading.times_us,
+              testing::AllOf(testing::SizeIs(3), testing::Each(testing::DoubleNear(3100, 300))));
 }
 
 }  // namespace

@@ -158,9 +158,10 @@ TEST_F(Bench, TrafficMatrixSetsTheSizeHoweverItWasSaved) {
 TEST_F(Bench, HungOrDeadRankIsNamedAndEarlierSeriesAreKept) {
   const std::string command = "STAND_IN_GPUS=2 collsight bench -b 64 -e 64 -n 1 -T 1 --inject ";
   const json hung = measured(command + "hang=1", 1);
-  EXPECT_THAT(hung["failure"], HasSubstr("the others wait for rank 1"));
+  EXPECT_THAT(hung["failure"], testing::ContainsRegex("Rank 1 .*hangs"));
   EXPECT_EQ(hung["series"].size(), 1);
-  EXPECT_THAT(measured(command + "dead-rank=1", 1)["failure"], HasSubstr("rank 1 was killed"));
+  EXPECT_THAT(measured(command + "dead-rank=1", 1)["failure"],
+              testing::ContainsRegex("Rank 1 .*killed by signal 9"));
 }
 
 TEST_F(Bench, WhatCannotRunIsRefusedByNameBeforeAnyRankStarts) {

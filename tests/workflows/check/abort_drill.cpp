@@ -46,7 +46,7 @@ void start_drill(const std::string& sharing, const std::filesystem::path& logs) 
                               .variables = {{"COLLSIGHT_DIR", logs / "recording"}},
                               .logs = logs});
   while (!job.ended() && job.failures().empty()) std::this_thread::sleep_for(std::chrono::milliseconds{10});
-  if (!job.failures().empty()) throw Error("a rank {}", show_exit(job.failures().front().exit));
+  if (!job.failures().empty()) throw Error("a rank {}", launch::show_exit(job.failures().front().exit));
 }
 
 }  // namespace

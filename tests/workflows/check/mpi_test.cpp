@@ -63,14 +63,14 @@ TEST_F(MpiCheck, DeadRankIsNamedAndWhatCameBeforeIsKept) {
 
 TEST_F(MpiCheck, HungRankIsNamed) {
   const Outcome outcome =
-      run("collsight check -o run -e 256 --inject hang=3 --timeout 3; echo status $?; left");
+      run("collsight check -o run -e 256 --inject hang=3 --timeout 2; echo status $?; left");
   EXPECT_THAT(outcome.out, testing::EndsWith("status 1\n"));
   EXPECT_EQ(culprit(), "hang 3");
 }
 
 TEST_F(MpiCheck, RankFrozenFromOutsideIsNamedAndEnded) {
   const Outcome outcome = run(R"sh(
-    collsight check -o run --inject late-rank=0:100 --timeout 3 >/dev/null &
+    collsight check -o run --inject late-rank=0:100 --timeout 2 >/dev/null &
     await running run/ranks/1.progress; kill -STOP "$(pid_of 1)"; wait $!; echo status $?; left)sh");
   EXPECT_EQ(outcome.out, "status 1\n") << outcome;
   EXPECT_EQ(culprit(), "hang 1");
@@ -116,6 +116,12 @@ TEST_F(MpiCheck, SecondRunReplacesTheFirstAndNothingElse) {
     collsight check -o run -e 64 --ranks 2 >/dev/null; ls run/ranks run/recording >listing)sh");
   EXPECT_EQ(verdict()["ranks"], 2) << outcome;
   EXPECT_THAT(scratch.read("listing"), testing::AllOf(HasSubstr("notes.txt"), Not(HasSubstr("2.progress"))));
+}
+
+TEST_F(MpiCheck, FolderWhoseNameIsNotUtf8GetsTheRanksFiles) {
+  const Outcome outcome = run("collsight check -o $'\\xff' -e 64 --ranks 2 >/dev/null; mv $'\\xff' run; ls");
+  EXPECT_EQ(verdict()["series"], 4) << outcome;
+  EXPECT_EQ(outcome.out, "run\ntmp\n");
 }
 
 constexpr const char* kMpirun =

@@ -24,7 +24,7 @@ class Rig : public testing::Test {
       # The socket probe loads before a sanitizer's runtime, and Open MPI frees little of what it allocates.
       export ASAN_OPTIONS=verify_asan_link_order=0:detect_leaks=0
       mkdir -p tmp
-      left() { grep -las "progress=$PWD[/]" /proc/[0-9]*/cmdline; }
+      left() { grep -las "$PWD/tmp/collsight-.*[/]task.json" /proc/[0-9]*/cmdline; }
       await() { for _ in {1..1200}; do grep -qs "$1" "$2" && return; sleep 0.05; done; exit 99; }
       pid_of() { tail -n 1 "run/ranks/$1.progress" | cut -f 4; }
       )sh" + script);

@@ -93,7 +93,7 @@ TEST_F(OwnCommand, InterruptedStudyKeepsItsRunsAndResumesWithTheRest) {
     checks.timed = "total_us > 0")");
   const Outcome first = shell(R"sh(
     LAB_TEST=$PWD $BUILD/bin/collsight lab study.toml --run-id r >/dev/null &
-    await 3 ran; lab 2>&1 | grep -c 'another collsight lab'; kill -INT $!; wait $!; echo $?; strays)sh");
+    await 3 ran; lab 2>&1 | grep -c 'another collsight is running'; kill -INT $!; wait $!; echo $?; strays)sh");
   EXPECT_EQ(first.out, "1\n130\n");
   EXPECT_THAT(first.err, HasSubstr("again with --run-id r"));
   EXPECT_EQ(manifest("main_rows"), "2");
@@ -108,6 +108,22 @@ TEST_F(OwnCommand, InterruptedStudyKeepsItsRunsAndResumesWithTheRest) {
   EXPECT_EQ(shell("touch go; collsight lab study.toml --resume").status, 0);
   EXPECT_EQ(scratch.read("ran"), "1\n2\n3\n3\n4\n5\n");
   EXPECT_EQ(manifest("timed"), "PASS");
+}
+
+TEST_F(OwnCommand, FolderOfTheFirstReleaseResumesWithItsRunsAndItsFailure) {
+  const Outcome outcome = shell(R"sh(
+    cp -r $SOURCE/tests/fixtures/study-v1 old; mkdir -p logs/study; mv old logs/study/r; cp out/raw/study.toml .
+    collsight lab study.toml --run-id here >/dev/null; cp logs/study/here/raw/settings.tsv out/raw
+    rm ran; lab --only good --json)sh");
+  EXPECT_FALSE(std::filesystem::exists(scratch / "ran")) << outcome;
+  EXPECT_THAT(column("good_measurements.csv", "x"), ElementsAre("1", "2"));
+  EXPECT_EQ(nlohmann::json::parse(outcome.out)["failures"][0]["cause"], "it exited with status 3");
+}
+
+TEST_F(OwnCommand, AnotherStudyFileInItsFolderIsNotReplaced) {
+  scratch.write("logs/study/r/raw/study.toml", "mine");
+  EXPECT_THAT(lab("command = 'true'").err, HasSubstr("holds files that lab did not write"));
+  EXPECT_EQ(file("raw/study.toml"), "mine");
 }
 
 TEST_F(OwnCommand, CaseThatKeepsFailingIsLeftAndTheOthersGoOn) {

@@ -142,16 +142,31 @@ TEST_F(Protocol, RunThatHangsOrDiesCostsOnlyItself) {
     replicates = 1
     checks.data = "correct == 1"
     cases.before = {}
-    cases.hangs = { inject = "hang=1", timeout = 0.7 }
+    cases.hangs = { inject = "hang=1", timeout = 1.5 }
     cases.between = {}
     cases.dies = { inject = "dead-rank=1" }
     cases.after = {})");
   const Outcome outcome = shell("STAND_IN_GPUS=1 lab; echo status $?; strays; ls tmp");
   EXPECT_THAT(outcome.out, testing::EndsWith("status 1\n"));
-  EXPECT_THAT(outcome.err, HasSubstr("Failed: rank 1: ended by"));
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("Failed: Rank 1 [^\n]*hangs"));
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("Failed: Rank 1 [^\n]*ended by"));
   EXPECT_THAT(column("main_measurements.csv", "case"), ElementsAre("before", "between", "after"));
   EXPECT_EQ(manifest("runs_failed"), "2");
   EXPECT_EQ(manifest("data"), "INCOMPLETE");
+}
+
+TEST_F(Protocol, TimeoutHoldsForALoopThatMovesAndForEachCycleOfASweep) {
+  scratch.write("study.toml", R"(size = "4K"
+    replicates = 1
+    inject = "late-rank=1:50"
+    timeout = 1.5
+    cases.loop = { iterations = 1000 }
+    cases.sweep = { workload = "sweep", iterations = 1, cycles = 7 })");
+  const Outcome outcome = shell("STAND_IN_GPUS=2 lab --json");
+  const nlohmann::json failures = nlohmann::json::parse(outcome.out)["failures"];
+  ASSERT_EQ(failures.size(), 1) << outcome;
+  EXPECT_EQ(failures[0]["cause"], "the ranks did not measure in 1.5 s, their timeout");
+  EXPECT_THAT(failures[0]["run"], HasSubstr("loop"));
 }
 
 TEST_F(Protocol, CyclesOfOneRunGiveNoInterval) {

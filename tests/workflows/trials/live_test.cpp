@@ -11,13 +11,13 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr const char* kHangingJob = "collsight check --backend mpi -o run --inject hang=2 --timeout 6";
+constexpr const char* kHangingJob = "collsight check --backend mpi -o run --inject hang=2 --timeout 4";
 
 TEST(Live, FollowNamesAHangWhileItLastsAndEndsWithTheJob) {
   const Scratch scratch;
   const Outcome outcome = scratch.run(std::string(kHangingJob) + R"( >/dev/null 2>&1 &
     (until grep -qs '^collsight_finding{.*"hang"' metrics; do sleep 0.05; done; cp metrics while-hanging) &
-    timeout 100 collsight why run/recording --follow --json --interval 0.2 --hang-after 2 --prometheus metrics
+    timeout 100 collsight why run/recording --follow --json --interval 0.2 --hang-after 1.5 --prometheus metrics
     status=$?; kill %2 2>/dev/null; wait; exit $status)");
   EXPECT_EQ(outcome.status, 1) << outcome.err;
   const std::vector<std::string_view> lines = split(trimmed(outcome.out), '\n');
@@ -38,11 +38,11 @@ TEST(Live, WhyKeepsWhatOnlyCheckSaw) {
 
 TEST(Live, RecordReportsAHangOnceAndLeavesTheJobAlone) {
   const Outcome outcome = Scratch().run(R"(
-    mkdir run rec && ln -s ../rec run/001
-    echo '{"number":1,"in_pytorch":false,"ranks":2,"iterations":30,"compute_us":1000,"size_bytes":4096,"choice":["",""],' \
-      '"cause":"hang","rank":1,"onset":20,"slowdown":0,"variant":"skip","poor_choice":["",""]}' > run/trials.jsonl
+    echo '{"progress":".","tasks":[{"mode":"trial","recording":"rec","times":"times","trial":' \
+      '{"number":1,"in_pytorch":false,"ranks":2,"iterations":30,"compute_us":1000,"size_bytes":4096,"choice":["",""],' \
+      '"cause":"hang","rank":1,"onset":20,"slowdown":0,"variant":"skip","poor_choice":["",""]}}]}' > task.json
     collsight record -o rec --report-hangs --hang-after 0.3 -- mpirun --allow-run-as-root --oversubscribe --mca btl tcp,self \
-      --mca btl_tcp_if_include lo --mca plm_rsh_agent false -n 2 "$BUILD/libexec/collsight-mpi-worker" --trials run 0 1 2>&1 >/dev/null |
+      --mca btl_tcp_if_include lo --mca plm_rsh_agent false -n 2 "$BUILD/libexec/collsight-mpi-worker" task.json 2>&1 >/dev/null |
       grep '^collsight: ')");
   EXPECT_THAT(outcome.out, testing::MatchesRegex("collsight: The job hangs: the others wait for rank 1 "
                                                  "[^\n]*\ncollsight: recorded into rec[^\n]*\n"));

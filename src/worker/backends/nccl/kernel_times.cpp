@@ -54,13 +54,13 @@ class Profiler {
   Profiler() {
     const std::string chosen = record::variable("COLLSIGHT_CUPTI");
     const SharedLibrary library(chosen.empty() ? "libcupti.so" : chosen);
-    library.bind("cuptiGetResultString", api_.get_result_string);
-    library.bind("cuptiActivityRegisterCallbacks", api_.register_callbacks);
-    library.bind("cuptiActivityEnable", api_.enable);
-    library.bind("cuptiActivityFlushAll", api_.flush_all);
-    library.bind("cuptiActivityGetNextRecord", api_.get_next_record);
-    library.bind("cuptiActivityGetNumDroppedRecords", api_.get_dropped);
-    library.bind("cuptiGetStreamIdEx", stream_id_);
+    api_.get_result_string = library.require("cuptiGetResultString");
+    api_.register_callbacks = library.require("cuptiActivityRegisterCallbacks");
+    api_.enable = library.require("cuptiActivityEnable");
+    api_.flush_all = library.require("cuptiActivityFlushAll");
+    api_.get_next_record = library.require("cuptiActivityGetNextRecord");
+    api_.get_dropped = library.require("cuptiActivityGetNumDroppedRecords");
+    stream_id_ = library.require("cuptiGetStreamIdEx");
   }
 
   void check(cupti::CuptiResult result, std::string_view call) const {

@@ -4,10 +4,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <charconv>
+#include <algorithm>
 #include <vector>
-
-#include "base/files.hpp"
+#include "launch/temporary_folder.hpp"
+#include "worker/relay_task.hpp"
 
 namespace collsight::bench {
 namespace {
@@ -22,38 +22,23 @@ std::vector<char*> environment_without_preload() {
   return entries;
 }
 
-std::string run_relay(std::string program, std::string text) {
-  std::array<int, 2> ends{-1, -1};
-  if (::pipe(ends.data()) != 0) throw Error("cannot make a pipe: {}", last_system_error());
-  const Descriptor reading(ends[0]);
-  Descriptor writing(ends[1]);
-  std::string flag = "--relay";
-  std::string answer = fmt::format("/dev/fd/{}", writing.get());
-  const std::array<char*, 5> argv{program.data(), flag.data(), text.data(), answer.data(), nullptr};
-  int pid = 0;
-  int status = 0;
-  const bool ran = ::posix_spawn(&pid, program.c_str(), nullptr, nullptr, argv.data(),
-                                 environment_without_preload().data()) == 0 &&
-                   ::waitpid(pid, &status, 0) == pid && status == 0;
-  writing = Descriptor();
-  if (!ran || ::read(reading.get(), text.data(), text.size()) != static_cast<ssize_t>(text.size())) {
-    throw Error("the ranks could not meet through MPI; set NCCL_COMM_ID=HOST:PORT, with rank 0's host");
-  }
-  return text;
-}
-
 }  // namespace
 
-std::vector<Nccl::UniqueId> relay_ids(const std::string& mpi_worker, std::vector<Nccl::UniqueId> ids) {
-  std::string hex;
-  for (const Nccl::UniqueId& id : ids) {
-    for (const unsigned char byte : id.bytes) hex += fmt::format("{:02x}", byte);
+std::vector<Nccl::UniqueId> relay_ids(std::string mpi_worker, std::vector<Nccl::UniqueId> ids) {
+  const launch::TemporaryFolder folder;
+  const std::span<char> bytes(reinterpret_cast<char*>(ids.data()), std::span(ids).size_bytes());
+  const RelayTask task{{bytes.begin(), bytes.end()}, folder.path() / "answer"};
+  std::string file = folder.path() / "task.json";
+  launch::write_encoded(file, launch::TaskFile{.tasks = {launch::encoded(task)}});
+  const std::array<char*, 3> argv{mpi_worker.data(), file.data(), nullptr};
+  int pid = 0;
+  int status = 0;
+  if (::posix_spawn(&pid, argv[0], nullptr, nullptr, argv.data(), environment_without_preload().data()) !=
+          0 ||
+      ::waitpid(pid, &status, 0) != pid || status != 0) {
+    throw Error("the ranks could not meet through MPI; set NCCL_COMM_ID=HOST:PORT, with rank 0's host");
   }
-  hex = run_relay(mpi_worker, hex);
-  const char* digits = hex.data();
-  for (Nccl::UniqueId& id : ids) {
-    for (auto& byte : id.bytes) digits = std::from_chars(digits, digits + 2, byte, 16).ptr;
-  }
+  std::ranges::copy(read_file(task.answer, bytes.size()), bytes.begin());
   return ids;
 }
 

@@ -10,6 +10,6 @@ namespace collsight::bench {
 
 /// Every rank calls it, once in its life: a rank can start MPI only once.
 /// So it carries the ids of all the communicators to come.
-std::vector<Nccl::UniqueId> relay_ids(const std::string& mpi_worker, std::vector<Nccl::UniqueId> ids);
+std::vector<Nccl::UniqueId> relay_ids(std::string mpi_worker, std::vector<Nccl::UniqueId> ids);
 
 }  // namespace collsight::bench

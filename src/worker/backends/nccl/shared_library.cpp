@@ -32,6 +32,11 @@ std::string SharedLibrary::path() const {
   return ::dlinfo(handle_, RTLD_DI_LINKMAP, static_cast<void*>(&map)) == 0 ? map->l_name : "";
 }
 
-void* SharedLibrary::find(const char* name) const { return ::dlsym(handle_, name); }
+SharedLibrary::Symbol SharedLibrary::find(const char* name) const { return {::dlsym(handle_, name)}; }
+
+SharedLibrary::Symbol SharedLibrary::require(const char* name) const {
+  if (const Symbol symbol = find(name); symbol.address != nullptr) return symbol;
+  throw Error("{} has no function {}: it is too old, or another library", path(), name);
+}
 
 }  // namespace collsight::bench

@@ -18,22 +18,20 @@ class SharedLibrary {
   /// Where the loader found it.
   [[nodiscard]] std::string path() const;
 
-  /// Null if it has no such function.
-  template <class Function>
-  void bind_if_present(const char* name, Function*& function) const {
-    function = reinterpret_cast<Function*>(find(name));
-  }
+  /// Becomes a pointer to the function that it is assigned to.
+  struct Symbol {
+    void* address = nullptr;
 
-  template <class Function>
-  void bind(const char* name, Function*& function) const {
-    bind_if_present(name, function);
-    if (function == nullptr)
-      throw Error("{} has no function {}: it is too old, or another library", path(), name);
-  }
+    template <class Function>
+    operator Function*() const {  // NOLINT(google-explicit-constructor)
+      return reinterpret_cast<Function*>(address);
+    }
+  };
+  /// Null if it has no such function.
+  [[nodiscard]] Symbol find(const char* name) const;
+  [[nodiscard]] Symbol require(const char* name) const;
 
  private:
-  [[nodiscard]] void* find(const char* name) const;
-
   void* handle_;
 };
 

@@ -9,16 +9,11 @@
 namespace collsight::bench {
 namespace {
 
-std::string found_lines(const SharedLibrary& library, const std::string& version) {
-  return fmt::format("path\t{}\nversion\t{}\n",
-                     std::filesystem::absolute(library.path()).lexically_normal().string(), version);
+launch::Library found(const SharedLibrary& library, const std::string& version) {
+  return {std::filesystem::absolute(library.path()).lexically_normal(), version};
 }
 
-std::string problem_line(std::string_view problem) {
-  return fmt::format("problem\t{}\n", printable(problem));
-}
-
-std::string gpu_line(const Cuda& cuda, int device) {
+launch::Gpu describe_gpu(const Cuda& cuda, int device) {
   std::array<unsigned char, 16> bytes{};
   int capability = 0;
   std::size_t memory = 0;
@@ -30,50 +25,52 @@ std::string gpu_line(const Cuda& cuda, int device) {
     const bool begins_group = at == 0 || at == 4 || at == 6 || at == 8 || at == 10;
     uuid += fmt::format("{}{:02x}", begins_group ? "-" : "", bytes.at(at));
   }
-  return fmt::format("gpu\t{}\t{}\t{}\t{}\t{}\n", printable(cuda.name_of(device)), uuid, cuda.pci_of(device),
-                     memory, capability);
+  return {printable(cuda.name_of(device)), uuid, cuda.pci_of(device), memory, capability};
 }
 
-std::string survey_driver() {
-  std::string answer;
+launch::SurveyAnswer survey_driver() {
+  launch::SurveyAnswer answer;
   try {
     const Cuda cuda;
-    answer = found_lines(cuda.library, cuda.version());
+    answer.library = found(cuda.library, cuda.version());
     cuda.check(cuda.init(0), "cuInit");
     int count = 0;
     cuda.check(cuda.device_count(&count), "cuDeviceGetCount");
-    std::string gpus;
-    for (int ordinal = 0; ordinal < count; ++ordinal) gpus += gpu_line(cuda, cuda.device_numbered(ordinal));
-    return answer + gpus;
+    for (int ordinal = 0; ordinal < count; ++ordinal)
+      answer.gpus.push_back(describe_gpu(cuda, cuda.device_numbered(ordinal)));
   } catch (const Error& error) {
-    return answer + problem_line(error.what());
+    answer.library.problem = printable(error.what());
+    answer.gpus.clear();
   }
+  return answer;
 }
 
 std::string cupti_version(const SharedLibrary& cupti) {
-  int (*get_version)(std::uint32_t*) = nullptr;
-  cupti.bind("cuptiGetVersion", get_version);
+  int (*get_version)(std::uint32_t*) = cupti.require("cuptiGetVersion");
   std::uint32_t version = 0;
   if (get_version(&version) != 0) throw Error("{}: cuptiGetVersion failed", cupti.path());
   return fmt::format("interface {}", version);
 }
 
-}  // namespace
-
-std::string survey(const std::string& subject, std::span<const std::string> candidates) {
-  if (subject == "driver") return survey_driver();
+launch::SurveyAnswer survey_library(const launch::SurveyTask& task) {
   std::string problem;
-  for (const std::string& candidate : candidates) {
+  for (const std::string& candidate : task.candidates) {
     try {
       const SharedLibrary library(candidate);
-      return found_lines(library, subject == "nccl" ? Nccl(library).version() : cupti_version(library));
+      return {found(library, task.subject == "nccl" ? Nccl(library).version() : cupti_version(library))};
     } catch (const Error& error) {
       // A file that exists and does not load says more than a name that the loader does not know.
       if (problem.empty() || (candidate.starts_with('/') && !problem.starts_with('/')))
         problem = error.what();
     }
   }
-  return problem_line(problem);
+  return {{.problem = printable(problem)}};
+}
+
+}  // namespace
+
+void run_survey(const launch::SurveyTask& task, OwnRanks& /*ranks*/) {
+  launch::write_encoded(task.answer, task.subject == "driver" ? survey_driver() : survey_library(task));
 }
 
 }  // namespace collsight::bench

@@ -1,13 +1,11 @@
 // Tries the driver or a library on behalf of `launch::survey_machine`.
 #pragma once
 
-#include <span>
-#include <string>
+#include "launch/survey.hpp"
+#include "worker/worker.hpp"
 
 namespace collsight::bench {
 
-/// `subject` is driver, nccl or cupti. The answer is lines of fields with tabs between: `path` and `version`
-/// for the first candidate that loads, a `gpu` for each, or `problem`.
-std::string survey(const std::string& subject, std::span<const std::string> candidates);
+void run_survey(const launch::SurveyTask& task, OwnRanks& ranks);
 
 }  // namespace collsight::bench
