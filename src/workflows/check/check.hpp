@@ -6,7 +6,7 @@
 
 #include "analysis/diagnose/diagnosis.hpp"
 #include "workflows/check/options.hpp"
-#include "workflows/check/watch.hpp"
+#include "workflows/check/run_folder.hpp"
 
 namespace collsight::check {
 

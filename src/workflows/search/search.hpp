@@ -1,16 +1,19 @@
 // A whole search, and a whole verification, over any ranks that can time a batch.
 #pragma once
 
-#include "workflows/search/batch.hpp"
+#include "worker/batch.hpp"
+#include "workflows/search/note.hpp"
 #include "workflows/search/plan.hpp"
 
 namespace collsight::search {
 
 enum class SearchPhase : std::uint8_t { settings, race, proof };
+constexpr std::size_t kSearchPhases = 3;
 
 struct SearchResult {
   tune::Tuning tuning;
   std::vector<Series> series;  ///< The race's samples. The proof's are in `tuning`.
+  std::vector<SearchNote> notes;
   int nodes = 0;
   Nanos took{};
 };

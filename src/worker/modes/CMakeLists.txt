@@ -1,0 +1,1 @@
+collsight_folder(modes USES collsight::worker ${CMAKE_DL_LIBS})
