@@ -16,6 +16,10 @@ function(collsight_library name)
   collsight_target(collsight_${name} ${ARGN})
 endfunction()
 
+# From here on, this folder's targets and those below it share one parsed copy of the headers that most include.
+macro(collsight_precompile_headers)
+endmacro()
+
 # The library of all the sources in the current folder.
 function(collsight_folder name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)

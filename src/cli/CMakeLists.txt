@@ -1,6 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-collsight_program(collsight bin SOURCES ${sources} USES collsight::base collsight::import collsight::output collsight::writer
-  collsight::record collsight::check collsight::launch collsight::search collsight::trials CLI11::CLI11)
+collsight_program(collsight bin SOURCES ${sources} USES collsight::output CLI11::CLI11)
 set_source_files_properties(command.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Called by one of these names, collsight stands in for that program of nccl-tests.

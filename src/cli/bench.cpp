@@ -14,6 +14,7 @@
 #include "output/json/bench.hpp"
 #include "output/text/bench.hpp"
 #include "output/text/check_progress.hpp"
+#include "output/text/failure.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -99,7 +100,7 @@ class BenchCommand final : public Command {
       // Another run may have taken the name meanwhile.
       write_file(unused_name(nccl_tests_file_), nccl_tests_json(run, words));
     }
-    if (!run.failure.empty()) fmt::print(stderr, "collsight: {}\n", printable(run.failure));
+    if (run.failure) fmt::print(stderr, "collsight: {}\n", printable(failure_text(*run.failure)));
   }
 
   measure::Flags flags_{.collectives = {Collective::all_reduce}};

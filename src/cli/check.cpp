@@ -7,7 +7,7 @@
 #include "base/error.hpp"
 #include "cli/command.hpp"
 #include "cli/placement_options.hpp"
-#include "cli/source.hpp"
+#include "cli/source_options.hpp"
 #include "launch/interrupt.hpp"
 #include "output/html/report.hpp"
 #include "output/json/check.hpp"
@@ -101,7 +101,7 @@ class CheckCommand final : public Command {
     if (const auto launcher = launch::outer_launcher(); launcher && launcher->rank != 0) return;
     const Source source(baseline_);
     options_.thresholds.baseline = source.measurements();
-    source.print_notes();
+    print_notes(source);
   }
 
   std::optional<check::CheckResult> run_with_progress() {

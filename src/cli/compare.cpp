@@ -1,5 +1,5 @@
 #include "base/error.hpp"
-#include "cli/source.hpp"
+#include "cli/source_options.hpp"
 #include "output/json/comparison.hpp"
 
 namespace collsight::cli {
@@ -42,7 +42,7 @@ class CompareCommand : public Command {
     choices_.run = run;
     compare::ComparedSide side = run.empty() ? compare::side_at(path) : compare::ComparedSide{path};
     for (const std::filesystem::path& each : side.sources) {
-      const Source source({each.string()}, choices_);
+      const Source source(each, choices_);
       source.require_data();
       side.runs.push_back(source.has_trace() && (source.chooses_run() || !source.has_measurements())
                               ? compare::run_of(source.trace(), source.evidence(), each)

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "cli/source.hpp"
+#include "cli/source_options.hpp"
 #include "output/json/explanation.hpp"
 #include "output/text/explanation.hpp"
 
@@ -12,7 +12,7 @@ namespace {
 class Explain final : public Command {
  public:
   void declare(Options& options) override {
-    source_.declare_paths(options);
+    declare_paths(options, source_);
     options
         .parsed(
             "--comm", [this](const std::string& text) { choice_.comm = text; },
@@ -29,7 +29,7 @@ class Explain final : public Command {
 
   int run() override {
     if (seq_) choice_.seq = static_cast<std::uint32_t>(*seq_);
-    source_.print_notes();
+    print_notes(source_);
     const Explanation explanation = explain(source_.trace(), choice_, source_.is_imported());
     fmt::print("{}", json_ ? explanation_json(explanation) : explanation_text(explanation));
     return kNoFinding;

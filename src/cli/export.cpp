@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/source.hpp"
+#include "cli/source_options.hpp"
 #include "output/export/formats.hpp"
 #include "output/text/notes.hpp"
 
@@ -13,7 +13,8 @@ namespace {
 class ExportCommand : public Command {
  public:
   void declare(Options& options) override {
-    source_.declare(options);
+    declare_paths(options, source_);
+    declare_import_choices(options, source_.choices);
     options.text("--format", format_, "What to write (default: by the output's ending, else csv)")
         .one_of({"csv", "json", "perfetto", "sqlite"});
     options.text("--data", data_, "Which table (default: measurements, else trace; for sqlite, all)")
@@ -26,7 +27,7 @@ class ExportCommand : public Command {
     const ExportFormat& format = export_format(format_, output_);
     require_fitting_options(format);
     source_.require_data();
-    source_.print_notes();
+    print_notes(source_);
     if (data_ == "measurements" && source_.chooses_run())
       throw Error("--run chooses among a recording's runs; leave it out, or use --data trace");
 

@@ -10,6 +10,7 @@
 #include "output/export/lab_files.hpp"
 #include "output/html/lab_report.hpp"
 #include "output/text/failure.hpp"
+#include "output/text/findings.hpp"
 #include "output/text/lab.hpp"
 
 namespace collsight::cli {
@@ -60,8 +61,9 @@ class LabCommand final : public Command {
            (case_is_left ? "\n  That is twice, so the case is left.\n" : "\n"));
     };
     const auto words = [](const Supervision& seen) { return failure_text(seen); };
+    const auto summary = [](const Finding& finding) { return describe(finding).summary; };
     const lab::Results results =
-        lab::run_study(study, runs, lab_, {starting, failed, words, write_lab_files});
+        lab::run_study(study, runs, lab_, {starting, failed, words, summary, write_lab_files});
     if (results.completed < results.planned) {
       tell(fmt::format("To make the runs that are missing, give the command again with --run-id {}\n",
                        format::field(results.facts, "run_id")));

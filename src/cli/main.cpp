@@ -6,18 +6,19 @@
 #include "base/text.hpp"
 #include "cli/bench_flags.hpp"
 #include "cli/command.hpp"
+#include "import/source.hpp"
 #include "launch/interrupt.hpp"
 #include "launch/job_failure.hpp"
 #include "output/text/failure.hpp"
-#include "workflows/bench/measure.hpp"
+#include "output/text/import_notes.hpp"
 
 namespace {
 
 int report_error(const std::string& message) {
   using namespace collsight;
   std::fputs("collsight: ", stderr);
-  for (const std::string_view line : split(message, '\n'))
-    std::fprintf(stderr, "%s\n", printable(line).c_str());
+  const std::string text = as_given(message);
+  for (const std::string_view line : split(text, '\n')) std::fprintf(stderr, "%s\n", printable(line).c_str());
   launch::honour_interruption();
   return cli::kFailed;
 }
@@ -26,7 +27,6 @@ int report_error(const std::string& message) {
 
 int main(int argc, char** argv) {
   using namespace collsight;
-  measure::word_failures_with(failure_text);
   try {
     const std::vector<const char*> arguments = cli::as_bench_if_linked({argv, argv + argc});
     const int status = cli::dispatch(static_cast<int>(arguments.size()), arguments.data());
@@ -34,6 +34,9 @@ int main(int argc, char** argv) {
     return status;
   } catch (const launch::JobFailure& error) {
     return report_error(fmt::format("{} {}{}", error.what(), failure_text(error.seen), error.postscript));
+  } catch (const OpenQuestion& error) {
+    const std::string sentence = note_text(error.question);
+    return report_error(sentence.substr(0, sentence.size() - 1));
   } catch (const std::exception& error) {
     return report_error(error.what());
   }

@@ -1,6 +1,6 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/source.hpp"
+#include "cli/source_options.hpp"
 #include "cli/word_lists.hpp"
 #include "model/cost_table.hpp"
 #include "output/json/prediction.hpp"
@@ -51,11 +51,11 @@ class PredictCommand final : public Command {
       fmt::print("{}", json_ ? prediction_json(prediction) : prediction_text(prediction));
       return kNoFinding;
     }
-    const Source job(recording_, run_);
+    const Source job(recording_, {.run = run_});
     const predict::WorkloadCost cost = predict::price_workload(job.trace(), prices, choice_);
     if (cost.items.empty())
       throw Error("the table prices none of the recording's collectives. {}", joined(cost_notes(cost), " "));
-    job.print_notes();
+    print_notes(job);
     fmt::print("{}", json_ ? cost_json(cost) : cost_text(cost));
     return cost.items.front().slower ? kFinding : kNoFinding;
   }
@@ -64,10 +64,10 @@ class PredictCommand final : public Command {
   [[nodiscard]] Measurements read_tables() const {
     Measurements all;
     for (const std::string& path : tables_) {
-      const Source source({path}, {.collective = collective_});
+      const Source source(path, {.collective = collective_});
       const bool is_cost_table = holds_cost_tables(path);
       Measurements table = is_cost_table ? read_cost_tables(path, collective_) : source.measurements();
-      if (!is_cost_table) source.print_notes();
+      if (!is_cost_table) print_notes(source);
       if (table.series.empty()) throw Error("{}: has no row", path);
       std::ranges::move(table.series, std::back_inserter(all.series));
     }

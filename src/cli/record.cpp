@@ -2,10 +2,11 @@
 #include <cstdio>
 
 #include "base/error.hpp"
-#include "cli/command.hpp"
-#include "cli/hang_alarm.hpp"
+#include "cli/source_options.hpp"
+#include "output/text/diagnosis.hpp"
 #include "output/text/record.hpp"
 #include "probes/writer/environment.hpp"
+#include "workflows/record/follow.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -60,7 +61,10 @@ class Record final : public Command {
     if (report_hangs_ && speaks) alarm.emplace(probes_.folder, hang_after_);
     // `fputs` cannot throw: a closed stderr must not change the exit status.
     const record::RecordedJob job = record::record_job(probes_, command_, [&alarm] {
-      if (alarm) std::fputs(alarm->news().c_str(), stderr);
+      const std::optional<Diagnosis> news = alarm ? alarm->news() : std::nullopt;
+      if (!news) return;
+      const std::string text = news->findings.empty() ? "the job moves again\n" : verdict_text(*news);
+      std::fputs(("collsight: " + text).c_str(), stderr);
     });
     if (job.end.started && (speaks || job.nothing))
       std::fputs(recorded_text(probes_.folder, job).c_str(), stderr);

@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/source.hpp"
+#include "cli/source_options.hpp"
 #include "model/file_kinds.hpp"
 
 namespace collsight::cli {
@@ -14,7 +14,8 @@ namespace {
 class ReportCommand : public Command {
  public:
   void declare(Options& options) override {
-    source_.declare(options);
+    declare_paths(options, source_);
+    declare_import_choices(options, source_.choices);
     options.path("-o,--output", output_, "The file to write, or - for stdout").value_name("FILE");
     options.text("--title", title_, "The page's heading (default: the name of PATH)");
   }
@@ -24,7 +25,7 @@ class ReportCommand : public Command {
       source_.refuse_to_replace(output_);
       require_replaceable(output_, kPageFile);
     }
-    const Run run = source_.run();
+    const Run run = source_.take_run();
     const std::string page = html_report(title_.empty() ? default_title() : title_, run, diagnose(run));
     if (output_ == "-") {
       fmt::print("{}", page);
@@ -37,8 +38,8 @@ class ReportCommand : public Command {
 
  private:
   [[nodiscard]] std::string default_title() const {
-    if (source_.given_path() == "-") return "collsight";
-    return "collsight: " + std::filesystem::weakly_canonical(source_.given_path()).filename().string();
+    if (source_.paths.front() == "-") return "collsight";
+    return "collsight: " + std::filesystem::weakly_canonical(source_.paths.front()).filename().string();
   }
 
   Source source_;

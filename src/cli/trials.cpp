@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "cli/placement_options.hpp"
 #include "launch/interrupt.hpp"
+#include "output/json/trials.hpp"
 #include "output/text/failure.hpp"
 #include "workflows/trials/run.hpp"
 

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "cli/source.hpp"
+#include "cli/source_options.hpp"
 #include "cli/tune_live.hpp"
 #include "output/html/tuning.hpp"
 #include "output/json/tuning.hpp"
@@ -52,7 +52,8 @@ class TuneCommand final : public Command {
 
  private:
   int tune_files() {
-    const Source source(files_, {});
+    Source source;
+    source.paths = files_;
     if (!dry_run_) source.refuse_to_replace(output_);
     source.refuse_to_replace(report_);
     require_usable_outputs();
@@ -60,7 +61,7 @@ class TuneCommand final : public Command {
     for (const std::string& path : files_) {
       if (tune::add_table_file(sweep, path)) continue;
       const Source file(path);
-      tune::add_measurements(sweep, file.measurements(), path, file.notes());
+      tune::add_measurements(sweep, file.measurements(), path, note_texts(file.evidence().notes));
     }
     if (!sweep.has_candidate()) throw Error("{}", no_candidate_text(sweep, files_));
     if (ranges_.empty() && fixed_ranges_) ranges_ = tune::fixed_ranges();

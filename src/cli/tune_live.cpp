@@ -6,7 +6,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/placement_options.hpp"
-#include "cli/source.hpp"
+#include "cli/source_options.hpp"
 #include "output/text/check.hpp"
 #include "output/text/check_progress.hpp"
 #include "output/text/search.hpp"

@@ -1,14 +1,14 @@
 // collsight why: who lost the time and why, and where a hang stands.
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/follow.hpp"
-#include "cli/hang_alarm.hpp"
-#include "cli/source.hpp"
+#include "cli/source_options.hpp"
 #include "model/file_kinds.hpp"
 #include "output/export/prometheus.hpp"
 #include "output/json/diagnosis.hpp"
 #include "output/text/diagnosis.hpp"
+#include "workflows/record/follow.hpp"
 
 namespace collsight::cli {
 namespace {
@@ -16,8 +16,8 @@ namespace {
 class Why final : public Command {
  public:
   void declare(Options& options) override {
-    const Option run = source_.declare_paths(options);
-    declare_import_choices(options, source_.choices());
+    const Option run = declare_paths(options, source_);
+    declare_import_choices(options, source_.choices);
     Option json = options.flag("--json", json_, "Print one JSON object; with --follow, one a line");
     Option hosts =
         options
@@ -50,7 +50,7 @@ class Why final : public Command {
     }
     for (const std::string& path : tables_) {
       const Source table(path);
-      table.print_notes();
+      print_notes(table);
       for (Series& series : table.measurements().series) table_.series.push_back(std::move(series));
     }
     if (follow_) return follow();
@@ -66,8 +66,8 @@ class Why final : public Command {
     return {tables_.empty() ? nullptr : &table_, hang_after_};
   }
 
-  [[nodiscard]] Diagnosis judge_source() const {
-    const Run run = source_.run();
+  [[nodiscard]] Diagnosis judge_source() {
+    const Run run = source_.take_run();
     Diagnosis diagnosis = diagnose(run, diagnosis_options());
     const Trace none;
     if (!metrics_.empty())
@@ -76,11 +76,24 @@ class Why final : public Command {
   }
 
   [[nodiscard]] int follow() const {
-    const std::filesystem::path folder = source_.given_path();
-    if (source_.several() || folder == "-" || std::filesystem::is_regular_file(folder))
+    const std::filesystem::path folder = source_.paths.front();
+    if (source_.paths.size() > 1 || folder == "-" || std::filesystem::is_regular_file(folder))
       throw Error("{}: --follow needs the folder that a job records into", folder.string());
-    const Following following{folder, from_seconds(interval_s_), from_seconds(window_s_), metrics_, json_};
-    return follow_job(following, diagnosis_options()) ? kFinding : kNoFinding;
+    if (!holds_recording(folder))
+      fmt::print(stderr, "collsight: waiting for a recording in {}\n", printable(folder.string()));
+    const auto show = [this](const Trace& trace, const Diagnosis& diagnosis, bool changed) {
+      if (!metrics_.empty()) write_file(metrics_, prometheus_text(diagnosis, trace));
+      if (json_) {
+        fmt::print("{}", json_line(diagnosis_json(diagnosis, "why")));
+      } else if (!trace.running) {
+        fmt::print("At {}, the job has ended.\n{}", show_time(diagnosis.duration), diagnosis_text(diagnosis));
+      } else if (changed) {
+        fmt::print("At {}:\n{}\n", show_time(diagnosis.duration), verdict_text(diagnosis));
+      }
+      std::fflush(stdout);
+    };
+    const Following following{folder, from_seconds(interval_s_), from_seconds(window_s_)};
+    return follow_job(following, diagnosis_options(), show) ? kFinding : kNoFinding;
   }
 
   Source source_;

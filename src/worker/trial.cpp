@@ -54,9 +54,7 @@ Trial trial_from(const Json& json) {
               .variant = json.at("variant"),
               .poor_choice = choice_from(json.at("poor_choice"))};
   if (!json.at("rank").is_null()) trial.rank = whole("rank");
-  for (int cause = 0; cause <= static_cast<int>(Cause::unstable); ++cause) {
-    if (json.at("cause") == name(static_cast<Cause>(cause))) trial.cause = static_cast<Cause>(cause);
-  }
+  if (json.at("cause").is_string()) trial.cause = cause_named(json.at("cause").get<std::string>());
   if (!trial.cause && !json.at("cause").is_null()) throw Error("unknown cause {}", json.at("cause").dump());
   return trial;
 }

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "base/json.hpp"
+#include "model/cause.hpp"
 #include "model/collective.hpp"
-#include "model/finding.hpp"
 
 namespace collsight::trials {
 

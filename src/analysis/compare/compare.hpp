@@ -27,7 +27,8 @@ struct ComparedRun {
   std::vector<Series> with_waiting;
   std::vector<SideFault> faults;  ///< Beyond its counts of wrong elements.
   bool cut_short = false;
-  std::vector<std::string> notes;  ///< Of reading it.
+  std::vector<ImportNote> notes;
+  std::vector<Note> warnings;  ///< Of reading a recording.
 };
 
 /// `evidence` is what was read with it, if it was imported.

@@ -43,7 +43,7 @@ ComparedRun run_of(const Trace& trace, const Evidence& evidence, const std::file
         "{}: has no timed collective that was repeated; {}", path.string(),
         evidence.trace ? "collsight why says what it does show" : "record at level kernels, and for longer");
   }
-  run.notes.insert(run.notes.end(), trace.warnings.begin(), trace.warnings.end());
+  run.warnings = trace.warnings;
   for (const auto& [name, each] : values)
     run.measurements.setup[name] = joined(std::vector(each.begin(), each.end()), ", ");
   run.measurements.setup["ranks"] = std::to_string(trace.world);

@@ -3,4 +3,5 @@ add_subdirectory(setup)
 add_subdirectory(slow)
 add_subdirectory(speed)
 collsight_folder(diagnose
-  USES collsight::diagnose_hang collsight::diagnose_setup collsight::diagnose_slow collsight::diagnose_speed)
+  USES collsight::diagnose_hang collsight::diagnose_setup collsight::diagnose_slow collsight::diagnose_speed
+    collsight::import)

@@ -135,7 +135,7 @@ Diagnosis diagnose(const Trace& recording, const DiagnosisOptions& options) {
 Diagnosis diagnose(const Run& run, const DiagnosisOptions& options) {
   const Evidence& evidence = run.evidence;
   Diagnosis diagnosis{.imported = !run.recording && !run.is_check(), .import_notes = evidence.notes};
-  if (!evidence.question.empty()) diagnosis.import_notes.push_back(evidence.question + '.');
+  if (evidence.question) diagnosis.import_notes.push_back(*evidence.question);
   DiagnosisOptions settled = options;
   // The supervisor has decided that this was a hang. A rank's last call may have come late in that time.
   if (run.facts && run.facts->supervision.outcome == JobEnding::stalled)

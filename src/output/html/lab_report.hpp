@@ -7,9 +7,6 @@
 
 namespace collsight {
 
-/// In the study's folder.
-constexpr const char* kLabReport = "report.html";
-
 std::string lab_report(const lab::Results& results);
 
 /// One line, under the schema `collsight.lab/1`.

@@ -1,6 +1,7 @@
 // `collsight bench --json`: one object, at the end.
 #include "output/text/bench.hpp"
 #include "output/json/json.hpp"
+#include "output/text/failure.hpp"
 
 namespace collsight {
 namespace {
@@ -74,7 +75,7 @@ std::string bench_json(const measure::BenchRun& run) {
                    {"wrong_results", method.checks > 0 ? Json(run.wrong_results) : Json(nullptr)},
                    {"mean_busbw_gbps", !run.figures.empty() ? Json(run.mean_bus_gbps) : Json(nullptr)},
                    {"too_slow", run.benchmark.least_gbps ? Json(run.too_slow()) : Json(nullptr)},
-                   {"failure", or_null(run.failure)},
+                   {"failure", run.failure ? Json(failure_text(*run.failure)) : Json()},
                    {"interrupted", run.interrupted},
                    {"setup", run.measurements.setup},
                    {"seats", std::move(locations)}});

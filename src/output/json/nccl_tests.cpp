@@ -4,6 +4,7 @@
 
 #include "output/json/bench.hpp"
 #include "output/json/json.hpp"
+#include "output/text/failure.hpp"
 #include "output/text/nccl_tests_rows.hpp"
 #include "workflows/bench/feasibility.hpp"
 
@@ -101,7 +102,9 @@ std::string nccl_tests_json(const measure::BenchRun& run, const std::vector<std:
         {"bandwidth", run.mean_bus_gbps},
         {"okay", run.benchmark.least_gbps ? truth_as_text(!run.too_slow()) : "unchecked"}};
   }
-  document["errors"] = Json::array({run.interrupted ? "interrupted" : run.failure});
+  document["errors"] = Json::array({run.interrupted ? "interrupted"
+                                    : run.failure   ? failure_text(*run.failure)
+                                                    : ""});
   document["end_time"] = nccl_tests_time();
   return json_line(document);
 }

@@ -3,12 +3,13 @@
 #include "base/text.hpp"
 #include "model/cost_table.hpp"
 #include "output/text/bench.hpp"
+#include "output/text/failure.hpp"
 
 namespace collsight {
 namespace {
 
 std::string bench_note_text(const measure::BenchNote& note) {
-  const auto& [code, count, size, collective, other, text] = note;
+  const auto& [code, count, size, collective, other, text, seen] = note;
   switch (code) {
     using enum measure::BenchNote::Code;
     case graph_has_no_single_iterations:
@@ -50,7 +51,7 @@ std::string bench_note_text(const measure::BenchNote& note) {
     case ranks_failed:
       break;
   }
-  return text;
+  return failure_text(seen);
 }
 
 }  // namespace

@@ -8,6 +8,8 @@
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
 #include "output/text/choice_words.hpp"
+#include "output/text/import_notes.hpp"
+#include "output/text/notes.hpp"
 #include "output/text/wrapped.hpp"
 
 namespace collsight {
@@ -75,7 +77,9 @@ std::string side_fault_text(const compare::SideFault& fault) {
 
 void add_side_notes(char letter, const compare::ComparedSide& side, std::vector<std::string>& notes) {
   for (const compare::ComparedRun& run : side.runs) {
-    for (const std::string& note : run.notes) {
+    std::vector<std::string> texts = note_texts(run.notes);
+    for (const Note& warning : run.warnings) texts.push_back(note_text(warning));
+    for (const std::string& note : texts) {
       const std::string placed = fmt::format("{}: {}", letter, note);
       if (std::ranges::count(notes, placed) == 0) notes.push_back(placed);
     }

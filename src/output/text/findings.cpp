@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/diagnose/hang/hang.hpp"
+#include "base/archive.hpp"
 #include "output/text/failure.hpp"
 #include "output/text/phrases.hpp"
 
@@ -39,6 +40,8 @@ FindingText describe(const Finding& finding) {
       std::visit([&finding](const auto& detail) { return describe(finding, detail); }, finding.detail);
   for (const Finding& related : some(finding.related, 4))
     text.evidence.push_back(related_line(finding, related));
+  for (std::string& line : text.evidence) line = as_given(std::move(line));
+  text.advice = as_given(std::move(text.advice));
   return text;
 }
 

@@ -139,9 +139,10 @@ std::string note_text(const ImportNote& note) {
   return {};
 }
 
-std::vector<std::string> note_texts(const std::vector<ImportNote>& notes, std::vector<std::string> others) {
-  std::ranges::transform(notes, std::inserter(others, others.begin()), note_text);
-  return others;
+std::vector<std::string> note_texts(const std::vector<ImportNote>& notes) {
+  std::vector<std::string> texts(notes.size());
+  std::ranges::transform(notes, texts.begin(), [](const ImportNote& note) { return note_text(note); });
+  return texts;
 }
 
 }  // namespace collsight

@@ -7,8 +7,6 @@ namespace collsight {
 
 std::string note_text(const ImportNote& note);
 
-/// Their sentences, and then `others`.
-std::vector<std::string> note_texts(const std::vector<ImportNote>& notes,
-                                    std::vector<std::string> others = {});
+std::vector<std::string> note_texts(const std::vector<ImportNote>& notes);
 
 }  // namespace collsight

@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "output/html/lab_report.hpp"
 #include "output/text/wrapped.hpp"
 
 namespace collsight {

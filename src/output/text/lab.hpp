@@ -10,6 +10,9 @@
 
 namespace collsight {
 
+/// In the study's folder.
+constexpr const char* kLabReport = "report.html";
+
 /// The first holds the headings.
 using TextRows = std::vector<std::vector<std::string>>;
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/archive.hpp"
+#include "output/text/import_notes.hpp"
 #include "output/text/phrases.hpp"
 
 namespace collsight {
@@ -16,7 +18,7 @@ bool is_unjudged_part(const Note& note) {
 std::string note_text(const Note& note, const Diagnosis& diagnosis) {
   using enum NoteCode;
   const bool imported = diagnosis.imported;
-  const std::string& subject = note.subject;
+  const std::string subject = as_given(note.subject);
   const std::string ranks = show_ranks(note.ranks);
   const std::string cost = show_cost(note.time, note.whole);
   const auto sweep = [&note](const char* how) {
@@ -210,7 +212,7 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
 }
 
 std::vector<std::string> note_texts(const Diagnosis& diagnosis) {
-  std::vector<std::string> texts = diagnosis.import_notes;
+  std::vector<std::string> texts = note_texts(diagnosis.import_notes);
   std::vector<std::string> unjudged;
   for (const Note& note : diagnosis.notes) {
     (is_unjudged_part(note) ? unjudged : texts).push_back(note_text(note, diagnosis));

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "base/stats/summary.hpp"
-#include "output/json/json.hpp"
 
 namespace collsight {
 namespace {
@@ -87,29 +86,6 @@ std::string trials_text(const std::vector<Score>& scores) {
         errors.size(), 100 * median(errors));
   }
   return text + misses;
-}
-
-std::string trials_json_line(const std::vector<Score>& scores) {
-  Json json = json_document("trials");
-  json["trials"] = Json::array();
-  for (const Score& score : scores) {
-    Json findings = Json::array();
-    for (const Finding& each : score.findings) {
-      findings.push_back(
-          {{"cause", name(each.cause)}, {"rank", or_null(each.rank())}, {"lost_us", us_or_null(each.lost)}});
-    }
-    json["trials"].push_back({{"number", score.trial.number},
-                              {"in_pytorch", score.trial.in_pytorch},
-                              {"cause", score.trial.cause ? Json(name(*score.trial.cause)) : Json()},
-                              {"variant", or_null(score.trial.variant)},
-                              {"rank", or_null(score.trial.rank)},
-                              {"ran", score.ran},
-                              {"slowdown", or_null(score.slowdown)},
-                              {"lost_us", us_or_null(score.lost)},
-                              {"right", score.right()},
-                              {"findings", findings}});
-  }
-  return json_line(json);
 }
 
 }  // namespace collsight

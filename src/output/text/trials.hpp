@@ -9,6 +9,5 @@
 namespace collsight {
 
 std::string trials_text(const std::vector<trials::Score>& scores);
-std::string trials_json_line(const std::vector<trials::Score>& scores);
 
 }  // namespace collsight

@@ -34,8 +34,8 @@ struct BenchRun : BenchResult {
   [[nodiscard]] bool too_slow() const {
     return benchmark.least_gbps && mean_bus_gbps < *benchmark.least_gbps * 0.9;
   }
-  [[nodiscard]] bool whole() const { return failure.empty() && !interrupted; }
-  [[nodiscard]] bool failed() const { return wrong_results > 0 || too_slow() || !failure.empty(); }
+  [[nodiscard]] bool whole() const { return !failure && !interrupted; }
+  [[nodiscard]] bool failed() const { return wrong_results > 0 || too_slow() || failure; }
 };
 
 /// `grew`, if any, is called once the ranks have met and after each series, which then lacks its choices.

@@ -20,10 +20,6 @@ namespace {
 /// However short the time-out is.
 constexpr Nanos kLeastTimeToConnect = std::chrono::minutes{2};
 
-std::string (*failure_words)(const Supervision&) = [](const Supervision&) {
-  return std::string("the ranks failed");
-};
-
 bool times_kernels(const Request& request) {
   return request.placement.backend == launch::BackendKind::nccl &&
          std::ranges::any_of(request.plan.stages, [](const bench::SweepSpec& stage) {
@@ -87,8 +83,6 @@ void describe_run(const Request& request, Measurements& measurements) {
 
 }  // namespace
 
-void word_failures_with(std::string (*text)(const Supervision&)) { failure_words = text; }
-
 void describe_placement(const launch::Placement& placement, const bench::Plan& plan,
                         std::map<std::string, std::string>& setup) {
   setup["backend"] = name(placement.backend);
@@ -136,7 +130,7 @@ std::optional<BenchResult> run(const Request& request, const Listener& listener)
   if (!placement.leads()) return std::nullopt;
   supervisor.stop();
   if (holds_recording(folder / "recording")) add_choices(measurements, read_recording(folder / "recording"));
-  return BenchResult{std::move(measurements), failed ? failure_words(supervisor.seen()) : "",
+  return BenchResult{std::move(measurements), failed ? std::optional(supervisor.seen()) : std::nullopt,
                      outcome == JobEnding::interrupted};
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "launch/placement.hpp"
+#include "model/supervision.hpp"
 #include "worker/plan.hpp"
 
 namespace collsight::measure {
@@ -39,12 +40,9 @@ struct BenchResult {
   /// As far as the run came, in the plan's order, and each step's groups in theirs. Under MPI, which has no
   /// kernels, a stage that asks for `Timing::kernel` gets `Timing::events`.
   Measurements measurements;
-  std::string failure;       ///< Why it ended early: a rank failed or hung. Empty if none did.
-  bool interrupted = false;  ///< Keep what there is, and then call `launch::honour_interruption`.
+  std::optional<Supervision> failure;  ///< If it ended early because a rank failed or hung.
+  bool interrupted = false;            ///< Keep what there is, and then call `launch::honour_interruption`.
 };
-
-/// Says how `BenchResult::failure` is put into words.
-void word_failures_with(std::string (*text)(const Supervision&));
 
 /// Throws for a plan that cannot run there: buffers that do not fit, a group, root or fault outside the
 /// ranks, or what the library lacks. `run` does the same before any rank starts.

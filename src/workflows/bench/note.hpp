@@ -4,6 +4,7 @@
 #include <string>
 
 #include "model/collective.hpp"
+#include "model/supervision.hpp"
 
 namespace collsight::measure {
 
@@ -18,7 +19,7 @@ struct BenchNote {
     rows_too_small,  ///< `count`
     rows_repeated,   ///< `count`
     sweep_ended_early,
-    ranks_failed,   ///< The supervisor's message as `text`.
+    ranks_failed,   ///< `seen`
     wrong_data,     ///< `count` elements of `collective` at `size`, on `other` ranks.
     no_sample,      ///< `collective`, `size`
     no_profile,     ///< Here and below, `text` is a path.
@@ -33,6 +34,7 @@ struct BenchNote {
   Collective collective{};
   std::size_t other = 0;
   std::string text;
+  Supervision seen;
 };
 
 }  // namespace collsight::measure

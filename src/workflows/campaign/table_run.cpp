@@ -170,8 +170,7 @@ std::optional<Filled> measure_tables(const TableJob& job, const PlannedSweep& sw
   const auto printed = [](std::string_view line) { std::fputs((std::string(line) + '\n').c_str(), stderr); };
   std::optional<measure::BenchResult> result = measure::run(base, {.measured = measured, .printed = printed});
   if (!result) return std::nullopt;
-  if (!result->failure.empty())
-    filled.failures.push_back({.code = NoteCode::ranks_failed, .text = result->failure});
+  if (result->failure) filled.failures.push_back({.code = NoteCode::ranks_failed, .seen = *result->failure});
   if (next < slots.size() && job.wishes.writes()) filled.notes.push_back({NoteCode::sweep_ended_early});
   if (!job.samples.empty()) measure::keep_samples(job.samples, std::move(result->measurements));
   return filled;

@@ -7,14 +7,15 @@ foreach(name proxy-socket one-rank mpi-tcp)
 endforeach()
 configure_file(shipped.cpp.in shipped.cpp @ONLY)
 
-collsight_library(lab
-  SOURCES cases.cpp checks.cpp command_run.cpp known_fields.cpp lab.cpp manifest.cpp metric.cpp pinning.cpp
-    recorded.cpp results.cpp row.cpp run.cpp session.cpp setup.cpp testbed.cpp study.cpp study_folder.cpp table_shape.cpp
-    tables.cpp threads.cpp toml_tree.cpp ${CMAKE_CURRENT_BINARY_DIR}/shipped.cpp
-  USES collsight::worker collsight::diagnose collsight::launch collsight::writer collsight::stats)
+collsight_folder(lab USES collsight::worker collsight::diagnose)
+target_sources(collsight_lab PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/shipped.cpp)
 
+# Debian's RE2 has no CMake package, and its pkg-config file asks for C++11.
+find_path(RE2_HEADERS re2/re2.h REQUIRED)
+find_library(RE2_LIBRARY re2 REQUIRED)
+target_link_libraries(collsight_lab PRIVATE ${RE2_LIBRARY})
 # Only its headers are used, so that the program needs no toml++ where it runs.
 find_path(TOMLPLUSPLUS_HEADERS toml++/toml.h REQUIRED)
-target_include_directories(collsight_lab SYSTEM PRIVATE ${TOMLPLUSPLUS_HEADERS})
+target_include_directories(collsight_lab SYSTEM PRIVATE ${TOMLPLUSPLUS_HEADERS} ${RE2_HEADERS})
 # Optimising it takes far longer than it will ever run.
 set_source_files_properties(toml_tree.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

@@ -74,8 +74,9 @@ RunResult run_command(const Testbed& testbed, const Replicate& run, const std::f
     row[name] = fmt::format("{}", *value);
   }
   row.merge(pinning.facts());
-  row.merge(recorded_facts(folder / "recording", setup));
-  return {.measurements = {row}, .threads = inventory.rows()};
+  std::optional<Finding> worst;
+  row.merge(recorded_facts(folder / "recording", setup, worst));
+  return {.measurements = {row}, .threads = inventory.rows(), .worst = worst};
 }
 
 }  // namespace collsight::lab

@@ -105,6 +105,9 @@ class StudyRunner {
   void conclude(const Replicate& run, RunResult result) {
     if (!result.failure.empty() && launch::interruption() != 0) return;
     label_rows(result, run);
+    for (Row& row : result.measurements) {
+      if (result.worst) row["why_summary"] = listener_.summary_text(*result.worst);
+    }
     save_result(folder_ / run.folder(), result);
     if (result.failure.empty()) {
       time_left_.learn(run, result.took);

@@ -5,6 +5,8 @@
 #include <functional>
 #include <optional>
 #include <span>
+
+#include "model/supervision.hpp"
 #include "workflows/lab/results.hpp"
 
 namespace collsight::lab {
@@ -23,6 +25,7 @@ struct LabListener {
   std::function<void(const RunResult& result, bool case_is_left)> failed;
   /// Puts the end of ranks that died or hung into words, which are stored as the run's failure.
   std::function<std::string(const Supervision&)> failure_text;
+  std::function<std::string(const Finding&)> summary_text;  ///< For `why_summary`.
   /// Called while the folder is still held against other processes.
   std::function<void(const Results&)> concluded;
 };

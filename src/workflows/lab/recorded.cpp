@@ -99,13 +99,13 @@ std::string busiest_first(std::span<CallTotal> totals) {
 
 }  // namespace
 
-Row verdict_facts(const Trace& trace) {
+Row verdict_facts(const Trace& trace, std::optional<Finding>& worst) {
   const Diagnosis diagnosis = diagnose(trace);
   Row facts{{"why_verdict", std::string(name(diagnosis.verdict))}, {"why_cause", "none"}};
   if (diagnosis.findings.empty()) return facts;
-  const Finding& worst = diagnosis.findings.front();
-  facts["why_cause"] = name(worst.cause);
-  if (worst.rank()) facts["why_rank"] = std::to_string(*worst.rank());
+  worst = diagnosis.findings.front();
+  facts["why_cause"] = name(worst->cause);
+  if (worst->rank()) facts["why_rank"] = std::to_string(*worst->rank());
   return facts;
 }
 
@@ -155,7 +155,8 @@ Row socket_facts(const Trace& trace) {
   return facts;
 }
 
-Row recorded_facts(const std::filesystem::path& recording, const Setup& setup) {
+Row recorded_facts(const std::filesystem::path& recording, const Setup& setup,
+                   std::optional<Finding>& worst) {
   // A worker counts its own socket calls, in just the time that it measures.
   const bool counts = setup.workload == LabWorkload::command && setup.delay_us;
   Row facts;
@@ -170,7 +171,7 @@ Row recorded_facts(const std::filesystem::path& recording, const Setup& setup) {
     return facts;
   }
   if (counts && !trace.ranks.empty()) facts.merge(socket_facts(trace));
-  if (setup.records()) facts.merge(verdict_facts(trace));
+  if (setup.records()) facts.merge(verdict_facts(trace, worst));
   if (!setup.range.empty()) facts.merge(timeline_facts(trace, setup.range));
   return facts;
 }

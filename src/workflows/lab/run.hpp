@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/finding.hpp"
 #include "workflows/lab/study.hpp"
 
 namespace collsight::lab {
@@ -31,6 +32,7 @@ struct RunResult {
   Nanos took{};
   std::vector<Row> measurements;  ///< Each with all that is known of the run.
   std::vector<Row> threads;
+  std::optional<Finding> worst;  ///< In its recording. It is stored as words, in the rows.
 };
 
 /// Adds to each row the fields that say which run it is from, and how it was set up.

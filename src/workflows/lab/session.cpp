@@ -111,7 +111,7 @@ RunResult Session::conduct() {
     if (supervisor_->await_end() == JobEnding::interrupted && setup().records()) throw Error("interrupted");
     supervisor_->stop();
   }
-  facts.merge(recorded_facts(folder_ / "recording", setup()));
+  facts.merge(recorded_facts(folder_ / "recording", setup(), result.worst));
   for (Row& row : result.measurements) row.insert(facts.begin(), facts.end());
   ++at_;
   return result;

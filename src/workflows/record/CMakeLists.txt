@@ -1,1 +1,1 @@
-collsight_folder(record USES collsight::launch collsight::trace collsight::writer)
+collsight_folder(record USES collsight::launch collsight::diagnose collsight::writer)

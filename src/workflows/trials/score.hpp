@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "model/finding.hpp"
 #include "workflows/trials/trial.hpp"
 
 namespace collsight::trials {

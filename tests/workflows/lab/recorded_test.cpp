@@ -20,7 +20,8 @@ Trace fixture(const std::string& name) {
 }
 
 TEST(Recorded, StarvedProxyOfARealRunIsNamed) {
-  const Row facts = verdict_facts(fixture("check-threads-starved-proxy"));
+  std::optional<Finding> worst;
+  const Row facts = verdict_facts(fixture("check-threads-starved-proxy"), worst);
   EXPECT_EQ(field(facts, "why_cause"), "starved_proxy");
   EXPECT_EQ(field(facts, "why_rank"), "3");
 }

@@ -1,4 +1,6 @@
-# The report's sources, and its style and script as strings. Those are read while configuring, so that the
+collsight_folder(html USES collsight::json)
+
+# The report's style and script as strings. They are read while configuring, so that the
 # linters find the generated file without a build.
 set(page ${CMAKE_CURRENT_LIST_DIR})
 
@@ -17,4 +19,4 @@ collsight_join_assets(SCRIPT script .js
 collsight_join_assets(LAB_SCRIPT script .js elements numbers axes plot lab)
 configure_file(${page}/assets.cpp.in report_assets.cpp @ONLY)
 
-target_sources(collsight_output PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/report_assets.cpp)
+target_sources(collsight_html PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/report_assets.cpp)

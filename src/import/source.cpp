@@ -1,0 +1,111 @@
+#include "import/source.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/files.hpp"
+#include "base/output_file.hpp"
+#include "import/import.hpp"
+#include "trace/recording.hpp"
+
+namespace collsight {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_recording_folder(const fs::path& path) {
+  std::error_code absent;
+  return path != "-" && fs::is_directory(path, absent) && holds_recording(path);
+}
+
+/// Among several paths, a run folder stands for its measurements.
+bool is_bare_recording(const fs::path& path) {
+  return is_recording_folder(path) && !holds_measurements(path);
+}
+
+}  // namespace
+
+const std::vector<fs::path>& Source::opened() const {
+  if (!opened_.empty()) return opened_;
+  std::vector<fs::path> found;
+  for (const std::string& path : paths) {
+    if (path != "-" && ::access(path.c_str(), R_OK) != 0)
+      throw Error("{}: cannot read: {}", path, last_system_error());
+    found.push_back(unpacked_.emplace_back(path).path());
+  }
+  const auto recordings = std::ranges::stable_partition(found, is_bare_recording).begin() - found.begin();
+  if (recordings > 1)
+    throw Error("{}: is a second recording; give it alone, or copy the recordings into one folder",
+                found[1].string());
+  imported_ = recordings == 0 && (found.size() > 1 || found[0] == "-" || !holds_measurements(found[0]));
+  return opened_ = std::move(found);
+}
+
+bool Source::is_imported() const { return !opened().empty() && imported_; }
+
+const Evidence& Source::evidence() const {
+  if (evidence_) return *evidence_;
+  if (!is_imported()) return evidence_.emplace();
+  std::vector<fs::path> files = opened();
+  for (fs::path& path : files) {
+    if (std::error_code absent; is_directory(path, absent) && holds_measurements(path))
+      path /= kMeasurementsName;
+  }
+  return evidence_.emplace(import_files(files, choices));
+}
+
+void Source::require_data() const {
+  if (evidence().runs.empty() && !choices.run.empty() && !has_trace())
+    throw Error("{}: holds no recording for --run to choose from; leave --run out", name());
+}
+
+void Source::refuse_to_replace(const fs::path& output) const {
+  for (const fs::path path : paths) {
+    std::error_code absent;
+    require_not_input({&output, 1}, is_directory(path, absent) ? path / kMeasurementsName : path);
+  }
+}
+
+bool Source::has_trace() const {
+  return is_imported() ? evidence().trace.has_value() : is_recording_folder(opened().front());
+}
+
+bool Source::has_measurements() const {
+  return is_imported() ? evidence().measurements.has_value() : holds_measurements(opened().front());
+}
+
+Run Source::take_run() {
+  require_data();
+  if (!is_imported()) {
+    return has_measurements()
+               ? read_run_folder(opened_.front(), choices.run)
+               : read_recorded_run(opened_.front(), std::span(opened_).subspan(1), choices.run);
+  }
+  Run run{.evidence = std::exchange(evidence_, std::nullopt).value()};
+  for (const fs::path& path : opened_) add_unread_checks(path, fs::file_time_type::min(), run);
+  return run;
+}
+
+Trace Source::trace() const {
+  if (has_trace() && !is_imported()) {
+    if (paths.size() > 1)
+      throw Error("{}: is a recording, which only why and report join with other files; give it alone",
+                  opened_.front().string());
+    return read_recording(opened_.front(), choices.run);
+  }
+  if (const std::optional<Trace>& trace = evidence().trace) return *trace;
+  if (has_measurements()) throw Error("{}: holds measurements, but no recording", name());
+  throw Error("{}: holds no times of collectives; collsight why says what it does show", name());
+}
+
+Measurements Source::measurements() const {
+  if (has_measurements() && !is_imported()) return read_measurements(opened_.front());
+  if (const std::optional<ImportNote>& question = evidence().question) throw OpenQuestion(*question);
+  if (const std::optional<Measurements>& measurements = evidence().measurements) return *measurements;
+  if (has_trace())
+    throw Error("{}: holds a {}, but no measurements", name(), is_imported() ? "trace" : "recording");
+  throw Error("{}: holds no times of collectives; collsight why says what it does show", name());
+}
+
+}  // namespace collsight

@@ -1,0 +1,1 @@
+collsight_folder(json USES collsight::text)

@@ -1,0 +1,30 @@
+#include "output/json/trials.hpp"
+
+#include "output/json/json.hpp"
+
+namespace collsight {
+
+std::string trials_json_line(const std::vector<trials::Score>& scores) {
+  Json json = json_document("trials");
+  json["trials"] = Json::array();
+  for (const trials::Score& score : scores) {
+    Json findings = Json::array();
+    for (const Finding& each : score.findings) {
+      findings.push_back(
+          {{"cause", name(each.cause)}, {"rank", or_null(each.rank())}, {"lost_us", us_or_null(each.lost)}});
+    }
+    json["trials"].push_back({{"number", score.trial.number},
+                              {"in_pytorch", score.trial.in_pytorch},
+                              {"cause", score.trial.cause ? Json(name(*score.trial.cause)) : Json()},
+                              {"variant", or_null(score.trial.variant)},
+                              {"rank", or_null(score.trial.rank)},
+                              {"ran", score.ran},
+                              {"slowdown", or_null(score.slowdown)},
+                              {"lost_us", us_or_null(score.lost)},
+                              {"right", score.right()},
+                              {"findings", findings}});
+  }
+  return json_line(json);
+}
+
+}  // namespace collsight

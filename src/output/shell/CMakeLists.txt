@@ -1,0 +1,1 @@
+collsight_folder(shell USES collsight::base)
