@@ -8,6 +8,7 @@
 #include "output/html/tuning.hpp"
 #include "output/json/tuning.hpp"
 #include "output/text/check.hpp"
+#include "output/text/import_notes.hpp"
 #include "probes/tuner/entry.hpp"
 
 namespace collsight::cli {
