@@ -73,9 +73,8 @@ Samples run_bare(const measure::Benchmark& benchmark, int batches) {
 }
 
 std::vector<Series> run_ours(const measure::Benchmark& benchmark) {
-  const measure::BenchResult result =
-      measure::run(benchmark.request).value_or(measure::BenchResult{.failure = "no result"});
-  if (!result.failure.empty() || result.interrupted) throw Error("the sweep ended early: {}", result.failure);
+  const measure::BenchResult result = measure::run(benchmark.request).value();
+  if (result.failure || result.interrupted) throw Error("the sweep ended early");
   return result.measurements.series;
 }
 

@@ -4,7 +4,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <optional>
+
 #include "base/error.hpp"
+#include "base/units.hpp"
 #include "inputs.hpp"
 #include "support/shell.hpp"
 

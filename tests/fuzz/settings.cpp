@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "fuzz/files.hpp"
 #include "fuzz/targets.hpp"
+#include "launch/progress_file.hpp"
 #include "model/cost_table.hpp"
 #include "model/rules/index.hpp"
 #include "output/html/lab_report.hpp"
@@ -94,15 +95,13 @@ void options(std::string_view input, const std::filesystem::path& /*folder*/) {
   with_variable("NCCL_TESTS_SPLIT", text, [] { measure::requested_colours(4, 2); });
   with_variable("NCCL_TESTS_SPLIT_MASK", text, [] { measure::requested_colours(4, 2); });
   with_variable("NCCL_TESTS_MIN_BW", text, [] { measure::requested_least_bandwidth(); });
-  // After "plan=" would come the name of a file to read.
-  accepts([&] { bench::to_arguments(bench::plan_from_arguments(std::array{'\0' + text})); });
 }
 
 void state(std::string_view input, const std::filesystem::path& folder) {
   const trials::TrialFolder trials(folder);
   const std::filesystem::path file = saved(trials.plan(), input);
   accepts([&] { std::ignore = trials.read_plan(); }, file);
-  bench::read_progress(file);
+  launch::read_progress(file);
   const RunFolder check{folder};
   Run run{.evidence = {.measurements = Measurements{}}};
   accepts([&] { run.stored = read_stored_verdict(check); }, saved(check.verdict(), input));

@@ -43,9 +43,8 @@ void tables(std::string_view input, const std::filesystem::path& folder) {
   reader("message", [&] { predict_from(file); });
   reader("overhead", [&] { campaign::read_overheads(file); });
   reader("Type", [&] { campaign::read_kernel_details(file, Collective::all_reduce, {1024, 1 << 20}, {}); });
-  reader("sender", [&] {
-    require_plain(pairs_text(check::judge_pairs(bench::read_pair_times(file), check::kSlowOnOwnGpus)));
-  });
+  reader("sender",
+         [&] { require_plain(pairs_text(judge_pairs(bench::read_pair_times(file), kSlowOnOwnGpus))); });
   reader("\xff\xfe", [&] { campaign::read_overheads(file); });
   reader("", [&] { measure::read_traffic_matrix(file, 1); });
 }

@@ -1,5 +1,5 @@
-#include "analysis/diagnose/causes.hpp"
 #include "analysis/diagnose/diagnosed.hpp"
+#include "analysis/diagnose/slow/slow.hpp"
 
 namespace collsight::test {
 namespace {

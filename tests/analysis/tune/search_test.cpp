@@ -28,8 +28,8 @@ class MadeUpRanks {
 
   explicit MadeUpRanks(Truth truth, unsigned seed = 1) : truth_(std::move(truth)), dice_(seed) {}
 
-  Reading operator()(const Batch& batch) {
-    Reading reading{.available = 0b111111, .own = {Algorithm::ring, Protocol::simple}, .nodes = 2};
+  BatchTimes operator()(const Batch& batch) {
+    BatchTimes reading{.available = 0b111111, .own = {Algorithm::ring, Protocol::simple}, .nodes = 2};
     for (const Choice choice : batch.trials) {
       const double time = (100 + static_cast<double>(batch.size) / 1e3) * truth_(choice, batch) *
                           (1 + 0.1 * std::sin(++trials / 500.0)) *
@@ -49,7 +49,7 @@ class MadeUpRanks {
   std::mt19937 dice_;
 };
 
-Plan plan_up_to(Bytes largest, Nanos budget = std::chrono::hours{1}) {
+SearchPlan plan_up_to(Bytes largest, Nanos budget = std::chrono::hours{1}) {
   const Collective collective = Collective::all_reduce;
   return {.ranks = 4, .uses = doubling_uses({&collective, 1}, {1024, largest}, 4), .budget = budget};
 }
@@ -62,7 +62,7 @@ double tree_wins_when_small(Choice choice, const Batch& batch) {
 
 TEST(Search, FindsTheWinnerItsCrossoverAndItsGain) {
   MadeUpRanks ranks(tree_wins_when_small);
-  const Result result = search_rules(plan_up_to(1 << 20), std::ref(ranks));
+  const SearchResult result = search_rules(plan_up_to(1 << 20), std::ref(ranks));
   const auto holds = std::ranges::find(result.tuning.rules, Standing::holds, &tune::Judged::standing);
   ASSERT_EQ(result.tuning.standing_rules().size(), 1);
   EXPECT_EQ(holds->rule.choice, kTreeLl);
@@ -88,8 +88,8 @@ TEST(Search, GainThatIsGoneByTheProofIsDropped) {
   bool proving = false;
   MadeUpRanks ranks(
       [&](Choice choice, const Batch& batch) { return proving ? 1 : tree_wins_when_small(choice, batch); });
-  const Result result =
-      search_rules(plan_up_to(4096), std::ref(ranks), [&](Stage stage) { proving = stage == Stage::proof; });
+  const SearchResult result = search_rules(plan_up_to(4096), std::ref(ranks),
+                                           [&](SearchPhase stage) { proving = stage == SearchPhase::proof; });
   ASSERT_FALSE(result.tuning.rules.empty());
   EXPECT_TRUE(result.tuning.standing_rules().empty());
 }
@@ -99,8 +99,8 @@ TEST(Search, RuleIsCutAroundASizeThatItMakesSlower) {
   MadeUpRanks ranks([&](Choice choice, const Batch& batch) {
     return proving && choice == kTreeLl && batch.size == 4096 ? 1.2 : tree_wins_when_small(choice, batch);
   });
-  const Result result =
-      search_rules(plan_up_to(16384), std::ref(ranks), [&](Stage stage) { proving = stage == Stage::proof; });
+  const SearchResult result = search_rules(plan_up_to(16384), std::ref(ranks),
+                                           [&](SearchPhase stage) { proving = stage == SearchPhase::proof; });
   std::vector<rules::Range> ranges;
   for (const rules::Rule& rule : result.tuning.standing_rules()) ranges.push_back(rule.sizes);
   EXPECT_THAT(ranges, ElementsAre(rules::Range{1024, 2048}, rules::Range{8192, 16384}));
@@ -108,7 +108,7 @@ TEST(Search, RuleIsCutAroundASizeThatItMakesSlower) {
 
 TEST(Search, SmallBudgetIsKeptAndStillProvesWhatItWrites) {
   const Nanos budget = std::chrono::milliseconds{400};
-  const Result result = search_rules(plan_up_to(1 << 20, budget), MadeUpRanks(tree_wins_when_small));
+  const SearchResult result = search_rules(plan_up_to(1 << 20, budget), MadeUpRanks(tree_wins_when_small));
   EXPECT_LE(result.took, scaled(budget, 1.1));
   EXPECT_THAT(result.notes,
               testing::Contains(testing::Field(&SearchNote::code, SearchNoteCode::budget_spent)));
@@ -117,7 +117,7 @@ TEST(Search, SmallBudgetIsKeptAndStillProvesWhatItWrites) {
 }
 
 TEST(Search, SettingIsKeptOnlyIfFreshStartsConfirmIt) {
-  Plan plan = plan_up_to(2048);
+  SearchPlan plan = plan_up_to(2048);
   plan.settings.add("NCCL_BUFFSIZE=1M,8M");
   plan.settings.add("NCCL_SOCKET_NTHREADS=2,4");
   const auto settings_found = [&](int fluke_until) {
