@@ -21,10 +21,18 @@ bool is_check_folder(const RunFolder& folder) {
 }
 
 /// NCCL's log has only the first part of a host's name.
+bool is_process(const Rank& rank, std::string_view host, int pid) {
+  return rank.pid == pid && rank.host.substr(0, rank.host.find('.')) == host.substr(0, host.find('.'));
+}
+
 bool has_process(const Trace& trace, std::string_view host, int pid) {
-  return std::ranges::any_of(trace.ranks, [&](const Rank& rank) {
-    return rank.pid == pid && rank.host.substr(0, rank.host.find('.')) == host.substr(0, host.find('.'));
-  });
+  return std::ranges::any_of(trace.ranks, [&](const Rank& rank) { return is_process(rank, host, pid); });
+}
+
+std::optional<int> sole_rank_of(const Trace& trace, const LoggedProcess& process) {
+  const auto is_its = [&process](const Rank& rank) { return is_process(rank, process.host, process.pid); };
+  if (std::ranges::count_if(trace.ranks, is_its) != 1) return std::nullopt;
+  return std::ranges::find_if(trace.ranks, is_its)->rank;
 }
 
 void add_folder(const RunFolder& folder, Measurements measurements, Run& run) {
@@ -64,6 +72,10 @@ void add_files_of_the_job(Evidence all, const Trace& trace, Run& run) {
                 [&trace](const LoggedProcess& each) { return !has_process(trace, each.host, each.pid); });
   std::erase_if(all.log.warnings,
                 [&trace](const LoggedWarning& each) { return !has_process(trace, each.host, each.pid); });
+  // A log at NCCL_DEBUG=WARN names no rank, but the recording knows each process's.
+  for (LoggedProcess& process : all.log.processes) {
+    if (!process.rank) process.rank = sole_rank_of(trace, process);
+  }
   const bool log_fits = !all.log.processes.empty();
   if (log_fits) run.evidence.log = std::move(all.log);
 

@@ -58,8 +58,10 @@ TEST(Commands, ARunFolderExportsEitherKindAndKeepsItsVerdict) {
   EXPECT_EQ(scratch.run("collsight export run --run 1").out, trace);
   EXPECT_EQ(scratch.run("collsight export run --run 2").status, 2);
 
+  scratch.write("run/facts.json", "{");
+  EXPECT_THAT(scratch.run("collsight report run").err, HasSubstr("run/facts.json"));
   scratch.write("run/verdict.json", "{");
-  EXPECT_THAT(scratch.run("collsight report run").err, HasSubstr("run/verdict.json: not a verdict"));
+  EXPECT_THAT(scratch.run("rm run/facts.json; collsight report run").err, HasSubstr("run/verdict.json: not as this version"));
 }
 
 TEST(Commands, AMeasurementsFileGoesToStdoutOrToAFile) {
