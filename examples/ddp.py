@@ -19,7 +19,7 @@ WIDTH = 512
 BATCH = 64
 
 
-def parse_options():
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--steps", type=int, default=100)
     parser.add_argument("--late-rank", type=int, help="the rank to delay in every step")
@@ -34,7 +34,7 @@ def parse_options():
     return parser.parse_args()
 
 
-def choose_device():
+def choose_device() -> torch.device:
     gpus = torch.cuda.device_count()
     if gpus == 0:
         raise SystemExit("ddp.py: PyTorch finds no GPU")
@@ -46,13 +46,13 @@ def choose_device():
     return torch.device("cuda", int(os.environ["LOCAL_RANK"]) % gpus)
 
 
-def spin_gpu(device, milliseconds):
+def spin_gpu(device: torch.device, milliseconds: float) -> None:
     """Queues a kernel that runs for about that long."""
     kilohertz = torch.cuda.get_device_properties(device).clock_rate
     torch.cuda._sleep(max(1, int(milliseconds * kilohertz)))
 
 
-def train(options, device):
+def train(options: argparse.Namespace, device: torch.device) -> None:
     layers = [layer for _ in range(4) for layer in (nn.Linear(WIDTH, WIDTH), nn.ReLU())]
     model = nn.Sequential(*layers, nn.Linear(WIDTH, 1)).to(device)
     model = nn.parallel.DistributedDataParallel(model, device_ids=[device], bucket_cap_mb=2)
@@ -80,7 +80,7 @@ def train(options, device):
             print(f"step {step}: loss {value:.3f}", flush=True)
 
 
-def main():
+def main() -> None:
     options = parse_options()
     if "LOCAL_RANK" not in os.environ:
         raise SystemExit("ddp.py: start it with torchrun; see --help")
