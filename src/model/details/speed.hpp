@@ -34,7 +34,7 @@ struct WrongTotals {
 };
 
 enum class Oddity : std::uint8_t {
-  dip,            ///< It takes `time`, and the size `witness_bytes` takes `usual`.
+  dip,            ///< It takes `time`, and the size `compared_bytes` takes `usual`.
   slow_samples,   ///< Some take from `time` to `longest`, and the quick ones `usual`.
   calls_vary,     ///< By `factor` - 1 of their mean.
   one_placement,  ///< It takes `time`, and in the other placement `usual`.
@@ -46,7 +46,7 @@ struct OddSize {
   double factor = 1;
   Nanos time{};
   Nanos usual{};
-  std::optional<Bytes> witness_bytes;
+  std::optional<Bytes> compared_bytes;
   std::optional<Nanos> longest;
   std::size_t slow_samples = 0;
   std::size_t samples = 0;

@@ -82,8 +82,8 @@ struct RankWait {
 
 struct Hang {
   HangShape shape{};
-  RankWait witness;            ///< The wait that shows it best.
-  std::vector<int> waiting;    ///< In the witness's call.
+  RankWait waiter;             ///< The wait that shows it best.
+  std::vector<int> waiting;    ///< In the waiter's call.
   std::vector<int> elsewhere;  ///< For the same rank, in other calls.
   std::vector<int> behind;     ///< For any of those, however indirectly.
   std::vector<RankWait> cycle;

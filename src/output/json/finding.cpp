@@ -78,7 +78,7 @@ COLLSIGHT_OBJECT(AwaitedRank, fate, last_call, called_at, call_state, never_enqu
                  last_seen, pid)
 COLLSIGHT_OBJECT(StuckStep, fault, sender, receiver, channel, number, since)
 COLLSIGHT_OBJECT(RankWait, rank, call, since, length, caller)
-COLLSIGHT_OBJECT(Hang, shape, witness, waiting, elsewhere, behind, cycle, awaited, stuck_step, from_dumps,
+COLLSIGHT_OBJECT(Hang, shape, waiter, waiting, elsewhere, behind, cycle, awaited, stuck_step, from_dumps,
                  may_be_pause)
 COLLSIGHT_OBJECT(Signature, function, count, type, root)
 COLLSIGHT_OBJECT(CallSide, call, ranks)
@@ -103,7 +103,7 @@ COLLSIGHT_OBJECT(WrongResult, rank, elements, first, source)
 COLLSIGHT_OBJECT(WrongResults, collective, size_bytes, results)
 COLLSIGHT_OBJECT(WrongSeries, collective, size_bytes, in_place, elements, error, place)
 COLLSIGHT_OBJECT(WrongTotals, series, first_series, place, failed_checks)
-COLLSIGHT_OBJECT(OddSize, oddity, size_bytes, factor, time, usual, witness_bytes)
+COLLSIGHT_OBJECT(OddSize, oddity, size_bytes, factor, time, usual, compared_bytes)
 COLLSIGHT_OBJECT(OddSizes, collective, type, ranks, members, algorithm, protocol, place, sizes)
 COLLSIGHT_OBJECT(SlowPairs, part, peer_host, between_hosts, sending, receiving, gbps, usual_gbps,
                  reverse_gbps, slow_links, links, size_bytes)

@@ -28,7 +28,7 @@ std::string related_line(const Finding& finding, const Finding& related) {
   if (hang == nullptr)
     return (related.comm ? "On communicator " + show_comm(*related.comm) + ": " : "") + text.summary;
   if (finding.cause == Cause::mismatch) return "The job then hung. " + text.evidence.front();
-  const std::string caller = hang->witness.caller.empty() ? "" : " " + text.evidence.at(1);
+  const std::string caller = hang->waiter.caller.empty() ? "" : " " + text.evidence.at(1);
   return fmt::format("The dumps {}: {}{}", related.ranks == finding.ranks ? "agree" : "differ",
                      related.ranks == finding.ranks ? text.evidence.front() : text.summary, caller);
 }

@@ -18,7 +18,7 @@ std::string show_series(Collective collective, Bytes size) {
 
 void add_odd_size(const OddSizes& odd, const OddSize& each, FindingText& text) {
   const std::string size = show_bytes(each.size_bytes);
-  const Bytes witness = each.witness_bytes.value_or(0);
+  const Bytes other = each.compared_bytes.value_or(0);
   const bool has_bus = odd.ranks > 1 && odd.collective != Collective::unknown;
   const auto gbps = [&](Bytes bytes, Nanos time) {
     return has_bus ? bus_gbps(odd.collective, odd.ranks, bytes, to_us(time))
@@ -35,13 +35,13 @@ void add_odd_size(const OddSizes& odd, const OddSize& each, FindingText& text) {
     text.add("{} took {} {}, but {} {}.", size, show_time(each.time),
              each.in_place ? "in place" : "out of place", show_time(each.usual),
              each.in_place ? "out of place" : "in place");
-  } else if (witness > each.size_bytes) {
-    text.add("{} takes {}, but {} only {}.", size, show_time(each.time), show_bytes(witness),
+  } else if (other > each.size_bytes) {
+    text.add("{} takes {}, but {} only {}.", size, show_time(each.time), show_bytes(other),
              show_time(each.usual));
   } else {
     text.add("{} takes {}: {:.3g} GB/s of {} bandwidth, against {:.3g} GB/s at {}.", size,
              show_time(each.time), gbps(each.size_bytes, each.time), has_bus ? "bus" : "algorithm",
-             gbps(witness, each.usual), show_bytes(witness));
+             gbps(other, each.usual), show_bytes(other));
   }
 }
 

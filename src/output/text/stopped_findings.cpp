@@ -58,7 +58,7 @@ const char* add_fate(const AwaitedRank& awaited, FindingText& text) {
 }
 
 void add_absent_rank(const Finding& finding, const Hang& hang, FindingText& text) {
-  const char* where = hang.witness.call.operation.empty() ? " in communicator set-up" : "";
+  const char* where = hang.waiter.call.operation.empty() ? " in communicator set-up" : "";
   if (const std::optional<AwaitedRank>& awaited = hang.awaited) {
     text.summary = fmt::format("The job hangs{}: the others wait for {}{}.", where, show_accused(finding),
                                awaited->fate == Fate::no_dump ? ", which left no dump" : "");
@@ -102,7 +102,7 @@ void add_all_arrived(const Finding& finding, const Hang& hang, FindingText& text
     text.summary = fmt::format("The job hangs although every rank arrived: progress stopped at {}.",
                                show_accused(finding));
     add_stuck_step(*hang.stuck_step, text);
-  } else if (hang.witness.call.operation.empty()) {
+  } else if (hang.waiter.call.operation.empty()) {
     text.summary = "The job hangs in communicator set-up, although every rank has begun it.";
     text.advice =
         "Check that the hosts reach each other on NCCL_SOCKET_IFNAME; NCCL_DEBUG=INFO shows the addresses "
@@ -182,17 +182,17 @@ FindingText describe_ending(const RankFailure& failure) {
 
 FindingText describe(const Finding& finding, const Hang& hang) {
   FindingText text;
-  const RankWait& witness = hang.witness;
+  const RankWait& waiter = hang.waiter;
   if (hang.shape == HangShape::cycle) {
     add_cycle(hang.cycle, text);
   } else {
-    text.add("Waiting in {}{}: {}.", show_place(witness.call),
-             witness.length
-                 ? fmt::format(" for {}, from {} on", show_time(*witness.length), show_time(witness.since))
+    text.add("Waiting in {}{}: {}.", show_place(waiter.call),
+             waiter.length
+                 ? fmt::format(" for {}, from {} on", show_time(*waiter.length), show_time(waiter.since))
                  : "",
              show_ranks(hang.waiting));
   }
-  if (!witness.caller.empty()) text.add("Rank {} called it at {}.", witness.rank, witness.caller);
+  if (!waiter.caller.empty()) text.add("Rank {} called it at {}.", waiter.rank, waiter.caller);
   if (!hang.elsewhere.empty()) text.add("Waiting for it in other calls: {}.", show_ranks(hang.elsewhere));
   if (hang.shape == HangShape::absent_rank) add_absent_rank(finding, hang, text);
   if (hang.shape == HangShape::all_arrived) add_all_arrived(finding, hang, text);

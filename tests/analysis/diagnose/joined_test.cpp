@@ -53,7 +53,7 @@ TEST_F(Joined, DumpsAndLogOfTheJobAddToItsOneFinding) {
   EXPECT_EQ(finding.at("ranks"), Json({2}));
   EXPECT_EQ(finding["details"].at("waiting"), Json({0, 1}));
   EXPECT_EQ(finding["details"]["awaited"].at("fate"), "alive");
-  EXPECT_NEAR(finding["details"]["witness"].at("length_us").get<double>(), 29.8e6, 1e4);
+  EXPECT_NEAR(finding["details"]["waiter"].at("length_us").get<double>(), 29.8e6, 1e4);
   EXPECT_EQ(finding["details"]["related"].at(1).at("cause"), "error");
 }
 

@@ -30,17 +30,17 @@ std::vector<RankWait> waits_of(const DumpWaits& dumped, const Evidence& evidence
   return waits;
 }
 
-AwaitedRank what_became_of(const DumpWaits& dumped, int rank, const RankWait& witness) {
+AwaitedRank what_became_of(const DumpWaits& dumped, int rank, const RankWait& waiter) {
   const auto own = dumped.ranks.find(rank);
   if (own == dumped.ranks.end()) return {Fate::no_dump};
-  AwaitedRank awaited{.fate = Fate::outside_collectives, .never_enqueued = witness.never_enqueued};
+  AwaitedRank awaited{.fate = Fate::outside_collectives, .never_enqueued = waiter.never_enqueued};
   if (own->second.overtaken) {
     awaited.fate = Fate::overtaken;
     awaited.last_call = place_of(own->second.overtaken);
   }
-  if (witness.never_enqueued) {
+  if (waiter.never_enqueued) {
     const std::int64_t last =
-        dumped.progress.at(dumped.ranks.at(witness.rank).waits_in.group).at(rank).enqueued;
+        dumped.progress.at(dumped.ranks.at(waiter.rank).waits_in.group).at(rank).enqueued;
     if (last >= 0) awaited.last_seq = last;
   }
   return awaited;
@@ -58,7 +58,7 @@ std::vector<Finding> find_dump_hangs(const DumpWaits& dumped, const Evidence& ev
     Hang& hang = std::get<Hang>(finding.detail);
     hang.from_dumps = true;
     if (const std::optional<int> rank = finding.rank(); rank && hang.shape == HangShape::absent_rank)
-      hang.awaited = what_became_of(dumped, *rank, hang.witness);
+      hang.awaited = what_became_of(dumped, *rank, hang.waiter);
   }
   return hangs;
 }

@@ -129,7 +129,7 @@ void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos
   hang.steps_recorded = trace.level == Level::steps;
   if (hang.shape == HangShape::all_arrived) {
     hang.stuck_step = find_stuck_step(*std::ranges::find_if(stalls, [&](const Stall& stall) {
-      return stall.rank == hang.witness.rank && place_of(stall).comm == finding.comm;
+      return stall.rank == hang.waiter.rank && place_of(stall).comm == finding.comm;
     }));
   }
   if (const std::optional<StuckStep>& step = hang.stuck_step) {

@@ -50,14 +50,14 @@ class WaitGraph {
  private:
   /// Marks the ranks in `direct` as explained, and all that wait for them however indirectly.
   Finding hang_of(HangShape shape, const Waits& direct) {
-    const RankWait& witness = *std::ranges::max(direct, {}, [](const RankWait* wait) {
+    const RankWait& waiter = *std::ranges::max(direct, {}, [](const RankWait* wait) {
       return std::tuple(wait->length, wait->never_enqueued, -wait->rank);
     });
-    Hang hang{.shape = shape, .witness = witness};
+    Hang hang{.shape = shape, .waiter = waiter};
     std::vector<int> reached;
     std::set<int> seen;
     for (const RankWait* wait : direct) {
-      const bool there = shape == HangShape::all_arrived || same_call(wait->call, witness.call);
+      const bool there = shape == HangShape::all_arrived || same_call(wait->call, waiter.call);
       (there ? hang.waiting : hang.elsewhere).push_back(wait->rank);
       if (seen.insert(wait->rank).second) reached.push_back(wait->rank);
     }
@@ -72,9 +72,9 @@ class WaitGraph {
     }
     std::ranges::sort(hang.behind);
     return {.cause = Cause::hang,
-            .comm = witness.call.comm,
-            .since = witness.since,
-            .lost = witness.length,
+            .comm = waiter.call.comm,
+            .since = waiter.since,
+            .lost = waiter.length,
             .detail = std::move(hang)};
   }
 

@@ -29,7 +29,7 @@ struct CurvePoint {
   double us = 0;  ///< The median.
   /// What the other sizes allow, and which one shows it.
   double allowed_us = std::numeric_limits<double>::infinity();
-  Bytes witness = 0;
+  Bytes compared = 0;
 
   [[nodiscard]] double slowdown() const { return us - allowed_us >= kLeastExcessUs ? us / allowed_us : 1; }
 };
@@ -110,10 +110,10 @@ void set_allowed_times(PointsBySize& curve, bool on_cpus) {
   const auto pace = [](const PointsBySize::value_type& each) {
     return each.second.us / static_cast<double>(each.first);
   };
-  const auto allow = [](PointsBySize::value_type& each, double us, Bytes witness) {
+  const auto allow = [](PointsBySize::value_type& each, double us, Bytes compared) {
     if (us >= each.second.allowed_us) return;
     each.second.allowed_us = us;
-    each.second.witness = witness;
+    each.second.compared = compared;
   };
   for (auto& [size, point] : curve) point.us = lower_median(point.times_us);
   std::vector<double> best_later_pace;
@@ -178,7 +178,7 @@ void judge_size(const CurvePair& pair, Bytes size, OddsOfCurve& odd) {
       std::ranges::min(point.times_us) >= kLeastDip * point.allowed_us && point.slowdown() >= kLeastDip;
   if (!first_time && always && (other.slowdown() >= kLeastDip || point.times_us.size() > 2)) {
     odd.dips.push_back({Oddity::dip, size, point.slowdown(), from_us(point.us),
-                        from_us(worse.at(point.witness).us), point.witness});
+                        from_us(worse.at(point.compared).us), point.compared});
     return;
   }
   for (const PointsBySize* curve : slowest_first) {
