@@ -182,7 +182,7 @@ int BenchTables::run_sweep(measure::Flags flags) const {
   if (mode_ == "event" && !flags.precision && !flags.iterations) flags.iterations = kEventModeSamples;
   campaign::PlannedSweep sweep = campaign::plan_sweep(job_.wishes, flags);
   if (dry_run_) {
-    if (job_.resumes) campaign::find_known_rows(sweep.plan, job_.wishes, true);
+    if (job_.resumes) sweep.plan = campaign::without_known_rows(sweep.plan, job_.wishes);
     if (!sweep.request.placement.leads()) return kNoFinding;
     print_now(json_ ? cost_tables_json(&sweep.plan, nullptr) : table_plan_text(sweep.plan));
     print_notes(sweep.plan.notes);

@@ -1,9 +1,9 @@
 // collsight trials: plants faults in real jobs and counts how often `why` names them.
 #include "output/text/trials.hpp"
+#include "base/error.hpp"
 
 #include <random>
 
-#include "base/error.hpp"
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "cli/placement_options.hpp"
@@ -39,7 +39,7 @@ class TrialsCommand final : public Command {
   }
 
   int run() override {
-    const trials::TrialFolder folder(std::filesystem::absolute(folder_));
+    const trials::TrialFolder folder{absolute(folder_)};
     if (!score_only_) run_all(folder);
     const std::vector<trials::Score> scores = trials::score_trials(folder);
     fmt::print("{}", json_ ? trials_json_line(scores) : trials_text(scores));

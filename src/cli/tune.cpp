@@ -1,18 +1,37 @@
+#include <algorithm>
+
 #include "analysis/tune/ranges.hpp"
 #include "analysis/tune/rule_block.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "cli/placement_options.hpp"
 #include "cli/source_options.hpp"
-#include "cli/tune_live.hpp"
 #include "output/html/tuning.hpp"
 #include "output/json/tuning.hpp"
 #include "output/text/check.hpp"
-#include "output/text/import_notes.hpp"
+#include "output/text/check_progress.hpp"
 #include "probes/tuner/entry.hpp"
+#include "workflows/search/live.hpp"
 
 namespace collsight::cli {
 namespace {
+
+/// Reads "90", "90s", "10m" or "1.5h".
+Nanos parse_tuning_time(std::string_view text) {
+  constexpr double kWeek = 7 * 86400;
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const std::string_view unit = trimmed(text.substr(digits));
+  const double factor = unit.empty() || unit == "s"    ? 1
+                        : unit == "m" || unit == "min" ? 60
+                        : unit == "h"                  ? 3600
+                                                       : 0;
+  const double seconds = factor * to_number<double>(text.substr(0, digits)).value_or(0);
+  if (seconds <= 0 || seconds > kWeek) {
+    throw Error(R"("{}" is not a time of up to a week; expected seconds, or such as 90s, 10m or 1h)", text);
+  }
+  return from_seconds(seconds);
+}
 
 class TuneCommand final : public Command {
  public:
@@ -36,22 +55,73 @@ class TuneCommand final : public Command {
         options.parsed("--size-ranges", ranges, "Such as 0-1024,1025-64K (default: a range around each size)")
             .value_name("LIST"),
         options.flag("--no-auto-ranges", fixed_ranges_, "Ranges that end at 1K, 64K, 1M, 16M and 4G")};
-    live_.declare(options, for_files);
+    options_ = options;
+    first_for_live_ = options.uses().size();
+    declare_live(options, for_files);
     options.footer(
         "Under mpirun, srun or torchrun, each process of --live or --verify runs one rank and rank 0 "
         "prints.");
   }
 
   int run() override {
-    if (output_.empty() && live_.rules_file().empty()) output_ = "nccl_tuner.conf";
-    if (live_.wanted()) return tune_live();
+    if (output_.empty() && live_.rules.empty()) output_ = "nccl_tuner.conf";
+    if (searches_ || !live_.rules.empty()) return tune_live();
     if (files_.empty())
       throw Error("give a FILE to make rules from, or --live, or --verify RULES; see collsight tune --help");
-    live_.require_unused();
+    const std::vector<OptionUse> uses = options_.value().uses();
+    for (const auto& [name, words] : std::span(uses).subspan(first_for_live_)) {
+      if (!words.empty())
+        throw Error("{} is for --live and --verify; leave it out to make rules from files", name);
+    }
     return tune_files();
   }
 
  private:
+  void declare_live(Options& options, std::span<const Option> for_files) {
+    const auto collectives = [this](const std::string& text) {
+      for (const std::string_view word : split(text, ',')) {
+        const std::optional<Collective> collective = rules::from_word<Collective>(word);
+        if (!collective) throw Error("{}", rules::unknown_word<Collective>("collective", word));
+        live_.collectives.push_back(*collective);
+      }
+    };
+    const auto smallest = [this](const std::string& text) { live_.smallest = parse_bytes(text); };
+    const auto largest = [this](const std::string& text) { live_.largest = parse_bytes(text); };
+    const auto variable = [this](const std::string& text) { live_.settings.add(text); };
+    const auto budget = [this](const std::string& text) { live_.budget = parse_tuning_time(text); };
+    const auto timeout = [this](const std::string& text) { live_.timeout = parse_tuning_time(text); };
+    Option live = options.flag("--live", searches_, "Search on this machine's GPUs, and prove what is found");
+    Option verify =
+        options.path("--verify", live_.rules, "Put a file's rules to the proof on this machine's GPUs")
+            .value_name("RULES")
+            .excludes(live);
+    for (const Option& other : for_files) {
+      live.excludes(other);
+      verify.excludes(other);
+    }
+    options.path("--workload", workload_, "Tune only what this job uses, and predict its saving")
+        .value_name("RECORDING");
+    options.parsed("--collectives", collectives, "Default: all_reduce,all_gather,reduce_scatter")
+        .value_name("LIST");
+    options.parsed("-b,--min-bytes", smallest, "The first size (default: 8)").value_name("SIZE");
+    options.parsed("-e,--max-bytes", largest, "The last size (default: 256M; 16M on a shared GPU)")
+        .value_name("SIZE");
+    options
+        .flag("--settings", usual_settings_,
+              "Also search socket threads, sockets per thread and the buffer size")
+        .needs(live);
+    options.parsed("--try", variable, "Also search a variable that needs a restart")
+        .value_name("NAME=A,B")
+        .needs(live);
+    options.parsed("--budget", budget, "For all of it, such as 90s or 1h (default: 10m)").value_name("TIME");
+    options.parsed("--timeout", timeout, "A hang is this long with no progress (default: 30s)")
+        .value_name("TIME");
+    options
+        .path("--resume", live_.folder, "Keep the search here, and go on with one that was interrupted here")
+        .value_name("DIR");
+    declare_placement(options, live_.wishes, 2);
+  }
+
   int tune_files() {
     Source source;
     source.paths = files_;
@@ -62,10 +132,10 @@ class TuneCommand final : public Command {
     for (const std::string& path : files_) {
       if (tune::add_table_file(sweep, path)) continue;
       const Source file(path);
-      tune::add_measurements(sweep, file.measurements(), path, note_texts(file.evidence().notes));
+      tune::add_measurements(sweep, file.measurements(), path, file.evidence().notes);
     }
     if (!sweep.has_candidate()) throw Error("{}", no_candidate_text(sweep, files_));
-    if (ranges_.empty() && fixed_ranges_) ranges_ = tune::fixed_ranges();
+    if (ranges_.empty() && fixed_ranges_) ranges_ = tune::parse_ranges(tune::kFixedRanges);
     tune::Tuning tuning = tune::choose_rules(sweep, ranges_, strategy_ == "robust");
     TuningView view{tuning, &sweep, strategy_};
     write_rules(tuning, view);
@@ -74,20 +144,33 @@ class TuneCommand final : public Command {
     return kNoFinding;
   }
 
+  /// Empty on a launcher's processes other than the first.
+  std::optional<search::LiveResult> run_on_ranks() {
+    if (usual_settings_) live_.settings.add_usual();
+    if (!workload_.empty()) live_.workload = [this] { return Source(workload_).trace(); };
+    CheckProgress progress;
+    const auto starting = [](const launch::Placement& placement, const std::filesystem::path& folder) {
+      std::fprintf(stderr, "Starting %s. The search is kept in %s.\n", placement_text(placement).c_str(),
+                   printable(folder.string()).c_str());
+    };
+    const auto show = [&progress](search::SearchPhase phase, const search::Batch& batch) {
+      progress.show(static_cast<std::size_t>(phase), search::kSearchPhases,
+                    search_activity_text(phase, batch));
+    };
+    return search::run_live(live_, {starting, show});
+  }
+
   int tune_live() {
-    const bool verifies = !live_.rules_file().empty();
+    const bool verifies = !live_.rules.empty();
     require_usable_outputs();
-    std::optional<search::LiveResult> run = live_.run();
+    std::optional<search::LiveResult> run = run_on_ranks();
     if (!run) return kNoFinding;
     tune::Tuning& tuning = run->tuning;
     const bool fails = tuning.fails(verifies);
     const bool none_tried = verifies && !fails && tuning.count(tune::Standing::holds) == 0;
     if (none_tried) output_.clear();
-    TuningView view{.tuning = tuning,
-                    .ranks = placement_text(run->placement),
-                    .took = run->took,
-                    .verification = verifies};
-    if (verifies && !fails) view.rules_file = absolute(live_.rules_file());
+    TuningView view{.tuning = tuning, .ranks = placement_text(run->placement), .verification = verifies};
+    if (verifies && !fails) view.rules_file = absolute(live_.rules);
     write_rules(tuning, view);
     tune::Sweep sweep;
     tune::add_measurements(sweep, run->measurements, run->folder);
@@ -106,12 +189,12 @@ class TuneCommand final : public Command {
       return !one.empty() && !other.empty() &&
              weakly_canonical(absolute(one), absent) == weakly_canonical(absolute(other), absent);
     };
-    if (same(report_, live_.rules_file()) || same(report_, output_))
+    if (same(report_, live_.rules) || same(report_, output_))
       throw Error("{}: is the rules file; give --report another name", report_.string());
     if (output_.empty() || dry_run_) return;
-    if (equivalent(output_, live_.rules_file(), absent))
+    if (equivalent(output_, live_.rules, absent))
       throw Error("{}: is the file to verify; give --output another name", output_.string());
-    tune::require_writable(output_);
+    tune::require_rules_writable(output_);
   }
 
   /// Writes the rules that stand, where there is a file for them.
@@ -125,7 +208,7 @@ class TuneCommand final : public Command {
                                 no_header_ ? std::vector<std::string>() : rule_file_remarks(view));
       view.rules_file = absolute(output_);
     }
-    tuning.coded_notes.insert(tuning.coded_notes.end(), flaws.begin(), flaws.end());
+    tuning.notes.insert(tuning.notes.end(), flaws.begin(), flaws.end());
   }
 
   void print(const TuningView& view) const {
@@ -147,7 +230,12 @@ class TuneCommand final : public Command {
   bool dry_run_ = false;
   bool no_header_ = false;
   bool json_ = false;
-  LiveTuning live_;
+  bool searches_ = false;
+  bool usual_settings_ = false;
+  std::filesystem::path workload_;
+  search::LiveOptions live_{.budget = std::chrono::minutes{10}, .timeout = std::chrono::seconds{30}};
+  std::optional<Options> options_;
+  std::size_t first_for_live_ = 0;  ///< Among those.
 };
 
 const Listing kTuneListing(6, "tune", "Make tuner rules from files or a live search, and prove their gain",

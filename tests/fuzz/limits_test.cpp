@@ -99,7 +99,7 @@ TEST_F(Capped, AMetricIsTheLeftmostLongestMatchOfBytes) {
   scratch.write("log", "\xff\xb5 step 12.5 µs, then 3 µs\n");
   for (const char* pattern :
        {"([0-9]+|[0-9]+\\.[0-9]+)", "^.. step ([[:digit:].]+) µs", R"(\bstep\s+(\d+\.\d))"})
-    EXPECT_EQ(lab::PrintedMetric(pattern).read(scratch / "log"), 12.5) << pattern;
+    EXPECT_EQ(lab::read_metric(pattern, scratch / "log"), 12.5) << pattern;
 }
 
 TEST_F(Capped, AnEndlessInputIsRefused) {

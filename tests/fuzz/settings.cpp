@@ -12,6 +12,7 @@
 #include "output/html/lab_report.hpp"
 #include "output/text/diagnosis.hpp"
 #include "output/text/lab.hpp"
+#include "output/text/tuning.hpp"
 #include "probes/socket/delay.hpp"
 #include "worker/progress.hpp"
 #include "workflows/bench/flags.hpp"
@@ -48,7 +49,8 @@ void with_variable(const char* name, const std::string& value, const std::functi
 
 void rule_file(std::string_view input, const std::filesystem::path& /*folder*/) {
   const rules::RuleFile file = rules::parse_rules(input);
-  for (const std::string& flaw : tune::flaws_of(file, "rules")) require_plain(flaw);
+  for (const std::string& flaw : tuning_notes({.notes = tune::find_flaws(file, "rules")}))
+    require_plain(flaw);
   const rules::Index index(file.rules, 1, 8);
   std::string shown;
   for (const rules::Rule& rule : file.rules) {
@@ -98,7 +100,7 @@ void options(std::string_view input, const std::filesystem::path& /*folder*/) {
 }
 
 void state(std::string_view input, const std::filesystem::path& folder) {
-  const trials::TrialFolder trials(folder);
+  const trials::TrialFolder trials{folder};
   const std::filesystem::path file = saved(trials.plan(), input);
   accepts([&] { std::ignore = trials.read_plan(); }, file);
   launch::read_progress(file);

@@ -14,8 +14,7 @@ namespace {
 
 void tune_from(const std::filesystem::path& file, tune::Metric metric) {
   tune::Sweep sweep{metric};
-  Table table(file, tune::required_columns(metric));
-  tune::add_table(sweep, table);
+  tune::add_table_file(sweep, file);
   require_plain(tuning_text({tune::choose_best(sweep, {})}));
   require_plain(tuning_text({tune::choose_robustly(sweep, {})}));
 }

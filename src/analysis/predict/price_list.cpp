@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::predict {
 namespace {
@@ -59,10 +60,7 @@ std::set<Value> values_of(const std::vector<const PricedCurve*>& entries, Value 
 
 template <class Value>
 std::string listed(const std::set<Value>& values) {
-  std::vector<std::string> texts;
-  texts.reserve(values.size());
-  for (const Value& value : values) texts.push_back(shown(value));
-  return joined(texts, ", ");
+  return joined(transformed(values, [](const Value& value) { return shown(value); }), ", ");
 }
 
 template <class Value>
@@ -167,9 +165,7 @@ PriceList::PriceList(const Measurements& table) {
     sorted[case_of(*series)][series->size].push_back(series);
   }
   for (const auto& [each, sizes] : sorted) {
-    std::vector<Knot> knots;
-    for (const auto& [size, repeats] : sizes) knots.push_back(knot_of(size, repeats));
-    curves_.emplace(each, std::move(knots));
+    curves_.emplace(each, transformed(sizes, [](const auto& at) { return knot_of(at.first, at.second); }));
   }
   if (curves_.empty()) throw Error("the table has no usable time");
 }
@@ -181,8 +177,7 @@ Collective PriceList::only_collective() const {
 }
 
 Prediction PriceList::predict(Query query) const {
-  std::vector<const PricedCurve*> entries;
-  for (const PricedCurve& entry : curves_) entries.push_back(&entry);
+  auto entries = transformed(curves_, [](const PricedCurve& entry) { return &entry; });
   if (const auto all = values_of(entries, &PriceKey::collective); !all.contains(query.collective)) {
     throw Error("the table has no {}; it has {}", name(query.collective), listed(all));
   }

@@ -7,6 +7,7 @@
 #include "analysis/matching/matches.hpp"
 #include "base/error.hpp"
 #include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::predict {
 namespace {
@@ -106,11 +107,7 @@ class Pricing {
   }
 
   std::optional<int> tier_for(const Communicator& comm, Collective collective) {
-    if (choice_.grid) {
-      std::vector<int> members;
-      for (const Member& member : comm.members) members.push_back(member.rank);
-      return choice_.grid->tier_of(members);
-    }
+    if (choice_.grid) return choice_.grid->tier_of(transformed(comm.members, &Member::rank));
     std::set<int> tiers;
     for (const auto& [each, curve] : prices_.curves()) {
       if (each.collective == collective && each.ranks == comm.size && each.tier) tiers.insert(*each.tier);

@@ -3,6 +3,7 @@
 
 #include "analysis/tune/ranges.hpp"
 #include "analysis/tune/tuning.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::tune {
 namespace {
@@ -39,9 +40,7 @@ std::vector<RangeWinner> range_winners(const BySize& by_size, Metric metric, con
     best.winner = std::min(best.winner, own.winner, beats);
     best.first = std::min(best.first, own.first);
   }
-  std::vector<RangeWinner> winners;
-  winners.reserve(by_range.size());
-  for (const auto& [range, best] : by_range) winners.push_back(best);
+  std::vector<RangeWinner> winners = transformed(by_range, [](const auto& entry) { return entry.second; });
   std::ranges::sort(winners, {},
                     [](const RangeWinner& best) { return std::pair(best.range.least, best.first); });
   return winners;
@@ -82,10 +81,10 @@ Tuning choose_best(const Sweep& sweep, std::span<const Range> ranges) {
   Tuning tuning;
   for (const auto& [first, scoped] : by_first_sample) add_joined(scoped.first, scoped.second, tuning.rules);
   sort_rules(tuning.rules);
-  const bool by_time = sweep.metric == Metric::latency_us;
+  using enum TuningCode;
   if (mixes_sizes)
-    tuning.coded_notes.push_back(
-        {by_time ? TuningCode::smallest_size_decides : TuningCode::largest_size_decides});
+    tuning.notes.push_back(
+        {sweep.metric == Metric::latency_us ? smallest_size_decides : largest_size_decides});
   return tuning;
 }
 

@@ -87,7 +87,7 @@ CandidateTime estimate_cell(SameChoice& run, double noise) {
   // Where most samples are outliers, this cell is noisier than the rest, and as few as are kept say little.
   const double inflation = static_cast<double>(run.times.size()) / kept;
   const Smoothed own{*middle + sum / kept, spread * inflation * inflation / kept};
-  return {run.choice, static_cast<std::uint32_t>(run.times.size()), own, own};
+  return {run.choice, own, own};
 }
 
 /// Each candidate's cells in order of size, less the rise that all candidates share, and where they lie.

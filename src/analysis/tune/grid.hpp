@@ -10,7 +10,6 @@ namespace collsight::tune {
 /// meaning.
 struct CandidateTime {
   Choice choice;
-  std::uint32_t samples = 0;
   Smoothed own;       ///< From its own samples, without outliers.
   Smoothed smoothed;  ///< With the help of the neighbouring sizes, if the grid has been smoothed.
 };

@@ -1,15 +1,14 @@
 // What `tune` has to say beside its rules.
 #pragma once
 
-#include <vector>
-
 #include "model/rules/rule.hpp"
+#include "trace/import_note.hpp"
 
 namespace collsight::tune {
 
 enum class TuningCode : std::uint8_t {
   // Of the input at `place`.
-  imported,  ///< `text` is the importer's note.
+  imported,  ///< `import`
   missing_column,
   bad_metric,  ///< With the next two: a row was skipped for the `text` in its `column`.
   bad_size,
@@ -31,6 +30,15 @@ enum class TuningCode : std::uint8_t {
   // Of a workload.
   other_communicators,  ///< Of these numbers of `ranks`.
   light_sizes,          ///< `count` of them, with this `share` of its time.
+  other_nodes,          ///< It ran on `count`, and the search did not.
+  // Of a live search.
+  no_better_settings,
+  sizes_not_reached,   ///< Only `count` of `total` were.
+  budget_spent,        ///< `budget`
+  rules_past_largest,  ///< Of the `sizes` tried.
+  resumed,             ///< From `count` readings.
+  threads_share_gpu,
+  processes_share_gpu,
 };
 
 struct TuningNote {
@@ -42,6 +50,9 @@ struct TuningNote {
   rules::Range sizes;
   std::vector<int> ranks;
   double share = 0;
+  std::size_t total = 0;
+  Nanos budget{};
+  ImportNote import;
 };
 
 }  // namespace collsight::tune

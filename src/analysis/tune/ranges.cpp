@@ -24,10 +24,6 @@ Range range_for(std::span<const Range> given, Bytes size) {
   return found != given.end() ? *found : Range{size, size};
 }
 
-std::vector<Range> fixed_ranges() {
-  return parse_ranges("0-1K,1025-64K,65537-1M,1048577-16M,16777217-4294967295");
-}
-
 std::vector<Range> parse_ranges(std::string_view text) {
   const auto size_of = [](std::string_view end) {
     const std::optional<Bytes> plain = to_number<Bytes>(trimmed(end));

@@ -16,7 +16,7 @@ std::vector<rules::Range> ranges_around(std::span<const Bytes> sizes);
 rules::Range range_for(std::span<const rules::Range> given, Bytes size);
 
 /// Those of optimize_config.py's --no-auto-ranges.
-std::vector<rules::Range> fixed_ranges();
+constexpr std::string_view kFixedRanges = "0-1K,1025-64K,65537-1M,1048577-16M,16777217-4294967295";
 
 /// Reads "0-1024,1025-64K".
 std::vector<rules::Range> parse_ranges(std::string_view text);

@@ -11,6 +11,7 @@
 #include "analysis/tune/tuning.hpp"
 #include "base/parallel.hpp"
 #include "base/stats/spread.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::tune {
 namespace {
@@ -45,18 +46,13 @@ struct PathNode {
 };
 
 std::vector<ChosenRange> stretches_of(const CandidateGrid& grid, std::span<const Range> given) {
-  std::vector<Bytes> sizes;
-  sizes.reserve(grid.columns.size());
-  for (const SizeColumn& column : grid.columns) sizes.push_back(column.size);
+  const std::vector<Bytes> sizes = transformed(grid.columns, &SizeColumn::size);
   const std::vector<Range> automatic = ranges_around(sizes);
   std::map<Range, std::vector<const SizeColumn*>> by_range;
   for (std::size_t at = 0; at < sizes.size(); ++at) {
     by_range[given.empty() ? automatic[at] : range_for(given, sizes[at])].push_back(&grid.columns[at]);
   }
-  std::vector<ChosenRange> stretches;
-  stretches.reserve(by_range.size());
-  for (auto& [range, columns] : by_range) stretches.push_back({range, std::move(columns)});
-  return stretches;
+  return transformed(by_range, [](const auto& entry) { return ChosenRange{entry.first, entry.second}; });
 }
 
 double cost_against(const CandidateTime& cell, const CandidateTime* usual) {
@@ -72,9 +68,8 @@ std::vector<PathNode> nodes_for(const ChosenRange& stretch, bool against_default
   std::map<Choice, std::pair<double, std::size_t>> totals;
   for (const SizeColumn* column : stretch.columns) {
     const CandidateTime* usual = column->find({});
-    const double fastest = std::ranges::min(column->cells, {}, [](const CandidateTime& cell) {
-                             return cell.smoothed.value;
-                           }).smoothed.value;
+    double fastest = kNever;
+    for (const CandidateTime& cell : column->cells) fastest = std::min(fastest, cell.smoothed.value);
     for (const CandidateTime& cell : column->cells) {
       if (cell.choice.is_default()) continue;
       auto& [cost, sizes] = totals.try_emplace(totals.end(), cell.choice)->second;
@@ -170,8 +165,7 @@ std::vector<Judged> rules_for(const Scope& scope, const CandidateGrid& grid, std
 }  // namespace
 
 Tuning choose_robustly(const Sweep& sweep, std::span<const Range> ranges) {
-  std::vector<const std::pair<const Scope, BySize>*> scopes;
-  for (const auto& scope : sweep.scopes) scopes.push_back(&scope);
+  const auto scopes = transformed(sweep.scopes, [](const auto& scope) { return &scope; });
   std::vector<std::vector<Judged>> found(scopes.size());
   std::atomic<bool> noise_guessed = false;
   for_each_index(scopes.size(), [&](std::size_t at) {
@@ -192,7 +186,7 @@ Tuning choose_robustly(const Sweep& sweep, std::span<const Range> ranges) {
   std::ranges::stable_sort(tuning.rules, {}, [&](const Judged& judged) {
     return std::pair(rules::word(judged.rule.scope.collective), wildcards(judged.rule.scope));
   });
-  if (noise_guessed) tuning.coded_notes.push_back({TuningCode::noise_guessed});
+  if (noise_guessed) tuning.notes.push_back({TuningCode::noise_guessed});
   return tuning;
 }
 

@@ -1,11 +1,10 @@
 #include "analysis/tune/rule_block.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/output_file.hpp"
 #include "base/table_feed.hpp"
 #include "base/text.hpp"
 
@@ -109,27 +108,22 @@ std::string with_block(std::string_view given, std::span<const rules::Rule> rule
 std::string read_rule_text(const std::filesystem::path& path) {
   const Feed feed = utf8_feed(file_feed(path), path.string());
   std::string text;
-  std::string piece(65536, '\0');
-  while (const std::size_t got = feed(piece)) {
-    text.append(piece, 0, got);
-    if (text.size() > rules::kLargestRuleFile) {
+  while (append_piece(feed, text)) {
+    if (text.size() > rules::kLargestRuleFile)
       throw Error("{}: larger than the limit of {}", path.string(), show_bytes(rules::kLargestRuleFile));
-    }
   }
   return text;
 }
 
-void require_writable(const std::filesystem::path& path) {
+void require_rules_writable(const std::filesystem::path& path) {
   namespace fs = std::filesystem;
-  if (fs::is_directory(path)) throw Error("{}: is a folder; give --output the name of a file", path.string());
   if (fs::is_regular_file(path)) with_block(read_rule_text(path), {}, {}, path.string());
   // A rename would replace it all the same.
   if (fs::exists(path) && (fs::status(path).permissions() & fs::perms::owner_write) == fs::perms::none)
     throw Error("{}: is read-only; give --output another name", path.string());
-  fs::path folder = fs::is_other(path) ? path : fs::absolute(path).parent_path();
-  while (!fs::exists(folder)) folder = folder.parent_path();
-  if (::access(folder.c_str(), W_OK) != 0)
-    throw Error("{}: cannot write: {}", path.string(), last_system_error());
+  require_writable(path);
+  // The new file is made beside the old one.
+  if (fs::is_regular_file(path)) require_writable(unused_name(path));
 }
 
 std::vector<TuningNote> write_block(const std::filesystem::path& path, std::span<const rules::Rule> rules,

@@ -16,14 +16,12 @@ std::string with_block(std::string_view given, std::span<const rules::Rule> rule
 
 /// Bad lines, and rules that an earlier one hides at some size.
 std::vector<TuningNote> find_flaws(const rules::RuleFile& file, const std::string& name);
-/// The same in words, from output/text.
-std::vector<std::string> flaws_of(const rules::RuleFile& file, const std::string& name);
 
 /// A rule file's text in UTF-8.
 std::string read_rule_text(const std::filesystem::path& path);
 
 /// Throws what `write_block` would be sure to.
-void require_writable(const std::filesystem::path& path);
+void require_rules_writable(const std::filesystem::path& path);
 
 /// Writes the block into the file, which need not exist, and gives the flaws of the result.
 std::vector<TuningNote> write_block(const std::filesystem::path& path, std::span<const rules::Rule> rules,

@@ -1,7 +1,7 @@
 #include "analysis/tune/smooth.hpp"
 
+#include <array>
 #include <cmath>
-#include <limits>
 #include <vector>
 
 namespace collsight::tune {
@@ -12,9 +12,7 @@ constexpr std::size_t kFewestToSmooth = 5;
 
 /// How much the slope may wander in one step, in variances of the noise: from a straight line to no
 /// smoothing.
-constexpr double kLeastWander = 1e-4;
-constexpr double kMostWander = 1e4;
-constexpr double kWanderFactor = 10;
+constexpr std::array kWanders{1e-4, 1e-3, 1e-2, 0.1, 1.0, 10.0, 1e2, 1e3, 1e4};
 
 /// The variance of a level or a slope about which nothing is known. The values are logarithms of ratios.
 constexpr double kUnknown = 10;
@@ -85,15 +83,13 @@ void smooth(std::span<const double> places, std::span<Smoothed> values) {
   }
 
   std::vector<Trend> trends(count);
-  double least_misfit = std::numeric_limits<double>::infinity();
+  double least_misfit = HUGE_VAL;
   double wander = 0;
-  double tried = kLeastWander;
-  while (tried < kMostWander * 2) {
+  for (const double tried : kWanders) {
     if (const double misfit = filter(steps, values, tried * noise, trends); misfit < least_misfit) {
       least_misfit = misfit;
       wander = tried * noise;
     }
-    tried *= kWanderFactor;
   }
 
   filter(steps, values, wander, trends);

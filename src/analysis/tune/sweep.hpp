@@ -1,13 +1,11 @@
 // Samples of candidates at sizes: what rules are chosen from, whether a file or a live search gave them.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "analysis/tune/note.hpp"
-#include "base/table.hpp"
 #include "model/measurements.hpp"
 
 namespace collsight::tune {
@@ -47,18 +45,13 @@ struct Sweep {
 /// Each reader refuses more: they would take a gigabyte.
 constexpr std::uint32_t kMostSamples = 50'000'000;
 
-/// The columns by which a table's header is found.
-std::vector<std::string_view> required_columns(Metric metric);
-
-/// Adds the rows of a table in the format of NVIDIA's optimize_config.py.
-void add_table(Sweep& sweep, Table& table);
-
-/// The same for a file, or "-" for standard input. False for a folder or a file of measurements.
+/// Adds the rows of a table in the format of NVIDIA's optimize_config.py, from a file or "-" for standard
+/// input. False for a folder or a file of measurements.
 bool add_table_file(Sweep& sweep, const std::string& path);
 
 /// Adds the series that NCCL would have asked a tuner about. `name` is for messages, and `notes` are
 /// those of importing them.
 void add_measurements(Sweep& sweep, const Measurements& measurements, const std::string& name,
-                      std::span<const std::string> notes = {});
+                      std::span<const ImportNote> notes = {});
 
 }  // namespace collsight::tune

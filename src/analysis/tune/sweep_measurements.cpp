@@ -44,7 +44,7 @@ void add_series(Sweep& sweep, const Series& series, Choice choice, const std::st
 }  // namespace
 
 void add_measurements(Sweep& sweep, const Measurements& measurements, const std::string& name,
-                      std::span<const std::string> notes) {
+                      std::span<const ImportNote> notes) {
   const auto& setup = measurements.setup;
   const bool compares = compares_choices(measurements);
   const bool set_by_variable = setup.contains("NCCL_ALGO") || setup.contains("NCCL_PROTO");
@@ -73,7 +73,7 @@ void add_measurements(Sweep& sweep, const Measurements& measurements, const std:
     }
   }
   for (const auto& [code, count] : left_out) sweep.notes.push_back({code, name, count});
-  for (const std::string& note : notes) sweep.notes.push_back({.code = TuningCode::imported, .text = note});
+  for (const ImportNote& note : notes) sweep.notes.push_back({.code = TuningCode::imported, .import = note});
 }
 
 bool Sweep::has_candidate() const {

@@ -6,6 +6,7 @@
 #include "analysis/tune/sweep.hpp"
 #include "base/error.hpp"
 #include "base/input.hpp"
+#include "base/table.hpp"
 #include "base/text.hpp"
 
 namespace collsight::tune {
@@ -23,7 +24,8 @@ class NameColumn {
   /// "default" is `unknown`.
   Named read() {
     const std::string_view text = table_.text(column_);
-    auto& [spelling, value] = known_[text.empty() ? 0 : slot_of(text)];
+    const std::size_t slot = text.empty() ? 0 : text.size() * 5 + text.front() + text.back();
+    auto& [spelling, value] = known_[slot % known_.size()];
     if (text.empty() || spelling != text) {
       value = look_up(text);
       spelling = text;
@@ -32,17 +34,11 @@ class NameColumn {
   }
 
  private:
-  [[nodiscard]] std::size_t slot_of(std::string_view text) const {
-    return (text.size() * 5 + static_cast<unsigned char>(text.front()) +
-            static_cast<unsigned char>(text.back())) %
-           known_.size();
-  }
-
   [[nodiscard]] Named look_up(std::string_view text) const {
     if (const std::optional<Named> value = rules::from_word<Named>(text)) return *value;
     constexpr bool kHasDefault = !std::is_same_v<Named, Collective>;
     if (kHasDefault && rules::same_word(text, "default")) return Named::unknown;
-    throw Error("{}: {}", table_.place(), rules::unknown_word(kind_, text, rules::words<Named>()));
+    throw Error("{}: {}", table_.place(), rules::unknown_word<Named>(kind_, text));
   }
 
   const Table& table_;
@@ -51,17 +47,11 @@ class NameColumn {
   std::array<std::pair<std::string, Named>, 64> known_;
 };
 
-struct PointKey {
-  Scope scope;
-  Bytes size = 0;
-
-  bool operator==(const PointKey&) const = default;
-};
+using PointKey = std::pair<Scope, Bytes>;
 
 struct PointHash {
   std::size_t operator()(const PointKey& key) const {
-    const Scope& scope = key.scope;
-    std::size_t hash = key.size;
+    auto [scope, hash] = key;
     for (const int part :
          {static_cast<int>(scope.collective), scope.nodes, scope.ranks, scope.pipe_ops, scope.registered}) {
       hash = hash * 1'000'003 + static_cast<std::size_t>(part);
@@ -72,11 +62,24 @@ struct PointHash {
 
 class RowReader {
  public:
-  RowReader(Sweep& sweep, const Table& table) : sweep_(sweep), table_(table) {}
+  RowReader(Sweep& sweep, Table& table) : sweep_(sweep), table_(table) {}
 
+  void add_rows() {
+    // A misspelt column must not widen the rules in silence.
+    for (const char* column : {"channels", "nodes", "ranks"}) {
+      if (!table_.find(column))
+        sweep_.notes.push_back({TuningCode::missing_column, table_.place(), 0, column});
+    }
+    while (table_.next()) add_row();
+    sweep_.skipped += skipped_;
+    if (skipped_ > kMostRowsNamed)
+      sweep_.notes.push_back({.code = TuningCode::more_bad_rows, .count = skipped_ - kMostRowsNamed});
+  }
+
+ private:
   void add_row() {
     bad_column_.reset();
-    PointKey key{{collective_.read(), count(nodes_), count(ranks_), count(pipe_ops_), count(registered_)}};
+    const Scope scope{collective_.read(), count(nodes_), count(ranks_), count(pipe_ops_), count(registered_)};
     Choice choice{algorithm_.read(), protocol_.read()};
     if (choice.is_default() != (choice.protocol == Protocol::unknown)) {
       throw Error(
@@ -88,21 +91,17 @@ class RowReader {
     }
     const std::int64_t size = table_.integer(size_).value_or(-1);
     if (size < 0) bad_column_ = size_;
-    key.size = static_cast<Bytes>(size);
     const double value = table_.number(metric_).value_or(0);
     if (!std::isfinite(value) || value <= 0) bad_column_ = metric_;
     if (bad_column_) return skip(*bad_column_);
 
     if (sweep_.samples == kMostSamples)
       throw Error("{}: more than the limit of {} rows", table_.place(), kMostSamples);
-    std::vector<Sample>*& point = points_[key];
-    if (point == nullptr) point = &sweep_.scopes[key.scope][key.size];
+    std::vector<Sample>*& point = points_[{scope, size}];
+    if (point == nullptr) point = &sweep_.scopes[scope][static_cast<Bytes>(size)];
     sweep_.add(*point, choice, value);
   }
 
-  [[nodiscard]] std::size_t skipped() const { return skipped_; }
-
- private:
   int count(std::optional<std::size_t> column, int most = std::numeric_limits<int>::max()) {
     if (!column) return rules::kAny;
     const std::optional<std::int64_t> value = table_.integer(*column);
@@ -121,7 +120,7 @@ class RowReader {
   }
 
   Sweep& sweep_;
-  const Table& table_;
+  Table& table_;
   NameColumn<Collective> collective_{table_, "collective"};
   NameColumn<Algorithm> algorithm_{table_, "algorithm"};
   NameColumn<Protocol> protocol_{table_, "protocol"};
@@ -144,22 +143,6 @@ std::string_view name(Metric metric) {
   return metric == Metric::latency_us ? "latency_us" : "bandwidth_gbps";
 }
 
-std::vector<std::string_view> required_columns(Metric metric) {
-  return {"collective", "size_bytes", "algorithm", "protocol", name(metric)};
-}
-
-void add_table(Sweep& sweep, Table& table) {
-  // A misspelt column must not widen the rules in silence.
-  for (const char* column : {"channels", "nodes", "ranks"}) {
-    if (!table.find(column)) sweep.notes.push_back({TuningCode::missing_column, table.place(), 0, column});
-  }
-  RowReader reader(sweep, table);
-  while (table.next()) reader.add_row();
-  sweep.skipped += reader.skipped();
-  if (reader.skipped() > kMostRowsNamed)
-    sweep.notes.push_back({.code = TuningCode::more_bad_rows, .count = reader.skipped() - kMostRowsNamed});
-}
-
 bool add_table_file(Sweep& sweep, const std::string& path) {
   if (std::error_code absent; std::filesystem::is_directory(path, absent)) return false;
   Input input(path);
@@ -167,8 +150,8 @@ bool add_table_file(Sweep& sweep, const std::string& path) {
   const bool is_nccl_tests = input.beginning().find("# nThread ") != std::string_view::npos;
   if (path != "-" && (is_json || is_nccl_tests)) return false;
   const auto read = [&input](std::span<char> room) { return input.read(room); };
-  Table table(input.name(), read, required_columns(sweep.metric));
-  add_table(sweep, table);
+  Table table(input.name(), read, {"collective", "size_bytes", "algorithm", "protocol", name(sweep.metric)});
+  RowReader(sweep, table).add_rows();
   if (input.cut_short()) throw Error("{}: the packed file is cut short", input.name());
   return true;
 }

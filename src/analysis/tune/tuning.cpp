@@ -29,7 +29,7 @@ bool Tuning::fails(bool own) const {
 
 Tuning choose_rules(const Sweep& sweep, std::span<const Range> ranges, bool robustly) {
   Tuning tuning = robustly ? choose_robustly(sweep, ranges) : choose_best(sweep, ranges);
-  std::vector<TuningNote>& notes = tuning.coded_notes;
+  std::vector<TuningNote>& notes = tuning.notes;
   if (!std::ranges::all_of(sweep.scopes, [](const auto& scope) { return any_sample(scope.second, true); }))
     notes.insert(notes.begin(), TuningNote{TuningCode::no_default});
   notes.insert(notes.begin(), sweep.notes.begin(), sweep.notes.end());

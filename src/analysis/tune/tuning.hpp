@@ -25,14 +25,19 @@ struct SizeGain {
   double tuned_us = 0;
   Ratio gain;
   std::size_t pairs = 0;
+  bool loses = false;
 };
+
+/// Why a rule is untested.
+enum class Obstacle : std::uint8_t { budget, collective, ranks, kind_of_call, unavailable, shadowed, sizes };
 
 struct Judged {
   Rule rule;
   Standing standing = Standing::chosen;
   std::optional<Ratio> gain;  ///< The geometric mean over its sizes. None without samples of the default.
   std::vector<SizeGain> sizes;
-  std::string reason;  ///< Why it does not hold.
+  Obstacle obstacle{};
+  Bytes wrong_at = 0;  ///< The first size with wrong data.
 
   [[nodiscard]] bool stands() const { return standing <= Standing::holds; }
 };
@@ -57,8 +62,10 @@ struct Tuning {
   std::vector<Judged> rules;
   std::optional<JudgedSettings> settings;
   std::optional<Saving> saving;
-  std::vector<std::string> notes;  ///< Of a live search.
-  std::vector<TuningNote> coded_notes;
+  std::vector<TuningNote> notes;
+  int ranks = 0;  ///< With `nodes`, those on which the rules were put to the proof; 0 if they were not.
+  int nodes = 0;
+  Nanos took{};
 
   [[nodiscard]] std::vector<Rule> standing_rules() const;
   [[nodiscard]] std::size_t count(Standing standing) const;

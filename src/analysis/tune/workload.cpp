@@ -7,6 +7,7 @@
 #include "analysis/matching/matches.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::tune {
 namespace {
@@ -55,9 +56,7 @@ std::vector<Use> uses_of(const TotalsBySize& by_size) {
       use.size = size;
     }
   }
-  std::vector<Use> uses;
-  uses.reserve(classes.size());
-  for (const auto& [key, found] : classes) uses.push_back(found.first);
+  std::vector<Use> uses = transformed(classes, [](const auto& entry) { return entry.second.first; });
   std::ranges::stable_sort(uses, std::greater{}, [](const Use& use) { return weight_of(use); });
   return uses;
 }
@@ -96,12 +95,7 @@ Workload workload_of(const Trace& trace, std::optional<int> ranks) {
         "them",
         show_ranges(others), workload.ranks);
   }
-  if (!others.empty()) {
-    workload.coded_notes.push_back({.code = TuningCode::other_communicators, .ranks = others});
-    workload.notes.push_back(fmt::format(
-        "the workload's communicators of {} ranks are not tuned; each size needs a search of its own",
-        show_ranges(others)));
-  }
+  if (!others.empty()) workload.notes.push_back({.code = TuningCode::other_communicators, .ranks = others});
   workload.nodes = nodes[workload.ranks];
 
   const std::vector<Use> uses = uses_of(by_ranks[workload.ranks]);
@@ -113,14 +107,8 @@ Workload workload_of(const Trace& trace, std::optional<int> ranks) {
     workload.uses.push_back(use);
     taken += weight_of(use);
   }
-  if (workload.uses.size() < uses.size()) {
-    workload.coded_notes.push_back({.code = TuningCode::light_sizes,
-                                    .count = uses.size() - workload.uses.size(),
-                                    .share = 1 - taken / whole});
-    workload.notes.push_back(fmt::format("left out of the workload: {} with {:.1f}% of its time",
-                                         counted(uses.size() - workload.uses.size(), "size"),
-                                         100 * (1 - taken / whole)));
-  }
+  if (const std::size_t light = uses.size() - workload.uses.size(); light > 0)
+    workload.notes.push_back({.code = TuningCode::light_sizes, .count = light, .share = 1 - taken / whole});
   return workload;
 }
 

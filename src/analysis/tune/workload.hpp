@@ -21,8 +21,7 @@ struct Workload {
   int ranks = 0;
   int nodes = 0;          ///< 0 if unknown.
   std::vector<Use> uses;  ///< The heaviest first.
-  std::vector<TuningNote> coded_notes;
-  std::vector<std::string> notes;  ///< The same in words, for the live search.
+  std::vector<TuningNote> notes;
 };
 
 /// Of the communicators that have `ranks` ranks; by default, of the size that takes the most time.

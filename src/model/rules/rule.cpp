@@ -1,15 +1,7 @@
 #include "model/rules/rule.hpp"
 
-#include <array>
-
 namespace collsight::rules {
 namespace {
-
-constexpr std::array<std::string_view, kCollectives> kCollectiveWords{"broadcast", "reduce", "allgather",
-                                                                      "reducescatter", "allreduce"};
-constexpr std::array<std::string_view, kAlgorithms> kAlgorithmWords{
-    "tree", "ring", "collnet_direct", "collnet_chain", "nvls", "nvls_tree", "pat"};
-constexpr std::array<std::string_view, kProtocols> kProtocolWords{"ll", "ll128", "simple"};
 
 constexpr std::size_t kLongestQuoted = 40;
 
@@ -26,19 +18,6 @@ int take_letter(std::string_view& text) {
 
 }  // namespace
 
-template <>
-std::span<const std::string_view> words<Collective>() {
-  return kCollectiveWords;
-}
-template <>
-std::span<const std::string_view> words<Algorithm>() {
-  return kAlgorithmWords;
-}
-template <>
-std::span<const std::string_view> words<Protocol>() {
-  return kProtocolWords;
-}
-
 bool same_word(std::string_view one, std::string_view other) {
   for (;;) {
     const int letter = take_letter(one);
@@ -52,16 +31,6 @@ std::string quoted_field(std::string_view text) {
   for (const char letter : text.substr(0, kLongestQuoted))
     safe += letter >= ' ' && letter <= '~' ? letter : '?';
   return safe + (text.size() > kLongestQuoted ? "...\"" : "\"");
-}
-
-std::string unknown_word(std::string_view kind, std::string_view text,
-                         std::span<const std::string_view> known) {
-  std::string message = "unknown " + std::string(kind) + " " + quoted_field(text) + "; expected ";
-  for (std::size_t at = 0; at < known.size(); ++at) {
-    if (at > 0) message += at + 1 < known.size() ? ", " : " or ";
-    message += known[at];
-  }
-  return message;
 }
 
 std::string show_choice(Choice choice) {

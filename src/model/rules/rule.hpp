@@ -1,6 +1,7 @@
 // A tuner rule, as NVIDIA's rule files have them: which collectives it is for, and what it chooses.
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <optional>
@@ -78,19 +79,21 @@ struct Rule {
 
 /// The words of rule files, in the order of NCCL's numbers.
 template <class Named>
-std::span<const std::string_view> words();
+inline constexpr std::array<std::string_view, 0> kWords{};
 template <>
-std::span<const std::string_view> words<Collective>();
+inline constexpr std::array<std::string_view, kCollectives> kWords<Collective>{
+    "broadcast", "reduce", "allgather", "reducescatter", "allreduce"};
 template <>
-std::span<const std::string_view> words<Algorithm>();
+inline constexpr std::array<std::string_view, kAlgorithms> kWords<Algorithm>{
+    "tree", "ring", "collnet_direct", "collnet_chain", "nvls", "nvls_tree", "pat"};
 template <>
-std::span<const std::string_view> words<Protocol>();
+inline constexpr std::array<std::string_view, kProtocols> kWords<Protocol>{"ll", "ll128", "simple"};
 
 /// One that rule files have no word for is "unknown".
 template <class Named>
 std::string_view word(Named value) {
   const auto place = static_cast<std::size_t>(value);
-  return place < words<Named>().size() ? words<Named>()[place] : "unknown";
+  return place < kWords<Named>.size() ? kWords<Named>[place] : "unknown";
 }
 
 /// Letter case, blanks, `_` and `-` make no difference.
@@ -98,8 +101,8 @@ bool same_word(std::string_view one, std::string_view other);
 
 template <class Named>
 std::optional<Named> from_word(std::string_view text) {
-  for (std::size_t at = 0; at < words<Named>().size(); ++at) {
-    if (same_word(text, words<Named>()[at])) return static_cast<Named>(at);
+  for (std::size_t at = 0; at < kWords<Named>.size(); ++at) {
+    if (same_word(text, kWords<Named>[at])) return static_cast<Named>(at);
   }
   return std::nullopt;
 }
@@ -108,8 +111,15 @@ std::optional<Named> from_word(std::string_view text) {
 std::string quoted_field(std::string_view text);
 
 /// `unknown protocol "LL256"; expected ll, ll128 or simple`.
-std::string unknown_word(std::string_view kind, std::string_view text,
-                         std::span<const std::string_view> known);
+template <class Named>
+std::string unknown_word(std::string_view kind, std::string_view text) {
+  std::string message = "unknown " + std::string(kind) + " " + quoted_field(text) + "; expected ";
+  for (std::size_t at = 0; at < kWords<Named>.size(); ++at) {
+    if (at > 0) message += at + 1 < kWords<Named>.size() ? ", " : " or ";
+    message += kWords<Named>[at];
+  }
+  return message;
+}
 
 /// "tree/ll", "ring/simple, 4 channels" or "default".
 std::string show_choice(Choice choice);

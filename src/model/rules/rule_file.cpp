@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <limits>
 
+#include "base/take_line.hpp"
 #include "base/text.hpp"
 
 namespace collsight::rules {
@@ -26,11 +27,9 @@ std::vector<std::string_view> fields_of(std::string_view line) {
   const auto has = [line](char mark) { return line.find(mark) != std::string_view::npos; };
   const char separator = has(',') ? ',' : has(';') ? ';' : '\t';
   std::vector<std::string_view> fields;
-  for (std::size_t at = 0; at <= line.size();) {
-    const std::size_t end = std::min(line.find(separator, at), line.size());
-    const std::string_view field = bare_field(line.substr(at, end - at));
+  while (!line.empty()) {
+    const std::string_view field = bare_field(take_line(line, separator));
     if (!field.empty() || !fields.empty()) fields.push_back(field);
-    at = end + 1;
   }
   while (!fields.empty() && fields.back().empty()) fields.pop_back();
   return fields;
@@ -45,7 +44,7 @@ class FieldReader {
   Named named(std::string_view kind) {
     const std::string_view text = take();
     const std::optional<Named> value = from_word<Named>(text);
-    if (!value) complain(unknown_word(kind, text, words<Named>()));
+    if (!value) complain(unknown_word<Named>(kind, text));
     return value.value_or(Named{});
   }
 
@@ -134,17 +133,12 @@ RuleFile parse_rules(std::string_view text) {
 }
 
 std::string show_rule(const Rule& rule) {
-  std::string line(word(rule.scope.collective));
-  const auto add = [&line](std::string_view field) { line.append(",").append(field); };
-  add(std::to_string(rule.sizes.least));
-  add(std::to_string(rule.sizes.most));
-  add(word(rule.choice.algorithm));
-  add(word(rule.choice.protocol));
-  const Scope& scope = rule.scope;
-  for (const int count :
-       {int{rule.choice.channels}, scope.nodes, scope.ranks, scope.pipe_ops, scope.registered}) {
-    add(std::to_string(count));
-  }
+  const auto& [scope, sizes, choice, number] = rule;
+  std::string line(word(scope.collective));
+  for (const Bytes size : {sizes.least, sizes.most}) line += ',' + std::to_string(size);
+  for (const std::string_view each : {word(choice.algorithm), word(choice.protocol)}) (line += ',') += each;
+  for (const int count : {int{choice.channels}, scope.nodes, scope.ranks, scope.pipe_ops, scope.registered})
+    line += ',' + std::to_string(count);
   return line;
 }
 

@@ -7,7 +7,6 @@
 #include "output/export/table.hpp"
 #include "output/html/lab_report.hpp"
 #include "output/text/lab.hpp"
-#include "workflows/lab/manifest.hpp"
 
 namespace collsight {
 namespace {

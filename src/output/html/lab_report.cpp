@@ -2,16 +2,17 @@
 
 #include <fmt/core.h>
 
+#include "base/transformed.hpp"
 #include "output/html/assets.hpp"
 #include "output/html/frame.hpp"
-#include "output/html/verdict.hpp"
+#include "output/html/table.hpp"
 #include "output/text/lab.hpp"
-#include "workflows/lab/manifest.hpp"
 
 namespace collsight {
 namespace {
 
 using page::escaped;
+using page::table_html;
 
 /// Longer tables are for their CSV files.
 constexpr std::size_t kMostRowsOnLabPage = 500;
@@ -28,33 +29,11 @@ Json lab_effect_json(const lab::Effect& effect) {
           {"samples", effect.samples}};
 }
 
-Json lab_parts_json(const lab::Results& results) {
-  Json parts = Json::array();
-  for (const lab::PartResults& part : results.parts) {
-    Json effects = Json::array();
-    for (const lab::Effect& effect : part.effects) effects.push_back(lab_effect_json(effect));
-    Json files = Json::array();
-    for (const lab::StudyTable& table : part.tables) files.push_back(table.file);
-    parts.push_back({{"name", part.part->name},
-                     {"response", part.part->response},
-                     {"files", files},
-                     {"effects", effects}});
-  }
-  return parts;
-}
-
-/// The columns from `first_numeric` on are aligned as numbers.
-std::string lab_table_html(const TextRows& rows, std::size_t first_numeric) {
-  std::string html;
-  for (const std::vector<std::string>& row : rows) {
-    html += "<tr>";
-    for (std::size_t at = 0; at < row.size(); ++at) {
-      html += fmt::format("<{0}{1}>{2}</{0}>", &row == &rows.front() ? "th" : "td",
-                          at >= first_numeric ? " class=\"number\"" : "", escaped(row[at]));
-    }
-    html += "</tr>\n";
-  }
-  return "<div class=\"table\"><table>\n" + html + "</table></div>\n";
+Json lab_part_json(const lab::PartResults& part) {
+  return {{"name", part.part->name},
+          {"response", part.part->response},
+          {"files", transformed(part.tables, &lab::StudyTable::file)},
+          {"effects", transformed(part.effects, lab_effect_json)}};
 }
 
 std::string lab_lead_html(const std::string& text) {
@@ -72,22 +51,18 @@ std::string lab_verdict_html(const lab::Results& results) {
                                  lab_lead_html(results.study->about));
   for (const lab::FailedRun& run : results.failures)
     html += "<p class=\"advice\">" + escaped(failure_text(run)) + "</p>\n";
-  if (!results.checks.empty()) html += lab_table_html(check_rows(results), 4);
+  if (!results.checks.empty()) html += table_html(check_rows(results));
   return html + "</section>\n";
 }
 
 /// A file's name is plain, and so safe in an attribute.
 std::string lab_file_html(const lab::StudyTable& table, bool open) {
   TextRows rows{table.headings};
-  rows.insert(
-      rows.end(), table.rows.begin(),
-      table.rows.begin() + static_cast<std::ptrdiff_t>(std::min(table.rows.size(), kMostRowsOnLabPage)));
+  std::copy_n(table.rows.begin(), std::min(table.rows.size(), kMostRowsOnLabPage), std::back_inserter(rows));
   return fmt::format(
       "<details{0}><summary>{1}</summary>\n{2}<p class=\"aside\">{3} of {4} rows. <a href=\"{1}\">The "
-      "file</a></p>"
-      "</details>\n",
-      open ? " open" : "", table.file, lab_table_html(rows, table.headings.size()), rows.size() - 1,
-      table.rows.size());
+      "file</a></p></details>\n",
+      open ? " open" : "", table.file, table_html(rows), rows.size() - 1, table.rows.size());
 }
 
 std::string lab_part_html(const lab::PartResults& results) {
@@ -98,12 +73,11 @@ std::string lab_part_html(const lab::PartResults& results) {
   if (results.effects.empty()) {
     html += "<p>None of its runs has ended well.</p>\n";
   } else if (compares) {
-    html += "<div class=\"pair\">" + lab_table_html(effect_rows(results, LabDigits::rounded), 1) + "</div>\n";
+    html += "<div class=\"pair\">" + table_html(effect_rows(results, LabDigits::rounded), 1) + "</div>\n";
     if (results.effects.front().size) {
       html +=
           "<p class=\"aside\">A run's cycles share its processes and sockets, so the ratios and intervals "
-          "rest on "
-          "each run's median.</p>\n";
+          "rest on each run's median.</p>\n";
     }
   }
   for (const lab::StudyTable& table : results.tables) {
@@ -120,8 +94,9 @@ std::string lab_report(const lab::Results& results) {
   for (const lab::PartResults& part : results.parts) html += lab_part_html(part);
   TextRows manifest{{"Key", "Value"}};
   for (const auto& [key, value] : lab::manifest_of(results)) manifest.push_back({key, value});
-  html += "<section id=\"manifest\"><h2>Manifest</h2>\n" + lab_table_html(manifest, 2) + "</section>\n";
-  return page::framed(results.study->title, html, lab_parts_json(results), page::lab_script());
+  html += "<section id=\"manifest\"><h2>Manifest</h2>\n" + table_html(manifest) + "</section>\n";
+  return page::framed(results.study->title, html, transformed(results.parts, lab_part_json),
+                      page::lab_script());
 }
 
 std::string lab_json_line(const lab::Results& results) {
@@ -133,7 +108,7 @@ std::string lab_json_line(const lab::Results& results) {
                {"runs_completed", results.completed},
                {"failures", Json::array()},
                {"checks", Json::array()},
-               {"parts", lab_parts_json(results)}});
+               {"parts", transformed(results.parts, lab_part_json)}});
   for (const lab::FailedRun& run : results.failures)
     json["failures"].push_back({{"run", run.label}, {"cause", run.cause}, {"folder", run.folder.string()}});
   for (const lab::AcceptanceResult& check : results.checks) {

@@ -4,10 +4,11 @@
 
 #include "analysis/tune/curves.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "output/html/assets.hpp"
 #include "output/html/data.hpp"
 #include "output/html/frame.hpp"
-#include "output/html/verdict.hpp"
+#include "output/html/table.hpp"
 
 namespace collsight {
 namespace {
@@ -68,19 +69,8 @@ std::string tuning_answer_html(const TuningView& view) {
   std::string html = fmt::format("<h2>{}</h2>\n", page::escaped(tuning_headline(view)));
   for (const std::string& remark : tuning_remarks(view.tuning))
     html += fmt::format("<p>{}</p>\n", page::escaped(remark));
-  if (!view.tuning.rules.empty()) {
-    html += "<div class=\"table\"><table>\n";
-    const char* tag = "th";
-    for (const std::vector<std::string>& row : tuning_rows(view, kMostRulesOnPage)) {
-      html += "<tr>";
-      for (const std::string& cell : row) html += fmt::format("<{0}>{1}</{0}>", tag, page::escaped(cell));
-      html += "</tr>\n";
-      tag = "td";
-    }
-    html += "</table></div>\n";
-  }
-  std::vector<std::string> exports = tuning_exports(view);
-  for (std::string& line : exports) line = page::escaped(line);
+  if (!view.tuning.rules.empty()) html += page::table_html(tuning_rows(view, kMostRulesOnPage));
+  const std::vector<std::string> exports = transformed(tuning_exports(view), page::escaped);
   if (!exports.empty())
     html += fmt::format("<p>For a job script, the same on every rank:</p>\n<pre>{}</pre>\n",
                         joined(exports, "\n"));
@@ -97,9 +87,8 @@ std::string tuning_answer_html(const TuningView& view) {
 
 std::string tuning_page(const TuningView& view, const tune::Sweep& sweep, const Measurements* measurements) {
   Json charts = Json::array();
-  for (const tune::ScopeCurves& curves : tune::candidate_curves(sweep, view.tuning, kMostScopesCharted)) {
+  for (const tune::ScopeCurves& curves : tune::candidate_curves(sweep, view.tuning, kMostScopesCharted))
     charts.push_back(candidate_chart(curves, view.tuning));
-  }
   const std::size_t left_out = sweep.scopes.size() - charts.size();
   const Json data{
       {"curves", page::curves_json(Measurements{})},

@@ -1,3 +1,4 @@
+#include "base/transformed.hpp"
 #include "output/json/bench.hpp"
 #include "output/json/json.hpp"
 #include "output/text/bench.hpp"
@@ -48,9 +49,7 @@ std::string campaign_json(const campaign::Campaign& campaign) {
   add_table_plan(document, campaign.plan);
   Json& rounds = document["rounds"] = Json::array();
   for (const campaign::CampaignRound& round : campaign.rounds) {
-    Json collectives = Json::array();
-    for (const Collective collective : round.collectives) collectives.push_back(name(collective));
-    rounds.push_back({{"collectives", collectives},
+    rounds.push_back({{"collectives", transformed(round.collectives, [](auto each) { return name(each); })},
                       {"command", round.command},
                       {"planned_rows", round.rows},
                       {"known_rows", round.known_rows},

@@ -14,7 +14,7 @@ Json with_tuning_gain(Json object, const std::optional<Ratio>& gain) {
   return object;
 }
 
-Json judged_rule_json(const tune::Judged& judged) {
+Json judged_rule_json(const tune::Judged& judged, const tune::Tuning& tuning) {
   const rules::Rule& rule = judged.rule;
   const auto count = [](int value) { return value == rules::kAny ? Json() : Json(value); };
   Json object = with_tuning_gain({{"rule", rules::show_rule(rule)},
@@ -28,7 +28,7 @@ Json judged_rule_json(const tune::Judged& judged) {
                                   {"nodes", count(rule.scope.nodes)},
                                   {"ranks", count(rule.scope.ranks)},
                                   {"standing", name(judged.standing)},
-                                  {"reason", or_null(judged.reason)}},
+                                  {"reason", or_null(tuning_reason(judged, tuning))}},
                                  judged.gain);
   Json& sizes = object["sizes"] = Json::array();
   for (const tune::SizeGain& size : judged.sizes) {
@@ -48,7 +48,7 @@ std::string tuning_json(const TuningView& view) {
   Json document = json_document("tune");
   document["summary"] = tuning_headline(view);
   Json& rules = document["rules"] = Json::array();
-  for (const tune::Judged& judged : tuning.rules) rules.push_back(judged_rule_json(judged));
+  for (const tune::Judged& judged : tuning.rules) rules.push_back(judged_rule_json(judged, tuning));
   const auto& settings = tuning.settings;
   document["settings"] =
       settings

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "base/plain_word.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "output/text/bench.hpp"
 #include "output/text/cost_tables.hpp"
 #include "output/text/wrapped.hpp"
@@ -12,23 +12,8 @@ namespace {
 
 constexpr std::string_view kFilledRow = "{:<15}{:>14}{:>8}{:>5} {:<9}{:>13}{:>8}{:>8}{:>10}{:>10}\n";
 
-std::string pasteable_word(const std::string& word) {
-  const auto is_plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("-_=./,:+%@").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return word;
-  std::string quoted = "'";
-  for (const char letter : printable(word))
-    quoted += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
-  return quoted + "'";
-}
-
 std::string round_name(const campaign::CampaignRound& round) {
-  std::vector<std::string> names;
-  names.reserve(round.collectives.size());
-  for (const Collective collective : round.collectives) names.emplace_back(name(collective));
-  return joined(names, " and ");
+  return joined(transformed(round.collectives, [](auto each) { return std::string(name(each)); }), " and ");
 }
 
 }  // namespace
@@ -71,11 +56,9 @@ std::string campaign_text(const campaign::Campaign& campaign) {
   text += table_plan_text(campaign.plan);
   for (const std::string& note : note_texts(campaign.plan.notes)) text += wrapped(note, "Note: ");
   for (const campaign::CampaignRound& round : campaign.rounds) {
-    std::vector<std::string> words;
-    std::ranges::transform(round.command, std::back_inserter(words), pasteable_word);
     text += fmt::format("\n{}: {}{}\n  {}\n", round_name(round), counted(round.rows, "row"),
                         round.known_rows > 0 ? fmt::format(", {} of them done", round.known_rows) : "",
-                        joined(words, " "));
+                        printable(joined(transformed(round.command, pasteable), " ")));
   }
   return text;
 }

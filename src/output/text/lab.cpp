@@ -21,29 +21,6 @@ std::string whole_seconds(Nanos time) {
                        : fmt::format("{} s", seconds);
 }
 
-std::size_t letters_in(std::string_view text) {
-  return static_cast<std::size_t>(
-      std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; }));
-}
-
-/// The first column to the left, and the others to the right.
-std::string lined_up(const TextRows& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  for (const std::vector<std::string>& row : rows) {
-    for (std::size_t at = 0; at < row.size(); ++at) widths[at] = std::max(widths[at], letters_in(row[at]));
-  }
-  std::string text;
-  for (const std::vector<std::string>& row : rows) {
-    for (std::size_t at = 0; at < row.size(); ++at) {
-      const std::string room(widths[at] - letters_in(row[at]), ' ');
-      text += "  " + (at == 0 ? printable(row[at]) + room : room + printable(row[at]));
-    }
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  return text;
-}
-
 std::string check_evidence(const lab::AcceptanceResult& check) {
   if (check.breaches > 0)
     return fmt::format("Broken in {} of {}. {}.", check.breaches, counted(check.judged, "run"),
@@ -133,7 +110,7 @@ std::string lab_text(const lab::Results& results) {
   }
   for (const lab::PartResults& part : results.parts) {
     if (!part.effects.empty())
-      text += '\n' + wrapped(part.part->title) + lined_up(effect_rows(part, LabDigits::rounded));
+      text += '\n' + wrapped(part.part->title) + in_columns(effect_rows(part, LabDigits::rounded), 1);
   }
   return fmt::format("{}\nReport: {}\nrun_dir={}\n", text, printable((results.folder / kLabReport).string()),
                      printable(results.folder.string()));

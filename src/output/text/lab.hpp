@@ -4,17 +4,14 @@
 #include <optional>
 #include <span>
 #include <string>
-#include <vector>
 
+#include "output/text/columns.hpp"
 #include "workflows/lab/results.hpp"
 
 namespace collsight {
 
 /// In the study's folder.
 constexpr const char* kLabReport = "report.html";
-
-/// The first holds the headings.
-using TextRows = std::vector<std::vector<std::string>>;
 
 enum class LabDigits : std::uint8_t { exact, rounded };
 

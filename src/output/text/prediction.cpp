@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "output/text/choice_words.hpp"
 #include "output/text/wrapped.hpp"
 
@@ -83,9 +84,7 @@ std::string cost_note_text(const predict::CostNote& note) {
 }  // namespace
 
 std::vector<std::string> cost_notes(const predict::WorkloadCost& cost) {
-  std::vector<std::string> notes(cost.notes.size());
-  std::ranges::transform(cost.notes, notes.begin(), cost_note_text);
-  return notes;
+  return transformed(cost.notes, cost_note_text);
 }
 
 std::string prediction_text(const predict::Prediction& prediction) {

@@ -3,9 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
-#include "analysis/tune/rule_block.hpp"
+#include "base/plain_word.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
+#include "model/rules/rule_file.hpp"
+#include "output/text/import_notes.hpp"
 #include "output/text/wrapped.hpp"
 
 namespace collsight {
@@ -16,49 +20,19 @@ using tune::Standing;
 
 constexpr std::size_t kMostRulesListed = 60;
 
-std::string exported_word(const std::string& text) {
-  const auto plain = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("/._-+:").find(static_cast<char>(letter)) != std::string_view::npos;
-  };
-  if (std::ranges::all_of(text, plain)) return text;
-  std::string quoted = "'";
-  for (const char letter : text) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
-  return quoted + "'";
-}
-
 std::string show_rule_sizes(const rules::Range& sizes) {
   const std::string least = show_bytes(sizes.least);
   if (sizes.most >= Bytes{1} << 50U) return "from " + least;
   return least == show_bytes(sizes.most) ? least : least + " to " + show_bytes(sizes.most);
 }
 
-std::string lined_up_rules(const std::vector<std::vector<std::string>>& rows) {
-  std::vector<std::size_t> widths(rows.front().size());
-  // Each byte that does not continue a character.
-  const auto width_of = [](const std::string& cell) {
-    return static_cast<std::size_t>(
-        std::ranges::count_if(cell, [](char letter) { return (letter & 0xc0) != 0x80; }));
-  };
-  for (const auto& row : rows) {
-    for (std::size_t at = 0; at < row.size(); ++at) widths[at] = std::max(widths[at], width_of(row[at]));
-  }
-  std::string text;
-  for (const auto& row : rows) {
-    std::string line;
-    for (std::size_t at = 0; at < row.size(); ++at) line += fmt::format("{:{}}  ", row[at], widths[at]);
-    text += fmt::format("  {}\n", line.substr(0, line.find_last_not_of(' ') + 1));
-  }
-  return text;
-}
-
 std::string tuning_subject(const TuningView& view) {
-  if (view.sweep == nullptr) return fmt::format("{}, in {}", view.ranks, show_time(view.took));
+  if (view.sweep == nullptr) return fmt::format("{}, in {}", view.ranks, show_time(view.tuning.took));
   const std::size_t skipped = view.sweep->skipped;
   return counted(view.sweep->samples, "sample") + (skipped > 0 ? fmt::format(" ({} skipped)", skipped) : "");
 }
 
-std::string tuning_note_text(const tune::TuningNote& note) {
+std::string tuning_note_text(const tune::TuningNote& note, int nodes) {
   const auto skipped = [&note](std::string_view wanted) {
     return fmt::format("{}: skipped, because {} {} is not {}", note.place, note.column, note.text, wanted);
   };
@@ -68,7 +42,7 @@ std::string tuning_note_text(const tune::TuningNote& note) {
   switch (note.code) {
     using enum tune::TuningCode;
     case imported:
-      return note.text;
+      return note_text(note.import);
     case missing_column:
       return fmt::format("{}: no column {}, so the rules have -1 there", note.place, note.column);
     case bad_metric:
@@ -113,6 +87,25 @@ std::string tuning_note_text(const tune::TuningNote& note) {
     case light_sizes:
       return fmt::format("left out of the workload: {} with {:.1f}% of its time", counted(note.count, "size"),
                          100 * note.share);
+    case no_better_settings:
+      return "none of the settings tried was better than those that the search began with";
+    case sizes_not_reached:
+      return fmt::format("only {} of {} were reached", note.count, counted(note.total, "size"));
+    case budget_spent:
+      return fmt::format("the budget of {} cut the work short; a larger --budget would do more of it",
+                         show_time(note.budget));
+    case rules_past_largest:
+      return fmt::format("some rules reach past {}, the largest size tried", show_bytes(note.sizes.most));
+    case resumed:
+      return fmt::format("went on from {} of an interrupted search", counted(note.count, "reading"));
+    case other_nodes:
+      return fmt::format(
+          "the workload ran with nNodes {} and this search with {}, so its rules will not match that job",
+          note.count, nodes);
+    case threads_share_gpu:
+      return "the ranks shared one GPU and talked over sockets: the rules say nothing of NVLink or a network";
+    case processes_share_gpu:
+      return "the ranks took turns on one GPU, so the times are the driver's time slices";
   }
   return {};
 }
@@ -120,13 +113,28 @@ std::string tuning_note_text(const tune::TuningNote& note) {
 }  // namespace
 
 std::vector<std::string> tuning_notes(const tune::Tuning& tuning) {
-  std::vector<std::string> notes = tuning.notes;
-  for (const tune::TuningNote& note : tuning.coded_notes) notes.push_back(tuning_note_text(note));
-  return notes;
+  return transformed(tuning.notes, [&](const auto& note) { return tuning_note_text(note, tuning.nodes); });
 }
 
-std::vector<std::string> tune::flaws_of(const rules::RuleFile& file, const std::string& name) {
-  return tuning_notes({.coded_notes = find_flaws(file, name)});
+std::string tuning_reason(const Judged& judged, const tune::Tuning& tuning) {
+  if (judged.stands()) return {};
+  if (judged.standing == Standing::no_gain) return "no gain beyond the noise";
+  if (judged.standing == Standing::wrong_data) return "wrong results at " + show_bytes(judged.wrong_at);
+  if (judged.standing == Standing::slower) {
+    const auto worst = std::ranges::min(judged.sizes, {}, [](const auto& size) { return size.gain.value; });
+    const std::size_t others = std::ranges::count_if(judged.sizes, &tune::SizeGain::loses) - 1;
+    return fmt::format("{:.0f}% slower at {}{}", 100 * (1 / worst.gain.value - 1), show_bytes(worst.size),
+                       others > 0 ? ", and slower at " + counted(others, "other size") : "");
+  }
+  const std::array<std::string, 7> by_obstacle{
+      "the budget ran out",
+      "its collective was not tried",
+      fmt::format("it is not for {} ranks on {}", tuning.ranks, counted(tuning.nodes, "node")),
+      "it is only for grouped calls or registered buffers",
+      "NCCL marks its choice as unavailable here",
+      "earlier rules shadow it",
+      "its sizes were not tried"};
+  return by_obstacle.at(static_cast<std::size_t>(judged.obstacle));
 }
 
 std::string no_candidate_text(const tune::Sweep& sweep, std::span<const std::string> paths) {
@@ -134,7 +142,7 @@ std::string no_candidate_text(const tune::Sweep& sweep, std::span<const std::str
                      (sweep.samples == 0 ? ": no row that can be used"
                                          : ": only the library's own choices, and so nothing to choose from; "
                                            "`collsight tune --live` tries the others");
-  for (const tune::TuningNote& note : sweep.notes) text += '\n' + tuning_note_text(note);
+  for (const tune::TuningNote& note : sweep.notes) text += '\n' + tuning_note_text(note, 0);
   return text;
 }
 
@@ -156,8 +164,8 @@ std::string show_tuning_gain(const std::optional<Ratio>& gain) {
 
 std::string show_tuning_scope(const rules::Scope& scope) {
   std::string text(name(scope.collective));
-  if (scope.nodes != rules::kAny) text += ", " + counted(static_cast<std::size_t>(scope.nodes), "node");
-  if (scope.ranks != rules::kAny) text += ", " + counted(static_cast<std::size_t>(scope.ranks), "rank");
+  if (scope.nodes != rules::kAny) text += ", " + counted(scope.nodes, "node");
+  if (scope.ranks != rules::kAny) text += ", " + counted(scope.ranks, "rank");
   if (scope.pipe_ops != rules::kAny) text += fmt::format(", pipeOps {}", scope.pipe_ops);
   if (scope.registered != rules::kAny) text += fmt::format(", regBuff {}", scope.registered);
   return text;
@@ -184,11 +192,11 @@ std::vector<std::string> tuning_exports(const TuningView& view) {
   std::vector<std::string> lines;
   if (const auto& settings = view.tuning.settings; settings && settings->holds) {
     for (const auto& [name, value] : settings->settings)
-      lines.push_back(fmt::format("export {}={}", name, exported_word(value)));
+      lines.push_back(fmt::format("export {}={}", name, pasteable(value)));
   }
   if (!view.rules_file.empty() && std::ranges::any_of(view.tuning.rules, &Judged::stands)) {
-    lines.push_back("export NCCL_TUNER_PLUGIN=" + exported_word(view.plugin));
-    lines.push_back("export NCCL_TUNER_CONFIG_FILE=" + exported_word(view.rules_file));
+    lines.push_back("export NCCL_TUNER_PLUGIN=" + pasteable(view.plugin));
+    lines.push_back("export NCCL_TUNER_CONFIG_FILE=" + pasteable(view.rules_file));
   }
   return lines;
 }
@@ -197,8 +205,7 @@ std::vector<std::string> tuning_remarks(const tune::Tuning& tuning) {
   std::vector<std::string> remarks;
   if (tuning.settings) {
     std::vector<std::string> values;
-    for (const auto& [name, value] : tuning.settings->settings)
-      values.push_back(fmt::format("{}={}", name, value));
+    for (const auto& [name, value] : tuning.settings->settings) values.push_back(name + "=" + value);
     remarks.push_back(fmt::format("{}: a gain of {} over fresh starts. {}", joined(values, " "),
                                   show_tuning_gain(tuning.settings->gain),
                                   tuning.settings->holds
@@ -216,8 +223,8 @@ std::vector<std::string> tuning_remarks(const tune::Tuning& tuning) {
   return remarks;
 }
 
-std::vector<std::vector<std::string>> tuning_rows(const TuningView& view, std::size_t most) {
-  std::vector<std::vector<std::string>> rows{{"For", "Sizes", "Choice", "Gain (95% interval)"}};
+TextRows tuning_rows(const TuningView& view, std::size_t most) {
+  TextRows rows{{"For", "Sizes", "Choice", "Gain (95% interval)"}};
   if (view.measured()) rows[0].emplace_back("Proof");
   if (view.verification) rows[0].insert(rows[0].begin(), "Line");
   const std::span<const Judged> all = view.tuning.rules;
@@ -230,7 +237,8 @@ std::vector<std::vector<std::string>> tuning_rows(const TuningView& view, std::s
     const char* failed = judged.standing == Standing::untested ? "not tried: "
                          : view.verification                   ? "fails: "
                                                                : "dropped: ";
-    if (view.measured()) row.push_back(judged.stands() ? "holds" : failed + judged.reason);
+    if (view.measured())
+      row.push_back(judged.stands() ? "holds" : failed + tuning_reason(judged, view.tuning));
     if (view.verification) row.insert(row.begin(), std::to_string(rule.line));
   }
   return rows;
@@ -239,7 +247,7 @@ std::vector<std::vector<std::string>> tuning_rows(const TuningView& view, std::s
 std::string tuning_text(const TuningView& view) {
   const tune::Tuning& tuning = view.tuning;
   std::string text = wrapped(tuning_headline(view));
-  if (!tuning.rules.empty()) text += "\n" + lined_up_rules(tuning_rows(view, kMostRulesListed));
+  if (!tuning.rules.empty()) text += "\n" + in_columns(tuning_rows(view, kMostRulesListed));
   if (tuning.rules.size() > kMostRulesListed)
     text += fmt::format("  and {} more\n", tuning.rules.size() - kMostRulesListed);
   for (const std::string& remark : tuning_remarks(tuning)) text += "\n" + wrapped(remark);
@@ -249,6 +257,13 @@ std::string tuning_text(const TuningView& view) {
   }
   if (!view.report.empty()) text += fmt::format("\nReport: {}\n", printable(view.report.string()));
   return text;
+}
+
+std::string search_activity_text(search::SearchPhase phase, const search::Batch& batch) {
+  constexpr std::array<std::string_view, search::kSearchPhases> kDoing{"trying settings", "racing candidates",
+                                                                       "proving rules"};
+  return fmt::format("{}: {} of {}", kDoing.at(static_cast<std::size_t>(phase)), name(batch.collective),
+                     show_bytes(batch.size));
 }
 
 }  // namespace collsight

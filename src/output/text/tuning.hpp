@@ -4,7 +4,8 @@
 #include <filesystem>
 #include <string>
 
-#include "analysis/tune/tuning.hpp"
+#include "output/text/columns.hpp"
+#include "workflows/search/search.hpp"
 
 namespace collsight {
 
@@ -12,8 +13,7 @@ struct TuningView {
   const tune::Tuning& tuning;
   const tune::Sweep* sweep = nullptr;  ///< The samples, if they came from files.
   std::string_view strategy;
-  std::string ranks;  ///< "4 NCCL ranks", if the rules were put to the proof.
-  Nanos took{};
+  std::string ranks;                 ///< "4 NCCL ranks", if the rules were put to the proof.
   bool verification = false;         ///< Whether they came from the user's file.
   std::filesystem::path rules_file;  ///< The one for a job to use, if there is any.
   std::filesystem::path plugin;
@@ -37,8 +37,11 @@ std::string show_tuning_scope(const rules::Scope& scope);
 /// Sentences on the settings and the saving, where there are any.
 std::vector<std::string> tuning_remarks(const tune::Tuning& tuning);
 
+/// Why a rule does not hold; empty if it stands.
+std::string tuning_reason(const tune::Judged& judged, const tune::Tuning& tuning);
+
 /// The headings, and then a row for each of the first `most` rules.
-std::vector<std::vector<std::string>> tuning_rows(const TuningView& view, std::size_t most);
+TextRows tuning_rows(const TuningView& view, std::size_t most);
 
 /// Why no rule can be made from the sweep that was read from `paths`.
 std::string no_candidate_text(const tune::Sweep& sweep, std::span<const std::string> paths);
@@ -49,5 +52,8 @@ std::vector<std::string> tuning_notes(const tune::Tuning& tuning);
 std::vector<std::string> rule_file_remarks(const TuningView& view);
 
 std::string tuning_text(const TuningView& view);
+
+/// "racing candidates: all_reduce of 1 MiB".
+std::string search_activity_text(search::SearchPhase phase, const search::Batch& batch);
 
 }  // namespace collsight

@@ -8,6 +8,7 @@
 #include "base/files.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "launch/interrupt.hpp"
 
 namespace collsight::campaign {
@@ -57,30 +58,16 @@ std::vector<int> group_sizes(const TableWishes& tables, int nodes, int per_node)
   return sizes;
 }
 
-/// All-gather and reduce-scatter go together, and the others alone.
-std::vector<std::vector<Collective>> round_collectives(const TablePlan& plan) {
-  std::vector<std::vector<Collective>> rounds{{Collective::all_reduce},
-                                              {Collective::all_gather, Collective::reduce_scatter},
-                                              {Collective::all_to_all}};
-  for (std::vector<Collective>& round : rounds) {
-    std::erase_if(round, [&](Collective each) {
-      return std::ranges::count(plan.batches, each, &RowBatch::collective) == 0;
-    });
-  }
-  return rounds;
-}
-
 template <class Value>
 void add_list(CommandWords& words, const char* option, const std::vector<Value>& values) {
-  CommandWords texts;
-  for (const Value& value : values) {
+  const auto text_of = [](Value value) {
     if constexpr (std::is_enum_v<Value>) {
-      texts.emplace_back(name(value));
+      return std::string(name(value));
     } else {
-      texts.push_back(std::to_string(value));
+      return std::to_string(value);
     }
-  }
-  if (!texts.empty()) words.insert(words.end(), {option, joined(texts, ",")});
+  };
+  if (!values.empty()) words.insert(words.end(), {option, joined(transformed(values, text_of), ",")});
 }
 
 CommandWords bench_words(const Campaign& campaign, const std::vector<Collective>& collectives) {
@@ -142,17 +129,11 @@ CommandWords launcher_words(const Campaign& campaign, const CampaignWishes& wish
   return words;
 }
 
-TablePlan plan_of_round(const Campaign& campaign, const CampaignRound& round) {
-  TablePlan plan = campaign.plan;
+std::size_t rows_of_round(TablePlan plan, const CampaignRound& round) {
   std::erase_if(plan.batches, [&](const RowBatch& batch) {
     return std::ranges::count(round.collectives, batch.collective) == 0;
   });
-  return plan;
-}
-
-std::size_t count_known_rows(const Campaign& campaign, const CampaignRound& round) {
-  TablePlan plan = plan_of_round(campaign, round);
-  return find_known_rows(plan, campaign.tables, false);
+  return plan.rows();
 }
 
 void choose_launcher(Campaign& campaign, const CampaignWishes& wishes) {
@@ -186,7 +167,8 @@ void run_round(const Campaign& campaign, CampaignRound& round) {
   if (!round.exit) round.exit = child.terminate(kLongestLauncherExit);
   child.stop();
   // Only node 0 is sure to see the tables.
-  round.missing_rows = campaign.node_rank > 0 ? 0 : round.rows - count_known_rows(campaign, round);
+  if (campaign.node_rank > 0) return;
+  round.missing_rows = rows_of_round(without_known_rows(campaign.plan, campaign.tables), round);
 }
 
 }  // namespace
@@ -221,17 +203,20 @@ Campaign plan_campaign(const CampaignWishes& wishes, TableWishes tables, const l
                     .plan = plan_tables(tables, nodes * per_node, per_node)};
   choose_launcher(campaign, wishes);
 
+  using enum Collective;
+  const TablePlan missing = without_known_rows(campaign.plan, tables);
   int number = 0;
-  for (const std::vector<Collective>& collectives : round_collectives(campaign.plan)) {
+  for (auto collectives : {std::vector{all_reduce}, {all_gather, reduce_scatter}, {all_to_all}}) {
     ++number;
+    std::erase_if(collectives, [&](Collective each) { return rows_of_round(campaign.plan, {{each}}) == 0; });
     if (collectives.empty()) continue;
     CampaignRound round{collectives, launcher_words(campaign, wishes, number)};
     for (const CommandWords& words :
          {wishes.launcher_arguments, bench_words(campaign, collectives), wishes.passed_on}) {
       round.command.insert(round.command.end(), words.begin(), words.end());
     }
-    round.rows = plan_of_round(campaign, round).rows();
-    round.known_rows = count_known_rows(campaign, round);
+    round.rows = rows_of_round(campaign.plan, round);
+    round.known_rows = round.rows - rows_of_round(missing, round);
     round.log =
         tables.folder / "logs" / fmt::format("round-{}.node-{}.log", number, campaign.node_rank.value_or(0));
     campaign.rounds.push_back(round);

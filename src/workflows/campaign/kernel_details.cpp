@@ -62,8 +62,7 @@ std::vector<std::size_t> samples_by_size(const std::filesystem::path& file, std:
   if (rows % messages.size() != 0) {
     throw Error(
         "{}: cannot tell which of its {} belong to which of {}: they are not the {} that msmodeling's "
-        "collector "
-        "takes, and do not divide evenly; give --samples-per-size",
+        "collector takes, and do not divide evenly; give --samples-per-size",
         file.string(), counted(rows, "row"), counted(messages.size(), "size"), usual);
   }
   std::ranges::fill(counts, rows / messages.size());

@@ -112,20 +112,17 @@ TablePlan plan_tables(const TableWishes& wishes, int world, int per_host) {
   return plan;
 }
 
-std::size_t find_known_rows(TablePlan& plan, const TableWishes& wishes, bool leave_out) {
+TablePlan without_known_rows(TablePlan plan, const TableWishes& wishes) {
   std::map<Collective, std::vector<CostRow>> tables;
-  std::size_t known = 0;
   for (RowBatch& batch : plan.batches) {
     const auto [table, is_new] = tables.try_emplace(batch.collective);
     if (is_new) table->second = rows_so_far(wishes.table_of(batch.collective));
-    std::vector<Bytes> missing = batch.messages;
-    known += std::erase_if(missing, [&, &rows = table->second](Bytes message) {
-      return std::ranges::any_of(rows, [&](const CostRow& row) { return row.same_case(batch.row(message)); });
-    });
-    if (leave_out) batch.messages = missing;
+    for (const CostRow& row : table->second) {
+      if (row.same_case(batch.row(row.message))) std::erase(batch.messages, row.message);
+    }
   }
   std::erase_if(plan.batches, [](const RowBatch& batch) { return batch.messages.empty(); });
-  return known;
+  return plan;
 }
 
 }  // namespace collsight::campaign

@@ -3,7 +3,6 @@
 
 #include <filesystem>
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "model/cost_table.hpp"
@@ -64,8 +63,7 @@ std::vector<Bytes> doubling_messages(Bytes smallest);
 /// the world cannot hold, and a plan with no row.
 TablePlan plan_tables(const TableWishes& wishes, int world, int per_host);
 
-/// How many of the plan's rows the tables have already. With `leave_out`, the plan loses them. It is an error
-/// if a table cannot be added to.
-std::size_t find_known_rows(TablePlan& plan, const TableWishes& wishes, bool leave_out);
+/// The plan without the rows that the tables have already. It is an error if a table cannot be added to.
+TablePlan without_known_rows(TablePlan plan, const TableWishes& wishes);
 
 }  // namespace collsight::campaign

@@ -86,12 +86,13 @@ std::string leave_out_known(std::vector<Slot>& slots, const TablePlan& rest) {
 }
 
 /// Gives the part of the plan that is to be measured.
-TablePlan look_at_tables(const TableJob& job, TablePlan plan, Filled& filled) {
+TablePlan look_at_tables(const TableJob& job, const TablePlan& plan, Filled& filled) {
   if (!job.wishes.writes()) return plan;
-  const std::size_t known = find_known_rows(plan, job.wishes, job.resumes);
+  const TablePlan rest = without_known_rows(plan, job.wishes);
+  const std::size_t known = plan.rows() - rest.rows();
   if (job.resumes) filled.known_rows = known;
   if (!job.resumes && known > 0) filled.notes.push_back({NoteCode::rows_repeated, known});
-  return plan;
+  return job.resumes ? rest : plan;
 }
 
 TablePlan plan_profiled(const TableWishes& wishes) {
@@ -99,8 +100,7 @@ TablePlan plan_profiled(const TableWishes& wishes) {
       wishes.messages.empty() || (wishes.shape.empty() && wishes.tiers.empty())) {
     throw Error(
         "a profile does not say what it measured; give one --num-devices, --bytes-grid in the order of the "
-        "run, "
-        "--grid-shape or one --topology-tier, and at most one --dtype");
+        "run, --grid-shape or one --topology-tier, and at most one --dtype");
   }
   // The ranks are long gone, so any grid that has the tier will do.
   TableWishes planned = wishes;

@@ -1,7 +1,6 @@
 #include "workflows/lab/checks.hpp"
 
 #include <algorithm>
-#include <fstream>
 
 #include "base/text.hpp"
 #include "workflows/lab/known_fields.hpp"
@@ -78,16 +77,6 @@ std::optional<std::string> unmet(const Condition& condition, const Row& row) {
   return holds ? std::nullopt : std::optional(found);
 }
 
-bool logs_have(const std::filesystem::path& folder, const std::string& text) {
-  for (const std::filesystem::path& log : logs_in(folder)) {
-    std::ifstream file(log);
-    for (std::string line; std::getline(file, line);) {
-      if (line.find(text) != std::string::npos) return true;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 Check parse_check(const Node& entry, const StudyPart& part, const KnownFields& known) {
@@ -112,7 +101,7 @@ std::string demand_of(const Check& check) {
 
 std::optional<std::string> breach_of(const Check& check, const RunResult& run,
                                      const std::filesystem::path& folder) {
-  if (!check.log.empty() && !logs_have(folder, check.log))
+  if (!check.log.empty() && !find_in_logs(folder, check.log))
     return fmt::format("the log lacks \"{}\"", check.log);
   const auto is_named = [&check](const Row& row) {
     return field(row, "thread_name").starts_with(check.thread);

@@ -1,7 +1,6 @@
 // Acceptance checks: what must hold of a run for its figures to mean what the study says.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <optional>
 #include <set>

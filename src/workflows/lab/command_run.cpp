@@ -61,7 +61,7 @@ RunResult run_command(const Testbed& testbed, const Replicate& run, const std::f
     }
     if (setup.pin_threads.empty() && !inventory.due()) continue;
     const std::vector<SeenThread> threads = threads_of_descendants(setup.pin_rank.has_value());
-    pinning.attend(threads);
+    pinning.pin(threads);
     if (inventory.due()) inventory.take(threads);
   }
   Row row{{"total_us", number_text(to_us(Clock::now() - began))}};
@@ -69,7 +69,7 @@ RunResult run_command(const Testbed& testbed, const Replicate& run, const std::f
   kill_descendants();
   if (!exit->clean()) throw Error("it {}", launch::show_exit(*exit));
   for (const auto& [name, pattern] : setup.metrics) {
-    const std::optional<double> value = PrintedMetric(pattern).read(invocation.log);
+    const std::optional<double> value = read_metric(pattern, invocation.log);
     if (!value) throw Error("it printed no number for the metric {}", name);
     row[name] = fmt::format("{}", *value);
   }

@@ -10,8 +10,7 @@
 namespace collsight::lab {
 namespace {
 
-constexpr std::array<std::string_view, 5> kThreadFields{"pid", "tid", "thread_name", "cpus_allowed_list",
-                                                        "observed_cpu"};
+constexpr std::array kThreadFields{"pid", "tid", "thread_name", "cpus_allowed_list", "observed_cpu"};
 
 std::set<std::string, std::less<>> fields_of(const Setup& setup) {
   std::set<std::string, std::less<>> names{"rows"};
@@ -41,14 +40,12 @@ KnownFields::KnownFields(const StudyPart& part) {
   for (const StudyCase& each : part.cases) {
     for (const auto& [name, level] : each.factors) labels.insert(name);
     measured_.merge(fields_of(each.setup));
+    if (each.setup.looks > 0) of_threads_.insert(kThreadFields.begin(), kThreadFields.end());
   }
+  if (!of_threads_.empty()) of_threads_.insert(labels.begin(), labels.end());
   measured_.insert(labels.begin(), labels.end());
   const auto built_in = measured_;
   for (const StudyCase& each : part.cases) {
-    if (each.setup.looks > 0 && of_threads_.empty()) {
-      of_threads_ = labels;
-      for (const std::string_view name : kThreadFields) of_threads_.emplace(name);
-    }
     if (each.setup.workload != LabWorkload::command) continue;
     for (const auto& [name, pattern] : each.setup.metrics) {
       if (!is_identifier(name) || built_in.contains(name) || is_of_threads(name)) {

@@ -7,7 +7,6 @@
 #include "workflows/lab/command_run.hpp"
 #include "workflows/lab/session.hpp"
 #include "workflows/lab/study_folder.hpp"
-#include "workflows/lab/time_left.hpp"
 
 namespace collsight::lab {
 namespace {
@@ -24,46 +23,66 @@ class StudyRunner {
     for (const Replicate& run : runs) {
       const std::optional<RunResult> earlier = load_result(folder_ / run.folder());
       if (earlier && earlier->failure.empty()) {
-        time_left_.learn(run, earlier->took);
-        any_ended_well_ = true;
+        learn_time(run, earlier->took);
       } else {
-        time_left_.plan(run);
         pending_.push_back(run);
       }
     }
-    done_before_ = runs.size() - pending_.size();
   }
   StudyRunner(const StudyRunner&) = delete;
   StudyRunner& operator=(const StudyRunner&) = delete;
   ~StudyRunner() { end_session(); }
 
-  void run_all() {
-    for (std::size_t at = 0; at < pending_.size() && goes_on(); ++at) {
-      const Replicate& run = pending_[at];
-      if (!given_up(run)) {
-        listener_.starting(run, done_before_ + at + 1, time_left_.estimate());
-        conclude(run, attempt(at));
-      }
-      time_left_.drop(run);
+  /// `all` counts the runs of earlier tries too.
+  void run_all(std::size_t all) {
+    for (Runs rest = pending_; !rest.empty() && goes_on(); rest = rest.subspan(1)) {
+      if (given_up(rest.front())) continue;
+      listener_.starting(rest.front(), all - rest.size() + 1, time_for(rest));
+      conclude(rest.front(), attempt(rest));
     }
   }
 
  private:
+  using Runs = std::span<const Replicate>;
+  struct TimeTaken {
+    Nanos total{};
+    int runs = 0;
+  };
+
+  void learn_time(const Replicate& run, Nanos took) {
+    for (TimeTaken* each : {&of_case_[run.of], &of_part_[run.part], &of_all_})
+      *each = {each->total + took, each->runs + 1};
+  }
+
+  /// Each run counts as the mean of its case, or else of its part, or else of all. Empty until one has ended.
+  std::optional<Nanos> time_for(Runs runs) {
+    if (of_all_.runs == 0) return std::nullopt;
+    Nanos sum{};
+    for (const Replicate& run : runs) {
+      const TimeTaken& like = of_case_.contains(run.of)     ? of_case_[run.of]
+                              : of_part_.contains(run.part) ? of_part_[run.part]
+                                                            : of_all_;
+      sum += like.total / like.runs;
+    }
+    return sum;
+  }
+
   [[nodiscard]] bool goes_on() const {
-    return launch::interruption() == 0 && (any_ended_well_ || failures_ < kMostFailuresAtTheStart);
+    return launch::interruption() == 0 && (of_all_.runs > 0 || failures_ < kMostFailuresAtTheStart);
   }
   bool given_up(const Replicate& run) { return failures_in_a_row_[run.of] >= kMostFailuresOfACase; }
 
-  RunResult attempt(std::size_t at) {
-    const std::filesystem::path folder = folder_ / pending_[at].folder();
+  /// Makes the first of the `rest`.
+  RunResult attempt(Runs rest) {
+    const std::filesystem::path folder = folder_ / rest.front().folder();
     std::filesystem::remove_all(folder);
     std::filesystem::create_directories(folder);
     const auto began = std::chrono::steady_clock::now();
     const bool inherits = session_.has_value();
     RunResult result;
     try {
-      const bool own = pending_[at].setup().workload == LabWorkload::command;
-      result = own ? run_command(testbed_, pending_[at], folder) : in_session(at, folder);
+      const bool own = rest.front().setup().workload == LabWorkload::command;
+      result = own ? run_command(testbed_, rest.front(), folder) : in_session(rest, folder);
     } catch (const launch::JobFailure& failure) {
       result.failure = listener_.failure_text(failure.seen);
     } catch (const Error& error) {
@@ -72,29 +91,19 @@ class StudyRunner {
     result.took = std::chrono::steady_clock::now() - began;
     // A worker that broke down while it ended the run before is no fault of this one's.
     const bool blameless = inherits && !session_->connected() && launch::interruption() == 0;
-    if (inherits && !blameless) copy_logs(folder);
-    if (!result.failure.empty() || left_in_session_ == 0) end_session();
-    return blameless ? attempt(at) : result;
+    if (inherits && !blameless) session_->copy_logs(folder);
+    if (!result.failure.empty() || !session_ || session_->over()) end_session();
+    return blameless ? attempt(rest) : result;
   }
 
-  RunResult in_session(std::size_t at, const std::filesystem::path& folder) {
+  RunResult in_session(Runs rest, const std::filesystem::path& folder) {
     if (!session_) {
-      const std::span<const Replicate> rest = std::span(pending_).subspan(at);
       const auto end = std::find_if(rest.begin() + 1, rest.end(), [&](const Replicate& next) {
         return given_up(next) || !can_share(testbed_, rest.front(), next);
       });
-      left_in_session_ = static_cast<std::size_t>(end - rest.begin());
-      session_logs_ = folder;
-      session_.emplace(testbed_, rest.first(left_in_session_), folder);
+      session_.emplace(testbed_, Runs(rest.begin(), end), folder);
     }
-    --left_in_session_;
-    return session_->conduct();
-  }
-
-  /// So that each run's folder has all that its processes had printed by its end.
-  void copy_logs(const std::filesystem::path& folder) const {
-    for (const std::filesystem::path& log : logs_in(session_logs_))
-      std::filesystem::copy_file(log, folder / log.filename());
+    return session_->run_next();
   }
 
   void end_session() {
@@ -110,9 +119,8 @@ class StudyRunner {
     }
     save_result(folder_ / run.folder(), result);
     if (result.failure.empty()) {
-      time_left_.learn(run, result.took);
+      learn_time(run, result.took);
       failures_in_a_row_[run.of] = 0;
-      any_ended_well_ = true;
     } else {
       ++failures_in_a_row_[run.of];
       ++failures_;
@@ -124,14 +132,12 @@ class StudyRunner {
   std::filesystem::path folder_;
   const LabListener& listener_;
   std::vector<Replicate> pending_;
-  std::size_t done_before_ = 0;
-  TimeLeft time_left_;
+  std::map<const StudyCase*, TimeTaken> of_case_;
+  std::map<const StudyPart*, TimeTaken> of_part_;
+  TimeTaken of_all_;
   std::map<const StudyCase*, int> failures_in_a_row_;
   int failures_ = 0;
-  bool any_ended_well_ = false;
   std::optional<Session> session_;
-  std::size_t left_in_session_ = 0;
-  std::filesystem::path session_logs_;
 };
 
 }  // namespace
@@ -146,9 +152,9 @@ Results run_study(const Study& study, std::span<const Replicate> runs, const Lab
   if (const auto cycles = options.overrides.cycles) settings["cycles"] = std::to_string(*cycles);
   if (const auto fresh = options.overrides.fresh_process)
     settings["fresh"] = *fresh ? "process" : "communicator";
-  const StudyFolder folder(options.root, study, run_id, settings);
-  StudyRunner(testbed, runs, folder.path(), listener).run_all();
-  Results results = collect_results(study, folder.path(), folder.facts());
+  const StudyFolder folder = open_study_folder(options.root, study, run_id, settings);
+  StudyRunner(testbed, runs, folder.path, listener).run_all(runs.size());
+  Results results = collect_results(study, folder.path, folder.facts);
   listener.concluded(results);
   return results;
 }

@@ -11,27 +11,25 @@
 
 namespace collsight::lab {
 
-PrintedMetric::PrintedMetric(const std::string& pattern) {
+std::optional<double> read_metric(const std::string& pattern, const std::filesystem::path& log) {
   // A log need not be UTF-8, so patterns match bytes.
   RE2::Options options(RE2::POSIX);
   options.set_encoding(RE2::Options::EncodingLatin1);
   options.set_perl_classes(true);
   options.set_word_boundary(true);
   options.set_log_errors(false);
-  pattern_ = std::make_shared<RE2>(pattern, options);
-  if (!pattern_->ok()) throw Error("not a regular expression: {:.200}", printable(pattern_->error()));
-  if (pattern_->NumberOfCapturingGroups() == 0)
+  const RE2 compiled(pattern, options);
+  if (!compiled.ok()) throw Error("not a regular expression: {:.200}", printable(compiled.error()));
+  if (compiled.NumberOfCapturingGroups() == 0)
     throw Error("put the number in brackets, as in 'step ([0-9.]+) ms'");
-}
 
-std::optional<double> PrintedMetric::read(const std::filesystem::path& log) const {
   std::vector<double> values;
   std::ifstream file(log);
   for (std::string line; std::getline(file, line);) {
     // A progress bar ends its lines in a carriage return.
     for (const std::string_view piece : split(line, '\r')) {
       std::string number;
-      if (!RE2::PartialMatch({piece.data(), piece.size()}, *pattern_, &number)) continue;
+      if (!RE2::PartialMatch({piece.data(), piece.size()}, compiled, &number)) continue;
       const std::optional<double> value = as_number(trimmed(number));
       if (value) values.push_back(*value);
     }

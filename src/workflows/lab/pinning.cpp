@@ -4,40 +4,16 @@
 
 #include <algorithm>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "launch/machine.hpp"
 
 namespace collsight::lab {
-namespace {
-
-std::string mask_text(const cpu_set_t& set) {
-  std::string text;
-  for (const int cpu : launch::cpus_in(set)) text += (text.empty() ? "" : ",") + std::to_string(cpu);
-  return text;
-}
-
-}  // namespace
 
 Pinning::Pinning(const Setup& setup) : setup_(setup) {
   const std::vector<int> allowed = launch::allowed_cpus();
-  for (const int cpu : std::span(allowed).first(std::min<std::size_t>(allowed.size(), setup.pin_cpus)))
+  for (const int cpu : std::span(allowed).first(std::min<std::size_t>(allowed.size(), setup.pin_cpus))) {
     CPU_SET(cpu, &chosen_);
-  start_busy_threads();
-}
-
-Pinning::~Pinning() {
-  if (setup_.pin_cpus == 0) return;
-  for (const auto& [id, before] : targets_) {
-    // A thread that has ended may have left its id to another.
-    if (std::error_code ignored;
-        std::filesystem::exists(fmt::format("/proc/{}/task/{}", before.first, id), ignored))
-      ::sched_setaffinity(id, sizeof before.second, &before.second);
-  }
-}
-
-void Pinning::start_busy_threads() {
-  for (const int cpu : launch::cpus_in(chosen_)) {
     cpu_set_t one{};
     CPU_SET(cpu, &one);
     for (int count = 0; count < setup_.busy; ++count) {
@@ -51,13 +27,23 @@ void Pinning::start_busy_threads() {
   }
 }
 
+Pinning::~Pinning() {
+  if (setup_.pin_cpus == 0) return;
+  for (const auto& [id, before] : targets_) {
+    // A thread that has ended may have left its id to another.
+    if (std::error_code ignored;
+        std::filesystem::exists(fmt::format("/proc/{}/task/{}", before.first, id), ignored))
+      ::sched_setaffinity(id, sizeof before.second, &before.second);
+  }
+}
+
 bool Pinning::is_target(const SeenThread& thread) const {
   return (!setup_.pin_rank || thread.rank == setup_.pin_rank) &&
          std::ranges::any_of(setup_.pin_threads,
                              [&thread](const std::string& name) { return thread.name.starts_with(name); });
 }
 
-void Pinning::attend(std::span<const SeenThread> threads) {
+void Pinning::pin(std::span<const SeenThread> threads) {
   for (const SeenThread& thread : threads) {
     cpu_set_t mask;
     if (!is_target(thread) || ::sched_getaffinity(thread.id, sizeof mask, &mask) != 0) continue;
@@ -65,7 +51,8 @@ void Pinning::attend(std::span<const SeenThread> threads) {
       ::sched_setaffinity(thread.id, sizeof chosen_, &chosen_);
       if (::sched_getaffinity(thread.id, sizeof mask, &mask) != 0) continue;
     }
-    masks_.insert(mask_text(mask));
+    masks_.insert(
+        joined(transformed(launch::cpus_in(mask), [](int cpu) { return std::to_string(cpu); }), ","));
     strayed_ |= !CPU_EQUAL(&mask, &chosen_);
   }
 }

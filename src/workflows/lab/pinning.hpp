@@ -25,14 +25,13 @@ class Pinning {
   ~Pinning();
 
   /// Pins those of the setup's threads that are new, and reads back the CPUs of all of them.
-  void attend(std::span<const SeenThread> threads);
+  void pin(std::span<const SeenThread> threads);
 
   /// `target_threads`, `target_masks`, `pin_verified` and `burner`.
   [[nodiscard]] Row facts() const;
 
  private:
   [[nodiscard]] bool is_target(const SeenThread& thread) const;
-  void start_busy_threads();
 
   const Setup& setup_;
   cpu_set_t chosen_{};

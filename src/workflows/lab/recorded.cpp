@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "analysis/diagnose/diagnosis.hpp"
 #include "base/error.hpp"
@@ -21,7 +20,8 @@ class TimeInRange {
  public:
   /// They come by their start.
   void add(Nanos start, Nanos end) {
-    if (stretches_.empty() || start > stretches_.back().second) stretches_.emplace_back(start, end);
+    if (stretches_.empty() || start > stretches_.back().second) stretches_.emplace_back(start, start);
+    total_ += std::max(end - stretches_.back().second, Nanos{});
     stretches_.back().second = std::max(stretches_.back().second, end);
   }
 
@@ -36,14 +36,11 @@ class TimeInRange {
     return share(inside, end - start);
   }
 
-  [[nodiscard]] Nanos total() const {
-    Nanos sum{};
-    for (const auto& [start, end] : stretches_) sum += end - start;
-    return sum;
-  }
+  [[nodiscard]] Nanos total() const { return total_; }
 
  private:
   std::vector<std::pair<Nanos, Nanos>> stretches_;
+  Nanos total_{};
 };
 
 struct RecordedProcess {
@@ -52,7 +49,7 @@ struct RecordedProcess {
 };
 
 /// Ranks that share a process and a GPU each hold all its activities, which must count once.
-std::vector<RecordedProcess> processes_of(const Trace& trace) {
+auto processes_of(const Trace& trace) {
   std::map<std::pair<std::string, int>, RecordedProcess> by_id;
   for (const Rank& rank : trace.ranks) {
     RecordedProcess& process = by_id[{rank.host, rank.pid}];
@@ -62,12 +59,8 @@ std::vector<RecordedProcess> processes_of(const Trace& trace) {
     }
     process.ranks.push_back(&rank);
   }
-  std::vector<RecordedProcess> processes;
-  for (auto& [id, process] : by_id) {
-    std::ranges::sort(process.activities, {}, &GpuActivity::start);
-    processes.push_back(std::move(process));
-  }
-  return processes;
+  for (auto& [id, process] : by_id) std::ranges::sort(process.activities, {}, &GpuActivity::start);
+  return by_id;
 }
 
 struct CallTotal {
@@ -115,7 +108,7 @@ Row timeline_facts(const Trace& trace, const std::string& range) {
   std::size_t kernels = 0;
   bool traced_gpu = false;
   std::array<CallTotal, kCallNames.size()> calls{};
-  for (const RecordedProcess& process : processes_of(trace)) {
+  for (const auto& [id, process] : processes_of(trace)) {
     TimeInRange in_range;
     for (const GpuActivity* each : process.activities) {
       if (each->kind == format::Activity::range && trace.names[each->name] == range)

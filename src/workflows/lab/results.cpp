@@ -2,13 +2,19 @@
 
 #include <algorithm>
 #include <array>
-#include <fstream>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::lab {
 namespace {
+
+constexpr auto kOpeningKeys =
+    std::to_array<std::string_view>({"experiment", "run_id", "timestamp_utc", "hostname"});
+constexpr auto kClosingKeys = std::to_array<std::string_view>(
+    {"nccl_runtime", "nccl_source_commit", "runs_planned", "runs_completed", "runs_failed", "backend",
+     "library", "ranks", "gpu", "share_gpu", "allowed_cpus", "samples", "cycles", "fresh", "nccl_library",
+     "ld_library_path", "kept_variables", "collsight"});
 
 AcceptanceResult& result_of(const Check& check, std::vector<AcceptanceResult>& all) {
   const auto found = std::ranges::find(all, check.name, &AcceptanceResult::name);
@@ -41,9 +47,7 @@ struct Responses {
 
   /// A run's cycles share its processes and sockets, so only runs are independent of each other.
   [[nodiscard]] std::vector<double> of_runs() const {
-    std::vector<double> medians;
-    for (const auto& [replicate, values] : by_replicate) medians.push_back(median(values));
-    return medians;
+    return transformed(by_replicate, [](const auto& run) { return median(run.second); });
   }
 };
 
@@ -73,15 +77,8 @@ std::vector<Effect> effects_of(const StudyPart& part, std::span<const Row> rows)
 
 /// Newer releases of NCCL print "NCCL git version BRANCH COMMIT" as they start, at NCCL_DEBUG=INFO.
 void note_source_commit(const std::filesystem::path& run_folder, Row& facts) {
-  constexpr int kFirstLines = 100;
-  for (const std::filesystem::path& log : logs_in(run_folder)) {
-    std::ifstream file(log);
-    std::string line;
-    for (int number = 0; number < kFirstLines && std::getline(file, line); ++number) {
-      if (line.find("NCCL git version ") != std::string::npos)
-        facts.try_emplace("nccl_source_commit", split(trimmed(line), ' ').back());
-    }
-  }
+  if (const std::optional<std::string> line = find_in_logs(run_folder, "NCCL git version "))
+    facts.try_emplace("nccl_source_commit", split(trimmed(*line), ' ').back());
 }
 
 PartResults collect_part(const StudyPart& part, std::span<const Replicate> runs, Results& results) {
@@ -138,6 +135,29 @@ Results collect_results(const Study& study, const std::filesystem::path& folder,
   Results results{.study = &study, .folder = folder, .facts = std::move(facts), .planned = runs.size()};
   for (const StudyPart& part : study.parts) results.parts.push_back(collect_part(part, runs, results));
   return results;
+}
+
+std::vector<std::pair<std::string, std::string>> manifest_of(const Results& results) {
+  Row facts = results.facts;
+  facts.insert({{"experiment", results.study->name},
+                {"runs_planned", std::to_string(results.planned)},
+                {"runs_completed", std::to_string(results.completed)},
+                {"runs_failed", std::to_string(results.failures.size())},
+                {"collsight", COLLSIGHT_VERSION}});
+  std::vector<std::pair<std::string, std::string>> lines;
+  const auto add_known = [&](std::string_view key) {
+    if (facts.contains(key)) lines.emplace_back(key, field(facts, key));
+  };
+  std::ranges::for_each(kOpeningKeys, add_known);
+  for (const PartResults& part : results.parts)
+    lines.emplace_back(part.part->counted_as, std::to_string(part.tables.front().rows.size()));
+  for (const AcceptanceResult& check : results.checks) lines.emplace_back(check.name, name(check.status()));
+  std::ranges::for_each(kClosingKeys, add_known);
+  return lines;
+}
+
+bool is_manifest_key(std::string_view key) {
+  return std::ranges::count(kOpeningKeys, key) + std::ranges::count(kClosingKeys, key) > 0;
 }
 
 }  // namespace collsight::lab

@@ -3,7 +3,6 @@
 
 #include <filesystem>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -74,5 +73,12 @@ struct Results {
 
 /// From what the folder holds, however far the runs have come.
 Results collect_results(const Study& study, const std::filesystem::path& folder, Row facts);
+
+/// The lines of manifest.txt: the protocol's keys first, with the parts' rows and the checks among them, and
+/// then collsight's own.
+std::vector<std::pair<std::string, std::string>> manifest_of(const Results& results);
+
+/// Whether it is one that every study may have, and so no name for a check.
+bool is_manifest_key(std::string_view key);
 
 }  // namespace collsight::lab

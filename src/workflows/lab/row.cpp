@@ -1,6 +1,5 @@
 #include "workflows/lab/row.hpp"
 
-#include <algorithm>
 #include <cmath>
 
 #include "base/error.hpp"
@@ -54,7 +53,5 @@ std::vector<Row> read_rows(const std::filesystem::path& file) {
   if (!text.ends_with('\n')) throw Error("{}: cut short; remove the file", file.string());
   return rows;
 }
-
-Row read_row(const std::filesystem::path& file) { return std::move(read_rows(file).front()); }
 
 }  // namespace collsight::lab

@@ -27,7 +27,4 @@ std::string number_text(double value);
 void write_rows(const std::filesystem::path& file, std::span<const Row> rows);
 std::vector<Row> read_rows(const std::filesystem::path& file);
 
-inline void write_row(const std::filesystem::path& file, const Row& row) { write_rows(file, {&row, 1}); }
-Row read_row(const std::filesystem::path& file);
-
 }  // namespace collsight::lab

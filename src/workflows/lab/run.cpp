@@ -1,10 +1,12 @@
 #include "workflows/lab/run.hpp"
 
 #include <algorithm>
+#include <fstream>
 #include <random>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::lab {
 namespace {
@@ -47,12 +49,9 @@ std::filesystem::path Replicate::folder() const {
 std::vector<Replicate> schedule(const Study& study, std::string_view only) {
   std::mt19937 random(static_cast<unsigned>(study.seed));
   std::vector<Replicate> runs;
-  std::vector<std::string> names;
-  for (const StudyPart& part : study.parts) {
-    add_runs(part, random, runs);
-    names.push_back(part.name);
-  }
+  for (const StudyPart& part : study.parts) add_runs(part, random, runs);
   if (only.empty()) return runs;
+  const std::vector<std::string> names = transformed(study.parts, &StudyPart::name);
   const std::vector<std::string_view> wanted = split(only, ',');
   for (const std::string_view name : wanted) {
     if (std::ranges::count(names, name) == 0)
@@ -107,6 +106,16 @@ std::vector<std::filesystem::path> logs_in(const std::filesystem::path& run_fold
   }
   std::ranges::sort(logs);
   return logs;
+}
+
+std::optional<std::string> find_in_logs(const std::filesystem::path& run_folder, std::string_view text) {
+  for (const std::filesystem::path& log : logs_in(run_folder)) {
+    std::ifstream file(log);
+    for (std::string line; std::getline(file, line);) {
+      if (line.find(text) != std::string::npos) return line;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace collsight::lab

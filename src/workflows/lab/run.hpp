@@ -43,5 +43,7 @@ void save_result(const std::filesystem::path& run_folder, const RunResult& resul
 std::optional<RunResult> load_result(const std::filesystem::path& run_folder);
 
 std::vector<std::filesystem::path> logs_in(const std::filesystem::path& run_folder);
+/// The first line that has `text`.
+std::optional<std::string> find_in_logs(const std::filesystem::path& run_folder, std::string_view text);
 
 }  // namespace collsight::lab

@@ -61,15 +61,13 @@ bool can_share(const Testbed& testbed, const Replicate& first, const Replicate& 
   const auto may_share = [](const Setup& setup) {
     return setup.workload != LabWorkload::command && !setup.fresh_process && !setup.records();
   };
+  const auto fixed = [](const Setup& setup) {
+    return std::tuple(setup.pin_threads, setup.looks, setup.environment, setup.ranks,
+                      needs_socket_probe(setup));
+  };
   const Setup& one = first.setup();
-  const Setup& other = next.setup();
-  if (one.pin_threads != other.pin_threads || one.looks != other.looks) return false;
-  if (!may_share(one) || !may_share(other) || one.environment != other.environment ||
-      one.ranks != other.ranks || needs_socket_probe(one) != needs_socket_probe(other)) {
-    return false;
-  }
-  // NCCL's processes meet at an address that serves one communicator; they also start side by side, and
-  // quickly.
+  if (!may_share(one) || !may_share(next.setup()) || fixed(one) != fixed(next.setup())) return false;
+  // NCCL's processes meet at an address that serves one communicator; they also start quickly, side by side.
   const launch::Placement placement = testbed.placement(one);
   return placement.backend == launch::BackendKind::mpi || placement.sharing == launch::Sharing::threads;
 }
@@ -91,7 +89,7 @@ Session::Session(const Testbed& testbed, std::span<const Replicate> runs, const 
   supervisor_.emplace(placement_, work, tasks, launch::Timeouts{});
 }
 
-RunResult Session::conduct() {
+RunResult Session::run_next() {
   supervisor_->set_timeouts({setup().timeout, setup().timeout});
   ready_.clear();
   await("ready");
@@ -117,11 +115,15 @@ RunResult Session::conduct() {
   return result;
 }
 
+void Session::copy_logs(const std::filesystem::path& to) const {
+  for (const std::filesystem::path& log : logs_in(folder_)) copy_file(log, to / log.filename());
+}
+
 void Session::measure(RunResult& result, Row& facts) {
   using Clock = std::chrono::steady_clock;
   if (!setup().range.empty()) std::this_thread::sleep_for(kQuietBeforeRange);
   Pinning pinning(setup());
-  pinning.attend(threads());
+  pinning.pin(threads());
   write_file(tasks_[at_].signal("go"), "");
   ThreadInventory inventory(setup());
   Clock::time_point began = Clock::now();
@@ -140,7 +142,7 @@ void Session::measure(RunResult& result, Row& facts) {
     if (launch::interruption() != 0) throw Error("interrupted");
     if (inventory.due()) inventory.take(threads());
   }
-  pinning.attend(threads());
+  pinning.pin(threads());
   facts.merge(pinning.facts());
   result.threads = inventory.rows();
 }
@@ -191,7 +193,7 @@ void Session::await(std::string_view signal, const std::function<void()>& meanwh
   int rank = 0;
   const auto from_all = [&] {
     while (rank < placement_.ranks && exists(tasks_[at_].signal(signal, rank))) ++rank;
-    if (rank < placement_.ranks) meanwhile();
+    if (rank < placement_.ranks && meanwhile) meanwhile();
     return rank == placement_.ranks;
   };
   if (!supervisor_->await(from_all)) throw supervisor_->failure("the ranks stopped.");

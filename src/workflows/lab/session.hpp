@@ -24,15 +24,19 @@ class Session {
 
   /// Takes the ranks through the next run. Throws if they fail, stand still or are interrupted, after which
   /// the session is of no more use.
-  RunResult conduct();
+  RunResult run_next();
 
   /// Whether the ranks got as far as connecting for the last run.
   [[nodiscard]] bool connected() const { return !ready_.empty(); }
 
+  [[nodiscard]] bool over() const { return at_ == runs_.size(); }
+
+  /// So that each run's folder has all that its processes had printed by its end.
+  void copy_logs(const std::filesystem::path& to) const;
+
  private:
   /// Waits for a signal of every rank.
-  void await(
-      std::string_view signal, const std::function<void()>& meanwhile = [] {});
+  void await(std::string_view signal, const std::function<void()>& meanwhile = nullptr);
   [[nodiscard]] std::vector<SeenThread> threads() const;
   void measure(RunResult& result, Row& facts);
   void gather(RunResult& result, Row& facts) const;

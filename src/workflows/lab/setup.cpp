@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "workflows/lab/metric.hpp"
 #include "workflows/lab/toml_tree.hpp"
 
@@ -38,8 +39,7 @@ void read_collective(Setup& setup, const Node& node) {
 }
 
 void read_sizes(Setup& setup, const Node& node) {
-  setup.sizes.clear();
-  for (const Node& item : node.items()) setup.sizes.push_back(parsed(item, parse_bytes));
+  setup.sizes = transformed(node.items(), [](const Node& item) { return parsed(item, parse_bytes); });
   if (setup.sizes.empty()) throw node.error("expected a size, such as \"64M\", or a list of them");
   if (std::ranges::adjacent_find(setup.sizes, std::greater_equal{}) != setup.sizes.end())
     throw node.error("each size must be larger than the one before");
@@ -47,15 +47,14 @@ void read_sizes(Setup& setup, const Node& node) {
 
 void read_command(Setup& setup, const Node& node) {
   setup.workload = LabWorkload::command;
-  setup.command.clear();
+  setup.command = transformed(node.items(), &Node::scalar);
   if (node.kind != Node::Kind::list) setup.command = {"/bin/sh", "-c", node.text()};
-  for (const Node& word : node.children) setup.command.push_back(word.scalar());
   if (setup.command.empty() || node.items().front().value.empty()) throw node.error("it is empty");
 }
 
 void read_metrics(Setup& setup, const Node& node) {
   for (const Node& entry : node.entries()) {
-    parsed(entry, [](const std::string& pattern) { const PrintedMetric compiles(pattern); });
+    parsed(entry, [](const std::string& pattern) { read_metric(pattern, "/dev/null"); });
     setup.metrics[entry.key] = entry.text();
     setup.places[entry.key] = entry.place;
   }
@@ -73,11 +72,10 @@ void read_faults(Setup& setup, const Node& node) {
 }
 
 void read_pin_threads(Setup& setup, const Node& node) {
-  setup.pin_threads.clear();
+  setup.pin_threads = transformed(node.items(), &Node::text);
   for (const Node& item : node.items()) {
     if (item.text().size() > kLongestThreadName)
       throw item.error(fmt::format("Linux keeps only {} bytes of a thread's name", kLongestThreadName));
-    setup.pin_threads.push_back(item.text());
   }
 }
 
@@ -158,9 +156,7 @@ std::string Setup::delay_spec() const {
 }
 
 std::vector<std::string> setup_keys() {
-  std::vector<std::string> names;
-  for (const SetupKey& key : kSetupKeys) names.emplace_back(key.name);
-  return names;
+  return transformed(kSetupKeys, [](const SetupKey& key) { return std::string(key.name); });
 }
 
 bool apply_key(Setup& setup, const Node& entry) {

@@ -4,10 +4,12 @@
 #include <array>
 
 #include "base/files.hpp"
+#include "base/plain_word.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "workflows/lab/cases.hpp"
 #include "workflows/lab/known_fields.hpp"
-#include "workflows/lab/manifest.hpp"
+#include "workflows/lab/results.hpp"
 
 namespace collsight::lab {
 namespace {
@@ -88,9 +90,7 @@ class StudyReader {
     study_.about = text_or(top_, "about", "");
     if (const Node* entry = top_.find("backend"))
       study_.backend = static_cast<launch::BackendKind>(entry->choice({"nccl", "mpi"}));
-    if (const Node* entry = top_.find("keep")) {
-      for (const Node& item : entry->items()) study_.kept.push_back(item.text());
-    }
+    if (const Node* entry = top_.find("keep")) study_.kept = transformed(entry->items(), &Node::text);
     if (const Node* entry = top_.find("samples")) study_.samples = entry->whole(1, kMostSamples);
     if (const Node* entry = top_.find("seed")) study_.seed = entry->whole(0, std::numeric_limits<int>::max());
     study_.samples = overrides_.samples.value_or(study_.samples);
@@ -166,10 +166,7 @@ class StudyReader {
 
 bool is_plain_name(std::string_view text) {
   constexpr std::size_t kLongestName = 100;
-  const auto fits = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_' || letter == '-' || letter == '.';
-  };
-  return !text.empty() && text.size() <= kLongestName && text[0] != '.' && std::ranges::all_of(text, fits);
+  return is_plain_word(text, "_-.") && text.size() <= kLongestName && text[0] != '.';
 }
 
 Study parse_study(std::string text, const std::string& file_name, const Overrides& overrides) {

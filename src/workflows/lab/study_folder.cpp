@@ -25,10 +25,21 @@ std::filesystem::path folder_of_runs(const std::filesystem::path& root, const St
   return (std::filesystem::absolute(root) / "logs" / study.name).lexically_normal();
 }
 
+void require_same_settings(const std::filesystem::path& folder, const Row& then, const Row& now) {
+  for (const Row* side : {&now, &then}) {
+    for (const auto& [name, value] : *side) {
+      if (name == "run_id" || name == "timestamp_utc" || field(then, name) == field(now, name)) continue;
+      throw Error(
+          R"({}: that run began with {}="{}", and now it is "{}"; make them agree, or choose another --run-id)",
+          folder.string(), name, field(then, name), field(now, name));
+    }
+  }
+}
+
 }  // namespace
 
-StudyFolder::StudyFolder(const std::filesystem::path& root, const Study& study, std::string run_id,
-                         const Row& settings) {
+StudyFolder open_study_folder(const std::filesystem::path& root, const Study& study, std::string run_id,
+                              Row settings) {
   const std::filesystem::path parent = folder_of_runs(root, study);
   while (run_id.empty()) {
     const std::string now = utc_now("%Y%m%dT%H%M%SZ");
@@ -36,40 +47,26 @@ StudyFolder::StudyFolder(const std::filesystem::path& root, const Study& study, 
     if (std::error_code error; create_directories(parent / now, error) || error) run_id = now;
     if (run_id.empty()) std::this_thread::sleep_for(std::chrono::milliseconds{100});
   }
-  path_ = parent / run_id;
-  lock_ = launch::lock_folder(path_, "--root or --run-id");
-  if (std::filesystem::exists(path_ / kSettingsFile)) {
-    facts_ = read_row(path_ / kSettingsFile);
-    require_same(study, settings);
-    return;
-  }
-  if (!std::filesystem::is_empty(path_) && !began_with(study))
-    throw Error("{}: holds files that lab did not write; choose another --run-id", path_.string());
-  facts_ = settings;
-  facts_.insert({{"run_id", run_id}, {"timestamp_utc", utc_now("%Y-%m-%dT%H:%M:%SZ")}});
-  write_file(path_ / kStudyCopy, study.text);
-  write_row(path_ / kSettingsFile, facts_);
-}
-
-bool StudyFolder::began_with(const Study& study) const {
-  return exists(path_ / kStudyCopy) && read_file(path_ / kStudyCopy, Bytes{1} << 20U) == study.text;
-}
-
-void StudyFolder::require_same(const Study& study, const Row& settings) const {
-  if (!began_with(study)) {
-    throw Error("{}: that run began with another study file; run {} to resume it, or choose another --run-id",
-                path_.string(), (path_ / kStudyCopy).string());
-  }
-  for (const Row* side : {&settings, &facts_}) {
-    for (const auto& [name, value] : *side) {
-      if (name == "run_id" || name == "timestamp_utc" || field(facts_, name) == field(settings, name))
-        continue;
+  const std::filesystem::path path = parent / run_id;
+  Descriptor lock = launch::lock_folder(path, "--root or --run-id");
+  const std::filesystem::path copy = path / kStudyCopy;
+  const bool same_study = exists(copy) && read_file(copy, Bytes{1} << 20U) == study.text;
+  if (exists(path / kSettingsFile)) {
+    const Row facts = read_rows(path / kSettingsFile).front();
+    if (!same_study) {
       throw Error(
-          "{}: that run began with {}=\"{}\", and now it is \"{}\"; make them agree, or choose another "
-          "--run-id",
-          path_.string(), name, field(facts_, name), field(settings, name));
+          "{}: that run began with another study file; run {} to resume it, or choose another --run-id",
+          path.string(), copy.string());
     }
+    require_same_settings(path, facts, settings);
+    return {path, std::move(lock), facts};
   }
+  if (!is_empty(path) && !same_study)
+    throw Error("{}: holds files that lab did not write; choose another --run-id", path.string());
+  settings.insert({{"run_id", run_id}, {"timestamp_utc", utc_now("%Y-%m-%dT%H:%M:%SZ")}});
+  write_file(copy, study.text);
+  write_rows(path / kSettingsFile, {&settings, 1});
+  return {path, std::move(lock), settings};
 }
 
 std::string newest_run_id(const std::filesystem::path& root, const Study& study) {

@@ -1,6 +1,7 @@
 #include "workflows/lab/tables.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <set>
@@ -9,7 +10,10 @@
 #include "base/stats/spread.hpp"
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
+#include "workflows/lab/known_fields.hpp"
 #include "workflows/lab/study.hpp"
+#include "workflows/lab/toml_tree.hpp"
 
 namespace collsight::lab {
 namespace {
@@ -22,84 +26,176 @@ SortKey sort_key(std::string_view text) {
   return value ? SortKey(*value) : SortKey(text);
 }
 
-std::optional<double> statistic(StudyColumn::Kind kind, const std::vector<double>& values) {
-  if (values.empty()) return std::nullopt;
-  const auto count = static_cast<double>(values.size());
-  switch (kind) {
-    case StudyColumn::Kind::median:
-      return median(values);
-    case StudyColumn::Kind::p95:
-      return quantile(values, 0.95);
-    case StudyColumn::Kind::cv:
-      if (mean(values) == 0) return std::nullopt;
-      // The deviation of these values themselves, not of a population that they were drawn from.
-      return count == 1 ? 0 : 100 * std::sqrt(variance(values) * (count - 1) / count) / mean(values);
-    case StudyColumn::Kind::mean:
-      return mean(values);
-    case StudyColumn::Kind::min:
-      return std::ranges::min(values);
-    case StudyColumn::Kind::max:
-      return std::ranges::max(values);
-    default:
-      return std::accumulate(values.begin(), values.end(), 0.0);
+using Values = std::span<const std::string_view>;
+using Numbers = const std::vector<double>&;
+
+std::map<SortKey, std::string> distinct_of(Values values) {
+  std::map<SortKey, std::string> distinct;
+  for (const std::string_view text : values) distinct.emplace(sort_key(text), text);
+  return distinct;
+}
+
+std::string list_of(Values values) {
+  return joined(transformed(distinct_of(values), [](const auto& each) { return each.second; }), ";");
+}
+
+/// The deviation of these numbers themselves, not of a population that they were drawn from.
+std::optional<double> cv_percent(Numbers numbers) {
+  if (mean(numbers) == 0) return std::nullopt;
+  const auto count = static_cast<double>(numbers.size());
+  return count == 1 ? 0 : 100 * std::sqrt(variance(numbers) * (count - 1) / count) / mean(numbers);
+}
+
+double p95_of(Numbers numbers) { return quantile(numbers, 0.95); }
+double least_of(Numbers numbers) { return std::ranges::min(numbers); }
+double most_of(Numbers numbers) { return std::ranges::max(numbers); }
+double sum_of(Numbers numbers) { return std::accumulate(numbers.begin(), numbers.end(), 0.0); }
+
+/// Of those values that are numbers, if there are any.
+template <auto Statistic>
+std::string of_numbers(Values values) {
+  std::vector<double> numbers;
+  for (const std::string_view text : values) {
+    if (const std::optional<double> value = as_number(text)) numbers.push_back(*value);
   }
+  const std::optional<double> result = numbers.empty() ? std::optional<double>() : Statistic(numbers);
+  return result ? number_text(*result) : "";
+}
+
+struct NamedFunction {
+  std::string_view name;
+  StudyColumn::Function function;
+};
+constexpr auto kFunctions = std::to_array<NamedFunction>({
+    {"count", [](Values values) { return std::to_string(values.size()); }},
+    {"distinct", [](Values values) { return std::to_string(distinct_of(values).size()); }},
+    {"list", list_of},
+    {"median", of_numbers<median>},
+    {"p95", of_numbers<p95_of>},
+    {"cv", of_numbers<cv_percent>},
+    {"mean", of_numbers<mean>},
+    {"min", of_numbers<least_of>},
+    {"max", of_numbers<most_of>},
+    {"sum", of_numbers<sum_of>},
+});
+
+bool is_constant(const StudyColumn& column) { return column.function == nullptr && as_number(column.source); }
+
+StudyColumn parse_column(const Node& entry, std::string_view text) {
+  const std::size_t equals = text.find('=');
+  const std::string_view source = trimmed(text.substr(equals == std::string_view::npos ? 0 : equals + 1));
+  StudyColumn column{.heading = std::string(trimmed(text.substr(0, equals))), .source = std::string(source)};
+  if (const std::size_t open = source.find('('); open != std::string_view::npos && source.ends_with(')')) {
+    const std::string_view function = trimmed(source.substr(0, open));
+    const auto* found = std::ranges::find(kFunctions, function, &NamedFunction::name);
+    if (found == kFunctions.end()) {
+      const auto names = transformed(kFunctions, [](const auto& each) { return std::string(each.name); });
+      throw entry.error(fmt::format("no function \"{}\"; there are {}", function, joined(names, ", ")));
+    }
+    column.function = found->function;
+    column.source = trimmed(source.substr(open + 1, source.size() - open - 2));
+    if (equals == std::string_view::npos)
+      column.heading = std::string(function) + (column.source.empty() ? "" : "_" + column.source);
+  }
+  if (!is_identifier(column.heading)) {
+    throw entry.error(
+        fmt::format("cannot read the column \"{}\"; write FIELD, HEADING=FIELD or "
+                    "HEADING=FUNCTION(FIELD), with commas between",
+                    text));
+  }
+  return column;
 }
 
 std::string cell_of(const StudyColumn& column, std::span<const Row* const> group) {
-  if (column.kind == StudyColumn::Kind::constant) return column.source;
-  if (column.kind == StudyColumn::Kind::field) return std::string(field(*group.front(), column.source));
-  std::map<SortKey, std::string> distinct;
-  std::vector<double> values;
-  std::size_t known = 0;
-  for (const Row* row : group) {
-    const std::string_view text = field(*row, column.source);
-    if (text.empty()) continue;
-    ++known;
-    distinct.emplace(sort_key(text), text);
-    if (const std::optional<double> value = as_number(text)) values.push_back(*value);
-  }
-  if (column.kind == StudyColumn::Kind::count)
-    return std::to_string(column.source.empty() ? group.size() : known);
-  if (column.kind == StudyColumn::Kind::distinct) return std::to_string(distinct.size());
-  if (column.kind == StudyColumn::Kind::list) {
-    std::string list;
-    for (const auto& [key, text] : distinct) list += (list.empty() ? "" : ";") + text;
-    return list;
-  }
-  const std::optional<double> value = statistic(column.kind, values);
-  return value ? number_text(*value) : "";
+  if (is_constant(column)) return column.source;
+  if (column.function == nullptr) return std::string(field(*group.front(), column.source));
+  auto values = transformed(group, [&column](const Row* row) { return field(*row, column.source); });
+  // Only count() has no field, and it counts all the rows.
+  if (!column.source.empty()) std::erase(values, "");
+  return column.function(values);
 }
 
-std::vector<std::vector<const Row*>> grouped(const TableShape& shape, const StudyPart& part,
-                                             std::span<const Row> rows) {
+auto grouped(const TableShape& shape, const StudyPart& part, std::span<const Row> rows) {
   std::map<std::string_view, double> case_places;
   for (const StudyCase& each : part.cases) case_places.emplace(each.name, case_places.size());
   std::map<std::vector<SortKey>, std::vector<const Row*>> by_key;
   for (const Row& row : rows) {
     std::vector<SortKey> key;
     for (const StudyColumn& column : shape.columns) {
-      if (column.kind != StudyColumn::Kind::field) continue;
+      if (column.function != nullptr) continue;
       const std::string_view text = field(row, column.source);
       key.push_back(column.source == "case" ? SortKey(case_places[text]) : sort_key(text));
     }
     by_key[key].push_back(&row);
   }
-  std::vector<std::vector<const Row*>> groups;
-  for (auto& [key, group] : by_key) groups.push_back(std::move(group));
-  return groups;
+  return by_key;
 }
 
 }  // namespace
 
-StudyTable fill_table(const TableShape& shape, const StudyPart& part, std::span<const Row> rows) {
-  StudyTable table{.file = shape.file, .groups = shape.groups()};
-  for (const StudyColumn& column : shape.columns) table.headings.push_back(column.heading);
-  const auto add = [&](std::span<const Row* const> group) {
-    std::vector<std::string>& cells = table.rows.emplace_back();
-    for (const StudyColumn& column : shape.columns) cells.push_back(cell_of(column, group));
+TableShape parse_table(const Node& entry, const KnownFields& known) {
+  if (!is_plain_name(entry.key) || !entry.key.ends_with(".csv"))
+    throw entry.error("name a table as a file, in quotes: \"times.csv\" = \"case, total_us\"");
+  TableShape shape{.file = entry.key};
+  std::set<std::string> headings;
+  for (const Node& item : entry.items()) {
+    for (const std::string_view text : split(item.text(), ',')) {
+      if (trimmed(text).empty()) continue;
+      const StudyColumn& column = shape.columns.emplace_back(parse_column(item, trimmed(text)));
+      if (!headings.insert(column.heading).second) throw item.error("two columns are " + column.heading);
+      shape.of_threads |= KnownFields::is_of_threads(column.source);
+    }
+  }
+  if (shape.columns.empty()) throw entry.error("it has no column");
+  for (const StudyColumn& column : shape.columns) {
+    const bool counts_rows = column.function == kFunctions.front().function && column.source.empty();
+    if (!is_constant(column) && !counts_rows) known.require(entry, column.source, shape.of_threads);
+  }
+  return shape;
+}
+
+std::vector<TableShape> usual_tables(const StudyPart& part, const KnownFields& known) {
+  std::vector<std::string> all{"case"};
+  const auto add = [&](const std::string& name) {
+    if (known.has(name) && std::ranges::count(all, name) == 0) all.push_back(name);
   };
+  for (const auto& [name, level] : part.cases.front().factors) add(name);
+  for (const char* name : {"replicate", "cycle", "size_bytes", "bytes", "iterations", "host_us", "total_us",
+                           "time_us", "algbw_GBs", "busbw_GBs", "correct"}) {
+    add(name);
+  }
+  for (const StudyCase& each : part.cases) {
+    for (const auto& [name, pattern] : each.setup.metrics) add(name);
+  }
+  for (const char* name : {"send_calls", "recv_calls", "delayed_calls", "target_threads", "target_masks",
+                           "pin_verified", "burner", "range_us", "gpu_ops", "nccl_kernels", "top_calls",
+                           "why_verdict", "why_cause", "why_rank"}) {
+    add(name);
+  }
+  std::vector<TableShape> tables;
+  const auto make = [&](const char* ending, const std::string& columns) {
+    tables.push_back(
+        parse_table({.kind = Node::Kind::text, .key = part.name + ending, .value = columns}, known));
+  };
+  make("_measurements.csv", joined(all, ","));
+  make("_summary.csv", fmt::format("case, {0}samples=count(), median({1}), p95({1}), cv_percent=cv({1})",
+                                   known.has("size_bytes") ? "size_bytes, " : "", part.response));
+  if (known.has_for_threads("tid")) {
+    make("_threads.csv",
+         "case, thread_name, threads=distinct(tid), cpus_allowed_list, observed_cpus=list(observed_cpu)");
+  }
+  return tables;
+}
+
+StudyTable fill_table(const TableShape& shape, const StudyPart& part, std::span<const Row> rows) {
+  StudyTable table{.file = shape.file, .headings = transformed(shape.columns, &StudyColumn::heading)};
+  const auto add = [&](std::span<const Row* const> group) {
+    table.rows.push_back(
+        transformed(shape.columns, [group](auto& column) { return cell_of(column, group); }));
+  };
+  table.groups = std::ranges::any_of(shape.columns, &StudyColumn::function);
   if (table.groups) {
-    std::ranges::for_each(grouped(shape, part, rows), add);
+    for (const auto& [key, group] : grouped(shape, part, rows)) add(group);
   } else {
     for (const Row& row : rows) add(std::array{&row});
   }

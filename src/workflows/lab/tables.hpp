@@ -1,7 +1,6 @@
 // The CSV files of a part: which columns each has, and its cells.
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,34 +14,18 @@ struct StudyPart;
 class KnownFields;
 
 struct StudyColumn {
-  /// From `count` on, they sum up a group of rows.
-  enum class Kind : std::uint8_t {
-    field,
-    constant,
-    count,
-    distinct,
-    list,
-    median,
-    p95,
-    cv,
-    mean,
-    min,
-    max,
-    sum
-  };
+  /// Sums up a field's values in a group of rows.
+  using Function = std::string (*)(std::span<const std::string_view> values);
 
   std::string heading;
-  Kind kind = Kind::field;
-  std::string source;  ///< A field's name, or the constant.
+  std::string source;           ///< A field's name, or a number for every row.
+  Function function = nullptr;  ///< None for a plain column.
 };
 
 struct TableShape {
   std::string file;
   std::vector<StudyColumn> columns;
   bool of_threads = false;  ///< Whether its rows are looks at threads, rather than measurements.
-
-  /// Whether it has a row for each group that agrees in its plain columns.
-  [[nodiscard]] bool groups() const;
 };
 
 /// `entry` is `"FILE.csv" = "COLUMN, HEADING=FIELD, HEADING=FUNCTION(FIELD)"`.
@@ -55,7 +38,7 @@ struct StudyTable {
   std::string file;
   std::vector<std::string> headings;
   std::vector<std::vector<std::string>> rows;  ///< An unknown cell is empty.
-  bool groups = false;
+  bool groups = false;  ///< Whether it has a row for each group that agrees in its plain columns.
 };
 
 /// Groups come in the order of their cells, with cases in the part's order.

@@ -7,7 +7,6 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "worker/call.hpp"
 #include "worker/rank_locations.hpp"
@@ -33,11 +32,8 @@ std::string needed_library_path() {
 }
 
 void set_own_variable(const std::string& name, const std::optional<std::string>& value) {
-  if (value && !value->empty()) {
-    ::setenv(name.c_str(), value->c_str(), 1);
-  } else {
-    ::unsetenv(name.c_str());
-  }
+  ::unsetenv(name.c_str());
+  if (value && !value->empty()) ::setenv(name.c_str(), value->c_str(), 1);
 }
 
 std::vector<const Setup*> setups_of(const Study& study) {

@@ -25,6 +25,7 @@
 
 #include <algorithm>
 
+#include "base/plain_word.hpp"
 #include "base/text.hpp"
 
 namespace collsight::lab {
@@ -128,15 +129,12 @@ std::span<const Node> Node::items() const {
 }
 
 const Node* Node::find(std::string_view name) const {
-  for (const Node& entry : entries()) {
-    if (entry.key == name) return &entry;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(entries(), name, &Node::key);
+  return found == children.end() ? nullptr : &*found;
 }
 
 bool is_identifier(std::string_view text) {
-  const auto fits = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
-  return !text.empty() && std::all_of(text.begin(), text.end(), fits) && (text[0] < '0' || text[0] > '9');
+  return is_plain_word(text, "_") && (text[0] < '0' || text[0] > '9');
 }
 
 Node parse_toml(std::string_view text, const std::string& file_name) try {

@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/take_line.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::search {
 namespace {
@@ -21,9 +22,7 @@ constexpr std::size_t kLongestJournalLine = 8192;
 std::string numbers_of(const BatchMessage& message) {
   std::span<const double> numbers = message;
   while (numbers.size() > 1 && numbers.back() == 0) numbers = numbers.first(numbers.size() - 1);
-  std::string text;
-  for (const double number : numbers) text += fmt::format("{}{}", text.empty() ? "" : " ", number);
-  return text;
+  return joined(transformed(numbers, [](double number) { return fmt::format("{}", number); }), " ");
 }
 
 std::optional<BatchMessage> reading_from(std::string_view text) {
@@ -71,9 +70,7 @@ Journal::Journal(std::filesystem::path file, const std::string& setting)
     }
     kept_[std::string(halves[0])].push_back(*reading);
   }
-  if (::ftruncate(file_.get(), kept_.empty() ? 0 : static_cast<off_t>(text.size())) != 0) {
-    throw Error("{}: cannot write: {}", path_.string(), last_system_error());
-  }
+  std::filesystem::resize_file(path_, kept_.empty() ? 0 : text.size());
   if (kept_.empty()) append(first + '\n');
 }
 
@@ -95,7 +92,5 @@ void Journal::append(std::string_view text) const {
     throw Error("{}: cannot write: {}", path_.string(), last_system_error());
   }
 }
-
-void Journal::remove() const { std::filesystem::remove(path_); }
 
 }  // namespace collsight::search

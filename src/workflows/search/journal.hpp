@@ -25,9 +25,6 @@ class Journal {
 
   [[nodiscard]] std::size_t replayed() const { return replayed_; }
 
-  /// A finished search leaves none, so that the next one proves its rules afresh.
-  void remove() const;
-
  private:
   void append(std::string_view text) const;
 

@@ -3,13 +3,14 @@
 #include <algorithm>
 #include <set>
 
-#include <fstream>
 #include "analysis/tune/rule_block.hpp"
 #include "base/error.hpp"
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "launch/folder_lock.hpp"
 #include "launch/interrupt.hpp"
 #include "probes/writer/environment.hpp"
+#include "workflows/bench/feasibility.hpp"
 #include "workflows/check/run_folder.hpp"
 #include "workflows/search/journal.hpp"
 #include "workflows/search/worker_pool.hpp"
@@ -69,14 +70,7 @@ SearchPlan plan_live(const LiveOptions& options, const launch::Placement& placem
                               {options.smallest.value_or(std::min(kSmallestTuned, largest)), largest},
                               placement.ranks);
   }
-  const Bytes memory = std::ranges::min(placement.machine.gpus, {}, &launch::Gpu::memory).memory;
-  const int sharers = !placement.sharing   ? 1
-                      : placement.launcher ? placement.launcher->local_ranks
-                                           : placement.ranks;
-  if (const Bytes buffers = 2 * static_cast<Bytes>(sharers); plan.largest() > memory / buffers) {
-    throw Error("{} buffers of {} do not fit in the GPU's {}; lower --max-bytes", buffers,
-                show_bytes(plan.largest()), show_bytes(memory));
-  }
+  measure::require_memory(plan.largest(), placement, "--max-bytes");
   return plan;
 }
 
@@ -110,13 +104,8 @@ std::string journal_setting(const std::map<std::string, std::string>& setup, con
 
 /// A search's folder has its journal while it runs, and its tuning.json afterwards.
 void refuse_foreign_files(const fs::path& folder) {
-  const auto begins_with = [&folder](const char* file, std::string_view mark) {
-    std::string start(mark.size(), ' ');
-    std::ifstream(folder / file).read(start.data(), std::ssize(start));
-    return start == mark;
-  };
-  const bool finished = begins_with("tuning.json", R"({"schema":"collsight.tune/)");
-  const bool searched = finished || begins_with("journal", kJournalMark);
+  const bool finished = is_of_kind(folder / "tuning.json", {.begins = R"({"schema":"collsight.tune/)"});
+  const bool searched = finished || is_of_kind(folder / "journal", {.begins = kJournalMark});
   for (const std::string_view name :
        {"verdict.json", "tuning.json", "ranks", "report.html", kMeasurementsName.data()}) {
     const bool own = name == "tuning.json" ? finished : name != "verdict.json" && searched;
@@ -125,24 +114,25 @@ void refuse_foreign_files(const fs::path& folder) {
   }
 }
 
-std::vector<rules::Rule> rules_to_verify(const fs::path& path, std::vector<std::string>& flaws) {
+rules::RuleFile read_rules_to_verify(const fs::path& path) {
   rules::RuleFile file = rules::parse_rules(tune::read_rule_text(path));
-  flaws = tune::flaws_of(file, path.string());
-  if (file.rules.empty())
-    throw Error("{}: holds no rule{}{}", path.string(), flaws.empty() ? "" : "\n", joined(flaws, "\n"));
-  return std::move(file.rules);
+  if (!file.rules.empty()) return file;
+  std::string causes;
+  for (const tune::TuningNote& flaw : tune::find_flaws(file, path)) {
+    if (flaw.code == tune::TuningCode::bad_line) causes += fmt::format("\n{}: {}", flaw.place, flaw.text);
+  }
+  throw Error("{}: holds no rule{}", path.string(), causes);
 }
 
 void add_context(LiveResult& run, const std::optional<tune::Workload>& workload, std::size_t replayed) {
-  using enum SearchNoteCode;
-  if (replayed > 0) run.notes.push_back({resumed, replayed});
-  if (workload)
-    run.tuning.notes.insert(run.tuning.notes.end(), workload->notes.begin(), workload->notes.end());
-  if (workload && workload->nodes > 0 && workload->nodes != run.nodes)
-    run.notes.push_back(
-        {other_nodes, static_cast<unsigned>(run.nodes), static_cast<unsigned>(workload->nodes)});
+  using enum tune::TuningCode;
+  std::vector<tune::TuningNote>& notes = run.tuning.notes;
+  if (replayed > 0) notes.push_back({.code = resumed, .count = replayed});
+  if (workload) notes.insert(notes.end(), workload->notes.begin(), workload->notes.end());
+  if (workload && workload->nodes > 0 && workload->nodes != run.tuning.nodes)
+    notes.push_back({.code = other_nodes, .count = static_cast<std::size_t>(workload->nodes)});
   if (const auto sharing = run.placement.sharing)
-    run.notes.push_back({sharing == launch::Sharing::threads ? threads_share_gpu : processes_share_gpu});
+    notes.push_back({sharing == launch::Sharing::threads ? threads_share_gpu : processes_share_gpu});
   if (run.tuning.settings && run.tuning.settings->holds) {
     for (const auto& [name, value] : run.tuning.settings->settings) run.measurements.setup[name] = value;
   }
@@ -154,9 +144,7 @@ std::optional<LiveResult> run_live(const LiveOptions& options, const LiveListene
   const std::optional<launch::Launcher> launcher = launch::outer_launcher();
   const bool leads = !launcher || launcher->rank == 0;
   const bool verifies = !options.rules.empty();
-  std::vector<std::string> flaws;
-  const std::vector<rules::Rule> rules =
-      leads && verifies ? rules_to_verify(options.rules, flaws) : std::vector<rules::Rule>();
+  const rules::RuleFile file = leads && verifies ? read_rules_to_verify(options.rules) : rules::RuleFile{};
   launch::Wishes wishes = options.wishes;
   std::optional<tune::Workload> workload;
   if (leads && options.workload) {
@@ -170,7 +158,7 @@ std::optional<LiveResult> run_live(const LiveOptions& options, const LiveListene
     return std::nullopt;
   }
 
-  const SearchPlan plan = plan_live(options, run.placement, workload, rules);
+  const SearchPlan plan = plan_live(options, run.placement, workload, file.rules);
   run.folder = check::choose_run_folder(options.folder, run.placement).root;
   run.lock = launch::lock_folder(run.folder, "--resume");
   refuse_foreign_files(run.folder);
@@ -180,36 +168,34 @@ std::optional<LiveResult> run_live(const LiveOptions& options, const LiveListene
   fs::create_directory(run.folder / "ranks");
   WorkerPool pool(run.placement, plan.settings, run.folder / "ranks", options.timeout);
 
-  SearchPhase stage = SearchPhase::proof;
+  SearchPhase phase = SearchPhase::proof;
   std::string way_on;
   const Measure measure = [&](const Batch& batch) {
     BatchTimes reading = journal.read(batch, [&](const Batch& fresh) {
-      listener.progress(stage, fresh);
+      listener.progress(phase, fresh);
       return pool.measure(fresh, plan.largest());
     });
     way_on = "\nTo go on from there, run the same command with --resume " + run.folder.string();
     return reading;
   };
-  SearchResult result;
   try {
-    result = verifies ? verify_rules(plan, rules, measure)
-                      : search_rules(plan, measure, [&stage](SearchPhase next) { stage = next; });
+    SearchResult result = verifies
+                              ? verify_rules(plan, file.rules, measure)
+                              : search_rules(plan, measure, [&phase](SearchPhase next) { phase = next; });
     pool.end();
+    run.tuning = std::move(result.tuning);
+    run.measurements.series = std::move(result.series);
   } catch (launch::JobFailure& failure) {
     failure.postscript += way_on;
     throw;
   } catch (const Error& error) {
     throw Error("{}{}", error.what(), way_on);
   }
-  run.tuning = std::move(result.tuning);
-  run.tuning.notes.insert(run.tuning.notes.begin(), flaws.begin(), flaws.end());
-  run.notes = std::move(result.notes);
-  run.measurements.series = std::move(result.series);
-  run.nodes = result.nodes;
-  run.took = result.took;
+  std::ranges::move(tune::find_flaws(file, options.rules), std::back_inserter(run.tuning.notes));
   add_context(run, workload, journal.replayed());
   if (!run.measurements.series.empty()) write_measurements(run.folder / kMeasurementsName, run.measurements);
-  journal.remove();
+  // A finished search leaves none, so that the next one proves its rules afresh.
+  fs::remove(run.folder / "journal");
   return run;
 }
 

@@ -34,10 +34,7 @@ struct LiveResult {
   std::filesystem::path folder;
   Descriptor lock{-1};  ///< On the folder.
   tune::Tuning tuning;
-  std::vector<SearchNote> notes;
   Measurements measurements;  ///< Also in the folder, if there are any.
-  int nodes = 0;
-  Nanos took{};
 };
 
 /// Empty on a launcher's processes other than the first.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "base/plain_word.hpp"
 #include "base/text.hpp"
 
 namespace collsight::search {
@@ -11,14 +12,6 @@ namespace {
 /// Each value is a start of all ranks.
 constexpr std::size_t kMostVariables = 8;
 constexpr std::size_t kMostValues = 16;
-
-/// Values are written into a job script.
-bool is_plain_word(std::string_view text) {
-  return !text.empty() && std::ranges::all_of(text, [](unsigned char letter) {
-    return std::isalnum(letter) != 0 ||
-           std::string_view("_-+.:/").find(static_cast<char>(letter)) != std::string_view::npos;
-  });
-}
 
 }  // namespace
 
@@ -32,7 +25,8 @@ void SettingsGrid::add(std::string_view text) {
   }
   std::vector<std::string> values;
   for (const std::string_view value : split(text.substr(sign + 1), ',')) {
-    if (!is_plain_word(trimmed(value)))
+    // Values are written into a job script.
+    if (!is_plain_word(trimmed(value), "_-+.:/"))
       throw Error(R"("{}" is not a plain value for {})", printable(value), name);
     // NCCL would read 8M as 8.
     values.push_back(name.ends_with("SIZE") ? std::to_string(parse_bytes(value))

@@ -1,8 +1,6 @@
 // What a search or a verification is to cover.
 #pragma once
 
-#include <optional>
-
 #include "analysis/tune/tuning.hpp"
 #include "analysis/tune/workload.hpp"
 

@@ -1,12 +1,10 @@
 #include "workflows/search/proof.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <set>
 
-#include "base/text.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::search {
 namespace {
@@ -28,34 +26,32 @@ constexpr double kMostLoss = 0.97;
 /// A rule that gains less is not worth having.
 constexpr double kLeastGain = 1.01;
 
-struct Duel {
-  Bytes size = 0;
-  std::vector<double> default_us;
-  std::vector<double> tuned_us;
-  bool wrong_data = false;
-
-  [[nodiscard]] SizeGain gain() const {
-    return {size, median(default_us), median(tuned_us), paired_ratio(default_us, tuned_us),
-            default_us.size()};
-  }
+/// A rule, with the samples of it and of the default at rising sizes.
+struct Claim {
+  rules::Rule rule;
+  std::vector<SizeSamples> sizes;
 };
 
-bool loses(const SizeGain& size) {
-  return size.gain.value < kMostLoss || (size.gain.value < kLeastLoss && size.gain.interval->high < 1);
+Claim claim_of(const rules::Rule& rule, std::span<const tune::Use> uses) {
+  std::set<Bytes> sizes{rule.sizes.least, rule.sizes.most};
+  for (const tune::Use& use : uses) {
+    if (use.collective == rule.scope.collective && rule.sizes.holds(use.size)) sizes.insert(use.size);
+  }
+  Claim claim{rule};
+  for (const Bytes size : sizes) claim.sizes.push_back({{rule.scope.collective, size}, {{}, rule.choice}});
+  return claim;
 }
 
-bool may_go_either_way(const Duel& duel) {
-  const SizeGain size = duel.gain();
-  return size.gain.interval->high >= kMostLoss && (loses(size) || size.gain.interval->low < kMostLoss);
+SizeGain gain_at(const SizeSamples& samples) {
+  const std::vector<double>& default_us = samples.times_us.at({});
+  const std::vector<double>& tuned_us = samples.times_us.at(samples.running.back());
+  const Ratio gain = paired_ratio(default_us, tuned_us);
+  const bool loses = gain.value < kMostLoss || (gain.value < kLeastLoss && gain.interval->high < 1);
+  return {samples.use.size, median(default_us), median(tuned_us), gain, default_us.size(), loses};
 }
 
-void add_pass(const rules::Rule& rule, Duel& duel, Stopwatch& stopwatch) {
-  const Stopwatch::Rounds rounds =
-      stopwatch.run_rounds(rule.scope.collective, duel.size, {Choice{}, rule.choice}, kPairsInAPass,
-                           /*checks_data=*/duel.default_us.empty());
-  std::ranges::copy(rounds.times_us.at({}), std::back_inserter(duel.default_us));
-  std::ranges::copy(rounds.times_us.at(rule.choice), std::back_inserter(duel.tuned_us));
-  duel.wrong_data = duel.wrong_data || rounds.wrong_data;
+bool may_go_either_way(const SizeGain& size) {
+  return size.gain.interval->high >= kMostLoss && (size.loses || size.gain.interval->low < kMostLoss);
 }
 
 /// The sizes' errors are independent, so they add as squares.
@@ -72,83 +68,27 @@ Ratio gain_over(std::span<const SizeGain> sizes) {
   return {std::exp(sum / count), Interval{std::exp((sum - below) / count), std::exp((sum + above) / count)}};
 }
 
-Judged judge(const rules::Rule& rule, std::span<const Duel> duels) {
-  Judged judged{rule, Standing::holds};
-  const auto fail = [&judged](Standing standing, std::string reason) {
-    judged.standing = standing;
-    judged.reason = std::move(reason);
-    return judged;
-  };
-  if (const auto wrong = std::ranges::find_if(duels, &Duel::wrong_data); wrong != duels.end()) {
-    return fail(Standing::wrong_data, "wrong results at " + show_bytes(wrong->size));
-  }
-  if (duels.back().default_us.empty()) return fail(Standing::untested, "the budget ran out");
-  for (const Duel& duel : duels) judged.sizes.push_back(duel.gain());
-  judged.gain = gain_over(judged.sizes);
-  if (const auto losses = static_cast<std::size_t>(std::ranges::count_if(judged.sizes, loses)); losses > 0) {
-    const SizeGain worst =
-        std::ranges::min(judged.sizes, {}, [](const SizeGain& size) { return size.gain.value; });
-    return fail(
-        Standing::slower,
-        fmt::format("{:.0f}% slower at {}{}", 100 * (1 / worst.gain.value - 1), show_bytes(worst.size),
-                    losses > 1 ? ", and slower at " + counted(losses - 1, "other size") : ""));
-  }
-  if (judged.gain->value < kLeastGain || judged.gain->interval->low <= 1)
-    return fail(Standing::no_gain, "no gain beyond the noise");
-  return judged;
+Judged judge(const Claim& claim) {
+  const auto& [rule, samples] = claim;
+  if (const auto wrong = std::ranges::find_if(samples, &SizeSamples::wrong_data); wrong != samples.end())
+    return {.rule = rule, .standing = Standing::wrong_data, .wrong_at = wrong->use.size};
+  if (samples.back().times_us.empty())
+    return {.rule = rule, .standing = Standing::untested, .obstacle = tune::Obstacle::budget};
+  const std::vector<SizeGain> sizes = transformed(samples, gain_at);
+  const Ratio gain = gain_over(sizes);
+  if (std::ranges::any_of(sizes, &SizeGain::loses)) return {rule, Standing::slower, gain, sizes};
+  const bool gains = gain.value >= kLeastGain && gain.interval->low > 1;
+  return {rule, gains ? Standing::holds : Standing::no_gain, gain, sizes};
 }
 
-}  // namespace
-
-Claim claim_of(const rules::Rule& rule, std::span<const tune::Use> uses) {
-  std::set<Bytes> sizes{rule.sizes.least, rule.sizes.most};
-  for (const tune::Use& use : uses) {
-    if (use.collective == rule.scope.collective && rule.sizes.holds(use.size)) sizes.insert(use.size);
-  }
-  return {rule, {sizes.begin(), sizes.end()}};
-}
-
-std::vector<Judged> prove(std::span<const Claim> claims, Stopwatch& stopwatch) {
-  std::vector<std::vector<Duel>> duels(claims.size());
-  for (std::size_t at = 0; at < claims.size(); ++at) {
-    for (const Bytes size : claims[at].sizes) duels[at].push_back({size});
-  }
-  for (std::size_t pass = 0; pass < kMostPasses; ++pass) {
-    for (std::size_t at = 0; at < claims.size(); ++at) {
-      for (Duel& duel : duels[at]) {
-        const bool wanted = pass < kUsualPasses || (!duel.default_us.empty() && may_go_either_way(duel));
-        if (wanted && !stopwatch.out_of_time()) add_pass(claims[at].rule, duel, stopwatch);
-      }
-    }
-  }
-  std::vector<Judged> judged;
-  judged.reserve(claims.size());
-  for (std::size_t at = 0; at < claims.size(); ++at) judged.push_back(judge(claims[at].rule, duels[at]));
-  return judged;
-}
-
-std::vector<Claim> without_losses(const Judged& judged) {
-  std::vector<Claim> claims;
-  for (auto first = judged.sizes.begin(); first != judged.sizes.end();) {
-    const auto end = std::find_if(first, judged.sizes.end(), loses);
-    if (end != first) {
-      Claim& claim = claims.emplace_back(Claim{judged.rule});
-      claim.rule.sizes = {first->size, std::prev(end)->size};
-      std::transform(first, end, std::back_inserter(claim.sizes),
-                     [](const SizeGain& size) { return size.size; });
-    }
-    first = std::find_if_not(end, judged.sizes.end(), loses);
-  }
-  return claims;
-}
-
-tune::Saving predict_saving(std::span<const tune::Use> uses, std::span<const Judged> rules,
-                            const Ratio& settings) {
+tune::Saving predict_saving(std::span<const tune::Use> uses, const tune::Tuning& tuning, BatchTimer& timer) {
+  const Ratio settings = tuning.settings && tuning.settings->holds ? tuning.settings->gain : Ratio{};
   const Interval besides = settings.interval.value_or(Interval{1, 1});
   tune::Saving saving;
-  for (const tune::Use& use : uses) {
+  for (tune::Use use : uses) {
+    if (use.time_us == 0 && !timer.out_of_time()) use.time_us = use.calls * timer.survey(use).default_us;
     Ratio gain{1, Interval{1, 1}};
-    for (const Judged& judged : rules) {
+    for (const Judged& judged : tuning.rules) {
       const auto size = std::ranges::find(judged.sizes, use.size, &SizeGain::size);
       if (judged.stands() && judged.rule.scope.collective == use.collective && size != judged.sizes.end())
         gain = size->gain;
@@ -159,6 +99,42 @@ tune::Saving predict_saving(std::span<const tune::Use> uses, std::span<const Jud
     saving.interval_us.high += use.time_us * (1 - 1 / (gain.interval->high * besides.high));
   }
   return saving;
+}
+
+}  // namespace
+
+std::vector<Judged> prove(std::span<const rules::Rule> rules, std::span<const tune::Use> uses,
+                          BatchTimer& timer) {
+  auto claims = transformed(rules, [uses](const rules::Rule& rule) { return claim_of(rule, uses); });
+  for (std::size_t pass = 0; pass < kMostPasses; ++pass) {
+    for (Claim& claim : claims) {
+      for (SizeSamples& samples : claim.sizes) {
+        const bool is_new = samples.times_us.empty();
+        const bool wanted = pass < kUsualPasses || (!is_new && may_go_either_way(gain_at(samples)));
+        if (wanted && !timer.out_of_time()) timer.add_rounds(samples, kPairsInAPass, /*checks_data=*/is_new);
+      }
+    }
+  }
+  return transformed(claims, judge);
+}
+
+std::vector<rules::Rule> without_losses(const Judged& judged) {
+  std::vector<rules::Rule> stretches;
+  for (bool goes_on = false; const SizeGain& size : judged.sizes) {
+    if (!size.loses && !goes_on) stretches.emplace_back(judged.rule).sizes.least = size.size;
+    if (!size.loses) stretches.back().sizes.most = size.size;
+    goes_on = !size.loses;
+  }
+  return stretches;
+}
+
+void conclude_tuning(tune::Tuning& tuning, const SearchPlan& plan, BatchTimer& timer) {
+  tuning.ranks = plan.ranks;
+  tuning.nodes = timer.survey(plan.uses.front()).nodes;
+  if (plan.of_workload) tuning.saving = predict_saving(plan.uses, tuning, timer);
+  if (timer.cut_short())
+    tuning.notes.push_back({.code = tune::TuningCode::budget_spent, .budget = plan.budget});
+  tuning.took = timer.elapsed();
 }
 
 }  // namespace collsight::search

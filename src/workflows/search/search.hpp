@@ -2,7 +2,6 @@
 #pragma once
 
 #include "worker/batch.hpp"
-#include "workflows/search/note.hpp"
 #include "workflows/search/plan.hpp"
 
 namespace collsight::search {
@@ -13,17 +12,15 @@ constexpr std::size_t kSearchPhases = 3;
 struct SearchResult {
   tune::Tuning tuning;
   std::vector<Series> series;  ///< The race's samples. The proof's are in `tuning`.
-  std::vector<SearchNote> notes;
-  int nodes = 0;
-  Nanos took{};
 };
 
-using StageListener = std::function<void(SearchPhase)>;
+using PhaseListener = std::function<void(SearchPhase)>;
 
 SearchResult search_rules(
-    const SearchPlan& plan, const Measure& measure, const StageListener& begins = [](SearchPhase) {});
+    const SearchPlan& plan, const Measure& measure, const PhaseListener& begins = [](SearchPhase) {});
 
-/// Judges each stretch of the plan's sizes at which one of `rules` would be the first to match.
+/// Judges each stretch of the plan's sizes at which one of `rules` would be the first to match, in
+/// their order. A rule that earlier ones cut into stretches is judged once for each.
 SearchResult verify_rules(const SearchPlan& plan, std::span<const rules::Rule> rules, const Measure& measure);
 
 }  // namespace collsight::search

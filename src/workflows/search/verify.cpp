@@ -1,14 +1,11 @@
-#include "workflows/search/verify.hpp"
-
-#include <fmt/core.h>
-
+// Works out where each rule of a file takes effect on these ranks, and puts it to the proof there.
 #include <algorithm>
 #include <set>
 
 #include "analysis/tune/ranges.hpp"
-#include "base/text.hpp"
 #include "model/rules/index.hpp"
 #include "workflows/search/proof.hpp"
+#include "workflows/search/search.hpp"
 
 namespace collsight::search {
 namespace {
@@ -17,33 +14,34 @@ using rules::Range;
 using rules::Rule;
 
 /// What the plan and the ranks have for one collective.
-struct Ground {
+struct TriedSizes {
   std::vector<Range> sizes;  ///< Rising.
   Survey survey;
 };
 
-std::map<Collective, Ground> grounds_of(const SearchPlan& plan, Stopwatch& stopwatch) {
-  std::map<Collective, Ground> grounds;
+std::map<Collective, TriedSizes> tried_sizes(const SearchPlan& plan, BatchTimer& timer) {
+  std::map<Collective, TriedSizes> by_collective;
   for (const tune::Use& use : plan.uses) {
-    Ground& ground = grounds[use.collective];
-    if (ground.sizes.empty()) ground.survey = stopwatch.survey(use.collective, use.size);
-    if (plan.of_workload || ground.sizes.empty()) ground.sizes.push_back(use.sizes);
-    ground.sizes.back().most = use.sizes.most;
+    TriedSizes& tried = by_collective[use.collective];
+    if (tried.sizes.empty()) tried.survey = timer.survey(use);
+    if (plan.of_workload || tried.sizes.empty()) tried.sizes.push_back(use.sizes);
+    tried.sizes.back().most = use.sizes.most;
   }
-  for (auto& [collective, ground] : grounds) std::ranges::sort(ground.sizes);
-  return grounds;
+  for (auto& [collective, tried] : by_collective) std::ranges::sort(tried.sizes);
+  return by_collective;
 }
 
 /// For each rule, the stretches of sizes at which the plugin would follow it.
 std::vector<std::vector<Range>> effective_sizes(std::span<const Rule> rules,
-                                                const std::map<Collective, Ground>& grounds, int ranks) {
-  const rules::Index index(rules, grounds.begin()->second.survey.nodes, ranks);
+                                                const std::map<Collective, TriedSizes>& by_collective,
+                                                int ranks) {
+  const rules::Index index(rules, by_collective.begin()->second.survey.nodes, ranks);
   std::set<Bytes> edges;
   for (const Rule& rule : rules) edges.insert({rule.sizes.least, rule.sizes.most + 1});
   std::vector<std::vector<Range>> effective(rules.size());
-  for (const auto& [collective, ground] : grounds) {
-    const auto available = [pairs = ground.survey.available](Choice choice) { return choice.among(pairs); };
-    for (const Range& sizes : ground.sizes) {
+  for (const auto& [collective, tried] : by_collective) {
+    const auto available = [pairs = tried.survey.available](Choice choice) { return choice.among(pairs); };
+    for (const Range& sizes : tried.sizes) {
       for (Bytes least = sizes.least; least <= sizes.most;) {
         const auto edge = edges.upper_bound(least);
         const Range piece{least, edge == edges.end() ? sizes.most : std::min(*edge - 1, sizes.most)};
@@ -59,46 +57,45 @@ std::vector<std::vector<Range>> effective_sizes(std::span<const Rule> rules,
   return effective;
 }
 
-std::string why_idle(const Rule& rule, const std::map<Collective, Ground>& grounds, int ranks) {
-  const auto found = grounds.find(rule.scope.collective);
-  if (found == grounds.end()) return "its collective was not tried";
-  const Ground& ground = found->second;
-  if (!rule.scope.fits(ground.survey.nodes, ranks)) {
-    return fmt::format("it is not for {} ranks on {}", ranks,
-                       counted(static_cast<std::size_t>(ground.survey.nodes), "node"));
-  }
-  if ((rule.scope.pipe_ops != rules::kAny && rule.scope.pipe_ops != 1) || rule.scope.registered > 0) {
-    return "it is only for grouped calls or registered buffers";
-  }
-  if (!rule.choice.among(ground.survey.available)) return "NCCL marks its choice as unavailable here";
-  const bool reached = std::ranges::any_of(ground.sizes, [&rule](const Range& sizes) {
+tune::Obstacle obstacle_of(const Rule& rule, const std::map<Collective, TriedSizes>& by_collective,
+                           int ranks) {
+  using tune::Obstacle;
+  const rules::Scope& scope = rule.scope;
+  if (!by_collective.contains(scope.collective)) return Obstacle::collective;
+  const TriedSizes& tried = by_collective.at(scope.collective);
+  if (!scope.fits(tried.survey.nodes, ranks)) return Obstacle::ranks;
+  if ((scope.pipe_ops != rules::kAny && scope.pipe_ops != 1) || scope.registered > 0)
+    return Obstacle::kind_of_call;
+  if (!rule.choice.among(tried.survey.available)) return Obstacle::unavailable;
+  const bool reached = std::ranges::any_of(tried.sizes, [&rule](const Range& sizes) {
     return sizes.least <= rule.sizes.most && rule.sizes.least <= sizes.most;
   });
-  return reached ? "earlier rules shadow it" : "its sizes were not tried";
+  return reached ? Obstacle::shadowed : Obstacle::sizes;
 }
 
 }  // namespace
 
-tune::Tuning judge_rules(const SearchPlan& plan, std::span<const Rule> rules, Stopwatch& stopwatch) {
-  const std::map<Collective, Ground> grounds = grounds_of(plan, stopwatch);
-  const std::vector<std::vector<Range>> effective = effective_sizes(rules, grounds, plan.ranks);
+SearchResult verify_rules(const SearchPlan& plan, std::span<const Rule> rules, const Measure& measure) {
+  BatchTimer timer(measure, plan.budget);
+  const std::map<Collective, TriedSizes> by_collective = tried_sizes(plan, timer);
+  const std::vector<std::vector<Range>> effective = effective_sizes(rules, by_collective, plan.ranks);
   tune::Tuning tuning;
-  std::vector<Claim> claims;
+  std::vector<Rule> stretches;
   for (std::size_t at = 0; at < rules.size(); ++at) {
-    Rule rule = rules[at];
+    const Rule& rule = rules[at];
     if (effective[at].empty()) {
       tuning.rules.push_back({.rule = rule,
                               .standing = tune::Standing::untested,
-                              .reason = why_idle(rule, grounds, plan.ranks)});
+                              .obstacle = obstacle_of(rule, by_collective, plan.ranks)});
     }
-    for (const Range& sizes : effective[at]) {
-      rule.sizes = sizes;
-      claims.push_back(claim_of(rule, plan.uses));
-    }
+    for (const Range& sizes : effective[at]) stretches.emplace_back(rule).sizes = sizes;
   }
-  std::ranges::move(prove(claims, stopwatch), std::back_inserter(tuning.rules));
+  std::ranges::move(prove(stretches, plan.uses, timer), std::back_inserter(tuning.rules));
   std::ranges::stable_sort(tuning.rules, {}, [](const tune::Judged& judged) { return judged.rule.line; });
-  return tuning;
+  if (std::ranges::any_of(rules, [&plan](const Rule& rule) { return rule.sizes.most > plan.largest(); }))
+    tuning.notes.push_back({.code = tune::TuningCode::rules_past_largest, .sizes = {0, plan.largest()}});
+  conclude_tuning(tuning, plan, timer);
+  return {tuning};
 }
 
 }  // namespace collsight::search

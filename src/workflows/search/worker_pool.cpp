@@ -105,10 +105,9 @@ void WorkerPool::follow() {
 
 void WorkerPool::fail(const std::string& when) {
   if (launch::interruption() != 0) throw Error("interrupted");
-  launch::JobFailure failure = supervisor_->failure(supervisor_->began() ? "the ranks stopped " + when + "."
-                                                                         : "the ranks could not start.");
-  if (supervisor_->began())
-    failure.postscript += "\nNCCL_ALGO or NCCL_PROTO keeps a choice out of the search.";
+  if (!supervisor_->began()) throw supervisor_->failure("the ranks could not start.");
+  launch::JobFailure failure = supervisor_->failure("the ranks stopped " + when + ".");
+  failure.postscript += "\nNCCL_ALGO or NCCL_PROTO keeps a choice out of the search.";
   throw launch::JobFailure(failure);
 }
 

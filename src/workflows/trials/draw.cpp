@@ -15,9 +15,9 @@ constexpr double kWeakest = 0.1;
 constexpr double kStrongest = 3;
 
 /// Written out, because the standard leaves its distributions' results to each library.
-class Dice {
+class SeededRandom {
  public:
-  explicit Dice(std::uint64_t seed) : random_(seed) {}
+  explicit SeededRandom(std::uint64_t seed) : random_(seed) {}
 
   int between(int least, int most) {
     return least + static_cast<int>(random_() % static_cast<unsigned>(most - least + 1));
@@ -39,7 +39,7 @@ std::vector<std::pair<Nanos, ForcedChoice>> ranked_choices(const Measurements& t
     if (series.size == size)
       choices.push_back({from_us(median(series.times_us)), {series.algorithm, series.protocol}});
   }
-  std::sort(choices.begin(), choices.end(), [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::ranges::sort(choices, {}, [](const auto& choice) { return choice.first; });
   return choices;
 }
 
@@ -55,32 +55,32 @@ void make_poor(Trial& trial, const Measurements& table) {
   trial.compute = std::max(Nanos{}, scaled(choices.back().first - best, 1 / trial.slowdown) - best);
 }
 
-Trial draw_one(Dice& dice, const Draw& draw, std::optional<Cause> cause, bool in_pytorch,
+Trial draw_one(SeededRandom& random, const Draw& draw, std::optional<Cause> cause, bool in_pytorch,
                const Measurements* table) {
   Trial trial{.in_pytorch = in_pytorch,
               .ranks = draw.ranks,
               .iterations = 62,
-              .compute = milliseconds{dice.between(6, 9)},
-              .size = dice.one_of({Bytes{256} << 10U, Bytes{1} << 20U}),
+              .compute = milliseconds{random.between(6, 9)},
+              .size = random.one_of({Bytes{256} << 10U, Bytes{1} << 20U}),
               .cause = cause,
-              .onset = dice.between(24, 34)};
+              .onset = random.between(24, 34)};
   if (table != nullptr && !in_pytorch) trial.choice = ranked_choices(*table, trial.size).front().second;
   if (table == nullptr) trial.size /= 16;
   if (in_pytorch) {
     // Processes take turns on the GPU for milliseconds at a time, so iterations must be long beside that.
     trial.iterations = 24;
     trial.compute = milliseconds{100};
-    trial.onset = dice.between(6, 9);
+    trial.onset = random.between(6, 9);
   }
   if (!cause) return trial;
 
-  trial.rank = dice.between(0, draw.ranks - 1);
+  trial.rank = random.between(0, draw.ranks - 1);
   if (cause == Cause::hang) {
-    trial.variant = in_pytorch || table == nullptr ? "skip" : dice.one_of({"skip", "link"});
+    trial.variant = in_pytorch || table == nullptr ? "skip" : random.one_of({"skip", "link"});
   } else if (cause == Cause::mismatch) {
-    trial.variant = dice.one_of({"count", "type", "function"});
+    trial.variant = random.one_of({"count", "type", "function"});
   } else {
-    trial.slowdown = kWeakest * std::pow(kStrongest / kWeakest, dice.fraction());
+    trial.slowdown = kWeakest * std::pow(kStrongest / kWeakest, random.fraction());
   }
   if (cause == Cause::poor_algorithm && table != nullptr) make_poor(trial, *table);
   return trial;
@@ -94,14 +94,14 @@ std::vector<Trial> draw_trials(const Draw& draw, const Measurements* table) {
   causes.emplace_back(Cause::slow_link);
   if (table != nullptr) causes.insert(causes.end(), {Cause::starved_proxy, Cause::poor_algorithm});
 
-  Dice dice(draw.seed);
+  SeededRandom random(draw.seed);
   std::vector<Trial> trials;
   for (std::size_t at = 0; at < causes.size(); ++at) {
     for (int made = 0; made < (causes[at] ? draw.per_cause : draw.healthy); ++made) {
       trials.push_back(
-          draw_one(dice, draw, causes[at], at < causes_in_pytorch && made < draw.in_pytorch, table));
+          draw_one(random, draw, causes[at], at < causes_in_pytorch && made < draw.in_pytorch, table));
       std::swap(trials.back(),
-                trials[static_cast<std::size_t>(dice.between(0, static_cast<int>(trials.size()) - 1))]);
+                trials[static_cast<std::size_t>(random.between(0, static_cast<int>(trials.size()) - 1))]);
     }
   }
   std::stable_partition(trials.begin(), trials.end(), [](const Trial& trial) { return !trial.in_pytorch; });

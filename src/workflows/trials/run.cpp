@@ -19,7 +19,7 @@ constexpr const char* kTorchWorker = "libexec/collsight-torch-worker.py";
 /// In a folder with no plan, only a run that was interrupted as it measured the table has left anything.
 void refuse_foreign_files(const TrialFolder& folder) {
   const bool began = exists(folder.logs("table") / "all.log");
-  for (const fs::path& entry : fs::directory_iterator(folder.path())) {
+  for (const fs::path& entry : fs::directory_iterator(folder.path)) {
     const std::string name = entry.filename();
     const bool of_table = name == "logs" || name == "table" || entry == folder.table();
     if (of_table ? !began : name.size() >= 3 && to_number<unsigned>(name))
@@ -82,7 +82,7 @@ struct TrialRunner {
     listener.drawing(placement);
     if (on_mpi()) return folder.write_plan(draw_trials(draw, nullptr));
     launch::Supervisor supervisor(placement, work_logging_to(folder.logs("table")),
-                                  {launch::encoded(TableTask{folder.path() / "table", folder.table()})},
+                                  {launch::encoded(TableTask{folder.path / "table", folder.table()})},
                                   {timeout});
     if (supervisor.await_end() != JobEnding::finished)
       throw supervisor.failure("the ranks could not measure NCCL's algorithms.");
@@ -124,7 +124,7 @@ struct TrialRunner {
 
 void run_trials(const TrialFolder& folder, const TrialOptions& options, const TrialListener& listener) {
   launch::catch_interruptions();
-  const Descriptor lock = launch::lock_folder(folder.path(), "-o");
+  const Descriptor lock = launch::lock_folder(folder.path, "-o");
   if (!exists(folder.plan())) refuse_foreign_files(folder);
   const TrialRunner runner{folder, place_trials(folder, options), options.timeout, listener};
   if (!exists(folder.plan())) runner.write_plan(options.draw);

@@ -1,6 +1,5 @@
 #include "workflows/trials/score.hpp"
 
-#include <algorithm>
 #include <numeric>
 
 #include "analysis/diagnose/diagnosis.hpp"

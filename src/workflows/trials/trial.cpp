@@ -8,7 +8,7 @@
 namespace collsight::trials {
 
 std::filesystem::path TrialFolder::recording(const Trial& trial) const {
-  return path_ / fmt::format("{:03}", trial.number);
+  return path / fmt::format("{:03}", trial.number);
 }
 
 void TrialFolder::write_plan(const std::vector<Trial>& trials) const {

@@ -3,18 +3,17 @@
 
 #include <filesystem>
 #include <vector>
+
 #include "worker/trial.hpp"
 
 namespace collsight::trials {
 
-class TrialFolder {
- public:
-  explicit TrialFolder(std::filesystem::path path) : path_(std::move(path)) {}
+struct TrialFolder {
+  std::filesystem::path path;
 
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
-  [[nodiscard]] std::filesystem::path plan() const { return path_ / "trials.jsonl"; }
-  [[nodiscard]] std::filesystem::path table() const { return path_ / "table.jsonl"; }
-  [[nodiscard]] std::filesystem::path logs(const std::string& of) const { return path_ / "logs" / of; }
+  [[nodiscard]] std::filesystem::path plan() const { return path / "trials.jsonl"; }
+  [[nodiscard]] std::filesystem::path table() const { return path / "table.jsonl"; }
+  [[nodiscard]] std::filesystem::path logs(const std::string& of) const { return path / "logs" / of; }
   [[nodiscard]] std::filesystem::path recording(const Trial& trial) const;
   /// Each iteration's microseconds as the program itself timed them, one a line. Written as the trial ends.
   [[nodiscard]] std::filesystem::path times(const Trial& trial) const {
@@ -23,9 +22,6 @@ class TrialFolder {
 
   void write_plan(const std::vector<Trial>& trials) const;
   [[nodiscard]] std::vector<Trial> read_plan() const;
-
- private:
-  std::filesystem::path path_;
 };
 
 }  // namespace collsight::trials

@@ -17,7 +17,7 @@ collsight_tuned_stand_in(cuda .so.1 clock.cpp cuEventRecord)
 collsight_tuned_stand_in(nccl .so.2 tuned.cpp
   ncclCommInitRank ncclCommDestroy ncclAllReduce ncclAllGather ncclReduceScatter ncclBroadcast)
 
-collsight_test(tune USES collsight::search noisy_sweep rapidcheck test_browser
+collsight_test(tune USES collsight::search collsight::text noisy_sweep rapidcheck test_browser
   SOURCES files_test.cpp live_test.cpp plugin_test.cpp search_test.cpp)
 add_dependencies(tune_test collsight collsight-nccl-worker nccl-tuner-collsight nccl-replay
   stand_in_cuda stand_in_nccl tuned_cuda tuned_nccl)

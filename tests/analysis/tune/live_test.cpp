@@ -79,6 +79,13 @@ TEST_F(TuneLive, HangEndsTheSearchAndItResumes) {
   EXPECT_THAT(resumed.err, HasSubstr("of an interrupted search"));
 }
 
+TEST_F(TuneLive, SearchThatTheFirstReleaseBeganGoesOnFromAllItsReadings) {
+  const Outcome outcome = live(R"sh(
+    mkdir run; cp $SOURCE/tests/fixtures/journal-v1 run/journal; search -b 512 -e 1K --resume run)sh");
+  expect_only_the_tree_rule(outcome);
+  EXPECT_THAT(outcome.err, HasSubstr("went on from 15 readings"));
+}
+
 TEST_F(TuneLive, FrozenOrDeadRankIsNamedAndASecondSearchIsKeptOut) {
   for (const auto& [signal, words] :
        {std::pair{"STOP", "Rank 1 [^\n]*froze"}, {"KILL", "Rank 1 [^\n]*killed by signal 9"}}) {
@@ -167,7 +174,7 @@ TEST_F(TuneLive, WorkloadGivesTheSizesTheRanksAndTheSaving) {
 TEST_F(TuneLive, WhatCannotWorkIsRefusedBeforeTheSearch) {
   for (const auto& [command, message] : std::initializer_list<std::pair<const char*, const char*>>{
            {"STAND_IN_GPUS=0 search", "need NCCL on a GPU"},
-           {"search -e 1T", "do not fit in the GPU"},
+           {"search -e 1T", "of the GPU's memory; lower --max-bytes"},
            {"search -o .", "is a folder"},
            {"search --try 'NCCL_X=a;b'", "not a plain value"},
            {"search --budget soon", "not a time"},

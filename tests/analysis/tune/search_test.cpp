@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "model/rules/rule_file.hpp"
+#include "output/text/tuning.hpp"
 #include "support/shell.hpp"
 #include "workflows/search/journal.hpp"
 
@@ -109,9 +110,9 @@ TEST(Search, RuleIsCutAroundASizeThatItMakesSlower) {
 TEST(Search, SmallBudgetIsKeptAndStillProvesWhatItWrites) {
   const Nanos budget = std::chrono::milliseconds{400};
   const SearchResult result = search_rules(plan_up_to(1 << 20, budget), MadeUpRanks(tree_wins_when_small));
-  EXPECT_LE(result.took, scaled(budget, 1.1));
-  EXPECT_THAT(result.notes,
-              testing::Contains(testing::Field(&SearchNote::code, SearchNoteCode::budget_spent)));
+  EXPECT_LE(result.tuning.took, scaled(budget, 1.1));
+  EXPECT_THAT(result.tuning.notes,
+              testing::Contains(testing::Field(&tune::TuningNote::code, tune::TuningCode::budget_spent)));
   ASSERT_EQ(result.tuning.standing_rules().size(), 1);
   EXPECT_GE(result.tuning.rules[0].sizes.back().pairs, 6);
 }
@@ -145,10 +146,11 @@ TEST(Search, VerificationJudgesEachRuleWhereItTakesEffect) {
       "allreduce,0,40000,tree,ll,-1,-1,-1\n"
       "allreduce,0,-1,ring,simple,-1,-1,-1\n");
   std::vector<std::string> verdicts;
-  for (const tune::Judged& judged :
-       verify_rules(plan_up_to(1 << 16), file.rules, MadeUpRanks(tree_wins_when_small)).tuning.rules) {
+  const tune::Tuning tuning =
+      verify_rules(plan_up_to(1 << 16), file.rules, MadeUpRanks(tree_wins_when_small)).tuning;
+  for (const tune::Judged& judged : tuning.rules) {
     verdicts.push_back(fmt::format("{} {}-{} {}", name(judged.standing), judged.rule.sizes.least,
-                                   judged.rule.sizes.most, judged.reason));
+                                   judged.rule.sizes.most, tuning_reason(judged, tuning)));
   }
   EXPECT_THAT(verdicts, ElementsAre(HasSubstr("unavailable"), HasSubstr("not for 4 ranks on 2 nodes"),
                                     "holds 1024-9999 ", HasSubstr("registered"), HasSubstr("shadow"),
@@ -184,7 +186,8 @@ TEST(Search, InterruptedSearchRepeatsNoTrialAndEndsAsIfUnbroken) {
 TEST(Search, JournalOfTheFirstReleaseIsReplayed) {
   const test::Scratch scratch;
   std::filesystem::copy_file(test::source("tests/fixtures/journal-v1"), scratch / "journal");
-  Journal journal(scratch / "journal", "SETTING");
+  const std::string text = scratch.read("journal");
+  Journal journal(scratch / "journal", text.substr(0, text.find('\n')).substr(kJournalMark.size()));
   const BatchTimes reading = journal.read({.size = 1024, .trials = {{}, {}, {}}},
                                           [](const Batch& /*batch*/) { return BatchTimes{}; });
   EXPECT_EQ(journal.replayed(), 1);

@@ -31,10 +31,12 @@ TEST_F(OnMpi, WhyCheckPassesForTheDelayedRankAndFailsForAnother) {
     delay_min_bytes = "32K"
     delay_rank = 2
     checks.named = ["why_cause == 'slow_link'", "why_rank == 2", "range_us >= total_us"]
-    checks.other = "why_rank == 1")");
+    checks.other = "why_rank == 1"
+    tables."why.csv" = "top_calls, why_summary")");
   EXPECT_EQ(manifest("named"), "PASS") << outcome;
   EXPECT_EQ(manifest("other"), "FAIL");
-  EXPECT_THAT(column("main_measurements.csv", "top_calls").at(0), HasSubstr("send:"));
+  EXPECT_THAT(column("why.csv", "top_calls").at(0), HasSubstr("send:"));
+  EXPECT_THAT(column("why.csv", "why_summary").at(0), HasSubstr("rank 2"));
 }
 
 TEST_F(OnMpi, CtrlCOrAKillLeavesNoRank) {

@@ -28,6 +28,15 @@ TEST(Trials, AWrongRankOrAFalseAlarmFailsThem) {
   EXPECT_THAT(outcome.out, HasSubstr("no finding in 1 of 2 healthy runs"));
 }
 
+TEST(Trials, AWrongCauseFailsThemThoughTheSlowDownWasMeasured) {
+  const Outcome outcome = Scratch().run(std::string(kUnpackTrials) + R"(
+    sed -i 's/"slow_link"/"late_rank"/' trials/trials.jsonl; collsight trials -o trials --score)");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(
+      outcome.out,
+      testing::ContainsRegex(R"(planted late_rank of rank 0 \([0-9]+% slower\), found slow_link of rank 0)"));
+}
+
 TEST(Trials, RunOnRealMpiRanks) {
   // This seed draws slow-downs of over 200%, which stand out whatever else the machine runs.
   const Outcome outcome =
@@ -85,6 +94,14 @@ TEST_F(TrialRuns, SecondRunIsKeptOutAndAnInterruptedTrialRunsAgain) {
   EXPECT_TRUE(nlohmann::json::parse(scratch.read("score"))["trials"][0]["ran"]) << resumed;
   EXPECT_EQ(nlohmann::json::parse(resumed.out)["ranks"], 2);
   EXPECT_EQ(nlohmann::json::parse(resumed.out)["ops"], 10);
+}
+
+TEST_F(TrialRuns, SecondRunCostsTheFirstNoTrial) {
+  plan({100, 10});
+  const Outcome outcome = trials("kill -STOP $!; collsight trials -o run; echo second $?; kill -CONT $!");
+  EXPECT_THAT(outcome.out,
+              testing::AllOf(testing::StartsWith("second 2\n"),
+                             testing::EndsWith("run/000/iterations.txt\nrun/001/iterations.txt\n")));
 }
 
 TEST_F(TrialRuns, FilesThatTrialsDidNotWriteAreKept) {

@@ -4,6 +4,7 @@
 #include <map>
 #include <random>
 
+#include "analysis/tune/workload.hpp"
 #include "worker/batch.hpp"
 
 namespace collsight::search {
@@ -17,10 +18,18 @@ struct Survey {
   int calls = 1;  ///< For a trial.
 };
 
+/// The trials so far of one collective at one size.
+struct SizeSamples {
+  tune::Use use;
+  std::vector<Choice> running;  ///< The default is always among them.
+  std::map<Choice, std::vector<double>> times_us;
+  bool wrong_data = false;
+};
+
 /// It knows no time but the readings', so a search given the same readings asks for the same batches.
-class Stopwatch {
+class BatchTimer {
  public:
-  Stopwatch(Measure measure, Nanos budget) : measure_(std::move(measure)), budget_(budget) {}
+  BatchTimer(Measure measure, Nanos budget) : measure_(std::move(measure)), budget_(budget) {}
 
   /// Gives the next stage this share of what is left of the budget.
   void allow(double share) { deadline_ = elapsed_ + scaled(budget_ - elapsed_, share); }
@@ -32,25 +41,22 @@ class Stopwatch {
   [[nodiscard]] bool cut_short() const { return cut_short_; }
   [[nodiscard]] Nanos elapsed() const { return elapsed_; }
 
-  [[nodiscard]] Start start() const { return start_; }
-  void use_start(Start start) {
-    if (start != start_) surveys_.clear();
-    start_ = start;
+  /// The next batches are for a new start of the ranks.
+  void restart(std::size_t settings) {
+    surveys_.clear();
+    start_ = {settings, starts_++};
+  }
+  void settle_on(std::size_t settings) {
+    if (settings != start_.settings) restart(settings);
   }
 
-  const Survey& survey(Collective collective, Bytes size);
+  const Survey& survey(const tune::Use& use);
 
-  struct Rounds {
-    std::map<Choice, std::vector<double>> times_us;
-    bool wrong_data = false;
-  };
-
-  /// In each round every choice has one trial, in an order of its own.
-  Rounds run_rounds(Collective collective, Bytes size, std::vector<Choice> choices, std::size_t rounds,
-                    bool checks_data = false);
+  /// In each round every choice that is running has one trial, in an order of its own.
+  void add_rounds(SizeSamples& samples, std::size_t rounds, bool checks_data = false);
 
  private:
-  BatchTimes read(const Batch& batch);
+  BatchTimes read(const tune::Use& use, int calls, bool checks_data, std::span<const Choice> trials);
 
   Measure measure_;
   Nanos budget_;
@@ -58,6 +64,7 @@ class Stopwatch {
   Nanos deadline_ = budget_;
   bool cut_short_ = false;
   Start start_;
+  int starts_ = 0;
   std::map<std::pair<Collective, Bytes>, Survey> surveys_;
   std::minstd_rand shuffler_;
 };
