@@ -130,6 +130,9 @@ def main() -> None:
     file = json.loads(Path(sys.argv[1]).read_bytes())
     for task in file["tasks"]:
         run_trial(task, path_from(file["progress"]))
+        # The next trial's ranks would report over those that failed, before collsight has read why.
+        if not path_from(task["times"]).exists():
+            return
 
 
 if __name__ == "__main__":

@@ -11,13 +11,13 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr const char* kHangingJob = "collsight check --backend mpi -o run --inject hang=2 --timeout 4";
+constexpr const char* kHangingJob = "collsight check --backend mpi -o run --inject hang=2 --timeout 3";
 
 TEST(Live, FollowNamesAHangWhileItLastsAndEndsWithTheJob) {
   const Scratch scratch;
   const Outcome outcome = scratch.run(std::string(kHangingJob) + R"( >/dev/null 2>&1 &
     (until grep -qs '^collsight_finding{.*"hang"' metrics; do sleep 0.05; done; cp metrics while-hanging) &
-    timeout 100 collsight why run/recording --follow --json --interval 0.2 --hang-after 1.5 --prometheus metrics
+    timeout 100 collsight why run/recording --follow --json --interval 0.2 --hang-after 1 --prometheus metrics
     status=$?; kill %2 2>/dev/null; wait; exit $status)");
   EXPECT_EQ(outcome.status, 1) << outcome.err;
   const std::vector<std::string_view> lines = split(trimmed(outcome.out), '\n');

@@ -116,9 +116,10 @@ TEST_F(TrialRuns, FilesThatTrialsDidNotWriteAreKept) {
 
 TEST_F(TrialRuns, RanksThatAreThreadsMeasureTheTableAndShareAProcess) {
   const Outcome outcome = run(R"sh(
+    export COLLSIGHT_NCCL_LIBRARY=$BUILD/tests/stand-ins/short-nccl.so
     STAND_IN_GPUS=1 collsight trials -o run --ranks 2 --per-cause 0 --healthy 2 >/dev/null
     cd run; ls logs; cat */iterations.txt | wc -l; wc -l <table.jsonl)sh");
-  EXPECT_EQ(outcome.out, "0\ntable\n124\n13\n") << outcome;
+  ASSERT_EQ(outcome.out, "0\ntable\n124\n13\n") << outcome;
   EXPECT_THAT(run("collsight trials -o run --backend mpi").err, HasSubstr("these trials are on nccl"));
 }
 
