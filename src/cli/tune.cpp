@@ -167,7 +167,7 @@ class TuneCommand final : public Command {
     if (!run) return kNoFinding;
     tune::Tuning& tuning = run->tuning;
     const bool fails = tuning.fails(verifies);
-    const bool none_tried = verifies && !fails && tuning.count(tune::Standing::holds) == 0;
+    const bool none_tried = verifies && !fails && tuning.count(tune::RuleStanding::holds) == 0;
     if (none_tried) output_.clear();
     TuningView view{.tuning = tuning, .ranks = placement_text(run->placement), .verification = verifies};
     if (verifies && !fails) view.rules_file = absolute(live_.rules);

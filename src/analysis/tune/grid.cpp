@@ -24,36 +24,19 @@ constexpr double kWeightOfSize = 10;
 /// A sample this many deviations from its cell's median is an outlier.
 constexpr double kOutlier = 4;
 
-struct SameChoice {
-  Choice choice;
-  std::vector<double> times;  ///< Logarithms, in the order in which they were taken.
-};
+/// Logarithms, in the order in which they were taken.
+using TimesByChoice = std::map<Choice, std::vector<double>>;
 
-std::vector<SameChoice> runs_of(const std::vector<Sample>& samples, Metric metric) {
-  const auto key_of = [](Choice choice) {
-    return static_cast<std::uint32_t>(choice.pair()) << 16U | static_cast<std::uint16_t>(choice.channels + 1);
-  };
-  std::vector<std::uint64_t> keys(samples.size());
-  for (std::size_t at = 0; at < samples.size(); ++at)
-    keys[at] = std::uint64_t{key_of(samples[at].choice)} << 32U | at;
-  std::ranges::sort(keys);
-  std::vector<SameChoice> runs;
-  for (auto first = keys.begin(); first != keys.end();) {
-    const auto last =
-        std::find_if(first, keys.end(), [first](std::uint64_t key) { return (key ^ *first) >> 32U != 0; });
-    SameChoice& run = runs.emplace_back(SameChoice{samples[static_cast<std::uint32_t>(*first)].choice});
-    run.times.reserve(static_cast<std::size_t>(last - first));
-    for (; first != last; ++first) {
-      const double logarithm = std::log(samples[static_cast<std::uint32_t>(*first)].value);
-      run.times.push_back(metric == Metric::latency_us ? logarithm : -logarithm);
-    }
-  }
+TimesByChoice runs_of(const std::vector<Sample>& samples, Metric metric) {
+  const double sign = metric == Metric::latency_us ? 1 : -1;
+  TimesByChoice runs;
+  for (const Sample& sample : samples) runs[sample.choice].push_back(sign * std::log(sample.value));
   return runs;
 }
 
 /// Each has the noise as its standard deviation. Of four or more samples, those half a run apart also show
 /// drift.
-std::vector<double> repeat_differences(const std::vector<SameChoice>& runs) {
+std::vector<double> repeat_differences(const TimesByChoice& runs) {
   std::vector<double> differences;
   for (const auto& [choice, times] : runs) {
     const std::size_t apart = times.size() / 2;
@@ -68,14 +51,14 @@ double noise_of(std::vector<double> differences) {
   return kDeviationPerMad * lower_median(std::move(differences));
 }
 
-CandidateTime estimate_cell(SameChoice& run, double noise) {
+CandidateTime estimate_cell(Choice choice, std::vector<double>& times, double noise) {
   // The slower of the middle two, so that of two samples far apart the lucky one is dropped.
-  const auto middle = run.times.begin() + std::ssize(run.times) / 2;
-  std::ranges::nth_element(run.times, middle);
+  const auto middle = times.begin() + std::ssize(times) / 2;
+  std::ranges::nth_element(times, middle);
   double kept = 0;
   double sum = 0;
   double squares = 0;
-  for (const double time : run.times) {
+  for (const double time : times) {
     const double deviation = time - *middle;
     if (std::abs(deviation) > kOutlier * noise) continue;
     ++kept;
@@ -85,9 +68,9 @@ CandidateTime estimate_cell(SameChoice& run, double noise) {
   const double spread =
       (kWeightOfSize * noise * noise + squares - sum * sum / kept) / (kWeightOfSize + kept - 1);
   // Where most samples are outliers, this cell is noisier than the rest, and as few as are kept say little.
-  const double inflation = static_cast<double>(run.times.size()) / kept;
+  const double inflation = static_cast<double>(times.size()) / kept;
   const Smoothed own{*middle + sum / kept, spread * inflation * inflation / kept};
-  return {run.choice, own, own};
+  return {choice, own, own};
 }
 
 /// Each candidate's cells in order of size, less the rise that all candidates share, and where they lie.
@@ -148,14 +131,14 @@ bool CandidateGrid::has_default() const {
 CandidateGrid estimate_grid(const BySize& by_size, Metric metric) {
   struct AtSize {
     Bytes size;
-    std::vector<SameChoice> runs;
+    TimesByChoice runs;
     double weight;
     double noise;
   };
   std::vector<AtSize> sizes;
   std::vector<double> all_differences;
   for (const auto& [size, samples] : by_size) {
-    std::vector<SameChoice> runs = runs_of(samples, metric);
+    TimesByChoice runs = runs_of(samples, metric);
     std::vector<double> differences = repeat_differences(runs);
     all_differences.insert(all_differences.end(), differences.begin(), differences.end());
     const auto weight = static_cast<double>(differences.size());
@@ -166,9 +149,8 @@ CandidateGrid estimate_grid(const BySize& by_size, Metric metric) {
   for (auto& [size, runs, weight, own_noise] : sizes) {
     const double shrunk = (kWeightOfScope * overall + weight * own_noise) / (kWeightOfScope + weight);
     SizeColumn& column = grid.columns.emplace_back(SizeColumn{size});
-    column.cells.reserve(runs.size());
-    for (SameChoice& run : runs)
-      column.cells.push_back(estimate_cell(run, grid.has_repeats ? std::max(shrunk, kLeastNoise) : overall));
+    const double noise = grid.has_repeats ? std::max(shrunk, kLeastNoise) : overall;
+    for (auto& [choice, times] : runs) column.cells.push_back(estimate_cell(choice, times, noise));
   }
   if (grid.has_repeats) return grid;
 

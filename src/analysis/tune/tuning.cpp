@@ -5,7 +5,7 @@
 
 namespace collsight::tune {
 
-std::string_view name(Standing standing) {
+std::string_view name(RuleStanding standing) {
   constexpr std::array<std::string_view, 6> kNames{"chosen", "holds",      "no_gain",
                                                    "slower", "wrong_data", "untested"};
   return kNames.at(static_cast<std::size_t>(standing));
@@ -19,12 +19,13 @@ std::vector<Rule> Tuning::standing_rules() const {
   return standing;
 }
 
-std::size_t Tuning::count(Standing standing) const {
+std::size_t Tuning::count(RuleStanding standing) const {
   return static_cast<std::size_t>(std::ranges::count(rules, standing, &Judged::standing));
 }
 
 bool Tuning::fails(bool own) const {
-  return count(Standing::wrong_data) > 0 || (own && count(Standing::slower) + count(Standing::no_gain) > 0);
+  return count(RuleStanding::wrong_data) > 0 ||
+         (own && count(RuleStanding::slower) + count(RuleStanding::no_gain) > 0);
 }
 
 Tuning choose_rules(const Sweep& sweep, std::span<const Range> ranges, bool robustly) {

@@ -8,7 +8,7 @@
 
 namespace collsight::tune {
 
-enum class Standing : std::uint8_t {
+enum class RuleStanding : std::uint8_t {
   chosen,  ///< From samples in a file, and not tried afresh.
   holds,
   no_gain,
@@ -16,7 +16,7 @@ enum class Standing : std::uint8_t {
   wrong_data,
   untested,
 };
-std::string_view name(Standing standing);
+std::string_view name(RuleStanding standing);
 
 /// A gain is the default's time over the rule's: 1.25 is a quarter faster.
 struct SizeGain {
@@ -33,13 +33,13 @@ enum class Obstacle : std::uint8_t { budget, collective, ranks, kind_of_call, un
 
 struct Judged {
   Rule rule;
-  Standing standing = Standing::chosen;
+  RuleStanding standing = RuleStanding::chosen;
   std::optional<Ratio> gain;  ///< The geometric mean over its sizes. None without samples of the default.
   std::vector<SizeGain> sizes;
   Obstacle obstacle{};
   Bytes wrong_at = 0;  ///< The first size with wrong data.
 
-  [[nodiscard]] bool stands() const { return standing <= Standing::holds; }
+  [[nodiscard]] bool stands() const { return standing <= RuleStanding::holds; }
 };
 
 /// Values of NCCL's variables, which hold for a whole process.
@@ -68,7 +68,7 @@ struct Tuning {
   Nanos took{};
 
   [[nodiscard]] std::vector<Rule> standing_rules() const;
-  [[nodiscard]] std::size_t count(Standing standing) const;
+  [[nodiscard]] std::size_t count(RuleStanding standing) const;
   /// Whether a choice gave wrong results or, if the rules are the user's `own`, one did not hold.
   [[nodiscard]] bool fails(bool own) const;
 };

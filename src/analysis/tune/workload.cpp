@@ -33,7 +33,7 @@ double weight_of(double time_us, double calls, Bytes size) {
   return time_us > 0 ? time_us : calls * (20 + static_cast<double>(size) / 20e3);
 }
 
-double weight_of(const Use& use) { return weight_of(use.time_us, use.calls, use.size); }
+double weight_of(const SizeUse& use) { return weight_of(use.time_us, use.calls, use.size); }
 
 double weight_of(const TotalsBySize& by_size) {
   double sum = 0;
@@ -41,13 +41,14 @@ double weight_of(const TotalsBySize& by_size) {
   return sum;
 }
 
-std::vector<Use> uses_of(const TotalsBySize& by_size) {
-  std::map<std::pair<Collective, double>, std::pair<Use, double>> classes;
+std::vector<SizeUse> uses_of(const TotalsBySize& by_size) {
+  std::map<std::pair<Collective, double>, std::pair<SizeUse, double>> classes;
   for (const auto& [key, totals] : by_size) {
     const auto [collective, size] = key;
     const double size_class = std::floor(std::log2(static_cast<double>(size)) * kClassesToADoubling);
     auto& [use, heaviest] =
-        classes.try_emplace({collective, size_class}, Use{collective, size, {size, size}}, 0.0).first->second;
+        classes.try_emplace({collective, size_class}, SizeUse{collective, size, {size, size}}, 0.0)
+            .first->second;
     use.sizes.most = size;
     use.calls += totals.calls;
     use.time_us += totals.time_us();
@@ -56,8 +57,8 @@ std::vector<Use> uses_of(const TotalsBySize& by_size) {
       use.size = size;
     }
   }
-  std::vector<Use> uses = transformed(classes, [](const auto& entry) { return entry.second.first; });
-  std::ranges::stable_sort(uses, std::greater{}, [](const Use& use) { return weight_of(use); });
+  std::vector<SizeUse> uses = transformed(classes, [](const auto& entry) { return entry.second.first; });
+  std::ranges::stable_sort(uses, std::greater{}, [](const SizeUse& use) { return weight_of(use); });
   return uses;
 }
 
@@ -98,11 +99,11 @@ Workload workload_of(const Trace& trace, std::optional<int> ranks) {
   if (!others.empty()) workload.notes.push_back({.code = TuningCode::other_communicators, .ranks = others});
   workload.nodes = nodes[workload.ranks];
 
-  const std::vector<Use> uses = uses_of(by_ranks[workload.ranks]);
+  const std::vector<SizeUse> uses = uses_of(by_ranks[workload.ranks]);
   double whole = 0;
-  for (const Use& use : uses) whole += weight_of(use);
+  for (const SizeUse& use : uses) whole += weight_of(use);
   double taken = 0;
-  for (const Use& use : uses) {
+  for (const SizeUse& use : uses) {
     if (taken >= kShareTuned * whole || workload.uses.size() == kMostUses) break;
     workload.uses.push_back(use);
     taken += weight_of(use);

@@ -9,7 +9,7 @@
 namespace collsight::tune {
 
 /// Calls of one collective whose sizes lie within a fifth of each other.
-struct Use {
+struct SizeUse {
   Collective collective{};
   Bytes size = 0;  ///< The one that counts most.
   rules::Range sizes;
@@ -19,8 +19,8 @@ struct Use {
 
 struct Workload {
   int ranks = 0;
-  int nodes = 0;          ///< 0 if unknown.
-  std::vector<Use> uses;  ///< The heaviest first.
+  int nodes = 0;              ///< 0 if unknown.
+  std::vector<SizeUse> uses;  ///< The heaviest first.
   std::vector<TuningNote> notes;
 };
 

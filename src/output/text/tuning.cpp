@@ -16,7 +16,7 @@ namespace collsight {
 namespace {
 
 using tune::Judged;
-using tune::Standing;
+using tune::RuleStanding;
 
 constexpr std::size_t kMostRulesListed = 60;
 
@@ -118,9 +118,9 @@ std::vector<std::string> tuning_notes(const tune::Tuning& tuning) {
 
 std::string tuning_reason(const Judged& judged, const tune::Tuning& tuning) {
   if (judged.stands()) return {};
-  if (judged.standing == Standing::no_gain) return "no gain beyond the noise";
-  if (judged.standing == Standing::wrong_data) return "wrong results at " + show_bytes(judged.wrong_at);
-  if (judged.standing == Standing::slower) {
+  if (judged.standing == RuleStanding::no_gain) return "no gain beyond the noise";
+  if (judged.standing == RuleStanding::wrong_data) return "wrong results at " + show_bytes(judged.wrong_at);
+  if (judged.standing == RuleStanding::slower) {
     const auto worst = std::ranges::min(judged.sizes, {}, [](const auto& size) { return size.gain.value; });
     const std::size_t others = std::ranges::count_if(judged.sizes, &tune::SizeGain::loses) - 1;
     return fmt::format("{:.0f}% slower at {}{}", 100 * (1 / worst.gain.value - 1), show_bytes(worst.size),
@@ -174,7 +174,7 @@ std::string show_tuning_scope(const rules::Scope& scope) {
 std::string tuning_headline(const TuningView& view) {
   const std::vector<Judged>& all = view.tuning.rules;
   const auto standing = static_cast<std::size_t>(std::ranges::count_if(all, &Judged::stands));
-  const std::size_t untested = view.tuning.count(Standing::untested);
+  const std::size_t untested = view.tuning.count(RuleStanding::untested);
   const std::string subject = tuning_subject(view);
   if (!view.measured()) {
     return standing > 0 ? fmt::format("{} from {}.", counted(standing, "rule"), subject)
@@ -234,9 +234,9 @@ TextRows tuning_rows(const TuningView& view, std::size_t most) {
     auto& row = rows.emplace_back(std::vector{
         same_ranks ? std::string(name(rule.scope.collective)) : show_tuning_scope(rule.scope),
         show_rule_sizes(rule.sizes), rules::show_choice(rule.choice), show_tuning_gain(judged.gain)});
-    const char* failed = judged.standing == Standing::untested ? "not tried: "
-                         : view.verification                   ? "fails: "
-                                                               : "dropped: ";
+    const char* failed = judged.standing == RuleStanding::untested ? "not tried: "
+                         : view.verification                       ? "fails: "
+                                                                   : "dropped: ";
     if (view.measured())
       row.push_back(judged.stands() ? "holds" : failed + tuning_reason(judged, view.tuning));
     if (view.verification) row.insert(row.begin(), std::to_string(rule.line));

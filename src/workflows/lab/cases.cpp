@@ -10,43 +10,43 @@ namespace {
 bool is_variable(std::string_view key) { return !key.empty() && key[0] >= 'A' && key[0] <= 'Z'; }
 
 /// In a case or a factor, a key that begins with a capital is an environment variable.
-void apply_to_case(Setup& setup, const Node& entry) {
+void apply_to_case(Setup& setup, const TomlNode& entry) {
   if (is_variable(entry.key)) return apply_variable(setup, entry);
   if (!apply_key(setup, entry)) throw unknown_key(entry);
 }
 
-void require_few(const Node& node, std::size_t cases) {
+void require_few(const TomlNode& node, std::size_t cases) {
   if (cases == 0) throw node.error("it is empty");
   if (cases > kMostCases) throw node.error(fmt::format("{} cases; a study may have {}", cases, kMostCases));
 }
 
-std::vector<StudyCase> named_cases(const Node& table, const Setup& shared) {
+std::vector<StudyCase> named_cases(const TomlNode& table, const Setup& shared) {
   require_few(table, table.entries().size());
   std::vector<StudyCase> cases;
-  for (const Node& entry : table.entries()) {
+  for (const TomlNode& entry : table.entries()) {
     if (entry.key.empty() || printable(entry.key) != entry.key)
       throw entry.error("a case needs a plain name");
     StudyCase& made = cases.emplace_back(StudyCase{.name = entry.key, .setup = shared});
-    for (const Node& key : entry.entries()) apply_to_case(made.setup, key);
+    for (const TomlNode& key : entry.entries()) apply_to_case(made.setup, key);
   }
   return cases;
 }
 
-std::string level_name(const Node& level) {
-  if (is_variable(level.key) && level.kind == Node::Kind::flag) return "unset";
+std::string level_name(const TomlNode& level) {
+  if (is_variable(level.key) && level.kind == TomlNode::Kind::flag) return "unset";
   return level.scalar().empty() ? "empty" : printable(level.scalar());
 }
 
 /// The cases of a lone factor are named by their levels, and others as "size=1M ranks=2".
-std::vector<StudyCase> crossed(const std::vector<StudyCase>& cases, const Node& factor, bool lone) {
+std::vector<StudyCase> crossed(const std::vector<StudyCase>& cases, const TomlNode& factor, bool lone) {
   require_few(factor, cases.size() * factor.items().size());
   std::set<std::string> levels;
-  for (const Node& level : factor.items()) {
+  for (const TomlNode& level : factor.items()) {
     if (!levels.insert(level_name(level)).second) throw level.error(level_name(level) + " is there twice");
   }
   std::vector<StudyCase> all;
   for (const StudyCase& each : cases) {
-    for (const Node& level : factor.items()) {
+    for (const TomlNode& level : factor.items()) {
       StudyCase& made = all.emplace_back(each);
       apply_to_case(made.setup, level);
       made.factors[factor.key] = level_name(level);
@@ -73,12 +73,12 @@ std::size_t edits_between(std::string_view from, std::string_view to) {
 
 }  // namespace
 
-std::vector<StudyCase> read_cases(const Node& part, const Setup& shared) {
-  const Node* named = part.find("cases");
+std::vector<StudyCase> read_cases(const TomlNode& part, const Setup& shared) {
+  const TomlNode* named = part.find("cases");
   std::vector<StudyCase> cases =
       named != nullptr ? named_cases(*named, shared) : std::vector{StudyCase{.setup = shared}};
-  if (const Node* factors = part.find("factors")) {
-    for (const Node& factor : factors->entries())
+  if (const TomlNode* factors = part.find("factors")) {
+    for (const TomlNode& factor : factors->entries())
       cases = crossed(cases, factor, named == nullptr && factors->entries().size() == 1);
   }
   if (cases.front().name.empty()) cases.front().name = "default";
@@ -92,7 +92,7 @@ std::vector<StudyCase> read_cases(const Node& part, const Setup& shared) {
   return cases;
 }
 
-Error unknown_key(const Node& entry, std::span<const std::string_view> others) {
+Error unknown_key(const TomlNode& entry, std::span<const std::string_view> others) {
   constexpr std::size_t kMostEdits = 2;
   std::vector<std::string> keys = setup_keys();
   keys.insert(keys.begin(), others.begin(), others.end());

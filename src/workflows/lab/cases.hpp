@@ -11,9 +11,9 @@ namespace collsight::lab {
 constexpr std::size_t kMostCases = 1000;
 
 /// `part` is the part's table, and `shared` what all its cases have.
-std::vector<StudyCase> read_cases(const Node& part, const Setup& shared);
+std::vector<StudyCase> read_cases(const TomlNode& part, const Setup& shared);
 
 /// Says which key was perhaps meant, among a setup's and `others`.
-Error unknown_key(const Node& entry, std::span<const std::string_view> others = {});
+Error unknown_key(const TomlNode& entry, std::span<const std::string_view> others = {});
 
 }  // namespace collsight::lab

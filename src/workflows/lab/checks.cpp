@@ -10,7 +10,7 @@
 namespace collsight::lab {
 namespace {
 
-Condition parse_condition(const Node& node, const KnownFields& known) {
+Condition parse_condition(const TomlNode& node, const KnownFields& known) {
   const std::string_view text = trimmed(node.text());
   const std::size_t begin = std::min(text.find_first_of("<>=!"), text.size());
   const std::size_t end = std::min(text.find_first_not_of("<>=!", begin), text.size());
@@ -38,16 +38,16 @@ Condition parse_condition(const Node& node, const KnownFields& known) {
   return condition;
 }
 
-void read_check_key(Check& check, const Node& entry, const StudyPart& part, const KnownFields& known) {
+void read_check_key(Check& check, const TomlNode& entry, const StudyPart& part, const KnownFields& known) {
   if (entry.key == "log") {
     check.log = entry.text();
   } else if (entry.key == "thread") {
     known.require(entry, "thread_name", true);
     check.thread = entry.text();
   } else if (entry.key == "expect") {
-    for (const Node& item : entry.items()) check.conditions.push_back(parse_condition(item, known));
+    for (const TomlNode& item : entry.items()) check.conditions.push_back(parse_condition(item, known));
   } else if (entry.key == "cases") {
-    for (const Node& item : entry.items()) {
+    for (const TomlNode& item : entry.items()) {
       if (std::ranges::count(part.cases, item.scalar(), &StudyCase::name) == 0)
         throw item.error(fmt::format("the part {} has no case \"{}\"", part.name, item.value));
       check.cases.insert(item.value);
@@ -79,13 +79,13 @@ std::optional<std::string> unmet(const Condition& condition, const Row& row) {
 
 }  // namespace
 
-Check parse_check(const Node& entry, const StudyPart& part, const KnownFields& known) {
+Check parse_check(const TomlNode& entry, const StudyPart& part, const KnownFields& known) {
   if (!is_identifier(entry.key)) throw entry.error("a check's name has only letters, digits and _");
   Check check{.name = entry.key};
-  if (entry.kind == Node::Kind::table) {
-    for (const Node& key : entry.entries()) read_check_key(check, key, part, known);
+  if (entry.kind == TomlNode::Kind::table) {
+    for (const TomlNode& key : entry.entries()) read_check_key(check, key, part, known);
   } else {
-    for (const Node& item : entry.items()) check.conditions.push_back(parse_condition(item, known));
+    for (const TomlNode& item : entry.items()) check.conditions.push_back(parse_condition(item, known));
   }
   if (demand_of(check).empty()) throw entry.error("it could never fail; give it expect, log or thread");
   return check;

@@ -11,7 +11,7 @@
 
 namespace collsight::lab {
 
-struct Node;
+struct TomlNode;
 struct StudyPart;
 struct RunResult;
 class KnownFields;
@@ -34,7 +34,7 @@ struct Check {
   std::set<std::string> cases;        ///< None means all.
 };
 
-Check parse_check(const Node& entry, const StudyPart& part, const KnownFields& known);
+Check parse_check(const TomlNode& entry, const StudyPart& part, const KnownFields& known);
 
 /// "the log has "NET/Socket" and correct == 1".
 std::string demand_of(const Check& check);

@@ -59,7 +59,7 @@ KnownFields::KnownFields(const StudyPart& part) {
 
 bool KnownFields::is_of_threads(std::string_view name) { return std::ranges::count(kThreadFields, name) > 0; }
 
-void KnownFields::require(const Node& node, std::string_view name, bool of_threads) const {
+void KnownFields::require(const TomlNode& node, std::string_view name, bool of_threads) const {
   if (of_threads ? has_for_threads(name) : has(name)) return;
   const auto& there = of_threads ? of_threads_ : measured_;
   if (there.empty()) throw node.error("threads are seen only with looks = 1 or more");

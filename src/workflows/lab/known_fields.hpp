@@ -7,7 +7,7 @@
 
 namespace collsight::lab {
 
-struct Node;
+struct TomlNode;
 struct StudyPart;
 
 class KnownFields {
@@ -21,7 +21,7 @@ class KnownFields {
   [[nodiscard]] bool has_for_threads(std::string_view name) const { return of_threads_.contains(name); }
 
   /// Throws at `node`, with the fields that there are, unless there is this one.
-  void require(const Node& node, std::string_view name, bool of_threads = false) const;
+  void require(const TomlNode& node, std::string_view name, bool of_threads = false) const;
 
  private:
   std::set<std::string, std::less<>> measured_;

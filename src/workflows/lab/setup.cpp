@@ -21,7 +21,7 @@ constexpr std::size_t kLongestThreadName = 15;
 
 /// Gives an error from `parse` the node's place.
 template <class Parse>
-auto parsed(const Node& node, Parse parse) {
+auto parsed(const TomlNode& node, Parse parse) {
   const std::string& text = node.scalar();
   try {
     return parse(text);
@@ -30,7 +30,7 @@ auto parsed(const Node& node, Parse parse) {
   }
 }
 
-void read_collective(Setup& setup, const Node& node) {
+void read_collective(Setup& setup, const TomlNode& node) {
   constexpr std::array kChecked{Collective::all_reduce, Collective::all_gather, Collective::reduce_scatter,
                                 Collective::all_to_all};
   setup.collective = from_name<Collective>(node.text()).value_or(Collective::unknown);
@@ -38,31 +38,31 @@ void read_collective(Setup& setup, const Node& node) {
     throw node.error("expected all_reduce, all_gather, reduce_scatter or all_to_all");
 }
 
-void read_sizes(Setup& setup, const Node& node) {
-  setup.sizes = transformed(node.items(), [](const Node& item) { return parsed(item, parse_bytes); });
+void read_sizes(Setup& setup, const TomlNode& node) {
+  setup.sizes = transformed(node.items(), [](const TomlNode& item) { return parsed(item, parse_bytes); });
   if (setup.sizes.empty()) throw node.error("expected a size, such as \"64M\", or a list of them");
   if (std::ranges::adjacent_find(setup.sizes, std::greater_equal{}) != setup.sizes.end())
     throw node.error("each size must be larger than the one before");
 }
 
-void read_command(Setup& setup, const Node& node) {
+void read_command(Setup& setup, const TomlNode& node) {
   setup.workload = LabWorkload::command;
-  setup.command = transformed(node.items(), &Node::scalar);
-  if (node.kind != Node::Kind::list) setup.command = {"/bin/sh", "-c", node.text()};
+  setup.command = transformed(node.items(), &TomlNode::scalar);
+  if (node.kind != TomlNode::Kind::list) setup.command = {"/bin/sh", "-c", node.text()};
   if (setup.command.empty() || node.items().front().value.empty()) throw node.error("it is empty");
 }
 
-void read_metrics(Setup& setup, const Node& node) {
-  for (const Node& entry : node.entries()) {
+void read_metrics(Setup& setup, const TomlNode& node) {
+  for (const TomlNode& entry : node.entries()) {
     parsed(entry, [](const std::string& pattern) { read_metric(pattern, "/dev/null"); });
     setup.metrics[entry.key] = entry.text();
     setup.places[entry.key] = entry.place;
   }
 }
 
-void read_faults(Setup& setup, const Node& node) {
+void read_faults(Setup& setup, const TomlNode& node) {
   setup.faults.clear();
-  for (const Node& item : node.items()) {
+  for (const TomlNode& item : node.items()) {
     if (item.text() == "none") continue;
     const bench::FaultKind kind = setup.faults.emplace_back(parsed(item, bench::parse_fault)).kind;
     if (kind == bench::FaultKind::slow_link) throw item.error("slow a link with delay_us and delay_rank");
@@ -71,45 +71,45 @@ void read_faults(Setup& setup, const Node& node) {
   }
 }
 
-void read_pin_threads(Setup& setup, const Node& node) {
-  setup.pin_threads = transformed(node.items(), &Node::text);
-  for (const Node& item : node.items()) {
+void read_pin_threads(Setup& setup, const TomlNode& node) {
+  setup.pin_threads = transformed(node.items(), &TomlNode::text);
+  for (const TomlNode& item : node.items()) {
     if (item.text().size() > kLongestThreadName)
       throw item.error(fmt::format("Linux keeps only {} bytes of a thread's name", kLongestThreadName));
   }
 }
 
-void read_min_bytes(Setup& setup, const Node& node) {
+void read_min_bytes(Setup& setup, const TomlNode& node) {
   setup.delay_min_bytes = parsed(node, parse_bytes);
   if (setup.delay_min_bytes > kLargestDelayedCall) throw node.error("no call moves 2 GiB or more");
 }
 
-void read_delay_calls(Setup& setup, const Node& node) {
+void read_delay_calls(Setup& setup, const TomlNode& node) {
   setup.delay_calls = node.choice({"both", "send", "recv"}) == 0 ? "both" : lowered(node.text());
 }
 
-void read_environment(Setup& setup, const Node& node) {
-  for (const Node& entry : node.entries()) apply_variable(setup, entry);
+void read_environment(Setup& setup, const TomlNode& node) {
+  for (const TomlNode& entry : node.entries()) apply_variable(setup, entry);
 }
 
 template <auto Member, int Least, int Most>
-void read_whole(Setup& setup, const Node& node) {
+void read_whole(Setup& setup, const TomlNode& node) {
   setup.*Member = node.whole(Least, Most);
 }
 
 template <auto Member, int LeastMs>
-void read_seconds(Setup& setup, const Node& node) {
+void read_seconds(Setup& setup, const TomlNode& node) {
   setup.*Member = from_seconds(node.real(LeastMs / 1e3, kSecondsInAWeek));
 }
 
 struct SetupKey {
   std::string_view name;
-  void (*read)(Setup&, const Node&);
+  void (*read)(Setup&, const TomlNode&);
 };
 
 constexpr auto kSetupKeys = std::to_array<SetupKey>({
     {"workload",
-     [](Setup& setup, const Node& node) {
+     [](Setup& setup, const TomlNode& node) {
        setup.workload = static_cast<LabWorkload>(node.choice({"loop", "sweep", "command"}));
      }},
     {"ranks", read_whole<&Setup::ranks, 2, kMostRanks>},
@@ -122,7 +122,7 @@ constexpr auto kSetupKeys = std::to_array<SetupKey>({
     {"metrics", read_metrics},
     {"environment", read_environment},
     {"fresh",
-     [](Setup& setup, const Node& node) {
+     [](Setup& setup, const TomlNode& node) {
        setup.fresh_process = node.choice({"process", "communicator"}) == 0;
      }},
     {"timeout", read_seconds<&Setup::timeout, 100>},
@@ -138,8 +138,8 @@ constexpr auto kSetupKeys = std::to_array<SetupKey>({
     {"looks", read_whole<&Setup::looks, 0, 1000>},
     {"look_after", read_seconds<&Setup::look_after, 0>},
     {"look_every", read_seconds<&Setup::look_every, 10>},
-    {"record", [](Setup& setup, const Node& node) { setup.record = node.flag(); }},
-    {"range", [](Setup& setup, const Node& node) { setup.range = node.text(); }},
+    {"record", [](Setup& setup, const TomlNode& node) { setup.record = node.flag(); }},
+    {"range", [](Setup& setup, const TomlNode& node) { setup.range = node.text(); }},
 });
 
 }  // namespace
@@ -159,7 +159,7 @@ std::vector<std::string> setup_keys() {
   return transformed(kSetupKeys, [](const SetupKey& key) { return std::string(key.name); });
 }
 
-bool apply_key(Setup& setup, const Node& entry) {
+bool apply_key(Setup& setup, const TomlNode& entry) {
   const auto* key = std::ranges::find(kSetupKeys, entry.key, &SetupKey::name);
   if (key == kSetupKeys.end()) return false;
   key->read(setup, entry);
@@ -167,9 +167,9 @@ bool apply_key(Setup& setup, const Node& entry) {
   return true;
 }
 
-void apply_variable(Setup& setup, const Node& entry) {
+void apply_variable(Setup& setup, const TomlNode& entry) {
   if (!is_identifier(entry.key)) throw entry.error("a variable's name has only letters, digits and _");
-  const bool is_flag = entry.kind == Node::Kind::flag;
+  const bool is_flag = entry.kind == TomlNode::Kind::flag;
   if (is_flag && entry.flag()) throw entry.error("write 1, or \"true\" in quotes; false removes a variable");
   setup.environment[entry.key] = is_flag ? std::nullopt : std::optional(entry.scalar());
 }

@@ -13,7 +13,7 @@
 
 namespace collsight::lab {
 
-struct Node;
+struct TomlNode;
 
 constexpr int kMostRanks = 4096;
 constexpr int kMostCycles = 1000;
@@ -70,10 +70,10 @@ struct Setup {
 std::vector<std::string> setup_keys();
 
 /// False if the entry's key is not one of a setup's.
-bool apply_key(Setup& setup, const Node& entry);
+bool apply_key(Setup& setup, const TomlNode& entry);
 
 /// Sets the environment variable that the entry's key names. `false` removes it.
-void apply_variable(Setup& setup, const Node& entry);
+void apply_variable(Setup& setup, const TomlNode& entry);
 
 /// Throws if its keys contradict each other.
 void validate(const Setup& setup);

@@ -25,8 +25,8 @@ constexpr auto kStudyKeys = std::to_array<std::string_view>(
     {"name", "title", "about", "checks", "part", "backend", "keep", "samples", "seed"});
 
 /// Applies a table's keys of a setup, and refuses any that are not those or `others`.
-void read_setup(Setup& setup, const Node& table, std::span<const std::string_view> others) {
-  for (const Node& entry : table.entries()) {
+void read_setup(Setup& setup, const TomlNode& table, std::span<const std::string_view> others) {
+  for (const TomlNode& entry : table.entries()) {
     if (std::ranges::count(others, entry.key) > 0 || apply_key(setup, entry)) continue;
     if (std::ranges::count(kPartKeys, entry.key) > 0) throw entry.error("this belongs under a [[part]]");
     if (std::ranges::count(kStudyKeys, entry.key) > 0)
@@ -35,29 +35,29 @@ void read_setup(Setup& setup, const Node& table, std::span<const std::string_vie
   }
 }
 
-std::string text_or(const Node& table, std::string_view key, const std::string& otherwise) {
-  const Node* entry = table.find(key);
+std::string text_or(const TomlNode& table, std::string_view key, const std::string& otherwise) {
+  const TomlNode* entry = table.find(key);
   return entry == nullptr ? otherwise : std::string(trimmed(entry->text()));
 }
 
-std::string name_or(const Node& table, const std::string& otherwise) {
-  const Node* entry = table.find("name");
+std::string name_or(const TomlNode& table, const std::string& otherwise) {
+  const TomlNode* entry = table.find("name");
   if (entry == nullptr) return otherwise;
   if (!is_plain_name(entry->text())) throw entry->error("it names a folder: use letters, digits, _, - and .");
   return entry->text();
 }
 
-std::span<const Node> entries_under(const Node& table, std::string_view key) {
-  const Node* entry = table.find(key);
-  return entry == nullptr ? std::span<const Node>{} : std::span(entry->entries());
+std::span<const TomlNode> entries_under(const TomlNode& table, std::string_view key) {
+  const TomlNode* entry = table.find(key);
+  return entry == nullptr ? std::span<const TomlNode>{} : std::span(entry->entries());
 }
 
 class StudyReader {
  public:
-  StudyReader(const Node& top, const Overrides& overrides) : top_(top), overrides_(overrides) {}
+  StudyReader(const TomlNode& top, const Overrides& overrides) : top_(top), overrides_(overrides) {}
 
   Study read(const std::string& usual_name) {
-    const Node* parts = top_.find("part");
+    const TomlNode* parts = top_.find("part");
     // A file with no [[part]] is one.
     std::vector<std::string_view> keys(kStudyKeys.begin(), kStudyKeys.end());
     if (parts == nullptr) keys.insert(keys.end(), kPartKeys.begin() + 4, kPartKeys.end());
@@ -69,9 +69,9 @@ class StudyReader {
       add_part(top_, {.name = "main", .title = "Results"}, shared_);
       return std::move(study_);
     }
-    if (parts->kind != Node::Kind::list || parts->children.empty() || parts->children.size() > kMostParts)
+    if (parts->kind != TomlNode::Kind::list || parts->children.empty() || parts->children.size() > kMostParts)
       throw parts->error(fmt::format("begin each of up to {} parts with [[part]]", kMostParts));
-    for (const Node& table : parts->children) {
+    for (const TomlNode& table : parts->children) {
       Setup setup = shared_;
       read_setup(setup, table, kPartKeys);
       const std::string name = name_or(table, fmt::format("part{}", study_.parts.size() + 1));
@@ -88,11 +88,12 @@ class StudyReader {
     study_.name = name_or(top_, usual_name);
     study_.title = text_or(top_, "title", study_.name);
     study_.about = text_or(top_, "about", "");
-    if (const Node* entry = top_.find("backend"))
+    if (const TomlNode* entry = top_.find("backend"))
       study_.backend = static_cast<launch::BackendKind>(entry->choice({"nccl", "mpi"}));
-    if (const Node* entry = top_.find("keep")) study_.kept = transformed(entry->items(), &Node::text);
-    if (const Node* entry = top_.find("samples")) study_.samples = entry->whole(1, kMostSamples);
-    if (const Node* entry = top_.find("seed")) study_.seed = entry->whole(0, std::numeric_limits<int>::max());
+    if (const TomlNode* entry = top_.find("keep")) study_.kept = transformed(entry->items(), &TomlNode::text);
+    if (const TomlNode* entry = top_.find("samples")) study_.samples = entry->whole(1, kMostSamples);
+    if (const TomlNode* entry = top_.find("seed"))
+      study_.seed = entry->whole(0, std::numeric_limits<int>::max());
     study_.samples = overrides_.samples.value_or(study_.samples);
     if (overrides_.ranks) {
       shared_.ranks = overrides_.ranks;
@@ -100,36 +101,36 @@ class StudyReader {
     }
   }
 
-  void add_part(const Node& table, StudyPart part, Setup setup) {
+  void add_part(const TomlNode& table, StudyPart part, Setup setup) {
     setup.cycles = overrides_.cycles.value_or(setup.cycles);
     setup.fresh_process = overrides_.fresh_process.value_or(setup.fresh_process);
     part.cases = read_cases(table, setup);
     cases_ += part.cases.size();
     if (cases_ > kMostCases)
       throw table.error(fmt::format("{} cases; a study may have {}", cases_, kMostCases));
-    const Node* replicates = table.find("replicates");
+    const TomlNode* replicates = table.find("replicates");
     part.replicates = replicates != nullptr ? replicates->whole(1, kMostSamples) : study_.samples;
     runs_ += part.cases.size() * static_cast<std::size_t>(part.replicates);
     if (runs_ > kMostRuns) throw table.error(fmt::format("{} runs; a study may have {}", runs_, kMostRuns));
-    if (const Node* order = table.find("order"))
+    if (const TomlNode* order = table.find("order"))
       part.order = static_cast<Order>(order->choice({"alternating", "forward", "grouped", "random"}));
 
     const KnownFields known(part);
     part.response = text_or(table, "response", known.has("time_us") ? "time_us" : "total_us");
-    if (const Node* response = table.find("response")) known.require(*response, part.response);
+    if (const TomlNode* response = table.find("response")) known.require(*response, part.response);
     read_outputs(table, known, part);
     study_.parts.push_back(std::move(part));
   }
 
-  void read_outputs(const Node& table, const KnownFields& known, StudyPart& part) {
-    for (const Node* level : &table == &top_ ? std::vector{&top_} : std::vector{&top_, &table}) {
-      for (const Node& entry : entries_under(*level, "checks")) {
+  void read_outputs(const TomlNode& table, const KnownFields& known, StudyPart& part) {
+    for (const TomlNode* level : &table == &top_ ? std::vector{&top_} : std::vector{&top_, &table}) {
+      for (const TomlNode& entry : entries_under(*level, "checks")) {
         part.checks.push_back(parse_check(entry, part, known));
         // Checks of one name are one line of the manifest.
         if (check_names_.insert(entry.key).second) claim_key(entry, entry.key);
       }
     }
-    for (const Node& entry : entries_under(table, "tables")) {
+    for (const TomlNode& entry : entries_under(table, "tables")) {
       part.tables.push_back(parse_table(entry, known));
       claim(entry, entry.key);
     }
@@ -137,22 +138,22 @@ class StudyReader {
       part.tables = usual_tables(part, known);
       for (const TableShape& shape : part.tables) claim(table, shape.file);
     }
-    const Node* key = table.find("counted_as");
+    const TomlNode* key = table.find("counted_as");
     part.counted_as = key != nullptr ? key->text() : part.name + "_rows";
     if (!is_plain_name(part.counted_as)) throw table.error("counted_as needs a plain name");
     claim_key(key != nullptr ? *key : table, part.counted_as);
   }
 
-  void claim(const Node& node, const std::string& what) {
+  void claim(const TomlNode& node, const std::string& what) {
     if (!claimed_.insert(what).second) throw node.error(what + " is there twice; rename one");
   }
 
-  void claim_key(const Node& node, const std::string& key) {
+  void claim_key(const TomlNode& node, const std::string& key) {
     if (is_manifest_key(key)) throw node.error("the manifest has a line of that name; choose another");
     claim(node, "the manifest's " + key);
   }
 
-  const Node& top_;
+  const TomlNode& top_;
   const Overrides& overrides_;
   Study study_;
   Setup shared_;

@@ -81,7 +81,7 @@ constexpr auto kFunctions = std::to_array<NamedFunction>({
 
 bool is_constant(const StudyColumn& column) { return column.function == nullptr && as_number(column.source); }
 
-StudyColumn parse_column(const Node& entry, std::string_view text) {
+StudyColumn parse_column(const TomlNode& entry, std::string_view text) {
   const std::size_t equals = text.find('=');
   const std::string_view source = trimmed(text.substr(equals == std::string_view::npos ? 0 : equals + 1));
   StudyColumn column{.heading = std::string(trimmed(text.substr(0, equals))), .source = std::string(source)};
@@ -133,12 +133,12 @@ auto grouped(const TableShape& shape, const StudyPart& part, std::span<const Row
 
 }  // namespace
 
-TableShape parse_table(const Node& entry, const KnownFields& known) {
+TableShape parse_table(const TomlNode& entry, const KnownFields& known) {
   if (!is_plain_name(entry.key) || !entry.key.ends_with(".csv"))
     throw entry.error("name a table as a file, in quotes: \"times.csv\" = \"case, total_us\"");
   TableShape shape{.file = entry.key};
   std::set<std::string> headings;
-  for (const Node& item : entry.items()) {
+  for (const TomlNode& item : entry.items()) {
     for (const std::string_view text : split(item.text(), ',')) {
       if (trimmed(text).empty()) continue;
       const StudyColumn& column = shape.columns.emplace_back(parse_column(item, trimmed(text)));
@@ -175,7 +175,7 @@ std::vector<TableShape> usual_tables(const StudyPart& part, const KnownFields& k
   std::vector<TableShape> tables;
   const auto make = [&](const char* ending, const std::string& columns) {
     tables.push_back(
-        parse_table({.kind = Node::Kind::text, .key = part.name + ending, .value = columns}, known));
+        parse_table({.kind = TomlNode::Kind::text, .key = part.name + ending, .value = columns}, known));
   };
   make("_measurements.csv", joined(all, ","));
   make("_summary.csv", fmt::format("case, {0}samples=count(), median({1}), p95({1}), cv_percent=cv({1})",

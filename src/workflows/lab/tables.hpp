@@ -9,7 +9,7 @@
 
 namespace collsight::lab {
 
-struct Node;
+struct TomlNode;
 struct StudyPart;
 class KnownFields;
 
@@ -29,7 +29,7 @@ struct TableShape {
 };
 
 /// `entry` is `"FILE.csv" = "COLUMN, HEADING=FIELD, HEADING=FUNCTION(FIELD)"`.
-TableShape parse_table(const Node& entry, const KnownFields& known);
+TableShape parse_table(const TomlNode& entry, const KnownFields& known);
 
 /// For a part that names none: its measurements, their summary, and its threads if it looks at them.
 std::vector<TableShape> usual_tables(const StudyPart& part, const KnownFields& known);

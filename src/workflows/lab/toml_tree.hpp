@@ -13,14 +13,14 @@
 namespace collsight::lab {
 
 /// Each accessor throws, with the file, the line and the key, unless the value is of its kind.
-struct Node {
+struct TomlNode {
   enum class Kind : std::uint8_t { text, whole, real, flag, list, table, date };
 
   Kind kind = Kind::table;
-  std::string place;           ///< "study.toml:14".
-  std::string key;             ///< In a list, the list's.
-  std::string value;           ///< As text, unless it is a list or a table.
-  std::vector<Node> children;  ///< In the file's order.
+  std::string place;               ///< "study.toml:14".
+  std::string key;                 ///< In a list, the list's.
+  std::string value;               ///< As text, unless it is a list or a table.
+  std::vector<TomlNode> children;  ///< In the file's order.
 
   [[nodiscard]] Error error(std::string_view cause) const;
 
@@ -32,16 +32,16 @@ struct Node {
   [[nodiscard]] double real(double least, double most) const;
   /// The place of its text among `choices`.
   [[nodiscard]] std::size_t choice(std::initializer_list<std::string_view> choices) const;
-  [[nodiscard]] const std::vector<Node>& entries() const;
+  [[nodiscard]] const std::vector<TomlNode>& entries() const;
   /// A lone value counts as a list of one.
-  [[nodiscard]] std::span<const Node> items() const;
+  [[nodiscard]] std::span<const TomlNode> items() const;
   /// A table's entry, or null.
-  [[nodiscard]] const Node* find(std::string_view name) const;
+  [[nodiscard]] const TomlNode* find(std::string_view name) const;
 };
 
 /// Letters, digits and underscores, with no digit first.
 bool is_identifier(std::string_view text);
 
-Node parse_toml(std::string_view text, const std::string& file_name);
+TomlNode parse_toml(std::string_view text, const std::string& file_name);
 
 }  // namespace collsight::lab

@@ -14,7 +14,7 @@ constexpr std::size_t kSurveyTrials = 3;
 
 }  // namespace
 
-BatchTimes BatchTimer::read(const tune::Use& use, int calls, bool checks_data,
+BatchTimes BatchTimer::read(const tune::SizeUse& use, int calls, bool checks_data,
                             std::span<const Choice> trials) {
   BatchTimes reading =
       measure_({start_, use.collective, use.size, calls, checks_data, {trials.begin(), trials.end()}});
@@ -22,7 +22,7 @@ BatchTimes BatchTimer::read(const tune::Use& use, int calls, bool checks_data,
   return reading;
 }
 
-const Survey& BatchTimer::survey(const tune::Use& use) {
+const Survey& BatchTimer::survey(const tune::SizeUse& use) {
   const std::pair key(use.collective, use.size);
   if (surveys_.contains(key)) return surveys_[key];
   const BatchTimes reading = read(use, 1, false, std::vector<Choice>(kSurveyTrials));

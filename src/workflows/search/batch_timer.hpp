@@ -20,7 +20,7 @@ struct Survey {
 
 /// The trials so far of one collective at one size.
 struct SizeSamples {
-  tune::Use use;
+  tune::SizeUse use;
   std::vector<Choice> running;  ///< The default is always among them.
   std::map<Choice, std::vector<double>> times_us;
   bool wrong_data = false;
@@ -50,13 +50,13 @@ class BatchTimer {
     if (settings != start_.settings) restart(settings);
   }
 
-  const Survey& survey(const tune::Use& use);
+  const Survey& survey(const tune::SizeUse& use);
 
   /// In each round every choice that is running has one trial, in an order of its own.
   void add_rounds(SizeSamples& samples, std::size_t rounds, bool checks_data = false);
 
  private:
-  BatchTimes read(const tune::Use& use, int calls, bool checks_data, std::span<const Choice> trials);
+  BatchTimes read(const tune::SizeUse& use, int calls, bool checks_data, std::span<const Choice> trials);
 
   Measure measure_;
   Nanos budget_;

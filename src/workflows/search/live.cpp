@@ -57,7 +57,7 @@ SearchPlan plan_live(const LiveOptions& options, const launch::Placement& placem
                   .settings = options.settings,
                   .budget = options.budget};
   if (workload) {
-    std::ranges::copy_if(workload->uses, std::back_inserter(plan.uses), [&options](const tune::Use& use) {
+    std::ranges::copy_if(workload->uses, std::back_inserter(plan.uses), [&options](const tune::SizeUse& use) {
       return (options.collectives.empty() || std::ranges::count(options.collectives, use.collective) > 0) &&
              use.size >= options.smallest.value_or(0) && use.size <= options.largest.value_or(use.size);
     });

@@ -72,15 +72,16 @@ tune::Settings SettingsGrid::settings(std::size_t number) const {
 }
 
 Bytes SearchPlan::largest() const {
-  return std::ranges::max(uses, {}, [](const tune::Use& use) { return use.sizes.most; }).sizes.most;
+  return std::ranges::max(uses, {}, [](const tune::SizeUse& use) { return use.sizes.most; }).sizes.most;
 }
 
-std::vector<tune::Use> doubling_uses(std::span<const Collective> collectives, rules::Range sizes, int ranks) {
+std::vector<tune::SizeUse> doubling_uses(std::span<const Collective> collectives, rules::Range sizes,
+                                         int ranks) {
   if (sizes.least == 0 || sizes.least > sizes.most) {
     throw Error("sizes from {} to {}: --min-bytes must be above 0 and at most --max-bytes",
                 show_bytes(sizes.least), show_bytes(sizes.most));
   }
-  std::vector<tune::Use> uses;
+  std::vector<tune::SizeUse> uses;
   for (Bytes size = sizes.least;; size = size > sizes.most / 2 ? sizes.most : size * 2) {
     for (const Collective collective : collectives) {
       if (size >= total_size(collective, 1, DataType::float32, ranks))

@@ -26,7 +26,7 @@ class SettingsGrid {
 struct SearchPlan {
   int ranks = 0;
   /// A workload's, heaviest first; or else single sizes with no calls, smallest first.
-  std::vector<tune::Use> uses;
+  std::vector<tune::SizeUse> uses;
   bool of_workload = false;
   SettingsGrid settings;
   Nanos budget{};
@@ -35,6 +35,7 @@ struct SearchPlan {
 };
 
 /// Each collective at sizes that double, but for those too small to give each rank an element.
-std::vector<tune::Use> doubling_uses(std::span<const Collective> collectives, rules::Range sizes, int ranks);
+std::vector<tune::SizeUse> doubling_uses(std::span<const Collective> collectives, rules::Range sizes,
+                                         int ranks);
 
 }  // namespace collsight::search

@@ -10,8 +10,8 @@ namespace collsight::search {
 namespace {
 
 using tune::Judged;
+using tune::RuleStanding;
 using tune::SizeGain;
-using tune::Standing;
 
 /// Six pairs are the fewest that bound a median with a chance of 95%. Each pass visits every size, so that a
 /// size's pairs are spread over time; after the usual passes, only sizes that may be losses.
@@ -32,9 +32,9 @@ struct Claim {
   std::vector<SizeSamples> sizes;
 };
 
-Claim claim_of(const rules::Rule& rule, std::span<const tune::Use> uses) {
+Claim claim_of(const rules::Rule& rule, std::span<const tune::SizeUse> uses) {
   std::set<Bytes> sizes{rule.sizes.least, rule.sizes.most};
-  for (const tune::Use& use : uses) {
+  for (const tune::SizeUse& use : uses) {
     if (use.collective == rule.scope.collective && rule.sizes.holds(use.size)) sizes.insert(use.size);
   }
   Claim claim{rule};
@@ -71,21 +71,22 @@ Ratio gain_over(std::span<const SizeGain> sizes) {
 Judged judge(const Claim& claim) {
   const auto& [rule, samples] = claim;
   if (const auto wrong = std::ranges::find_if(samples, &SizeSamples::wrong_data); wrong != samples.end())
-    return {.rule = rule, .standing = Standing::wrong_data, .wrong_at = wrong->use.size};
+    return {.rule = rule, .standing = RuleStanding::wrong_data, .wrong_at = wrong->use.size};
   if (samples.back().times_us.empty())
-    return {.rule = rule, .standing = Standing::untested, .obstacle = tune::Obstacle::budget};
+    return {.rule = rule, .standing = RuleStanding::untested, .obstacle = tune::Obstacle::budget};
   const std::vector<SizeGain> sizes = transformed(samples, gain_at);
   const Ratio gain = gain_over(sizes);
-  if (std::ranges::any_of(sizes, &SizeGain::loses)) return {rule, Standing::slower, gain, sizes};
+  if (std::ranges::any_of(sizes, &SizeGain::loses)) return {rule, RuleStanding::slower, gain, sizes};
   const bool gains = gain.value >= kLeastGain && gain.interval->low > 1;
-  return {rule, gains ? Standing::holds : Standing::no_gain, gain, sizes};
+  return {rule, gains ? RuleStanding::holds : RuleStanding::no_gain, gain, sizes};
 }
 
-tune::Saving predict_saving(std::span<const tune::Use> uses, const tune::Tuning& tuning, BatchTimer& timer) {
+tune::Saving predict_saving(std::span<const tune::SizeUse> uses, const tune::Tuning& tuning,
+                            BatchTimer& timer) {
   const Ratio settings = tuning.settings && tuning.settings->holds ? tuning.settings->gain : Ratio{};
   const Interval besides = settings.interval.value_or(Interval{1, 1});
   tune::Saving saving;
-  for (tune::Use use : uses) {
+  for (tune::SizeUse use : uses) {
     if (use.time_us == 0 && !timer.out_of_time()) use.time_us = use.calls * timer.survey(use).default_us;
     Ratio gain{1, Interval{1, 1}};
     for (const Judged& judged : tuning.rules) {
@@ -103,7 +104,7 @@ tune::Saving predict_saving(std::span<const tune::Use> uses, const tune::Tuning&
 
 }  // namespace
 
-std::vector<Judged> prove(std::span<const rules::Rule> rules, std::span<const tune::Use> uses,
+std::vector<Judged> prove(std::span<const rules::Rule> rules, std::span<const tune::SizeUse> uses,
                           BatchTimer& timer) {
   auto claims = transformed(rules, [uses](const rules::Rule& rule) { return claim_of(rule, uses); });
   for (std::size_t pass = 0; pass < kMostPasses; ++pass) {

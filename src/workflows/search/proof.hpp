@@ -8,7 +8,7 @@ namespace collsight::search {
 
 /// Tries each rule at both its ends, and at those of `uses` that it covers. A rule holds if it surely gains
 /// over its sizes together, and loses at none.
-std::vector<tune::Judged> prove(std::span<const rules::Rule> rules, std::span<const tune::Use> uses,
+std::vector<tune::Judged> prove(std::span<const rules::Rule> rules, std::span<const tune::SizeUse> uses,
                                 BatchTimer& timer);
 
 /// The stretches of a rule that lie between the sizes at which it lost. They are yet to be proven.

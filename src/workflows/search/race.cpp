@@ -76,7 +76,7 @@ std::vector<Choice> with_other_channels(const SizeSamples& samples, int nodes) {
 }
 
 /// The first two passes: every available pair, and then the best of them with other channel counts.
-SizeSamples first_passes(const tune::Use& use, BatchTimer& timer) {
+SizeSamples first_passes(const tune::SizeUse& use, BatchTimer& timer) {
   const Survey survey = timer.survey(use);
   SizeSamples samples{use, {Choice{}}};
   for (int pair = 0; pair < rules::kAlgorithms * rules::kProtocols; ++pair) {
@@ -161,7 +161,7 @@ Race run_race(const SearchPlan& plan, BatchTimer& timer) {
   Race race;
   const int nodes = timer.survey(plan.uses.front()).nodes;
   timer.allow(kShareOfPasses);
-  for (const tune::Use& use : plan.uses) {
+  for (const tune::SizeUse& use : plan.uses) {
     if (!timer.out_of_time()) race.sizes.push_back(first_passes(use, timer));
   }
   for (const std::size_t most : std::span(kChallengersAfterPass).subspan(2)) {

@@ -37,13 +37,13 @@ std::vector<Series> series_of(const Race& race, int ranks, BatchTimer& timer) {
 }
 
 std::vector<tune::Judged> prove_race(const Race& race, BatchTimer& timer) {
-  const std::vector<tune::Use> uses = transformed(race.sizes, &SizeSamples::use);
+  const std::vector<tune::SizeUse> uses = transformed(race.sizes, &SizeSamples::use);
   timer.allow(kShareOfFirstProof);
   std::vector<tune::Judged> judged = prove(race.rules, uses, timer);
 
   std::vector<rules::Rule> cut;
   for (const tune::Judged& first : judged) {
-    if (first.standing == tune::Standing::slower)
+    if (first.standing == tune::RuleStanding::slower)
       std::ranges::move(without_losses(first), std::back_inserter(cut));
   }
   timer.allow(1);

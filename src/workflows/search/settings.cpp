@@ -21,8 +21,8 @@ constexpr double kShareOfDescent = 0.25;
 constexpr double kShareOfConfirming = 0.33;
 
 /// A workload's heaviest uses; or else the first collective's sizes from the largest down, 8 times apart.
-std::vector<tune::Use> uses_to_time(const SearchPlan& plan) {
-  std::vector<tune::Use> uses = plan.uses;
+std::vector<tune::SizeUse> uses_to_time(const SearchPlan& plan) {
+  std::vector<tune::SizeUse> uses = plan.uses;
   if (!plan.of_workload) {
     uses = {};
     for (auto use = plan.uses.rbegin(); use != plan.uses.rend(); ++use) {
@@ -40,7 +40,7 @@ std::vector<double> time_start(const SearchPlan& plan, std::size_t settings, Bat
   timer.restart(settings);
   std::vector<double> times;
   double total = 0;
-  for (const tune::Use& use : uses_to_time(plan)) {
+  for (const tune::SizeUse& use : uses_to_time(plan)) {
     SizeSamples samples{use, {Choice{}}};
     timer.add_rounds(samples, kRoundsOfAUse);
     times.push_back(median(samples.times_us.at({})));

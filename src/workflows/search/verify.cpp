@@ -21,7 +21,7 @@ struct TriedSizes {
 
 std::map<Collective, TriedSizes> tried_sizes(const SearchPlan& plan, BatchTimer& timer) {
   std::map<Collective, TriedSizes> by_collective;
-  for (const tune::Use& use : plan.uses) {
+  for (const tune::SizeUse& use : plan.uses) {
     TriedSizes& tried = by_collective[use.collective];
     if (tried.sizes.empty()) tried.survey = timer.survey(use);
     if (plan.of_workload || tried.sizes.empty()) tried.sizes.push_back(use.sizes);
@@ -85,7 +85,7 @@ SearchResult verify_rules(const SearchPlan& plan, std::span<const Rule> rules, c
     const Rule& rule = rules[at];
     if (effective[at].empty()) {
       tuning.rules.push_back({.rule = rule,
-                              .standing = tune::Standing::untested,
+                              .standing = tune::RuleStanding::untested,
                               .obstacle = obstacle_of(rule, by_collective, plan.ranks)});
     }
     for (const Range& sizes : effective[at]) stretches.emplace_back(rule).sizes = sizes;

@@ -17,7 +17,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using tune::Standing;
+using tune::RuleStanding;
 
 constexpr Choice kTreeLl{Algorithm::tree, Protocol::ll};
 
@@ -64,7 +64,7 @@ double tree_wins_when_small(Choice choice, const Batch& batch) {
 TEST(Search, FindsTheWinnerItsCrossoverAndItsGain) {
   MadeUpRanks ranks(tree_wins_when_small);
   const SearchResult result = search_rules(plan_up_to(1 << 20), std::ref(ranks));
-  const auto holds = std::ranges::find(result.tuning.rules, Standing::holds, &tune::Judged::standing);
+  const auto holds = std::ranges::find(result.tuning.rules, RuleStanding::holds, &tune::Judged::standing);
   ASSERT_EQ(result.tuning.standing_rules().size(), 1);
   EXPECT_EQ(holds->rule.choice, kTreeLl);
   EXPECT_EQ(holds->rule.scope, (rules::Scope{Collective::all_reduce, 2, 4}));
