@@ -8,7 +8,7 @@
 
 namespace collsight::tune {
 
-enum class Standing : std::uint8_t {
+enum class RuleStanding : std::uint8_t {
   chosen,  ///< From samples in a file, and not tried afresh.
   holds,
   no_gain,
@@ -16,7 +16,7 @@ enum class Standing : std::uint8_t {
   wrong_data,
   untested,
 };
-std::string_view name(Standing standing);
+std::string_view name(RuleStanding standing);
 
 /// A gain is the default's time over the rule's: 1.25 is a quarter faster.
 struct SizeGain {
@@ -25,16 +25,21 @@ struct SizeGain {
   double tuned_us = 0;
   Ratio gain;
   std::size_t pairs = 0;
+  bool loses = false;
 };
+
+/// Why a rule is untested.
+enum class Obstacle : std::uint8_t { budget, collective, ranks, kind_of_call, unavailable, shadowed, sizes };
 
 struct Judged {
   Rule rule;
-  Standing standing = Standing::chosen;
+  RuleStanding standing = RuleStanding::chosen;
   std::optional<Ratio> gain;  ///< The geometric mean over its sizes. None without samples of the default.
   std::vector<SizeGain> sizes;
-  std::string reason;  ///< Why it does not hold.
+  Obstacle obstacle{};
+  Bytes wrong_at = 0;  ///< The first size with wrong data.
 
-  [[nodiscard]] bool stands() const { return standing <= Standing::holds; }
+  [[nodiscard]] bool stands() const { return standing <= RuleStanding::holds; }
 };
 
 /// Values of NCCL's variables, which hold for a whole process.
@@ -57,11 +62,13 @@ struct Tuning {
   std::vector<Judged> rules;
   std::optional<JudgedSettings> settings;
   std::optional<Saving> saving;
-  std::vector<std::string> notes;  ///< Of a live search.
-  std::vector<TuningNote> coded_notes;
+  std::vector<TuningNote> notes;
+  int ranks = 0;  ///< With `nodes`, those on which the rules were put to the proof; 0 if they were not.
+  int nodes = 0;
+  Nanos took{};
 
   [[nodiscard]] std::vector<Rule> standing_rules() const;
-  [[nodiscard]] std::size_t count(Standing standing) const;
+  [[nodiscard]] std::size_t count(RuleStanding standing) const;
   /// Whether a choice gave wrong results or, if the rules are the user's `own`, one did not hold.
   [[nodiscard]] bool fails(bool own) const;
 };

@@ -7,6 +7,7 @@
 #include "analysis/matching/matches.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::tune {
 namespace {
@@ -32,7 +33,7 @@ double weight_of(double time_us, double calls, Bytes size) {
   return time_us > 0 ? time_us : calls * (20 + static_cast<double>(size) / 20e3);
 }
 
-double weight_of(const Use& use) { return weight_of(use.time_us, use.calls, use.size); }
+double weight_of(const SizeUse& use) { return weight_of(use.time_us, use.calls, use.size); }
 
 double weight_of(const TotalsBySize& by_size) {
   double sum = 0;
@@ -40,13 +41,14 @@ double weight_of(const TotalsBySize& by_size) {
   return sum;
 }
 
-std::vector<Use> uses_of(const TotalsBySize& by_size) {
-  std::map<std::pair<Collective, double>, std::pair<Use, double>> classes;
+std::vector<SizeUse> uses_of(const TotalsBySize& by_size) {
+  std::map<std::pair<Collective, double>, std::pair<SizeUse, double>> classes;
   for (const auto& [key, totals] : by_size) {
     const auto [collective, size] = key;
     const double size_class = std::floor(std::log2(static_cast<double>(size)) * kClassesToADoubling);
     auto& [use, heaviest] =
-        classes.try_emplace({collective, size_class}, Use{collective, size, {size, size}}, 0.0).first->second;
+        classes.try_emplace({collective, size_class}, SizeUse{collective, size, {size, size}}, 0.0)
+            .first->second;
     use.sizes.most = size;
     use.calls += totals.calls;
     use.time_us += totals.time_us();
@@ -55,10 +57,8 @@ std::vector<Use> uses_of(const TotalsBySize& by_size) {
       use.size = size;
     }
   }
-  std::vector<Use> uses;
-  uses.reserve(classes.size());
-  for (const auto& [key, found] : classes) uses.push_back(found.first);
-  std::ranges::stable_sort(uses, std::greater{}, [](const Use& use) { return weight_of(use); });
+  std::vector<SizeUse> uses = transformed(classes, [](const auto& entry) { return entry.second.first; });
+  std::ranges::stable_sort(uses, std::greater{}, [](const SizeUse& use) { return weight_of(use); });
   return uses;
 }
 
@@ -96,31 +96,20 @@ Workload workload_of(const Trace& trace, std::optional<int> ranks) {
         "them",
         show_ranges(others), workload.ranks);
   }
-  if (!others.empty()) {
-    workload.coded_notes.push_back({.code = TuningCode::other_communicators, .ranks = others});
-    workload.notes.push_back(fmt::format(
-        "the workload's communicators of {} ranks are not tuned; each size needs a search of its own",
-        show_ranges(others)));
-  }
+  if (!others.empty()) workload.notes.push_back({.code = TuningCode::other_communicators, .ranks = others});
   workload.nodes = nodes[workload.ranks];
 
-  const std::vector<Use> uses = uses_of(by_ranks[workload.ranks]);
+  const std::vector<SizeUse> uses = uses_of(by_ranks[workload.ranks]);
   double whole = 0;
-  for (const Use& use : uses) whole += weight_of(use);
+  for (const SizeUse& use : uses) whole += weight_of(use);
   double taken = 0;
-  for (const Use& use : uses) {
+  for (const SizeUse& use : uses) {
     if (taken >= kShareTuned * whole || workload.uses.size() == kMostUses) break;
     workload.uses.push_back(use);
     taken += weight_of(use);
   }
-  if (workload.uses.size() < uses.size()) {
-    workload.coded_notes.push_back({.code = TuningCode::light_sizes,
-                                    .count = uses.size() - workload.uses.size(),
-                                    .share = 1 - taken / whole});
-    workload.notes.push_back(fmt::format("left out of the workload: {} with {:.1f}% of its time",
-                                         counted(uses.size() - workload.uses.size(), "size"),
-                                         100 * (1 - taken / whole)));
-  }
+  if (const std::size_t light = uses.size() - workload.uses.size(); light > 0)
+    workload.notes.push_back({.code = TuningCode::light_sizes, .count = light, .share = 1 - taken / whole});
   return workload;
 }
 

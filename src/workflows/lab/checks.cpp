@@ -1,7 +1,6 @@
 #include "workflows/lab/checks.hpp"
 
 #include <algorithm>
-#include <fstream>
 
 #include "base/text.hpp"
 #include "workflows/lab/known_fields.hpp"
@@ -11,7 +10,7 @@
 namespace collsight::lab {
 namespace {
 
-Condition parse_condition(const Node& node, const KnownFields& known) {
+Condition parse_condition(const TomlNode& node, const KnownFields& known) {
   const std::string_view text = trimmed(node.text());
   const std::size_t begin = std::min(text.find_first_of("<>=!"), text.size());
   const std::size_t end = std::min(text.find_first_not_of("<>=!", begin), text.size());
@@ -39,16 +38,16 @@ Condition parse_condition(const Node& node, const KnownFields& known) {
   return condition;
 }
 
-void read_check_key(Check& check, const Node& entry, const StudyPart& part, const KnownFields& known) {
+void read_check_key(Check& check, const TomlNode& entry, const StudyPart& part, const KnownFields& known) {
   if (entry.key == "log") {
     check.log = entry.text();
   } else if (entry.key == "thread") {
     known.require(entry, "thread_name", true);
     check.thread = entry.text();
   } else if (entry.key == "expect") {
-    for (const Node& item : entry.items()) check.conditions.push_back(parse_condition(item, known));
+    for (const TomlNode& item : entry.items()) check.conditions.push_back(parse_condition(item, known));
   } else if (entry.key == "cases") {
-    for (const Node& item : entry.items()) {
+    for (const TomlNode& item : entry.items()) {
       if (std::ranges::count(part.cases, item.scalar(), &StudyCase::name) == 0)
         throw item.error(fmt::format("the part {} has no case \"{}\"", part.name, item.value));
       check.cases.insert(item.value);
@@ -78,25 +77,15 @@ std::optional<std::string> unmet(const Condition& condition, const Row& row) {
   return holds ? std::nullopt : std::optional(found);
 }
 
-bool logs_have(const std::filesystem::path& folder, const std::string& text) {
-  for (const std::filesystem::path& log : logs_in(folder)) {
-    std::ifstream file(log);
-    for (std::string line; std::getline(file, line);) {
-      if (line.find(text) != std::string::npos) return true;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
-Check parse_check(const Node& entry, const StudyPart& part, const KnownFields& known) {
+Check parse_check(const TomlNode& entry, const StudyPart& part, const KnownFields& known) {
   if (!is_identifier(entry.key)) throw entry.error("a check's name has only letters, digits and _");
   Check check{.name = entry.key};
-  if (entry.kind == Node::Kind::table) {
-    for (const Node& key : entry.entries()) read_check_key(check, key, part, known);
+  if (entry.kind == TomlNode::Kind::table) {
+    for (const TomlNode& key : entry.entries()) read_check_key(check, key, part, known);
   } else {
-    for (const Node& item : entry.items()) check.conditions.push_back(parse_condition(item, known));
+    for (const TomlNode& item : entry.items()) check.conditions.push_back(parse_condition(item, known));
   }
   if (demand_of(check).empty()) throw entry.error("it could never fail; give it expect, log or thread");
   return check;
@@ -112,7 +101,7 @@ std::string demand_of(const Check& check) {
 
 std::optional<std::string> breach_of(const Check& check, const RunResult& run,
                                      const std::filesystem::path& folder) {
-  if (!check.log.empty() && !logs_have(folder, check.log))
+  if (!check.log.empty() && !find_in_logs(folder, check.log))
     return fmt::format("the log lacks \"{}\"", check.log);
   const auto is_named = [&check](const Row& row) {
     return field(row, "thread_name").starts_with(check.thread);

@@ -28,6 +28,15 @@ TEST(Trials, AWrongRankOrAFalseAlarmFailsThem) {
   EXPECT_THAT(outcome.out, HasSubstr("no finding in 1 of 2 healthy runs"));
 }
 
+TEST(Trials, AWrongCauseFailsThemThoughTheSlowDownWasMeasured) {
+  const Outcome outcome = Scratch().run(std::string(kUnpackTrials) + R"(
+    sed -i 's/"slow_link"/"late_rank"/' trials/trials.jsonl; collsight trials -o trials --score)");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(
+      outcome.out,
+      testing::ContainsRegex(R"(planted late_rank of rank 0 \([0-9]+% slower\), found slow_link of rank 0)"));
+}
+
 TEST(Trials, RunOnRealMpiRanks) {
   // This seed draws slow-downs of over 200%, which stand out whatever else the machine runs.
   const Outcome outcome =
@@ -87,6 +96,14 @@ TEST_F(TrialRuns, SecondRunIsKeptOutAndAnInterruptedTrialRunsAgain) {
   EXPECT_EQ(nlohmann::json::parse(resumed.out)["ops"], 10);
 }
 
+TEST_F(TrialRuns, SecondRunCostsTheFirstNoTrial) {
+  plan({100, 10});
+  const Outcome outcome = trials("kill -STOP $!; collsight trials -o run; echo second $?; kill -CONT $!");
+  EXPECT_THAT(outcome.out,
+              testing::AllOf(testing::StartsWith("second 2\n"),
+                             testing::EndsWith("run/000/iterations.txt\nrun/001/iterations.txt\n")));
+}
+
 TEST_F(TrialRuns, FilesThatTrialsDidNotWriteAreKept) {
   for (const std::string file : {"table.jsonl", "logs/0/all.log", "000/iterations.txt"}) {
     std::filesystem::remove_all(scratch / "run");
@@ -99,9 +116,10 @@ TEST_F(TrialRuns, FilesThatTrialsDidNotWriteAreKept) {
 
 TEST_F(TrialRuns, RanksThatAreThreadsMeasureTheTableAndShareAProcess) {
   const Outcome outcome = run(R"sh(
+    export COLLSIGHT_NCCL_LIBRARY=$BUILD/tests/stand-ins/short-nccl.so
     STAND_IN_GPUS=1 collsight trials -o run --ranks 2 --per-cause 0 --healthy 2 >/dev/null
     cd run; ls logs; cat */iterations.txt | wc -l; wc -l <table.jsonl)sh");
-  EXPECT_EQ(outcome.out, "0\ntable\n124\n13\n") << outcome;
+  ASSERT_EQ(outcome.out, "0\ntable\n124\n13\n") << outcome;
   EXPECT_THAT(run("collsight trials -o run --backend mpi").err, HasSubstr("these trials are on nccl"));
 }
 
