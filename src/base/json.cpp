@@ -22,8 +22,6 @@ std::string position_in(std::string_view text, std::size_t at) {
                      before.size() - before.rfind('\n'));
 }
 
-}  // namespace
-
 void require_modest_json(std::string_view text) {
   std::vector<std::size_t> keys;  // Of each list or object that is open.
   bool quoted = false;
@@ -44,6 +42,8 @@ void require_modest_json(std::string_view text) {
     }
   }
 }
+
+}  // namespace
 
 Json parse_json(std::string_view text) {
   // The library's messages begin with its own names, up to `mark`.

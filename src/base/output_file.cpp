@@ -20,10 +20,9 @@ constexpr std::uintmax_t kLongestBeginning = std::uintmax_t{16} << 20U;
 /// Any other ending, such as .txt, .out or .node3, promises no format.
 constexpr std::string_view kFormatEndings =
     ".7z .arrow .avro .bz2 .csv .db .doc .docx .duckdb .feather .gif .gz .h5 .hdf5 .htm .html .ipynb .jpeg "
-    ".jpg "
-    ".json .jsonl .lz4 .mat .md .ndjson .npy .npz .nsys-rep .ods .orc .parquet .pdf .perfetto-trace .pftrace "
-    ".pickle .pkl .png .pptx .prom .sql .sqlite .sqlite3 .svg .tar .tgz .toml .tsv .xls .xlsx .xml .xz .yaml "
-    ".yml .zip .zst";
+    ".jpg .json .jsonl .lz4 .mat .md .ndjson .npy .npz .nsys-rep .ods .orc .parquet .pdf .perfetto-trace "
+    ".pftrace .pickle .pkl .png .pptx .prom .sql .sqlite .sqlite3 .svg .tar .tgz .toml .tsv .xls .xlsx .xml "
+    ".xz .yaml .yml .zip .zst";
 
 bool is_among(std::string_view ending, std::string_view endings) {
   return !ending.empty() && std::ranges::count(split(endings, ' '), ending) > 0;

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/ranges.hpp"
 #include "base/table_feed.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -45,10 +46,10 @@ bool is_comment(std::string_view first_cell) {
 
 std::vector<std::string> names_missing(const std::vector<std::string_view>& required,
                                        const std::vector<std::string_view>& cells) {
+  const std::vector<std::string> keys = transformed(cells, column_key);
   std::vector<std::string> missing(required.begin(), required.end());
-  for (const std::string_view cell : cells) {
-    std::erase_if(missing, [key = column_key(cell)](const auto& name) { return column_key(name) == key; });
-  }
+  std::erase_if(missing,
+                [&keys](const auto& name) { return std::ranges::count(keys, column_key(name)) > 0; });
   return missing;
 }
 

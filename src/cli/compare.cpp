@@ -40,15 +40,7 @@ class CompareCommand : public Command {
  private:
   compare::ComparedSide read_side(const std::filesystem::path& path, const std::string& run) {
     choices_.run = run;
-    compare::ComparedSide side = run.empty() ? compare::side_at(path) : compare::ComparedSide{path};
-    for (const std::filesystem::path& each : side.sources) {
-      const Source source(each, choices_);
-      source.require_data();
-      side.runs.push_back(source.has_trace() && (source.chooses_run() || !source.has_measurements())
-                              ? compare::run_of(source.trace(), source.evidence(), each)
-                              : compare::run_of(source.measurements(), source.evidence()));
-    }
-    return side;
+    return compare::read_side(path, choices_);
   }
 
   std::filesystem::path before_;

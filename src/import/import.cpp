@@ -48,10 +48,9 @@ bool is_binary(std::string_view beginning) {
 }
 
 void read_log(Input& input, ImportedFile& file) {
-  imports::LineSplitter splitter;
   std::vector<std::unique_ptr<imports::LineReader>> readers;
   for (const Format* format : imports::formats()) {
-    if (format->read_lines != nullptr) readers.push_back(format->read_lines(file, splitter));
+    if (format->read_lines != nullptr) readers.push_back(format->read_lines(file));
   }
   const std::function read_line = [&readers](const imports::LogLine& line) {
     const imports::Words words = imports::words_of(line.text);
@@ -59,8 +58,9 @@ void read_log(Input& input, ImportedFile& file) {
       if (reader->read(line, words)) break;
     }
   };
-  imports::for_each_line(
-      input, [&](std::string_view line, std::size_t number) { splitter.split(line, number, read_line); });
+  imports::for_each_line(input, [&](std::string_view line, std::size_t number) {
+    file.splitter.split(line, number, read_line);
+  });
   for (; !readers.empty(); readers.pop_back()) readers.back()->finish();
 }
 
@@ -92,21 +92,20 @@ std::vector<ImportedFile> read_files(std::span<const fs::path> paths) {
   }
   // A file that is named twice would count twice.
   std::set<fs::path> seen;
-  std::vector<ImportedFile> distinct;
-  for (ImportedFile& file : files) {
+  std::erase_if(files, [&seen](const ImportedFile& file) {
     std::error_code absent;
     const fs::path real = fs::canonical(file.path, absent);
-    if (seen.insert(absent ? file.path : real).second) distinct.push_back(std::move(file));
-  }
-  for_each_index(distinct.size(), [&distinct](std::size_t at) {
-    ImportedFile& file = distinct[at];
+    return !seen.insert(absent ? file.path : real).second;
+  });
+  for_each_index(files.size(), [&files](std::size_t at) {
+    ImportedFile& file = files[at];
     try {
       read_content(file);
     } catch (const Error& error) {
       file = {.in_folder = file.in_folder, .failure = error.what()};
     }
   });
-  return distinct;
+  return files;
 }
 
 /// A pattern such as logs/* may well take in a stray file, so only a path with nothing else to show is
@@ -157,7 +156,10 @@ Evidence import_files(std::span<const fs::path> paths, const ImportChoices& choi
   if (!choices.beside_recording) refuse_if_nothing_is_known(files, paths.front());
   imports::Joining joining{files, choices};
   note_files(joining);
-  for (const Format* format : imports::formats()) format->join(joining);
+  for (const Format* format : imports::formats()) {
+    joining.format = format->name;
+    format->join(joining);
+  }
 
   Evidence& evidence = joining.evidence;
   evidence.unread = joining.unread.count;

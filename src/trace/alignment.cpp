@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/ranges.hpp"
 #include "base/stats/line.hpp"
 #include "base/stats/summary.hpp"
 #include "trace/rounds.hpp"
@@ -21,30 +22,21 @@ constexpr double kMostDrift = 1000e-6;
 constexpr double kUnseenDrift = 50e-6;
 
 /// From one host's clock to the first host's.
-class ClockMap {
- public:
-  explicit ClockMap(Nanos shift) : pieces_{{Nanos{}, shift, 0}} {}
-
+struct ClockMap {
   /// From `from` on, times move by `shift` and by `slope` for each nanosecond after it.
   struct Piece {
-    Nanos from;
-    Nanos shift;
-    double slope;
+    Nanos from{};
+    Nanos shift{};
+    double slope = 0;
   };
-  explicit ClockMap(std::vector<Piece> pieces) : pieces_(std::move(pieces)) {}
+  std::vector<Piece> pieces;
 
   [[nodiscard]] Nanos operator()(Nanos time) const {
     const Piece& piece =
-        *std::prev(std::upper_bound(pieces_.begin() + 1, pieces_.end(), time,
-                                    [](Nanos at, const Piece& each) { return at < each.from; }));
+        *std::prev(std::ranges::upper_bound(pieces.begin() + 1, pieces.end(), time, {}, &Piece::from));
     return time + piece.shift +
            Nanos{static_cast<std::int64_t>(piece.slope * static_cast<double>((time - piece.from).count()))};
   }
-
-  [[nodiscard]] double first_slope() const { return pieces_.front().slope; }
-
- private:
-  std::vector<Piece> pieces_;
 };
 
 /// One collective, as two ranks saw it end.
@@ -93,29 +85,24 @@ std::vector<Completion> shared_completions(const Lengths& lengths, const Member&
     const Nanos their_end = end_at(placed, theirs, at);
     if (known(own_end) && known(their_end)) found.push_back({own_end, map(their_end) - own_end, length});
   }
-  std::sort(found.begin(), found.end(),
-            [](const Completion& a, const Completion& b) { return a.time < b.time; });
+  std::ranges::sort(found, {}, &Completion::time);
   return found;
 }
 
 /// Fits the shorter half of the collectives, and raises `error` to what that leaves open.
 ClockMap::Piece fit_stretch(std::span<const Completion> completions, Nanos& error) {
-  std::vector<Nanos> lengths;
-  for (const Completion& each : completions) lengths.push_back(each.length);
+  std::vector<Nanos> lengths = transformed(completions, &Completion::length);
   const Nanos longest = lower_median(lengths);
   const Completion& first = completions.front();
   std::vector<Point> points;
-  std::vector<double> shifts;
   for (const Completion& each : completions) {
-    if (each.length > longest) continue;
-    points.push_back({to_us(each.time - first.time), to_us(each.shift - first.shift)});
-    shifts.push_back(points.back().y);
+    if (each.length <= longest)
+      points.push_back({to_us(each.time - first.time), to_us(each.shift - first.shift)});
   }
   Line line = fit_line(points);
-  if (std::abs(line.slope) > kMostDrift) line = {median(shifts), 0};
+  if (std::abs(line.slope) > kMostDrift) line = {median(transformed(points, &Point::y)), 0};
 
-  std::vector<double> misses;
-  for (const Point& point : points) misses.push_back(std::abs(point.y - line.at(point.x)));
+  const auto misses = transformed(points, [line](Point each) { return std::abs(each.y - line.at(each.x)); });
   // A rank may always leave earlier than another, by up to about half of a collective.
   std::erase_if(lengths, [longest](Nanos length) { return length > longest; });
   const Nanos unseen = lower_median(lengths) / 2;
@@ -132,7 +119,7 @@ ClockMap fit_map(std::span<const Completion> left, Nanos& error) {
     pieces.push_back(fit_stretch(left.first(count), error));
     left = left.subspan(count);
   }
-  return ClockMap(std::move(pieces));
+  return {std::move(pieces)};
 }
 
 /// Places the hosts of a communicator that has a placed one. False if there was none to place.
@@ -141,24 +128,23 @@ bool place_hosts(const Communicator& comm, Trace& trace, std::vector<ClockMap>& 
   const auto is_placed = [&](const Member& member) {
     return trace.clocks[clock_of(member)].error.has_value();
   };
-  if (std::all_of(comm.members.begin(), comm.members.end(), is_placed)) return false;
+  if (std::ranges::all_of(comm.members, is_placed)) return false;
   const Member* anchor = nullptr;
   std::ptrdiff_t most = 0;
   for (const Member& member : comm.members) {
     if (!is_placed(member)) continue;
-    const std::ptrdiff_t count =
-        std::count_if(member.collectives.begin(), member.collectives.end(), shows_completion);
+    const std::ptrdiff_t count = std::ranges::count_if(member.collectives, shows_completion);
     if (count <= 2 * most) continue;
     anchor = &member;
     most = count;
   }
+  if (anchor == nullptr) return false;
   bool placed = false;
-  std::optional<Lengths> lengths;
+  const Lengths lengths = quickest_lengths(comm);
   for (const Member& member : comm.members) {
-    if (anchor == nullptr || is_placed(member)) continue;
-    if (!lengths) lengths = quickest_lengths(comm);
+    if (is_placed(member)) continue;
     const std::vector<Completion> completions =
-        shared_completions(*lengths, *anchor, maps[clock_of(*anchor)], member);
+        shared_completions(lengths, *anchor, maps[clock_of(*anchor)], member);
     if (completions.empty()) continue;
     Nanos error{};
     maps[clock_of(member)] = fit_map(completions, error);
@@ -209,7 +195,7 @@ void move_times(Rank& rank, const Move& move) {
 void align_clocks(Trace& trace, std::span<const Nanos> wall_offsets, bool islands) {
   if (trace.ranks.empty()) return;
   std::vector<ClockMap> maps;
-  for (const Nanos offset : wall_offsets) maps.emplace_back(offset - wall_offsets.front());
+  for (const Nanos offset : wall_offsets) maps.push_back({{{.shift = offset - wall_offsets.front()}}});
   trace.clocks.front().error = Nanos{};
   const auto place_all = [&] {
     for (bool placed = trace.clocks.size() > 1; std::exchange(placed, false);) {
@@ -230,7 +216,7 @@ void align_clocks(Trace& trace, std::span<const Nanos> wall_offsets, bool island
     origin = std::min(origin, began);
     trace.clocks[rank.clock].offset =
         rank.first_seen + wall_offsets[rank.clock] - (began + wall_offsets.front());
-    trace.clocks[rank.clock].drift_ppm = 0.0 - maps[rank.clock].first_slope() * 1e6;
+    trace.clocks[rank.clock].drift_ppm = 0.0 - maps[rank.clock].pieces.front().slope * 1e6;
   }
   trace.began_unix_ns = (origin + wall_offsets.front()).count();
   for (Communicator& comm : trace.communicators) {

@@ -56,19 +56,25 @@ void add_all_to_alls(Member& member, int ranks) {
       first = at + 1;
     }
   }
-  if (member.collectives.size() == before) return;
-  std::stable_sort(member.collectives.begin(), member.collectives.end(),
-                   [](const Op& a, const Op& b) { return position(a) < position(b); });
+  if (member.collectives.size() > before) std::ranges::stable_sort(member.collectives, {}, position);
 }
 
 std::span<const Op> messages_of(const Op& op, const Member& member, int ranks) {
   const auto length = 2 * static_cast<std::ptrdiff_t>(ranks);
-  const auto end = std::upper_bound(member.messages.begin(), member.messages.end(), op.enqueued,
-                                    [](Nanos time, const Op& message) { return time < message.enqueued; });
+  const auto end = std::ranges::upper_bound(member.messages, op.enqueued, {}, &Op::enqueued);
   const auto first = std::find_if(std::make_reverse_iterator(end), member.messages.rend(),
                                   [&op](const Op& message) { return message.id == op.id; });
   if (!op.of_messages || first == member.messages.rend()) return {};
   return {std::prev(first.base()), std::prev(first.base()) + length};
+}
+
+std::vector<bool> in_all_to_alls(const Member& member, int ranks) {
+  std::vector<bool> within(member.messages.size());
+  for (const Op& op : member.collectives) {
+    if (!op.of_messages) continue;
+    for (const Op& part : messages_of(op, member, ranks)) within[&part - member.messages.data()] = true;
+  }
+  return within;
 }
 
 }  // namespace collsight

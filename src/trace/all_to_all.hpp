@@ -12,4 +12,7 @@ void add_all_to_alls(Member& member, int ranks);
 /// The messages that `op` was made of.
 std::span<const Op> messages_of(const Op& op, const Member& member, int ranks);
 
+/// For each of the member's messages, whether an all-to-all stands for it.
+std::vector<bool> in_all_to_alls(const Member& member, int ranks);
+
 }  // namespace collsight

@@ -1,7 +1,6 @@
 #include "trace/assembly.hpp"
 
-#include <fmt/core.h>
-
+#include <algorithm>
 #include <unordered_map>
 
 #include "trace/alignment.hpp"
@@ -62,10 +61,8 @@ void add_members(ProcessWriters& process, const ProcessRanks& ranks,
 }
 
 void finish_communicator(Communicator& comm) {
-  std::stable_sort(comm.members.begin(), comm.members.end(),
-                   [](const Member& a, const Member& b) { return a.comm_rank < b.comm_rank; });
-  const auto same_rank = [](const Member& a, const Member& b) { return a.comm_rank == b.comm_rank; };
-  comm.members.erase(std::unique(comm.members.begin(), comm.members.end(), same_rank), comm.members.end());
+  std::ranges::stable_sort(comm.members, {}, &Member::comm_rank);
+  comm.members.erase(std::ranges::unique(comm.members, {}, &Member::comm_rank).begin(), comm.members.end());
   for (Member& member : comm.members) {
     add_all_to_alls(member, comm.size);
     join_transfers(member);
@@ -75,10 +72,9 @@ void finish_communicator(Communicator& comm) {
 void add_activities(const WriterTrace& writer, const ProcessRanks& ranks,
                     std::map<std::string, std::uint32_t>& names) {
   std::unordered_map<std::uint32_t, std::uint32_t> index_of;
-  for (const auto& [id, text] : writer.names) {
-    index_of[id] = names.try_emplace(text, static_cast<std::uint32_t>(names.size())).first->second;
-  }
-  std::map<int, std::vector<Rank*>> users;
+  for (const auto& [id, text] : writer.names)
+    index_of[id] = names.try_emplace(text, names.size()).first->second;
+  std::map<int, std::set<Rank*>> users;
   for (auto [device, activity] : writer.activities) {
     activity.name = index_of[activity.name];
     if (!users.contains(device)) users[device] = ranks.of_device(device);
@@ -86,19 +82,13 @@ void add_activities(const WriterTrace& writer, const ProcessRanks& ranks,
   }
 }
 
-template <class Event>
-void sort_by(std::vector<Event>& events, Nanos Event::*time) {
-  std::stable_sort(events.begin(), events.end(),
-                   [time](const Event& a, const Event& b) { return a.*time < b.*time; });
-}
-
 void finish_rank(Rank& rank) {
-  sort_by(rank.marks, &Mark::time);
-  sort_by(rank.socket_uses, &SocketUse::last);
-  sort_by(rank.socket_moves, &SocketMove::start);
-  sort_by(rank.activities, &GpuActivity::start);
-  sort_by(rank.readings, &Reading::time);
-  for (Thread& thread : rank.threads) sort_by(thread.samples, &ThreadSample::time);
+  std::ranges::stable_sort(rank.marks, {}, &Mark::time);
+  std::ranges::stable_sort(rank.socket_uses, {}, &SocketUse::last);
+  std::ranges::stable_sort(rank.socket_moves, {}, &SocketMove::start);
+  std::ranges::stable_sort(rank.activities, {}, &GpuActivity::start);
+  std::ranges::stable_sort(rank.readings, {}, &Reading::time);
+  for (Thread& thread : rank.threads) std::ranges::stable_sort(thread.samples, {}, &ThreadSample::time);
 }
 
 void add_probe_warnings(const RecordedRun& run, Trace& trace) {
@@ -150,8 +140,7 @@ Trace assemble(RecordedRun run) {
   for (ProcessWriters& process : run) {
     const std::size_t before = ranks.size();
     add_members(process, processes.emplace_back(process, ranks), communicators);
-    const auto is_in_a_group = [](const WriterTrace& writer) { return !writer.memberships.empty(); };
-    if (ranks.size() == before && std::any_of(process.begin(), process.end(), is_in_a_group)) {
+    if (ranks.size() == before && has_communicators(process)) {
       trace.warnings.push_back({NoteCode::rank_taken, show_process(process.front().shared)});
     }
     for (const WriterTrace& writer : process) {
@@ -169,8 +158,7 @@ Trace assemble(RecordedRun run) {
     trace.world = std::max(trace.world, comm.size);
     trace.communicators.push_back(std::move(comm));
   }
-  std::stable_sort(trace.communicators.begin(), trace.communicators.end(),
-                   [](const Communicator& a, const Communicator& b) { return a.size > b.size; });
+  std::ranges::stable_sort(trace.communicators, std::greater<>(), &Communicator::size);
   std::optional<Level> level;
   for (auto& [number, rank] : ranks) {
     finish_rank(rank);

@@ -14,11 +14,9 @@ void Catalogue::add(SegmentReader segment) {
   attempt.newest_start = std::max(attempt.newest_start, segment.header().clocks[0].realtime_ns);
 
   std::vector<SegmentReader>& segments = attempt.writers[segment.header().writer];
-  const std::uint32_t number = segment.header().number;
-  const auto place = std::find_if(segments.begin(), segments.end(), [number](const SegmentReader& each) {
-    return each.header().number >= number;
-  });
-  if (place == segments.end() || place->header().number != number) {
+  const auto number_of = [](const SegmentReader& each) { return each.header().number; };
+  const auto place = std::ranges::lower_bound(segments, number_of(segment), {}, number_of);
+  if (place == segments.end() || number_of(*place) != number_of(segment)) {
     segments.insert(place, std::move(segment));
   } else if (segment.header().status.alive_ticks > place->header().status.alive_ticks) {
     // The same segment was copied twice, and this copy is the later one.
@@ -44,8 +42,7 @@ std::vector<Catalogue::Attempt*> Catalogue::newest_first() {
   for (auto& [key, attempt] : attempts_) {
     if (attempt.has_ranks) all.push_back(&attempt);
   }
-  std::stable_sort(all.begin(), all.end(),
-                   [](auto* a, auto* b) { return a->newest_start > b->newest_start; });
+  std::ranges::stable_sort(all, std::greater<>(), &Attempt::newest_start);
   return all;
 }
 

@@ -34,8 +34,7 @@ void take_kernel_ends(std::span<Op> ops, std::span<const GpuActivity* const> ker
   for (std::size_t at = 0; at < ops.size(); ++at) {
     Op& op = ops[at];
     if ((op.flags & kEndsEarly) == 0 || !op.timed()) continue;
-    const auto after = std::partition_point(
-        kernels.begin(), kernels.end(), [&op](auto* each) { return each->start <= op.start + kKernelSlack; });
+    const auto after = std::ranges::upper_bound(kernels, op.start + kKernelSlack, {}, &GpuActivity::start);
     if (after == kernels.begin() || (*std::prev(after))->end + kKernelSlack < op.end) continue;
     // Within one kernel, NCCL waits for all threads between ops.
     const Nanos kernel_end = (*std::prev(after))->end;
@@ -57,7 +56,7 @@ void bound_round(const Trace& trace, Communicator& comm, Round round) {
   const auto is_early = [](const Op* op) {
     return op != nullptr && (op->flags & kEndsEarly) != 0 && op->timed();
   };
-  const auto first_early = std::find_if(round.begin(), round.end(), is_early);
+  const auto first_early = std::ranges::find_if(round, is_early);
   if (first_early == round.end()) return;
   const Op& sample = **first_early;
   const auto island = [&](std::size_t at) {
@@ -90,8 +89,7 @@ void bound_round(const Trace& trace, Communicator& comm, Round round) {
 
 void join_transfers(Member& member) {
   if (member.transfers.empty()) return;
-  std::stable_sort(member.transfers.begin(), member.transfers.end(),
-                   [](const Transfer& a, const Transfer& b) { return a.op < b.op; });
+  std::ranges::stable_sort(member.transfers, {}, &Transfer::op);
   for (std::vector<Op>* ops : {&member.collectives, &member.messages}) {
     for (Op& op : *ops) {
       const std::span<const Transfer> own = member.transfers_of(op);
@@ -117,8 +115,7 @@ void take_kernel_ends(Trace& trace) {
 
 void bound_early_ends(Trace& trace) {
   const auto has_early = [](const Member& member) {
-    return std::any_of(member.collectives.begin(), member.collectives.end(),
-                       [](const Op& op) { return (op.flags & kEndsEarly) != 0; });
+    return std::ranges::any_of(member.collectives, [](const Op& op) { return (op.flags & kEndsEarly) != 0; });
   };
   for (Communicator& comm : trace.communicators) {
     if (comm.members.empty() || !(has_early(comm.members.front()) || has_early(comm.members.back())))

@@ -1,5 +1,7 @@
 #include "trace/connections.hpp"
 
+#include "base/ranges.hpp"
+
 namespace collsight {
 namespace {
 
@@ -13,21 +15,21 @@ End end_of(const WriterTrace& writer, std::string_view local, std::string_view r
   return {std::string(local), std::string(remote), loopback ? writer.shared.host : ""};
 }
 
-class RankByAddress {
- public:
-  RankByAddress(const WriterTrace& writer, const ProcessRanks& process, std::map<int, Rank>& ranks)
-      : writer_(writer), process_(process), ranks_(ranks) {}
+struct WriterConnections {
+  const WriterTrace& writer;
+  const ProcessRanks& process;
+  std::map<int, Rank>& ranks;
 
   [[nodiscard]] const format::Fields& fact(std::uint32_t connection) const {
     static const format::Fields kNone;
-    const auto found = writer_.connections.find(connection);
-    return found == writer_.connections.end() ? kNone : found->second;
+    const auto found = writer.connections.find(connection);
+    return found == writer.connections.end() ? kNone : found->second;
   }
 
   [[nodiscard]] Rank* user(std::uint32_t connection, std::uint32_t thread) const {
-    if (Rank* rank = process_.of_thread(thread)) return rank;
-    const auto stated = ranks_.find(number_field(fact(connection), "rank").value_or(-1));
-    return stated != ranks_.end() && stated->second.pid == writer_.shared.pid ? &stated->second : nullptr;
+    if (Rank* rank = process.of_thread(thread)) return rank;
+    Rank* stated = value_for(ranks, number_field(fact(connection), "rank").value_or(-1));
+    return stated != nullptr && stated->pid == writer.shared.pid ? stated : nullptr;
   }
 
   void note_users(std::map<End, int>& users) const {
@@ -37,46 +39,41 @@ class RankByAddress {
       if (rank == nullptr || call.connection == 0) return;
       noted.insert(call.connection);
       const format::Fields& fields = fact(call.connection);
-      users[end_of(writer_, field(fields, "local"), field(fields, "remote"))] = rank->rank;
+      users[end_of(writer, field(fields, "local"), field(fields, "remote"))] = rank->rank;
     };
-    std::for_each(writer_.socket_uses.begin(), writer_.socket_uses.end(), note);
-    std::for_each(writer_.socket_moves.begin(), writer_.socket_moves.end(), note);
+    std::ranges::for_each(writer.socket_uses, note);
+    std::ranges::for_each(writer.socket_moves, note);
   }
 
   void hand_out(const std::map<End, int>& users) const {
     std::map<std::uint32_t, std::optional<int>> peers;
-    for (const auto& [id, fields] : writer_.connections) {
-      const auto other = users.find(end_of(writer_, field(fields, "remote"), field(fields, "local")));
+    for (const auto& [id, fields] : writer.connections) {
+      const auto other = users.find(end_of(writer, field(fields, "remote"), field(fields, "local")));
       peers[id] = other != users.end() ? other->second : number_field(fields, "peer");
     }
-    for (auto [use, connection] : writer_.socket_uses) {
+    for (auto [use, connection] : writer.socket_uses) {
       use.peer = peers[connection];
       use.from_nccl = field(fact(connection), "nccl") == "1";
       if (Rank* rank = user(connection, use.thread)) rank->socket_uses.push_back(use);
     }
-    for (auto [move, connection] : writer_.socket_moves) {
+    for (auto [move, connection] : writer.socket_moves) {
       move.peer = peers[connection];
       if (Rank* rank = user(connection, move.thread)) rank->socket_moves.push_back(move);
     }
   }
-
- private:
-  const WriterTrace& writer_;
-  const ProcessRanks& process_;
-  std::map<int, Rank>& ranks_;
 };
 
 }  // namespace
 
 void add_socket_calls(const RecordedRun& run, std::span<const ProcessRanks> processes,
                       std::map<int, Rank>& ranks) {
-  std::vector<RankByAddress> all;
+  std::vector<WriterConnections> all;
   for (std::size_t at = 0; at < run.size(); ++at) {
-    for (const WriterTrace& writer : run[at]) all.emplace_back(writer, processes[at], ranks);
+    for (const WriterTrace& writer : run[at]) all.push_back({writer, processes[at], ranks});
   }
   std::map<End, int> users;
-  for (const RankByAddress& ends : all) ends.note_users(users);
-  for (const RankByAddress& ends : all) ends.hand_out(users);
+  for (const WriterConnections& ends : all) ends.note_users(users);
+  for (const WriterConnections& ends : all) ends.hand_out(users);
 }
 
 }  // namespace collsight

@@ -31,6 +31,15 @@ struct SeriesRemark {
   std::optional<double> variation;  ///< Between single calls: the standard deviation over the mean.
 };
 
+/// How a collective was run, as far as that is known.
+struct UsedChoice {
+  Algorithm algorithm = Algorithm::unknown;
+  Protocol protocol = Protocol::unknown;
+  std::optional<int> channels;
+
+  bool operator==(const UsedChoice&) const = default;
+};
+
 /// What the user says where the files do not.
 struct ImportChoices {
   std::optional<Collective> collective;

@@ -1,11 +1,10 @@
-#include "trace/memberships.hpp"
-
-#include <fmt/core.h>
-
+// Sorts one writer's ops and transfers into its communicators, and gives them their times.
 #include <unordered_map>
 #include <utility>
 
+#include "base/ranges.hpp"
 #include "trace/completion.hpp"
+#include "trace/writer_trace.hpp"
 
 namespace collsight {
 namespace {
@@ -58,21 +57,17 @@ class Sorter {
 
   void add_transfers(const WriterLog& log) {
     if (log.transfers.empty()) return;
-    std::unordered_map<std::uint32_t, std::uint32_t> comm_of_op;
-    for (const LoggedOp& logged : log.ops) {
-      if (logged.op.ticks != 0) comm_of_op[logged.id] = logged.op.record.comm;
-    }
+    std::unordered_map<std::uint32_t, Place*> place_of_op;
+    for (const LoggedOp& logged : log.ops) place_of_op[logged.id] = place_of(logged.op);
     std::vector<const LoggedTransfer*> by_time;
     for (const auto& [id, logged] : log.transfers) {
       if (logged.start.ticks != 0) by_time.push_back(&logged);
     }
-    std::sort(by_time.begin(), by_time.end(),
-              [](auto* a, auto* b) { return a->start.ticks < b->start.ticks; });
+    std::ranges::sort(by_time, {}, [](const LoggedTransfer* each) { return each->start.ticks; });
     for (const LoggedTransfer* logged : by_time) {
-      const auto comm = comm_of_op.find(logged->start.record.op);
       if (logged->start.record.owner_pid != 0) {
         writer_.foreign_transfers.emplace_back(logged->start.record.owner_pid, make_transfer(*logged));
-      } else if (Place* place = comm == comm_of_op.end() ? nullptr : find(comm->second)) {
+      } else if (Place* place = place_of_op[logged->start.record.op]) {
         place->membership->member.transfers.push_back(make_transfer(*logged));
         place->membership->threads.insert(logged->start.thread);
       }
@@ -91,15 +86,15 @@ class Sorter {
     std::vector<PendingCall> lone_calls;  ///< Those that no op took its id from.
   };
 
-  Place* find(std::uint32_t number) {
-    const auto found = places_.find(number);
-    return found == places_.end() ? nullptr : &found->second;
+  /// Null for a record that has not been seen, too.
+  Place* place_of(const auto& stamped) {
+    return stamped.ticks == 0 ? nullptr : value_for(places_, std::uint32_t{stamped.record.comm});
   }
 
   Nanos time(std::uint64_t ticks) { return ticks == 0 ? kUnknownTime : clock_.at(ticks); }
 
   void observe(const LoggedOp& logged) {
-    Place* place = logged.op.ticks == 0 ? nullptr : find(logged.op.record.comm);
+    Place* place = place_of(logged.op);
     if (place == nullptr) return;
     const std::uint32_t function = logged.op.record.function;
     if (function != format::kSendCode && function != format::kRecvCode) ++place->collectives;
@@ -129,13 +124,13 @@ class Sorter {
   void add_op(const LoggedOp& logged) {
     const format::OpRecord& record = logged.op.record;
     if (logged.op.ticks == 0) {
-      if (Place* place = logged.call.ticks == 0 ? nullptr : find(logged.call.record.comm)) {
+      if (Place* place = place_of(logged.call)) {
         place->lone_calls.push_back(
             {time(logged.call.ticks), static_cast<Collective>(logged.call.record.function)});
       }
       return;
     }
-    Place* place = find(record.comm);
+    Place* place = place_of(logged.op);
     if (place == nullptr) {
       ++strays_;
       return;
@@ -165,15 +160,12 @@ class Sorter {
 
   static void put_in_order(Place& place) {
     Member& member = place.membership->member;
-    const auto by_position = [](const Op& a, const Op& b) { return position(a) < position(b); };
-    if (!std::is_sorted(member.collectives.begin(), member.collectives.end(), by_position)) {
-      std::stable_sort(member.collectives.begin(), member.collectives.end(), by_position);
-    }
-    std::stable_sort(member.messages.begin(), member.messages.end(),
-                     [](const Op& a, const Op& b) { return a.enqueued < b.enqueued; });
+    if (!std::ranges::is_sorted(member.collectives, {}, position))
+      std::ranges::stable_sort(member.collectives, {}, position);
+    std::ranges::stable_sort(member.messages, {}, &Op::enqueued);
 
     std::vector<PendingCall>& calls = place.lone_calls;
-    std::sort(calls.begin(), calls.end(), [](const auto& a, const auto& b) { return a.time < b.time; });
+    std::ranges::sort(calls, {}, &PendingCall::time);
     auto later = calls.begin();
     for (Op& message : member.messages) {
       while (later != calls.end() && later->time <= message.enqueued) ++later;
@@ -181,7 +173,7 @@ class Sorter {
         message.called = std::prev(later)->time;
       }
     }
-    const auto pending = std::find_if(calls.begin(), calls.end(), [&](const PendingCall& call) {
+    const auto pending = std::ranges::find_if(calls, [&](const PendingCall& call) {
       // NCCL 2.29 and 2.30 never report a broadcast as enqueued.
       return call.time > place.last_enqueued && call.function != Collective::broadcast;
     });
@@ -212,21 +204,20 @@ class Sorter {
 
 void add_memberships(std::span<const StatedFact> facts, const WriterLog& log, TickClock& clock,
                      WriterTrace& writer) {
-  std::map<std::uint32_t, std::size_t> place_of;
+  std::map<std::uint32_t, std::size_t> places;
   for (const StatedFact& fact : facts) {
     const std::string_view kind = field(fact.fields, "kind");
-    const auto known_as = place_of.find(number_field<std::uint32_t>(fact.fields, "number").value_or(0));
-    if (kind == "comm_end" && known_as != place_of.end()) {
-      writer.memberships[known_as->second].member.destroyed = clock.at(fact.ticks);
-    }
+    const std::size_t* place =
+        value_for(places, number_field<std::uint32_t>(fact.fields, "number").value_or(0));
+    Membership* stated = place != nullptr ? &writer.memberships[*place] : nullptr;
+    if (kind == "comm_end" && stated != nullptr) stated->member.destroyed = clock.at(fact.ticks);
     std::optional<Membership> made = kind == "comm" ? read_membership(fact, clock) : std::nullopt;
-    if (!made) continue;
-    if (known_as == place_of.end()) {
-      place_of[made->number] = writer.memberships.size();
+    if (made && stated != nullptr) {
+      made->member.created = stated->member.created;
+      *stated = std::move(*made);
+    } else if (made) {
+      places[made->number] = writer.memberships.size();
       writer.memberships.push_back(std::move(*made));
-    } else {
-      made->member.created = writer.memberships[known_as->second].member.created;
-      writer.memberships[known_as->second] = std::move(*made);
     }
   }
   Sorter sorter(clock, writer);

@@ -27,13 +27,6 @@ ProcessRanks::ProcessRanks(ProcessWriters& process, std::map<int, Rank>& ranks) 
   }
 }
 
-bool ProcessRanks::serves(std::uint32_t thread, const Rank* rank) const {
-  const auto found = threads_.find(thread);
-  return slots_.size() == 1 ||
-         (found != threads_.end() &&
-          std::find(found->second.begin(), found->second.end(), rank) != found->second.end());
-}
-
 void ProcessRanks::share(const WriterTrace& writer, Rank& rank) const {
   const Rank& all = writer.shared;
   rank.last_seen = std::max(rank.last_seen, all.last_seen);
@@ -48,21 +41,18 @@ void ProcessRanks::share(const WriterTrace& writer, Rank& rank) const {
   if (records_collectives(all.library) || rank.library.empty()) rank.settings = all.settings;
   if (records_collectives(all.library) || rank.library.empty() || all.ending == Ending::exited)
     rank.ending = all.ending;
-  std::copy_if(all.marks.begin(), all.marks.end(), std::back_inserter(rank.marks),
-               [&](const Mark& mark) { return serves(mark.thread, &rank); });
-  std::copy_if(all.threads.begin(), all.threads.end(), std::back_inserter(rank.threads),
-               [&](const Thread& thread) { return serves(thread.id, &rank); });
-  std::copy_if(all.readings.begin(), all.readings.end(), std::back_inserter(rank.readings),
-               [&rank](const Reading& reading) {
-                 const std::string_view gpu = format::field(reading.fields, "gpu");
-                 return gpu.empty() || rank.gpu.empty() || gpu == rank.gpu;
-               });
+  const auto serves = [&](std::uint32_t thread) {
+    return slots_.size() == 1 || (threads_.contains(thread) && threads_.at(thread).contains(&rank));
+  };
+  std::ranges::copy_if(all.marks, std::back_inserter(rank.marks), serves, &Mark::thread);
+  std::ranges::copy_if(all.threads, std::back_inserter(rank.threads), serves, &Thread::id);
+  std::ranges::copy_if(all.readings, std::back_inserter(rank.readings), [&rank](const Reading& reading) {
+    const std::string_view gpu = format::field(reading.fields, "gpu");
+    return gpu.empty() || rank.gpu.empty() || gpu == rank.gpu;
+  });
 }
 
-Rank* ProcessRanks::of_slot(int slot) const {
-  const auto found = slots_.find(slot);
-  return found == slots_.end() ? nullptr : found->second;
-}
+Rank* ProcessRanks::of_slot(int slot) const { return slots_.contains(slot) ? slots_.at(slot) : nullptr; }
 
 Rank* ProcessRanks::of_thread(std::uint32_t thread) const {
   if (slots_.size() == 1) return slots_.begin()->second;
@@ -70,11 +60,9 @@ Rank* ProcessRanks::of_thread(std::uint32_t thread) const {
   return found != threads_.end() && found->second.size() == 1 ? *found->second.begin() : nullptr;
 }
 
-std::vector<Rank*> ProcessRanks::of_device(int device) const {
+std::set<Rank*> ProcessRanks::of_device(int device) const {
   if (slots_.size() == 1) return {slots_.begin()->second};
-  const auto found = devices_.find(device);
-  return found == devices_.end() ? std::vector<Rank*>{}
-                                 : std::vector(found->second.begin(), found->second.end());
+  return devices_.contains(device) ? devices_.at(device) : std::set<Rank*>();
 }
 
 }  // namespace collsight

@@ -16,10 +16,9 @@ class ProcessRanks {
   /// Null unless exactly one rank is known to use the thread, or the process has only one.
   [[nodiscard]] Rank* of_thread(std::uint32_t thread) const;
   /// All ranks on the device.
-  [[nodiscard]] std::vector<Rank*> of_device(int device) const;
+  [[nodiscard]] std::set<Rank*> of_device(int device) const;
 
  private:
-  [[nodiscard]] bool serves(std::uint32_t thread, const Rank* rank) const;
   void share(const WriterTrace& writer, Rank& rank) const;
 
   std::map<int, Rank*> slots_;

@@ -7,8 +7,8 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
+#include "base/ranges.hpp"
 #include "trace/assembly.hpp"
-#include "trace/catalogue.hpp"
 #include "trace/tick_clock.hpp"
 
 namespace collsight {
@@ -24,8 +24,7 @@ void read_into(WriterLog& log, std::vector<SegmentReader>& segments) {
 
 /// Newest first. Only the finished form of each writer is kept, which is a third the size of its log.
 std::vector<RecordedRun> read_runs(Catalogue::Attempt& attempt) {
-  std::vector<std::vector<SegmentReader>*> sources;
-  for (auto& [id, segments] : attempt.writers) sources.push_back(&segments);
+  const auto sources = transformed(attempt.writers, [](auto& writer) { return &writer.second; });
   std::vector<WriterTrace> writers(sources.size());
   for_each_index(sources.size(), [&](std::size_t at) {
     WriterLog log;
@@ -36,8 +35,7 @@ std::vector<RecordedRun> read_runs(Catalogue::Attempt& attempt) {
 }
 
 bool has_ranks(const RecordedRun& run) {
-  return std::any_of(run.begin(), run.end(),
-                     [](const ProcessWriters& each) { return !ranks_of_slots(each).empty(); });
+  return std::ranges::any_of(run, [](const ProcessWriters& each) { return !ranks_of_slots(each).empty(); });
 }
 
 /// A writer shows a sign of life ten times a second, and a staged one is copied every second.
@@ -52,13 +50,11 @@ bool may_live(const Rank& rank) {
 
 /// One look has only the wall clocks to go by, and believes whichever host's is nearest to this one's.
 bool is_running(const Trace& trace, Nanos read_at) {
-  return std::any_of(trace.ranks.begin(), trace.ranks.end(), [&](const Rank& rank) {
+  return std::ranges::any_of(trace.ranks, [&](const Rank& rank) {
     const Nanos seen_at = Nanos{trace.began_unix_ns} + rank.last_seen + trace.clocks[rank.clock].offset;
     return read_at - seen_at < kLongestSilence && may_live(rank);
   });
 }
-
-Nanos wall_time() { return std::chrono::system_clock::now().time_since_epoch(); }
 
 std::vector<Catalogue::Attempt*> attempts_in(const std::filesystem::path& folder, Catalogue& catalogue) {
   if (std::error_code ignored; !std::filesystem::exists(folder, ignored)) {
@@ -76,13 +72,13 @@ std::vector<Catalogue::Attempt*> attempts_in(const std::filesystem::path& folder
 }  // namespace
 
 Trace read_recording(const std::filesystem::path& folder, const std::string& run) {
-  const Nanos read_at = wall_time();
+  const Nanos read_at = std::chrono::system_clock::now().time_since_epoch();
   Catalogue catalogue;
   std::vector<Catalogue::Attempt*> attempts = attempts_in(folder, catalogue);
   const auto other_job = [&run](const Catalogue::Attempt* attempt) {
     return run.empty() || attempt->job != run;
   };
-  const bool by_job = !std::all_of(attempts.begin(), attempts.end(), other_job);
+  const bool by_job = !std::ranges::all_of(attempts, other_job);
   if (by_job) std::erase_if(attempts, other_job);
   const std::size_t wanted = by_job || run.empty() ? 1 : to_number<std::size_t>(run).value_or(0);
   if (wanted == 0)
@@ -109,30 +105,15 @@ Trace read_recording(const std::filesystem::path& folder, const std::string& run
 
 bool holds_recording(const std::filesystem::path& folder) { return !find_segments(folder).empty(); }
 
-struct LiveRecording::State {
-  std::filesystem::path folder;
-  Nanos window;
-  Catalogue catalogue;
-  std::map<std::uint64_t, WriterLog> logs;
-  std::uint64_t signs_of_life = 0;  ///< Changes whenever any writer shows one.
-  Nanos changed_at{};
-};
-
-LiveRecording::LiveRecording(std::filesystem::path folder, Nanos window)
-    : state_(new State{std::move(folder), window}) {}
-
-LiveRecording::~LiveRecording() = default;
-
 std::optional<Trace> LiveRecording::look() {
   const Nanos read_at = std::chrono::steady_clock::now().time_since_epoch();
-  state_->catalogue.scan(state_->folder);
-  const std::vector<Catalogue::Attempt*> attempts = state_->catalogue.newest_first();
+  catalogue_.scan(folder_);
+  const std::vector<Catalogue::Attempt*> attempts = catalogue_.newest_first();
   if (attempts.empty()) return std::nullopt;
 
   std::vector<std::pair<std::vector<SegmentReader>*, WriterLog*>> sources;
-  for (auto& [id, segments] : attempts.front()->writers) sources.emplace_back(&segments, &state_->logs[id]);
-  std::erase_if(state_->logs,
-                [&](const auto& log) { return !attempts.front()->writers.contains(log.first); });
+  for (auto& [id, segments] : attempts.front()->writers) sources.emplace_back(&segments, &logs_[id]);
+  std::erase_if(logs_, [&](const auto& log) { return !attempts.front()->writers.contains(log.first); });
   // All files are read before any is worked on, so that the ranks are seen at nearly one moment.
   for_each_index(sources.size(), [&](std::size_t at) { read_into(*sources[at].second, *sources[at].first); });
   std::vector<WriterTrace> writers(sources.size());
@@ -140,7 +121,7 @@ std::optional<Trace> LiveRecording::look() {
     const auto [segments, log] = sources[at];
     if (log->clocks.size() > 1) {
       constexpr std::uint64_t kTicks = 1'000'000'000;
-      const double window = kTicks * share(state_->window, TickClock(log->clocks).span(kTicks));
+      const double window = kTicks * share(window_, TickClock(log->clocks).span(kTicks));
       log->forget_before(log->progress_ticks -
                          std::min(log->progress_ticks, static_cast<std::uint64_t>(window)));
     }
@@ -152,10 +133,9 @@ std::optional<Trace> LiveRecording::look() {
   for (const auto& [segments, log] : sources) {
     for (const SegmentReader& segment : *segments) signs += segment.header().status.alive_ticks;
   }
-  if (std::exchange(state_->signs_of_life, signs) != signs) state_->changed_at = read_at;
+  if (std::exchange(signs_of_life_, signs) != signs) changed_at_ = read_at;
   Trace trace = assemble(std::move(newest));
-  trace.running = read_at - state_->changed_at < kLongestSilence &&
-                  std::any_of(trace.ranks.begin(), trace.ranks.end(), may_live);
+  trace.running = read_at - changed_at_ < kLongestSilence && std::ranges::any_of(trace.ranks, may_live);
   return trace;
 }
 

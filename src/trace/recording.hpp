@@ -2,11 +2,12 @@
 #pragma once
 
 #include <filesystem>
-#include <memory>
 #include <optional>
 #include <string>
 
+#include "trace/catalogue.hpp"
 #include "trace/trace.hpp"
+#include "trace/writer_log.hpp"
 
 namespace collsight {
 
@@ -22,17 +23,18 @@ bool holds_recording(const std::filesystem::path& folder);
 class LiveRecording {
  public:
   /// Keeps the last `window` of each rank's progress, so that memory stays flat.
-  LiveRecording(std::filesystem::path folder, Nanos window);
-  LiveRecording(const LiveRecording&) = delete;
-  LiveRecording& operator=(const LiveRecording&) = delete;
-  ~LiveRecording();
+  LiveRecording(std::filesystem::path folder, Nanos window) : folder_(std::move(folder)), window_(window) {}
 
   /// Empty until the first segment appears.
   std::optional<Trace> look();
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::filesystem::path folder_;
+  Nanos window_;
+  Catalogue catalogue_;
+  std::map<std::uint64_t, WriterLog> logs_;
+  std::uint64_t signs_of_life_ = 0;  ///< Changes whenever any writer shows one.
+  Nanos changed_at_{};
 };
 
 }  // namespace collsight

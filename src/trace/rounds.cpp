@@ -1,7 +1,5 @@
 #include "trace/rounds.hpp"
 
-#include <algorithm>
-
 namespace collsight {
 
 void for_each_round(const Communicator& comm, const std::function<void(Round)>& visit) {

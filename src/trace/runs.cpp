@@ -1,5 +1,6 @@
 #include "trace/runs.hpp"
 
+#include <algorithm>
 #include <numeric>
 
 namespace collsight {
@@ -11,15 +12,9 @@ Nanos wall_start(const ProcessWriters& process) {
   return process.front().shared.first_seen + process.front().wall_offset;
 }
 
-bool has_communicators(const ProcessWriters& process) {
-  return std::any_of(process.begin(), process.end(),
-                     [](const auto& writer) { return !writer.memberships.empty(); });
-}
-
 std::vector<ProcessWriters> group_by_process(std::vector<WriterTrace> writers) {
-  std::stable_sort(writers.begin(), writers.end(), [](const WriterTrace& a, const WriterTrace& b) {
-    return a.shared.first_seen + a.wall_offset < b.shared.first_seen + b.wall_offset;
-  });
+  std::ranges::stable_sort(writers, {},
+                           [](const auto& each) { return each.shared.first_seen + each.wall_offset; });
   std::map<std::array<std::string, 3>, std::size_t> places;
   std::vector<ProcessWriters> processes;
   for (WriterTrace& writer : writers) {
@@ -50,8 +45,8 @@ std::vector<RecordedRun> join_by_communicator(std::vector<ProcessWriters> proces
     return at;
   };
   for (const auto& [id, ranks] : users) {
-    const auto same_rank = [](const auto& a, const auto& b) { return a.first == b.first; };
-    if (std::adjacent_find(ranks.begin(), ranks.end(), same_rank) != ranks.end()) continue;
+    if (std::ranges::adjacent_find(ranks, {}, [](const auto& user) { return user.first; }) != ranks.end())
+      continue;
     for (const auto& [comm_rank, at] : ranks) {
       const std::size_t a = leader_of(at);
       const std::size_t b = leader_of(ranks.begin()->second);
@@ -72,7 +67,7 @@ void forget_inherited_ranks(RecordedRun& part) {
     const std::string_view rank = field(process.front().process, "rank");
     return !rank.empty() && !seen.emplace(rank).second;
   };
-  if (std::none_of(part.begin(), part.end(), is_repeated)) return;
+  if (std::ranges::none_of(part, is_repeated)) return;
   for (ProcessWriters& process : part) {
     for (WriterTrace& writer : process) {
       writer.process.erase("rank");
@@ -104,18 +99,22 @@ std::optional<std::size_t> find_cut(std::span<const RecordedRun> parts) {
 
 std::vector<RecordedRun> cut_into_runs(std::vector<ProcessWriters> processes) {
   std::vector<RecordedRun> parts = join_by_communicator(std::move(processes));
-  std::for_each(parts.begin(), parts.end(), forget_inherited_ranks);
+  std::ranges::for_each(parts, forget_inherited_ranks);
   std::vector<RecordedRun> runs;
   for (std::span<RecordedRun> left = parts; !left.empty();) {
     const std::size_t length = find_cut(left).value_or(left.size());
     RecordedRun& run = runs.emplace_back();
-    for (RecordedRun& part : left.first(length)) std::move(part.begin(), part.end(), std::back_inserter(run));
+    for (RecordedRun& part : left.first(length)) std::ranges::move(part, std::back_inserter(run));
     left = left.subspan(length);
   }
   return runs;
 }
 
 }  // namespace
+
+bool has_communicators(const ProcessWriters& process) {
+  return std::ranges::any_of(process, [](const WriterTrace& writer) { return !writer.memberships.empty(); });
+}
 
 std::map<int, int> ranks_of_slots(const ProcessWriters& process) {
   std::map<int, const Membership*> largest;
@@ -128,7 +127,7 @@ std::map<int, int> ranks_of_slots(const ProcessWriters& process) {
     }
   }
   const auto is_alone = [](const auto& slot) { return slot.second->size == 1; };
-  if (!std::all_of(largest.begin(), largest.end(), is_alone)) std::erase_if(largest, is_alone);
+  if (!std::ranges::all_of(largest, is_alone)) std::erase_if(largest, is_alone);
 
   if (launched && largest.size() <= 1) return {{largest.empty() ? 0 : largest.begin()->first, *launched}};
   std::map<int, int> ranks;
@@ -149,11 +148,9 @@ std::vector<RecordedRun> split_into_runs(std::vector<WriterTrace> writers) {
     const auto distance = [&process](const RecordedRun& run) {
       return abs(wall_start(run.front()) - wall_start(process));
     };
-    std::min_element(runs.begin(), runs.end(), [&](const RecordedRun& a, const RecordedRun& b) {
-      return distance(a) < distance(b);
-    })->push_back(std::move(process));
+    std::ranges::min_element(runs, {}, distance)->push_back(std::move(process));
   }
-  std::reverse(runs.begin(), runs.end());
+  std::ranges::reverse(runs);
   return runs;
 }
 

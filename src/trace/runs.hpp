@@ -14,6 +14,8 @@ using RecordedRun = std::vector<ProcessWriters>;
 /// Newest first. No run has a rank twice.
 std::vector<RecordedRun> split_into_runs(std::vector<WriterTrace> writers);
 
+bool has_communicators(const ProcessWriters& process);
+
 /// The job-wide rank of each slot of a process: the launcher's, else its rank in its largest communicator.
 std::map<int, int> ranks_of_slots(const ProcessWriters& process);
 

@@ -32,7 +32,7 @@ Nanos gpu_time(std::uint64_t gpu_ns) {
 }  // namespace
 
 TickClock::TickClock(std::vector<format::ClockPair> pairs) {
-  std::sort(pairs.begin(), pairs.end(), [](const auto& a, const auto& b) { return a.ticks < b.ticks; });
+  std::ranges::sort(pairs, {}, &format::ClockPair::ticks);
   for (format::ClockPair& pair : pairs) {
     pair.monotonic_ns = bounded(static_cast<double>(pair.monotonic_ns)).count();
     const bool needed = pairs_.size() == 1 && &pair == &pairs.back();

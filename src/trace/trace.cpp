@@ -11,10 +11,7 @@ namespace collsight {
 
 std::span<const Transfer> Member::transfers_of(const Op& op) const {
   if (op.of_messages) return {};
-  const auto first = std::partition_point(transfers.begin(), transfers.end(),
-                                          [&op](const Transfer& each) { return each.op < op.id; });
-  return {first,
-          std::find_if(first, transfers.end(), [&op](const Transfer& each) { return each.op != op.id; })};
+  return std::ranges::equal_range(transfers, op.id, {}, &Transfer::op);
 }
 
 const Member* Communicator::member(int comm_rank) const {
@@ -30,8 +27,7 @@ std::optional<int> Communicator::job_rank(int comm_rank) const {
 const Rank* Trace::rank(int number) const {
   const auto place = static_cast<std::size_t>(number);
   if (place < ranks.size() && ranks[place].rank == number) return &ranks[place];
-  const auto found = std::lower_bound(ranks.begin(), ranks.end(), number,
-                                      [](const Rank& rank, int wanted) { return rank.rank < wanted; });
+  const auto found = std::ranges::lower_bound(ranks, number, {}, &Rank::rank);
   return found != ranks.end() && found->rank == number ? &*found : nullptr;
 }
 

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "trace/memberships.hpp"
-#include "trace/tick_clock.hpp"
-
 namespace collsight {
 namespace {
 
@@ -45,8 +42,7 @@ void add_damage(std::span<const SegmentReader> segments, WriterTrace& writer) {
 }
 
 Thread& thread_of(Rank& rank, std::uint32_t id) {
-  const auto found = std::find_if(rank.threads.begin(), rank.threads.end(),
-                                  [id](const Thread& thread) { return thread.id == id; });
+  const auto found = std::ranges::find(rank.threads, id, &Thread::id);
   return found != rank.threads.end() ? *found : rank.threads.emplace_back(Thread{.id = id});
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "trace/tick_clock.hpp"
 #include "trace/trace.hpp"
 #include "trace/writer_log.hpp"
 
@@ -63,6 +64,10 @@ struct WriterTrace {
 
 /// `segments` are the writer's, oldest first, and `log` holds their records.
 WriterTrace make_writer_trace(std::span<const SegmentReader> segments, const WriterLog& log);
+
+/// The part of that which sorts the ops and transfers into communicators.
+void add_memberships(std::span<const StatedFact> facts, const WriterLog& log, TickClock& clock,
+                     WriterTrace& writer);
 
 /// "node-a, process 4711".
 std::string show_process(const Rank& process);

@@ -6,6 +6,7 @@
 
 #include "analysis/compare/noise.hpp"
 #include "base/error.hpp"
+#include "base/ranges.hpp"
 #include "base/stats/summary.hpp"
 
 namespace collsight::compare {
@@ -33,8 +34,7 @@ Direction outcome_of(double shift, double noise) {
 void judge_together(std::span<const Scatter> sizes, const Noise& noise, double least,
                     std::span<Change> changes) {
   if (sizes.size() < kFewestTogether || !std::ranges::all_of(sizes, &Scatter::known)) return;
-  std::vector<double> shifts;
-  for (const Scatter& size : sizes) shifts.push_back(size.shift());
+  const std::vector<double> shifts = transformed(sizes, &Scatter::shift);
   const Direction common = outcome_of(median(shifts), std::max(least, noise.of_all(sizes)));
   const double most_share =
       quantile(shifts, common == Direction::slower ? kMostDisagreeing : 1 - kMostDisagreeing);
@@ -106,10 +106,7 @@ std::vector<Stretch> Comparison::stretches(Direction outcome) const {
     for (auto first = std::ranges::find(curve.changes, outcome, &Change::outcome); first != end;) {
       const auto last =
           std::find_if(first, end, [outcome](const Change& each) { return each.outcome != outcome; });
-      std::vector<double> ratios;
-      std::transform(first, last, std::back_inserter(ratios),
-                     [](const Change& each) { return each.ratio(); });
-      all.push_back({&curve, {first, last}, median(std::move(ratios))});
+      all.push_back({&curve, {first, last}, median(transformed(std::span(first, last), &Change::ratio))});
       first = std::ranges::find(last, end, outcome, &Change::outcome);
     }
   }
@@ -122,10 +119,8 @@ Comparison compare(std::span<const ComparedRun> before, std::span<const Compared
                    double least_change) {
   const Cases cases = match_cases(before, after);
   std::vector<std::vector<Scatter>> scatters;
-  for (const CaseCurve& curve : cases.curves) {
-    std::vector<Scatter>& sizes = scatters.emplace_back();
-    for (const auto& size : curve.sizes) sizes.push_back(scatter_of(size.second));
-  }
+  for (const CaseCurve& curve : cases.curves)
+    scatters.push_back(transformed(curve.sizes, [](const auto& size) { return scatter_of(size.second); }));
   const Noise noise(scatters);
   Comparison comparison{.differences = cases.differences,
                         .only_before = cases.unmatched[0],

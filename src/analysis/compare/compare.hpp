@@ -33,31 +33,20 @@ struct ComparedRun {
 
 /// `evidence` is what was read with it, if it was imported.
 ComparedRun run_of(Measurements measurements, const Evidence& evidence);
-/// Throws, and names `path`, if no timed collective was repeated.
-ComparedRun run_of(const Trace& trace, const Evidence& evidence, const std::filesystem::path& path);
 
 struct ComparedSide {
   std::filesystem::path path;
-  std::vector<std::filesystem::path> sources{path};
   std::vector<std::string> unread;  ///< The names of what else a folder of repeats holds.
-  std::vector<ComparedRun> runs;    ///< For the caller to read, one from each source.
+  std::vector<ComparedRun> runs;    ///< One from each source.
 };
 
 using ComparedSides = std::array<ComparedSide, 2>;
 
 /// A folder of repeats has its run folders, recordings and measurements as sources. Any other path is one.
-ComparedSide side_at(const std::filesystem::path& path);
+ComparedSide read_side(const std::filesystem::path& path, const ImportChoices& choices);
 
 enum class Direction : std::uint8_t { same, slower, faster, unjudged };
 std::string_view name(Direction outcome);
-
-struct UsedChoice {
-  Algorithm algorithm = Algorithm::unknown;
-  Protocol protocol = Protocol::unknown;
-  std::optional<int> channels;
-
-  bool operator==(const UsedChoice&) const = default;
-};
 
 /// What can tell two series of one collective and size apart. As it is made, it says nothing.
 struct CurveVariant {
@@ -90,8 +79,8 @@ struct Change {
   SideResult after;
   /// The ratio, up or down, that noise could give this size alone. None if the noise is unknown.
   std::optional<double> noise;
-  Direction outcome =
-      Direction::unjudged;  ///< It can differ from `same` within the noise, along with its neighbours.
+  /// It can differ from `same` within the noise, along with its neighbours.
+  Direction outcome = Direction::unjudged;
 
   [[nodiscard]] double ratio() const { return after.time_us / before.time_us; }
   /// Whether it is slower by more than `share`: beyond noise, or as it stands where the noise is unknown.

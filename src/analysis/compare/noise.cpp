@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/ranges.hpp"
 #include "base/stats/spread.hpp"
 #include "base/stats/summary.hpp"
 
@@ -26,9 +27,7 @@ double deviation_of(std::vector<double> logs, double centre) {
 }
 
 double median_of(std::span<const Scatter> sizes, double Scatter::*figure) {
-  std::vector<double> all;
-  for (const Scatter& size : sizes) all.push_back(size.*figure);
-  return all.empty() ? 0 : median(std::move(all));
+  return sizes.empty() ? 0 : median(transformed(sizes, figure));
 }
 
 }  // namespace
@@ -79,14 +78,12 @@ Noise::Noise(std::span<const std::vector<Scatter>> curves) {
 
 std::vector<double> Noise::of_each(std::span<const Scatter> curve) const {
   const double seen = std::max(of_a_sample_, std::ranges::max(curve, {}, &Scatter::run_range).run_range);
-  std::vector<double> noise;
-  for (const Scatter& size : curve) {
+  return transformed(curve, [&](const Scatter& size) {
     // A disturbance would have had to strike every run of the slower side.
     const auto runs = static_cast<double>(size.runs.at(size.shift() > 0 ? 1 : 0));
-    noise.push_back(std::max(
-        {reach_ * size.sampling, size.between_runs, size.run_range, worst_of_many_ * seen / (runs * runs)}));
-  }
-  return noise;
+    const double disturbance = worst_of_many_ * seen / (runs * runs);
+    return std::max({reach_ * size.sampling, size.between_runs, size.run_range, disturbance});
+  });
 }
 
 double Noise::of_all(std::span<const Scatter> sizes) const {

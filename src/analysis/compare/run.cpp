@@ -5,28 +5,17 @@
 #include "analysis/compare/compare.hpp"
 #include "analysis/matching/recorded_times.hpp"
 #include "base/error.hpp"
+#include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "import/source.hpp"
 #include "model/measurements_file.hpp"
 #include "trace/recording.hpp"
 
 namespace collsight::compare {
+namespace {
 
-ComparedSide side_at(const std::filesystem::path& path) {
-  std::error_code unreadable;
-  if (!is_directory(path, unreadable) || holds_measurements(path)) return {path};
-  ComparedSide side{.path = path, .sources = {}};
-  for (const auto& entry : std::filesystem::directory_iterator(path, unreadable)) {
-    if (holds_measurements(entry) || (entry.is_directory() && holds_recording(entry))) {
-      side.sources.push_back(entry);
-    } else if (std::string name = entry.path().filename().string(); !name.starts_with('.')) {
-      side.unread.push_back(std::move(name));
-    }
-  }
-  std::ranges::sort(side.sources);
-  return side.sources.empty() ? ComparedSide{path} : side;
-}
-
-ComparedRun run_of(const Trace& trace, const Evidence& evidence, const std::filesystem::path& path) {
+ComparedRun run_of_trace(const Source& source, const std::filesystem::path& path) {
+  const Trace trace = source.trace();
   std::map<std::string, std::set<std::string>> values;
   for (const Rank& rank : trace.ranks) {
     for (const auto& [name, value] : rank.settings) values[name].insert(value);
@@ -37,26 +26,51 @@ ComparedRun run_of(const Trace& trace, const Evidence& evidence, const std::file
   const Matches matches(trace);
   ComparedRun run{.measurements = {.series = recorded_times(matches, RecordedTime::moving)},
                   .with_waiting = recorded_times(matches, RecordedTime::with_waiting),
-                  .notes = evidence.notes};
+                  .notes = source.evidence().notes,
+                  .warnings = trace.warnings};
   if (run.with_waiting.empty()) {
-    throw Error(
-        "{}: has no timed collective that was repeated; {}", path.string(),
-        evidence.trace ? "collsight why says what it does show" : "record at level kernels, and for longer");
+    throw Error("{}: has no timed collective that was repeated; {}", path.string(),
+                source.is_imported() ? "collsight why says what it does show"
+                                     : "record at level kernels, and for longer");
   }
-  run.warnings = trace.warnings;
   for (const auto& [name, each] : values)
     run.measurements.setup[name] = joined(std::vector(each.begin(), each.end()), ", ");
   run.measurements.setup["ranks"] = std::to_string(trace.world);
   return run;
 }
 
+ComparedRun read_run(const std::filesystem::path& path, const ImportChoices& choices) {
+  const Source source(path, choices);
+  source.require_data();
+  if (source.has_trace() && (source.chooses_run() || !source.has_measurements()))
+    return run_of_trace(source, path);
+  return run_of(source.measurements(), source.evidence());
+}
+
+}  // namespace
+
+ComparedSide read_side(const std::filesystem::path& path, const ImportChoices& choices) {
+  const OpenedPath opened(path);
+  ComparedSide side{path};
+  if (std::error_code no_folder; choices.run.empty() && path != "-" && !holds_measurements(opened.path())) {
+    const std::filesystem::directory_iterator entries(opened.path(), no_folder);
+    for (const std::filesystem::path& each : std::set<std::filesystem::path>(begin(entries), end(entries))) {
+      if (holds_measurements(each) || (is_directory(each, no_folder) && holds_recording(each))) {
+        side.runs.push_back(read_run(each, choices));
+      } else if (const std::string name = each.filename(); !name.starts_with('.')) {
+        side.unread.push_back(name);
+      }
+    }
+  }
+  if (side.runs.empty()) side = {.path = path, .runs = {read_run(opened.path(), choices)}};
+  return side;
+}
+
 ComparedRun run_of(Measurements measurements, const Evidence& evidence) {
   ComparedRun run{.measurements = std::move(measurements),
                   .cut_short = std::ranges::any_of(evidence.runs, &BenchmarkRun::cut_short),
                   .notes = evidence.notes};
-  const auto failed =
-      std::ranges::find_if(evidence.runs, [](const BenchmarkRun& each) { return !each.failure.empty(); });
-  if (failed != evidence.runs.end())
+  if (const auto* failed = first_where(evidence.runs, [](const auto& each) { return !each.failure.empty(); }))
     run.faults.push_back({SideFault::Code::run_failed, 0, failed->place, failed->failure});
   if (std::ranges::any_of(evidence.runs, [](const BenchmarkRun& each) { return each.failed_checks > 0; }) ||
       std::ranges::any_of(evidence.remarks, [](const auto& each) { return each.second.failed; }))

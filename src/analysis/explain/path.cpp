@@ -4,6 +4,7 @@
 
 #include "analysis/explain/explanation.hpp"
 #include "analysis/matching/links.hpp"
+#include "base/ranges.hpp"
 #include "base/stats/summary.hpp"
 
 namespace collsight {
@@ -52,8 +53,10 @@ class Path {
     all.push_back(timed(StageKind::progress,
                         std::min(known(posted.time) ? posted.time : op_.enqueued, taken_up_), taken_up_,
                         progress, why_no_steps));
-    if (known(taken_up_) && known(op_.enqueued))
-      all.back().notes = {{was_asleep() ? proxy_asleep : proxy_awake}};
+    if (known(taken_up_) && known(op_.enqueued)) {
+      const Mark woken = first_mark(MarkKind::proxy_woken, op_.enqueued, progress, taken_up_);
+      all.back().notes = {{known(woken.time) ? proxy_asleep : proxy_awake}};
+    }
     all.push_back(kernel());
     all.push_back(timed(StageKind::steps, first_step_, last_step_, progress, why_no_steps));
     all.push_back(socket_calls());
@@ -68,15 +71,13 @@ class Path {
     std::map<std::pair<bool, int>, std::vector<const Transfer*>> groups;
     for (const Transfer* transfer : transfers_)
       groups[{!transfer->sends, transfer->peer}].push_back(transfer);
-    std::vector<PeerSteps> all;
-    for (const auto& [key, transfers] : groups)
-      all.push_back(peer_steps(match_.comm->job_rank(key.second).value_or(key.second), transfers));
-    return all;
+    return transformed(groups, [this](const auto& group) { return peer_steps(group.second); });
   }
 
  private:
-  static PeerSteps peer_steps(int peer, std::span<const Transfer* const> transfers) {
-    PeerSteps sum{.peer = peer, .sends = transfers.front()->sends, .channels = transfers.size()};
+  [[nodiscard]] PeerSteps peer_steps(std::span<const Transfer* const> transfers) const {
+    const Transfer& first = *transfers.front();
+    PeerSteps sum{match_.comm->job_rank(first.peer).value_or(first.peer), first.sends, transfers.size()};
     const auto median_wait = [&](Nanos Step::*from, Nanos Step::*to) {
       std::vector<Nanos> waits;
       for (const Transfer* transfer : transfers) {
@@ -100,8 +101,7 @@ class Path {
   /// A group's marks carry the id of only one of its calls, so they are found by thread and time.
   [[nodiscard]] Mark first_mark(MarkKind stage, Nanos from, std::uint32_t thread = 0,
                                 Nanos until = Nanos::max()) const {
-    auto mark = std::partition_point(rank_.marks.begin(), rank_.marks.end(),
-                                     [from](const Mark& each) { return each.time < from; });
+    auto mark = std::ranges::lower_bound(rank_.marks, from, {}, &Mark::time);
     for (; known(from) && mark != rank_.marks.end() && mark->time <= until; ++mark) {
       const bool is_own = thread != 0 ? mark->thread == thread : mark->id == op_.id || op_.of_messages;
       if (mark->stage == stage && is_own) return *mark;
@@ -133,11 +133,6 @@ class Path {
 
   [[nodiscard]] StageNote::Code why_no_end() const { return known(op_.start) ? never_ended : needs_kernels; }
 
-  [[nodiscard]] bool was_asleep() const {
-    const Mark woken = first_mark(MarkKind::proxy_woken, op_.enqueued, transfers_.front()->thread, taken_up_);
-    return known(woken.time);
-  }
-
   [[nodiscard]] PathStage with_wait(PathStage stage) const {
     if (!match_.timed) return stage;
     const Nanos wait = std::min(match_.last_arrival, op_.end) - op_.start;
@@ -158,7 +153,7 @@ class Path {
       return thread.id == move.thread && thread.role == "socket_helper";
     };
     return rank_.library == "mpi" || move.thread == transfers_.front()->thread ||
-           std::any_of(rank_.threads.begin(), rank_.threads.end(), is_helper);
+           std::ranges::any_of(rank_.threads, is_helper);
   }
 
   [[nodiscard]] PathStage socket_calls() const {
@@ -167,17 +162,15 @@ class Path {
     const Nanos to = in_call ? op_.end : last_step_;
     StageNote use{socket_use};
     SocketMove whole{kUnknownTime, kUnknownTime};
-    auto move = std::partition_point(rank_.socket_moves.begin(), rank_.socket_moves.end(),
-                                     [from](const SocketMove& each) { return each.start < from; });
-    for (; move != rank_.socket_moves.end() && move->start < to; ++move) {
-      if (!moves_its_data(*move)) continue;
-      SocketUse& sum = move->sends ? use.sent : use.received;
+    for (const SocketMove& move : moves_between(rank_, from, to)) {
+      if (!moves_its_data(move)) continue;
+      SocketUse& sum = move.sends ? use.sent : use.received;
       ++sum.calls;
-      sum.bytes += move->bytes;
-      sum.moving += move->end - move->start;
-      if (!known(whole.start)) whole.start = move->start;
-      whole.end = std::max(whole.end, move->end);
-      if (whole.bytes < move->bytes) whole = {whole.start, whole.end, move->bytes, move->thread};
+      sum.bytes += move.bytes;
+      sum.moving += move.end - move.start;
+      if (!known(whole.start)) whole.start = move.start;
+      whole.end = std::max(whole.end, move.end);
+      if (whole.bytes < move.bytes) whole = {whole.start, whole.end, move.bytes, move.thread};
     }
     const bool on_helper = !in_call && whole.thread != 0 && whole.thread != transfers_.front()->thread;
     const StageKind in_nccl = on_helper ? StageKind::helper_sockets : StageKind::sockets;

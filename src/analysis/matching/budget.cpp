@@ -31,9 +31,7 @@ void add_wire(const Trace& trace, const Match& match, Holdups& holdups) {
   if (!holdups.wire.empty()) return;
   for (std::size_t at = 0; at < match.ops.size(); ++at) {
     const std::vector<SocketMove>& moves = trace.rank(match.comm->members[at].rank)->socket_moves;
-    auto move = std::partition_point(moves.begin(), moves.end(), [&match](const SocketMove& each) {
-      return each.end < match.last_arrival;
-    });
+    auto move = std::ranges::lower_bound(moves, match.last_arrival, {}, &SocketMove::end);
     for (; move != moves.end() && move->start < match.end; ++move) holdups.wire.add(move->start, move->end);
   }
 }
@@ -59,17 +57,17 @@ Holdups find_holdups(const Trace& trace, const Match& match) {
     if (!transfers.empty()) holdups.proxy.add(match.ops[at]->start, transfers.front()->start);
     for (const Transfer* transfer : transfers) add_steps(*transfer, holdups);
     for (const Thread* thread : proxy_threads(*trace.rank(member.rank))) {
-      holdups.starved =
-          std::max(holdups.starved,
-                   share(run_queue_delay(*thread, match.last_arrival, match.end), match.moving_time()));
+      const Nanos delay = run_queue_delay(*thread, match.last_arrival, match.end);
+      holdups.starved = std::clamp(share(delay, match.moving_time()), holdups.starved, 1.0);
     }
   }
-  holdups.starved = std::min(holdups.starved, 1.0);
   holdups.proxy.add(holdups.wire.merge());
   holdups.gpu.add(holdups.proxy.merge());
   holdups.gpu.merge();
   return holdups;
 }
+
+constexpr std::array kOptionalParts{&Budget::launch, &Budget::gpu, &Budget::proxy, &Budget::wire};
 
 void add_part(std::optional<Nanos>& sum, std::optional<Nanos> part) {
   if (part) sum = sum.value_or(Nanos{}) + *part;
@@ -77,8 +75,7 @@ void add_part(std::optional<Nanos>& sum, std::optional<Nanos> part) {
 
 void balance(Budget& budget) {
   budget.remainder = budget.total - budget.waiting;
-  for (const auto& part : {budget.launch, budget.gpu, budget.proxy, budget.wire})
-    budget.remainder -= part.value_or(Nanos{});
+  for (const auto each : kOptionalParts) budget.remainder -= (budget.*each).value_or(Nanos{});
 }
 
 }  // namespace
@@ -130,19 +127,15 @@ CollectiveSummary summarise(const Match& match, const Budget& budget) {
 }
 
 void add_to(Budget& sum, const Budget& part, double weight) {
-  const auto weighed = [weight](std::optional<Nanos> time) {
-    return time ? std::optional(scaled(*time, weight)) : std::nullopt;
-  };
-  Budget added{scaled(part.total, weight), scaled(part.waiting, weight), weighed(part.launch),
-               weighed(part.gpu),          weighed(part.proxy),          weighed(part.wire)};
+  Budget added{scaled(part.total, weight), scaled(part.waiting, weight)};
+  for (const auto each : kOptionalParts) {
+    if (const std::optional<Nanos> time = part.*each) added.*each = scaled(*time, weight);
+    add_part(sum.*each, added.*each);
+  }
   balance(added);
   // Rounding must not leave a negative remainder.
   sum.total += added.total - std::min(Nanos{}, added.remainder);
   sum.waiting += added.waiting;
-  add_part(sum.launch, added.launch);
-  add_part(sum.gpu, added.gpu);
-  add_part(sum.proxy, added.proxy);
-  add_part(sum.wire, added.wire);
   balance(sum);
 }
 

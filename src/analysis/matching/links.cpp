@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "analysis/matching/spans.hpp"
+#include "base/ranges.hpp"
 #include "base/stats/summary.hpp"
 #include "trace/all_to_all.hpp"
 
@@ -15,7 +16,7 @@ constexpr std::size_t kEarlyRounds = 3;
 constexpr Nanos kSocketSlice = std::chrono::milliseconds{250};
 
 const Transfer* other_end(const Transfer& send, int sender, std::span<const Transfer* const> theirs) {
-  const auto found = std::find_if(theirs.begin(), theirs.end(), [&](const Transfer* each) {
+  const auto found = std::ranges::find_if(theirs, [&](const Transfer* each) {
     return !each->sends && each->peer == sender && each->channel == send.channel;
   });
   return found == theirs.end() ? nullptr : *found;
@@ -56,16 +57,13 @@ void add_crossings(const Trace& trace, std::span<const Crossing> crossings, cons
 void add_socket_moves(const Trace& trace, const Match& match, const LinkSample& blank, LinkUse& use) {
   for (std::size_t at = 0; at < match.ops.size(); ++at) {
     const Rank& rank = *trace.rank(match.comm->members[at].rank);
-    const Op& op = *match.ops[at];
     std::map<int, LinkSample> by_peer;
-    auto move = std::partition_point(rank.socket_moves.begin(), rank.socket_moves.end(),
-                                     [&op](const SocketMove& each) { return each.start < op.start; });
-    for (; move != rank.socket_moves.end() && move->start < op.end; ++move) {
-      if (!move->sends || !move->peer) continue;
-      LinkSample& sample = by_peer.try_emplace(*move->peer, blank).first->second;
+    for (const SocketMove& move : moves_between(rank, match.ops[at]->start, match.ops[at]->end)) {
+      if (!move.sends || !move.peer) continue;
+      LinkSample& sample = by_peer.try_emplace(*move.peer, blank).first->second;
       ++sample.steps;
-      sample.bytes += move->bytes;
-      sample.sending += move->end - move->start;
+      sample.bytes += move.bytes;
+      sample.sending += move.end - move.start;
     }
     for (const auto& [peer, sample] : by_peer) use.samples[{rank.rank, peer}].push_back(sample);
   }
@@ -90,8 +88,7 @@ void add_socket_sums(const Trace& trace, LinkUse& use) {
 
 const Step* Crossing::received(const Step& sent) const {
   if (receive == nullptr) return nullptr;
-  const auto found = std::partition_point(receive->steps.begin(), receive->steps.end(),
-                                          [&sent](const Step& step) { return step.number < sent.number; });
+  const auto found = std::ranges::lower_bound(receive->steps, sent.number, {}, &Step::number);
   return found != receive->steps.end() && found->number == sent.number ? &*found : nullptr;
 }
 
@@ -125,11 +122,14 @@ std::vector<Crossing> crossings_of(const Match& match) {
 
 std::vector<Crossing> crossings_of(const MessagePair& pair) {
   const std::vector<const Transfer*> theirs = transfers_in(*pair.receive, *pair.receiver, *pair.comm);
-  std::vector<Crossing> crossings;
-  for (const Transfer& send : pair.sender->transfers_of(*pair.send)) {
-    crossings.push_back({pair.sender, &send, pair.receiver, other_end(send, pair.sender->comm_rank, theirs)});
-  }
-  return crossings;
+  return transformed(pair.sender->transfers_of(*pair.send), [&](const Transfer& send) {
+    return Crossing{pair.sender, &send, pair.receiver, other_end(send, pair.sender->comm_rank, theirs)};
+  });
+}
+
+std::span<const SocketMove> moves_between(const Rank& rank, Nanos from, Nanos to) {
+  const auto first = std::ranges::lower_bound(rank.socket_moves, from, {}, &SocketMove::start);
+  return {first, std::ranges::lower_bound(first, rank.socket_moves.end(), to, {}, &SocketMove::start)};
 }
 
 LinkUse measure_links(const Trace& trace, const Matches& matches) {
@@ -137,9 +137,8 @@ LinkUse measure_links(const Trace& trace, const Matches& matches) {
   for (const Communicator& comm : trace.communicators) {
     for (const Member& member : comm.members) use.from_steps |= !member.transfers.empty();
   }
-  const bool has_moves = std::any_of(trace.ranks.begin(), trace.ranks.end(),
-                                     [](const Rank& rank) { return !rank.socket_moves.empty(); });
-  if (!use.from_steps && !has_moves) {
+  const auto has_moves = [](const Rank& rank) { return !rank.socket_moves.empty(); };
+  if (!use.from_steps && std::ranges::none_of(trace.ranks, has_moves)) {
     use.per_collective = false;
     add_socket_sums(trace, use);
     return use;
@@ -172,10 +171,7 @@ LinkUse measure_links(const Trace& trace, const Matches& matches) {
                    .comm = pair.comm},
                   use);
   }
-  for (auto& [link, samples] : use.samples) {
-    std::stable_sort(samples.begin(), samples.end(),
-                     [](const auto& a, const auto& b) { return a.time < b.time; });
-  }
+  for (auto& [link, samples] : use.samples) std::ranges::stable_sort(samples, {}, &LinkSample::time);
   return use;
 }
 

@@ -1,7 +1,6 @@
 // How long each link was busy with each collective.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <vector>
 
@@ -64,5 +63,8 @@ struct Crossing {
 std::vector<const Transfer*> transfers_in(const Op& op, const Member& member, const Communicator& comm);
 std::vector<Crossing> crossings_of(const Match& match);
 std::vector<Crossing> crossings_of(const MessagePair& pair);
+
+/// The rank's socket calls that began between these times.
+std::span<const SocketMove> moves_between(const Rank& rank, Nanos from, Nanos to);
 
 }  // namespace collsight

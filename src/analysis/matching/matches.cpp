@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/ranges.hpp"
 #include "trace/all_to_all.hpp"
 
 namespace collsight {
@@ -33,18 +34,15 @@ void add_times(Match& match, Nanos slack) {
                 first_end + slack >= match.last_arrival;
 }
 
-std::size_t least_waiting_member(const Communicator& comm) {
-  std::vector<Nanos> totals;
-  for (const Member& member : comm.members) {
-    Nanos total{};
-    std::int64_t count = 0;
-    for (const Op& op : member.collectives) {
-      total += op.timed() ? member.kernel_end(op) - op.start : Nanos{};
-      count += op.timed() ? 1 : 0;
-    }
-    totals.push_back(count == 0 ? Nanos::max() : total / count);
+/// The longest there is if it has no timed collective.
+Nanos mean_time_in_collectives(const Member& member) {
+  Nanos total{};
+  std::int64_t count = 0;
+  for (const Op& op : member.collectives) {
+    total += op.timed() ? member.kernel_end(op) - op.start : Nanos{};
+    count += op.timed() ? 1 : 0;
   }
-  return static_cast<std::size_t>(std::min_element(totals.begin(), totals.end()) - totals.begin());
+  return count == 0 ? Nanos::max() : total / count;
 }
 
 std::size_t count_rounds(const Communicator& comm) {
@@ -61,11 +59,12 @@ void Matches::add_collectives(const Trace& trace, std::size_t index) {
   for (const Member& member : comm.members) {
     slack = std::max(slack, 2 * trace.clocks[trace.rank(member.rank)->clock].error.value_or(Nanos{}));
   }
-  const std::size_t least = least_waiting_member(comm);
+  const std::vector<Nanos> means = transformed(comm.members, mean_time_in_collectives);
+  const auto least = static_cast<std::size_t>(std::ranges::min_element(means) - means.begin());
   std::map<Kind, std::size_t> seen;
   for_each_round(comm, [&](Round round) {
     ops_.insert(ops_.end(), round.begin(), round.end());
-    const Op* any = *std::find_if(round.begin(), round.end(), [](const Op* op) { return op != nullptr; });
+    const Op* any = *std::ranges::find_if(round, [](const Op* op) { return op != nullptr; });
     Match& match = all_.emplace_back(Match{&comm, round, any, kind_of(*any, comm, index)});
     match.earlier_of_kind = seen[match.kind]++;
     add_times(match, slack);
@@ -77,25 +76,19 @@ void Matches::add_messages(const Communicator& comm) {
   // By sender, receiver and order.
   std::map<std::tuple<int, int, std::uint32_t>, MessagePair> pairs;
   for (const Member& member : comm.members) {
-    std::vector<bool> folded(member.messages.size());
-    for (const Op& op : member.collectives) {
-      if (!op.of_messages) continue;
-      for (const Op& part : messages_of(op, member, comm.size)) folded[&part - member.messages.data()] = true;
-    }
+    const std::vector<bool> folded = in_all_to_alls(member, comm.size);
     for (const Op& op : member.messages) {
       if (op.peer == member.comm_rank || (op.flags & format::kUnnumbered) != 0) continue;
       if (op.function == Collective::send) {
         MessagePair& pair = pairs[{member.comm_rank, op.peer, op.seq}];
-        pair.send = &op;
-        pair.in_all_to_all = folded[&op - member.messages.data()];
+        pair = {&comm, &member,      comm.member(op.peer),
+                &op,   pair.receive, folded[&op - member.messages.data()]};
       }
       if (op.function == Collective::recv) pairs[{op.peer, member.comm_rank, op.seq}].receive = &op;
     }
   }
   for (const auto& [key, pair] : pairs) {
-    if (pair.send == nullptr || pair.receive == nullptr) continue;
-    messages_.push_back({&comm, comm.member(std::get<0>(key)), comm.member(std::get<1>(key)), pair.send,
-                         pair.receive, pair.in_all_to_all});
+    if (pair.send != nullptr && pair.receive != nullptr) messages_.push_back(pair);
   }
 }
 
@@ -126,21 +119,19 @@ Matches::Matches(const Trace& trace) {
     last = std::max(last, pair.receive->end);
   }
   if (known(last)) steady_time_ = last - first;
-  std::stable_sort(steady_.begin(), steady_.end(),
-                   [](auto* a, auto* b) { return a->last_arrival < b->last_arrival; });
+  std::ranges::stable_sort(steady_, {}, &Match::last_arrival);
 }
 
 bool numbered_alike(const Trace& trace, const Communicator& comm) {
   // Sampling leaves collectives untimed too, but NCCL still counts them.
   const auto is_untimed = [](const Op& op) { return (op.flags & format::kTimed) == 0; };
   const auto is_replay = [](const Op& op) { return (op.flags & format::kFromGraph) != 0; };
+  const auto is_unnumbered = [](const Op& op) { return (op.flags & format::kUnnumbered) != 0; };
   if (comm.members.empty()) return true;
   const Member& member = comm.members.front();
-  return trace.rank(member.rank)->sample > 1 ||
-         std::none_of(member.collectives.begin(), member.collectives.end(), is_replay) ||
-         (std::none_of(member.collectives.begin(), member.collectives.end(), is_untimed) &&
-          std::none_of(member.messages.begin(), member.messages.end(),
-                       [](const Op& op) { return (op.flags & format::kUnnumbered) != 0; }));
+  return trace.rank(member.rank)->sample > 1 || std::ranges::none_of(member.collectives, is_replay) ||
+         (std::ranges::none_of(member.collectives, is_untimed) &&
+          std::ranges::none_of(member.messages, is_unnumbered));
 }
 
 }  // namespace collsight

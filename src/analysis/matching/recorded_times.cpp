@@ -2,7 +2,10 @@
 
 #include <tuple>
 
+#include "base/ranges.hpp"
+
 namespace collsight {
+
 std::vector<Series> recorded_times(const Matches& matches, RecordedTime which) {
   std::map<std::tuple<Collective, int, DataType, Bytes>, Series> kinds;
   const auto add = [&kinds](const Op& op, const Communicator& comm, Nanos time) {
@@ -26,10 +29,7 @@ std::vector<Series> recorded_times(const Matches& matches, RecordedTime which) {
     if (which == RecordedTime::with_waiting && steady && !pair.in_all_to_all)
       add(*pair.send, *pair.comm, mean_duration(std::array{pair.send, pair.receive}));
   }
-  std::vector<Series> all;
-  all.reserve(kinds.size());
-  for (auto& kind : kinds) all.push_back(std::move(kind.second));
-  return all;
+  return transformed(kinds, [](auto& kind) { return std::move(kind.second); });
 }
 
 }  // namespace collsight

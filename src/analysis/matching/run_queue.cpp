@@ -6,11 +6,9 @@ namespace collsight {
 namespace {
 
 Nanos delay_until(std::span<const ThreadSample> samples, Nanos time) {
-  const auto after = std::partition_point(samples.begin(), samples.end(),
-                                          [time](const ThreadSample& sample) { return sample.time < time; });
-  if (after == samples.begin() || after == samples.end()) {
-    return (after == samples.end() ? samples.back() : samples.front()).run_queue.value_or(Nanos{});
-  }
+  const auto after = std::ranges::lower_bound(samples, time, {}, &ThreadSample::time);
+  if (after == samples.begin()) return samples.front().run_queue.value_or(Nanos{});
+  if (after == samples.end()) return samples.back().run_queue.value_or(Nanos{});
   const ThreadSample& before = *std::prev(after);
   const Nanos then = before.run_queue.value_or(Nanos{});
   return then +
@@ -24,7 +22,7 @@ std::vector<const Thread*> proxy_threads(const Rank& rank) {
   std::vector<const Thread*> threads;
   for (const Thread& thread : rank.threads) {
     if ((thread.role == "progress" || thread.role == "socket_helper") && thread.samples.size() > 1 &&
-        std::all_of(thread.samples.begin(), thread.samples.end(), has_figure)) {
+        std::ranges::all_of(thread.samples, has_figure)) {
       threads.push_back(&thread);
     }
   }

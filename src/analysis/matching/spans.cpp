@@ -13,7 +13,7 @@ void Spans::add(const Spans& others) {
 }
 
 Spans& Spans::merge() {
-  std::sort(spans_.begin(), spans_.end(), [](const Span& a, const Span& b) { return a.from < b.from; });
+  std::ranges::sort(spans_, {}, &Span::from);
   std::size_t kept = 0;
   for (const Span span : spans_) {
     if (kept > 0 && span.from <= spans_[kept - 1].to) {
@@ -29,8 +29,7 @@ Spans& Spans::merge() {
 }
 
 Nanos Spans::before(Nanos time) const {
-  const auto next = std::partition_point(spans_.begin(), spans_.end(),
-                                         [time](const Span& span) { return span.from < time; });
+  const auto next = std::ranges::lower_bound(spans_, time, {}, &Span::from);
   if (next == spans_.begin()) return {};
   return std::prev(next)->covered - std::max(Nanos{}, std::prev(next)->to - time);
 }

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/ranges.hpp"
 #include "base/stats/summary.hpp"
 
 namespace collsight {
@@ -15,10 +16,7 @@ Line fit_line(std::span<const Point> points) {
     if (run > 0) slopes.push_back((points[i + half].y - points[i].y) / run);
   }
   const double slope = slopes.empty() ? 0 : median(std::move(slopes));
-  std::vector<double> offsets;
-  offsets.reserve(points.size());
-  for (const Point& point : points) offsets.push_back(point.y - slope * point.x);
-  return {median(std::move(offsets)), slope};
+  return {median(transformed(points, [slope](Point point) { return point.y - slope * point.x; })), slope};
 }
 
 }  // namespace collsight

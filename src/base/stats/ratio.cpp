@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/ranges.hpp"
 #include "base/stats/spread.hpp"
 
 namespace collsight {
@@ -10,12 +11,7 @@ namespace {
 /// A side with more samples is stood for by this many of its quantiles, which bounds the number of pairs.
 constexpr std::size_t kMostPerSide = 256;
 
-std::vector<double> logarithms(std::span<const double> samples) {
-  std::vector<double> logs;
-  logs.reserve(samples.size());
-  for (const double sample : samples) logs.push_back(std::log(sample));
-  return logs;
-}
+double logarithm(double sample) { return std::log(sample); }
 
 std::vector<double> thinned(std::vector<double> samples) {
   if (samples.size() <= kMostPerSide) return samples;
@@ -43,8 +39,8 @@ double welch_reach(std::span<const double> a, std::span<const double> b, double 
 }  // namespace
 
 Ratio ratio_of(std::span<const double> top, std::span<const double> bottom, double confidence) {
-  const std::vector<double> upper = logarithms(top);
-  const std::vector<double> lower = logarithms(bottom);
+  const std::vector<double> upper = transformed(top, logarithm);
+  const std::vector<double> lower = transformed(bottom, logarithm);
   const std::vector<double> few_lower = thinned(lower);
   std::vector<double> differences;
   for (const double a : thinned(upper)) {

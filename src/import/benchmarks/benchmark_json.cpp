@@ -22,26 +22,19 @@ std::optional<Rounded> json_figure(JsonValue value) {
   return number ? std::optional(Rounded{*number, std::max(kJsonSlack, *number * 1e-5)}) : std::nullopt;
 }
 
-std::optional<std::uint64_t> wrong_count(JsonValue value) {
-  const std::int64_t wrong = value.integer().value_or(-1);
-  return wrong < 0 ? std::nullopt : std::optional(static_cast<std::uint64_t>(wrong));
-}
-
 BenchmarkSweep new_sweep(const Input& input, const char* tool) {
   return {.file = input.name(),
           .run = {.place = input.name(), .setup = {{"backend", "nccl"}, {"tool", tool}}}};
 }
 
 std::string_view add_result(JsonValue result, BenchmarkSweep& sweep) {
-  const std::int64_t size = result["size"].integer().value_or(-1);
-  if (size < 0) return "a result has no size";
-  SweepRow common{
-      .size = static_cast<Bytes>(size),
-      .count = static_cast<std::uint64_t>(std::max<std::int64_t>(0, result["count"].integer().value_or(0))),
-      .type = lowered(trimmed(result["type"].text())),
-      .reduction = lowered(trimmed(result["redop"].text()))};
-  common.root = static_cast<int>(
-      std::clamp<std::int64_t>(result["root"].integer().value_or(-1), -1, kMostImportedRanks));
+  const std::optional<Bytes> size = result["size"].up_to(UINT64_MAX);
+  if (!size) return "a result has no size";
+  SweepRow common{.size = *size,
+                  .count = result["count"].up_to(UINT64_MAX).value_or(0),
+                  .type = lowered(trimmed(result["type"].text())),
+                  .reduction = lowered(trimmed(result["redop"].text()))};
+  common.root = result["root"].up_to(kMostImportedRanks).value_or(-1);
   std::string_view fault = "a result has no time";
   for (const std::string place : {"out_of_place", "in_place"}) {
     const JsonValue half = result[place];
@@ -54,7 +47,7 @@ std::string_view add_result(JsonValue result, BenchmarkSweep& sweep) {
     row.time_us = *time;
     row.algorithm_gbps = json_figure(half["alg_bw"]);
     row.bus_gbps = json_figure(half["bus_bw"]);
-    row.wrong = wrong_count(half["nwrong"]);
+    row.wrong = half["nwrong"].up_to(UINT64_MAX);
     const JsonValue calls = result[place + "_per_iter"];
     if (const std::optional<double> percent = calls["cv_pct"].number()) row.remark.variation = *percent / 100;
     int skipped = small_count(calls["skipped_iterations"]);
@@ -101,8 +94,7 @@ void read_member(std::string_view key, JsonValue value, BenchmarkSweep& sweep) {
     value.for_each_item([&sweep](JsonValue word) {
       if (sweep.command.empty()) sweep.command = std::filesystem::path(word.text()).filename().string();
     });
-    if (const std::vector<Collective> named = collectives_in(sweep.command); named.size() == 1)
-      sweep.named = named.front();
+    sweep.named = collective_in(sweep.command);
   } else if (key == "env") {
     // The rest of the environment may hold secrets.
     value.for_each_item([&sweep](JsonValue variable) {
@@ -146,27 +138,26 @@ bool read_rccl_tests_json(Input& input, ImportedFile& file) {
   if (!has_json_key(input, {"busBw"}) || !has_json_key(input, {"inPlace"})) return false;
   std::vector<BenchmarkSweep> sweeps;
   const auto add = [&](JsonValue result) -> std::string_view {
-    const std::vector<Collective> named = collectives_in(result["name"].text());
-    const std::int64_t size = result["size"].integer().value_or(-1);
+    const std::optional<Collective> named = collective_in(result["name"].text());
+    const std::optional<Bytes> size = result["size"].up_to(UINT64_MAX);
     const std::optional<Rounded> time = json_figure(result["time"]);
-    if (named.size() != 1 || size < 0 || !time) return "a result lacks its name, size or time";
+    if (!named || !size || !time) return "a result lacks its name, size or time";
     const int ranks = result["ranks"] ? small_count(result["ranks"]) *
                                             std::clamp(small_count(result["gpusPerRank"]), 1, 1024)
                                       : small_count(result["gpus"]);
-    if (sweeps.empty() || sweeps.back().named != named.front() || sweeps.back().ranks != ranks) {
+    if (sweeps.empty() || sweeps.back().named != named || sweeps.back().ranks != ranks) {
       sweeps.push_back(new_sweep(input, "rccl-tests"));
-      sweeps.back().named = named.front();
+      sweeps.back().named = named;
       sweeps.back().ranks = ranks;
     }
-    sweeps.back().rows.push_back(
-        {.size = static_cast<Bytes>(size),
-         .type = lowered(trimmed(result["type"].text())),
-         .reduction = lowered(trimmed(result["redop"].text())),
-         .in_place = result["inPlace"].is_true(),
-         .time_us = *time,
-         .algorithm_gbps = json_figure(result["algBw"]),
-         .bus_gbps = json_figure(result["busBw"]),
-         .wrong = wrong_count(result["wrong"] ? result["wrong"] : result["#wrong"])});
+    sweeps.back().rows.push_back({.size = *size,
+                                  .type = lowered(trimmed(result["type"].text())),
+                                  .reduction = lowered(trimmed(result["redop"].text())),
+                                  .in_place = result["inPlace"].is_true(),
+                                  .time_us = *time,
+                                  .algorithm_gbps = json_figure(result["algBw"]),
+                                  .bus_gbps = json_figure(result["busBw"]),
+                                  .wrong = result[result["wrong"] ? "wrong" : "#wrong"].up_to(UINT64_MAX)});
     return {};
   };
   if (!read_json(input, {.item = add}, file.unread) && !sweeps.empty()) sweeps.back().run.cut_short = true;

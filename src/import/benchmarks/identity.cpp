@@ -84,14 +84,12 @@ std::optional<int> ranks_if(Collective collective, const Signs& signs) {
 }
 
 bool fits_columns(Collective collective, const SweepRow& row) {
-  const bool reduced = row.reduction && !row.reduction->empty() && *row.reduction != "none";
   return has_root(collective) == (row.root.value_or(-1) >= 0) &&
-         (reduces(collective) == reduced || collective == send_recv);
+         (reduces(collective) == row.reduces() || collective == send_recv);
 }
 
 /// Keeps those that pass, unless none does.
-template <class Test>
-void narrow(std::vector<Collective>& candidates, const Test& passes) {
+void narrow(std::vector<Collective>& candidates, const auto& passes) {
   if (std::ranges::any_of(candidates, passes)) std::erase_if(candidates, std::not_fn(passes));
 }
 

@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <utility>
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 
 namespace collsight::imports {
@@ -17,33 +18,32 @@ constexpr std::size_t kMostColumns = 64;
 constexpr std::size_t kMostBegunRows = 4096;
 
 Column column_named(std::string_view word) {
-  constexpr auto kColumns =
-      std::to_array<std::pair<std::string_view, Column>>({{"size", Column::size},
-                                                          {"bytes", Column::size},
-                                                          {"count", Column::count},
-                                                          {"n", Column::count},
-                                                          {"type", Column::type},
-                                                          {"redop", Column::reduction},
-                                                          {"op", Column::reduction},
-                                                          {"root", Column::root},
-                                                          {"time", Column::time},
-                                                          {"cputime", Column::time},
-                                                          {"algbw", Column::algorithm_gbps},
-                                                          {"busbw", Column::bus_gbps},
-                                                          {"wrong", Column::wrong},
-                                                          {"error", Column::error},
-                                                          {"res", Column::error},
-                                                          {"i_min", Column::figure},
-                                                          {"i_max", Column::figure},
-                                                          {"i_p99", Column::figure},
-                                                          {"i_cv%", Column::variation},
-                                                          {"algo", Column::algorithm},
-                                                          {"proto", Column::protocol},
-                                                          {"nchannels", Column::channels},
-                                                          {"timestamp", Column::timestamp}});
-  const std::string name = lowered(word.substr(word.starts_with('#') ? 1 : 0));
-  const auto* found = std::ranges::find(kColumns, name, &std::pair<std::string_view, Column>::first);
-  return found == kColumns.end() ? Column::other : found->second;
+  using enum Column;
+  static const std::map<std::string, Column> kColumns{{"size", size},
+                                                      {"bytes", size},
+                                                      {"count", count},
+                                                      {"n", count},
+                                                      {"type", type},
+                                                      {"redop", reduction},
+                                                      {"op", reduction},
+                                                      {"root", root},
+                                                      {"time", time},
+                                                      {"cputime", time},
+                                                      {"algbw", algorithm_gbps},
+                                                      {"busbw", bus_gbps},
+                                                      {"wrong", wrong},
+                                                      {"error", error},
+                                                      {"res", error},
+                                                      {"i_min", figure},
+                                                      {"i_max", figure},
+                                                      {"i_p99", figure},
+                                                      {"i_cv%", variation},
+                                                      {"algo", algorithm},
+                                                      {"proto", protocol},
+                                                      {"nchannels", channels},
+                                                      {"timestamp", timestamp}};
+  const Column* found = value_for(kColumns, lowered(word.substr(word.starts_with('#') ? 1 : 0)));
+  return found != nullptr ? *found : other;
 }
 
 Words::const_iterator find_size_column(const Words& words) {
@@ -122,54 +122,26 @@ std::optional<Rounded> rounded(std::string_view cell, double unit = 1) {
   return Rounded{*value * unit, 0.5 * std::pow(10, exponent - decimals) * unit};
 }
 
-void set_cell(SweepRow& row, Column column, std::string_view cell, double us_per_unit) {
-  switch (column) {
-    case Column::size:
-      row.size = to_number<Bytes>(cell).value_or(0);
-      break;
-    case Column::count:
-      row.count = to_number<std::uint64_t>(cell).value_or(0);
-      break;
-    case Column::type:
-      row.type = cell;
-      break;
-    case Column::reduction:
-      row.reduction = cell;
-      break;
-    case Column::root:
-      row.root = to_number<int>(cell);
-      break;
-    case Column::time:
-      row.time_us = rounded(cell, us_per_unit).value_or(Rounded{});
-      break;
-    case Column::algorithm_gbps:
-      row.algorithm_gbps = rounded(cell);
-      break;
-    case Column::bus_gbps:
-      row.bus_gbps = rounded(cell);
-      break;
-    case Column::wrong:
-      if (const auto wrong = finite_number(cell)) row.wrong = static_cast<std::uint64_t>(std::ceil(*wrong));
-      break;
-    case Column::error:
-      row.error = to_number<double>(without_star(cell));
-      row.remark.failed = cell.ends_with('*');
-      break;
-    case Column::variation:
-      if (const auto percent = finite_number(cell)) row.remark.variation = *percent / 100;
-      break;
-    case Column::algorithm:
-      row.algorithm = from_name<Algorithm>(cell).value_or(Algorithm::unknown);
-      break;
-    case Column::protocol:
-      row.protocol = from_name<Protocol>(cell).value_or(Protocol::unknown);
-      break;
-    case Column::channels:
-      if (to_number<int>(cell) > 0) row.channels = to_number<int>(cell);
-      break;
-    default:
-      break;
-  }
+/// A column that the table lacks has the empty cell.
+SweepRow row_of(std::map<Column, std::string_view> cells, double us_per_unit) {
+  SweepRow row{
+      .size = to_number<Bytes>(cells[Column::size]).value_or(0),
+      .count = to_number<std::uint64_t>(cells[Column::count]).value_or(0),
+      .type = std::string(cells[Column::type]),
+      .root = to_number<int>(cells[Column::root]),
+      .time_us = rounded(cells[Column::time], us_per_unit).value_or(Rounded{}),
+      .algorithm_gbps = rounded(cells[Column::algorithm_gbps]),
+      .bus_gbps = rounded(cells[Column::bus_gbps]),
+      .error = to_number<double>(without_star(cells[Column::error])),
+      .remark = {.failed = cells[Column::error].ends_with('*')},
+      .choice = {named_by<Algorithm>(cells[Column::algorithm]), named_by<Protocol>(cells[Column::protocol])}};
+  if (cells.contains(Column::reduction)) row.reduction = cells[Column::reduction];
+  if (const auto wrong = finite_number(cells[Column::wrong]))
+    row.wrong = static_cast<std::uint64_t>(std::ceil(*wrong));
+  if (const auto percent = finite_number(cells[Column::variation])) row.remark.variation = *percent / 100;
+  if (const auto channels = to_number<int>(cells[Column::channels]); channels > 0)
+    row.choice.channels = channels;
+  return row;
 }
 
 }  // namespace
@@ -177,8 +149,7 @@ void set_cell(SweepRow& row, Column column, std::string_view cell, double us_per
 bool NcclTable::is_header(const Words& words) {
   const auto first = find_size_column(words);
   const auto has = [&](Column column) {
-    return std::any_of(first, words.end(),
-                       [column](std::string_view word) { return column_named(word) == column; });
+    return std::ranges::count(first, words.end(), column, column_named) > 0;
   };
   return words.end() - first <= std::ptrdiff_t{kMostColumns} && has(Column::type) && has(Column::time) &&
          has(Column::bus_gbps);
@@ -228,7 +199,7 @@ bool NcclTable::read_heading(const Words& words) {
   return true;
 }
 
-bool NcclTable::read(const LogLine& line, const Words& words, std::vector<SweepRow>& rows) {
+bool NcclTable::read(const LogLine& line, const Words& words) {
   if (words.empty() || read_heading(words) || read_rest_of_header(words)) return false;
   const std::size_t first = find_row(words);
   const auto figures = std::ranges::count_if(words, is_figure);
@@ -239,35 +210,34 @@ bool NcclTable::read(const LogLine& line, const Words& words, std::vector<SweepR
       file_.refusal = place_of(file_.name, line.number) +
                       ": this looks like a row of nccl-tests, but the header above it is missing; add the "
                       "line that begins \"size count type\"";
-    file_.unread.add(file_.name, line.number, "a row with no header above it");
+    file_.leave_out(line.number, "a row with no header above it");
     return false;
   }
   if (first < words.size()) {
-    if (begun != begun_.end()) close(begun, "the row is cut short", rows);
-    if (begun_.size() == kMostBegunRows) finish(rows);
+    if (begun != begun_.end()) close(begun, "the row is cut short");
+    if (begun_.size() == kMostBegunRows) finish();
     header_open_ = false;
     const BegunRow row{line.number, first == prefix_words_};
-    add_cells(begun_.emplace(line.tag, row).first, std::span(words).subspan(first), rows);
+    add_cells(begun_.emplace(line.tag, row).first, std::span(words).subspan(first));
     return true;
   }
   if (begun != begun_.end()) {
     const auto piece =
         std::span(words).subspan(begun->second.prefixed ? std::min(prefix_words_, words.size()) : 0);
     if (std::ranges::count_if(piece, is_figure) >= 2 && is_figure(piece.front())) {
-      add_cells(begun, piece, rows);
+      add_cells(begun, piece);
       return true;
     }
   }
   // What is left of a damaged row is still mostly numbers.
   if (has_header() && !ended_ && figures >= 3 && 2 * figures >= std::ssize(words) &&
       (contains(line.text, ".") || contains(line.text, ",")) && !line.message) {
-    file_.unread.add(file_.name, line.number, "it does not fit the header's columns");
+    file_.leave_out(line.number, "it does not fit the header's columns");
   }
   return false;
 }
 
-void NcclTable::add_cells(Begun::iterator row, std::span<const std::string_view> words,
-                          std::vector<SweepRow>& rows) {
+void NcclTable::add_cells(Begun::iterator row, std::span<const std::string_view> words) {
   std::vector<std::string>& cells = row->second.cells;
   for (const std::string_view word : words) {
     if (cells.size() < columns_.size() && columns_[cells.size()] == Column::reduction &&
@@ -276,7 +246,7 @@ void NcclTable::add_cells(Begun::iterator row, std::span<const std::string_view>
     if (cells.size() == columns_.size()) {
       if (!is_figure(word)) break;
       cells.clear();
-      return close(row, "it has more numbers than the header has columns", rows);
+      return close(row, "it has more numbers than the header has columns");
     }
     const Column column = columns_[cells.size()];
     const bool ends_piece = cells.size() + 1 >= needed_ || columns_[cells.size() + 1] == Column::time;
@@ -289,41 +259,40 @@ void NcclTable::add_cells(Begun::iterator row, std::span<const std::string_view>
     if (const std::string_view cell = ends_piece ? leading_cell(column, word) : ""; !cell.empty()) {
       cells.emplace_back(cell);
     } else if (column != Column::time || is_digit(word.front())) {
-      return close(row, fmt::format("\"{}\" does not fit its column", excerpt(word, 20)), rows);
+      return close(row, fmt::format("\"{}\" does not fit its column", excerpt(word, 20)));
     }
     break;
   }
-  if (cells.size() >= needed_) close(row, {}, rows);
+  if (cells.size() >= needed_) close(row, {});
 }
 
-void NcclTable::close(Begun::iterator row, std::string_view fault, std::vector<SweepRow>& rows) {
-  if (!fault.empty()) file_.unread.add(file_.name, row->second.line, fault);
-  add_halves(row->second, rows);
+void NcclTable::close(Begun::iterator row, std::string_view fault) {
+  if (!fault.empty()) file_.leave_out(row->second.line, fault);
+  add_halves(row->second);
   begun_.erase(row);
 }
 
-void NcclTable::add_halves(const BegunRow& row, std::vector<SweepRow>& rows) const {
-  SweepRow common{.line = row.line};
-  const auto is_common = [this](std::size_t at) {
-    return columns_[at] < Column::time || columns_[at] >= Column::algorithm;
-  };
+void NcclTable::add_halves(const BegunRow& row) {
+  std::map<Column, std::string_view> common;
   for (std::size_t at = 0; at < row.cells.size(); ++at) {
-    if (is_common(at)) set_cell(common, columns_[at], row.cells[at], us_per_unit_);
+    if (columns_[at] < Column::time || columns_[at] >= Column::algorithm)
+      common[columns_[at]] = row.cells[at];
   }
-  common.in_place = in_place_only_ && std::ranges::count(columns_, Column::time) == 1;
-  std::optional<SweepRow> half;
+  bool in_place = in_place_only_ && std::ranges::count(columns_, Column::time) == 1;
+  std::map<Column, std::string_view> half;
   for (std::size_t at = 0; at < std::min(needed_, row.cells.size()); ++at) {
     if (columns_[at] == Column::time) half = common;
-    if (!half) continue;
-    if (!is_common(at)) set_cell(*half, columns_[at], row.cells[at], us_per_unit_);
+    if (half.empty()) continue;
+    half.emplace(columns_[at], row.cells[at]);
     if (at + 1 < needed_ && columns_[at + 1] != Column::time) continue;
-    rows.push_back(*half);
-    common.in_place = true;
+    rows_.push_back(row_of(half, us_per_unit_));
+    rows_.back().line = row.line;
+    rows_.back().in_place = std::exchange(in_place, true);
   }
 }
 
-void NcclTable::finish(std::vector<SweepRow>& rows) {
-  while (!begun_.empty()) close(begun_.begin(), "the row is cut short", rows);
+void NcclTable::finish() {
+  while (!begun_.empty()) close(begun_.begin(), "the row is cut short");
 }
 
 }  // namespace collsight::imports

@@ -33,7 +33,8 @@ class NcclTable {
     other,
   };
 
-  explicit NcclTable(ImportedFile& file) : file_(file) {}
+  /// It adds to `rows`.
+  NcclTable(ImportedFile& file, std::vector<SweepRow>& rows) : file_(file), rows_(rows) {}
 
   static bool is_header(const Words& words);
   void read_header(const Words& words);
@@ -41,13 +42,13 @@ class NcclTable {
   [[nodiscard]] bool gives_cpu_time() const { return cpu_time_; }
 
   /// Reads a row, a piece of one, or the lines around the header. False if it is none of those.
-  bool read(const LogLine& line, const Words& words, std::vector<SweepRow>& rows);
+  bool read(const LogLine& line, const Words& words);
 
   /// After this, stray numbers are other output and no longer what is left of a row.
   void end() { ended_ = true; }
 
   /// Keeps the whole halves of the rows that were begun, and counts those rows as unread.
-  void finish(std::vector<SweepRow>& rows);
+  void finish();
 
  private:
   struct BegunRow {
@@ -60,11 +61,12 @@ class NcclTable {
   bool read_heading(const Words& words);
   bool read_rest_of_header(std::span<const std::string_view> words);
   void add_columns(std::span<const std::string_view> names);
-  void add_cells(Begun::iterator row, std::span<const std::string_view> words, std::vector<SweepRow>& rows);
-  void close(Begun::iterator row, std::string_view fault, std::vector<SweepRow>& rows);
-  void add_halves(const BegunRow& row, std::vector<SweepRow>& rows) const;
+  void add_cells(Begun::iterator row, std::span<const std::string_view> words);
+  void close(Begun::iterator row, std::string_view fault);
+  void add_halves(const BegunRow& row);
 
   ImportedFile& file_;
+  std::vector<SweepRow>& rows_;
   std::vector<Column> columns_;
   std::size_t needed_ = 0;        ///< The columns after these may be blank.
   std::size_t prefix_words_ = 0;  ///< Before the header: a prefix of no known form, such as a pod's name.

@@ -17,11 +17,6 @@ std::string_view word_following(const Words& words, std::string_view name) {
   return words.end() - found >= 2 ? found[1] : std::string_view();
 }
 
-std::optional<Collective> program_named(std::string_view program) {
-  const std::vector<Collective> named = collectives_in(program);
-  return named.size() == 1 ? std::optional(named.front()) : std::nullopt;
-}
-
 bool is_assignment(std::string_view word) {
   return (word.starts_with("NCCL_") || word.starts_with("RCCL_")) && contains(word, "=");
 }
@@ -30,8 +25,8 @@ bool is_assignment(std::string_view word) {
 /// NCCL_DEBUG_SUBSYS=TUNING.
 void read_choice(std::string_view text, BenchmarkSweep& sweep) {
   const std::optional<Bytes> bytes = to_number<Bytes>(word_after(text, ": "));
-  AlgorithmChoice choice{from_name<Algorithm>(word_after(text, " Algo ")).value_or(Algorithm::unknown),
-                         from_name<Protocol>(word_after(text, " proto ")).value_or(Protocol::unknown)};
+  UsedChoice choice{named_by<Algorithm>(word_after(text, " Algo ")),
+                    named_by<Protocol>(word_after(text, " proto "))};
   const std::string_view range = word_after(text, "}={");
   const std::vector<std::string_view> ends = split(range.substr(0, range.find('}')), '.');
   const auto low = to_number<std::uint8_t>(ends.front());
@@ -42,8 +37,7 @@ void read_choice(std::string_view text, BenchmarkSweep& sweep) {
 
 class NcclTestsReader final : public LineReader {
  public:
-  NcclTestsReader(ImportedFile& file, LineSplitter& splitter)
-      : file_(file), splitter_(splitter), table_(file) {}
+  explicit NcclTestsReader(ImportedFile& file) : file_(file) {}
 
   bool read(const LogLine& line, const Words& words) override {
     if (NcclTable::is_header(words)) {
@@ -51,7 +45,7 @@ class NcclTestsReader final : public LineReader {
       table_.read_header(words);
       if (table_.gives_cpu_time()) sweep_.timing = Timing::enqueue;
     } else if (!read_preamble(line, words) && !read_location(line, words) && !read_ending(line)) {
-      if (table_.read(line, words, sweep_.rows)) {
+      if (table_.read(line, words)) {
         stage_ = std::max(stage_, LogSection::rows);
       } else {
         read_command(words);
@@ -64,11 +58,10 @@ class NcclTestsReader final : public LineReader {
   void finish() override {
     close_run();
     // Processes that each run alone print over each other, so that some of their preambles get no rows.
-    const auto is_alone = [](const BenchmarkSweep& sweep) {
-      return sweep.locations.size() == 1 && sweep.locations.contains(0);
+    const auto ran_alone = [](const BenchmarkSweep& sweep) {
+      return sweep.locations.size() == 1 && sweep.locations.contains(0) && !sweep.rows.empty();
     };
-    if (std::ranges::any_of(
-            sweeps_, [&](const BenchmarkSweep& sweep) { return is_alone(sweep) && !sweep.rows.empty(); })) {
+    if (std::ranges::any_of(sweeps_, ran_alone)) {
       std::erase_if(sweeps_, [](const BenchmarkSweep& sweep) {
         return sweep.rows.empty() && sweep.locations.size() <= 1 && sweep.run.failure.empty();
       });
@@ -96,7 +89,7 @@ class NcclTestsReader final : public LineReader {
   }
 
   void close_run() {
-    table_.finish(sweep_.rows);
+    table_.finish();
     table_.end();
     // A line that only looks like a rank's makes no run.
     const bool is_run = stage_ >= LogSection::header || sweep_.calls_per_sample || sweep_.named;
@@ -113,7 +106,7 @@ class NcclTestsReader final : public LineReader {
         setup["library"] = library_of_code(*code);
     } else if (const auto program = text_after(line.text, "Collective test starting:")) {
       enter(LogSection::name, line.number);
-      sweep_.named = program_named(*program);
+      sweep_.named = collective_in(*program);
     } else if (contains(line.text, "nThread") && contains(line.text, "minBytes")) {
       enter(LogSection::options, line.number);
       // The first "iters:" is the warm-up's, except in rccl-tests of 2020 to 2022.
@@ -148,7 +141,7 @@ class NcclTestsReader final : public LineReader {
         text_after(text_after(line.text, "device").value_or(""), "[");
     if (host.empty() || !device || !address) return false;
     enter(LogSection::locations, line.number);
-    splitter_.learn_host(host.substr(0, host.find('.')));
+    file_.splitter.learn_host(host.substr(0, host.find('.')));
     sweep_.locations[*rank] = {.host = excerpt(host),
                                .pid = to_number<int>(word_following(words, "Pid")).value_or(0),
                                .device = device,
@@ -167,7 +160,7 @@ class NcclTestsReader final : public LineReader {
       run.failed_checks +=
           to_number<std::uint32_t>(word_after(*count, ":")).value_or(contains(*count, "FAILED") ? 1 : 0);
     } else if (const auto program = text_after(line.text, "Collective test concluded:")) {
-      if (!sweep_.named) sweep_.named = program_named(*program);
+      if (!sweep_.named) sweep_.named = collective_in(*program);
     } else if (timed_out || contains(line.text, "Test NCCL failure") ||
                contains(line.text, "Test CUDA failure") || contains(line.text, "Test HIP failure")) {
       if (!run.failure.empty()) return true;
@@ -224,12 +217,11 @@ class NcclTestsReader final : public LineReader {
   }
 
   ImportedFile& file_;
-  LineSplitter& splitter_;
-  NcclTable table_;
   LogSection stage_ = LogSection::none;
   BenchmarkSweep sweep_;
   BenchmarkSweep next_;  ///< What is known of the next run before it begins.
   std::vector<BenchmarkSweep> sweeps_;
+  NcclTable table_{file_, sweep_.rows};
 };
 
 }  // namespace

@@ -18,8 +18,8 @@ std::optional<Collective> osu_collective(const std::string& title) {
        {"neighborhood", "multi", "mpi_", "shmem", "upc", "one-sided", "partitioned", "fan"}) {
     if (contains(lower, other)) return std::nullopt;
   }
-  if (const std::vector<Collective> named = collectives_in(lower); named.size() == 1)
-    return named.front() == Collective::all_to_all_v ? Collective::all_to_all : named.front();
+  if (const std::optional<Collective> named = collective_in(lower))
+    return named == Collective::all_to_all_v ? Collective::all_to_all : named;
   if (contains(lower, "barrier")) return Collective::barrier;
   if (contains(lower, "bi-directional")) return Collective::send_recv;
   return contains(lower, "latency") || contains(lower, "bandwidth") ? std::optional(Collective::send)
@@ -72,12 +72,11 @@ class OsuReader final : public LineReader {
     if (2 * figures <= std::ssize(words) && !(words.size() == columns_.size() && figures > 0)) return false;
     // Nothing marks a table's end. What follows it, such as `time` or a network's counters, begins with a
     // name and has too few numbers for a row, or too many.
-    const auto numbers =
-        std::ranges::count_if(words, [](std::string_view word) { return finite_number(word).has_value(); });
+    const auto numbers = std::ranges::count_if(words, is_number);
     if (!is_digit(words.front().front()) && !columns_.empty() &&
         (numbers == 0 || numbers < std::ssize(columns_) - 2 || numbers > std::ssize(columns_)))
       return false;
-    read_row(line, words);
+    if (const std::string fault = read_row(line, words); !fault.empty()) file_.leave_out(line.number, fault);
     return true;
   }
 
@@ -113,13 +112,11 @@ class OsuReader final : public LineReader {
     return true;
   }
 
-  void read_row(const LogLine& line, const Words& words) {
-    if (!known_)
-      return file_.unread.add(file_.name, line.number,
-                              fmt::format("\"{}\" is no test of a collective", title_));
-    if (columns_.empty()) return file_.unread.add(file_.name, line.number, "a row with no header above it");
-    if (words.size() != columns_.size())
-      return file_.unread.add(file_.name, line.number, "it does not fit the header's columns");
+  /// Gives why the row could not be read, or nothing.
+  std::string read_row(const LogLine& line, const Words& words) {
+    if (!known_) return fmt::format("\"{}\" is no test of a collective", title_);
+    if (columns_.empty()) return "a row with no header above it";
+    if (words.size() != columns_.size()) return "it does not fit the header's columns";
     BenchmarkSweep& sweep = sweeps_.back();
     SweepRow row{.line = line.number, .type = type_};
     for (std::size_t at = 0; at < words.size(); ++at) {
@@ -129,8 +126,7 @@ class OsuReader final : public LineReader {
       if (column == "validation" ? !passed && lowered(words[at]) != "fail"
           : column == "size"     ? !to_number<Bytes>(words[at])
                                  : !number) {
-        return file_.unread.add(file_.name, line.number,
-                                fmt::format("\"{}\" does not fit its column", excerpt(words[at], 20)));
+        return fmt::format("\"{}\" does not fit its column", excerpt(words[at], 20));
       }
       if (column == "size") row.size = to_number<Bytes>(words[at]).value_or(0);
       if (column == "validation") row.remark.failed = !passed;
@@ -141,6 +137,7 @@ class OsuReader final : public LineReader {
       row.time_us.value = column.ends_with("(us)") ? number.value_or(0) : bytes / number.value_or(0);
     }
     sweep.rows.push_back(std::move(row));
+    return {};
   }
 
   ImportedFile& file_;

@@ -8,6 +8,7 @@
 #include <tuple>
 #include <utility>
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "import/benchmarks/identity.hpp"
 
@@ -84,32 +85,27 @@ bool exceeds_tolerance(double error, DataType type, int ranks) {
 
 template <class Named>
 Named set_to_one(const BenchmarkSweep& sweep, const char* variable) {
-  const auto set = sweep.run.setup.find(variable);
-  return set == sweep.run.setup.end() ? Named::unknown
-                                      : from_name<Named>(set->second).value_or(Named::unknown);
+  return named_by<Named>(sweep.run.setup.contains(variable) ? sweep.run.setup.at(variable) : "");
 }
 
 Series series_of(const BenchmarkSweep& sweep, const SweepRow& row, Collective collective, int ranks) {
+  const DataType type = benchmark_type(row.type);
+  const UsedChoice* told = value_for(sweep.choices, row.count * element_size(type).value_or(0));
+  const UsedChoice& choice =
+      told != nullptr && row.choice.algorithm == Algorithm::unknown ? *told : row.choice;
   Series series{.collective = collective,
                 .size = row.size * (sweep.sizes_per_rank && ranks > 0 ? static_cast<Bytes>(ranks) : 1),
-                .type = benchmark_type(row.type),
+                .type = type,
                 .ranks = ranks,
                 .in_place = row.in_place,
-                .algorithm = row.algorithm,
-                .protocol = row.protocol,
-                .channels = row.channels,
+                .algorithm = choice.algorithm,
+                .protocol = choice.protocol,
+                .channels = choice.channels,
                 .timing = sweep.timing,
                 .synchronised = sweep.synchronised,
                 .calls_per_sample = sweep.calls_per_sample};
-  if (reduces(collective))
-    series.reduction = from_name<Reduction>(row.reduction.value_or("")).value_or(Reduction::unknown);
+  if (reduces(collective)) series.reduction = named_by<Reduction>(row.reduction.value_or(""));
   if (row.root.value_or(-1) >= 0) series.root = row.root;
-  const auto told = sweep.choices.find(row.count * element_size(series.type).value_or(0));
-  if (told != sweep.choices.end() && series.algorithm == Algorithm::unknown) {
-    series.algorithm = told->second.algorithm;
-    series.protocol = told->second.protocol;
-    series.channels = told->second.channels;
-  }
   // The others are made of sends and receives, which these settings do not steer.
   if (collective > Collective::all_reduce) return series;
   const auto algorithm = set_to_one<Algorithm>(sweep, "NCCL_ALGO");
@@ -121,6 +117,13 @@ Series series_of(const BenchmarkSweep& sweep, const SweepRow& row, Collective co
     series.algorithm = algorithm;
   if (series.protocol == Protocol::unknown) series.protocol = protocol;
   return series;
+}
+
+/// Sorted, and each once.
+std::vector<std::string> values_of(const BenchmarkSweep& sweep, std::string RankLocation::*member) {
+  std::set<std::string> values;
+  for (const auto& [rank, location] : sweep.locations) values.insert(location.*member);
+  return {values.begin(), values.end()};
 }
 
 /// A size that comes again, as under -N, is another sample.
@@ -141,33 +144,27 @@ void add_series(const BenchmarkSweep& sweep, Collective collective, int ranks, E
     if (row.wrong) series.wrong = series.wrong.value_or(0) + *row.wrong;
     if (row.error && std::isfinite(*row.error)) series.error = std::max(series.error.value_or(0), *row.error);
     // Where the log's own summary passed every row, that stands.
-    const bool doubted = row.error && (sweep.run.cut_short || sweep.run.failed_checks > 0);
-    const bool failed = row.remark.failed || (doubted && exceeds_tolerance(*row.error, series.type, ranks));
+    const bool suspect = row.error && (sweep.run.cut_short || sweep.run.failed_checks > 0);
+    const bool failed = row.remark.failed || (suspect && exceeds_tolerance(*row.error, series.type, ranks));
     if (!failed && !row.remark.variation) continue;
     SeriesRemark& remark = evidence.remarks[earlier + place->second];
     remark.failed |= failed;
     remark.variation = std::max(remark.variation, row.remark.variation);
   }
   if (std::ssize(sweep.locations) == ranks && ranks > 0 && sweep.locations.rbegin()->first == ranks - 1) {
-    std::set<std::string_view> hosts;
-    for (const auto& [rank, location] : sweep.locations) {
-      measurements.locations.push_back(location);
-      hosts.insert(location.host);
-    }
-    for (Series& series : measurements.series) series.nodes = static_cast<int>(hosts.size());
+    for (const auto& [rank, location] : sweep.locations) measurements.locations.push_back(location);
+    const auto nodes = static_cast<int>(values_of(sweep, &RankLocation::host).size());
+    for (Series& series : measurements.series) series.nodes = nodes;
   }
   add_measurements(std::move(measurements), evidence);
 }
 
 void describe_locations(BenchmarkSweep& sweep, int ranks) {
-  std::set<std::string> hosts;
-  std::set<std::string> gpus;
-  for (const auto& [rank, location] : sweep.locations) {
-    hosts.insert(location.host);
-    if (!location.gpu.empty()) gpus.insert(location.gpu);
-  }
-  if (!hosts.empty()) sweep.run.setup["hosts"] = joined(std::vector(hosts.begin(), hosts.end()), ", ");
-  if (!gpus.empty()) sweep.run.setup["gpu"] = joined(std::vector(gpus.begin(), gpus.end()), ", ");
+  std::vector<std::string> gpus = values_of(sweep, &RankLocation::gpu);
+  std::erase(gpus, "");
+  if (!sweep.locations.empty())
+    sweep.run.setup["hosts"] = joined(values_of(sweep, &RankLocation::host), ", ");
+  if (!gpus.empty()) sweep.run.setup["gpu"] = joined(gpus, ", ");
   if (ranks > 0) sweep.run.setup["ranks"] = std::to_string(ranks);
 }
 
@@ -189,25 +186,22 @@ void note_identity(const BenchmarkSweep& sweep, const Identity& identity, const 
 
 void note_rows(const BenchmarkSweep& sweep, int ranks, std::vector<ImportNote>& notes) {
   using enum ImportCode;
-  const auto first = [&sweep](const auto& holds) {
-    const auto row = std::ranges::find_if(sweep.rows, holds);
-    return row == sweep.rows.end() ? nullptr : &*row;
+  const auto has_odd_type = [](const SweepRow& row) {
+    return !row.type.empty() && benchmark_type(row.type) == DataType::unknown;
   };
-  if (const SweepRow* odd = first([](const SweepRow& row) {
-        return !row.type.empty() && benchmark_type(row.type) == DataType::unknown;
-      }))
+  const auto has_odd_reduction = [](const SweepRow& row) {
+    return row.reduces() && !from_name<Reduction>(row.reduction.value_or(""));
+  };
+  const auto has_odd_bandwidth = [ranks](const SweepRow& row) { return !time_fits_bandwidth(row, ranks); };
+  if (const SweepRow* odd = first_where(sweep.rows, has_odd_type))
     notes.push_back({.code = unknown_type, .names = {excerpt(odd->type, 40)}});
-  if (const SweepRow* odd = first([](const SweepRow& row) {
-        return !row.reduction.value_or("").empty() && row.reduction != "none" &&
-               !from_name<Reduction>(*row.reduction);
-      }))
+  if (const SweepRow* odd = first_where(sweep.rows, has_odd_reduction))
     notes.push_back({.code = unknown_reduction, .names = {excerpt(odd->reduction.value_or(""), 40)}});
   if (sweep.timing == Timing::enqueue) {
     notes.push_back({cpu_times});
-  } else if (const SweepRow* odd =
-                 first([ranks](const SweepRow& row) { return !time_fits_bandwidth(row, ranks); });
-             odd != nullptr && sweep.named != Collective::all_to_all_v) {
-    notes.push_back({.code = bandwidth_disagrees, .size = odd->size});
+  } else if (const SweepRow* odd = first_where(sweep.rows, has_odd_bandwidth)) {
+    if (sweep.named != Collective::all_to_all_v)
+      notes.push_back({.code = bandwidth_disagrees, .size = odd->size});
   }
   if (sweep.run.cut_short && ranks != 1)
     notes.push_back({.code = no_summary, .size = sweep.rows.back().size});
@@ -222,11 +216,8 @@ std::vector<ImportNote> add_sweep(BenchmarkSweep& sweep, Joining& joining) {
   if (sweep.rows.empty()) return {{ImportCode::no_row}};
   const bool settled = identity.candidates.size() == 1;
   if (!joining.evidence.question && (!settled || (sweep.sizes_per_rank && identity.ranks == 0))) {
-    joining.evidence.question = {settled ? ImportCode::how_many_ranks : ImportCode::which_collective,
-                                 sweep.run.place,
-                                 {},
-                                 identity.candidates,
-                                 {identity.ranks}};
+    const ImportCode code = settled ? ImportCode::how_many_ranks : ImportCode::which_collective;
+    joining.evidence.question = {code, sweep.run.place, {}, identity.candidates, {identity.ranks}};
   }
   add_series(sweep, settled ? identity.candidates.front() : Collective::unknown, identity.ranks,
              joining.evidence);
@@ -239,17 +230,15 @@ std::vector<ImportNote> add_sweep(BenchmarkSweep& sweep, Joining& joining) {
 }  // namespace
 
 DataType benchmark_type(std::string_view name) {
-  constexpr auto kOthers =
-      std::to_array<std::pair<std::string_view, DataType>>({{"float", DataType::float32},
-                                                            {"char", DataType::int8},
-                                                            {"int", DataType::int32},
-                                                            {"bf16", DataType::bfloat16},
-                                                            {"fp8_e4m3", DataType::float8_e4m3},
-                                                            {"fp8_e5m2", DataType::float8_e5m2}});
-  for (const auto& [other, type] : kOthers) {
-    if (name == other) return type;
-  }
-  return from_name<DataType>(name).value_or(DataType::unknown);
+  using enum DataType;
+  constexpr auto kOthers = std::to_array<std::pair<std::string_view, DataType>>({{"float", float32},
+                                                                                 {"char", int8},
+                                                                                 {"int", int32},
+                                                                                 {"bf16", bfloat16},
+                                                                                 {"fp8_e4m3", float8_e4m3},
+                                                                                 {"fp8_e5m2", float8_e5m2}});
+  const auto* other = first_where(kOthers, [name](const auto& each) { return each.first == name; });
+  return other != nullptr ? other->second : named_by<DataType>(name);
 }
 
 std::string library_of_code(int code) {

@@ -32,15 +32,9 @@ struct SweepRow {
   std::optional<double> error;
   SeriesRemark remark;
   std::vector<double> call_times_us;
-  Algorithm algorithm = Algorithm::unknown;
-  Protocol protocol = Protocol::unknown;
-  std::optional<int> channels;
-};
+  UsedChoice choice;
 
-struct AlgorithmChoice {
-  Algorithm algorithm = Algorithm::unknown;
-  Protocol protocol = Protocol::unknown;
-  std::optional<int> channels;
+  [[nodiscard]] bool reduces() const { return !reduction.value_or("").empty() && reduction != "none"; }
 };
 
 struct BenchmarkSweep {
@@ -55,7 +49,7 @@ struct BenchmarkSweep {
   Timing timing = Timing::host;
   std::optional<bool> synchronised;
   std::optional<int> calls_per_sample;
-  std::map<Bytes, AlgorithmChoice> choices;  ///< From NCCL's messages, by the bytes of its `count`.
+  std::map<Bytes, UsedChoice> choices;  ///< From NCCL's messages, by the bytes of its `count`.
   std::vector<SweepRow> rows;
 };
 

@@ -20,7 +20,10 @@ struct ImportedFile {
   std::string failure;            ///< The error that ended its reading.
   bool cut_short = false;
   Unread unread;
+  LineSplitter splitter;        ///< Of a log.
   std::vector<std::any> parts;  ///< Of the formats' own types, for `Joining::take`.
+
+  void leave_out(std::size_t line, std::string_view cause) { unread.add(name, line, cause); }
 };
 
 class LineReader {
@@ -33,11 +36,8 @@ class LineReader {
 };
 
 template <class Reader>
-std::unique_ptr<LineReader> make_reader(ImportedFile& file, LineSplitter& splitter) {
-  if constexpr (std::is_constructible_v<Reader, ImportedFile&>)
-    return std::make_unique<Reader>(file);
-  else
-    return std::make_unique<Reader>(file, splitter);
+std::unique_ptr<LineReader> make_reader(ImportedFile& file) {
+  return std::make_unique<Reader>(file);
 }
 
 struct Joining;
@@ -47,7 +47,7 @@ struct Format {
   /// Reads a file that begins as this format does. For any other it gives false, and reads nothing.
   bool (*read_file)(Input& input, ImportedFile& file) = nullptr;
   /// For the files that no format reads whole.
-  std::unique_ptr<LineReader> (*read_lines)(ImportedFile& file, LineSplitter& splitter) = nullptr;
+  std::unique_ptr<LineReader> (*read_lines)(ImportedFile& file) = nullptr;
   /// Adds the parts of all files to the evidence. There may be none.
   void (*join)(Joining& joining) = nullptr;
 };

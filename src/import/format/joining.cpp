@@ -49,9 +49,9 @@ std::size_t Joining::choose_run(std::size_t count) {
   return count - back;
 }
 
-void Joining::offer_trace(std::string_view format, const std::function<Trace()>& make) {
+void Joining::offer_trace(const std::function<Trace()>& make) {
   if (evidence.trace)
-    return note({.code = ImportCode::format_left_out, .names = {std::string(format), evidence.trace_format}});
+    return note({.code = ImportCode::format_left_out, .names = {format, evidence.trace_format}});
   try {
     evidence.trace = make();
     evidence.trace_format = format;

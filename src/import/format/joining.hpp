@@ -14,6 +14,7 @@ struct Joining {
   ImportChoices choices;
   Evidence evidence;
   Unread unread;
+  std::string format;  ///< The name of the one that is being joined.
 
   /// Moves the parts of this type out of the files, in their order.
   template <class Part>
@@ -34,8 +35,15 @@ struct Joining {
   std::size_t choose_run(std::size_t count);
 
   /// One trace is made, from the first format that offers one.
-  void offer_trace(std::string_view format, const std::function<Trace()>& make);
+  void offer_trace(const std::function<Trace()>& make);
 };
+
+/// The `join` of a format whose parts make a trace.
+template <class Part, Trace (*kMake)(std::vector<Part>, Joining&)>
+void join_trace(Joining& joining) {
+  std::vector<Part> parts = joining.take<Part>();
+  if (!parts.empty()) joining.offer_trace([&] { return kMake(std::move(parts), joining); });
+}
 
 /// For a trace whose ranks have hosts and whose times are the hosts' own: puts its parts in order, and aligns
 /// the clocks. A rank with no host has a clock to itself, unless `one_clock`.

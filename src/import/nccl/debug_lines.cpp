@@ -91,7 +91,7 @@ class DebugReader final : public LineReader {
 
   void finish() override {
     if (log_.lines == 0 || (!file_.formats.empty() && says_nothing(log_))) return;
-    file_.formats.insert("NCCL_DEBUG");
+    file_.formats.emplace(kDebugLogFormat);
     file_.parts.emplace_back(std::move(log_));
   }
 
@@ -153,6 +153,6 @@ void join_debug_logs(Joining& joining) {
 
 }  // namespace
 
-extern const Format kNcclDebugLog{"NCCL_DEBUG", nullptr, make_reader<DebugReader>, join_debug_logs};
+extern const Format kNcclDebugLog{kDebugLogFormat, nullptr, make_reader<DebugReader>, join_debug_logs};
 
 }  // namespace collsight::imports

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <tuple>
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "import/format/joining.hpp"
 #include "import/streams/json.hpp"
@@ -10,8 +11,6 @@
 
 namespace collsight::imports {
 namespace {
-
-constexpr std::string_view kInspectorName = "NCCL Inspector";
 
 struct InspectedOp {
   Op op;  ///< It has a start only in a verbose log.
@@ -32,13 +31,8 @@ struct InspectedSide {
   std::vector<InspectedOp> ops;
 };
 
-std::optional<std::int64_t> whole_up_to(JsonValue value, std::int64_t most) {
-  const std::optional<std::int64_t> whole = value.integer();
-  return whole && *whole >= 0 && *whole <= most ? whole : std::nullopt;
-}
-
 std::optional<Nanos> inspector_time(JsonValue us) {
-  const std::optional<std::int64_t> whole = whole_up_to(us, 4'000'000'000'000'000);
+  const std::optional<std::int64_t> whole = us.up_to(std::int64_t{4'000'000'000'000'000});
   return whole ? std::optional(Nanos{*whole * 1000}) : std::nullopt;
 }
 
@@ -53,19 +47,18 @@ std::optional<std::uint64_t> hex_id(std::string_view text) {
 /// The keys begin with "coll" or "p2p".
 std::optional<InspectedOp> inspected_op(JsonValue figures, const std::string& kind, int ranks) {
   const std::string_view name = figures[kind].text();
-  const auto seq = whole_up_to(figures[kind + "_sn"], std::numeric_limits<std::uint32_t>::max());
-  const auto bytes = whole_up_to(figures[kind + "_msg_size_bytes"], std::int64_t{1} << 42U);
+  const auto seq = figures[kind + "_sn"].up_to(UINT32_MAX);
+  const auto bytes = figures[kind + "_msg_size_bytes"].up_to(Bytes{1} << 42U);
   const double length_us = figures[kind + "_exec_time_us"].number().value_or(-1);
   const std::optional<Collective> function =
       name == "All2All" ? Collective::all_to_all : from_name<Collective>(name);
   if (!function || !seq || !bytes || length_us < 0 || length_us > 1e12) return std::nullopt;
   const bool per_rank = counts_per_rank(*function) || *function == Collective::all_gather_v;
-  InspectedOp inspected{
-      {.count = static_cast<std::uint64_t>(*bytes * (per_rank ? ranks : 1)),
-       .seq = static_cast<std::uint32_t>(*seq),
-       .peer = static_cast<std::int32_t>(whole_up_to(figures["p2p_peer"], ranks - 1).value_or(-1)),
-       .function = *function,
-       .flags = kCountIsSize}};
+  InspectedOp inspected{{.count = *bytes * (per_rank ? ranks : 1),
+                         .seq = *seq,
+                         .peer = figures["p2p_peer"].up_to(ranks - 1).value_or(-1),
+                         .function = *function,
+                         .flags = kCountIsSize}};
   // Without kernel events, the time is only that of enqueueing.
   if (figures[kind + "_timing_source"].text() == "collective_cpu") return inspected;
   inspected.length = from_us(length_us);
@@ -89,28 +82,22 @@ bool read_inspector(Input& input, ImportedFile& file) {
     const JsonValue header = record["header"];
     const JsonValue metadata = record["metadata"];
     const std::optional<std::uint64_t> comm = hex_id(header["id"].text());
-    const int ranks = static_cast<int>(whole_up_to(header["n_ranks"], kMostImportedRanks).value_or(0));
-    const auto rank = whole_up_to(header["rank"], ranks - 1);
+    const int ranks = header["n_ranks"].up_to(kMostImportedRanks).value_or(0);
+    const auto rank = header["rank"].up_to(ranks - 1);
     const std::optional<Nanos> dumped = inspector_time(metadata["dump_timestamp_us"]);
     if (!comm || !rank || !dumped) return "a record lacks its communicator, rank or time";
     const std::string kind = record["p2p_perf"] ? "p2p" : "coll";
     std::optional<InspectedOp> op = inspected_op(record[kind + "_perf"], kind, ranks);
     if (!op) return "a record lacks its collective, number, size or duration";
     op->dumped = *dumped;
-    const std::string_view name = header["comm_name"].text();
-    InspectedSide side{
-        .comm = *comm,
-        .comm_rank = static_cast<int>(*rank),
-        .ranks = ranks,
-        .nodes = static_cast<int>(whole_up_to(header["nnodes"], ranks).value_or(0)),
-        .host = excerpt(metadata["hostname"].text()),
-        .pid = static_cast<int>(whole_up_to(metadata["pid"], std::numeric_limits<int>::max()).value_or(0))};
-    const auto [place, is_new] =
-        places.try_emplace({side.comm, side.comm_rank, side.host, side.pid}, sides.size());
+    const std::string host = excerpt(metadata["hostname"].text());
+    const int pid = metadata["pid"].up_to(INT32_MAX).value_or(0);
+    const auto [place, is_new] = places.try_emplace({*comm, *rank, host, pid}, sides.size());
     if (is_new) {
-      side.file = input.name();
-      side.name = name == "unknown" ? "" : excerpt(name);
-      sides.push_back(std::move(side));
+      const std::string_view name = header["comm_name"].text();
+      const int nodes = header["nnodes"].up_to(ranks).value_or(0);
+      sides.push_back(
+          {file.name, *comm, name == "unknown" ? "" : excerpt(name), *rank, ranks, nodes, host, pid});
     }
     sides[place->second].ops.push_back(*op);
     return {};
@@ -133,9 +120,7 @@ std::vector<InspectedSide> choose_job(std::vector<InspectedSide> sides, Joining&
       to = std::max(to, last.dumped);
     }
   }
-  std::vector<std::pair<Nanos, Nanos>> spans;
-  spans.reserve(lives.size());
-  for (const auto& [key, life] : lives) spans.push_back(life);
+  std::vector spans = transformed(lives, [](const auto& life) { return life.second; });
   std::ranges::sort(spans);
   std::vector<std::pair<Nanos, Nanos>> jobs;
   for (const auto& [from, to] : spans) {
@@ -150,7 +135,7 @@ std::vector<InspectedSide> choose_job(std::vector<InspectedSide> sides, Joining&
 }
 
 /// One collective, on the ranks that kept it.
-struct SeenSpan {
+struct InspectedCall {
   Nanos first = Nanos::max();
   std::size_t comm = 0;
   std::vector<std::pair<std::size_t, const InspectedOp*>> parts;  ///< By member.
@@ -158,7 +143,7 @@ struct SeenSpan {
 
 class InspectorAssembly {
  public:
-  InspectorAssembly(bool has_starts, Unread& unread) : has_starts_(has_starts), unread_(unread) {}
+  InspectorAssembly(bool has_starts, Joining& joining) : has_starts_(has_starts), joining_(joining) {}
 
   /// Sides come by communicator, the largest first, and then by rank.
   void add(const InspectedSide& side) {
@@ -174,27 +159,25 @@ class InspectorAssembly {
     }
     for (const InspectedOp& each : side.ops) {
       const bool is_message = is_send_or_recv(each.op.function);
-      SeenSpan& sighting =
-          sightings_[{comms.size() - 1, each.op.function, each.op.seq, is_message ? side.comm_rank : -1}];
-      if (!sighting.parts.empty() && sighting.parts.back().first == members.size() - 1) {
-        unread_.add(side.file, 0, "a record repeats another's collective");
+      InspectedCall& call =
+          calls_[{comms.size() - 1, each.op.function, each.op.seq, is_message ? side.comm_rank : -1}];
+      if (!call.parts.empty() && call.parts.back().first == members.size() - 1) {
+        joining_.unread.add(side.file, 0, "a record repeats another's collective");
         continue;
       }
-      sighting.comm = comms.size() - 1;
-      sighting.first = std::min(sighting.first, has_starts_ && each.length ? each.op.start : each.dumped);
-      sighting.parts.emplace_back(members.size() - 1, &each);
+      call.comm = comms.size() - 1;
+      call.first = std::min(call.first, has_starts_ && each.length ? each.op.start : each.dumped);
+      call.parts.emplace_back(members.size() - 1, &each);
     }
   }
 
-  [[nodiscard]] bool numbered_some() const { return numbered_some_; }
-
   Trace finish() {
-    std::vector<const SeenSpan*> in_order;
-    in_order.reserve(sightings_.size());
-    for (const auto& [key, sighting] : sightings_) in_order.push_back(&sighting);
-    std::ranges::stable_sort(in_order, {}, &SeenSpan::first);
+    if (!has_starts_) joining_.note({ImportCode::starts_inferred});
+    if (numbered_some_) joining_.note({ImportCode::ranks_not_job_wide});
+    std::vector in_order = transformed(calls_, [](const auto& each) { return &each.second; });
+    std::ranges::stable_sort(in_order, {}, &InspectedCall::first);
     std::vector<std::uint32_t> orders(trace_.communicators.size());
-    for (const SeenSpan* sighting : in_order) place(*sighting, orders[sighting->comm]++);
+    for (const InspectedCall* call : in_order) place(*call, orders[call->comm]++);
     finish_trace(trace_, !has_starts_);
     return std::move(trace_);
   }
@@ -215,14 +198,14 @@ class InspectorAssembly {
 
   /// With only durations to go by, all ranks end together, as soon as the records and their earlier ops
   /// allow.
-  void place(const SeenSpan& sighting, std::uint32_t order) {
-    std::vector<Member>& members = trace_.communicators[sighting.comm].members;
-    Nanos end = sighting.first;
-    for (const auto& [member, part] : sighting.parts) {
+  void place(const InspectedCall& call, std::uint32_t order) {
+    std::vector<Member>& members = trace_.communicators[call.comm].members;
+    Nanos end = call.first;
+    for (const auto& [member, part] : call.parts) {
       if (const auto busy = busy_until_.find(members[member].rank); busy != busy_until_.end())
         end = std::max(end, busy->second + part->length.value_or(Nanos{}));
     }
-    for (const auto& [member, part] : sighting.parts) {
+    for (const auto& [member, part] : call.parts) {
       Op op = part->op;
       op.order = order;
       op.id = ++ids_;
@@ -244,12 +227,12 @@ class InspectorAssembly {
   static constexpr Nanos kLatest{5'000'000'000'000'000'000};
 
   bool has_starts_;
-  Unread& unread_;
+  Joining& joining_;
   Trace trace_{.level = Level::kernels};
   std::map<HostAndPid, std::vector<int>> ranks_of_;
   std::map<HostAndPid, std::size_t> members_of_;  ///< In the newest communicator.
   bool numbered_some_ = false;
-  std::map<std::tuple<std::size_t, Collective, std::uint32_t, int>, SeenSpan> sightings_;
+  std::map<std::tuple<std::size_t, Collective, std::uint32_t, int>, InspectedCall> calls_;
   std::map<int, Nanos> busy_until_;
   std::uint32_t ids_ = 0;
 };
@@ -263,21 +246,14 @@ Trace trace_of(std::vector<InspectedSide> sides, Joining& joining) {
     return std::ranges::all_of(side.ops,
                                [](const InspectedOp& each) { return !each.length || known(each.op.start); });
   });
-  InspectorAssembly assembly(has_starts, joining.unread);
+  InspectorAssembly assembly(has_starts, joining);
   for (const InspectedSide& side : sides) assembly.add(side);
-  if (!has_starts) joining.note({ImportCode::starts_inferred});
-  if (assembly.numbered_some()) joining.note({ImportCode::ranks_not_job_wide});
   return assembly.finish();
-}
-
-void join_inspected(Joining& joining) {
-  std::vector<InspectedSide> sides = joining.take<InspectedSide>();
-  if (!sides.empty())
-    joining.offer_trace(kInspectorName, [&] { return trace_of(std::move(sides), joining); });
 }
 
 }  // namespace
 
-extern const Format kInspector{kInspectorName, read_inspector, nullptr, join_inspected};
+extern const Format kInspector{"NCCL Inspector", read_inspector, nullptr,
+                               join_trace<InspectedSide, trace_of>};
 
 }  // namespace collsight::imports

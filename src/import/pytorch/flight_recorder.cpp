@@ -16,38 +16,36 @@ namespace {
 constexpr Bytes kLargestPickle = Bytes{256} << 20U;
 constexpr std::int64_t kLatestEntryNs = 4'000'000'000'000'000'000;
 
-template <class Value>
-std::int64_t count_in(Value value, std::int64_t most) {
-  return std::clamp<std::int64_t>(value.integer().value_or(-1), -1, most);
+/// -1 if there is none.
+template <class Number>
+Number count_in(auto value, Number most) {
+  return static_cast<Number>(std::clamp<std::int64_t>(value.integer().value_or(-1), -1, most));
 }
 
-template <class Value>
-std::uint64_t elements_in(Value tensors) {
+std::uint64_t elements_in(auto tensors) {
   constexpr double kMost = 1e18;
   double total = 0;
-  tensors.for_each_item([&](Value shape) {
+  tensors.for_each_item([&](auto shape) {
     double elements = 1;
     shape.for_each_item(
-        [&](Value length) { elements = std::clamp(elements * length.number().value_or(0), 0.0, kMost); });
+        [&](auto length) { elements = std::clamp(elements * length.number().value_or(0), 0.0, kMost); });
     total += elements;
   });
   return static_cast<std::uint64_t>(std::min(total, kMost));
 }
 
-template <class Value>
-std::vector<std::string> texts_in(Value list) {
+std::vector<std::string> texts_in(auto list) {
   std::vector<std::string> texts;
-  list.for_each_item([&texts](Value item) {
+  list.for_each_item([&texts](auto item) {
     if (texts.size() < 2) texts.push_back(excerpt(item.text(), 100));
   });
   texts.resize(2);
   return texts;
 }
 
-template <class Value>
-std::string caller_in(Value frames) {
+std::string caller_in(auto frames) {
   std::string caller;
-  frames.for_each_item([&caller](Value frame) {
+  frames.for_each_item([&caller](auto frame) {
     if (!caller.empty()) return;
     const std::string_view file = frame["filename"].text();
     if (!file.ends_with(".py") || contains(file, "/torch/")) return;
@@ -67,14 +65,13 @@ void read_operation(std::string_view name, FlightEntry& entry) {
   entry.peer = to_number<int>(name.substr(name.find_last_of("->") + 1)).value_or(-1);
 }
 
-template <class Value>
-std::string_view read_entry(Value value, FlightDump& dump) {
-  FlightEntry entry{.local_group = static_cast<int>(count_in(value["pg_id"], kMostImportedRanks)),
+std::string_view read_entry(auto value, FlightDump& dump) {
+  FlightEntry entry{.local_group = count_in(value["pg_id"], kMostImportedRanks),
                     .message = value["is_p2p"].is_true()};
   read_operation(value["profiling_name"].text(), entry);
   // PyTorch 2.3 has one count for collectives and messages, and before that groups had only numbers.
-  const Value seq = value[entry.message ? "p2p_seq_id" : "collective_seq_id"];
-  entry.seq = count_in(seq ? seq : value["seq_id"], std::numeric_limits<std::uint32_t>::max());
+  const auto seq = value[entry.message ? "p2p_seq_id" : "collective_seq_id"];
+  entry.seq = count_in(seq ? seq : value["seq_id"], std::int64_t{UINT32_MAX});
   std::vector<std::string> group = texts_in(value["process_group"]);
   entry.group = value["process_group"] ? group[0] : std::to_string(entry.local_group);
   const std::int64_t created = count_in(value["time_created_ns"], kLatestEntryNs);
@@ -99,22 +96,19 @@ std::string_view read_entry(Value value, FlightDump& dump) {
   return {};
 }
 
-template <class Value>
-void read_dump_member(std::string_view key, Value value, FlightDump& dump) {
+void read_dump_member(std::string_view key, auto value, FlightDump& dump) {
   if (key == "nccl_version" || key == "comm_lib_version") {
     dump.library_version = excerpt(value.text(), 40);
   } else if (key == "pg_config") {
-    value.for_each_member([&dump](std::string_view name, Value group) {
+    value.for_each_member([&dump](std::string_view name, auto group) {
       FlightGroup& known = dump.groups[excerpt(name, 100)];
       known.ranks = ranks_in(group["ranks"].text());
-      group["ranks"].for_each_item([&known](Value rank) {
-        known.ranks.push_back(
-            static_cast<int>(std::max<std::int64_t>(0, count_in(rank, kMostImportedRanks))));
-      });
+      group["ranks"].for_each_item(
+          [&known](auto rank) { known.ranks.push_back(std::max(0, count_in(rank, kMostImportedRanks))); });
       if (known.description.empty()) known.description = excerpt(group["desc"].text(), 100);
     });
   } else if (key == "pg_status") {
-    value.for_each_member([&dump](std::string_view id, Value status) {
+    value.for_each_member([&dump](std::string_view id, auto status) {
       dump.status[to_number<int>(id).value_or(-1)] = {
           count_in(status["last_enqueued_collective"], kLatestEntryNs),
           count_in(status["last_completed_collective"], kLatestEntryNs)};
@@ -165,8 +159,7 @@ bool read_dump(Input& input, ImportedFile& file) {
     const Pickle pickle(input.read_all(kLargestPickle), file.name);
     pickle.root().for_each_member(add_member);
     pickle.root()["entries"].for_each_item([&](PickleValue entry) {
-      if (const std::string_view fault = add_entry(entry); !fault.empty())
-        file.unread.add(file.name, 0, fault);
+      if (const std::string_view fault = add_entry(entry); !fault.empty()) file.leave_out(0, fault);
     });
   } else if (!has_json_key(input, {"pg_config", "pg_status", "profiling_name"})) {
     return false;
@@ -257,7 +250,7 @@ void join_dumps(Joining& joining) {
   if (evidence.dumps.empty()) return;
   order_dumps(evidence.dumps, joining);
   evidence.dumped_calls = trace_of(evidence.dumps);
-  if (!evidence.trace) joining.offer_trace(kFlightFormat, [&evidence] { return evidence.dumped_calls; });
+  if (!evidence.trace) joining.offer_trace([&evidence] { return evidence.dumped_calls; });
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
-#include "import/pytorch/kernel_groups.hpp"
-
+// Sorts the NCCL kernels of all ranks into communicators, and numbers them alike on each rank.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,7 +7,9 @@
 #include <set>
 #include <utility>
 
+#include "base/ranges.hpp"
 #include "import/pytorch/kernel_matching.hpp"
+#include "import/pytorch/timeline.hpp"
 #include "trace/imported_ops.hpp"
 #include "trace/rounds.hpp"
 
@@ -170,11 +171,8 @@ void pair_messages(Communicator& comm) {
     }
   }
   for (const auto& [ends, lists] : links) {
-    std::array<std::vector<Op>, 2> copies;
-    for (std::size_t end = 0; end < 2; ++end) {
-      for (const Op* op : lists.at(end)) copies.at(end).push_back(*op);
-    }
-    const std::optional<std::ptrdiff_t> shift = line_up(copies[0], copies[1]);
+    const auto copied = [](const Op* op) { return *op; };
+    const auto shift = line_up(transformed(lists[0], copied), transformed(lists[1], copied));
     for (std::size_t end = 0; shift && end < 2; ++end) {
       auto seq = static_cast<std::uint32_t>(std::max<std::ptrdiff_t>(0, end == 0 ? -*shift : *shift));
       for (Op* op : lists.at(end)) {
@@ -188,8 +186,7 @@ void pair_messages(Communicator& comm) {
 void add_stream(Gathering gathering, const std::vector<int>& everyone, std::vector<Communicator>& comms) {
   std::vector<std::vector<Side>> sets = sort_by_ends(std::move(gathering.sides));
   for (std::vector<Side>& set : sets) {
-    std::vector<int> ranks;
-    for (const Side& side : set) ranks.push_back(side.member.rank);
+    const std::vector<int> ranks = transformed(set, [](const Side& side) { return side.member.rank; });
     const std::vector<int>& members = sets.size() == 1 ? everyone : ranks;
     Communicator& comm = comms.emplace_back(communicator_of(std::move(set), members, false));
     comm.name = fmt::format("stream {}", gathering.stream);

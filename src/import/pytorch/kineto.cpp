@@ -26,10 +26,7 @@ std::optional<Nanos> event_time(JsonValue value) {
   return Nanos{whole * 1000 + std::llround((*us - static_cast<double>(whole)) * 1000)};
 }
 
-int rank_or(JsonValue value, int otherwise) {
-  const std::int64_t number = value.integer().value_or(-1);
-  return number >= 0 && number <= kMostImportedRanks ? static_cast<int>(number) : otherwise;
-}
+int rank_or(JsonValue value, int otherwise) { return value.up_to(kMostImportedRanks).value_or(otherwise); }
 
 class KinetoReader {
  public:
@@ -160,14 +157,12 @@ class KinetoReader {
     if (name.empty()) return call;
     call.op.function = function_named(lowered(trimmed(name)));
     const int size = rank_or(arguments["Group size"], 0);
-    const std::int64_t input = arguments["In msg nelems"].integer().value_or(-1);
-    const std::int64_t output = arguments["Out msg nelems"].integer().value_or(-1);
-    if (call.op.function != Collective::unknown && input >= 0 && output >= 0) {
-      set_torch_size(call.op, arguments["dtype"].text(), static_cast<std::uint64_t>(input),
-                     static_cast<std::uint64_t>(output), size);
-    }
-    if (const std::string_view type = arguments["dtype"].text(); !knows_torch_type(type))
-      timeline_.unknown_type = excerpt(type, 40);
+    const auto input = arguments["In msg nelems"].up_to(UINT64_MAX);
+    const auto output = arguments["Out msg nelems"].up_to(UINT64_MAX);
+    const std::string_view type = arguments["dtype"].text();
+    if (call.op.function != Collective::unknown && input && output)
+      set_torch_size(call.op, type, *input, *output, size);
+    if (!knows_torch_type(type)) timeline_.unknown_type = excerpt(type, 40);
     call.seq = arguments["Seq"].integer().value_or(-1);
     call.peer = rank_or(arguments[call.op.function == Collective::send ? "Dst Rank" : "Src Rank"], -1);
     // The first versions with arguments give a group's size, but not its name.
@@ -209,14 +204,8 @@ bool read_kineto(Input& input, ImportedFile& file) {
   return true;
 }
 
-void join_profiles(Joining& joining) {
-  std::vector<Timeline> timelines = joining.take<Timeline>();
-  if (!timelines.empty())
-    joining.offer_trace("Kineto", [&] { return trace_of(std::move(timelines), joining); });
-}
-
 }  // namespace
 
-extern const Format kKineto{"Kineto", read_kineto, nullptr, join_profiles};
+extern const Format kKineto{"Kineto", read_kineto, nullptr, join_trace<Timeline, trace_of>};
 
 }  // namespace collsight::imports

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "import/pytorch/kernel_groups.hpp"
+#include "base/ranges.hpp"
 
 namespace collsight::imports {
 namespace {
@@ -42,9 +42,8 @@ std::vector<Timeline> choose_timelines(std::vector<Timeline> timelines, Joining&
     }
     runs.back().emplace(rank, std::move(timeline));
   }
-  std::vector<Timeline> chosen;
-  for (auto& [rank, timeline] : runs[joining.choose_run(runs.size())]) chosen.push_back(std::move(timeline));
-  return chosen;
+  return transformed(runs[joining.choose_run(runs.size())],
+                     [](auto& each) { return std::move(each.second); });
 }
 
 void number_the_nameless(std::vector<Timeline>& timelines, Joining& joining) {
@@ -63,8 +62,7 @@ Rank rank_of(Timeline& timeline, NameTable& names) {
   Rank rank{
       .rank = timeline.rank.value_or(0), .host = timeline.host, .library = "nccl", .level = Level::kernels};
   if (!timeline.nccl_version.empty()) rank.settings["nccl_version"] = timeline.nccl_version;
-  std::vector<std::uint32_t> shared;
-  for (const std::string& name : timeline.names.names()) shared.push_back(names.number_of(name));
+  const auto shared = transformed(timeline.names.names(), [&](auto& name) { return names.number_of(name); });
   rank.activities = std::move(timeline.activities);
   for (GpuActivity& activity : rank.activities) activity.name = shared[activity.name];
   if (!std::ranges::is_sorted(rank.activities, {}, &GpuActivity::start))
@@ -81,9 +79,7 @@ Trace trace_of(std::vector<Timeline> timelines, Joining& joining) {
   number_the_nameless(timelines, joining);
   timelines = choose_timelines(std::move(timelines), joining);
 
-  if (const auto odd =
-          std::ranges::find_if(timelines, [](const Timeline& each) { return !each.unknown_type.empty(); });
-      odd != timelines.end())
+  if (const auto* odd = first_where(timelines, [](const auto& each) { return !each.unknown_type.empty(); }))
     joining.note({ImportCode::unknown_torch_type, odd->file, {odd->unknown_type}});
 
   Trace trace{.level = Level::kernels};

@@ -57,6 +57,9 @@ struct Timeline {
   std::vector<TimelineGroup> groups;
 };
 
+/// `timelines` are by rank, and each one's calls by time.
+std::vector<Communicator> communicators_of(std::span<const Timeline> timelines, int world, Joining& joining);
+
 /// Joins the ranks' timelines. Where a rank has several, they are runs, of which --run chooses one. It is an
 /// error if none has a kernel of NCCL's.
 Trace trace_of(std::vector<Timeline> timelines, Joining& joining);

@@ -76,12 +76,12 @@ void pair_edges(std::vector<KernelEdge> edges, Timeline& timeline, Unread& unrea
     timeline.activities.push_back(
         {.start = first.time, .end = second->time, .name = first.name, .stream = first.stream});
     if (const std::optional<Collective> function = functions[first.name]) {
-      timeline.calls.push_back({{.enqueued = first.time,
-                                 .start = first.time,
-                                 .end = second->time,
-                                 .function = *function,
-                                 .flags = format::kTimed},
-                                first.stream});
+      const Op op{.enqueued = first.time,
+                  .start = first.time,
+                  .end = second->time,
+                  .function = *function,
+                  .flags = format::kTimed};
+      timeline.calls.push_back({op, first.stream});
     }
   }
   unread.add(timeline.file, 0, "a kernel's beginning or end is missing", alone);
@@ -106,20 +106,18 @@ bool read_vtimeline(Input& input, ImportedFile& file) {
   if (folder.parent_path().filename() == "cupti" && folder.filename() != "unkown-hostname")
     log.host = excerpt(folder.filename().string());
   for_each_line(input, [&](std::string_view line, std::size_t number) {
-    std::optional<EdgeLine> parsed = parse_edge(line);
-    if (!parsed) {
-      if (!trimmed(line).empty())
-        file.unread.add(log.file, number, "it is not TIME,RANK,STREAM,KERNEL,NAME,B or E");
-      return;
+    if (std::optional<EdgeLine> parsed = parse_edge(line)) {
+      parsed->edge.name = log.names.number_of(parsed->name);
+      log.edges[parsed->rank].push_back(parsed->edge);
+    } else if (!trimmed(line).empty()) {
+      file.leave_out(number, "it is not TIME,RANK,STREAM,KERNEL,NAME,B or E");
     }
-    parsed->edge.name = log.names.number_of(parsed->name);
-    log.edges[parsed->rank].push_back(parsed->edge);
   });
   file.parts.emplace_back(std::move(log));
   return true;
 }
 
-std::vector<Timeline> timelines_of(std::vector<VTimelineLog> logs, Unread& unread) {
+Trace trace_of_logs(std::vector<VTimelineLog> logs, Joining& joining) {
   struct Joined {
     Timeline timeline;
     std::vector<KernelEdge> edges;
@@ -145,20 +143,14 @@ std::vector<Timeline> timelines_of(std::vector<VTimelineLog> logs, Unread& unrea
   }
   std::vector<Timeline> timelines;
   for (auto& [key, joined] : ranks) {
-    pair_edges(std::move(joined.edges), joined.timeline, unread);
+    pair_edges(std::move(joined.edges), joined.timeline, joining.unread);
     timelines.push_back(std::move(joined.timeline));
   }
-  return timelines;
-}
-
-void join_vtimelines(Joining& joining) {
-  std::vector<VTimelineLog> logs = joining.take<VTimelineLog>();
-  const auto make = [&] { return trace_of(timelines_of(std::move(logs), joining.unread), joining); };
-  if (!logs.empty()) joining.offer_trace("VTimeline", make);
+  return trace_of(std::move(timelines), joining);
 }
 
 }  // namespace
 
-extern const Format kVTimeline{"VTimeline", read_vtimeline, nullptr, join_vtimelines};
+extern const Format kVTimeline{"VTimeline", read_vtimeline, nullptr, join_trace<VTimelineLog, trace_of_logs>};
 
 }  // namespace collsight::imports

@@ -109,7 +109,7 @@ class JsonStream {
       } else if (next == '{' && !visitor_.list.empty()) {
         read_object();
       } else if (next == '{') {
-        read_item(true);
+        read_value(true, visitor_.item);
       } else {
         if (next != '`') unread_.add(input_.name(), line(), "it is not JSON");
         while (has(1) && left().front() != '\n') ++at_;
@@ -195,8 +195,7 @@ class JsonStream {
   }
 
   /// Moves past the next value, and gives it to `use` if it is valid.
-  template <class Use>
-  void read_value(bool one_a_line, const Use& use) {
+  void read_value(bool one_a_line, const auto& use) {
     const std::optional<std::size_t> length = value_length(one_a_line);
     dom::element value;
     std::string_view fault = "it is cut short";
@@ -208,8 +207,6 @@ class JsonStream {
     at_ += length.value_or(end_ - at_);
     passed_ += length.value_or(0);
   }
-
-  void read_item(bool one_a_line) { read_value(one_a_line, visitor_.item); }
 
   /// Parses many items at once, as a list of their own.
   bool read_batch() {
@@ -252,7 +249,7 @@ class JsonStream {
         if (read_batch()) continue;
         next_batch = passed_ + kBatchBytes;
       }
-      read_item(false);
+      read_value(false, visitor_.item);
     }
     ++at_;
   }

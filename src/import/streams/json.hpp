@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "base/input.hpp"
 #include "import/streams/unread.hpp"
@@ -15,8 +16,6 @@ namespace collsight::imports {
 /// Valid only during the call that it was given to. A missing value is like null.
 class JsonValue {
  public:
-  JsonValue() = default;
-
   /// False for null.
   explicit operator bool() const { return element_[0] != 0; }
   JsonValue operator[](std::string_view key) const;
@@ -27,6 +26,12 @@ class JsonValue {
   [[nodiscard]] std::optional<double> number() const;
   [[nodiscard]] std::optional<std::int64_t> integer() const;
   [[nodiscard]] bool is_true() const;
+  /// A whole number from 0 to `most`.
+  template <class Number>
+  [[nodiscard]] std::optional<Number> up_to(Number most) const {
+    const std::int64_t whole = integer().value_or(-1);
+    return whole >= 0 && std::cmp_less_equal(whole, most) ? std::optional<Number>(whole) : std::nullopt;
+  }
 
   void for_each_item(const std::function<void(JsonValue)>& visit) const;
   void for_each_member(const std::function<void(std::string_view, JsonValue)>& visit) const;

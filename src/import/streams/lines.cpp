@@ -141,6 +141,11 @@ std::vector<Collective> collectives_in(std::string_view name) {
   return found;
 }
 
+std::optional<Collective> collective_in(std::string_view name) {
+  const std::vector<Collective> named = collectives_in(name);
+  return named.size() == 1 ? std::optional(named.front()) : std::nullopt;
+}
+
 std::string excerpt(std::string_view text, std::size_t longest) {
   text = trimmed(text);
   return printable(text.substr(0, longest)) + (text.size() > longest ? "…" : "");

@@ -39,9 +39,19 @@ std::string_view word_after(std::string_view text, std::string_view mark);
 
 /// A finite number that is all of `word`.
 std::optional<double> finite_number(std::string_view word);
+inline bool is_number(std::string_view word) { return finite_number(word).has_value(); }
+
+/// `Named::unknown` for a word that names no value.
+template <class Named>
+Named named_by(std::string_view word) {
+  return word.empty() ? Named::unknown : from_name<Named>(word).value_or(Named::unknown);
+}
 
 /// The collectives that a name such as "all_reduce_perf" or "nccl-AllGather.log" mentions.
 std::vector<Collective> collectives_in(std::string_view name);
+
+/// The same, if it mentions just one.
+std::optional<Collective> collective_in(std::string_view name);
 
 /// For a message: printable, and not long.
 std::string excerpt(std::string_view text, std::size_t longest = 200);

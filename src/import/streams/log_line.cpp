@@ -68,11 +68,7 @@ std::optional<int> take_process(std::string_view& head) {
 }
 
 /// Whether this could be the beginning of a benchmark's row.
-bool looks_like_cells(std::string_view text) {
-  const Words words = words_of(text);
-  return std::ranges::count_if(words,
-                               [](std::string_view word) { return finite_number(word).has_value(); }) >= 2;
-}
+bool looks_like_cells(std::string_view text) { return std::ranges::count_if(words_of(text), is_number) >= 2; }
 
 }  // namespace
 

@@ -191,23 +191,22 @@ const Pickle::Node& Pickle::visit(std::uint32_t node) const {
 }
 
 PickleValue PickleValue::operator[](std::string_view key) const {
-  if (!*this) return {};
   const Pickle::Node& node = pickle_->visit(node_);
   for (std::size_t at = 0; node.kind == Pickle::Kind::dictionary && at < node.items.size(); at += 2) {
     if (pickle_->nodes_[node.items[at]].text == key) return {pickle_, node.items[at + 1]};
   }
-  return {};
+  return {pickle_, 0};
 }
 
-std::string_view PickleValue::text() const { return *this ? pickle_->visit(node_).text : std::string_view(); }
+std::string_view PickleValue::text() const { return pickle_->visit(node_).text; }
 
 std::optional<std::int64_t> PickleValue::integer() const {
-  if (*this && pickle_->nodes_[node_].kind == Pickle::Kind::whole) return pickle_->nodes_[node_].whole;
+  if (pickle_->nodes_[node_].kind == Pickle::Kind::whole) return pickle_->nodes_[node_].whole;
   return to_number<std::int64_t>(text());
 }
 
 std::optional<double> PickleValue::number() const {
-  if (*this && pickle_->nodes_[node_].kind == Pickle::Kind::real) {
+  if (pickle_->nodes_[node_].kind == Pickle::Kind::real) {
     const auto real = std::bit_cast<double>(pickle_->nodes_[node_].whole);
     return std::isfinite(real) ? std::optional(real) : std::nullopt;
   }
@@ -216,12 +215,12 @@ std::optional<double> PickleValue::number() const {
 }
 
 void PickleValue::for_each_item(const std::function<void(PickleValue)>& visit) const {
-  if (!*this || pickle_->nodes_[node_].kind != Pickle::Kind::list) return;
+  if (pickle_->nodes_[node_].kind != Pickle::Kind::list) return;
   for (const std::uint32_t item : pickle_->visit(node_).items) visit({pickle_, item});
 }
 
 void PickleValue::for_each_member(const std::function<void(std::string_view, PickleValue)>& visit) const {
-  if (!*this || pickle_->nodes_[node_].kind != Pickle::Kind::dictionary) return;
+  if (pickle_->nodes_[node_].kind != Pickle::Kind::dictionary) return;
   const std::vector<std::uint32_t>& items = pickle_->visit(node_).items;
   for (std::size_t at = 0; at < items.size(); at += 2)
     visit(PickleValue(pickle_, items[at]).text(), {pickle_, items[at + 1]});

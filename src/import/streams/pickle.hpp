@@ -16,7 +16,6 @@ class Pickle;
 /// Has the functions of `JsonValue`, so that one reader serves both.
 class PickleValue {
  public:
-  PickleValue() = default;
   PickleValue(const Pickle* pickle, std::uint32_t node) : pickle_(pickle), node_(node) {}
 
   explicit operator bool() const { return node_ != 0; }
@@ -46,7 +45,6 @@ class Pickle {
   Pickle(std::string bytes, std::string name);
   Pickle(const Pickle&) = delete;
   Pickle& operator=(const Pickle&) = delete;
-  ~Pickle() = default;
 
   [[nodiscard]] PickleValue root() const { return {this, root_}; }
 

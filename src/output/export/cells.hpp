@@ -10,11 +10,7 @@
 namespace collsight::cells {
 
 using Cell = ExportTable::Cell;
-using Column = ExportTable::Column;
 using RowVisit = std::function<void(ExportTable::Row)>;
-
-/// A table's schema is as in SQL: "rank INTEGER, host TEXT, time_us REAL".
-std::vector<Column> columns_of(std::string_view schema);
 
 template <const std::string_view& kSchema>
 using RowOf = std::array<Cell, std::ranges::count(kSchema, ',') + 1>;

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "output/export/table.hpp"
 
@@ -10,7 +11,7 @@ namespace {
 constexpr std::string_view kFormulaSigns = "=+-@";
 
 struct CsvField {
-  std::string operator()(std::monostate /*unknown*/) const { return {}; }
+  std::string operator()(std::nullptr_t /*unknown*/) const { return {}; }
   std::string operator()(bool value) const { return value ? "1" : "0"; }
   std::string operator()(auto number) const { return fmt::format("{}", number); }
 
@@ -37,9 +38,7 @@ void write_csv(const ExportTable& table, const TextSink& sink) {
     line.back() = '\n';
     sink(line);
   };
-  std::vector<ExportTable::Cell> header;
-  for (const ExportTable::Column& column : table.columns) header.emplace_back(column.name);
-  write_row(header);
+  write_row(transformed(table.columns, [](std::string_view name) { return ExportTable::Cell(name); }));
   table.for_each_row(write_row);
 }
 

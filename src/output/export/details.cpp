@@ -113,12 +113,12 @@ std::vector<ExportTable> detail_tables(const Trace& trace) {
       for (const Member& member : comm.members) visit_steps(comm, member, visit);
     }
   };
-  return {{"ranks", {}, columns_of(kRankColumns), by_rank(visit_rank)},
-          {"settings", {}, columns_of(kSettingColumns), by_rank(visit_settings)},
-          {"steps", {}, columns_of(kStepColumns), steps},
-          {"sockets", {}, columns_of(kSocketColumns), by_rank(visit_sockets)},
-          {"gpu", {}, columns_of(kGpuColumns), by_rank(visit_gpu)},
-          {"threads", {}, columns_of(kThreadColumns), by_rank(visit_threads)}};
+  return {{"ranks", {}, kRankColumns, by_rank(visit_rank)},
+          {"settings", {}, kSettingColumns, by_rank(visit_settings)},
+          {"steps", {}, kStepColumns, steps},
+          {"sockets", {}, kSocketColumns, by_rank(visit_sockets)},
+          {"gpu", {}, kGpuColumns, by_rank(visit_gpu)},
+          {"threads", {}, kThreadColumns, by_rank(visit_threads)}};
 }
 
 std::string_view activity_name(format::Activity kind) {

@@ -4,11 +4,6 @@
 namespace collsight {
 namespace {
 
-struct JsonField {
-  Json operator()(std::monostate /*unknown*/) const { return nullptr; }
-  Json operator()(auto value) const { return value; }
-};
-
 std::string_view without_end(std::string_view text, std::string_view end) {
   return text.substr(0, text.size() - end.size());
 }
@@ -27,7 +22,7 @@ void write_json(const ExportTable& table, const TextSink& sink) {
   table.for_each_row([&](ExportTable::Row row) {
     sink(object.is_null() ? "\n" : ",\n");
     for (std::size_t at = 0; at < row.size(); ++at)
-      object[table.columns[at].name] = std::visit(JsonField{}, row[at]);
+      std::visit([&](auto cell) { object[table.columns[at]] = cell; }, row[at]);
     sink(without_end(json_line(object), "\n"));
   });
   sink(kClosing);

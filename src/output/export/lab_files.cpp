@@ -19,9 +19,6 @@ ExportTable::Cell lab_cell(const std::string& text) {
 }
 
 std::string lab_csv(const lab::StudyTable& table) {
-  std::vector<ExportTable::Column> columns;
-  for (const std::string& heading : table.headings)
-    columns.push_back({heading, ExportTable::Column::Type::text});
   const auto for_each_row = [&table](const std::function<void(ExportTable::Row)>& take) {
     std::vector<ExportTable::Cell> cells(table.headings.size());
     for (const std::vector<std::string>& row : table.rows) {
@@ -30,7 +27,7 @@ std::string lab_csv(const lab::StudyTable& table) {
     }
   };
   std::string text;
-  write_csv({.columns = columns, .for_each_row = for_each_row},
+  write_csv({.for_each_row = for_each_row, .columns = {table.headings.begin(), table.headings.end()}},
             [&text](std::string_view line) { text += line; });
   return text;
 }

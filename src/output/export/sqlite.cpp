@@ -6,6 +6,7 @@
 
 #include "base/draft.hpp"
 #include "base/error.hpp"
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "output/export/cells.hpp"
 
@@ -19,7 +20,7 @@ struct SqlBinder {
   sqlite3_stmt* statement;
   int place;
 
-  int operator()(std::monostate /*unknown*/) const { return sqlite3_bind_null(statement, place); }
+  int operator()(std::nullptr_t /*unknown*/) const { return sqlite3_bind_null(statement, place); }
   int operator()(double value) const { return sqlite3_bind_double(statement, place, value); }
   int operator()(std::integral auto value) const {
     if (static_cast<double>(value) >= static_cast<double>(std::numeric_limits<std::int64_t>::max()))
@@ -50,10 +51,8 @@ class Database {
   }
 
   void add(const ExportTable& table) {
-    constexpr std::array<std::string_view, 3> kTypes{"INTEGER", "REAL", "TEXT"};
-    std::vector<std::string> columns;
-    for (const ExportTable::Column& column : table.columns)
-      columns.push_back(fmt::format("{} {}", column.name, kTypes.at(static_cast<std::size_t>(column.type))));
+    const std::vector columns =
+        transformed(split(table.schema, ','), [](auto each) { return std::string(trimmed(each)); });
     run(fmt::format("CREATE TABLE {} (\n  {}\n)", table.kind, joined(columns, ",\n  ")));
 
     const std::string sql = fmt::format("INSERT INTO {} VALUES ({})", table.kind,
@@ -86,7 +85,7 @@ ExportTable setup_table(std::span<const ExportTable> tables) {
         visit(std::array<cells::Cell, 3>{table.kind, name, value});
     }
   };
-  return {"setup", {}, cells::columns_of("kind TEXT, name TEXT, value TEXT"), rows};
+  return {"setup", {}, "kind TEXT, name TEXT, value TEXT", rows};
 }
 
 }  // namespace

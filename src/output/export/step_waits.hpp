@@ -17,15 +17,11 @@ struct StepWait {
 
 /// Only those that were recorded.
 inline std::vector<StepWait> waits_of(const Step& step, bool sends) {
-  using State = format::StepState;
-  const std::array<StepWait, 3> all =
-      sends ? std::array<StepWait, 3>{{{State::gpu, step.gpu},
-                                       {State::credit, step.credit},
-                                       {State::wire, step.wire}}}
-            : std::array<StepWait, 3>{
-                  {{State::wire, step.wire}, {State::flush, step.flush}, {State::gpu, step.gpu}}};
+  using enum format::StepState;
+  const std::array<StepWait, 3> sending{{{gpu, step.gpu}, {credit, step.credit}, {wire, step.wire}}};
+  const std::array<StepWait, 3> receiving{{{wire, step.wire}, {flush, step.flush}, {gpu, step.gpu}}};
   std::vector<StepWait> waits;
-  for (StepWait wait : all) {
+  for (StepWait wait : sends ? sending : receiving) {
     if (!known(wait.start)) continue;
     if (!waits.empty()) waits.back().end = wait.start = std::max(wait.start, waits.back().start);
     wait.end = known(step.done) ? std::max(step.done, wait.start) : kUnknownTime;

@@ -1,5 +1,6 @@
 #include "output/export/table.hpp"
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "output/export/cells.hpp"
 #include "trace/all_to_all.hpp"
@@ -56,30 +57,16 @@ void visit_ops(const Trace& trace, const Communicator& comm, const Member& membe
 }
 
 }  // namespace
-
-std::vector<Column> columns_of(std::string_view schema) {
-  using enum Column::Type;
-  std::vector<Column> columns;
-  for (const std::string_view column : split(schema, ',')) {
-    columns.push_back({split(trimmed(column), ' ').front(), column.ends_with("TEXT")   ? text
-                                                            : column.ends_with("REAL") ? real
-                                                                                       : whole});
-  }
-  return columns;
-}
-
 }  // namespace cells
+
+std::vector<std::string_view> names_in(std::string_view schema) {
+  return transformed(split(schema, ','), [](std::string_view each) { return split(trimmed(each), ' ')[0]; });
+}
 
 // An all-to-all stands for its sends and receives, which would count its time and bytes again.
 std::vector<const Op*> exported_ops(const Communicator& comm, const Member& member) {
-  std::vector<const Op*> ops;
-  std::vector<bool> stood_for(member.messages.size());
-  for (const Op& op : member.collectives) {
-    ops.push_back(&op);
-    if (!op.of_messages) continue;
-    for (const Op& part : messages_of(op, member, comm.size))
-      stood_for[&part - member.messages.data()] = true;
-  }
+  std::vector<const Op*> ops = transformed(member.collectives, [](const Op& op) { return &op; });
+  const std::vector<bool> stood_for = in_all_to_alls(member, comm.size);
   for (std::size_t at = 0; at < stood_for.size(); ++at) {
     if (!stood_for[at]) ops.push_back(&member.messages[at]);
   }
@@ -90,7 +77,7 @@ ExportTable export_table(const Measurements& measurements) {
   const auto rows = [&measurements](const cells::RowVisit& visit) {
     for (const Series& series : measurements.series) cells::visit_samples(series, visit);
   };
-  return {"measurements", measurements.setup, cells::columns_of(cells::kSampleColumns), rows};
+  return {"measurements", measurements.setup, cells::kSampleColumns, rows};
 }
 
 ExportTable export_table(const Trace& trace) {
@@ -102,7 +89,7 @@ ExportTable export_table(const Trace& trace) {
   std::map<std::string, std::string> setup{{"level", std::string(name(trace.level))}};
   if (!trace.job.empty()) setup["job"] = trace.job;
   if (trace.began_unix_ns > 0) setup["began_unix_ns"] = std::to_string(trace.began_unix_ns);
-  return {"trace", std::move(setup), cells::columns_of(cells::kOpColumns), rows};
+  return {"trace", std::move(setup), cells::kOpColumns, rows};
 }
 
 std::vector<ExportTable> export_tables(const Trace* trace, const Measurements* measurements) {

@@ -14,22 +14,20 @@
 
 namespace collsight {
 
+/// "rank" and "host", from "rank INTEGER, host TEXT".
+std::vector<std::string_view> names_in(std::string_view schema);
+
 /// Rows are made as they are written: a trace can have many millions.
 struct ExportTable {
   /// The first kind stands for unknown. A `double` is finite.
-  using Cell = std::variant<std::monostate, bool, std::int64_t, std::uint64_t, double, std::string_view>;
+  using Cell = std::variant<std::nullptr_t, bool, std::int64_t, std::uint64_t, double, std::string_view>;
   using Row = std::span<const Cell>;
-
-  struct Column {
-    enum class Type : std::uint8_t { whole, real, text };
-    std::string_view name;
-    Type type{};
-  };
 
   std::string_view kind;
   std::map<std::string, std::string> setup;  ///< What holds for all rows.
-  std::vector<Column> columns;
+  std::string_view schema;                   ///< As in SQL.
   std::function<void(const std::function<void(Row)>&)> for_each_row;
+  std::vector<std::string_view> columns = names_in(schema);
 };
 
 /// A row for each sample. The table refers to its source, as do the next.

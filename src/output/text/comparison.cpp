@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/ranges.hpp"
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
 #include "output/text/choice_words.hpp"
@@ -187,9 +188,7 @@ std::optional<std::string> side_setting_text(const std::optional<compare::SideSe
 }
 
 std::vector<std::string> fault_sentences(const Comparison& comparison) {
-  std::vector<std::string> sentences;
-  for (const compare::SideFault& fault : comparison.faults) sentences.push_back(side_fault_text(fault) + '.');
-  return sentences;
+  return transformed(comparison.faults, [](const auto& fault) { return side_fault_text(fault) + '.'; });
 }
 
 std::vector<std::string> comparison_notes(const Comparison& comparison, const ComparedSides& sides) {

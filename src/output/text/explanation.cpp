@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "model/rules/rule.hpp"
 #include "output/text/diagnosis.hpp"
@@ -43,49 +44,37 @@ constexpr std::array<StageWords, 15> kStageWords{{
     {"socket calls", "writev, readv", "MPI's TCP transport makes them.", "caller"},
 }};
 
+// In the order of `StageNote::Code`.
+constexpr auto kStageNotes = std::to_array<std::string_view>({
+    "Not timed.",
+    "Not timed: needs level kernels.",
+    "Not timed: needs level steps.",
+    "Not timed: needs --sockets at level steps.",
+    "Not timed: NCCL reports it from 2.28 on, for collectives that are sampled.",
+    "Not timed: this source has no stages.",
+    "It was replayed from a CUDA graph, with no call.",
+    "It never ended.",
+    "None was recorded: within a node, the kernel moves the data itself.",
+    "None moved its data.",
+    "It was asleep.",
+    "It was awake.",
+    "It began {time} after it was enqueued.",
+    "It waited {time} for rank {rank}.",
+    "It may have waited for ranks that were not recorded.",
+    "This rank was the last to arrive.",
+    "{sent}; {received}.",
+});
+static_assert(kStageNotes.size() == static_cast<std::size_t>(StageNote::Code::socket_use) + 1);
+
 std::string stage_note_text(const StageNote& note) {
   const auto moved = [](const SocketUse& use, std::string_view call) {
     return fmt::format("{} moved {} in {}", counted(use.calls, call), show_bytes(use.bytes),
                        show_time(use.moving));
   };
-  switch (note.code) {
-    using enum StageNote::Code;
-    case untimed:
-      return "Not timed.";
-    case needs_kernels:
-      return "Not timed: needs level kernels.";
-    case needs_steps:
-      return "Not timed: needs level steps.";
-    case needs_sockets:
-      return "Not timed: needs --sockets at level steps.";
-    case needs_newer_nccl:
-      return "Not timed: NCCL reports it from 2.28 on, for collectives that are sampled.";
-    case imported:
-      return "Not timed: this source has no stages.";
-    case from_graph:
-      return "It was replayed from a CUDA graph, with no call.";
-    case never_ended:
-      return "It never ended.";
-    case no_transfer:
-      return "None was recorded: within a node, the kernel moves the data itself.";
-    case no_socket_call:
-      return "None moved its data.";
-    case proxy_asleep:
-      return "It was asleep.";
-    case proxy_awake:
-      return "It was awake.";
-    case queued:
-      return fmt::format("It began {} after it was enqueued.", show_time(note.time));
-    case waited:
-      return fmt::format("It waited {} for rank {}.", show_time(note.time), note.rank);
-    case ranks_missing:
-      return "It may have waited for ranks that were not recorded.";
-    case arrived_last:
-      return "This rank was the last to arrive.";
-    case socket_use:
-      return fmt::format("{}; {}.", moved(note.sent, "send"), moved(note.received, "receive"));
-  }
-  return {};
+  return fmt::format(fmt::runtime(kStageNotes.at(static_cast<std::size_t>(note.code))),
+                     fmt::arg("time", show_time(note.time)), fmt::arg("rank", note.rank),
+                     fmt::arg("sent", moved(note.sent, "send")),
+                     fmt::arg("received", moved(note.received, "receive")));
 }
 
 std::string time_or_dash(std::optional<Nanos> time) { return time ? show_time(*time) : "-"; }
@@ -135,9 +124,7 @@ std::string peers_text(const std::vector<PeerSteps>& peers) {
 const StageWords& stage_words(StageKind kind) { return kStageWords.at(static_cast<std::size_t>(kind)); }
 
 std::string stage_detail(const PathStage& stage) {
-  std::string text;
-  for (const StageNote& note : stage.notes) text += (text.empty() ? "" : " ") + stage_note_text(note);
-  return text;
+  return joined(transformed(stage.notes, stage_note_text), " ");
 }
 
 std::string explanation_text(const Explanation& explanation) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/ranges.hpp"
 #include "base/text.hpp"
 #include "trace/trace.hpp"
 
@@ -44,9 +45,8 @@ std::string note_text(const ImportNote& note) {
   using enum ImportCode;
   const std::string first_name = note.names.empty() ? "" : note.names.front();
   const int number = note.ranks.empty() ? 0 : note.ranks.front();
-  std::string collectives;
-  for (const Collective each : note.collectives)
-    (collectives += collectives.empty() ? "" : " or ") += name(each);
+  const std::string collectives =
+      joined(transformed(note.collectives, [](auto each) { return std::string(name(each)); }), " or ");
   const auto of_profile = [&note](std::string_view cause) {
     return fmt::format("{} was left out{}: {}.", note.place,
                        note.count > 0 ? fmt::format(", with {} more", note.count) : "", cause);
@@ -140,9 +140,7 @@ std::string note_text(const ImportNote& note) {
 }
 
 std::vector<std::string> note_texts(const std::vector<ImportNote>& notes) {
-  std::vector<std::string> texts(notes.size());
-  std::ranges::transform(notes, texts.begin(), [](const ImportNote& note) { return note_text(note); });
-  return texts;
+  return transformed(notes, [](const ImportNote& note) { return note_text(note); });
 }
 
 }  // namespace collsight

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -28,12 +29,9 @@ class ProtoMessage {
     bytes_.replace(begin_ - 1, 1, length);
   }
 
-  void add_uint64(std::uint32_t field, std::uint64_t value) {
+  void add_whole(std::uint32_t field, std::integral auto value) {
     add_key(field, kVarint);
-    add_varint(value);
-  }
-  void add_int64(std::uint32_t field, std::int64_t value) {
-    add_uint64(field, static_cast<std::uint64_t>(value));
+    add_varint(static_cast<std::uint64_t>(value));
   }
 
   void add_fixed64(std::uint32_t field, std::uint64_t value) {

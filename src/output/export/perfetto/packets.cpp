@@ -56,7 +56,7 @@ class FreeLanes {
 
 Packets::Packets(std::function<void(std::string_view)> sink, std::int64_t origin_ns)
     : sink_(std::move(sink)), origin_ns_(origin_ns) {
-  ProtoMessage(packet_).add_uint64(packet::kFlags, packet::kStateCleared);
+  ProtoMessage(packet_).add_whole(packet::kFlags, packet::kStateCleared);
   send_packet();
 }
 
@@ -64,9 +64,9 @@ TrackId Packets::process(std::int32_t pid, std::string_view name) {
   {
     ProtoMessage whole(packet_);
     ProtoMessage track(whole, packet::kTrack);
-    track.add_uint64(descriptor::kId, ++tracks_);
+    track.add_whole(descriptor::kId, ++tracks_);
     ProtoMessage process(track, descriptor::kProcess);
-    process.add_int64(descriptor::kPid, pid);
+    process.add_whole(descriptor::kPid, pid);
     process.add_bytes(descriptor::kProcessName, printable(name));
   }
   send_packet();
@@ -77,8 +77,8 @@ TrackId Packets::track(TrackId process, std::string_view name, bool counts) {
   {
     ProtoMessage whole(packet_);
     ProtoMessage track(whole, packet::kTrack);
-    track.add_uint64(descriptor::kId, ++tracks_);
-    track.add_uint64(descriptor::kParent, process);
+    track.add_whole(descriptor::kId, ++tracks_);
+    track.add_whole(descriptor::kParent, process);
     track.add_bytes(descriptor::kName, printable(name));
     if (counts) track.add_bytes(descriptor::kCounter, std::string());
   }
@@ -86,12 +86,10 @@ TrackId Packets::track(TrackId process, std::string_view name, bool counts) {
   return tracks_;
 }
 
-TrackId Packets::counter(TrackId process, std::string_view name) { return track(process, name, true); }
-
 void Packets::value(TrackId counter, Nanos time, double value) {
   ProtoMessage message(event_);
-  message.add_int64(event::kType, event::kCounter);
-  message.add_uint64(event::kTrack, counter);
+  message.add_whole(event::kType, event::kCounter);
+  message.add_whole(event::kTrack, counter);
   message.add_double(event::kValue, value);
   send_event(time);
 }
@@ -116,15 +114,15 @@ void Packets::row(TrackId process, std::string_view name, std::string_view categ
 
 void Packets::begin(TrackId track, std::string_view category, const Slice& slice) {
   ProtoMessage message(event_);
-  message.add_int64(event::kType, event::kBegin);
-  message.add_uint64(event::kTrack, track);
-  message.add_uint64(event::kCategory, intern(kCategories, category));
-  message.add_uint64(event::kName, intern(kEvents, slice.name));
+  message.add_whole(event::kType, event::kBegin);
+  message.add_whole(event::kTrack, track);
+  message.add_whole(event::kCategory, intern(kCategories, category));
+  message.add_whole(event::kName, intern(kEvents, slice.name));
   for (const Argument& argument : slice.arguments) {
     ProtoMessage each(message, event::kArgument);
-    each.add_uint64(annotation::kName, intern(kArguments, argument.name));
+    each.add_whole(annotation::kName, intern(kArguments, argument.name));
     if (const auto* whole = std::get_if<std::int64_t>(&argument.value))
-      each.add_int64(annotation::kWhole, *whole);
+      each.add_whole(annotation::kWhole, *whole);
     if (const auto* real = std::get_if<double>(&argument.value)) each.add_double(annotation::kReal, *real);
     if (const auto* text = std::get_if<std::string>(&argument.value))
       each.add_bytes(annotation::kText, printable(*text));
@@ -139,8 +137,8 @@ void Packets::begin(TrackId track, std::string_view category, const Slice& slice
 // Perfetto follows a flow in order of time. A receive may begin before its send, but cannot end before it.
 void Packets::end(TrackId track, Nanos time, const std::vector<FlowId>& flows_in) {
   ProtoMessage message(event_);
-  message.add_int64(event::kType, event::kEnd);
-  message.add_uint64(event::kTrack, track);
+  message.add_whole(event::kType, event::kEnd);
+  message.add_whole(event::kTrack, track);
   for (const FlowId flow : flows_in) message.add_fixed64(event::kEndingFlow, flow);
   send_event(time);
 }
@@ -153,16 +151,15 @@ std::uint64_t Packets::intern(Names kind, std::string_view name) {
   ProtoMessage all(new_names_);
   // `InternedData` lists the kinds in the same order, from 1.
   ProtoMessage entry(all, kind + 1U);
-  entry.add_uint64(interned::kId, id);
+  entry.add_whole(interned::kId, id);
   entry.add_bytes(interned::kText, printable(name));
   return id;
 }
 
 void Packets::send_event(Nanos time) {
   ProtoMessage message(packet_);
-  message.add_uint64(packet::kTimestamp,
-                     static_cast<std::uint64_t>(std::max<std::int64_t>(0, origin_ns_ + time.count())));
-  message.add_uint64(packet::kFlags, packet::kNeedsState);
+  message.add_whole(packet::kTimestamp, std::max<std::int64_t>(0, origin_ns_ + time.count()));
+  message.add_whole(packet::kFlags, packet::kNeedsState);
   if (!new_names_.empty()) message.add_bytes(packet::kNames, new_names_);
   message.add_bytes(packet::kEvent, event_);
   new_names_.clear();
@@ -173,7 +170,7 @@ void Packets::send_event(Nanos time) {
 void Packets::send_packet() {
   // 1 is the tracing service's own.
   constexpr std::uint32_t kOurSequence = 2;
-  ProtoMessage(packet_).add_uint64(packet::kSequence, kOurSequence);
+  ProtoMessage(packet_).add_whole(packet::kSequence, kOurSequence);
   ProtoMessage(framed_).add_bytes(kTracePacket, packet_);
   sink_(framed_);
   packet_.clear();

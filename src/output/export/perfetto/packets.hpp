@@ -45,7 +45,8 @@ class Packets {
   Packets(std::function<void(std::string_view)> sink, std::int64_t origin_ns);
 
   TrackId process(std::int32_t pid, std::string_view name);
-  TrackId counter(TrackId process, std::string_view name);
+  /// One that `counts` takes values, and any other slices.
+  TrackId track(TrackId process, std::string_view name, bool counts);
   void value(TrackId counter, Nanos time, double value);
 
   /// Slices may overlap: they are spread over tracks of one name, which Perfetto shows as one.
@@ -54,7 +55,6 @@ class Packets {
  private:
   enum Names : std::uint8_t { kCategories, kEvents, kArguments };
 
-  TrackId track(TrackId process, std::string_view name, bool counts);
   void begin(TrackId track, std::string_view category, const Slice& slice);
   void end(TrackId track, Nanos time, const std::vector<FlowId>& flows_in);
   std::uint64_t intern(Names kind, std::string_view name);

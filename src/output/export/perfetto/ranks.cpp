@@ -5,7 +5,6 @@
 #include <unordered_map>
 
 #include "analysis/matching/links.hpp"
-#include "base/text.hpp"
 #include "output/export/formats.hpp"
 #include "output/export/perfetto/packets.hpp"
 #include "output/export/step_waits.hpp"
@@ -215,14 +214,13 @@ class RankRows {
   }
 
   static void write_run_queue(const Thread& thread, TrackId process, Packets& packets) {
+    const std::string name = fmt::format("Waiting for a CPU, %: {} thread {}", thread.role, thread.id);
     std::optional<TrackId> counter;
     for (std::size_t at = 1; at < thread.samples.size(); ++at) {
       const ThreadSample& before = thread.samples[at - 1];
       const ThreadSample& after = thread.samples[at];
       if (!before.run_queue || !after.run_queue) continue;
-      if (!counter)
-        counter = packets.counter(process,
-                                  fmt::format("Waiting for a CPU, %: {} thread {}", thread.role, thread.id));
+      if (!counter) counter = packets.track(process, name, true);
       packets.value(*counter, before.time,
                     100 * share(*after.run_queue - *before.run_queue, after.time - before.time));
     }
