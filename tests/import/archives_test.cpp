@@ -31,25 +31,35 @@ TEST_F(Archives, EachKindReadsAsItsFolderDoes) {
   }
 }
 
-TEST_F(Archives, RecordingsRunFoldersAndDumpsReadInEachCommand) {
-  for (const auto& [fixture, inner] :
-       {std::pair{"ddp-late-cpu", ""}, {"check-mpirun-healthy", ""}, {"flight-gloo", "/hang"}}) {
-    ASSERT_EQ(shell(fmt::format(
-                        "tar xf $SOURCE/tests/fixtures/{0}.tar.gz && mv {0}{1} x/ && mv x y && mkdir -p a && "
-                        "tar caf a/y y --zstd",
-                        fixture, inner))
-                  .status,
-              0);
-    for (const char* command : {"why y --json", "export y", "report y -o -"}) {
-      const Outcome folder = shell(fmt::format("collsight {}", command));
-      const Outcome archive = shell(fmt::format("cd a && collsight {}", command));
-      ASSERT_NE(folder.status, 2) << folder;
-      EXPECT_EQ(archive.status, folder.status) << fixture << ": " << command;
-      EXPECT_TRUE(archive.out == folder.out) << fixture << ": " << command;
+/// The parameter is a script that makes the folder `y`.
+class ArchivedRun : public Archives, public testing::WithParamInterface<const char*> {};
+
+// The archives have the folder's name, so that a temporary path anywhere in the output is a difference.
+TEST_P(ArchivedRun, ReadsAsItsFolderInEachCommand) {
+  const Outcome made = shell(fmt::format(
+      "unpack() {{ mkdir -p $2 && tar xf $SOURCE/tests/fixtures/$1.tar.gz -C $2 --strip-components 1; }}; "
+      "{} && mkdir xz gz zip && tar c y | xz -0 >xz/y && tar czf gz/y y && zip -qr - y >zip/y",
+      GetParam()));
+  ASSERT_EQ(made.status, 0) << made;
+  ASSERT_NE(shell("collsight why y").status, 2);
+  for (const char* command : {"why y", "why y --json", "report y -o -", "export y", "compare y y --json"}) {
+    const Outcome folder = shell(fmt::format("collsight {}", command));
+    for (const char* kind : {"xz", "gz", "zip"}) {
+      const Outcome archive = shell(fmt::format("cd {} && collsight {}", kind, command));
+      EXPECT_EQ(archive.status, folder.status) << kind << ": " << command;
+      EXPECT_TRUE(archive.out == folder.out) << kind << ": " << command;
+      EXPECT_EQ(archive.err, folder.err) << kind << ": " << command;
     }
-    std::filesystem::remove_all(scratch / "y");
   }
 }
+
+INSTANTIATE_TEST_SUITE_P(
+    Runs, ArchivedRun,
+    testing::Values(
+        "unpack ddp-late-cpu y && cp run/job.log y", "unpack check-mpirun-healthy y",
+        "unpack flight-gloo x && mv x/hang y", "cp -r run y",
+        "unpack check-mpirun-healthy y/1 && cp -r y/1 y/2 && cp run/job.log y",
+        "unpack check-threads-starved-proxy y && echo damaged | tee y/pairs.csv >y/recording/a.collsight"));
 
 TEST_F(Archives, AWarningOfARecordingNamesTheArchive) {
   EXPECT_THAT(

@@ -75,7 +75,8 @@ TEST_F(Dumps, WaitsAreFollowedThroughOtherGroupsAndMessages) {
   dump(3, {{"0", 9}});
   EXPECT_THAT(found(), ElementsAre("hang 2"));
   EXPECT_THAT(run("why job").out,
-              AllOf(HasSubstr("its last there is #6"), HasSubstr("because of it: ranks 0, 3")));
+              AllOf(HasSubstr("its last there is #6"), HasSubstr("Waiting for it in other calls: rank 3."),
+                    HasSubstr("Stuck behind those, in other groups: rank 0.")));
 }
 
 TEST_F(Dumps, ARankWhoseDumpIsOnlyStaleIsNotBlamed) {
