@@ -6,9 +6,9 @@
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/ranges.hpp"
 #include "base/table_feed.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "base/units.hpp"
 
 namespace collsight {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <utility>
 
-#include "base/ranges.hpp"
 #include "base/stats/line.hpp"
 #include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 #include "trace/rounds.hpp"
 
 namespace collsight {
@@ -21,19 +21,20 @@ constexpr double kMostDrift = 1000e-6;
 /// What a clock may drift after the last collective that shows it.
 constexpr double kUnseenDrift = 50e-6;
 
+/// From `from` on, times move by `shift` and by `slope` for each nanosecond after it.
+struct ClockPiece {
+  Nanos from{};
+  Nanos shift{};
+  double slope = 0;
+};
+
 /// From one host's clock to the first host's.
 struct ClockMap {
-  /// From `from` on, times move by `shift` and by `slope` for each nanosecond after it.
-  struct Piece {
-    Nanos from{};
-    Nanos shift{};
-    double slope = 0;
-  };
-  std::vector<Piece> pieces;
+  std::vector<ClockPiece> pieces;
 
   [[nodiscard]] Nanos operator()(Nanos time) const {
-    const Piece& piece =
-        *std::prev(std::ranges::upper_bound(pieces.begin() + 1, pieces.end(), time, {}, &Piece::from));
+    const ClockPiece& piece =
+        *std::prev(std::ranges::upper_bound(pieces.begin() + 1, pieces.end(), time, {}, &ClockPiece::from));
     return time + piece.shift +
            Nanos{static_cast<std::int64_t>(piece.slope * static_cast<double>((time - piece.from).count()))};
   }
@@ -90,7 +91,7 @@ std::vector<Completion> shared_completions(const Lengths& lengths, const Member&
 }
 
 /// Fits the shorter half of the collectives, and raises `error` to what that leaves open.
-ClockMap::Piece fit_stretch(std::span<const Completion> completions, Nanos& error) {
+ClockPiece fit_stretch(std::span<const Completion> completions, Nanos& error) {
   std::vector<Nanos> lengths = transformed(completions, &Completion::length);
   const Nanos longest = lower_median(lengths);
   const Completion& first = completions.front();
@@ -111,7 +112,7 @@ ClockMap::Piece fit_stretch(std::span<const Completion> completions, Nanos& erro
 }
 
 ClockMap fit_map(std::span<const Completion> left, Nanos& error) {
-  std::vector<ClockMap::Piece> pieces;
+  std::vector<ClockPiece> pieces;
   while (!left.empty()) {
     std::size_t count = std::min(left.size(), kFewestPerStretch);
     while (count < left.size() && left[count].time - left.front().time < kStretch) ++count;

@@ -1,6 +1,6 @@
 #include "trace/connections.hpp"
 
-#include "base/ranges.hpp"
+#include "base/lookup.hpp"
 
 namespace collsight {
 namespace {

@@ -2,7 +2,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "base/ranges.hpp"
+#include "base/lookup.hpp"
 #include "trace/completion.hpp"
 #include "trace/writer_trace.hpp"
 

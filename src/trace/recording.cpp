@@ -7,7 +7,6 @@
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
-#include "base/ranges.hpp"
 #include "trace/assembly.hpp"
 #include "trace/tick_clock.hpp"
 
@@ -24,7 +23,8 @@ void read_into(WriterLog& log, std::vector<SegmentReader>& segments) {
 
 /// Newest first. Only the finished form of each writer is kept, which is a third the size of its log.
 std::vector<RecordedRun> read_runs(Catalogue::Attempt& attempt) {
-  const auto sources = transformed(attempt.writers, [](auto& writer) { return &writer.second; });
+  std::vector<std::vector<SegmentReader>*> sources;
+  for (auto& [id, segments] : attempt.writers) sources.push_back(&segments);
   std::vector<WriterTrace> writers(sources.size());
   for_each_index(sources.size(), [&](std::size_t at) {
     WriterLog log;

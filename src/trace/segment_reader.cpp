@@ -72,7 +72,7 @@ void SegmentReader::read_block(std::span<const Word> words, std::size_t number,
   format::BlockHeader block{};
   std::memcpy(&block, words.data(), sizeof(block));
   words = words.subspan(kBlockHeaderWords);
-  Progress& progress = blocks_[number];
+  BlockProgress& progress = blocks_[number];
   const std::size_t sealed = format::sealed_words(block.seal);
   // A live block's header may have been read between the store of its length and that of its seal.
   const std::size_t used = std::max<std::size_t>(block.used, sealed);
@@ -152,7 +152,7 @@ std::size_t SegmentReader::damaged_blocks() const {
   const bool finished = header_.status.state != format::WriterState::open;
   return static_cast<std::size_t>(std::count_if(
       blocks_.begin(), blocks_.end(),
-      [finished](const Progress& block) { return block.damaged || (finished && block.thread == 0); }));
+      [finished](const BlockProgress& block) { return block.damaged || (finished && block.thread == 0); }));
 }
 
 void FactJoiner::add(const RawRecord& piece) {

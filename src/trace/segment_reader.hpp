@@ -53,7 +53,7 @@ class SegmentReader {
   [[nodiscard]] bool cut_short() const { return cut_short_; }
 
  private:
-  struct Progress {
+  struct BlockProgress {
     std::uint32_t words = 0;
     std::uint32_t thread = 0;
     bool damaged = false;
@@ -65,7 +65,7 @@ class SegmentReader {
   std::filesystem::path path_;
   format::SegmentHeader header_{};
   format::Fields process_;
-  std::vector<Progress> blocks_;
+  std::vector<BlockProgress> blocks_;
   bool cut_short_ = false;
 };
 

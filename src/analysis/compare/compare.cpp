@@ -6,8 +6,8 @@
 
 #include "analysis/compare/noise.hpp"
 #include "base/error.hpp"
-#include "base/ranges.hpp"
 #include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::compare {
 namespace {

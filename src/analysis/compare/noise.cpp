@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/ranges.hpp"
 #include "base/stats/spread.hpp"
 #include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::compare {
 namespace {

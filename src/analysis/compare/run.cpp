@@ -5,7 +5,7 @@
 #include "analysis/compare/compare.hpp"
 #include "analysis/matching/recorded_times.hpp"
 #include "base/error.hpp"
-#include "base/ranges.hpp"
+#include "base/lookup.hpp"
 #include "base/text.hpp"
 #include "import/source.hpp"
 #include "model/measurements_file.hpp"

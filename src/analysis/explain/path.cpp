@@ -4,8 +4,8 @@
 
 #include "analysis/explain/explanation.hpp"
 #include "analysis/matching/links.hpp"
-#include "base/ranges.hpp"
 #include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight {
 namespace {

@@ -4,8 +4,8 @@
 #include <bit>
 
 #include "analysis/matching/spans.hpp"
-#include "base/ranges.hpp"
 #include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 #include "trace/all_to_all.hpp"
 
 namespace collsight {

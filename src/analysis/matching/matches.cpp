@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "base/ranges.hpp"
+#include "base/transformed.hpp"
 #include "trace/all_to_all.hpp"
 
 namespace collsight {

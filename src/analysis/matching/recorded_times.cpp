@@ -2,8 +2,6 @@
 
 #include <tuple>
 
-#include "base/ranges.hpp"
-
 namespace collsight {
 
 std::vector<Series> recorded_times(const Matches& matches, RecordedTime which) {
@@ -29,7 +27,10 @@ std::vector<Series> recorded_times(const Matches& matches, RecordedTime which) {
     if (which == RecordedTime::with_waiting && steady && !pair.in_all_to_all)
       add(*pair.send, *pair.comm, mean_duration(std::array{pair.send, pair.receive}));
   }
-  return transformed(kinds, [](auto& kind) { return std::move(kind.second); });
+  std::vector<Series> all;
+  all.reserve(kinds.size());
+  for (auto& kind : kinds) all.push_back(std::move(kind.second));
+  return all;
 }
 
 }  // namespace collsight

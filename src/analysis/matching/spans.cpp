@@ -13,9 +13,9 @@ void Spans::add(const Spans& others) {
 }
 
 Spans& Spans::merge() {
-  std::ranges::sort(spans_, {}, &Span::from);
+  std::ranges::sort(spans_, {}, &TimeSpan::from);
   std::size_t kept = 0;
-  for (const Span span : spans_) {
+  for (const TimeSpan span : spans_) {
     if (kept > 0 && span.from <= spans_[kept - 1].to) {
       spans_[kept - 1].to = std::max(spans_[kept - 1].to, span.to);
     } else {
@@ -24,12 +24,12 @@ Spans& Spans::merge() {
   }
   spans_.resize(kept);
   Nanos covered{};
-  for (Span& span : spans_) span.covered = covered += span.to - span.from;
+  for (TimeSpan& span : spans_) span.covered = covered += span.to - span.from;
   return *this;
 }
 
 Nanos Spans::before(Nanos time) const {
-  const auto next = std::ranges::lower_bound(spans_, time, {}, &Span::from);
+  const auto next = std::ranges::lower_bound(spans_, time, {}, &TimeSpan::from);
   if (next == spans_.begin()) return {};
   return std::prev(next)->covered - std::max(Nanos{}, std::prev(next)->to - time);
 }
@@ -38,7 +38,7 @@ Nanos Spans::within(Nanos from, Nanos to) const { return to > from ? before(to) 
 
 Nanos Spans::overlap(const Spans& others) const {
   Nanos both{};
-  for (const Span& span : spans_) both += others.within(span.from, span.to);
+  for (const TimeSpan& span : spans_) both += others.within(span.from, span.to);
   return both;
 }
 

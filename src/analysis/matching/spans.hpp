@@ -22,14 +22,14 @@ class Spans {
   [[nodiscard]] Nanos overlap(const Spans& others) const;
 
  private:
-  struct Span {
+  struct TimeSpan {
     Nanos from;
     Nanos to;
     Nanos covered{};  ///< By it and all before it.
   };
   [[nodiscard]] Nanos before(Nanos time) const;
 
-  std::vector<Span> spans_;
+  std::vector<TimeSpan> spans_;
 };
 
 /// When a rank's GPU ran kernels other than NCCL's. Empty without the kernel probe.

@@ -3,8 +3,8 @@
 #include <utility>
 #include <vector>
 
-#include "base/ranges.hpp"
 #include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight {
 

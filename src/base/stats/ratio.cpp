@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "base/ranges.hpp"
 #include "base/stats/spread.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight {
 namespace {

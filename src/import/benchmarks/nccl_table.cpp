@@ -6,7 +6,7 @@
 #include <cmath>
 #include <utility>
 
-#include "base/ranges.hpp"
+#include "base/lookup.hpp"
 #include "base/text.hpp"
 
 namespace collsight::imports {

@@ -8,7 +8,7 @@
 #include <tuple>
 #include <utility>
 
-#include "base/ranges.hpp"
+#include "base/lookup.hpp"
 #include "base/text.hpp"
 #include "import/benchmarks/identity.hpp"
 

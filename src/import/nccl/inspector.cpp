@@ -3,8 +3,8 @@
 #include <charconv>
 #include <tuple>
 
-#include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "import/format/joining.hpp"
 #include "import/streams/json.hpp"
 #include "trace/imported_ops.hpp"

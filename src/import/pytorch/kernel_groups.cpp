@@ -7,7 +7,7 @@
 #include <set>
 #include <utility>
 
-#include "base/ranges.hpp"
+#include "base/transformed.hpp"
 #include "import/pytorch/kernel_matching.hpp"
 #include "import/pytorch/timeline.hpp"
 #include "trace/imported_ops.hpp"

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "base/ranges.hpp"
+#include "base/lookup.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::imports {
 namespace {
@@ -42,8 +43,9 @@ std::vector<Timeline> choose_timelines(std::vector<Timeline> timelines, Joining&
     }
     runs.back().emplace(rank, std::move(timeline));
   }
-  return transformed(runs[joining.choose_run(runs.size())],
-                     [](auto& each) { return std::move(each.second); });
+  std::vector<Timeline> chosen;
+  for (auto& [rank, timeline] : runs[joining.choose_run(runs.size())]) chosen.push_back(std::move(timeline));
+  return chosen;
 }
 
 void number_the_nameless(std::vector<Timeline>& timelines, Joining& joining) {

@@ -51,12 +51,12 @@ class Pickle::Loader {
     stack_.push_back(node);
   }
 
-  void push(Node node) {
+  void push(PickleNode node) {
     push(static_cast<std::uint32_t>(pickle_.nodes_.size()));
     pickle_.nodes_.push_back(std::move(node));
   }
 
-  void push_whole(std::int64_t number) { push({Kind::whole, number}); }
+  void push_whole(std::int64_t number) { push({NodeKind::whole, number}); }
 
   void push_signed(std::uint64_t count) {
     if (count == 0) return push_whole(0);
@@ -86,9 +86,9 @@ class Pickle::Loader {
     return pop_from(mark);
   }
 
-  void extend(Kind kind, const std::vector<std::uint32_t>& items) {
+  void extend(NodeKind kind, const std::vector<std::uint32_t>& items) {
     if (stack_.empty() || pickle_.nodes_[stack_.back()].kind != kind ||
-        (kind == Kind::dictionary && items.size() % 2 != 0))
+        (kind == NodeKind::dictionary && items.size() % 2 != 0))
       fail("it is damaged");
     std::vector<std::uint32_t>& own = pickle_.nodes_[stack_.back()].items;
     own.insert(own.end(), items.begin(), items.end());
@@ -122,34 +122,34 @@ class Pickle::Loader {
       case 0x8b:
         return push_signed(take_number(code == 0x8a ? 1 : 4));
       case 'G':
-        return push({Kind::real, static_cast<std::int64_t>(take_number(8, true))});
+        return push({NodeKind::real, static_cast<std::int64_t>(take_number(8, true))});
       case 0x8c:  // SHORT_BINUNICODE
       case 'U':
       case 'C':
-        return push({Kind::text, 0, take(take_number(1))});
+        return push({NodeKind::text, 0, take(take_number(1))});
       case 'X':
       case 'T':
       case 'B':
-        return push({Kind::text, 0, take(take_number(4))});
+        return push({NodeKind::text, 0, take(take_number(4))});
 
       case ']':
       case ')':
-        return push({Kind::list});
+        return push({NodeKind::list});
       case '}':
-        return push({Kind::dictionary});
+        return push({NodeKind::dictionary});
       case 't':
       case 'l':
-        return push({.kind = Kind::list, .items = pop_to_mark()});
+        return push({.kind = NodeKind::list, .items = pop_to_mark()});
       case 0x85:  // TUPLE1 to TUPLE3
       case 0x86:
       case 0x87:
-        return push({.kind = Kind::list, .items = pop_last(code - 0x84U)});
+        return push({.kind = NodeKind::list, .items = pop_last(code - 0x84U)});
       case 'a':
       case 'e':
-        return extend(Kind::list, code == 'a' ? pop_last(1) : pop_to_mark());
+        return extend(NodeKind::list, code == 'a' ? pop_last(1) : pop_to_mark());
       case 's':
       case 'u':
-        return extend(Kind::dictionary, code == 's' ? pop_last(2) : pop_to_mark());
+        return extend(NodeKind::dictionary, code == 's' ? pop_last(2) : pop_to_mark());
 
       case 0x80:  // PROTO
       case 0x95:  // FRAME
@@ -182,8 +182,8 @@ Pickle::Pickle(std::string bytes, std::string name) : bytes_(std::move(bytes)), 
   root_ = Loader(*this).load();
 }
 
-const Pickle::Node& Pickle::visit(std::uint32_t node) const {
-  const Node& found = nodes_[node];
+const Pickle::PickleNode& Pickle::visit(std::uint32_t node) const {
+  const PickleNode& found = nodes_[node];
   steps_ += 1 + found.items.size() + found.text.size() / 16;
   if (steps_ > kMostStepsPerByte * bytes_.size())
     throw Error("{}: the pickle refers to its own parts more often than the limit allows", name_);
@@ -191,8 +191,8 @@ const Pickle::Node& Pickle::visit(std::uint32_t node) const {
 }
 
 PickleValue PickleValue::operator[](std::string_view key) const {
-  const Pickle::Node& node = pickle_->visit(node_);
-  for (std::size_t at = 0; node.kind == Pickle::Kind::dictionary && at < node.items.size(); at += 2) {
+  const Pickle::PickleNode& node = pickle_->visit(node_);
+  for (std::size_t at = 0; node.kind == Pickle::NodeKind::dictionary && at < node.items.size(); at += 2) {
     if (pickle_->nodes_[node.items[at]].text == key) return {pickle_, node.items[at + 1]};
   }
   return {pickle_, 0};
@@ -201,12 +201,12 @@ PickleValue PickleValue::operator[](std::string_view key) const {
 std::string_view PickleValue::text() const { return pickle_->visit(node_).text; }
 
 std::optional<std::int64_t> PickleValue::integer() const {
-  if (pickle_->nodes_[node_].kind == Pickle::Kind::whole) return pickle_->nodes_[node_].whole;
+  if (pickle_->nodes_[node_].kind == Pickle::NodeKind::whole) return pickle_->nodes_[node_].whole;
   return to_number<std::int64_t>(text());
 }
 
 std::optional<double> PickleValue::number() const {
-  if (pickle_->nodes_[node_].kind == Pickle::Kind::real) {
+  if (pickle_->nodes_[node_].kind == Pickle::NodeKind::real) {
     const auto real = std::bit_cast<double>(pickle_->nodes_[node_].whole);
     return std::isfinite(real) ? std::optional(real) : std::nullopt;
   }
@@ -215,12 +215,12 @@ std::optional<double> PickleValue::number() const {
 }
 
 void PickleValue::for_each_item(const std::function<void(PickleValue)>& visit) const {
-  if (pickle_->nodes_[node_].kind != Pickle::Kind::list) return;
+  if (pickle_->nodes_[node_].kind != Pickle::NodeKind::list) return;
   for (const std::uint32_t item : pickle_->visit(node_).items) visit({pickle_, item});
 }
 
 void PickleValue::for_each_member(const std::function<void(std::string_view, PickleValue)>& visit) const {
-  if (pickle_->nodes_[node_].kind != Pickle::Kind::dictionary) return;
+  if (pickle_->nodes_[node_].kind != Pickle::NodeKind::dictionary) return;
   const std::vector<std::uint32_t>& items = pickle_->visit(node_).items;
   for (std::size_t at = 0; at < items.size(); at += 2)
     visit(PickleValue(pickle_, items[at]).text(), {pickle_, items[at + 1]});

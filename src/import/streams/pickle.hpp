@@ -51,20 +51,20 @@ class Pickle {
  private:
   friend class PickleValue;
   class Loader;
-  enum class Kind : std::uint8_t { none, whole, real, text, list, dictionary };
-  struct Node {
-    Kind kind = Kind::none;
+  enum class NodeKind : std::uint8_t { none, whole, real, text, list, dictionary };
+  struct PickleNode {
+    NodeKind kind = NodeKind::none;
     std::int64_t whole = 0;  ///< Or the bits of a real.
     std::string_view text;
     std::vector<std::uint32_t> items;  ///< A dictionary's keys and values take turns.
   };
 
   /// Counts the steps of walking it.
-  [[nodiscard]] const Node& visit(std::uint32_t node) const;
+  [[nodiscard]] const PickleNode& visit(std::uint32_t node) const;
 
   std::string bytes_;
   std::string name_;
-  std::vector<Node> nodes_{1};  ///< The first is None.
+  std::vector<PickleNode> nodes_{1};  ///< The first is None.
   std::uint32_t root_ = 0;
   mutable std::size_t steps_ = 0;
 };

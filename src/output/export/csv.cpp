@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "output/export/table.hpp"
 
 namespace collsight {

@@ -6,8 +6,8 @@
 
 #include "base/draft.hpp"
 #include "base/error.hpp"
-#include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "output/export/cells.hpp"
 
 namespace collsight {

@@ -1,7 +1,7 @@
 #include "output/export/table.hpp"
 
-#include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "output/export/cells.hpp"
 #include "trace/all_to_all.hpp"
 #include "trace/imported_ops.hpp"
@@ -59,7 +59,7 @@ void visit_ops(const Trace& trace, const Communicator& comm, const Member& membe
 }  // namespace
 }  // namespace cells
 
-std::vector<std::string_view> names_in(std::string_view schema) {
+std::vector<std::string_view> column_names(std::string_view schema) {
   return transformed(split(schema, ','), [](std::string_view each) { return split(trimmed(each), ' ')[0]; });
 }
 

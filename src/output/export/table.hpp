@@ -15,7 +15,7 @@
 namespace collsight {
 
 /// "rank" and "host", from "rank INTEGER, host TEXT".
-std::vector<std::string_view> names_in(std::string_view schema);
+std::vector<std::string_view> column_names(std::string_view schema);
 
 /// Rows are made as they are written: a trace can have many millions.
 struct ExportTable {
@@ -27,7 +27,7 @@ struct ExportTable {
   std::map<std::string, std::string> setup;  ///< What holds for all rows.
   std::string_view schema;                   ///< As in SQL.
   std::function<void(const std::function<void(Row)>&)> for_each_row;
-  std::vector<std::string_view> columns = names_in(schema);
+  std::vector<std::string_view> columns = column_names(schema);
 };
 
 /// A row for each sample. The table refers to its source, as do the next.

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/ranges.hpp"
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "output/text/choice_words.hpp"
 #include "output/text/import_notes.hpp"
 #include "output/text/notes.hpp"

@@ -4,8 +4,8 @@
 
 #include <array>
 
-#include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "model/rules/rule.hpp"
 #include "output/text/diagnosis.hpp"
 #include "output/text/wrapped.hpp"

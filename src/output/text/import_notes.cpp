@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "base/ranges.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "trace/trace.hpp"
 
 namespace collsight {

@@ -58,8 +58,11 @@ TEST(Commands, ARunFolderExportsEitherKindAndKeepsItsVerdict) {
   EXPECT_EQ(scratch.run("collsight export run --run 1").out, trace);
   EXPECT_EQ(scratch.run("collsight export run --run 2").status, 2);
 
+  // The stored verdict is read only where the facts are missing.
   scratch.write("run/verdict.json", "{");
-  EXPECT_THAT(scratch.run("collsight report run").err, HasSubstr("run/verdict.json: not a verdict"));
+  EXPECT_THAT(scratch.run("collsight report run -o -").out, HasSubstr(": wrong data</p>"));
+  EXPECT_THAT(scratch.run("rm run/facts.json && collsight report run").err,
+              HasSubstr("run/verdict.json: not as this version of check writes it"));
 }
 
 TEST(Commands, AMeasurementsFileGoesToStdoutOrToAFile) {

@@ -186,7 +186,8 @@ TEST_F(Page, FitsAPhonesWidth) {
 TEST_F(Page, VerdictNeedsNoScript) {
   browser_->command("Emulation.setScriptExecutionDisabled", {{"value", true}});
   open(small_run().report());
-  EXPECT_THAT(shown("main"), AllOf(HasSubstr("Rank 2 (node-b) is late."), HasSubstr("need JavaScript")));
+  EXPECT_THAT(shown("main"), AllOf(HasSubstr("Rank 2 (node-b) is late: it cost the others 41 ms"),
+                                   HasSubstr("need JavaScript")));
 }
 
 TEST_F(Page, LeavesOutWhatItHasNoDataFor) {

@@ -143,7 +143,7 @@ void Packets::end(TrackId track, Nanos time, const std::vector<FlowId>& flows_in
   send_event(time);
 }
 
-std::uint64_t Packets::intern(Names kind, std::string_view name) {
+std::uint64_t Packets::intern(NameKind kind, std::string_view name) {
   auto& names = names_.at(kind);
   if (const auto found = names.find(name); found != names.end()) return found->second;
   const std::uint64_t id = names.size() + 1;

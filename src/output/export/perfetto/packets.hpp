@@ -53,11 +53,11 @@ class Packets {
   void row(TrackId process, std::string_view name, std::string_view category, std::vector<Slice> slices);
 
  private:
-  enum Names : std::uint8_t { kCategories, kEvents, kArguments };
+  enum NameKind : std::uint8_t { kCategories, kEvents, kArguments };
 
   void begin(TrackId track, std::string_view category, const Slice& slice);
   void end(TrackId track, Nanos time, const std::vector<FlowId>& flows_in);
-  std::uint64_t intern(Names kind, std::string_view name);
+  std::uint64_t intern(NameKind kind, std::string_view name);
   void send_event(Nanos time);
   void send_packet();
 

@@ -1,19 +1,9 @@
-// What C++20's ranges take several statements to say.
+// Searches that give a pointer, which an `if` can test and name at once.
 #pragma once
 
 #include <algorithm>
-#include <functional>
-#include <vector>
 
 namespace collsight {
-
-/// What `make`, a function or a member, gives for each item.
-auto transformed(auto&& items, auto make) {
-  std::vector<std::decay_t<std::invoke_result_t<decltype(make), decltype(*std::begin(items))>>> made;
-  made.reserve(std::size(items));
-  for (auto&& item : items) made.push_back(std::invoke(make, item));
-  return made;
-}
 
 /// The first item that passes the test, or null.
 auto* first_where(auto& items, auto passes) {
