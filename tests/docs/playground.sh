@@ -17,6 +17,7 @@ unpack flight-gloo.tar.gz dumps
 for rank in 0 1 2; do cp "dumps/hang/trace_$rank" "nccl_trace_rank_$rank"; done
 for log in slurm-1234.out yesterday.log today.log; do cp sample.log "$log"; done
 gzip <sample.log >night.log.gz
+tar cJf job-1234.tar.xz sample.log
 collsight lab mpi-tcp --show >mine.toml
 
 mkdir tables traces profile bin
