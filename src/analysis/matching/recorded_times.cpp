@@ -3,6 +3,7 @@
 #include <tuple>
 
 namespace collsight {
+
 std::vector<Series> recorded_times(const Matches& matches, RecordedTime which) {
   std::map<std::tuple<Collective, int, DataType, Bytes>, Series> kinds;
   const auto add = [&kinds](const Op& op, const Communicator& comm, Nanos time) {

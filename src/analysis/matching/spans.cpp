@@ -13,9 +13,9 @@ void Spans::add(const Spans& others) {
 }
 
 Spans& Spans::merge() {
-  std::sort(spans_.begin(), spans_.end(), [](const Span& a, const Span& b) { return a.from < b.from; });
+  std::ranges::sort(spans_, {}, &TimeSpan::from);
   std::size_t kept = 0;
-  for (const Span span : spans_) {
+  for (const TimeSpan span : spans_) {
     if (kept > 0 && span.from <= spans_[kept - 1].to) {
       spans_[kept - 1].to = std::max(spans_[kept - 1].to, span.to);
     } else {
@@ -24,13 +24,12 @@ Spans& Spans::merge() {
   }
   spans_.resize(kept);
   Nanos covered{};
-  for (Span& span : spans_) span.covered = covered += span.to - span.from;
+  for (TimeSpan& span : spans_) span.covered = covered += span.to - span.from;
   return *this;
 }
 
 Nanos Spans::before(Nanos time) const {
-  const auto next = std::partition_point(spans_.begin(), spans_.end(),
-                                         [time](const Span& span) { return span.from < time; });
+  const auto next = std::ranges::lower_bound(spans_, time, {}, &TimeSpan::from);
   if (next == spans_.begin()) return {};
   return std::prev(next)->covered - std::max(Nanos{}, std::prev(next)->to - time);
 }
@@ -39,7 +38,7 @@ Nanos Spans::within(Nanos from, Nanos to) const { return to > from ? before(to) 
 
 Nanos Spans::overlap(const Spans& others) const {
   Nanos both{};
-  for (const Span& span : spans_) both += others.within(span.from, span.to);
+  for (const TimeSpan& span : spans_) both += others.within(span.from, span.to);
   return both;
 }
 

@@ -16,7 +16,6 @@ class Pickle;
 /// Has the functions of `JsonValue`, so that one reader serves both.
 class PickleValue {
  public:
-  PickleValue() = default;
   PickleValue(const Pickle* pickle, std::uint32_t node) : pickle_(pickle), node_(node) {}
 
   explicit operator bool() const { return node_ != 0; }
@@ -46,27 +45,26 @@ class Pickle {
   Pickle(std::string bytes, std::string name);
   Pickle(const Pickle&) = delete;
   Pickle& operator=(const Pickle&) = delete;
-  ~Pickle() = default;
 
   [[nodiscard]] PickleValue root() const { return {this, root_}; }
 
  private:
   friend class PickleValue;
   class Loader;
-  enum class Kind : std::uint8_t { none, whole, real, text, list, dictionary };
-  struct Node {
-    Kind kind = Kind::none;
+  enum class NodeKind : std::uint8_t { none, whole, real, text, list, dictionary };
+  struct PickleNode {
+    NodeKind kind = NodeKind::none;
     std::int64_t whole = 0;  ///< Or the bits of a real.
     std::string_view text;
     std::vector<std::uint32_t> items;  ///< A dictionary's keys and values take turns.
   };
 
   /// Counts the steps of walking it.
-  [[nodiscard]] const Node& visit(std::uint32_t node) const;
+  [[nodiscard]] const PickleNode& visit(std::uint32_t node) const;
 
   std::string bytes_;
   std::string name_;
-  std::vector<Node> nodes_{1};  ///< The first is None.
+  std::vector<PickleNode> nodes_{1};  ///< The first is None.
   std::uint32_t root_ = 0;
   mutable std::size_t steps_ = 0;
 };

@@ -7,6 +7,7 @@
 
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "output/text/choice_words.hpp"
 #include "output/text/import_notes.hpp"
 #include "output/text/notes.hpp"
@@ -187,9 +188,7 @@ std::optional<std::string> side_setting_text(const std::optional<compare::SideSe
 }
 
 std::vector<std::string> fault_sentences(const Comparison& comparison) {
-  std::vector<std::string> sentences;
-  for (const compare::SideFault& fault : comparison.faults) sentences.push_back(side_fault_text(fault) + '.');
-  return sentences;
+  return transformed(comparison.faults, [](const auto& fault) { return side_fault_text(fault) + '.'; });
 }
 
 std::vector<std::string> comparison_notes(const Comparison& comparison, const ComparedSides& sides) {
