@@ -24,12 +24,9 @@ constexpr Bytes kLongestCommandLine = Bytes{4} << 20U;
 class BenchCommand final : public Command {
  public:
   void declare(Options& options) override {
-    const auto collectives = [this](const std::string& text) {
-      flags_.collectives = measure::parse_benchmarked(text);
-    };
     options
-        .parsed("collectives,--collectives", collectives,
-                "Such as all_gather,broadcast, or all (default: all_reduce)")
+        .value("collectives,--collectives", flags_.collectives, measure::parse_benchmarked,
+               "Such as all_gather,broadcast, or all (default: all_reduce)")
         .value_name("LIST");
     declare_placement(options, flags_.wishes, 1);
     declare_sampling_flags(options, flags_);

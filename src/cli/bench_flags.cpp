@@ -12,20 +12,27 @@ namespace {
 constexpr double kMostRepeats = 1e8;
 constexpr double kMostRanksInAProcess = 256;
 
-/// None for "all".
+/// The option's target is empty for "all".
 template <class Named>
-std::optional<Named> one_or_all(const std::string& text, const char* expected) {
-  if (text == "all") return std::nullopt;
-  if (const std::optional<Named> value = from_name<Named>(text)) return value;
-  throw Error("unknown value \"{}\"; expected {} or all", text, expected);
+Option one_or_all(Options& options, const char* names, std::optional<Named>& target, const char* choices,
+                  const char* usual) {
+  const auto parse = [choices](const std::string& text) {
+    const std::optional<Named> value = from_name<Named>(text);
+    if (value || text == "all") return value;
+    throw Error("unknown value \"{}\"; expected {} or all", text, choices);
+  };
+  return options.value(names, target, parse, fmt::format("{} or all (default: {})", choices, usual));
+}
+
+std::optional<int> root_in(const std::string& text) {
+  if (text == "all" || text == "-1") return std::nullopt;
+  if (const std::optional<int> rank = to_number<int>(text)) return rank;
+  throw Error("\"{}\" is neither a rank nor all", text);
 }
 
 void declare_what_to_call(Options& options, measure::Flags& flags) {
   const auto size = [&options](const char* names, Bytes& target, const char* help) {
-    options
-        .parsed(
-            names, [&target](const std::string& text) { target = parse_bytes(text); }, help)
-        .value_name("SIZE");
+    options.value(names, target, parse_bytes, help).value_name("SIZE");
   };
   size("-b,--minbytes", flags.smallest, "The first size (default: 32M)");
   size("-e,--maxbytes", flags.largest, "The last size (default: 32M)");
@@ -35,19 +42,9 @@ void declare_what_to_call(Options& options, measure::Flags& flags) {
 
   constexpr const char* kTypes =
       "int8, uint8, int32, uint32, int64, uint64, half, float, double, bfloat16, f8e4m3, f8e5m2";
-  constexpr const char* kReductions = "sum, prod, max, min, avg, mulsum";
-  const auto type = [&flags](const std::string& text) { flags.type = one_or_all<DataType>(text, kTypes); };
-  const auto reduction = [&flags](const std::string& text) {
-    flags.reduction = one_or_all<Reduction>(text, kReductions);
-  };
-  const auto root = [&flags](const std::string& text) {
-    const bool all = text == "all" || text == "-1";
-    flags.root = all ? std::nullopt : to_number<int>(text);
-    if (!all && !flags.root) throw Error("\"{}\" is neither a rank nor all", text);
-  };
-  options.parsed("-d,--datatype", type, fmt::format("{} or all (default: float)", kTypes)).value_name("TYPE");
-  options.parsed("-o,--op", reduction, fmt::format("{} or all (default: sum)", kReductions)).value_name("OP");
-  options.parsed("-r,--root", root, "A rank, or all (default: 0)").value_name("RANK");
+  one_or_all(options, "-d,--datatype", flags.type, kTypes, "float").value_name("TYPE");
+  one_or_all(options, "-o,--op", flags.reduction, "sum, prod, max, min, avg, mulsum", "sum").value_name("OP");
+  options.value("-r,--root", flags.root, root_in, "A rank, or all (default: 0)").value_name("RANK");
   options.number("-t,--nthreads", flags.threads, "Times -g: the ranks, or under a launcher each process's")
       .between(1, kMostRanksInAProcess);
   options.number("-g,--ngpus", flags.gpus, "See -t").between(1, kMostRanksInAProcess);
@@ -114,20 +111,18 @@ void declare_nccl_tests_flags(Options& options, measure::Flags& flags) {
 }
 
 void declare_sampling_flags(Options& options, measure::Flags& flags) {
-  const auto precision = [&flags](const std::string& text) { flags.precision = precision_in(text); };
-  const auto timing = [&flags](const std::string& text) {
-    flags.timing = from_name<Timing>(text).value_or(flags.timing);
-  };
+  const auto timing = [](const std::string& text) { return from_name<Timing>(text).value_or(Timing::host); };
   const auto fault = [&flags](const std::string& text) { flags.faults.push_back(bench::parse_fault(text)); };
   options
-      .parsed("--precision", precision, "Sample until the median is known this well (default without -n: 2%)")
+      .value("--precision", flags.precision, precision_in,
+             "Sample until the median is known this well (default without -n: 2%)")
       .value_name("PERCENT");
   options.number("--series-time", flags.series_time_s, "Or until a series has taken this long")
       .value_name("SECONDS")
       .between(0.001, 86400);
   options
-      .parsed("--timing", timing,
-              "Time batches on the host, single calls by CUDA events, or their kernels (default: host)")
+      .value("--timing", flags.timing, timing,
+             "Time batches on the host, single calls by CUDA events, or their kernels (default: host)")
       .one_of({"host", "events", "kernel"});
   options.flag("--dispatch", flags.dispatch,
                "Measure what a synchronised call costs the host beyond the device's time");

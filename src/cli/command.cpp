@@ -17,24 +17,15 @@ std::multimap<int, const Listing*>& listings() {
   return all;
 }
 
-/// `Target` is a `Number`, or an optional one.
-template <class Number, class Target>
-Option number_option(Options& options, const std::string& names, Target& target, std::string help) {
-  const auto parse = [&target](const std::string& text) {
-    const std::optional<Number> number = to_number<Number>(text);
-    if (!number || !std::isfinite(static_cast<double>(*number)))
-      throw Error("\"{}\" is not a {}", text, std::is_integral_v<Number> ? "whole number" : "number");
-    target = *number;
-  };
-  if constexpr (std::is_same_v<Target, Number>) help += fmt::format(" (default: {})", target);
-  return options.parsed(names, parse, help).value_name(std::is_integral_v<Number> ? "N" : "X");
+template <class Number>
+Number parse_number(const std::string& text) {
+  const std::optional<Number> number = to_number<Number>(text);
+  if (number && std::isfinite(static_cast<double>(*number))) return *number;
+  throw Error("\"{}\" is not a {}", text, std::is_integral_v<Number> ? "whole number" : "number");
 }
 
-template <class Text>
-Option text_option(Options& options, const std::string& names, Text& target, std::string help) {
-  if (!target.empty()) help += fmt::format(" (default: {})", target.c_str());
-  return options.parsed(
-      names, [&target](const std::string& value) { target = value; }, help);
+std::string with_default(const std::string& help, const std::string& value) {
+  return value.empty() ? help : fmt::format("{} (default: {})", help, value);
 }
 
 using Commands = std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>>;
@@ -119,23 +110,22 @@ Option Options::flag(const std::string& names, bool& target, const std::string& 
 }
 
 Option Options::text(const std::string& names, std::string& target, const std::string& help) {
-  return text_option(*this, names, target, help);
+  return value(names, target, std::identity{}, with_default(help, target));
 }
 Option Options::path(const std::string& names, std::filesystem::path& target, const std::string& help) {
-  return text_option(*this, names, target, help).value_name("PATH");
+  return value(names, target, std::identity{}, with_default(help, target)).value_name("PATH");
 }
-Option Options::number(const std::string& names, int& target, const std::string& help) {
-  return number_option<int>(*this, names, target, help);
+
+template <class Number>
+Option Options::number(const std::string& names, Number& target, std::string help) {
+  using Plain = typename decltype(std::optional(target))::value_type;
+  if constexpr (std::is_same_v<Plain, Number>) help = with_default(help, fmt::format("{}", target));
+  return value(names, target, parse_number<Plain>, help).value_name(std::is_integral_v<Plain> ? "N" : "X");
 }
-Option Options::number(const std::string& names, double& target, const std::string& help) {
-  return number_option<double>(*this, names, target, help);
-}
-Option Options::number(const std::string& names, std::optional<int>& target, const std::string& help) {
-  return number_option<int>(*this, names, target, help);
-}
-Option Options::number(const std::string& names, std::optional<double>& target, const std::string& help) {
-  return number_option<double>(*this, names, target, help);
-}
+template Option Options::number(const std::string&, int&, std::string);
+template Option Options::number(const std::string&, double&, std::string);
+template Option Options::number(const std::string&, std::optional<int>&, std::string);
+template Option Options::number(const std::string&, std::optional<double>&, std::string);
 
 Option Options::list(const std::string& names, std::vector<std::string>& target, const std::string& help) {
   const auto keep = [&target](const CLI::results_t& values) {

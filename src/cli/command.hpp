@@ -2,7 +2,6 @@
 // which takes long to compile.
 #pragma once
 
-#include <cstdint>
 #include <filesystem>
 #include <functional>
 #include <memory>
@@ -59,15 +58,20 @@ class Options {
   Option flag(const std::string& names, bool& target, const std::string& help);
   Option text(const std::string& names, std::string& target, const std::string& help);
   Option path(const std::string& names, std::filesystem::path& target, const std::string& help);
-  Option number(const std::string& names, int& target, const std::string& help);
-  Option number(const std::string& names, double& target, const std::string& help);
-  Option number(const std::string& names, std::optional<int>& target, const std::string& help);
-  Option number(const std::string& names, std::optional<double>& target, const std::string& help);
+  /// `Number` is `int` or `double`, or an optional one.
+  template <class Number>
+  Option number(const std::string& names, Number& target, std::string help);
   /// An option that may be repeated, or an argument that takes all the words that are left.
   Option list(const std::string& names, std::vector<std::string>& target, const std::string& help);
   /// Calls `parse` for each use of the option. An `Error` from it is shown with the option's name.
   Option parsed(const std::string& names, const std::function<void(const std::string&)>& parse,
                 const std::string& help);
+  /// The same, and `target` gets what `parse` gives.
+  template <class Target, class Parse>
+  Option value(const std::string& names, Target& target, Parse parse, const std::string& help) {
+    const auto keep = [&target, parse](const std::string& text) { target = parse(text); };
+    return parsed(names, keep, help);
+  }
 
   /// The options that are declared from now on stand under this in the help.
   void heading(const std::string& heading);

@@ -10,11 +10,7 @@ namespace {
 class CompletionCommand final : public Command {
  public:
   void declare(Options& options) override {
-    options
-        .parsed(
-            "shell", [this](const std::string& name) { shell_ = name; }, "The shell")
-        .one_of({"bash", "zsh", "fish"})
-        .required();
+    options.text("shell", shell_, "The shell").one_of({"bash", "zsh", "fish"}).required();
     options.footer("Example:\n  source <(collsight completion bash)");
   }
 

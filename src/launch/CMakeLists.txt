@@ -1,1 +1,1 @@
-collsight_folder(launch USES collsight::base)
+collsight_folder(launch USES collsight::base collsight::writer)

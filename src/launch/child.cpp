@@ -15,11 +15,6 @@
 #include "launch/interrupt.hpp"
 #include "launch/temporary_folder.hpp"
 
-std::string collsight::show_exit(Exit exit) {
-  if (exit.signal == 0) return fmt::format("exited with status {}", exit.status);
-  return fmt::format("was killed by signal {} ({})", exit.signal, ::strsignal(exit.signal));
-}
-
 namespace collsight::launch {
 namespace {
 
@@ -40,26 +35,28 @@ std::vector<std::string> environment_with(const Variables& changes) {
   return entries;
 }
 
+}  // namespace
+
+std::string show_exit(Exit exit) {
+  if (exit.signal == 0) return fmt::format("exited with status {}", exit.status);
+  return fmt::format("was killed by signal {} ({})", exit.signal, ::strsignal(exit.signal));
+}
+
 std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   std::vector<char*> pointers;
-  pointers.reserve(texts.size() + 1);
   for (std::string& text : texts) pointers.push_back(text.data());
   pointers.push_back(nullptr);
   return pointers;
 }
 
-/// By session, because mpirun gives each rank a process group of its own.
-std::vector<int> session_members(int session) {
-  std::vector<int> members;
+std::vector<int> process_ids() {
+  std::vector<int> ids;
   std::error_code ignored;
   for (const auto& entry : std::filesystem::directory_iterator("/proc", ignored)) {
-    const std::optional<int> pid = to_number<int>(entry.path().filename().string());
-    if (pid && ::getsid(*pid) == session) members.push_back(*pid);
+    if (const std::optional<int> id = to_number<int>(entry.path().filename().string())) ids.push_back(*id);
   }
-  return members;
+  return ids;
 }
-
-}  // namespace
 
 Child::Child(const Invocation& invocation) {
   if (::access(invocation.program.c_str(), X_OK) != 0) {
@@ -130,8 +127,9 @@ void Child::stop() {
   const auto deadline = std::chrono::steady_clock::now() + kLongestDeath;
   while (std::chrono::steady_clock::now() < deadline) {
     const bool ended = poll().has_value();
-    std::vector<int> descendants = session_members(pid_);
-    std::erase(descendants, pid_);
+    // By session, because mpirun gives each rank a process group of its own.
+    std::vector<int> descendants = process_ids();
+    std::erase_if(descendants, [this](int id) { return id == pid_ || ::getsid(id) != pid_; });
     if (ended && descendants.empty()) break;
     for (const int descendant : descendants) {
       ::kill(descendant, SIGKILL);
@@ -158,11 +156,6 @@ std::optional<std::filesystem::path> find_program(const std::string& name) {
     if (std::filesystem::is_regular_file(path, ignored) && ::access(path.c_str(), X_OK) == 0) return path;
   }
   return std::nullopt;
-}
-
-std::string variable(const std::string& name) {
-  const char* value = std::getenv(name.c_str());
-  return value == nullptr ? "" : value;
 }
 
 }  // namespace collsight::launch

@@ -9,17 +9,14 @@
 
 #include "base/units.hpp"
 #include "model/supervision.hpp"
-
-namespace collsight {
-
-/// "exited with status 3", "was killed by signal 9 (Killed)".
-std::string show_exit(Exit exit);
-
-}  // namespace collsight
+#include "probes/writer/environment.hpp"
 
 namespace collsight::launch {
 
-using collsight::show_exit;
+using record::variable;
+
+/// "exited with status 3", "was killed by signal 9 (Killed)".
+std::string show_exit(Exit exit);
 
 /// Changes to the environment. No value removes the variable.
 using Variables = std::map<std::string, std::optional<std::string>>;
@@ -63,7 +60,10 @@ std::optional<std::string> output_of(Invocation invocation, Nanos limit);
 /// The first program of this name on PATH; or the program itself, if the name is an absolute path.
 std::optional<std::filesystem::path> find_program(const std::string& name);
 
-/// A variable of this process, or empty text.
-std::string variable(const std::string& name);
+/// For `execve`: with a null at the end.
+std::vector<char*> pointers_to(std::vector<std::string>& texts);
+
+/// Those on this host.
+std::vector<int> process_ids();
 
 }  // namespace collsight::launch

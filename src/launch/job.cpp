@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <fstream>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "launch/rank_variables.hpp"
@@ -83,9 +82,8 @@ std::optional<FailedProcess> failure_named_in(const std::filesystem::path& mpiru
 
 std::vector<int> own_ranks(const Placement& placement, const Work& work) {
   const int each = work.ranks_per_process;
-  std::vector<int> ranks(static_cast<std::size_t>(placement.one_of_many ? each : placement.ranks * each));
-  std::iota(ranks.begin(), ranks.end(), placement.one_of_many ? placement.launcher->rank * each : 0);
-  return ranks;
+  if (placement.one_of_many) return ranks_from(placement.launcher->rank * each, each);
+  return ranks_from(0, placement.ranks * each);
 }
 
 Job::Job(const Placement& placement, const Work& work)

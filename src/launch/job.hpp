@@ -1,5 +1,5 @@
 // Starts the ranks of a placement, each in a worker program and under the probes, and tells how they ended.
-// A worker gets its ranks from `open_mpi_world` or `open_nccl_world`, which read the variables set here.
+// A worker gets its ranks from its `World`, which reads the variables set here.
 #pragma once
 
 #include <deque>

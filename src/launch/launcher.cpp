@@ -37,13 +37,6 @@ constexpr std::array<LauncherNames, 3> kLaunchers{{
 
 std::optional<int> whole_variable(const char* name) { return to_number<int>(variable(name)); }
 
-std::string first_variable(std::initializer_list<const char*> names) {
-  for (const char* name : names) {
-    if (!variable(name).empty()) return variable(name);
-  }
-  return {};
-}
-
 /// This host's entry in a list such as "8(x3),4". The other launchers give a plain number.
 std::optional<int> ranks_on_this_host(std::string_view counts) {
   int host = whole_variable("SLURM_NODEID").value_or(0);
@@ -69,10 +62,10 @@ std::string torchrun_job(bool one_host) {
 }
 
 std::string job_of(const Launcher& launcher) {
-  std::string job = launcher.kind == LauncherKind::torchrun ? torchrun_job(launcher.one_host)
-                    : launcher.kind == LauncherKind::mpirun
-                        ? first_variable({"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid"})
-                        : variable("SLURM_JOB_ID") + "." + variable("SLURM_STEP_ID");
+  std::string job = variable("PMIX_NAMESPACE");
+  if (job.empty()) job = variable("OMPI_MCA_ess_base_jobid");
+  if (launcher.kind == LauncherKind::torchrun) job = torchrun_job(launcher.one_host);
+  if (launcher.kind == LauncherKind::srun) job = variable("SLURM_JOB_ID") + "." + variable("SLURM_STEP_ID");
   std::ranges::replace_if(
       job, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '.'; }, '-');
   return job.substr(0, kLongestJobName);

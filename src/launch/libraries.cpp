@@ -8,92 +8,61 @@
 namespace collsight::launch {
 namespace {
 
-using Folders = std::vector<std::filesystem::path>;
-
 /// Python starts in a few hundredths of a second, but a cluster's file system can make that seconds.
 constexpr std::chrono::seconds kLongestPythonStart{10};
 
-Folders python_package_folders() {
+/// The folders of Python's packages, with colons between them.
+std::string python_path() {
   const std::optional<std::filesystem::path> python = find_program("python3");
   if (!python) return {};
-  const std::string listed =
-      output_of({.program = *python, .arguments = {"-c", "import sys; print(*sys.path, sep='\\n')"}},
-                kLongestPythonStart)
-          .value_or("");
-  Folders folders;
-  for (const std::string_view line : split(listed, '\n')) {
-    if (line.starts_with('/')) folders.emplace_back(line);
-  }
-  return folders;
+  const std::string script = "import sys; print(*(f for f in sys.path if f[:1] == '/'), sep=':')";
+  return std::string(trimmed(output_of({*python, {"-c", script}}, kLongestPythonStart).value_or("")));
 }
 
-Folders named_by(const std::string& name) {
-  const std::string value = variable(name);
-  Folders folders;
-  for (const std::string_view folder : split(value, ':')) {
-    if (!folder.empty()) folders.emplace_back(folder);
-  }
-  return folders;
-}
+struct SearchPath {
+  std::string roots;                    ///< With colons between them.
+  std::vector<const char*> subfolders;  ///< With none, it stands for the loader's own search.
+};
 
-/// One library's candidates, in the order in which they are added.
-class LibrarySearch {
- public:
-  explicit LibrarySearch(std::vector<std::string> names) : names_(std::move(names)) {}
-
-  LibrarySearch& in(const Folders& roots, std::initializer_list<const char*> subfolders) {
-    for (const std::filesystem::path& root : roots) {
+std::vector<std::string> candidates(const std::vector<std::string>& names,
+                                    const std::vector<SearchPath>& paths) {
+  std::vector<std::string> found;
+  const auto look_in = [&](const std::filesystem::path& folder) {
+    for (const std::string& name : names) {
+      if (std::error_code ignored; exists(folder / name, ignored)) found.push_back(absolute(folder / name));
+    }
+  };
+  for (const auto& [roots, subfolders] : paths) {
+    if (subfolders.empty()) found.insert(found.end(), names.begin(), names.end());
+    for (const std::filesystem::path root : split(roots, ':')) {
+      if (root.empty()) continue;
       for (const char* subfolder : subfolders) look_in(root / subfolder);
     }
-    return *this;
   }
-
-  LibrarySearch& by_loader() {
-    found_.insert(found_.end(), names_.begin(), names_.end());
-    return *this;
-  }
-
-  [[nodiscard]] std::vector<std::string> found() const { return found_; }
-
- private:
-  void look_in(const std::filesystem::path& folder) {
-    for (const std::string& name : names_) {
-      std::error_code ignored;
-      if (std::filesystem::exists(folder / name, ignored))
-        found_.push_back(std::filesystem::absolute(folder / name));
-    }
-  }
-
-  std::vector<std::string> names_;
-  std::vector<std::string> found_;
-};
+  return found;
+}
 
 }  // namespace
 
-LibraryCandidates library_candidates(const std::string& chosen_nccl) {
-  const Folders python = python_package_folders();
-  Folders toolkits = named_by("CUDA_HOME");
-  toolkits.emplace_back("/usr/local/cuda");
-
+std::vector<std::string> nccl_candidates(const std::string& chosen) {
+  const std::string only = chosen.empty() ? variable("COLLSIGHT_NCCL_LIBRARY") : chosen;
+  if (!only.empty()) return {std::filesystem::absolute(only)};
   // What the user's own jobs would load comes first: PyTorch's NCCL is pip's, not the system's.
-  LibraryCandidates candidates{.nccl = LibrarySearch({"libnccl.so.2"})
-                                           .in(named_by("NCCL_HOME"), {"lib", "lib64"})
-                                           .in(named_by("LD_LIBRARY_PATH"), {""})
-                                           .in(python, {"nvidia/nccl/lib"})
-                                           .in(named_by("CONDA_PREFIX"), {"lib"})
-                                           .by_loader()
-                                           .in(toolkits, {"lib64"})
-                                           .found(),
-                               .cupti = LibrarySearch({"libcupti.so.13", "libcupti.so.12"})
-                                            .in(named_by("LD_LIBRARY_PATH"), {""})
-                                            .in(python, {"nvidia/cu13/lib", "nvidia/cuda_cupti/lib"})
-                                            .in(named_by("CONDA_PREFIX"), {"lib"})
-                                            .by_loader()
-                                            .in(toolkits, {"lib64", "extras/CUPTI/lib64"})
-                                            .found()};
-  const std::string chosen = chosen_nccl.empty() ? variable("COLLSIGHT_NCCL_LIBRARY") : chosen_nccl;
-  if (!chosen.empty()) candidates.nccl = {std::filesystem::absolute(chosen)};
-  return candidates;
+  return candidates({"libnccl.so.2"}, {{variable("NCCL_HOME"), {"lib", "lib64"}},
+                                       {variable("LD_LIBRARY_PATH"), {""}},
+                                       {python_path(), {"nvidia/nccl/lib"}},
+                                       {variable("CONDA_PREFIX"), {"lib"}},
+                                       {},
+                                       {variable("CUDA_HOME") + ":/usr/local/cuda", {"lib64"}}});
+}
+
+std::vector<std::string> cupti_candidates() {
+  return candidates({"libcupti.so.13", "libcupti.so.12"},
+                    {{variable("LD_LIBRARY_PATH"), {""}},
+                     {python_path(), {"nvidia/cu13/lib", "nvidia/cuda_cupti/lib"}},
+                     {variable("CONDA_PREFIX"), {"lib"}},
+                     {},
+                     {variable("CUDA_HOME") + ":/usr/local/cuda", {"lib64", "extras/CUPTI/lib64"}}});
 }
 
 }  // namespace collsight::launch

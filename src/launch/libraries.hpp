@@ -6,13 +6,9 @@
 
 namespace collsight::launch {
 
-/// What to give `dlopen`, best first: files that exist, and bare names for the loader's own search.
-struct LibraryCandidates {
-  std::vector<std::string> nccl;
-  std::vector<std::string> cupti;
-};
-
-/// `chosen_nccl`, or else COLLSIGHT_NCCL_LIBRARY, is the only candidate for NCCL if it is given.
-LibraryCandidates library_candidates(const std::string& chosen_nccl);
+/// What to give `dlopen`, best first: files that exist, and bare names for the loader's own search. `chosen`,
+/// or else COLLSIGHT_NCCL_LIBRARY, is the only candidate for NCCL if it is given.
+std::vector<std::string> nccl_candidates(const std::string& chosen);
+std::vector<std::string> cupti_candidates();
 
 }  // namespace collsight::launch

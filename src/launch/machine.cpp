@@ -1,10 +1,8 @@
 #include "launch/machine.hpp"
 
-#include <algorithm>
-#include <fstream>
-
 #include <climits>
 #include <cstring>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -13,6 +11,7 @@
 #include "launch/libraries.hpp"
 #include "launch/survey.hpp"
 #include "launch/temporary_folder.hpp"
+#include "probes/writer/system_files.hpp"
 
 namespace collsight::launch {
 namespace {
@@ -23,40 +22,26 @@ constexpr std::string_view kNvidiaVendor = "0x10de";
 /// Display controllers. NVIDIA's vendor id is also on bridges, NVSwitches and audio functions.
 constexpr std::string_view kDisplayClass = "0x03";
 
-std::string first_word_of(const std::filesystem::path& file) {
-  std::string word;
-  std::ifstream(file) >> word;
-  return word;
-}
-
 std::vector<std::string> nvidia_hardware() {
-  const std::string chosen_root = variable("COLLSIGHT_SYSTEM_ROOT");
-  const std::filesystem::path root = chosen_root.empty() ? "/" : chosen_root;
-  std::vector<std::string> found;
-  std::error_code ignored;
-  for (const auto& device : std::filesystem::directory_iterator(root / "sys/bus/pci/devices", ignored)) {
-    if (first_word_of(device.path() / "vendor") == kNvidiaVendor &&
-        first_word_of(device.path() / "class").starts_with(kDisplayClass)) {
-      found.push_back(device.path().filename());
-    }
-  }
+  const std::string root = variable("COLLSIGHT_SYSTEM_ROOT");
+  const std::string bus = root + "/sys/bus/pci/devices/";
+  std::vector<std::string> found = record::names_in(bus);
+  std::erase_if(found, [&bus](const std::string& device) {
+    return record::read_text(bus + device + "/vendor") != kNvidiaVendor ||
+           !record::read_text(bus + device + "/class").starts_with(kDisplayClass);
+  });
+  if (!found.empty()) return found;
   // A sandbox may hide the PCI bus.
-  if (found.empty()) {
-    for (const auto& device : std::filesystem::directory_iterator(root / "dev", ignored)) {
-      const std::string name = device.path().filename();
-      if (name.starts_with("nvidia") && to_number<unsigned>(name.substr(6))) found.push_back("/dev/" + name);
-    }
+  for (const std::string& name : record::names_in(root + "/dev")) {
+    if (name.starts_with("nvidia") && to_number<unsigned>(name.substr(6))) found.push_back("/dev/" + name);
   }
-  std::ranges::sort(found);
   return found;
 }
 
 std::optional<Bytes> available_memory() {
-  std::ifstream figures("/proc/meminfo");
-  for (std::string word; figures >> word;) {
-    if (Bytes kib = 0; word == "MemAvailable:" && figures >> kib) return kib << 10U;
-  }
-  return std::nullopt;
+  const std::string figures = record::read_text("/proc/meminfo");
+  const auto kib = record::number_in(split(record::value_of(figures, "MemAvailable:"), ' ').front());
+  return kib ? std::optional(*kib << 10U) : std::nullopt;
 }
 
 SurveyAnswer survey(const std::string& subject, const std::vector<std::string>& candidates) try {
@@ -107,6 +92,13 @@ std::vector<int> allowed_cpus() {
   return cpus_in(allowed);
 }
 
+int Library::version_code() const {
+  int code = 0;
+  for (const std::string_view part : split(version, '.'))
+    code = code * 100 + to_number<int>(part).value_or(0);
+  return code;
+}
+
 Machine survey_machine(Look look, const std::string& chosen_nccl) {
   Machine machine{.hardware = nvidia_hardware(),
                   .cpus = static_cast<int>(allowed_cpus().size()),
@@ -116,9 +108,8 @@ Machine survey_machine(Look look, const std::string& chosen_nccl) {
   machine.driver = driver.library;
   machine.gpus = driver.gpus;
   if (look == Look::for_a_run && machine.gpus.empty()) return machine;
-  const LibraryCandidates candidates = library_candidates(chosen_nccl);
-  machine.nccl = survey("nccl", candidates.nccl).library;
-  if (look == Look::everything) machine.cupti = survey("cupti", candidates.cupti).library;
+  machine.nccl = survey("nccl", nccl_candidates(chosen_nccl)).library;
+  if (look == Look::everything) machine.cupti = survey("cupti", cupti_candidates()).library;
   return machine;
 }
 

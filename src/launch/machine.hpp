@@ -2,12 +2,13 @@
 // that a broken one cannot crash or hang collsight.
 #pragma once
 
+#include <sched.h>
+
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <sched.h>
 #include "base/units.hpp"
 
 namespace collsight::launch {
@@ -43,6 +44,8 @@ struct Library {
   std::string problem;
 
   [[nodiscard]] bool usable() const { return problem.empty() && !path.empty(); }
+  /// 22809 for "2.28.9"; 0 if it is unknown.
+  [[nodiscard]] int version_code() const;
 };
 
 struct Machine {

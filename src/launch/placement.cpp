@@ -1,5 +1,6 @@
 #include "launch/placement.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "base/error.hpp"
@@ -80,13 +81,6 @@ void place_launched_nccl(const Wishes& wishes, const Launcher& launcher, Placeme
   placement.one_of_many = true;
 }
 
-/// Before 2.23, NCCL reads NCCL_HOSTID anew each time, so its copies in one process cannot differ in it.
-bool keeps_host_id(const std::string& version) {
-  constexpr int kFirstMinor = 23;
-  const auto parts = split(version, '.');
-  return parts.size() < 2 || parts[0] != "2" || to_number<int>(parts[1]).value_or(0) >= kFirstMinor;
-}
-
 void place_own_nccl(const Wishes& wishes, Placement& placement) {
   const auto gpus = static_cast<int>(placement.machine.gpus.size());
   if (gpus > 1 && !wishes.sharing) {
@@ -96,10 +90,12 @@ void place_own_nccl(const Wishes& wishes, Placement& placement) {
         "--ranks {}: there are {} GPUs; ask for fewer, or put all ranks on the first with --share-gpu",
         placement.ranks, gpus);
   }
-  const std::string& version = placement.machine.nccl.version;
-  if (wishes.sharing == Sharing::threads && !keeps_host_id(version))
-    throw Error("ranks can share a GPU as threads only from NCCL 2.23 on, and this is {}", version);
-  placement.sharing = wishes.sharing.value_or(keeps_host_id(version) ? Sharing::threads : Sharing::processes);
+  // Before 2.23, NCCL reads NCCL_HOSTID anew each time, so its copies in one process cannot differ in it.
+  const Library& nccl = placement.machine.nccl;
+  const bool keeps_host_id = nccl.version.empty() || nccl.version_code() >= 22300;
+  if (wishes.sharing == Sharing::threads && !keeps_host_id)
+    throw Error("ranks can share a GPU as threads only from NCCL 2.23 on, and this is {}", nccl.version);
+  placement.sharing = wishes.sharing.value_or(keeps_host_id ? Sharing::threads : Sharing::processes);
   const bool roomy = placement.machine.cpus >= kUsualRanks * kCpusPerSharingRank;
   placement.ranks = wishes.ranks.value_or(roomy ? kUsualRanks : 2);
   if (placement.ranks > kMostSharingRanks) {
@@ -111,6 +107,12 @@ void place_own_nccl(const Wishes& wishes, Placement& placement) {
 
 std::string_view name(BackendKind backend) { return backend == BackendKind::nccl ? "nccl" : "mpi"; }
 std::string_view name(Sharing sharing) { return sharing == Sharing::threads ? "threads" : "processes"; }
+
+std::vector<int> ranks_from(int first, int count) {
+  std::vector<int> ranks(static_cast<std::size_t>(count));
+  std::iota(ranks.begin(), ranks.end(), first);
+  return ranks;
+}
 
 std::filesystem::path worker_program(const Placement& placement) {
   return required_file(placement.backend == BackendKind::mpi ? kMpiWorker : kNcclWorker);

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "launch/launcher.hpp"
 #include "launch/machine.hpp"
@@ -40,6 +41,9 @@ struct Placement {
   /// Whether this process speaks for the job.
   [[nodiscard]] bool leads() const { return !launcher || launcher->rank == 0; }
 };
+
+/// `count` ranks in a row.
+std::vector<int> ranks_from(int first, int count);
 
 /// The worker of its backend, or an error that says how to get it.
 std::filesystem::path worker_program(const Placement& placement);

@@ -11,10 +11,6 @@
 namespace collsight::launch {
 namespace {
 
-void unless_set(Variables& variables, const std::string& name, const std::string& value) {
-  if (variable(name).empty()) variables[name] = value;
-}
-
 std::string before_own(const std::string& name, const std::string& value) {
   return variable(name).empty() ? value : value + ":" + variable(name);
 }
@@ -56,7 +52,7 @@ void add_meeting(const Placement& placement, Variables& variables) {
 void add_nccl(const Placement& placement, Variables& variables) {
   variables["COLLSIGHT_NCCL_LIBRARY"] = placement.machine.nccl.path;
   if (const auto probe = installed(kNcclProbe)) variables["NCCL_PROFILER_PLUGIN"] = probe->string();
-  unless_set(variables, "NCCL_DEBUG", "WARN");
+  if (variable("NCCL_DEBUG").empty()) variables["NCCL_DEBUG"] = "WARN";
   // Where ranks are threads, NCCL's threads keep the name of the rank that made them, which tells them apart.
   variables["NCCL_SET_THREAD_NAME"] = placement.sharing == Sharing::threads ? "0" : "1";
   add_meeting(placement, variables);

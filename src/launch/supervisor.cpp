@@ -26,6 +26,8 @@ constexpr std::size_t kLastLinesShown = 12;
 
 bool is_active(const RankStatus& rank) { return rank.progress && rank.progress->state <= RankState::running; }
 
+bool has_called(const RankStatus& rank) { return rank.progress && rank.progress->calls > 0; }
+
 bool has_failed(const RankStatus& rank) {
   return rank.exit || (rank.progress && rank.progress->state == RankState::failed);
 }
@@ -64,8 +66,7 @@ bool Supervisor::await(const std::function<bool()>& reached, int wake) {
   for (pollfd woken{wake, POLLIN};; ::poll(&woken, 1, kAskPeriodMs)) {
     // In this order, since ranks may write their last and exit at any time.
     const bool exited = job_->ended();
-    const bool looks = exited || Clock::now() - looked_ >= period;
-    if (looks) look();
+    if (exited || Clock::now() - looked_ >= period) look();
     if (reached() && interruption() == 0) return true;
     if (const std::optional<JobEnding> outcome = ending(exited)) {
       seen_.outcome = *outcome;
@@ -93,13 +94,14 @@ std::optional<JobEnding> Supervisor::ending(bool exited) {
     keep_looking(kAfterFailure, [&] { return sees_others; });
     return JobEnding::interrupted;
   }
-  if (seen_.unattributed || any_rank(has_failed)) {
+  if (seen_.unattributed || std::ranges::any_of(seen_.ranks, has_failed)) {
     keep_looking(through_mpirun_ ? kAfterFailureInMpirun : kAfterFailure,
                  [&] { return sees_others || !job_->ended(); });
     return JobEnding::failed;
   }
-  if (exited && !any_rank(is_active)) return JobEnding::finished;
-  const Nanos limit = any_rank(has_connected) ? timeouts_.running : timeouts_.connecting;
+  if (exited && std::ranges::none_of(seen_.ranks, is_active)) return JobEnding::finished;
+  const Nanos limit =
+      std::ranges::any_of(seen_.ranks, has_connected) ? timeouts_.running : timeouts_.connecting;
   if (seen_.still - (follows_ ? kLeadersHeadStart : Nanos{}) > limit) return JobEnding::stalled;
   return std::nullopt;
 }
@@ -158,13 +160,7 @@ void Supervisor::stop() {
   }
 }
 
-bool Supervisor::any_rank(bool (*test)(const RankStatus&)) const {
-  return std::ranges::any_of(seen_.ranks, test);
-}
-
-bool Supervisor::began() const {
-  return any_rank([](const RankStatus& rank) { return rank.progress && rank.progress->calls > 0; });
-}
+bool Supervisor::began() const { return std::ranges::any_of(seen_.ranks, has_called); }
 
 void Supervisor::read_log(int rank, const std::function<void(std::string_view)>& take) {
   std::streamoff& done = logs_read_[job_->log_of(rank)];

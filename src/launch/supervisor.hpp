@@ -59,7 +59,6 @@ class Supervisor {
   std::optional<JobEnding> ending(bool exited);
   void add_line(int rank, RankState state, std::optional<Exit> exit);
   void read_log(int rank, const std::function<void(std::string_view)>& take);
-  [[nodiscard]] bool any_rank(bool (*test)(const RankStatus&)) const;
   RankStatus& status(int rank) { return seen_.ranks.at(static_cast<std::size_t>(rank)); }
 
   bool follows_;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <functional>
 #include <map>
 #include <memory>
@@ -9,7 +10,6 @@
 #include <string>
 #include <vector>
 
-#include <exception>
 #include "model/measurements.hpp"
 #include "worker/call.hpp"
 
@@ -87,7 +87,7 @@ struct ReleaseUnlessFailing {
     if (std::uncaught_exceptions() == 0) std::default_delete<Backend>()(backend);
   }
 };
-using Connection = std::unique_ptr<Backend, ReleaseUnlessFailing>;
+using OwnedBackend = std::unique_ptr<Backend, ReleaseUnlessFailing>;
 
 struct RankPlace {
   RankLocation location;
@@ -111,7 +111,7 @@ class World {
   [[nodiscard]] virtual RankPlace place(int rank) const = 0;
 };
 
-/// Runs `work(rank)` for each of the process's ranks at once, and then throws the first error, if any. Each
+/// Runs `work(rank)` for each of the process's ranks at once, and passes on an error from any. Each
 /// has a thread named for its rank, which the socket probe knows as that rank's.
 void on_each_rank(const World& world, const std::function<void(int)>& work);
 

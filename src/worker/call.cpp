@@ -10,13 +10,11 @@ namespace {
 /// nccl-tests gives every peer of an all-to-all-v a multiple of this.
 constexpr Bytes kTrafficGrain = 16;
 
-Bytes element_of(const Call& call) { return element_size(call.type).value_or(1); }
-
 Bytes traffic_of(const Call& call, int rank, int ranks, bool sent) {
   std::uint64_t count = 0;
   for (int peer = 0; peer < ranks; ++peer)
     count += sent ? count_between(call, rank, peer, ranks) : count_between(call, peer, rank, ranks);
-  return count * element_of(call);
+  return count * call.element();
 }
 
 Region part_of(const Region& whole, Bytes offset, Bytes size) {
@@ -28,8 +26,8 @@ MessageRound exchange_with_all(const Call& call, const Regions& regions, int ran
   Bytes sent = 0;
   Bytes received = 0;
   for (int peer = 0; peer < ranks; ++peer) {
-    const Bytes out = count_between(call, rank, peer, ranks) * element_of(call);
-    const Bytes in = count_between(call, peer, rank, ranks) * element_of(call);
+    const Bytes out = count_between(call, rank, peer, ranks) * call.element();
+    const Bytes in = count_between(call, peer, rank, ranks) * call.element();
     if (out > 0) round.push_back({peer, true, part_of(regions.input, sent, out)});
     if (in > 0) round.push_back({peer, false, part_of(regions.output, received, in)});
     sent += out;
@@ -75,7 +73,7 @@ std::uint64_t count_between(const Call& call, int from, int to, int ranks) {
   if (call.collective == Collective::scatter) return from == call.root ? call.count : 0;
   if (call.collective != Collective::all_to_all_v || call.traffic == nullptr) return call.count;
   const Traffic& traffic = *call.traffic;
-  Bytes bytes = call.count * element_of(call);
+  Bytes bytes = call.count * call.element();
   if (!traffic.matrix.empty()) {
     bytes = traffic.matrix.at(static_cast<std::size_t>(from)).at(static_cast<std::size_t>(to));
   } else if (ranks > 1) {
@@ -83,7 +81,7 @@ std::uint64_t count_between(const Call& call, int from, int to, int ranks) {
     const double by_distance = (to - from + ranks) % ranks * total / (ranks * (ranks - 1.0) / 2);
     bytes = static_cast<Bytes>((1 - traffic.spread) * (total / ranks) + traffic.spread * by_distance);
   }
-  return bytes / kTrafficGrain * kTrafficGrain / element_of(call);
+  return bytes / kTrafficGrain * kTrafficGrain / call.element();
 }
 
 bool has_defined_result(const Call& call) {
@@ -93,7 +91,7 @@ bool has_defined_result(const Call& call) {
 }
 
 Regions regions_of(const Call& call, int rank, int ranks) {
-  const Bytes share = call.count * element_of(call);
+  const Bytes share = call.count * call.element();
   Regions regions{{call.in_place ? Buffer::output : Buffer::input, call.offset, share},
                   {Buffer::output, call.offset, share}};
   const auto one_share_of_all = [&](Region& one, Region& all) {

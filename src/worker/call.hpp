@@ -27,6 +27,8 @@ struct Call {
   /// The other end of a `send` or a `recv`. A `send_recv` with none sends to the next rank of the ring.
   std::optional<int> peer;
   const Traffic* traffic = nullptr;  ///< For `all_to_all_v`.
+
+  [[nodiscard]] Bytes element() const { return element_size(type).value_or(1); }
 };
 
 /// The float32 sum for nccl-tests' `size`, rounded down to whole elements, of which there may be none.

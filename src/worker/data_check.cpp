@@ -57,12 +57,9 @@ std::vector<CheckedSpan> stretches_of(const Call& call, int rank, int ranks) {
 }
 
 void note_wrong(WrongResult& result, std::uint64_t index, std::optional<int> source) {
-  if (result.elements++ == 0) {
-    result.first = index;
-    result.source = source;
-  } else if (result.source != source) {
-    result.source.reset();
-  }
+  if (result.elements == 0) result = {result.rank, 0, index, source};
+  if (result.source != source) result.source.reset();
+  ++result.elements;
 }
 
 }  // namespace
@@ -83,7 +80,7 @@ void DataCheck::fill(const Call& call, Bytes size) {
 
 void DataCheck::clear(const Call& call) {
   const int rank = backend_.rank();
-  const Bytes element = element_size(call.type).value_or(1);
+  const Bytes element = call.element();
   const auto [input, output] = regions_of(call, rank, backend_.ranks());
   fill(call, call.in_place ? 0 : input.offset + input.size);
   for (const CheckedSpan& stretch : stretches_of(call, rank, backend_.ranks())) {
@@ -99,7 +96,7 @@ void DataCheck::clear(const Call& call) {
 
 WrongResult DataCheck::verify(const Call& call) {
   WrongResult result{.rank = backend_.rank()};
-  const Bytes element = element_size(call.type).value_or(1);
+  const Bytes element = call.element();
   const Region output = regions_of(call, result.rank, backend_.ranks()).output;
   for (const CheckedSpan& stretch : stretches_of(call, result.rank, backend_.ranks())) {
     const std::vector<std::byte> period =
@@ -125,7 +122,7 @@ void DataCheck::spoil(const Call& call) {
   const std::vector<CheckedSpan> stretches = stretches_of(call, backend_.rank(), backend_.ranks());
   if (stretches.empty()) return;
   const Bytes offset = regions_of(call, backend_.rank(), backend_.ranks()).output.offset +
-                       stretches.front().output_index * element_size(call.type).value_or(1);
+                       stretches.front().output_index * call.element();
   std::byte first{};
   backend_.read(Buffer::output, offset, {&first, 1});
   first ^= std::byte{1};

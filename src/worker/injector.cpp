@@ -1,12 +1,12 @@
 #include "worker/injector.hpp"
 
-#include <dlfcn.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 
 #include "base/error.hpp"
+#include "worker/socket_probe.hpp"
 
 namespace collsight::bench {
 namespace {
@@ -21,16 +21,6 @@ void slow_down(const Fault& link) {
 
 }  // namespace
 
-bool set_socket_delay(const std::string& spec) {
-  void* set = ::dlsym(RTLD_DEFAULT, "collsight_socket_delay");
-  return set != nullptr && reinterpret_cast<int (*)(const char*)>(set)(spec.c_str()) == 0;
-}
-
-Injector::Injector(const World& world, Backend& backend)
-    : backend_(backend), shares_process_(world.own_ranks().size() > 1) {}
-
-Injector::~Injector() { stop(); }
-
 void Injector::start(const Fault& fault) {
   // The socket probe in a link's far end must say which connections are that rank's.
   if (fault.rank != backend_.rank() && fault.peer != backend_.rank()) return;
@@ -40,9 +30,7 @@ void Injector::start(const Fault& fault) {
 }
 
 void Injector::stop() {
-  for (const Fault& fault : started_) {
-    if (fault.kind == FaultKind::slow_link) set_socket_delay("");
-  }
+  if (has_started(FaultKind::slow_link)) set_socket_delay("");
   starvation_.reset();
   started_.clear();
 }
@@ -62,8 +50,8 @@ void Injector::before_collective(Backend* in_use) {
   }
 }
 
-bool Injector::spoils_data() const {
-  return std::ranges::count(started_, FaultKind::wrong_data, &Fault::kind) > 0;
+bool Injector::has_started(FaultKind kind) const {
+  return std::ranges::count(started_, kind, &Fault::kind) > 0;
 }
 
 }  // namespace collsight::bench

@@ -10,16 +10,14 @@
 
 namespace collsight::bench {
 
-/// For the whole process. False if the socket probe is not loaded, or does not understand.
-bool set_socket_delay(const std::string& spec);
-
 /// Each rank has one, and uses it on its own thread.
 class Injector {
  public:
-  Injector(const World& world, Backend& backend);
+  Injector(const World& world, Backend& backend)
+      : backend_(backend), shares_process_(world.own_ranks().size() > 1) {}
   Injector(const Injector&) = delete;
   Injector& operator=(const Injector&) = delete;
-  ~Injector();
+  ~Injector() { stop(); }
 
   /// Call it on every rank: only those that the fault names act. A process has one slow link at a time.
   void start(const Fault& fault);
@@ -33,8 +31,8 @@ class Injector {
   /// Call it before each `enqueue`. A late rank sleeps here and a hung one stays for ever. A dead one kills
   /// its process, or throws if other ranks live in it. `in_use` is the communicator, if it is not the first.
   void before_collective(Backend* in_use = nullptr);
-  /// Whether this rank's results are to be made wrong.
-  [[nodiscard]] bool spoils_data() const;
+  /// On this rank. With `wrong_data`, the caller is to spoil its results.
+  [[nodiscard]] bool has_started(FaultKind kind) const;
 
  private:
   Backend& backend_;

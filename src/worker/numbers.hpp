@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
+#include <variant>
 
 #include "model/collective.hpp"
 
@@ -56,37 +58,24 @@ using Float8E4M3 = SmallFloat<std::uint8_t, 3, 0x7e>;
 using Float8E5M2 = SmallFloat<std::uint8_t, 2, 0x7b>;
 
 /// Calls `visit` with a zero of the C++ type for `type`.
-template <class Visit>
-auto with_number_type(DataType type, Visit visit) {
-  switch (type) {
-    case DataType::int8:
-      return visit(std::int8_t{});
-    case DataType::uint8:
-      return visit(std::uint8_t{});
-    case DataType::int32:
-      return visit(std::int32_t{});
-    case DataType::uint32:
-      return visit(std::uint32_t{});
-    case DataType::int64:
-      return visit(std::int64_t{});
-    case DataType::uint64:
-      return visit(std::uint64_t{});
-    case DataType::float16:
-      return visit(Float16{});
-    case DataType::bfloat16:
-      return visit(BFloat16{});
-    case DataType::float8_e4m3:
-      return visit(Float8E4M3{});
-    case DataType::float8_e5m2:
-      return visit(Float8E5M2{});
-    case DataType::float64:
-      return visit(double{});
-    default:
-      return visit(float{});
-  }
+auto with_number_type(DataType type, auto visit) {
+  using Zero = std::variant<std::int8_t, std::uint8_t, std::int32_t, std::uint32_t, std::int64_t,
+                            std::uint64_t, Float16, float, double, BFloat16, Float8E4M3, Float8E5M2>;
+  // In the order of `DataType`.
+  static constexpr std::array<Zero, 12> kZeros{
+      std::int8_t{}, std::uint8_t{}, std::int32_t{}, std::uint32_t{}, std::int64_t{}, std::uint64_t{},
+      Float16{},     float{},        double{},       BFloat16{},      Float8E4M3{},   Float8E5M2{}};
+  return std::visit(visit, kZeros.at(static_cast<std::size_t>(type)));
 }
 
 constexpr bool is_whole(DataType type) { return type <= DataType::uint64; }
+
+/// `avg` and `mulsum` are sums here.
+constexpr double reduce_two(Reduction reduction, double a, double b) {
+  if (reduction == Reduction::prod) return a * b;
+  if (reduction == Reduction::max) return std::max(a, b);
+  return reduction == Reduction::min ? std::min(a, b) : a + b;
+}
 
 /// `value` as an element of `type`, in the first bytes of the result.
 inline std::uint64_t encoded(DataType type, double value) {

@@ -1,5 +1,7 @@
 #include "worker/pattern.hpp"
 
+#include <array>
+
 #include "worker/numbers.hpp"
 
 namespace collsight::bench {
@@ -16,26 +18,11 @@ std::uint64_t scrambled(std::uint64_t stream, std::uint64_t index) {
 
 /// The type, and a double, hold every whole number up to this.
 std::uint64_t exact_limit(DataType type) {
-  switch (type) {
-    case DataType::float8_e5m2:
-      return 8;
-    case DataType::float8_e4m3:
-      return 16;
-    case DataType::int8:
-      return 127;
-    case DataType::uint8:
-    case DataType::bfloat16:
-      return 255;
-    case DataType::float16:
-      return 2048;
-    case DataType::float32:
-      return 1U << 24U;
-    case DataType::int32:
-    case DataType::uint32:
-      return (1U << 31U) - 1;
-    default:
-      return std::uint64_t{1} << 53U;
-  }
+  constexpr std::uint64_t kOfADouble = std::uint64_t{1} << 53U;
+  // In the order of `DataType`.
+  constexpr std::array<std::uint64_t, 12> kLimits{
+      127, 255, INT32_MAX, INT32_MAX, kOfADouble, kOfADouble, 2048, 1U << 24U, kOfADouble, 255, 16, 8};
+  return kLimits.at(static_cast<std::size_t>(type));
 }
 
 bool has_sign(DataType type) {
@@ -87,12 +74,8 @@ double Pattern::reduced(std::uint64_t index) const {
   const double fraction = premultiplies ? rounded_to(type_, 1.0 / ranks_) : 1;
   double result = input(0, index);
   for (int rank = 1; rank < ranks_; ++rank) {
-    const double value = input(rank, index);
-    result = reduction_ == Reduction::prod     ? result * value
-             : reduction_ == Reduction::max    ? std::max(result, value)
-             : reduction_ == Reduction::min    ? std::min(result, value)
-             : reduction_ == Reduction::mulsum ? result + value * premultiplier(rank)
-                                               : result + value;
+    const double weight = reduction_ == Reduction::mulsum ? premultiplier(rank) : 1;
+    result = reduce_two(reduction_, result, input(rank, index) * weight);
   }
   if (reduction_ != Reduction::avg || premultiplies) return result * fraction;
   return (result - std::fmod(result, ranks_)) / ranks_;

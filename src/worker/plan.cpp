@@ -1,10 +1,10 @@
 #include "worker/plan.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "launch/placement.hpp"
 
 namespace collsight::bench {
 namespace {
@@ -13,14 +13,8 @@ namespace {
 constexpr Bytes kShareGrain = 16;
 constexpr Bytes kWidestElement = 8;
 
-std::vector<int> numbers_below(std::size_t count) {
-  std::vector<int> numbers(count);
-  std::iota(numbers.begin(), numbers.end(), 0);
-  return numbers;
-}
-
-std::vector<Call> kinds_of_call(const SweepSpec& stage, std::size_t smallest_group) {
-  const std::vector<int> roots = stage.roots.empty() ? numbers_below(smallest_group) : stage.roots;
+std::vector<Call> kinds_of_call(const SweepSpec& stage, int smallest_group) {
+  const std::vector<int> roots = stage.roots.empty() ? launch::ranks_from(0, smallest_group) : stage.roots;
   std::vector<Call> calls;
   for (const Collective collective : stage.collectives) {
     for (const DataType type : stage.types) {
@@ -39,11 +33,11 @@ std::vector<SweepPoint> steps_of(const SweepSpec& stage, int ranks) {
   const std::vector<std::vector<int>> groups = groups_of(stage, ranks);
   const auto [smallest, largest] = std::ranges::minmax_element(groups, {}, &std::vector<int>::size);
   std::vector<SweepPoint> steps;
-  for (Call call : kinds_of_call(stage, smallest->size())) {
+  for (Call call : kinds_of_call(stage, static_cast<int>(smallest->size()))) {
     for (int cycle = 0; cycle < std::max(stage.cycles, 1); ++cycle) {
       for (const Bytes size : stage.sizes) {
         call.in_place = false;
-        if (stage.out_of_place) steps.push_back({call, size, cycle});
+        steps.push_back({call, size, cycle});
         call.in_place = true;
         if (stage.in_place) steps.push_back({call, size, cycle});
       }
@@ -61,7 +55,7 @@ std::vector<SweepPoint> steps_of(const SweepSpec& stage, int ranks) {
 
 Call call_of(const SweepPoint& step, const SweepSpec& stage, int ranks) {
   Call call = step.call;
-  const Bytes element = element_size(call.type).value_or(1);
+  const Bytes element = call.element();
   call.count = step.size / total_size(call.collective, 1, call.type, ranks).value_or(1);
   if (stage.as_nccl_tests && counts_per_rank(call.collective))
     call.count -= call.count % (kShareGrain / element);
@@ -71,8 +65,7 @@ Call call_of(const SweepPoint& step, const SweepSpec& stage, int ranks) {
 }
 
 std::vector<std::vector<int>> groups_of(const SweepSpec& stage, int ranks) {
-  if (!stage.groups.empty()) return stage.groups;
-  return {numbers_below(static_cast<std::size_t>(ranks))};
+  return stage.groups.empty() ? std::vector(1, launch::ranks_from(0, ranks)) : stage.groups;
 }
 
 Bytes buffer_size(const SweepSpec& stage) {

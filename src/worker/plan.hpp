@@ -1,7 +1,6 @@
 // What a sweep is to measure.
 #pragma once
 
-#include <string>
 #include <vector>
 
 #include "worker/fault.hpp"
@@ -16,9 +15,8 @@ struct SweepSpec {
   std::vector<DataType> types{DataType::float32};
   std::vector<Reduction> reductions{Reduction::sum};
   std::vector<int> roots{0};  ///< Ranks of a group. With none, each rank of the smallest group.
-  bool out_of_place = true;
-  bool in_place = false;
-  int cycles = 1;  ///< How often the sizes are gone through; 0 is for ever.
+  bool in_place = false;      ///< Whether each size is measured in place too.
+  int cycles = 1;             ///< How often the sizes are gone through; 0 is for ever.
   /// Whether to go as nccl-tests does: by collective, type, reduction, root, cycle and size; a rank's share a
   /// multiple of 16 bytes; and a size too small for that as a call with no elements.
   bool as_nccl_tests = false;

@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <utility>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "worker/rank_locations.hpp"

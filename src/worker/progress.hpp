@@ -13,9 +13,6 @@
 
 namespace collsight::bench {
 
-using launch::progress_file;
-using launch::read_progress;
-
 /// Keeps a rank's file, from a thread of its own: silence means that the process is gone or frozen. It ends
 /// the process if the process's parent dies, so that no rank is left holding a GPU.
 class ProgressLog {

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include <array>
-#include <climits>
 #include <cstring>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "probes/writer/environment.hpp"
 
 namespace collsight::bench {
 namespace {
@@ -25,24 +25,20 @@ RankPlace place_from(std::string_view text) {
 
 }  // namespace
 
-std::vector<RankPlace> gather_places(const RankPlace& own, Backend& world) {
-  const RankLocation& location = own.location;
-  const std::string text = fmt::format("{}\n{}\n{}\n{}\n{}\n{}", location.host, location.pid,
-                                       location.device ? std::to_string(*location.device) : "", location.pci,
-                                       own.node, location.gpu);
+std::vector<RankPlace> gather_places(const World& world, Backend& backend) {
+  const auto [location, node] = world.place(backend.rank());
+  const std::string text =
+      fmt::format("{}\n{}\n{}\n{}\n{}\n{}", location.host, location.pid,
+                  location.device ? std::to_string(*location.device) : "", location.pci, node, location.gpu);
   std::array<double, kPlaceValues> values{};
   std::memcpy(values.data(), text.data(), std::min(text.size(), sizeof values - 1));
-  const std::vector<double> all = world.gather(values);
+  const std::vector<double> all = backend.gather(values);
   std::vector<RankPlace> places;
   for (std::size_t at = 0; at < all.size(); at += kPlaceValues)
     places.push_back(place_from(reinterpret_cast<const char*>(&all[at])));
   return places;
 }
 
-RankPlace host_place() {
-  std::array<char, HOST_NAME_MAX + 1> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return {{.host = name.data(), .pid = ::getpid()}, name.data()};
-}
+RankPlace host_place() { return {{.host = record::host_name(), .pid = ::getpid()}, record::host_name()}; }
 
 }  // namespace collsight::bench

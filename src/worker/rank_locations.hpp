@@ -8,7 +8,7 @@
 namespace collsight::bench {
 
 /// By rank. All ranks call it together.
-std::vector<RankPlace> gather_places(const RankPlace& own, Backend& world);
+std::vector<RankPlace> gather_places(const World& world, Backend& backend);
 
 /// This process, with no GPU.
 RankPlace host_place();

@@ -11,10 +11,6 @@ using HostTime = std::chrono::steady_clock;
 
 }  // namespace
 
-CallTimer::CallTimer(const Method& method, Backend& world, Backend* group, Injector& injector,
-                     ProgressLog& progress)
-    : method_(method), world_(world), group_(group), injector_(injector), progress_(progress) {}
-
 void CallTimer::choose(const Call& call, Bytes room) {
   call_ = call;
   stride_ = group_ == nullptr ? 0 : size_of(call, group_->ranks());
@@ -24,24 +20,21 @@ void CallTimer::choose(const Call& call, Bytes room) {
   replay_ = nullptr;
 }
 
-void CallTimer::align() {
-  progress_.count_call();
-  world_.align();
-}
-
 void CallTimer::barrier() {
-  if (method_.diagnosed) return align();
-  progress_.count_call();
-  world_.launch({.collective = Collective::barrier});
-  world_.wait();
+  if (method_.diagnosed) return rank_.align();
+  rank_.progress.count_call();
+  rank_.backend.launch({.collective = Collective::barrier});
+  rank_.backend.wait();
 }
 
-void CallTimer::launch(int iteration) {
-  progress_.count_call();
+void CallTimer::launch(int iteration, bool marked) {
+  rank_.progress.count_call();
   if (group_ == nullptr) return;
   Bytes place = static_cast<Bytes>(iteration) * grouped_.size();
   for (Call& call : grouped_) call.offset = call_.offset + place++ % places_ * stride_;
+  if (marked) group_->mark();
   group_->launch_together(grouped_);
+  if (marked) group_->mark();
 }
 
 void CallTimer::wait() {
@@ -49,10 +42,8 @@ void CallTimer::wait() {
 }
 
 Nanos CallTimer::iterate(int iteration, bool marked) {
-  injector_.before_collective(group_);
-  if (marked && group_ != nullptr) group_->mark();
-  launch(iteration);
-  if (marked && group_ != nullptr) group_->mark();
+  rank_.injector.before_collective(group_);
+  launch(iteration, marked);
   if (method_.blocking == Blocking::none) return {};
   wait();
   const auto ended = HostTime::now();
@@ -62,24 +53,24 @@ Nanos CallTimer::iterate(int iteration, bool marked) {
 
 std::function<void()> CallTimer::captured(const std::function<void()>& launches) {
   // Making a graph may wait for every kernel on the GPU, and so none may be waiting for this rank.
-  align();
+  rank_.align();
   std::function<void()> replay = [] {};
   if (group_ == nullptr) {
     launches();
   } else {
     replay = group_->capture(launches);
   }
-  align();
+  rank_.align();
   return replay;
 }
 
 void CallTimer::call_for_check() {
   const auto once = [this] {
-    progress_.count_call();
+    rank_.progress.count_call();
     if (group_ != nullptr) group_->launch(call_);
   };
   const std::function<void()> call = method_.graph_launches > 0 ? captured(once) : once;
-  injector_.before_collective(group_);
+  rank_.injector.before_collective(group_);
   call();
   wait();
 }
@@ -87,7 +78,7 @@ void CallTimer::call_for_check() {
 double CallTimer::warm_up(int count) {
   const auto began = HostTime::now();
   for (int done = 0; done < count; ++done) {
-    injector_.before_collective(group_);
+    rank_.injector.before_collective(group_);
     launch(done);
   }
   wait();
@@ -109,8 +100,8 @@ CallTimer::Batches CallTimer::batches(int count, int iterations) {
     barrier();
     auto began = HostTime::now();
     for (int replays = 0; replays < method_.graph_launches; ++replays) {
-      injector_.before_collective(group_);
-      progress_.count_call();
+      rank_.injector.before_collective(group_);
+      rank_.progress.count_call();
       replay_();
     }
     for (int iteration = 0; iteration < iterations && !replay_; ++iteration) {
@@ -126,14 +117,14 @@ CallTimer::Batches CallTimer::batches(int count, int iterations) {
 }
 
 std::vector<double> CallTimer::device_times(std::size_t count, Timing timing) {
-  progress_.count_call();
+  rank_.progress.count_call();
   std::vector<Nanos> times;
   if (timing == Timing::kernel) {
     wait();
     // The profiler serves a whole process, and is exact only while none of its ranks has a kernel running.
-    align();
+    rank_.align();
     if (group_ != nullptr) times = group_->take_kernel_times();
-    align();
+    rank_.align();
   } else if (group_ != nullptr) {
     times = group_->take_times();
   }
@@ -160,14 +151,11 @@ std::vector<double> CallTimer::single_iterations(int count, Timing timing) {
 }
 
 double CallTimer::dispatch(int count, Timing timing) {
-  const bool marked = timing != Timing::kernel && group_ != nullptr;
   if (timing == Timing::kernel) device_times(0, timing);
   std::vector<double> excesses;
   for (int iteration = 0; iteration < count; ++iteration) {
     const auto began = HostTime::now();
-    if (marked) group_->mark();
-    launch(iteration);
-    if (marked) group_->mark();
+    launch(iteration, timing != Timing::kernel);
     wait();
     excesses.push_back(to_us(HostTime::now() - began) / method_.grouped);
   }

@@ -1,9 +1,8 @@
 // One rank's calls and clocks: it launches iterations as a method says, and gives its own times for them.
 #pragma once
 
-#include "worker/injector.hpp"
 #include "worker/method.hpp"
-#include "worker/progress.hpp"
+#include "worker/worker.hpp"
 
 namespace collsight::bench {
 
@@ -11,7 +10,8 @@ namespace collsight::bench {
 class CallTimer {
  public:
   /// `group` is the communicator to measure, and null on a rank that only waits: its times are 0.
-  CallTimer(const Method& method, Backend& world, Backend* group, Injector& injector, ProgressLog& progress);
+  CallTimer(const Method& method, ConnectedRank& rank, Backend* group)
+      : method_(method), rank_(rank), group_(group) {}
 
   /// Sets the call that the others make. Each buffer has `room` for it to move through.
   void choose(const Call& call, Bytes room);
@@ -33,12 +33,10 @@ class CallTimer {
   /// The median by which the host's time for a synchronised call exceeds the device's.
   double dispatch(int count, Timing timing);
 
-  /// All ranks of the job meet: see `Backend::align`.
-  void align();
-
  private:
   void barrier();
-  void launch(int iteration);
+  /// If `marked`, between two marks.
+  void launch(int iteration, bool marked = false);
   void wait();
   /// Gives the host's time in a barrier that is not to count.
   Nanos iterate(int iteration, bool marked);
@@ -46,10 +44,8 @@ class CallTimer {
   std::vector<double> device_times(std::size_t count, Timing timing);
 
   const Method& method_;
-  Backend& world_;
+  ConnectedRank& rank_;
   Backend* group_;
-  Injector& injector_;
-  ProgressLog& progress_;
   Call call_;
   Bytes stride_ = 0;
   Bytes places_ = 1;

@@ -46,46 +46,36 @@ void extend(std::vector<double>& values, const std::vector<double>& more) {
 
 }  // namespace
 
-SeriesMeter::SeriesMeter(const SweepSpec& stage, Backend& world, Backend* group, Injector& injector,
-                         ProgressLog& progress)
-    : stage_(stage),
-      method_(stage.method),
-      groups_(groups_of(stage, world.ranks())),
-      world_(world),
-      group_(group),
-      injector_(injector),
-      progress_(progress),
-      sampler_(stage.method, world, group, injector, progress) {
+SeriesMeter::SeriesMeter(const SweepSpec& stage, ConnectedRank& rank, Backend* group)
+    : stage_(stage), rank_(rank), group_(group) {
   if (group != nullptr) data_.emplace(*group, 0);
 }
 
-std::vector<Series> SeriesMeter::measure(const SweepPoint& step) {
+void SeriesMeter::measure(const SweepPoint& step, std::span<Series> series) {
   const Call call = call_of(step, stage_, group_ == nullptr ? 1 : group_->ranks());
   const int checks = has_defined_result(call) ? method_.checks : 0;
   // Where all calls write the same result to the same place, the timed ones can be checked themselves.
   const bool checks_timed = checks > 0 && !call.in_place && !method_.rotates;
-  std::vector<Series> series(groups_.size());
 
   const double call_us = warm_up(call);
   if (checks_timed && data_) data_->clear(call);
-  take_samples(series, call_us, call_of(step, stage_, world_.ranks()).count > 0);
+  take_samples(series, call_us, call_of(step, stage_, rank_.backend.ranks()).count > 0);
   WrongResult wrong = checks_timed ? verify(call) : WrongResult{};
   take_extras(series, call_us);
   for (int check = checks_timed ? 1 : 0; check < checks; ++check) {
     if (data_) data_->clear(call);
-    sampler_.align();
-    sampler_.call_for_check();
+    rank_.align();
+    timer_.call_for_check();
     if (wrong.elements == 0) wrong = verify(call);
   }
   if (checks > 0) share_wrong(series, wrong);
-  return series;
 }
 
 SeriesMeter::ByRank SeriesMeter::share(std::vector<double> own) {
   own.push_back(to_us(std::chrono::steady_clock::now() - began_));
-  if (method_.diagnosed) sampler_.align();
-  progress_.count_call();
-  const std::vector<double> all = world_.gather(own);
+  if (method_.diagnosed) rank_.align();
+  rank_.progress.count_call();
+  const std::vector<double> all = rank_.backend.gather(own);
   elapsed_ = from_us(all.at(own.size() - 1));
   ByRank by_rank;
   for (auto from = all.begin(); from != all.end(); from += std::ssize(own))
@@ -96,17 +86,17 @@ SeriesMeter::ByRank SeriesMeter::share(std::vector<double> own) {
 /// Gives the time of one call on the slowest rank.
 double SeriesMeter::warm_up(const Call& call) {
   const Bytes room = buffer_size(stage_);
-  sampler_.choose(call, room);
+  timer_.choose(call, room);
   if (data_) data_->fill(call, method_.rotates ? room : call.offset + size_of(call, group_->ranks()));
-  sampler_.align();
+  rank_.align();
   // The first call also connects the ranks and wakes their threads. Connecting may wait for every kernel on
   // the GPU, so no rank goes on until all have.
-  sampler_.warm_up(std::max(method_.warm_ups, 1));
-  sampler_.align();
-  return std::ranges::max(share({sampler_.warm_up(1)})).front();
+  timer_.warm_up(std::max(method_.warm_ups, 1));
+  rank_.align();
+  return std::ranges::max(share({timer_.warm_up(1)})).front();
 }
 
-void SeriesMeter::take_samples(std::vector<Series>& series, double call_us, bool has_elements) {
+void SeriesMeter::take_samples(std::span<Series> series, double call_us, bool has_elements) {
   const int iterations = batch_length(method_, call_us);
   const int calls = iterations * method_.grouped * std::max(method_.graph_launches, 1);
   const Nanos began = elapsed_;
@@ -114,35 +104,32 @@ void SeriesMeter::take_samples(std::vector<Series>& series, double call_us, bool
   std::vector<double> own_enqueues;
   for (int count = first_samples(method_, call_us * calls); count > 0;) {
     const CallTimer::Batches taken =
-        method_.timing == Timing::host
-            ? sampler_.batches(count, iterations)
-            : CallTimer::Batches{sampler_.single_iterations(count, method_.timing)};
+        method_.timing == Timing::host ? timer_.batches(count, iterations)
+                                       : CallTimer::Batches{timer_.single_iterations(count, method_.timing)};
     extend(own, taken.until_ended);
     extend(own_enqueues, taken.until_returned);
     const ByRank times = share(taken.until_ended);
     std::optional<double> precision;
-    for (std::size_t group = 0; group < groups_.size(); ++group) {
-      extend(series[group].times_us, combined(times, groups_[group], method_.over_ranks));
-      precision = std::max(precision, precision_of(series[group].times_us));
+    for (Series& group : series) {
+      extend(group.times_us, combined(times, group.members, method_.over_ranks));
+      precision = std::max(precision, precision_of(group.times_us));
     }
     count = further_samples(method_, static_cast<int>(own.size()), precision, elapsed_ - began);
   }
 
   const ByRank medians = share({median(own), own_enqueues.empty() ? 0 : median(own_enqueues)});
-  for (std::size_t group = 0; group < groups_.size(); ++group) {
-    if (method_.timing == Timing::kernel && std::ranges::max(series[group].times_us) <= kClockTickUs &&
-        has_elements)
+  for (Series& group : series) {
+    if (method_.timing == Timing::kernel && std::ranges::max(group.times_us) <= kClockTickUs && has_elements)
       throw Error(
           "the profiler saw no kernel: CUPTI is too old for this GPU, or NCCL used none; time by events");
-    series[group].calls_per_sample = calls;
-    for (const int member : groups_[group])
-      series[group].rank_times_us.push_back(to_tick(medians[static_cast<std::size_t>(member)].front()));
-    if (!own_enqueues.empty())
-      series[group].enqueue_us = combined(medians, groups_[group], OverRanks::first).back();
+    group.calls_per_sample = calls;
+    for (const int member : group.members)
+      group.rank_times_us.push_back(to_tick(medians[static_cast<std::size_t>(member)].front()));
+    if (!own_enqueues.empty()) group.enqueue_us = combined(medians, group.members, OverRanks::first).back();
   }
 }
 
-void SeriesMeter::take_extras(std::vector<Series>& series, double call_us) {
+void SeriesMeter::take_extras(std::span<Series> series, double call_us) {
   const double iterations =
       static_cast<double>(series.front().times_us.size()) * batch_length(method_, call_us);
   const auto affordable = [iterations](double most) {
@@ -150,39 +137,37 @@ void SeriesMeter::take_extras(std::vector<Series>& series, double call_us) {
   };
   if (method_.single_calls > 0 && method_.timing == Timing::host) {
     const int count = method_.precision > 0 ? affordable(method_.single_calls) : method_.single_calls;
-    const ByRank times = share(sampler_.single_iterations(count, Timing::events));
-    for (std::size_t group = 0; group < groups_.size(); ++group)
-      series[group].call_times_us = combined(times, groups_[group], OverRanks::most);
+    const ByRank times = share(timer_.single_iterations(count, Timing::events));
+    for (Series& group : series) group.call_times_us = combined(times, group.members, OverRanks::most);
   }
   if (method_.dispatch) {
-    const ByRank excesses = share({sampler_.dispatch(affordable(kMostDispatchCalls), method_.timing)});
-    for (std::size_t group = 0; group < groups_.size(); ++group)
-      series[group].dispatch_us = combined(excesses, groups_[group], OverRanks::mean).front();
+    const ByRank excesses = share({timer_.dispatch(affordable(kMostDispatchCalls), method_.timing)});
+    for (Series& group : series)
+      group.dispatch_us = combined(excesses, group.members, OverRanks::mean).front();
   }
 }
 
 WrongResult SeriesMeter::verify(const Call& call) {
   if (!data_) return {};
-  if (injector_.spoils_data()) data_->spoil(call);
+  if (rank_.injector.has_started(FaultKind::wrong_data)) data_->spoil(call);
   return data_->verify(call);
 }
 
-void SeriesMeter::share_wrong(std::vector<Series>& series, const WrongResult& own) {
+void SeriesMeter::share_wrong(std::span<Series> series, const WrongResult& own) {
   const ByRank all = share({static_cast<double>(own.elements), static_cast<double>(own.first),
                             static_cast<double>(own.source.value_or(-1))});
-  for (std::size_t group = 0; group < groups_.size(); ++group) {
-    std::uint64_t total = 0;
-    for (const int member : groups_[group]) {
+  for (Series& group : series) {
+    std::uint64_t& total = group.wrong.emplace(0);
+    for (const int member : group.members) {
       const std::vector<double>& told = all[static_cast<std::size_t>(member)];
       if (told[kWrongElements] == 0) continue;
-      WrongResult& result = series[group].wrong_results.emplace_back(
+      WrongResult& result = group.wrong_results.emplace_back(
           WrongResult{member, static_cast<std::uint64_t>(told[kWrongElements]),
                       static_cast<std::uint64_t>(told[kFirstWrong])});
       if (told[kWrongSource] >= 0)
-        result.source = groups_[group].at(static_cast<std::size_t>(told[kWrongSource]));
+        result.source = group.members.at(static_cast<std::size_t>(told[kWrongSource]));
       total += result.elements;
     }
-    series[group].wrong = total;
   }
 }
 

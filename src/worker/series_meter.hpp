@@ -11,11 +11,10 @@ namespace collsight::bench {
 class SeriesMeter {
  public:
   /// `group` is this rank's communicator, with its buffers reserved, or null.
-  SeriesMeter(const SweepSpec& stage, Backend& world, Backend* group, Injector& injector,
-              ProgressLog& progress);
+  SeriesMeter(const SweepSpec& stage, ConnectedRank& rank, Backend* group);
 
-  /// One for each group. They have their times and checks, and say nothing yet of what was measured.
-  std::vector<Series> measure(const SweepPoint& step);
+  /// Adds the times and the checks to `series`, which has one for each group, with its `members`.
+  void measure(const SweepPoint& step, std::span<Series> series);
 
   /// Since the stage began. The same on every rank, so that all stop together.
   [[nodiscard]] Nanos elapsed() const { return elapsed_; }
@@ -26,19 +25,16 @@ class SeriesMeter {
 
   ByRank share(std::vector<double> own);
   double warm_up(const Call& call);
-  void take_samples(std::vector<Series>& series, double call_us, bool has_elements);
-  void take_extras(std::vector<Series>& series, double call_us);
+  void take_samples(std::span<Series> series, double call_us, bool has_elements);
+  void take_extras(std::span<Series> series, double call_us);
   WrongResult verify(const Call& call);
-  void share_wrong(std::vector<Series>& series, const WrongResult& own);
+  void share_wrong(std::span<Series> series, const WrongResult& own);
 
   const SweepSpec& stage_;
-  const Method& method_;
-  std::vector<std::vector<int>> groups_;
-  Backend& world_;
+  const Method& method_ = stage_.method;
+  ConnectedRank& rank_;
   Backend* group_;
-  Injector& injector_;
-  ProgressLog& progress_;
-  CallTimer sampler_;
+  CallTimer timer_{method_, rank_, group_};
   std::optional<DataCheck> data_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   Nanos elapsed_{};

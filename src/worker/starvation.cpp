@@ -1,15 +1,11 @@
 #include "worker/starvation.hpp"
 
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#include <filesystem>
-#include <fstream>
 
 #include "base/error.hpp"
-#include "base/text.hpp"
 #include "launch/machine.hpp"
+#include "probes/writer/cursor.hpp"
+#include "probes/writer/system_files.hpp"
 #include "worker/backend.hpp"
 
 namespace collsight::bench {
@@ -20,13 +16,10 @@ constexpr int kBusyThreads = 3;
 
 std::vector<int> nccl_threads_of(int rank) {
   std::vector<int> threads;
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-    std::string name;
-    std::getline(std::ifstream(task.path() / "comm"), name);
-    const int thread = to_number<int>(task.path().filename().string()).value_or(0);
-    if (thread != ::syscall(SYS_gettid) && (name.starts_with("NCCL") || name == rank_thread_name(rank))) {
-      threads.push_back(thread);
-    }
+  for (const std::string& id : record::names_in("/proc/self/task")) {
+    const std::string name = record::read_text("/proc/self/task/" + id + "/comm");
+    const bool is_nccls = name.starts_with("NCCL") || name == rank_thread_name(rank);
+    if (is_nccls && id != std::to_string(record::thread_id())) threads.push_back(std::stoi(id));
   }
   return threads;
 }

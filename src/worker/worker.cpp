@@ -17,7 +17,7 @@ World& OwnRanks::world() {
 
 void OwnRanks::each(const std::function<void(int, ProgressLog&)>& work) {
   // Made here, so that their threads do not inherit a rank's name.
-  for (const int rank : world().own_ranks()) logs_.try_emplace(rank, progress_file(progress_, rank));
+  for (const int rank : world().own_ranks()) logs_.try_emplace(rank, launch::progress_file(progress_, rank));
   on_each_rank(world(), [&](int rank) {
     ProgressLog& log = logs_.at(rank);
     try {
@@ -34,15 +34,15 @@ void OwnRanks::each(const std::function<void(int, ProgressLog&)>& work) {
   });
 }
 
-void OwnRanks::each_connected(const std::function<void(Backend&, ProgressLog&)>& work) {
-  each([&](int rank, ProgressLog& log) {
-    const Connection backend(world_->connect(rank).release());
-    log.count_call();
+void OwnRanks::each_connected(const std::function<void(ConnectedRank&)>& work) {
+  each([&](int number, ProgressLog& log) {
+    const OwnedBackend backend(world_->connect(number).release());
+    ConnectedRank rank{*world_, *backend, log};
     // On a shared GPU, no kernel may wait for a rank that still allocates.
-    backend->align();
-    work(*backend, log);
-    log.count_call();
-    backend->align();
+    rank.align();
+    work(rank);
+    rank.injector.stop();
+    rank.align();
   });
 }
 

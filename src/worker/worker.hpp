@@ -7,12 +7,26 @@
 #include <span>
 #include <string>
 
-#include "worker/backend.hpp"
+#include "worker/injector.hpp"
 #include "worker/progress.hpp"
 
 namespace collsight::bench {
 
 using OpenWorld = std::unique_ptr<World> (*)();
+
+/// A rank on the communicator of all ranks.
+struct ConnectedRank {
+  const World& world;
+  Backend& backend;
+  ProgressLog& progress;
+  Injector injector{world, backend};
+
+  /// `Backend::align`, as a call that the supervisor sees.
+  void align() {
+    progress.count_call();
+    backend.align();
+  }
+};
 
 /// This process's ranks, each with its progress. Nothing is opened for tasks that use none.
 class OwnRanks {
@@ -25,7 +39,7 @@ class OwnRanks {
   /// and ends the process at once, since the others would wait for it for ever.
   void each(const std::function<void(int rank, ProgressLog&)>& work);
   /// The same on a new communicator of all ranks.
-  void each_connected(const std::function<void(Backend&, ProgressLog&)>& work);
+  void each_connected(const std::function<void(ConnectedRank&)>& work);
 
   void finish();
 

@@ -6,7 +6,6 @@
 #include "output/json/json.hpp"
 #include "output/text/failure.hpp"
 #include "output/text/nccl_tests_rows.hpp"
-#include "workflows/bench/feasibility.hpp"
 
 namespace collsight {
 namespace {
@@ -86,7 +85,7 @@ std::string nccl_tests_json(const measure::BenchRun& run, const std::vector<std:
   for (const auto& [key, value] : run.measurements.setup) {
     if (key.starts_with("NCCL_")) document["env"].push_back(fmt::format("{}={}", key, value));
   }
-  const int version = measure::nccl_version_code(run.benchmark.request.placement.machine.nccl.version);
+  const int version = run.benchmark.request.placement.machine.nccl.version_code();
   document["nccl_version"] = version == 0 ? Json() : Json(version);
   document["config"] = nccl_tests_config(run);
   document["results"] = Json::array();

@@ -2,30 +2,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/text.hpp"
 #include "output/shell/outline.hpp"
 
 namespace collsight {
 namespace {
-
-enum class Completes : std::uint8_t { nothing, choices, files, folders, programs };
-
-Completes offer_for(const OptionOutline& option) {
-  const std::string& value = option.value;
-  if (value.find('|') != std::string::npos && value == lowered(value)) return Completes::choices;
-  if (value == "DIR") return Completes::folders;
-  if (value == "CMD") return Completes::programs;
-  const bool path = value.find("FILE") != std::string::npos || value.find("PATH") != std::string::npos;
-  return path || option.names.empty() ? Completes::files : Completes::nothing;
-}
-
-std::string choices_of(const OptionOutline& option) {
-  std::string words = option.value;
-  std::ranges::replace(words, '|', ' ');
-  return words;
-}
 
 std::string with_backslashes(std::string_view text, std::string_view special) {
   std::string escaped;
@@ -39,11 +21,24 @@ std::string with_backslashes(std::string_view text, std::string_view special) {
 /// One word for any of the three shells.
 std::string shell_word(std::string_view text) { return '"' + with_backslashes(text, "\\\"$`") + '"'; }
 
-std::string bash_offer(const OptionOutline& option) {
-  if (offer_for(option) == Completes::choices)
-    return fmt::format("offer=(-W {})", shell_word(choices_of(option)));
-  constexpr std::array kOffers{"offer=(-W '')", "", "offer=(-f)", "offer=(-d)", "offer=(-c -f)"};
-  return kOffers.at(static_cast<std::size_t>(offer_for(option)));
+/// How each shell is told what an option's value may be.
+struct ValueCompletion {
+  std::string bash;
+  std::string zsh;
+  std::string fish;
+};
+
+ValueCompletion completion_of(const OptionOutline& option) {
+  std::string value = option.value;
+  if (value.find('|') != std::string::npos && value == lowered(value)) {
+    std::ranges::replace(value, '|', ' ');
+    return {"-W " + shell_word(value), "(" + value + ")", "-f -a " + shell_word(value)};
+  }
+  if (value == "DIR") return {"-d", "_files -/", "-f -a '(__fish_complete_directories)'"};
+  if (value == "CMD") return {"-c -f", "_normal", "-F -a '(__fish_complete_command)'"};
+  const bool path = value.find("FILE") != std::string::npos || value.find("PATH") != std::string::npos;
+  if (path || option.names.empty()) return {"-f", "_files", "-F"};
+  return {"-W ''", " ", "-f"};
 }
 
 std::string bash_case(const CommandOutline& command) {
@@ -53,29 +48,25 @@ std::string bash_case(const CommandOutline& command) {
   for (const OptionOutline& option : command.options) {
     names.insert(names.end(), option.names.begin(), option.names.end());
     if (option.names.empty()) {
-      arguments = fmt::format("        *) [[ $word == -* ]] || {} ;;\n", bash_offer(option));
+      arguments = fmt::format("        *) [[ $word == -* ]] || offer=({}) ;;\n", completion_of(option).bash);
     } else if (!option.value.empty()) {
-      values += fmt::format("        {}) {} ;;\n", joined(option.names, " | "), bash_offer(option));
+      values +=
+          fmt::format("        {}) offer=({}) ;;\n", joined(option.names, " | "), completion_of(option).bash);
     }
   }
   return fmt::format("    {})\n      offer=(-W {})\n      case $previous in\n{}{}      esac\n      ;;\n",
                      command.name, shell_word(joined(names, " ")), values, arguments);
 }
 
-std::string zsh_action(const OptionOutline& option) {
-  if (offer_for(option) == Completes::choices) return "(" + choices_of(option) + ")";
-  constexpr std::array kActions{" ", "", "_files", "_files -/", "_normal"};
-  return kActions.at(static_cast<std::size_t>(offer_for(option)));
-}
-
 std::string zsh_specifications(const CommandOutline& command) {
   std::string text;
   for (const OptionOutline& option : command.options) {
     const std::string value =
-        option.value.empty() ? ""
-                             : fmt::format(":{}:{}", with_backslashes(option.value, ":"), zsh_action(option));
+        option.value.empty()
+            ? ""
+            : fmt::format(":{}:{}", with_backslashes(option.value, ":"), completion_of(option).zsh);
     if (option.names.empty()) {
-      const char* extent = offer_for(option) == Completes::programs ? "*::" : option.many ? "*" : "";
+      const char* extent = option.value == "CMD" ? "*::" : option.many ? "*" : "";
       text += " \\\n      " + shell_word(extent + value);
     }
     for (const std::string& name : option.names) {
@@ -92,13 +83,7 @@ std::string fish_rule(const std::string& condition, const OptionOutline& option)
   for (const std::string& name : option.names)
     rule += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
   if (!option.names.empty() && !option.value.empty()) rule += " -r";
-  if (offer_for(option) == Completes::choices) {
-    rule += " -f -a " + shell_word(choices_of(option));
-  } else {
-    constexpr std::array kOffers{" -f", "", " -F", " -f -a '(__fish_complete_directories)'",
-                                 " -F -a '(__fish_complete_command)'"};
-    rule += kOffers.at(static_cast<std::size_t>(offer_for(option)));
-  }
+  rule += ' ' + completion_of(option).fish;
   // In fish a backquote is no special character.
   if (!option.names.empty()) rule += " -d \"" + with_backslashes(option.help, "\\\"$") + '"';
   return rule + '\n';

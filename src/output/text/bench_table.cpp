@@ -98,7 +98,7 @@ std::string own_row(const measure::BenchRun& run, std::size_t at) {
   const bool has_tail = figures.single_calls_us.size() >= kFewestCallsForATail;
   const std::string channels = series.channels ? std::to_string(*series.channels) : "-";
   const std::string choice = fmt::format("{} {} {}", name(series.algorithm), name(series.protocol), channels);
-  const double excess = figures.slowest_rank_us / median(series.rank_times_us) - 1;
+  const double excess = std::ranges::max(series.rank_times_us) / median(series.rank_times_us) - 1;
   return text +
          bench_line(
              run.benchmark,

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "base/text.hpp"
 #include "output/text/check.hpp"
 
@@ -25,46 +27,27 @@ std::string gpu_rows(const launch::Machine& machine) {
   return rows + inventory_row("", "", "disables NCCL ranks; recordings and reports still read here");
 }
 
-ComponentWords words_if_missing(check::Installable what, const std::string& cause) {
-  const auto of_nccl = [&cause](const char* lack) { return cause.empty() ? "" : "NCCL " + cause + lack; };
-  switch (what) {
-    using enum check::Installable;
-    case driver:
-      return {"CUDA driver", cause, "everything on a GPU"};
-    case nccl:
-      return {"NCCL", cause, "check on GPUs"};
-    case profiler_interface:
-      return {"NCCL profiler interface", of_nccl(" has none; it needs 2.23, and 2.26 for times"),
-              "recording NCCL"};
-    case profiler_kernels:
-      return {"NCCL profiler interface", of_nccl(" reports no kernels; that needs 2.26"),
-              "level kernels, and so the times of collectives in a recording"};
-    case cupti:
-      return {"CUPTI", cause, "record --gpu-kernels"};
-    case mpirun:
-      return {"mpirun", "not on PATH", "check without a GPU, and on several hosts under mpirun"};
-    case srun:
-      return {"srun", "not on PATH", "check under Slurm"};
-    case torchrun:
-      return {"torchrun", "not on PATH", "check and record under torchrun"};
-    case nccl_worker:
-      return {"NCCL worker", "not built", "finding GPUs, and check on them"};
-    case mpi_worker:
-      return {"MPI worker", "not built", "check without a GPU"};
-    case nccl_probe:
-      return {"NCCL probe", "not built", "record, and the diagnosis in check on GPUs"};
-    case socket_probe:
-      return {"socket probe", "not built", "socket calls in recordings, and --inject slow-link"};
-    case kernel_probe:
-      return {"kernel probe", "not built", "record --gpu-kernels"};
-    case tuner:
-      return {"tuner plugin", "not built", "tune --live, and tuning rules in a job"};
-    case scheduler_statistics:
-      return {"scheduler statistics", "this kernel has none",
-              "telling a starved proxy thread from a slow link"};
-  }
-  return {};
-}
+/// In the order of `Installable`. The component's `cause` goes into the problem.
+constexpr auto kComponentWords = std::to_array<std::array<const char*, 3>>({
+    {"CUDA driver", "{}", "everything on a GPU"},
+    {"NCCL", "{}", "check on GPUs"},
+    {"NCCL profiler interface", "NCCL {} has none; it needs 2.23, and 2.26 for times", "recording NCCL"},
+    {"NCCL profiler interface", "NCCL {} reports no kernels; that needs 2.26",
+     "level kernels, and so the times of collectives in a recording"},
+    {"CUPTI", "{}", "record --gpu-kernels"},
+    {"mpirun", "not on PATH", "check without a GPU, and on several hosts under mpirun"},
+    {"srun", "not on PATH", "check under Slurm"},
+    {"torchrun", "not on PATH", "check and record under torchrun"},
+    {"NCCL worker", "not built", "finding GPUs, and check on them"},
+    {"MPI worker", "not built", "check without a GPU"},
+    {"NCCL probe", "not built", "record, and the diagnosis in check on GPUs"},
+    {"socket probe", "not built", "socket calls in recordings, and --inject slow-link"},
+    {"kernel probe", "not built", "record --gpu-kernels"},
+    {"tuner plugin", "not built", "tune --live, and tuning rules in a job"},
+    {"scheduler statistics", "this kernel has none", "telling a starved proxy thread from a slow link"},
+});
+static_assert(kComponentWords.size() ==
+              static_cast<std::size_t>(check::Installable::scheduler_statistics) + 1);
 
 std::string part_rows(const check::Component& part) {
   const auto [name, problem, enables] = words_of(part);
@@ -76,9 +59,9 @@ std::string part_rows(const check::Component& part) {
 }  // namespace
 
 ComponentWords words_of(const check::Component& part) {
-  ComponentWords words = words_if_missing(part.what, part.cause);
-  if (part.found) words.problem.clear();
-  return words;
+  const auto [name, problem, enables] = kComponentWords.at(static_cast<std::size_t>(part.what));
+  const bool unexplained = part.what == check::Installable::profiler_interface && part.cause.empty();
+  return {name, part.found || unexplained ? "" : fmt::format(fmt::runtime(problem), part.cause), enables};
 }
 
 std::string obstacle_text(const check::Inventory& inventory) {

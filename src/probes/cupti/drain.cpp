@@ -9,12 +9,6 @@
 namespace collsight::cupti {
 namespace {
 
-/// A forced flush hands over activities that have not ended.
-template <class Record>
-bool is_finished(const Record& record) {
-  return record.start != 0 && record.end >= record.start;
-}
-
 constexpr std::uint8_t code_of(format::Activity activity) { return static_cast<std::uint8_t>(activity); }
 
 /// Says which GPU a device number means.
@@ -48,6 +42,13 @@ void Drain::follow_clock(const Api& api) {
   }
 }
 
+/// A forced flush hands over activities that have not ended, and those count as lost.
+bool Drain::is_finished(std::uint64_t start, std::uint64_t end) {
+  const bool finished = start != 0 && end >= start;
+  if (!finished) ++lost_;
+  return finished;
+}
+
 template <class Record>
 void Drain::append(const Record& from, format::GpuActivityRecord activity) {
   const std::uint8_t device = from.device;
@@ -63,10 +64,7 @@ void Drain::append(const Record& from, format::GpuActivityRecord activity) {
 void Drain::take(const ActivityKind& kind) {
   if (kind == ActivityKind::concurrent_kernel) {
     const auto& kernel = reinterpret_cast<const KernelRecord&>(kind);
-    if (!is_finished(kernel)) {
-      ++lost_;
-      return;
-    }
+    if (!is_finished(kernel.start, kernel.end)) return;
     if (log) log->add(kernel);
     if (!records) return;
     append(kernel,
@@ -76,10 +74,7 @@ void Drain::take(const ActivityKind& kind) {
   } else if (records && (kind == ActivityKind::copy || kind == ActivityKind::peer_copy ||
                          kind == ActivityKind::memset)) {
     const auto& memory = reinterpret_cast<const MemoryRecord&>(kind);
-    if (!is_finished(memory)) {
-      ++lost_;
-      return;
-    }
+    if (!is_finished(memory.start, memory.end)) return;
     append(memory, {.bytes = memory.bytes,
                     .activity = code_of(kind == ActivityKind::memset ? format::Activity::memset
                                                                      : format::Activity::copy)});

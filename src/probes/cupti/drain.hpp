@@ -29,6 +29,7 @@ class Drain {
   static constexpr std::size_t kNameBytes = std::size_t{1} << 20U;
 
   void follow_clock(const Api& api);
+  bool is_finished(std::uint64_t start, std::uint64_t end);
   void take(const ActivityKind& kind);
   template <class Record>
   void append(const Record& from, format::GpuActivityRecord activity);

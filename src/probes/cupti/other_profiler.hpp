@@ -4,7 +4,6 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <set>
 
 #include "probes/cupti/api.hpp"

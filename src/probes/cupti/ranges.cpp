@@ -1,7 +1,5 @@
 // Records NVTX ranges. They come straight from NVTX, so they need neither CUPTI nor a GPU.
 #include <pthread.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <map>
@@ -43,7 +41,7 @@ struct RangeTable {
 };
 
 struct ThreadRanges {
-  std::uint32_t thread = static_cast<std::uint32_t>(::syscall(SYS_gettid));
+  std::uint32_t thread = record::thread_id();
   std::vector<OpenRange> pushed;
   std::size_t unkept = 0;  ///< Pushes beyond the bound, whose pops are still to come.
 };

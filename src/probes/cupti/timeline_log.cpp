@@ -46,10 +46,6 @@ TimelineLog::TimelineLog()
                            "; set VTIMELINE_LOGGER_DIR to a writable folder");
 }
 
-TimelineLog::~TimelineLog() {
-  if (file_ >= 0) ::close(file_);
-}
-
 std::string TimelineLog::path(int age) const {
   return stem_ + (age == 0 ? "" : '.' + std::to_string(age)) + ".log";
 }
@@ -57,15 +53,11 @@ std::string TimelineLog::path(int age) const {
 bool TimelineLog::open_file() {
   std::error_code told_by_open;
   std::filesystem::create_directories(std::filesystem::path(stem_).parent_path(), told_by_open);
-  file_ = ::open(path(0).c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
+  const int file = file_.emplace(path(0), O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK).get();
+  if (file < 0) file_.reset();
   struct stat status {};
-  file_bytes_ = file_ >= 0 && ::fstat(file_, &status) == 0 ? status.st_size : 0;
-  return file_ >= 0;
-}
-
-void TimelineLog::rotate() {
-  ::close(std::exchange(file_, -1));
-  for (int age = kOlderFiles; age > 0; --age) std::rename(path(age - 1).c_str(), path(age).c_str());
+  file_bytes_ = file_ && ::fstat(file, &status) == 0 ? status.st_size : 0;
+  return file_.has_value();
 }
 
 void TimelineLog::add_line(std::uint64_t time, const KernelRecord& kernel, char edge) {
@@ -85,19 +77,23 @@ void TimelineLog::add(const KernelRecord& kernel) {
 
 void TimelineLog::write_out() {
   struct stat status {};
-  const bool deleted = file_ >= 0 && ::fstat(file_, &status) == 0 && status.st_nlink == 0;
-  if (deleted) ::close(std::exchange(file_, -1));
-  if (file_ >= 0 && file_bytes_ + pending_.size() > kRotationBytes) rotate();
-  if (file_ < 0) open_file();
+  const bool deleted = file_ && ::fstat(file_->get(), &status) == 0 && status.st_nlink == 0;
+  if (deleted) file_.reset();
+  if (file_ && file_bytes_ + pending_.size() > kRotationBytes) {
+    file_.reset();
+    for (int age = kOlderFiles; age > 0; --age) std::rename(path(age - 1).c_str(), path(age).c_str());
+  }
+  if (!file_) open_file();
 
   const bool fits =
       file_bytes_ + pending_.size() <= kRotationBytes && !passes_size_limit(file_bytes_ + pending_.size());
-  const ssize_t written = file_ >= 0 && fits ? ::write(file_, pending_.data(), pending_.size()) : -1;
+  const ssize_t written = file_ && fits ? ::write(file_->get(), pending_.data(), pending_.size()) : -1;
   if (written == std::ssize(pending_)) {
     file_bytes_ += pending_.size();
   } else {
     // Half a line would spoil the next one too.
-    if (written > 0 && ::ftruncate(file_, static_cast<off_t>(file_bytes_)) != 0) file_bytes_ += written;
+    if (written > 0 && ::ftruncate(file_->get(), static_cast<off_t>(file_bytes_)) != 0)
+      file_bytes_ += written;
     lost_kernels_ += pending_kernels_;
     record::warn_once(
         "log", "cannot write " + path(0) + ", so kernels are missing from it; check its disk and folder");

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "probes/cupti/activity.hpp"
+#include "probes/writer/system_files.hpp"
 
 namespace collsight::cupti {
 
@@ -12,9 +14,6 @@ class TimelineLog {
  public:
   /// Appends to the file that VTimeline's variables name. Throws if it cannot be opened.
   TimelineLog();
-  TimelineLog(const TimelineLog&) = delete;
-  TimelineLog& operator=(const TimelineLog&) = delete;
-  ~TimelineLog();
 
   void add(const KernelRecord& kernel);
 
@@ -25,7 +24,6 @@ class TimelineLog {
   void add_line(std::uint64_t time, const KernelRecord& kernel, char edge);
   void write_out();
   bool open_file();
-  void rotate();
   [[nodiscard]] std::string path(int age) const;
 
   std::string stem_;
@@ -34,7 +32,7 @@ class TimelineLog {
   std::uint64_t pending_kernels_ = 0;
   std::uint64_t lost_kernels_ = 0;
   std::uint64_t file_bytes_ = 0;
-  int file_ = -1;
+  std::optional<record::OpenFile> file_;  ///< Empty unless it is open.
 };
 
 }  // namespace collsight::cupti

@@ -12,8 +12,6 @@ namespace collsight::format {
 constexpr std::uint8_t kUnknownCode = 255;
 constexpr std::uint8_t kSendCode = 6;
 constexpr std::uint8_t kRecvCode = 7;
-constexpr std::uint8_t kAllToAllCode = 8;
-constexpr std::uint8_t kBarrierCode = 64;
 
 // ---- Every writer ----
 

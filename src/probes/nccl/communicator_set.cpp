@@ -1,8 +1,5 @@
 #include "probes/nccl/communicator_set.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -53,13 +50,13 @@ void CommunicatorSet::add(RecordedComm& comm, NextPlugin* next) {
   comm.fact.insert({{"kind", "comm"},
                     {"number", std::to_string(member.comm)},
                     {"slot", std::to_string(member.slot)},
-                    {"thread", std::to_string(::syscall(SYS_gettid))}});
+                    {"thread", std::to_string(record::thread_id())}});
   // Under the lock, so that the first mask that NCCL gets already has the next plugin's part.
   if (next != nullptr) next->init(comm);
   entries_.push_back({&comm, std::move(member)});
 }
 
-void CommunicatorSet::remove(const RecordedComm& comm) {
+bool CommunicatorSet::remove(const RecordedComm& comm) {
   const std::scoped_lock lock(mutex_);
   report_stale_channels();
   std::erase_if(entries_, [&](const Entry& entry) { return entry.comm == &comm; });
@@ -68,21 +65,12 @@ void CommunicatorSet::remove(const RecordedComm& comm) {
   if (std::ranges::none_of(entries_, shares)) {
     subscriptions_.remove_if([&](const Subscription& other) { return &other == comm.subscription; });
   }
+  return entries_.empty();
 }
 
 bool CommunicatorSet::holds(const RecordedComm& comm) {
   const std::scoped_lock lock(mutex_);
   return std::ranges::find(entries_, &comm, &Entry::comm) != entries_.end();
-}
-
-bool CommunicatorSet::empty() {
-  const std::scoped_lock lock(mutex_);
-  return entries_.empty();
-}
-
-void CommunicatorSet::request(Level level) {
-  const std::scoped_lock lock(mutex_);
-  requested_ = level;
 }
 
 bool CommunicatorSet::seeks_progress_thread(const Subscription& subscription) const {
@@ -100,8 +88,9 @@ void CommunicatorSet::report_stale_channels() {
   stale_fact_.state({{"kind", "warning"}, {"text", format::kWrongKernelTimes}});
 }
 
-void CommunicatorSet::subscribe() {
+void CommunicatorSet::subscribe(std::optional<Level> level) {
   const std::scoped_lock lock(mutex_);
+  requested_ = level.value_or(requested_);
   if (subscriptions_.empty()) return;
   bool has_channels = true;
   for (Subscription& subscription : subscriptions_) {

@@ -21,13 +21,12 @@ class CommunicatorSet {
 
   /// Gives the communicator its subscription and its `fact`, and introduces it to `next`, if any.
   void add(RecordedComm& comm, NextPlugin* next);
-  void remove(const RecordedComm& comm);
+  /// Whether it was the last.
+  bool remove(const RecordedComm& comm);
   [[nodiscard]] bool holds(const RecordedComm& comm);
-  [[nodiscard]] bool empty();
 
-  void request(format::Level level);
-  /// Brings NCCL's masks, and the `level` fact, up to date.
-  void subscribe();
+  /// Brings NCCL's masks, and the `level` fact, up to date; with a `level`, to that one from now on.
+  void subscribe(std::optional<format::Level> level = std::nullopt);
 
   /// For the sampler, each time it runs.
   std::vector<sampler::SampledMember> members();

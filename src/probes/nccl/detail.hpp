@@ -1,25 +1,23 @@
 // What callbacks consult: how much to record, and which thread they are on.
 #pragma once
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <array>
 #include <atomic>
 #include <cstdint>
 
 #include "probes/format/level.hpp"
+#include "probes/writer/cursor.hpp"
 
 namespace collsight::nccl {
 
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
-struct Detail {
+struct RecordingDetail {
   std::atomic<format::Level> level{format::Level::ops};
   std::atomic<std::uint32_t> sample{1};  ///< One collective in this many gets more than its call and op.
   std::atomic<std::int32_t> pid{0};
 };
-inline constinit Detail detail;
+inline constinit RecordingDetail detail;
 
 struct ThisThread {
   std::uint32_t id = 0;
@@ -34,7 +32,7 @@ inline void note_thread(std::atomic<std::uint32_t>& role, ThisThread& thread) {
   const std::int32_t pid = detail.pid.load(kRelaxed);
   if (thread.pid != pid) [[unlikely]] {
     thread.pid = pid;
-    thread.id = static_cast<std::uint32_t>(::syscall(SYS_gettid));
+    thread.id = record::thread_id();
   }
   if (role.load(kRelaxed) != thread.id) role.store(thread.id, kRelaxed);
 }

@@ -124,7 +124,7 @@ struct MessageCall {
 };
 
 /// A copy-engine collective has the same members up to `data_type`.
-struct CollectiveEvent {
+struct CollectiveV4 {
   std::uint64_t seq;
   const char* function;
   const void* send_buffer;
@@ -136,19 +136,25 @@ struct CollectiveEvent {
   std::uint8_t warps;
   const char* algorithm;
   const char* protocol;
-  void* group;
 };
 
 /// A send or a receive.
-struct MessageEvent {
+struct MessageV4 {
   const char* function;
   void* buffer;
   const char* data_type;
   std::size_t count;
   int peer;
   std::uint8_t channels;
+};
+
+template <class V4>
+struct InGroup : V4 {
   void* group;
 };
+using CollectiveEvent = InGroup<CollectiveV4>;
+using MessageEvent = InGroup<MessageV4>;
+static_assert(sizeof(CollectiveEvent) == 88 && sizeof(MessageEvent) == 48);
 
 struct Event {
   std::uint64_t type;

@@ -48,10 +48,8 @@ HandleMap::Life life_of(const Event& event) {
 
 }  // namespace
 
-void NextPlugin::Unload::operator()(void* library) const { ::dlclose(library); }
-
 std::unique_ptr<NextPlugin> NextPlugin::load(const std::string& name, int nccl_interface) {
-  Library library(open_as_nccl_does(name));
+  Library library(open_as_nccl_does(name), ::dlclose);
   if (!library) {
     refuse(::dlerror());
     return nullptr;

@@ -26,10 +26,7 @@ class NextPlugin {
   void stop(Handle ours);
 
  private:
-  struct Unload {
-    void operator()(void* library) const;
-  };
-  using Library = std::unique_ptr<void, Unload>;
+  using Library = std::unique_ptr<void, int (*)(void*)>;
 
   NextPlugin(Library library, AnyPlugin plugin, int nccl_interface)
       : library_(std::move(library)), plugin_(plugin), nccl_interface_(nccl_interface) {}

@@ -5,9 +5,12 @@
 
 namespace collsight::nccl {
 
-struct CollectiveV1 {
+struct CommunicatorName {
   const char* comm_name;
   std::uint64_t comm_id;
+};
+
+struct CollectiveV1 : CommunicatorName {
   std::uint64_t seq;
   std::uint8_t function;
   const void* send_buffer;
@@ -25,9 +28,7 @@ struct CollectiveV1 {
   int is_nvls;
 };
 
-struct CollectiveV2 {
-  const char* comm_name;
-  std::uint64_t comm_id;
+struct CollectiveV2 : CommunicatorName {
   std::uint64_t seq;
   const char* function;
   const void* send_buffer;
@@ -42,46 +43,17 @@ struct CollectiveV2 {
   const char* protocol;
 };
 
-struct CollectiveV4 {
-  std::uint64_t seq;
-  const char* function;
-  const void* send_buffer;
-  void* recv_buffer;
-  std::size_t count;
-  int root;
-  const char* data_type;
-  std::uint8_t channels;
-  std::uint8_t warps;
-  const char* algorithm;
-  const char* protocol;
-};
-
-struct CommunicatorName {
-  const char* comm_name;
-  std::uint64_t comm_id;
-};
 struct CollectiveV3 : CommunicatorName, CollectiveV4 {};
-static_assert(sizeof(CollectiveV3) == 96);
+static_assert(sizeof(CollectiveV1) == 96 && sizeof(CollectiveV2) == 104 && sizeof(CollectiveV3) == 96);
 
 /// `Name` is a number in version 1, and text in versions 2 and 3.
 template <class Name>
-struct MessageV1To3 {
-  const char* comm_name;
-  std::uint64_t comm_id;
+struct MessageV1To3 : CommunicatorName {
   Name function;
   void* buffer;
   Name data_type;
   std::size_t count;
   int peer;
-};
-
-struct MessageV4 {
-  const char* function;
-  void* buffer;
-  const char* data_type;
-  std::size_t count;
-  int peer;
-  std::uint8_t channels;
 };
 
 /// The parent of a collective or a message is its group.

@@ -1,6 +1,7 @@
 #include "probes/nccl/session.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <array>
 #include <charconv>
@@ -61,10 +62,7 @@ void begin_session(PluginState& process, const InitArguments& told) {
 }
 
 void start_periodic_tasks(const std::shared_ptr<CommunicatorSet>& communicator_set) {
-  record::poll_level(kLevelPollPeriod, [communicator_set](std::optional<format::Level> level) {
-    if (level) communicator_set->request(*level);
-    communicator_set->subscribe();
-  });
+  record::poll_level(kLevelPollPeriod, std::bind_front(&CommunicatorSet::subscribe, communicator_set));
   record::repeat(sampler::kPeriod, [communicator_set, sampler = std::make_shared<sampler::Sampler>()] {
     sampler->run(communicator_set->members(), detail.level);
     communicator_set->subscribe();
@@ -134,14 +132,14 @@ void end_communicator(Context context) {
   if (comm == nullptr || process.communicator_set == nullptr || !process.communicator_set->holds(*comm))
     return;
   if (process.next) process.next->finalize(*comm);
-  process.communicator_set->remove(*comm);
+  const bool last = process.communicator_set->remove(*comm);
   if (comm->fact_id != 0) {
     record::state_fact({{"kind", "comm_end"}, {"number", std::to_string(context.number)}},
                        record::Holds::now);
     record::retract_fact(comm->fact_id);
   }
   comm->number = 0;
-  if (process.communicator_set->empty()) end_session(process);
+  if (last) end_session(process);
 }
 
 }  // namespace collsight::nccl

@@ -12,6 +12,7 @@ inline void assign(const char*& to, std::uint8_t from, NameList names) { to = na
 inline void assign(std::uint8_t& to, const char* from, NameList names) { to = code_in(names, from); }
 
 void copy_collective(auto& to, const auto& from) {
+  to = {};
   to.seq = from.seq;
   to.send_buffer = from.send_buffer;
   to.recv_buffer = from.recv_buffer;
@@ -26,6 +27,7 @@ void copy_collective(auto& to, const auto& from) {
 }
 
 void copy_message(auto& to, const auto& from) {
+  to = {};
   to.buffer = from.buffer;
   to.count = from.count;
   to.peer = from.peer;
@@ -37,30 +39,12 @@ void copy_message(auto& to, const auto& from) {
 template <class To, class From>
 To converted(const From& from) {
   To to{.type = static_cast<decltype(To::type)>(from.type), .parent = from.parent, .rank = from.rank};
-  switch (from.type) {
-    case kCollective:
-      to.collective = {};
-      copy_collective(to.collective, from.collective);
-      break;
-    case kMessage:
-      to.message = {};
-      copy_message(to.message, from.message);
-      break;
-    case kProxyOp:
-      to.proxy_op = from.proxy_op;
-      break;
-    case kProxyStep:
-      to.step = from.step;
-      break;
-    case kKernelChannel:
-      to.kernel_channel = from.kernel_channel;
-      break;
-    case kNetPlugin:
-      to.net_plugin = from.net_plugin;
-      break;
-    default:
-      break;
-  }
+  if (from.type == kCollective) copy_collective(to.collective, from.collective);
+  if (from.type == kMessage) copy_message(to.message, from.message);
+  if (from.type == kProxyOp) to.proxy_op = from.proxy_op;
+  if (from.type == kProxyStep) to.step = from.step;
+  if (from.type == kKernelChannel) to.kernel_channel = from.kernel_channel;
+  if (from.type == kNetPlugin) to.net_plugin = from.net_plugin;
   return to;
 }
 

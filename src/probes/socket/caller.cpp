@@ -11,22 +11,18 @@
 namespace collsight::socket_probe {
 namespace {
 
-std::span<const ElfW(Phdr)> segments_of(const dl_phdr_info& library) {
-  return {library.dlpi_phdr, library.dlpi_phnum};
-}
-
 bool holds_address(const dl_phdr_info& library, std::uintptr_t address) {
-  const auto segments = segments_of(library);
-  return std::any_of(segments.begin(), segments.end(), [&](const ElfW(Phdr) & segment) {
-    return segment.p_type == PT_LOAD && address - (library.dlpi_addr + segment.p_vaddr) < segment.p_memsz;
-  });
+  return std::ranges::any_of(
+      std::span(library.dlpi_phdr, library.dlpi_phnum), [&](const ElfW(Phdr) & segment) {
+        return segment.p_type == PT_LOAD && address - (library.dlpi_addr + segment.p_vaddr) < segment.p_memsz;
+      });
 }
 
 // NOLINTBEGIN(performance-no-int-to-ptr): the loader gives addresses as numbers.
 std::string_view soname_of(const dl_phdr_info& library) {
   std::uintptr_t strings = 0;
   const ElfW(Dyn)* soname = nullptr;
-  for (const auto& segment : segments_of(library)) {
+  for (const auto& segment : std::span(library.dlpi_phdr, library.dlpi_phnum)) {
     if (segment.p_type != PT_DYNAMIC) continue;
     const auto* entry = reinterpret_cast<const ElfW(Dyn)*>(library.dlpi_addr + segment.p_vaddr);
     for (; entry->d_tag != DT_NULL; ++entry) {

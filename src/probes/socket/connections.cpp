@@ -84,17 +84,14 @@ void Connections::retire(const Connection& connection) {
 }
 
 std::vector<std::uint32_t> Connections::sweep(bool thorough) {
-  for (auto entry = open_.begin(); entry != open_.end();) {
-    const auto& [descriptor, connection] = *entry;
+  std::erase_if(open_, [&](const auto& entry) {
+    const auto& [descriptor, connection] = entry;
     const bool trusted = !thorough && stamp_of(descriptor) == connection.stamp;
-    if (trusted || inode_of(descriptor) == connection.inode) {
-      ++entry;
-      continue;
-    }
+    if (trusted || inode_of(descriptor) == connection.inode) return false;
     invalidate(descriptor);
     retire(connection);
-    entry = open_.erase(entry);
-  }
+    return true;
+  });
   return std::exchange(retired_facts_, {});
 }
 

@@ -3,11 +3,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <ctime>
 #include <limits>
 
+#include "base/take_line.hpp"
 #include "base/text.hpp"
 #include "probes/writer/clock.hpp"
 
@@ -52,10 +52,9 @@ std::variant<Delay, std::string> parse_delay(std::string_view text) {
   Delay delay;
   bool lacks_length = !text.empty();
   while (!text.empty()) {
-    const std::string_view setting = text.substr(0, text.find(','));
-    text.remove_prefix(std::min(text.size(), setting.size() + 1));
-    const std::string_view name = setting.substr(0, setting.find('='));
-    std::string fault = apply_setting(delay, name, setting.substr(std::min(setting.size(), name.size() + 1)));
+    std::string_view value = take_line(text, ',');
+    const std::string_view name = take_line(value, '=');
+    std::string fault = apply_setting(delay, name, value);
     if (!fault.empty()) return fault;
     if (name == "us") lacks_length = false;
   }

@@ -27,41 +27,33 @@ template <class Make>
 
 }  // namespace
 
-COLLSIGHT_NEXT(socket, int(int, int, int))
 COLLSIGHT_EXPORT int socket(int family, int type, int protocol) noexcept {
-  return renewed(next_socket()(family, type, protocol));
+  return renewed(COLLSIGHT_NEXT(socket)(family, type, protocol));
 }
 
-COLLSIGHT_NEXT(connect, int(int, const sockaddr*, socklen_t))
 COLLSIGHT_EXPORT int connect(int fd, const sockaddr* to, socklen_t to_size) {
   invalidate(fd);
-  return next_connect()(fd, to, to_size);
+  return COLLSIGHT_NEXT(connect)(fd, to, to_size);
 }
 
-COLLSIGHT_NEXT(accept, int(int, sockaddr*, socklen_t*))
 COLLSIGHT_EXPORT int accept(int fd, sockaddr* from, socklen_t* from_size) {
-  return accepted(fd, [=] { return next_accept()(fd, from, from_size); });
+  return accepted(fd, [=] { return COLLSIGHT_NEXT(accept)(fd, from, from_size); });
 }
 
-COLLSIGHT_NEXT(accept4, int(int, sockaddr*, socklen_t*, int))
 COLLSIGHT_EXPORT int accept4(int fd, sockaddr* from, socklen_t* from_size, int flags) {
-  return accepted(fd, [=] { return next_accept4()(fd, from, from_size, flags); });
+  return accepted(fd, [=] { return COLLSIGHT_NEXT(accept4)(fd, from, from_size, flags); });
 }
 
-COLLSIGHT_NEXT(close, int(int))
 COLLSIGHT_EXPORT int close(int fd) {
-  const int result = next_close()(fd);
+  const int result = COLLSIGHT_NEXT(close)(fd);
   invalidate(fd);
   return result;
 }
 
-COLLSIGHT_NEXT(dup, int(int))
-COLLSIGHT_EXPORT int dup(int fd) noexcept { return renewed(next_dup()(fd)); }
+COLLSIGHT_EXPORT int dup(int fd) noexcept { return renewed(COLLSIGHT_NEXT(dup)(fd)); }
 
-COLLSIGHT_NEXT(dup2, int(int, int))
-COLLSIGHT_EXPORT int dup2(int fd, int onto) noexcept { return renewed(next_dup2()(fd, onto)); }
+COLLSIGHT_EXPORT int dup2(int fd, int onto) noexcept { return renewed(COLLSIGHT_NEXT(dup2)(fd, onto)); }
 
-COLLSIGHT_NEXT(dup3, int(int, int, int))
 COLLSIGHT_EXPORT int dup3(int fd, int onto, int flags) noexcept {
-  return renewed(next_dup3()(fd, onto, flags));
+  return renewed(COLLSIGHT_NEXT(dup3)(fd, onto, flags));
 }

@@ -3,30 +3,27 @@
 
 #include <dlfcn.h>
 
+#include <array>
 #include <atomic>
-#include <type_traits>
 
 namespace collsight::socket_probe {
 
-template <class Function>
-Function* find_next(std::atomic<Function*>& found, const char* name) {
-  Function* function = found.load(std::memory_order_relaxed);
-  if (function == nullptr) [[unlikely]] {
-    function = reinterpret_cast<Function*>(::dlsym(RTLD_NEXT, name));
-    found.store(function, std::memory_order_relaxed);
-  }
-  return function;
+/// Looked up as the library loads, since a signal handler may not do that. Null until then.
+template <auto kName>
+static std::atomic<void*> next_function{::dlsym(RTLD_NEXT, kName.data())};
+
+/// Another library's constructor may call before this library has loaded.
+template <auto kName>
+static void* find_next() {
+  void* function = next_function<kName>.load(std::memory_order_relaxed);
+  if (function != nullptr) [[likely]]
+    return function;
+  return next_function<kName> = ::dlsym(RTLD_NEXT, kName.data());
 }
 
 }  // namespace collsight::socket_probe
 
-/// Defines `next_NAME()`. The look-up is made as the library loads, since a signal handler may not make it,
-/// or earlier if another library's constructor calls first.
-#define COLLSIGHT_NEXT(name, ...)                                                 \
-  static auto next_##name() {                                                     \
-    static constinit std::atomic<std::add_pointer_t<__VA_ARGS__>> found{nullptr}; \
-    return collsight::socket_probe::find_next(found, #name);                      \
-  }                                                                               \
-  [[gnu::constructor]] static void find_next_##name() { next_##name(); }
+#define COLLSIGHT_NEXT(name) \
+  reinterpret_cast<decltype(&::name)>(collsight::socket_probe::find_next<std::to_array(#name)>())
 
 #define COLLSIGHT_EXPORT extern "C" [[gnu::visibility("default")]]

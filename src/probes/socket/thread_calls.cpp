@@ -28,16 +28,15 @@ void* inherit_and_run(void* allocated) {
 
 }  // namespace
 
-COLLSIGHT_NEXT(pthread_create, int(pthread_t*, const pthread_attr_t*, void* (*)(void*), void*))
 COLLSIGHT_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attributes,
                                     void* (*routine)(void*), void* argument) noexcept {
   const Running running = self.running == Running::job ? Running::job : Running::probe;
   if (self.rank < 0 && running == Running::job)
-    return next_pthread_create()(thread, attributes, routine, argument);
+    return COLLSIGHT_NEXT(pthread_create)(thread, attributes, routine, argument);
   auto* inheritance = static_cast<Inheritance*>(std::malloc(sizeof(Inheritance)));
   if (inheritance == nullptr) return EAGAIN;
   *inheritance = {routine, argument, self.rank, running};
-  const int error = next_pthread_create()(thread, attributes, inherit_and_run, inheritance);
+  const int error = COLLSIGHT_NEXT(pthread_create)(thread, attributes, inherit_and_run, inheritance);
   if (error != 0) std::free(inheritance);
   return error;
 }

@@ -1,19 +1,14 @@
 #include "probes/socket/thread_counters.hpp"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <memory>
 #include <utility>
 
-#include "probes/writer/clock.hpp"
+#include "probes/writer/cursor.hpp"
 
 namespace collsight::socket_probe {
 namespace {
 
-/// Alive at once. Only the counters in use take memory.
-constexpr std::size_t kMostThreads = 4096;
 constinit std::array<ThreadCounters, kMostThreads> all_counters{};
 constinit std::atomic<std::size_t> counters_touched{0};
 
@@ -38,7 +33,7 @@ ThreadCounters* ThreadCounters::claim() {
     std::size_t touched = counters_touched.load();
     while (touched <= index && !counters_touched.compare_exchange_weak(touched, index + 1)) {
     }
-    counters.thread_ = static_cast<std::uint32_t>(::syscall(SYS_gettid));
+    counters.thread_ = record::thread_id();
     counters.waiting_in_ = nullptr;
     counters.buckets_ = {};
     for (unsigned call = kFirstWait; call <= kLastWait; ++call) {

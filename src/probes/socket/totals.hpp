@@ -6,6 +6,9 @@
 
 namespace collsight::socket_probe {
 
+/// Alive at once. Only the counters in use take memory.
+constexpr std::size_t kMostThreads = 4096;
+
 /// One living thread's calls on TCP connections, since it began.
 struct ThreadTotals {
   std::int32_t thread = 0;

@@ -23,61 +23,52 @@ template <class Make>
 
 }  // namespace
 
-COLLSIGHT_NEXT(send, ssize_t(int, const void*, size_t, int))
 COLLSIGHT_EXPORT ssize_t send(int fd, const void* data, size_t size, int flags) {
-  return transfer(SocketCall::send, fd, flags, [=] { return next_send()(fd, data, size, flags); });
+  return transfer(SocketCall::send, fd, flags, [=] { return COLLSIGHT_NEXT(send)(fd, data, size, flags); });
 }
 
-COLLSIGHT_NEXT(sendto, ssize_t(int, const void*, size_t, int, const sockaddr*, socklen_t))
 COLLSIGHT_EXPORT ssize_t sendto(int fd, const void* data, size_t size, int flags, const sockaddr* to,
                                 socklen_t to_size) {
   return transfer(SocketCall::send, fd, flags,
-                  [=] { return next_sendto()(fd, data, size, flags, to, to_size); });
+                  [=] { return COLLSIGHT_NEXT(sendto)(fd, data, size, flags, to, to_size); });
 }
 
-COLLSIGHT_NEXT(sendmsg, ssize_t(int, const msghdr*, int))
 COLLSIGHT_EXPORT ssize_t sendmsg(int fd, const msghdr* message, int flags) {
-  return transfer(SocketCall::send, fd, flags, [=] { return next_sendmsg()(fd, message, flags); });
+  return transfer(SocketCall::send, fd, flags, [=] { return COLLSIGHT_NEXT(sendmsg)(fd, message, flags); });
 }
 
-COLLSIGHT_NEXT(writev, ssize_t(int, const iovec*, int))
 COLLSIGHT_EXPORT ssize_t writev(int fd, const iovec* parts, int count) {
-  return transfer(SocketCall::send, fd, 0, [=] { return next_writev()(fd, parts, count); });
+  return transfer(SocketCall::send, fd, 0, [=] { return COLLSIGHT_NEXT(writev)(fd, parts, count); });
 }
 
-COLLSIGHT_NEXT(recv, ssize_t(int, void*, size_t, int))
 COLLSIGHT_EXPORT ssize_t recv(int fd, void* data, size_t size, int flags) {
-  return transfer(SocketCall::recv, fd, flags, [=] { return next_recv()(fd, data, size, flags); });
+  return transfer(SocketCall::recv, fd, flags, [=] { return COLLSIGHT_NEXT(recv)(fd, data, size, flags); });
 }
 
-COLLSIGHT_NEXT(recvfrom, ssize_t(int, void*, size_t, int, sockaddr*, socklen_t*))
 COLLSIGHT_EXPORT ssize_t recvfrom(int fd, void* data, size_t size, int flags, sockaddr* from,
                                   socklen_t* from_size) {
   return transfer(SocketCall::recv, fd, flags,
-                  [=] { return next_recvfrom()(fd, data, size, flags, from, from_size); });
+                  [=] { return COLLSIGHT_NEXT(recvfrom)(fd, data, size, flags, from, from_size); });
 }
 
-COLLSIGHT_NEXT(recvmsg, ssize_t(int, msghdr*, int))
 COLLSIGHT_EXPORT ssize_t recvmsg(int fd, msghdr* message, int flags) {
-  return transfer(SocketCall::recv, fd, flags, [=] { return next_recvmsg()(fd, message, flags); });
+  return transfer(SocketCall::recv, fd, flags, [=] { return COLLSIGHT_NEXT(recvmsg)(fd, message, flags); });
 }
 
-COLLSIGHT_NEXT(readv, ssize_t(int, const iovec*, int))
 COLLSIGHT_EXPORT ssize_t readv(int fd, const iovec* parts, int count) {
-  return transfer(SocketCall::recv, fd, 0, [=] { return next_readv()(fd, parts, count); });
+  return transfer(SocketCall::recv, fd, 0, [=] { return COLLSIGHT_NEXT(readv)(fd, parts, count); });
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): what programs built with _FORTIFY_SOURCE call.
-COLLSIGHT_NEXT(__recv_chk, ssize_t(int, void*, size_t, size_t, int))
 COLLSIGHT_EXPORT ssize_t __recv_chk(int fd, void* data, size_t size, size_t room, int flags) {
   return transfer(SocketCall::recv, fd, flags,
-                  [=] { return next___recv_chk()(fd, data, size, room, flags); });
+                  [=] { return COLLSIGHT_NEXT(__recv_chk)(fd, data, size, room, flags); });
 }
 
-COLLSIGHT_NEXT(__recvfrom_chk, ssize_t(int, void*, size_t, size_t, int, sockaddr*, socklen_t*))
 COLLSIGHT_EXPORT ssize_t __recvfrom_chk(int fd, void* data, size_t size, size_t room, int flags,
                                         sockaddr* from, socklen_t* from_size) {
-  return transfer(SocketCall::recv, fd, flags,
-                  [=] { return next___recvfrom_chk()(fd, data, size, room, flags, from, from_size); });
+  return transfer(SocketCall::recv, fd, flags, [=] {
+    return COLLSIGHT_NEXT(__recvfrom_chk)(fd, data, size, room, flags, from, from_size);
+  });
 }
 // NOLINTEND(bugprone-reserved-identifier)

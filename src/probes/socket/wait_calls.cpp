@@ -36,67 +36,56 @@ template <class Make>
 
 }  // namespace
 
-COLLSIGHT_NEXT(poll, int(pollfd*, nfds_t, int))
 COLLSIGHT_EXPORT int poll(pollfd* fds, nfds_t count, int timeout) {
-  return polled(fds, count, [=] { return next_poll()(fds, count, timeout); });
+  return polled(fds, count, [=] { return COLLSIGHT_NEXT(poll)(fds, count, timeout); });
 }
 
-COLLSIGHT_NEXT(ppoll, int(pollfd*, nfds_t, const timespec*, const sigset_t*))
 COLLSIGHT_EXPORT int ppoll(pollfd* fds, nfds_t count, const timespec* timeout, const sigset_t* mask) {
-  return polled(fds, count, [=] { return next_ppoll()(fds, count, timeout, mask); });
+  return polled(fds, count, [=] { return COLLSIGHT_NEXT(ppoll)(fds, count, timeout, mask); });
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier): what programs built with _FORTIFY_SOURCE call.
-COLLSIGHT_NEXT(__poll_chk, int(pollfd*, nfds_t, int, size_t))
 COLLSIGHT_EXPORT int __poll_chk(pollfd* fds, nfds_t count, int timeout, size_t room) {
-  return polled(fds, count, [=] { return next___poll_chk()(fds, count, timeout, room); });
+  return polled(fds, count, [=] { return COLLSIGHT_NEXT(__poll_chk)(fds, count, timeout, room); });
 }
 
-COLLSIGHT_NEXT(__ppoll_chk, int(pollfd*, nfds_t, const timespec*, const sigset_t*, size_t))
 COLLSIGHT_EXPORT int __ppoll_chk(pollfd* fds, nfds_t count, const timespec* timeout, const sigset_t* mask,
                                  size_t room) {
-  return polled(fds, count, [=] { return next___ppoll_chk()(fds, count, timeout, mask, room); });
+  return polled(fds, count, [=] { return COLLSIGHT_NEXT(__ppoll_chk)(fds, count, timeout, mask, room); });
 }
 // NOLINTEND(bugprone-reserved-identifier)
 
-COLLSIGHT_NEXT(epoll_wait, int(int, epoll_event*, int, int))
 COLLSIGHT_EXPORT int epoll_wait(int fd, epoll_event* events, int most, int timeout) {
-  const auto make = [=] { return next_epoll_wait()(fd, events, most, timeout); };
+  const auto make = [=] { return COLLSIGHT_NEXT(epoll_wait)(fd, events, most, timeout); };
   return counted(wait_counters(SocketCall::epoll_wait), make, found_nothing_ready);
 }
 
-COLLSIGHT_NEXT(epoll_pwait, int(int, epoll_event*, int, int, const sigset_t*))
 COLLSIGHT_EXPORT int epoll_pwait(int fd, epoll_event* events, int most, int timeout, const sigset_t* mask) {
-  const auto make = [=] { return next_epoll_pwait()(fd, events, most, timeout, mask); };
+  const auto make = [=] { return COLLSIGHT_NEXT(epoll_pwait)(fd, events, most, timeout, mask); };
   return counted(wait_counters(SocketCall::epoll_wait), make, found_nothing_ready);
 }
 
-COLLSIGHT_NEXT(ioctl, int(int, unsigned long, ...))
 COLLSIGHT_EXPORT int ioctl(int fd, unsigned long request, ...) noexcept {
   // The system call takes one word, whatever the request.
   va_list rest;
   va_start(rest, request);
   void* argument = va_arg(rest, void*);
   va_end(rest);
-  return timed(SocketCall::ioctl, [=] { return next_ioctl()(fd, request, argument); });
+  return timed(SocketCall::ioctl, [=] { return COLLSIGHT_NEXT(ioctl)(fd, request, argument); });
 }
 
-COLLSIGHT_NEXT(nanosleep, int(const timespec*, timespec*))
 COLLSIGHT_EXPORT int nanosleep(const timespec* length, timespec* left) {
-  return timed(SocketCall::sleep, [=] { return next_nanosleep()(length, left); });
+  return timed(SocketCall::sleep, [=] { return COLLSIGHT_NEXT(nanosleep)(length, left); });
 }
 
-COLLSIGHT_NEXT(clock_nanosleep, int(clockid_t, int, const timespec*, timespec*))
 COLLSIGHT_EXPORT int clock_nanosleep(clockid_t clock, int flags, const timespec* time, timespec* left) {
-  return timed(SocketCall::sleep, [=] { return next_clock_nanosleep()(clock, flags, time, left); });
+  return timed(SocketCall::sleep, [=] { return COLLSIGHT_NEXT(clock_nanosleep)(clock, flags, time, left); });
 }
 
-COLLSIGHT_NEXT(usleep, int(useconds_t))
 COLLSIGHT_EXPORT int usleep(useconds_t length) {
-  return timed(SocketCall::sleep, [=] { return next_usleep()(length); });
+  return timed(SocketCall::sleep, [=] { return COLLSIGHT_NEXT(usleep)(length); });
 }
 
-COLLSIGHT_NEXT(sleep, unsigned(unsigned))
 COLLSIGHT_EXPORT unsigned sleep(unsigned length) {
-  return timed(SocketCall::sleep, [=] { return next_sleep()(length); });
+  return timed(SocketCall::sleep, [=] { return COLLSIGHT_NEXT(sleep)(length); });
 }

@@ -39,11 +39,7 @@ using TunerV3 = TunerTable<OldInit, DecideV3>;
 using TunerV4 = TunerTable<OldInit, Decide>;
 using TunerV5 = TunerTable<Init, Decide>;
 
-struct TunerV6 {
-  const char* name;
-  Init init;
-  Decide decide;
-  Finalize finalize;
+struct TunerV6 : TunerV5 {
   void* chunk_size;  ///< A function, or null to leave the chunks to NCCL.
 };
 

@@ -22,13 +22,13 @@ struct TunerContext {
 };
 
 /// What a live search forces. One for the process, because NCCL may ask from a thread of its own.
-struct ForcedChoice {
+struct Steering {
   std::mutex mutex;
   Choice choice;
   std::uint64_t turn = 0;
   Asked asked;
 };
-constinit ForcedChoice forced;
+constinit Steering forced;
 /// In a user's job it is never set, and costs one load.
 constinit std::atomic<bool> steered{false};
 
@@ -180,7 +180,7 @@ constinit TunerV2 ncclTunerPlugin_v2{kName, old_init, decide_v2, finalize};
 constinit TunerV3 ncclTunerPlugin_v3{kName, old_init, decide_v3, finalize};
 constinit TunerV4 ncclTunerPlugin_v4{kName, old_init, decide, finalize};
 constinit TunerV5 ncclTunerPlugin_v5{kName, init, decide, finalize};
-constinit TunerV6 ncclTunerPlugin_v6{kName, init, decide, finalize, nullptr};
+constinit TunerV6 ncclTunerPlugin_v6{{kName, init, decide, finalize}, nullptr};
 constinit TunerExports collsight_tuner_v1{give_digest, steer, last_asked};
 }
 #pragma GCC visibility pop

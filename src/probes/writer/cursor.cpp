@@ -64,7 +64,7 @@ WriteCursor* own_cursor() {
     while (used <= at && !cursors_used.compare_exchange_weak(used, at + 1)) {
     }
     this_cursor = &cursor;
-    this_thread = static_cast<std::uint32_t>(::syscall(SYS_gettid));
+    this_thread = thread_id();
     if (const pthread_key_t* key = cursor_key()) ::pthread_setspecific(*key, &cursor);
     if (cursor.capacity.load() != 0) append(format::ThreadChange{this_thread});
     return &cursor;
@@ -97,6 +97,8 @@ bool move_to_new_block(WriteCursor& cursor) {
 
 constinit thread_local WriteCursor* this_cursor = &no_cursor;
 
+std::uint32_t thread_id() noexcept { return static_cast<std::uint32_t>(::syscall(SYS_gettid)); }
+
 WriteCursor* take_block(std::size_t words) noexcept {
   if (!supplying.load(std::memory_order_relaxed)) return nullptr;
   const int callers_errno = errno;
@@ -107,7 +109,7 @@ WriteCursor* take_block(std::size_t words) noexcept {
     if (cursor == nullptr ||
         (cursor->used + words > cursor->capacity.load() && !move_to_new_block(*cursor))) {
       cursor = nullptr;
-      supply::drop(1);
+      count_dropped(1);
     }
   }
   --takers;
@@ -124,6 +126,8 @@ std::uint32_t take_ids() noexcept {
   }
   return first;
 }
+
+void count_dropped(std::uint64_t events) noexcept { drops.fetch_add(events, std::memory_order_relaxed); }
 
 namespace supply {
 
@@ -162,9 +166,8 @@ std::vector<const format::Block*> held() {
 
 bool may_write(std::span<const format::Block> blocks) noexcept {
   if (takers.load() != 0) return true;
-  const std::span<WriteCursor> all = used_cursors();
-  return std::any_of(all.begin(), all.end(),
-                     [blocks](const WriteCursor& cursor) { return is_among(cursor.block.load(), blocks); });
+  return std::ranges::any_of(
+      used_cursors(), [blocks](const WriteCursor& cursor) { return is_among(cursor.block.load(), blocks); });
 }
 
 void evict(std::span<const format::Block> blocks) noexcept {
@@ -173,7 +176,6 @@ void evict(std::span<const format::Block> blocks) noexcept {
   }
 }
 
-void drop(std::uint64_t events) noexcept { drops.fetch_add(events, std::memory_order_relaxed); }
 std::uint64_t dropped() noexcept { return drops.load(std::memory_order_relaxed); }
 
 void forget_parent() noexcept {
@@ -184,7 +186,7 @@ void forget_parent() noexcept {
     cursor.block = nullptr;
     cursor.taken = &cursor == this_cursor;
   }
-  this_thread = static_cast<std::uint32_t>(::syscall(SYS_gettid));
+  this_thread = thread_id();
 }
 
 }  // namespace supply

@@ -24,6 +24,9 @@ struct alignas(64) WriteCursor {
   std::atomic<bool> taken{false};
 };
 
+/// The kernel's id of the calling thread. Safe in a signal handler.
+std::uint32_t thread_id() noexcept;
+
 /// Until a thread first records, this is a shared cursor with no room.
 extern constinit thread_local WriteCursor* this_cursor;
 
@@ -31,6 +34,7 @@ extern constinit thread_local WriteCursor* this_cursor;
 /// recording is open.
 WriteCursor* take_block(std::size_t words) noexcept;
 std::uint32_t take_ids() noexcept;
+void count_dropped(std::uint64_t events) noexcept;
 
 /// Appends a record of `bytes` bytes, a multiple of 8, stamped `at`. When this returns, the record
 /// survives the death of the process.

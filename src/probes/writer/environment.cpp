@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <charconv>
@@ -67,12 +66,6 @@ std::string job_id() {
   return {};
 }
 
-std::string host_name() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
 /// Containers on one host share its monotonic clock, unless they have a time namespace.
 std::string clock_identity() {
   std::error_code ignored;
@@ -90,16 +83,21 @@ std::string start_time() {
 
 }  // namespace
 
-std::string variable(const char* name, const char* fallback) {
-  const char* value = std::getenv(name);
+std::string variable(const std::string& name, const char* fallback) {
+  const char* value = std::getenv(name.c_str());
   return value != nullptr && *value != '\0' ? value : fallback;
 }
 
+std::string host_name() {
+  std::array<char, 256> name{};
+  ::gethostname(name.data(), name.size() - 1);
+  return name.data();
+}
+
 std::string recording_folder() {
-  const std::string folder = variable("COLLSIGHT_DIR");
+  const std::string folder = variable("COLLSIGHT_DIR", "collsight-recording");
   std::error_code error;
-  const std::filesystem::path path =
-      std::filesystem::absolute(folder.empty() ? "collsight-recording" : folder, error);
+  const std::filesystem::path path = std::filesystem::absolute(folder, error);
   return error ? folder : path.string();
 }
 

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "probes/format/fields.hpp"
 #include "probes/format/level.hpp"
@@ -12,7 +11,9 @@
 namespace collsight::record {
 
 /// `fallback` if it is not set, or empty.
-std::string variable(const char* name, const char* fallback = "");
+std::string variable(const std::string& name, const char* fallback = "");
+
+std::string host_name();
 
 /// COLLSIGHT_DIR as an absolute path. The default is collsight-recording in the working folder.
 std::string recording_folder();

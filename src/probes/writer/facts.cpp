@@ -1,6 +1,5 @@
 #include "probes/writer/facts.hpp"
 
-#include <algorithm>
 #include <array>
 
 #include "probes/format/records.hpp"

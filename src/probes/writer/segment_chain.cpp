@@ -77,7 +77,7 @@ std::span<format::Block> SegmentChain::blocks(std::uint64_t first, std::uint64_t
 }
 
 void SegmentChain::block_changed(std::uint64_t number) {
-  if (to_.mirror) to_.mirror->block_changed(name(number / per_segment_), number % per_segment_);
+  if (to_.mirror) to_.mirror->note(name(number / per_segment_), {.blocks = {number % per_segment_}});
 }
 
 void SegmentChain::set_status(format::WriterStatus status, std::uint64_t taken) {
@@ -85,7 +85,7 @@ void SegmentChain::set_status(format::WriterStatus status, std::uint64_t taken) 
     const std::uint64_t first = number * per_segment_;
     status.blocks = static_cast<std::uint16_t>(std::clamp(taken, first, first + per_segment_) - first);
     each.set_status(status);
-    if (to_.mirror && first <= taken) to_.mirror->header_changed(name(number));
+    if (to_.mirror && first <= taken) to_.mirror->note(name(number), {});
   }
 }
 
@@ -95,13 +95,13 @@ void SegmentChain::finish_segment(std::uint64_t number, std::uint64_t blocks) {
   supply::evict(found->second.blocks());
   found->second.finish(blocks);
   mapped_.erase(found);
-  if (to_.mirror) to_.mirror->finished(name(number));
+  if (to_.mirror) to_.mirror->note(name(number), {.finished = true});
 }
 
 void SegmentChain::delete_segment(std::uint64_t number) {
   finish_segment(number, per_segment_);
   ::unlink((to_.folder + "/" + name(number)).c_str());
-  if (to_.mirror) to_.mirror->deleted(name(number));
+  if (to_.mirror) to_.mirror->note(name(number), {.deleted = true});
 }
 
 void SegmentChain::finish_before(std::uint64_t end) {

@@ -91,24 +91,12 @@ void finish_staged(const std::string& folder) noexcept try {
   warn_once("staging", error.what());
 }
 
-void Mirror::header_changed(const std::string& segment) {
+void Mirror::note(const std::string& segment, Changes changes) {
   const std::scoped_lock lock(mutex_);
-  changes_[segment];
-}
-
-void Mirror::block_changed(const std::string& segment, std::size_t block) {
-  const std::scoped_lock lock(mutex_);
-  changes_[segment].blocks.insert(block);
-}
-
-void Mirror::finished(const std::string& segment) {
-  const std::scoped_lock lock(mutex_);
-  changes_[segment].finished = true;
-}
-
-void Mirror::deleted(const std::string& segment) {
-  const std::scoped_lock lock(mutex_);
-  changes_[segment] = {.deleted = true};
+  Changes& all = changes_[segment];
+  all.blocks.merge(changes.blocks);
+  all.finished |= changes.finished;
+  all.deleted |= changes.deleted;
 }
 
 bool Mirror::copy_changes(const std::string& segment, const Changes& changes) const {
@@ -141,12 +129,7 @@ void Mirror::copy(bool last) {
     if (copy_changes(segment, changes)) continue;
     warn_once("disk", "cannot copy the recording to " + to_ + ": " + std::generic_category().message(errno) +
                           "; it stays in " + from_ + " and the job runs on");
-    lock.lock();
-    Changes& later = changes_[segment];
-    later.blocks.merge(changes.blocks);
-    later.finished |= changes.finished;
-    later.deleted |= changes.deleted;
-    lock.unlock();
+    note(segment, std::move(changes));
   }
   if (last) ::rmdir(from_.c_str());
 }

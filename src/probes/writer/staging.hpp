@@ -22,20 +22,17 @@ class Mirror {
  public:
   Mirror(std::string from, std::string to) : from_(std::move(from)), to_(std::move(to)) {}
 
-  void header_changed(const std::string& segment);
-  void block_changed(const std::string& segment, std::size_t block);
-  /// The local file goes once it is copied.
-  void finished(const std::string& segment);
-  void deleted(const std::string& segment);
+  /// Of one segment, beside its header, which is always copied.
+  struct Changes {
+    std::set<std::size_t> blocks;
+    bool finished = false;  ///< The local file goes once it is copied.
+    bool deleted = false;
+  };
+  void note(const std::string& segment, Changes changes);
 
   void copy(bool last);
 
  private:
-  struct Changes {
-    std::set<std::size_t> blocks;
-    bool finished = false;
-    bool deleted = false;
-  };
   [[nodiscard]] bool copy_changes(const std::string& segment, const Changes& changes) const;
 
   std::string from_;

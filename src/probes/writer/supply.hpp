@@ -36,7 +36,6 @@ void end() noexcept;
 /// Makes the cursors that are among `blocks` leave at their next record.
 void evict(std::span<const format::Block> blocks) noexcept;
 
-void drop(std::uint64_t events) noexcept;
 [[nodiscard]] std::uint64_t dropped() noexcept;
 
 /// In a forked child, which has neither the other threads nor the mappings.

@@ -246,6 +246,4 @@ void repeat(milliseconds period, std::function<void()> task) noexcept try {
   warn_once("background", error.what());
 }
 
-void count_dropped(std::uint64_t events) noexcept { supply::drop(events); }
-
 }  // namespace collsight::record

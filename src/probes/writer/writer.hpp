@@ -39,6 +39,4 @@ void repeat(std::chrono::milliseconds period, std::function<void()> task) noexce
 using LevelPoll = std::function<void(std::optional<format::Level>)>;
 void poll_level(std::chrono::milliseconds period, const LevelPoll& take);
 
-void count_dropped(std::uint64_t events) noexcept;
-
 }  // namespace collsight::record

@@ -7,124 +7,121 @@
 #include "model/measurements_file.hpp"
 #include "worker/data_check.hpp"
 #include "worker/modes/nvtx_range.hpp"
-#include "worker/modes/rank_sockets.hpp"
 #include "worker/rank_locations.hpp"
+#include "worker/socket_probe.hpp"
 #include "worker/sweep.hpp"
 
 namespace collsight::lab {
 namespace {
 
-/// One rank's part in one run.
-class RankRun {
- public:
-  RankRun(const LabTask& task, bench::World& world, bench::Backend& backend, bench::ProgressLog& progress)
-      : task_(task), world_(world), backend_(backend), progress_(progress) {}
+using socket_probe::ThreadTotals;
 
-  void run() {
-    const int rank = backend_.rank();
-    const bool sweeps = task_.cycles > 0;
-    RankSockets sockets(world_.own_ranks().size() > 1 ? std::optional(rank) : std::nullopt);
-    backend_.reserve(task_.sizes.back());
-    bench::DataCheck data(backend_, task_.sizes.back());
-    warm_up(data, sweeps ? 1 : task_.warmups);
-    progress_.begin_series(0,
-                           fmt::format("{} of {}", name(call_.collective), show_bytes(task_.sizes.back())));
-    launch::write_encoded(task_.signal("ready", rank),
-                          ReadyRank{::getpid(), sockets.threads(), backend_.describe()["library"]});
-    await("go");
+void await_signal(const LabTask& task, std::string_view signal) {
+  while (!exists(task.signal(signal))) std::this_thread::sleep_for(std::chrono::milliseconds{2});
+}
 
-    for (const bench::Fault& fault : task_.faults) injector_.start(fault);
-    sockets.begin(task_.delay);
-    align();
-    Json figures = Json::object();
-    Measurements swept;
-    sweeps ? sweep(swept.series) : loop(figures);
-    // An MPI rank that has its result may still hold data for others, and sends it only while in MPI.
-    align();
-    write_file(task_.signal("measured", rank), "");
-    await("release");
-
-    for (const auto& [name, count] : sockets.end()) figures[name] = count;
-    if (sweeps && rank == 0) write_measurements(task_.signal("series"), swept);
-    if (!sweeps) {
-      if (injector_.spoils_data()) data.spoil(call_);
-      figures["wrong"] = data.verify(call_).elements;
-    }
-    align();
-    launch::write_encoded(task_.signal("figures", rank), figures);
+void add_socket_counts(Json& figures, bench::TotalsByThread before, const bench::TotalsByThread& after) {
+  for (const auto& [name, member] : {std::pair{"delayed_calls", &ThreadTotals::delayed_calls},
+                                     {"recv_bytes", &ThreadTotals::recv_bytes},
+                                     {"recv_calls", &ThreadTotals::recv_calls},
+                                     {"send_bytes", &ThreadTotals::send_bytes},
+                                     {"send_calls", &ThreadTotals::send_calls}}) {
+    std::uint64_t sum = 0;
+    for (const auto& [thread, totals] : after) sum += totals.*member - before[thread].*member;
+    figures[name] = sum;
   }
+}
 
- private:
-  void await(std::string_view signal) const {
-    while (!exists(task_.signal(signal))) std::this_thread::sleep_for(std::chrono::milliseconds{2});
+/// NCCL starts its socket helpers at the first large message, so they can be found only after this.
+void warm_up(bench::ConnectedRank& rank, const bench::Call& call, int calls, bench::DataCheck& data) {
+  data.clear(call);
+  rank.align();
+  for (int made = 0; made < calls; ++made) rank.backend.launch(call);
+  rank.backend.wait();
+  data.clear(call);
+  rank.align();
+}
+
+Json time_loop(const LabTask& task, bench::ConnectedRank& rank, const bench::Call& call) {
+  using Clock = std::chrono::steady_clock;
+  const NvtxRange range{task.range};
+  const Clock::time_point began = Clock::now();
+  for (int iteration = 0; iteration < task.iterations; ++iteration) {
+    rank.injector.before_collective();
+    rank.progress.count_call();
+    rank.backend.launch(call);
   }
+  const Clock::time_point returned = Clock::now();
+  rank.backend.wait();
+  const Clock::time_point ended = Clock::now();
+  return {{"host_us", to_us(returned - began)}, {"total_us", to_us(ended - began)}};
+}
 
-  void align() {
-    progress_.count_call();
-    backend_.align();
+/// As nccl-tests with -a 3: one batch for each size and cycle, and the slowest rank's time.
+Measurements time_sweep(const LabTask& task, bench::ConnectedRank& rank) {
+  const bench::SweepSpec stage{.collectives = {task.collective},
+                               .sizes = task.sizes,
+                               .in_place = true,
+                               .cycles = task.cycles,
+                               .as_nccl_tests = true,
+                               .method = {.over_ranks = bench::OverRanks::most,
+                                          .warm_ups = task.warmups,
+                                          .iterations = task.iterations,
+                                          .precision = 0,
+                                          .fewest_samples = 1,
+                                          .most_samples = 1,
+                                          .memory = bench::Memory::plain}};
+  const std::vector<bench::RankPlace> places = bench::gather_places(rank.world, rank.backend);
+  const NvtxRange range{task.range};
+  Measurements all;
+  bench::sweep({.stages = {stage}}, rank, places,
+               [&all](const Series& series) { all.series.push_back(series); });
+  return all;
+}
+
+void run_rank(const LabTask& task, bench::ConnectedRank& rank) {
+  const int number = rank.backend.rank();
+  const bool sweeps = task.cycles > 0;
+  const Bytes size = task.sizes.back();
+  const bench::Call call = bench::call_of_size(task.collective, size, rank.backend.ranks());
+  // Where a process holds one rank, all its threads are that rank's.
+  const auto owner = rank.world.own_ranks().size() > 1 ? std::optional(number) : std::nullopt;
+  rank.backend.reserve(size);
+  bench::DataCheck data(rank.backend, size);
+  if (!task.range.empty()) NvtxRange::prepare();
+  warm_up(rank, call, sweeps ? 1 : task.warmups, data);
+  rank.progress.begin_series(0, fmt::format("{} of {}", name(task.collective), show_bytes(size)));
+  ReadyRank ready{.pid = ::getpid(), .library = rank.backend.describe()["library"]};
+  for (const auto& [thread, totals] : bench::socket_totals(owner)) ready.threads.push_back(thread);
+  launch::write_encoded(task.signal("ready", number), ready);
+  await_signal(task, "go");
+
+  for (const bench::Fault& fault : task.faults) rank.injector.start(fault);
+  const bench::TotalsByThread before = bench::socket_totals(owner);
+  const bool probed = bench::set_socket_delay(task.delay);
+  rank.align();
+  Json figures = sweeps ? Json::object() : time_loop(task, rank, call);
+  const Measurements swept = sweeps ? time_sweep(task, rank) : Measurements{};
+  // An MPI rank that has its result may still hold data for others, and sends it only while in MPI.
+  rank.align();
+  write_file(task.signal("measured", number), "");
+  await_signal(task, "release");
+
+  bench::set_socket_delay("");
+  if (probed) add_socket_counts(figures, before, bench::socket_totals(owner));
+  if (sweeps && number == 0) write_measurements(task.signal("series"), swept);
+  if (!sweeps) {
+    if (rank.injector.has_started(bench::FaultKind::wrong_data)) data.spoil(call);
+    figures["wrong"] = data.verify(call).elements;
   }
-
-  /// NCCL starts its socket helpers at the first large message, so they can be found only after this.
-  void warm_up(bench::DataCheck& data, int calls) {
-    if (!task_.range.empty()) NvtxRange::prepare();
-    data.clear(call_);
-    align();
-    for (int call = 0; call < calls; ++call) backend_.launch(call_);
-    backend_.wait();
-    data.clear(call_);
-    align();
-  }
-
-  void loop(Json& figures) {
-    using Clock = std::chrono::steady_clock;
-    const NvtxRange range{task_.range};
-    const Clock::time_point began = Clock::now();
-    for (int iteration = 0; iteration < task_.iterations; ++iteration) {
-      injector_.before_collective();
-      progress_.count_call();
-      backend_.launch(call_);
-    }
-    const Clock::time_point returned = Clock::now();
-    backend_.wait();
-    const Clock::time_point ended = Clock::now();
-    figures = {{"host_us", to_us(returned - began)}, {"total_us", to_us(ended - began)}};
-  }
-
-  /// As nccl-tests with -a 3: one batch for each size and cycle, and the slowest rank's time.
-  void sweep(std::vector<Series>& all) {
-    const bench::SweepSpec stage{.collectives = {call_.collective},
-                                 .sizes = task_.sizes,
-                                 .in_place = true,
-                                 .cycles = task_.cycles,
-                                 .as_nccl_tests = true,
-                                 .method = {.over_ranks = bench::OverRanks::most,
-                                            .warm_ups = task_.warmups,
-                                            .iterations = task_.iterations,
-                                            .precision = 0,
-                                            .fewest_samples = 1,
-                                            .most_samples = 1,
-                                            .memory = bench::Memory::plain}};
-    const std::vector<bench::RankPlace> places =
-        bench::gather_places(world_.place(backend_.rank()), backend_);
-    const NvtxRange range{task_.range};
-    bench::sweep({.stages = {stage}}, backend_, places, injector_, progress_,
-                 [&all](const Series& series) { all.push_back(series); });
-  }
-
-  const LabTask& task_;
-  bench::World& world_;
-  bench::Backend& backend_;
-  bench::ProgressLog& progress_;
-  bench::Injector injector_{world_, backend_};
-  bench::Call call_ = bench::call_of_size(task_.collective, task_.sizes.back(), backend_.ranks());
-};
+  rank.align();
+  launch::write_encoded(task.signal("figures", number), figures);
+}
 
 }  // namespace
 
 void run_replicate(const LabTask& task, bench::OwnRanks& ranks) {
-  ranks.each_connected([&](bench::Backend& backend, bench::ProgressLog& progress) {
-    RankRun(task, ranks.world(), backend, progress).run();
-  });
+  ranks.each_connected([&task](bench::ConnectedRank& rank) { run_rank(task, rank); });
 }
 
 }  // namespace collsight::lab

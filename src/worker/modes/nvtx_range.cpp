@@ -39,16 +39,14 @@ bool attach_tool() {
   return attached != 0 && core_functions[nvtx::kPushA] != nullptr && core_functions[nvtx::kPop] != nullptr;
 }
 
-bool has_tool() {
+}  // namespace
+
+bool NvtxRange::prepare() {
   static const bool kAttached = attach_tool();
   return kAttached;
 }
 
-}  // namespace
-
-void NvtxRange::prepare() { has_tool(); }
-
-NvtxRange::NvtxRange(const std::string& name) : pushed_(!name.empty() && has_tool()) {
+NvtxRange::NvtxRange(const std::string& name) : pushed_(!name.empty() && prepare()) {
   if (pushed_) reinterpret_cast<int (*)(const char*)>(core_functions[nvtx::kPushA])(name.c_str());
 }
 

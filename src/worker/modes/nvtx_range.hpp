@@ -13,8 +13,8 @@ class NvtxRange {
   NvtxRange& operator=(const NvtxRange&) = delete;
   ~NvtxRange();
 
-  /// Loads the tool, which the first range would otherwise have to.
-  static void prepare();
+  /// Loads the tool, which the first range would otherwise have to. False if there is none.
+  static bool prepare();
 
  private:
   bool pushed_ = false;

@@ -6,7 +6,6 @@
 
 #include "base/error.hpp"
 #include "model/pairs.hpp"
-#include "worker/injector.hpp"
 #include "worker/modes/sweep.hpp"
 #include "worker/rank_locations.hpp"
 
@@ -26,17 +25,17 @@ constexpr int kRepeatsShareOfLimit = 4;
 
 class Pairing {
  public:
-  Pairing(const PairPass& pass, Backend& world, ProgressLog& progress, std::size_t series_done)
-      : pass_(pass), world_(world), progress_(progress), series_done_(series_done) {}
+  Pairing(const PairsTask& pass, ConnectedRank& rank) : pass_(pass), rank_(rank) {}
 
   PairTimes run(std::span<const RankPlace> places) {
     for (const RankPlace& place : places) hosts_.push_back(place.location.host);
-    align();
+    const std::size_t series_done = count_series(pass_.after, world_.ranks());
+    rank_.align();
     world_.reserve(pass_.size);
     std::vector<int> rounds = pair_rounds(world_.ranks());
     rounds.resize(std::min(rounds.size(), kMostRounds));
     for (std::size_t at = 0; at < rounds.size() && elapsed_ <= pass_.time_limit; ++at) {
-      progress_.begin_series(series_done_, fmt::format("pairs, round {} of {}", at + 1, rounds.size()));
+      rank_.progress.begin_series(series_done, fmt::format("pairs, round {} of {}", at + 1, rounds.size()));
       visit(rounds[at]);
     }
     const Nanos deadline = elapsed_ + pass_.time_limit / kRepeatsShareOfLimit;
@@ -49,26 +48,17 @@ class Pairing {
   }
 
  private:
-  void align() {
-    progress_.count_call();
-    world_.align();
-  }
-
-  [[nodiscard]] Call message(bool sends, int peer) const {
+  static Call message(bool sends, int peer, Bytes size) {
     return {.collective = sends ? Collective::send : Collective::recv,
-            .count = pass_.size / sizeof(float),
+            .count = size / sizeof(float),
             .peer = peer};
   }
 
   /// The sender says that it is there, and the receiver that its clock runs. Otherwise a late sender would
   /// make the link look slow, and a late receiver, with the message waiting in buffers, far too fast.
   void pass_message(bool sends, int partner) {
-    for (const bool speaks : {sends, !sends}) {
-      Call word = message(speaks, partner);
-      word.count = 1;
-      world_.launch(word);
-    }
-    world_.enqueue(message(sends, partner));
+    for (const bool speaks : {sends, !sends}) world_.launch(message(speaks, partner, sizeof(float)));
+    world_.enqueue(message(sends, partner, pass_.size));
   }
 
   /// Every rank counts the same calls, with a partner or without, so that the supervisor can tell who is
@@ -77,13 +67,15 @@ class Pairing {
     const int partner = world_.rank() ^ round;
     const bool paired = partner < world_.ranks();
     // Connecting may wait for every kernel on the GPU, so none may be waiting for a rank that still connects.
-    align();
-    progress_.count_call();
-    if (paired) world_.launch_together(std::array{message(true, partner), message(false, partner)});
+    rank_.align();
+    rank_.progress.count_call();
+    if (paired)
+      world_.launch_together(
+          std::array{message(true, partner, pass_.size), message(false, partner, pass_.size)});
     world_.wait();
-    align();
+    rank_.align();
     for (int sample = 0; sample < 2 * kSamplesEachVisit; ++sample) {
-      progress_.count_call();
+      rank_.progress.count_call();
       // Unlike `align`, this lets all pairs start within microseconds. In even samples the lower rank sends.
       world_.launch({.collective = Collective::barrier});
       if (paired) pass_message((world_.rank() < partner) == (sample % 2 == 0), partner);
@@ -91,7 +83,7 @@ class Pairing {
     std::vector<double> told(std::size_t{2} * kSamplesEachVisit);
     std::ranges::transform(world_.take_times(), told.begin(), to_us);
     told.push_back(to_us(std::chrono::steady_clock::now() - began_));
-    progress_.count_call();
+    rank_.progress.count_call();
     keep(round, world_.gather(told), told.size());
   }
 
@@ -132,10 +124,9 @@ class Pairing {
 
   static constexpr double kShortestUs = 0.01;
 
-  const PairPass& pass_;
-  Backend& world_;
-  ProgressLog& progress_;
-  std::size_t series_done_;
+  const PairsTask& pass_;
+  ConnectedRank& rank_;
+  Backend& world_ = rank_.backend;
   std::vector<std::string> hosts_;
   std::map<std::pair<int, int>, PairTime> links_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
@@ -145,19 +136,15 @@ class Pairing {
 }  // namespace
 
 void run_pairs(const PairsTask& task, OwnRanks& ranks) {
-  World& world = ranks.world();
-  ::setenv("COLLSIGHT_DIR", task.pass.scratch.c_str(), 1);
+  ::setenv("COLLSIGHT_DIR", task.scratch.c_str(), 1);
   ::setenv("COLLSIGHT_LEVEL", "ops", 1);
-  ranks.each_connected([&](Backend& backend, ProgressLog& progress) {
-    const int rank = backend.rank();
-    const std::vector<RankPlace> places = gather_places(world.place(rank), backend);
-    Injector injector(world, backend);
+  ranks.each_connected([&](ConnectedRank& rank) {
+    const std::vector<RankPlace> places = gather_places(rank.world, rank.backend);
     for (const Fault& fault : task.after.faults) {
-      if (fault.kind == FaultKind::slow_link) injector.start(fault);
+      if (fault.kind == FaultKind::slow_link) rank.injector.start(fault);
     }
-    const PairTimes times =
-        Pairing(task.pass, backend, progress, count_series(task.after, world.ranks())).run(places);
-    if (rank == 0) write_pair_times(task.pass.file, times);
+    const PairTimes times = Pairing(task, rank).run(places);
+    if (rank.backend.rank() == 0) write_pair_times(task.file, times);
   });
 }
 

@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -35,8 +34,8 @@ const tuner::TunerExports& load_tuner() {
 /// has made all calls of the last: each step here ends with a collective that no rank can finish alone.
 class BatchRunner {
  public:
-  BatchRunner(bench::Backend& backend, const tuner::TunerExports& tuner, bench::ProgressLog& progress)
-      : backend_(backend), tuner_(tuner), progress_(progress) {}
+  BatchRunner(bench::ConnectedRank& rank, const tuner::TunerExports& tuner)
+      : backend_(rank.backend), tuner_(tuner), progress_(rank.progress) {}
 
   BatchMessage from_rank_0(const BatchMessage& own) {
     BatchMessage first{};
@@ -144,9 +143,9 @@ Start obey(const SearchTask& task, BatchRunner& trials, bench::ProgressLog& prog
 
 void run_batches(const SearchTask& task, bench::OwnRanks& ranks) {
   const tuner::TunerExports& tuner = load_tuner();
-  ranks.each_connected([&](bench::Backend& backend, bench::ProgressLog& progress) {
-    BatchRunner trials(backend, tuner, progress);
-    const Start next = obey(task, trials, progress, backend.rank() == 0);
+  ranks.each_connected([&](bench::ConnectedRank& rank) {
+    BatchRunner trials(rank, tuner);
+    const Start next = obey(task, trials, rank.progress, rank.backend.rank() == 0);
     if (next.number >= 0) launch::write_encoded(task.next_start, next.settings);
   });
 }

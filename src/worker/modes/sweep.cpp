@@ -4,7 +4,6 @@
 
 #include "model/measurements_file.hpp"
 #include "probes/writer/environment.hpp"
-#include "worker/known_series.hpp"
 #include "worker/rank_locations.hpp"
 #include "worker/sweep.hpp"
 
@@ -42,17 +41,15 @@ Plan without_known_series(Plan plan, Backend& backend) {
 }  // namespace
 
 void run_sweep(const SweepTask& task, OwnRanks& ranks) {
-  ranks.each_connected([&](Backend& backend, ProgressLog& progress) {
-    const int rank = backend.rank();
+  ranks.each_connected([&](ConnectedRank& rank) {
+    const bool writes = rank.backend.rank() == 0;
     // This also starts NCCL's proxy thread, which comes with the first connection, and which a fault may
     // need.
-    const std::vector<RankPlace> places = gather_places(ranks.world().place(rank), backend);
-    if (rank == 0) write_measurements(task.measurements, no_series_yet(backend, places));
-    Injector injector(ranks.world(), backend);
-    sweep(without_known_series(task.plan, backend), backend, places, injector, progress,
-          [&](const Series& series) {
-            if (rank == 0) append_series(task.measurements, series);
-          });
+    const std::vector<RankPlace> places = gather_places(rank.world, rank.backend);
+    if (writes) write_measurements(task.measurements, no_series_yet(rank.backend, places));
+    sweep(without_known_series(task.plan, rank.backend), rank, places, [&](const Series& series) {
+      if (writes) append_series(task.measurements, series);
+    });
   });
 }
 

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "launch/task.hpp"
-#include "worker/pair_pass.hpp"
 #include "worker/plan.hpp"
 #include "worker/worker.hpp"
 
 namespace collsight::bench {
+
+/// Lets rank 0 decide which of a plan's sizes are still to be measured: only its host may have the results of
+/// an earlier run, and ranks with different plans would hang. It is for every worker. Rank 0's has a letter
+/// for each size of each stage: "1" to leave it out, else "0".
+constexpr const char* kKnownSeriesVariable = "COLLSIGHT_KNOWN_SERIES";
 
 struct SweepTask {
   static constexpr const char* kMode = "sweep";
@@ -15,21 +19,24 @@ struct SweepTask {
 };
 void run_sweep(const SweepTask& task, OwnRanks& ranks);
 
+/// After its sweep, every rank exchanges messages with every other in turn.
 struct PairsTask {
   static constexpr const char* kMode = "pairs";
-  PairPass pass;
-  Plan after;  ///< The sweep that came before. Its slow link stays slow.
+  Bytes size = 0;
+  Nanos time_limit{};             ///< No new round begins after it.
+  std::filesystem::path file;     ///< That rank 0 writes.
+  std::filesystem::path scratch;  ///< Takes the probes' recording of the pass, which is no part of the run's.
+  Plan after;                     ///< The sweep that came before. Its slow link stays slow.
 };
 void run_pairs(const PairsTask& task, OwnRanks& ranks);
 
 COLLSIGHT_TASK_MEMBERS(SweepTask, plan, measurements)
-COLLSIGHT_TASK_MEMBERS(PairsTask, pass, after)
-COLLSIGHT_TASK_MEMBERS(PairPass, size, time_limit, file, scratch)
+COLLSIGHT_TASK_MEMBERS(PairsTask, size, time_limit, file, scratch, after)
 COLLSIGHT_TASK_MEMBERS(Plan, stages, time_limit, faults)
 COLLSIGHT_TASK_MEMBERS(Fault, kind, rank, peer, delay)
 COLLSIGHT_TASK_MEMBERS(Traffic, spread, matrix)
-COLLSIGHT_TASK_MEMBERS(SweepSpec, collectives, sizes, types, reductions, roots, out_of_place, in_place,
-                       cycles, as_nccl_tests, traffic, groups, tier, method)
+COLLSIGHT_TASK_MEMBERS(SweepSpec, collectives, sizes, types, reductions, roots, in_place, cycles,
+                       as_nccl_tests, traffic, groups, tier, method)
 COLLSIGHT_TASK_MEMBERS(Method, timing, blocking, over_ranks, warm_ups, iterations, grouped, graph_launches,
                        precision, fewest_samples, most_samples, series_time, single_calls, dispatch, checks,
                        unalign, rotates, memory, diagnosed)

@@ -34,7 +34,7 @@ class Rendezvous {
 
   void meet() { all_.arrive_and_wait(); }
 
-  bench::Connection connect(int rank, const ForcedChoice& choice, Bytes size) {
+  bench::OwnedBackend connect(int rank, const ForcedChoice& choice, Bytes size) {
     meet();
     if (rank == first_ && choice.algorithm != Algorithm::unknown) {
       // Other collectives keep their own choices: only all-reduce has a tree.
@@ -42,7 +42,7 @@ class Rendezvous {
       ::setenv("NCCL_PROTO", std::string(name(choice.protocol)).c_str(), 1);
     }
     meet();
-    bench::Connection backend(world_.connect(rank).release());
+    bench::OwnedBackend backend(world_.connect(rank).release());
     meet();
     backend->reserve(2 * size);
     return backend;
@@ -167,10 +167,10 @@ void run_trial(const TrialTask& task, bench::OwnRanks& ranks) {
   std::filesystem::create_directories(task.recording);
   ::setenv("COLLSIGHT_DIR", task.recording.c_str(), 1);
   ranks.each([&](int rank, bench::ProgressLog& progress) {
-    const bench::Connection usual = rendezvous.connect(rank, trial.choice, trial.size);
-    const bench::Connection poor = trial.cause == Cause::poor_algorithm
-                                       ? rendezvous.connect(rank, trial.poor_choice, trial.size)
-                                       : nullptr;
+    const bench::OwnedBackend usual = rendezvous.connect(rank, trial.choice, trial.size);
+    const bench::OwnedBackend poor = trial.cause == Cause::poor_algorithm
+                                         ? rendezvous.connect(rank, trial.poor_choice, trial.size)
+                                         : nullptr;
     bench::Injector injector(ranks.world(), *usual);
     const std::vector<Nanos> own = iterate(trial, *usual, poor.get(), injector, progress);
     // An abort ends an MPI process, so this cannot wait until afterwards.
@@ -191,7 +191,7 @@ void measure_table(const TableTask& task, bench::OwnRanks& ranks) {
   for (const Algorithm algorithm : {Algorithm::ring, Algorithm::tree}) {
     for (const Protocol protocol : {Protocol::simple, Protocol::ll}) {
       ranks.each([&](int rank, bench::ProgressLog& progress) {
-        const bench::Connection backend = rendezvous.connect(rank, {algorithm, protocol}, kSizes.back());
+        const bench::OwnedBackend backend = rendezvous.connect(rank, {algorithm, protocol}, kSizes.back());
         for (const Bytes size : kSizes) {
           progress.begin_series(
               0, fmt::format("{}/{} of {}", name(algorithm), name(protocol), show_bytes(size)));

@@ -28,7 +28,6 @@ void add_figures(BenchRun& run, const std::vector<bench::SweepPoint>& steps) {
   const auto slowest = std::ranges::max_element(series.rank_times_us);
   const auto place = static_cast<std::size_t>(slowest - series.rank_times_us.begin());
   figures.slowest_rank = series.members.empty() ? static_cast<int>(place) : series.members[place];
-  figures.slowest_rank_us = *slowest;
   figures.imprecise = stage.method.precision > 0 && figures.precision > stage.method.precision;
 
   run.imprecise += figures.imprecise ? 1 : 0;

@@ -18,7 +18,6 @@ struct Figures {
   double algorithm_gbps = 0;
   double bus_gbps = 0;
   int slowest_rank = 0;  ///< Of the job.
-  double slowest_rank_us = 0;
 };
 
 struct BenchRun : BenchResult {
@@ -26,8 +25,8 @@ struct BenchRun : BenchResult {
   std::time_t began = 0;
   std::vector<Figures> figures;  ///< Of each series.
   std::size_t imprecise = 0;
-  std::size_t wrong_results =
-      0;  ///< A rank's in a series count once, as in nccl-tests' "Out of bounds values".
+  /// A rank's in a series count once, as in nccl-tests' "Out of bounds values".
+  std::size_t wrong_results = 0;
   double mean_bus_gbps = 0;
 
   /// By nccl-tests' rule: under nine tenths of NCCL_TESTS_MIN_BW.

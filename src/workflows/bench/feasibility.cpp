@@ -7,8 +7,6 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
-#include "base/text.hpp"
 #include "workflows/bench/measure.hpp"
 
 namespace collsight::measure {
@@ -96,11 +94,6 @@ void require_fault(const bench::Fault& fault, const launch::Placement& placement
 
 }  // namespace
 
-std::filesystem::path require_worker(const launch::Placement& placement) {
-  return launch::required_file(placement.backend == BackendKind::mpi ? launch::kMpiWorker
-                                                                     : launch::kNcclWorker);
-}
-
 void require_memory(Bytes size, const launch::Placement& placement, std::string_view flag) {
   const bool on_gpu = placement.backend == BackendKind::nccl;
   const std::optional<Bytes> memory =
@@ -125,16 +118,9 @@ void require_faults(std::span<const bench::Fault> faults, const launch::Placemen
     throw Error("--inject: only one link can be slow in a run");
 }
 
-int nccl_version_code(const std::string& version) {
-  int code = 0;
-  for (const std::string_view part : split(version, '.'))
-    code = code * 100 + to_number<int>(part).value_or(0);
-  return code;
-}
-
 bool has_nccl(const launch::Placement& placement, int minor) {
   return placement.backend == BackendKind::nccl &&
-         nccl_version_code(placement.machine.nccl.version) >= 20000 + minor * 100;
+         placement.machine.nccl.version_code() >= 20000 + minor * 100;
 }
 
 std::optional<std::string> obstacle_to(DataType type, const launch::Placement& placement) {
@@ -150,7 +136,7 @@ std::optional<std::string> obstacle_to(DataType type, const launch::Placement& p
 
 void require_possible(const Request& request) {
   const launch::Placement& placement = request.placement;
-  require_worker(placement);
+  launch::worker_program(placement);
   for (const bench::SweepSpec& stage : request.plan.stages) {
     require_groups(stage, request.ranks());
     require_memory(buffer_size(stage), placement, "the largest size");

@@ -1,7 +1,6 @@
 // What a placement can run, known before any rank starts. Each `require` throws, with the way out.
 #pragma once
 
-#include <filesystem>
 #include <optional>
 #include <string>
 
@@ -10,18 +9,12 @@
 
 namespace collsight::measure {
 
-/// The worker program of its backend.
-std::filesystem::path require_worker(const launch::Placement& placement);
-
 /// For each rank's buffers of `size`. `flag` is the one that would lower it.
 void require_memory(Bytes size, const launch::Placement& placement, std::string_view flag);
 
 /// `ranks` is the job's; `timeout` is what the run takes for a hang.
 void require_faults(std::span<const bench::Fault> faults, const launch::Placement& placement, int ranks,
                     std::optional<Nanos> timeout);
-
-/// 22809 for "2.28.9"; 0 if it is unknown.
-int nccl_version_code(const std::string& version);
 
 /// Whether the ranks run NCCL, of version 2.`minor` or later.
 bool has_nccl(const launch::Placement& placement, int minor);

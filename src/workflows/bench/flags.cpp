@@ -198,7 +198,6 @@ std::vector<Collective> parse_benchmarked(std::string_view text) {
         from_name<Collective>(word.substr(0, word.find(kProgramEnding)));
     if (!collective || std::ranges::count(kBenchmarked, *collective) == 0) {
       std::vector<std::string> names;
-      names.reserve(kBenchmarked.size());
       for (const Collective known : kBenchmarked) names.emplace_back(name(known));
       throw Error("cannot benchmark \"{}\"; expected {} or all", word, joined(names, ", "));
     }

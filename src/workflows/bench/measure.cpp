@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "launch/interrupt.hpp"
 #include "launch/supervisor.hpp"

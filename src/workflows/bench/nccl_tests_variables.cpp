@@ -1,8 +1,6 @@
 #include "workflows/bench/nccl_tests_variables.hpp"
 
-#include <algorithm>
 #include <array>
-#include <cmath>
 #include <utility>
 
 #include "base/error.hpp"

@@ -1,7 +1,5 @@
 #include "workflows/bench/traffic_matrix.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/take_line.hpp"

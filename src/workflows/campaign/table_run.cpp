@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/stats/summary.hpp"
-#include "worker/known_series.hpp"
+#include "worker/modes/sweep.hpp"
 #include "workflows/bench/bench_run.hpp"
 #include "workflows/bench/feasibility.hpp"
 #include "workflows/campaign/kernel_details.hpp"

@@ -10,7 +10,6 @@
 #include "worker/modes/sweep.hpp"
 #include "workflows/bench/choices.hpp"
 #include "workflows/bench/measure.hpp"
-#include "workflows/check/pairwise.hpp"
 
 namespace collsight::check {
 namespace {
@@ -22,8 +21,8 @@ constexpr std::chrono::seconds kTimeToNotice{2};
 launch::Supervisor start_ranks(const CheckResult& run, const bench::Plan& plan, const CheckOptions& options) {
   const bool mpi = run.placement.backend == launch::BackendKind::mpi;
   std::vector<Json> tasks{launch::encoded(bench::SweepTask{plan, absolute(run.folder.measurements())})};
-  if (const std::optional<bench::PairPass> pairs = plan_pairs(options, run.placement, run.folder))
-    tasks.push_back(launch::encoded(bench::PairsTask{*pairs, plan}));
+  if (const std::optional<bench::PairsTask> pairs = plan_pairs(options, run.placement, run.folder, plan))
+    tasks.push_back(launch::encoded(*pairs));
   const launch::Work work{.variables = {{"COLLSIGHT_DIR", absolute(run.folder.recording())},
                                         {"COLLSIGHT_LEVEL", std::string(name(options.level))},
                                         {"COLLSIGHT_CONNECTS", std::to_string(tasks.size())}},

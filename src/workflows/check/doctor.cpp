@@ -6,7 +6,6 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "probes/tuner/entry.hpp"
-#include "workflows/bench/feasibility.hpp"
 
 namespace collsight::check {
 namespace {
@@ -19,7 +18,7 @@ Component library_part(Installable what, const launch::Library& library) {
 
 /// NCCL gained its profiler interface in 2.23, and kernel channels in it in 2.26.
 Component profiler_part(const launch::Library& nccl) {
-  const int version = measure::nccl_version_code(nccl.version);
+  const int version = nccl.version_code();
   if (version >= 22600 || !nccl.usable()) return {Installable::profiler_interface, version >= 22600};
   return {.what = version >= 22300 ? Installable::profiler_kernels : Installable::profiler_interface,
           .cause = nccl.version};

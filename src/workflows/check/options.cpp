@@ -13,10 +13,22 @@ using launch::BackendKind;
 
 constexpr Bytes kUsualSmallest = 64;
 constexpr Bytes kSizeFactor = 4;
-/// Each is well past the size at which its transport reaches full bandwidth.
-constexpr Bytes kLargestOverLoopback = Bytes{4} << 20U;
-constexpr Bytes kLargestOnSharedGpu = Bytes{16} << 20U;
-constexpr Bytes kLargestOnOwnGpus = Bytes{256} << 20U;
+/// With the sweep's 30 s and the repeats, `check` stays under a minute.
+constexpr Nanos kLongestPairPass = std::chrono::seconds{10};
+
+struct UsualSizes {
+  Bytes largest;   ///< Well past the size at which the transport reaches full bandwidth.
+  Bytes of_pairs;  ///< Takes it long enough that latency is a small part, and some hundreds fit in a second.
+};
+constexpr UsualSizes kOverLoopback{Bytes{4} << 20U, Bytes{1} << 20U};
+constexpr UsualSizes kOnSharedGpu{Bytes{16} << 20U, Bytes{4} << 20U};
+constexpr UsualSizes kOnOwnGpus{Bytes{256} << 20U, Bytes{64} << 20U};
+
+UsualSizes usual_sizes(const launch::Placement& placement) {
+  return placement.backend == BackendKind::mpi ? kOverLoopback
+         : placement.sharing                   ? kOnSharedGpu
+                                               : kOnOwnGpus;
+}
 
 /// A series takes as many samples as fit in its time, so that a sweep of some fifty takes seconds. Six are
 /// the fewest that bound a median with a chance of 95%. NCCL keeps the times of only 64 kernels a channel for
@@ -32,9 +44,7 @@ constexpr bench::Method kCheckMethod{.timing = Timing::events,
                                      .diagnosed = true};
 
 std::vector<Bytes> sizes_for(const CheckOptions& options, const launch::Placement& placement) {
-  const Bytes usual_largest = placement.backend == BackendKind::mpi ? kLargestOverLoopback
-                              : placement.sharing                   ? kLargestOnSharedGpu
-                                                                    : kLargestOnOwnGpus;
+  const Bytes usual_largest = usual_sizes(placement).largest;
   const Bytes largest = options.largest.value_or(std::max(usual_largest, options.smallest.value_or(0)));
   const Bytes smallest = options.smallest.value_or(std::min(kUsualSmallest, largest));
   if (smallest == 0 || smallest > largest) {
@@ -68,6 +78,16 @@ bench::Plan plan_check(const CheckOptions& options, const launch::Placement& pla
   }
   require_testable(options.thresholds, plan.stages.front(), placement.ranks);
   return plan;
+}
+
+std::optional<bench::PairsTask> plan_pairs(const CheckOptions& options, const launch::Placement& placement,
+                                           const RunFolder& folder, const bench::Plan& sweep) {
+  // Processes that share a GPU would time the driver's time slices.
+  if (!options.pairwise || placement.sharing == launch::Sharing::processes) return std::nullopt;
+  const Bytes usual = usual_sizes(placement).of_pairs;
+  return bench::PairsTask{std::clamp(options.largest.value_or(usual), kOverLoopback.of_pairs, usual),
+                          std::min(options.time_limit, kLongestPairPass), absolute(folder.pairs()),
+                          absolute(folder.scratch()), sweep};
 }
 
 }  // namespace collsight::check

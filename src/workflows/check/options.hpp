@@ -1,4 +1,4 @@
-// What a user can ask of `check`, and the sweep that follows from it.
+// What a user can ask of `check`, and the sweep and the pairwise pass that follow from it.
 #pragma once
 
 #include <filesystem>
@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "launch/placement.hpp"
+#include "model/run_folder.hpp"
 #include "probes/format/level.hpp"
-#include "worker/plan.hpp"
+#include "worker/modes/sweep.hpp"
 #include "workflows/check/thresholds.hpp"
 
 namespace collsight::check {
@@ -29,5 +30,9 @@ struct CheckOptions {
 
 /// Refuses what cannot work, before any rank starts.
 bench::Plan plan_check(const CheckOptions& options, const launch::Placement& placement);
+
+/// Empty if the check has no pairwise pass.
+std::optional<bench::PairsTask> plan_pairs(const CheckOptions& options, const launch::Placement& placement,
+                                           const RunFolder& folder, const bench::Plan& sweep);
 
 }  // namespace collsight::check

@@ -16,6 +16,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "launch/child.hpp"
 
 namespace collsight::record {
 namespace {
@@ -33,10 +34,7 @@ constexpr int kNotExecutable = 126;
 constexpr int kNotFound = 127;
 
 [[noreturn]] void become(std::vector<std::string> command, const Descriptor& failure) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = launch::pointers_to(command);
   ::execvp(arguments[0], arguments.data());
   const int status = errno == ENOENT ? kNotFound : kNotExecutable;
   const std::string cause = last_system_error();

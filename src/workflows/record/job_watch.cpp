@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "base/text.hpp"
+#include "launch/child.hpp"
 #include "probes/format/layout.hpp"
 #include "probes/writer/environment.hpp"
+#include "probes/writer/system_files.hpp"
 
 namespace collsight::record {
 namespace {
@@ -24,10 +26,7 @@ constexpr std::array kRemoteLaunchers{"mpirun",    "mpiexec",     "srun",    "sb
 
 std::set<std::string> rank_segments(const fs::path& folder) {
   std::set<std::string> names;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    const std::string name = entry->path().filename();
+  for (const std::string& name : names_in(folder)) {
     const bool of_a_rank =
         name.find(".nccl.") != std::string::npos || name.find(".mpi.") != std::string::npos;
     if (of_a_rank && name.ends_with(format::kSegmentSuffix)) names.insert(name);
@@ -45,16 +44,12 @@ std::vector<std::string> process_file(pid_t process, const char* name, char sepa
 
 std::vector<pid_t> with_descendants(pid_t job) {
   std::multimap<pid_t, pid_t> children;
-  std::error_code error;
-  for (fs::directory_iterator entry("/proc", error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    const auto process = to_number<pid_t>(entry->path().filename().string());
-    if (!process) continue;
+  for (const pid_t process : launch::process_ids()) {
     // After the name in brackets come the state and the parent.
-    const std::vector<std::string> parts = process_file(*process, "stat", ')');
+    const std::vector<std::string> parts = process_file(process, "stat", ')');
     if (parts.empty()) continue;
     const std::vector<std::string_view> words = split(trimmed(parts.back()), ' ');
-    if (words.size() > 1) children.emplace(to_number<pid_t>(words[1]).value_or(0), *process);
+    if (words.size() > 1) children.emplace(to_number<pid_t>(words[1]).value_or(0), process);
   }
   std::vector<pid_t> family{job};
   for (std::size_t next = 0; next < family.size(); ++next) {

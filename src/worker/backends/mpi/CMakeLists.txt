@@ -6,5 +6,5 @@ if(NOT MPI_CXX_FOUND)
 endif()
 
 collsight_library(mpi_backend USES collsight::worker MPI::MPI_CXX
-  SOURCES mpi_backend.cpp mpi_calls.cpp mpi_numbers.cpp mpi_recording.cpp mpi_world.cpp)
+  SOURCES mpi_backend.cpp mpi_calls.cpp mpi_numbers.cpp mpi_recording.cpp)
 collsight_program(collsight-mpi-worker libexec SOURCES main.cpp USES collsight::mpi_backend collsight::modes)

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstdlib>
 #include <random>
-#include <utility>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
@@ -120,9 +119,9 @@ class MpiBackend final : public Backend {
 
 }  // namespace
 
-std::unique_ptr<Backend> duplicate_as_backend(MPI_Comm parent) {
+std::unique_ptr<Backend> connect_mpi() {
   MPI_Comm comm = MPI_COMM_NULL;
-  check_mpi(MPI_Comm_dup(parent, &comm), "MPI_Comm_dup");
+  check_mpi(MPI_Comm_dup(MPI_COMM_WORLD, &comm), "MPI_Comm_dup");
   return std::make_unique<MpiBackend>(comm);
 }
 

@@ -9,7 +9,8 @@
 
 namespace collsight::bench {
 
-std::unique_ptr<Backend> duplicate_as_backend(MPI_Comm parent);
+/// A new communicator of all ranks. It records itself into COLLSIGHT_DIR, if that is set.
+std::unique_ptr<Backend> connect_mpi();
 
 /// Throws MPI's own words unless `result` is success.
 void check_mpi(int result, std::string_view call);

@@ -1,6 +1,7 @@
 #include "worker/backends/mpi/mpi_calls.hpp"
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cstring>
 
@@ -10,6 +11,9 @@
 
 namespace collsight::bench {
 namespace {
+
+constexpr std::array kByMessages{Collective::send, Collective::recv, Collective::send_recv,
+                                 Collective::hypercube, Collective::all_to_all_v};
 
 int mpi_count(std::uint64_t count) {
   if (count > INT_MAX) throw Error("MPI cannot send {} elements in one call", count);
@@ -36,16 +40,7 @@ std::span<std::byte> MpiCalls::bytes_of(const Region& region) {
 
 void MpiCalls::run(const Call& call) {
   const Regions regions = regions_of(call, rank_, ranks_);
-  switch (call.collective) {
-    case Collective::send:
-    case Collective::recv:
-    case Collective::send_recv:
-    case Collective::hypercube:
-    case Collective::all_to_all_v:
-      return exchange(call, regions);
-    default:
-      break;
-  }
+  if (std::ranges::count(kByMessages, call.collective) > 0) return exchange(call, regions);
   const std::span<std::byte> input = bytes_of(regions.input);
   const std::span<std::byte> output = bytes_of(regions.output);
   const int result = reduces(call.collective) ? reduce(call, input, output) : copy(call, input, output);
@@ -108,7 +103,7 @@ void MpiCalls::exchange(const Call& call, const Regions& regions) {
 
   for (const MessageRound& round : rounds_of(call, rank_, ranks_)) {
     for (const auto& [peer, sends, region] : round) {
-      const int count = mpi_count(region.size / element_size(call.type).value_or(1));
+      const int count = mpi_count(region.size / call.element());
       std::byte* data =
           staged && sends ? staged_.data() + (region.offset - regions.input.offset) : bytes_of(region).data();
       MPI_Request* request = &requests_.emplace_back();

@@ -1,5 +1,7 @@
 #include "worker/backends/mpi/mpi_numbers.hpp"
 
+#include <array>
+
 #include "worker/backends/mpi/mpi_backend.hpp"
 #include "worker/numbers.hpp"
 
@@ -11,14 +13,9 @@ template <class Number, Reduction kReduction>
 void reduce_small_floats(void* in, void* in_out, int* count, MPI_Datatype* /*type*/) {
   const auto* others = static_cast<const Number*>(in);
   auto* results = static_cast<Number*>(in_out);
-  for (int at = 0; at < *count; ++at) {
-    const auto a = static_cast<double>(others[at]);
-    const auto b = static_cast<double>(results[at]);
-    results[at] = Number(kReduction == Reduction::prod  ? a * b
-                         : kReduction == Reduction::max ? std::max(a, b)
-                         : kReduction == Reduction::min ? std::min(a, b)
-                                                        : a + b);
-  }
+  for (int at = 0; at < *count; ++at)
+    results[at] =
+        Number(reduce_two(kReduction, static_cast<double>(others[at]), static_cast<double>(results[at])));
 }
 
 template <Reduction kReduction>
@@ -37,14 +34,10 @@ MPI_Op own_or(MPI_Op built_in, DataType type) {
 }  // namespace
 
 MPI_Datatype mpi_type(DataType type) {
-  if (type == DataType::float32) return MPI_FLOAT;
-  if (type == DataType::float64) return MPI_DOUBLE;
-  if (type == DataType::int8) return MPI_INT8_T;
-  if (type == DataType::int32) return MPI_INT32_T;
-  if (type == DataType::uint32) return MPI_UINT32_T;
-  if (type == DataType::int64) return MPI_INT64_T;
-  if (type == DataType::uint64) return MPI_UINT64_T;
-  return element_size(type) == 2 ? MPI_UINT16_T : MPI_UINT8_T;
+  // In the order of `DataType`.
+  const std::array types{MPI_INT8_T,   MPI_UINT8_T, MPI_INT32_T, MPI_UINT32_T, MPI_INT64_T, MPI_UINT64_T,
+                         MPI_UINT16_T, MPI_FLOAT,   MPI_DOUBLE,  MPI_UINT16_T, MPI_UINT8_T, MPI_UINT8_T};
+  return types.at(static_cast<std::size_t>(type));
 }
 
 MPI_Op mpi_reduction(DataType type, Reduction reduction) {

@@ -1,8 +1,6 @@
 #include "worker/backends/mpi/mpi_recording.hpp"
 
 #include <fmt/core.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "probes/writer/environment.hpp"
 #include "probes/writer/writer.hpp"
@@ -33,7 +31,7 @@ MpiRecording::MpiRecording(std::uint64_t id, int rank, int ranks, const std::str
                                          {"id", fmt::format("{:016x}", id)},
                                          {"rank", std::to_string(rank)},
                                          {"ranks", std::to_string(ranks)},
-                                         {"thread", std::to_string(::syscall(SYS_gettid))}},
+                                         {"thread", std::to_string(record::thread_id())}},
                                         record::Holds::until_retracted)};
 }
 

@@ -1,7 +1,6 @@
 #include "worker/backends/nccl/kernel_times.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <mutex>
 #include <utility>
@@ -51,18 +50,6 @@ class Profiler {
  private:
   using Span = std::pair<std::uint64_t, std::uint64_t>;
 
-  Profiler() {
-    const std::string chosen = record::variable("COLLSIGHT_CUPTI");
-    const SharedLibrary library(chosen.empty() ? "libcupti.so" : chosen);
-    api_.get_result_string = library.require("cuptiGetResultString");
-    api_.register_callbacks = library.require("cuptiActivityRegisterCallbacks");
-    api_.enable = library.require("cuptiActivityEnable");
-    api_.flush_all = library.require("cuptiActivityFlushAll");
-    api_.get_next_record = library.require("cuptiActivityGetNextRecord");
-    api_.get_dropped = library.require("cuptiActivityGetNumDroppedRecords");
-    stream_id_ = library.require("cuptiGetStreamIdEx");
-  }
-
   void check(cupti::CuptiResult result, std::string_view call) const {
     if (result == cupti::CuptiResult::success) return;
     const char* reason = nullptr;
@@ -90,9 +77,15 @@ class Profiler {
     delete[] buffer;
   }
 
-  cupti::Api api_{};
+  SharedLibrary library_{record::variable("COLLSIGHT_CUPTI", "libcupti.so")};
+  cupti::Api api_{.get_result_string = library_.require("cuptiGetResultString"),
+                  .register_callbacks = library_.require("cuptiActivityRegisterCallbacks"),
+                  .enable = library_.require("cuptiActivityEnable"),
+                  .flush_all = library_.require("cuptiActivityFlushAll"),
+                  .get_next_record = library_.require("cuptiActivityGetNextRecord"),
+                  .get_dropped = library_.require("cuptiActivityGetNumDroppedRecords")};
   cupti::CuptiResult (*stream_id_)(Cuda::Context, Cuda::Stream, std::uint8_t per_thread,
-                                   std::uint32_t* id) = nullptr;
+                                   std::uint32_t* id) = library_.require("cuptiGetStreamIdEx");
   std::mutex flush_mutex_;
   bool started_ = false;
   std::mutex kernels_mutex_;

@@ -4,9 +4,9 @@
 #include <condition_variable>
 #include <cstdlib>
 #include <mutex>
-#include <numeric>
 
 #include "base/text.hpp"
+#include "launch/placement.hpp"
 #include "probes/writer/environment.hpp"
 #include "worker/backends/nccl/nccl_backend.hpp"
 #include "worker/backends/nccl/relay.hpp"
@@ -38,10 +38,7 @@ RankPlace place_on(const std::optional<OpenGpu>& gpu, const std::string& host_id
   return place;
 }
 
-std::string nccl_library() {
-  const std::string chosen = record::variable("COLLSIGHT_NCCL_LIBRARY");
-  return chosen.empty() ? "libnccl.so.2" : chosen;
-}
+std::string nccl_library() { return record::variable("COLLSIGHT_NCCL_LIBRARY", "libnccl.so.2"); }
 
 Nccl::UniqueId new_id(const Nccl& nccl) {
   Nccl::UniqueId id;
@@ -65,17 +62,11 @@ int setting_or(const char* name, int fallback) {
   return to_number<int>(record::variable(name)).value_or(fallback);
 }
 
-std::vector<int> ranks_from(int first, std::size_t count) {
-  std::vector<int> ranks(count);
-  std::iota(ranks.begin(), ranks.end(), first);
-  return ranks;
-}
-
 /// Each rank has a GPU of its own, or at least a process of its own.
 class ProcessWorld final : public World {
  public:
   [[nodiscard]] int ranks() const override { return record::launcher_ranks().value_or(1) * held_; }
-  [[nodiscard]] std::vector<int> own_ranks() const override { return ranks_from(first_, gpus_.size()); }
+  [[nodiscard]] std::vector<int> own_ranks() const override { return launch::ranks_from(first_, held_); }
 
   std::unique_ptr<Backend> connect(int rank) override {
     const auto own = static_cast<std::size_t>(rank - first_);
@@ -120,7 +111,7 @@ class ThreadWorld final : public World {
   explicit ThreadWorld(int ranks) : copies_(static_cast<std::size_t>(ranks)), connects_(copies_.size()) {}
 
   [[nodiscard]] int ranks() const override { return static_cast<int>(copies_.size()); }
-  [[nodiscard]] std::vector<int> own_ranks() const override { return ranks_from(0, copies_.size()); }
+  [[nodiscard]] std::vector<int> own_ranks() const override { return launch::ranks_from(0, ranks()); }
   [[nodiscard]] RankPlace place(int rank) const override { return place_on(gpu_, posed_host(rank)); }
 
   std::unique_ptr<Backend> connect(int rank) override {

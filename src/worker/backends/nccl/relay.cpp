@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <vector>
+
 #include "launch/temporary_folder.hpp"
 #include "worker/relay_task.hpp"
 
