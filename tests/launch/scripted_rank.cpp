@@ -21,7 +21,7 @@ int main(int /*argc*/, char** argv) {
   log.count_call();
   if (script != "hang") log.count_call();
   log.begin_series(1, "working");
-  for (int call = 0; script == "work" && call < 40; ++call) {
+  for (int call = 0; script == "work" && call < 26; ++call) {
     std::this_thread::sleep_for(std::chrono::milliseconds{50});
     log.count_call();
   }

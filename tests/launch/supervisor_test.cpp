@@ -51,7 +51,7 @@ class Supervising : public testing::Test {
 TEST_F(Supervising, RanksThatKeepMovingMayOutlastTheTimeout) {
   Supervisor supervisor = start({"work", "finish"}, {kShortTimeout, kLongTimeout});
   EXPECT_EQ(supervisor.await_end(), JobEnding::finished);
-  EXPECT_EQ(progress_of(supervisor, 0).calls, 42);
+  EXPECT_EQ(progress_of(supervisor, 0).calls, 28);
   EXPECT_EQ(supervisor.seen().ranks[1].log, scratch / "1.log");
   std::string printed;
   for (int again = 0; again < 2; ++again)
@@ -103,9 +103,10 @@ TEST_F(Supervising, ConnectingHasSixTimeouts) {
 }
 
 TEST_F(Supervising, RanksMayStandStillWhileNobodyWaitsForThem) {
-  Supervisor supervisor = start({"wait"}, {kShortTimeout, kLongTimeout});
+  Supervisor supervisor = start({"wait"});
   ASSERT_TRUE(await_start(supervisor, 0));
-  std::this_thread::sleep_for(kShortTimeout + kProgressPeriod);
+  supervisor.set_timeouts({kProgressPeriod});
+  std::this_thread::sleep_for(2 * kProgressPeriod);
   EXPECT_TRUE(supervisor.await([asked = 0]() mutable { return ++asked == 2; }));
 }
 

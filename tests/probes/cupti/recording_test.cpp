@@ -43,12 +43,12 @@ TEST_F(Recording, AFullPoolDropsAndCounts) {
 }
 
 TEST_F(Recording, AQuietJobIsFlushedBeforeItIsKilled) {
-  job("cupti inject kernels=3 ms=1500 kill", "COLLSIGHT_DIR=out", 128 + SIGKILL);
+  job("cupti inject kernels=3 ms=1000 kill", "COLLSIGHT_DIR=out", 128 + SIGKILL);
   EXPECT_EQ(activities(Activity::kernel).size(), 3U);
 }
 
 TEST_F(Recording, KernelsBehindAHungOneComeOutAfterAStall) {
-  job("cupti inject kernels=3 hung ms=3000 kill", "COLLSIGHT_DIR=out COLLSIGHT_GPU_STALL_SECONDS=1",
+  job("cupti inject kernels=3 hung ms=2300 kill", "COLLSIGHT_DIR=out COLLSIGHT_GPU_STALL_SECONDS=1",
       128 + SIGKILL);
   EXPECT_EQ(activities(Activity::kernel).size(), 3U);
   EXPECT_EQ(written.status.dropped, 1U);

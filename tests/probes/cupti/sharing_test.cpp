@@ -25,7 +25,7 @@ TEST_F(Sharing, ALaterProfilerGetsAllItsKernelsAndThenTheProbeResumes) {
 }
 
 TEST_F(Sharing, AProfilerThatIsLoadedLaterIsNoticedToo) {
-  job("cupti inject kernels=1 other ms=1500 other_start kernels=20 other_stop other_collect await kernels=1");
+  job("cupti inject kernels=1 other ms=1000 other_start kernels=20 other_stop other_collect await kernels=1");
   EXPECT_EQ(outcome.out, "other saw 20\n");
   EXPECT_EQ(activities(Activity::kernel).size(), 2U);
 }

@@ -35,7 +35,7 @@ TEST_F(Vtimeline, TheLogComesAndGoesWhileTheRecordingRunsOn) {
 }
 
 TEST_F(Vtimeline, AQuietJobsKernelsAreWrittenBeforeItIsKilled) {
-  job("cupti enable kernels=2 ms=1500 kill", "", 128 + SIGKILL);
+  job("cupti enable kernels=2 ms=1000 kill", "", 128 + SIGKILL);
   EXPECT_EQ(lines().size(), 4U);
 }
 

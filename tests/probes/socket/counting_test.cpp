@@ -45,7 +45,7 @@ TEST_F(Counting, TheLevelChangesInARunningJob) {
   outcome = scratch.run(kPreload +
                         "COLLSIGHT_DIR=out $BUILD/tests/socket_job steady &\n"
                         "for _ in {1..600}; do compgen -G 'out/*.collsight' && break; sleep 0.1; done\n"
-                        "for _ in {1..12}; do sleep 0.2; echo steps >asked; mv asked out/level; done\n"
+                        "for _ in {1..9}; do sleep 0.2; echo steps >asked; mv asked out/level; done\n"
                         "touch stop; wait $!");
   ASSERT_EQ(outcome.status, 0) << outcome;
   const Written written = read_written(scratch / "out").at(0);
@@ -100,7 +100,7 @@ TEST_F(Counting, ThreadsStuckInNcclShowInAKilledJob) {
   outcome = scratch.run("cp $BUILD/tests/libsocket_nccl_stand_in.so copy\n" + kPreload +
                         "COLLSIGHT_DIR=out $BUILD/tests/socket_job hang &\n"
                         "for _ in {1..600}; do compgen -G 'out/*.collsight' && break; sleep 0.1; done\n"
-                        "sleep 1.5; kill -KILL $!; wait $!");
+                        "sleep 1; kill -KILL $!; wait $!");
   ASSERT_EQ(outcome.status, 128 + SIGKILL) << outcome;
   const Written written = read_written(scratch / "out").at(0);
   auto waits = by_connection(written, SocketCall::recv);

@@ -160,7 +160,7 @@ TEST_F(Writer, AFullDiskCountsWhatItDrops) {
 
 TEST_F(Writer, AStagedRecordingIsCopiedWhileItGrowsAndLeavesNothingBehind) {
   std::filesystem::create_directory(scratch / "local");
-  ASSERT_EQ(job("open write:3000 sleep:2500 'shell:cp -r rec early' slowly:100000",
+  ASSERT_EQ(job("open write:3000 sleep:1800 'shell:cp -r rec early' slowly:100000",
                 "COLLSIGHT_STAGING_DIR=local COLLSIGHT_MAX_BYTES=8M")
                 .status,
             0);

@@ -90,6 +90,7 @@ TEST_F(Bench, LinkPrintsTheSizesCountsAndTableOfNcclTests) {
 TEST_F(Bench, LinkRunsUnderMpirunInGroupsAndFailsOnWrongData) {
   const Outcome outcome = run(
       "NCCL_TESTS_SPLIT='MOD 2' mpirun --oversubscribe --mca plm_rsh_agent false --mca mpi_yield_when_idle 1 "
+      "--mca odls_base_sigkill_timeout 0 "
       "-n 4 reduce_scatter_perf -b 64 -e 64 -N 2 -n 2 --inject wrong-data=3");
   EXPECT_EQ(outcome.status, 1) << outcome;
   EXPECT_THAT(rows_without_times(outcome.out),
