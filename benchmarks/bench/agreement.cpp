@@ -49,7 +49,7 @@ void serve_bare(std::span<const std::string> arguments) {
 
 Samples run_bare(const measure::Benchmark& benchmark, int batches) {
   const bench::SweepSpec& stage = benchmark.stage();
-  const launch::TemporaryFolder folder;
+  const TemporaryFolder folder;
   launch::Work work{.program = std::filesystem::read_symlink("/proc/self/exe"),
                     .arguments = {"--bare", folder.path() / "times",
                                   std::string(name(stage.collectives.front())), std::to_string(batches)},

@@ -10,13 +10,13 @@ AllReduceEvents::AllReduceEvents(const PluginV5& plugin, void* context, int mask
     : plugin_(plugin), context_(context) {
   for (int type = 1; type <= kKernelLaunch; type *= 2) raised_ |= (mask & bits_raising(type)) != 0 ? type : 0;
   call_.collective_call = {.function = "AllReduce", .count = 1024, .data_type = "ncclFloat32"};
-  collective_.collective = {.function = "AllReduce",
-                            .count = 1024,
-                            .data_type = "ncclFloat32",
-                            .channels = 1,
-                            .warps = 16,
-                            .algorithm = "RING",
-                            .protocol = "LL"};
+  collective_.collective = {{.function = "AllReduce",
+                             .count = 1024,
+                             .data_type = "ncclFloat32",
+                             .channels = 1,
+                             .warps = 16,
+                             .algorithm = "RING",
+                             .protocol = "LL"}};
   channel_.kernel_channel = {.gpu_ns = 1'000'000'000};
   proxy_op_.proxy_op = {.pid = ::getpid(), .peer = 1, .steps = 2, .chunk_bytes = 32768};
 }

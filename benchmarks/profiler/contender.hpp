@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/files.hpp"
 #include "base/units.hpp"
-#include "launch/temporary_folder.hpp"
 #include "probes/nccl/interface.hpp"
 
 namespace collsight::benchmark {
@@ -33,7 +33,7 @@ class Contender {
   void finish(const std::vector<void*>& contexts);
 
  private:
-  launch::TemporaryFolder folder_;
+  TemporaryFolder folder_;
   std::string name_;
   std::vector<std::pair<std::string, std::string>> variables_;
   void* library_ = nullptr;

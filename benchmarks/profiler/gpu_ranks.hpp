@@ -39,7 +39,7 @@ class GpuRanks {
 
   void on_every_rank(std::function<void(Rank&)> work);
 
-  launch::TemporaryFolder copies_;
+  TemporaryFolder copies_;
   Bytes size_;
   void* driver_;
   std::function<void(Rank&)> work_;  ///< Empty tells the threads to end.

@@ -15,7 +15,6 @@
 #include "base/files.hpp"
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
-#include "launch/temporary_folder.hpp"
 #include "model/rules/rule_file.hpp"
 
 namespace collsight {
@@ -134,7 +133,7 @@ int main(int argc, char** argv) {
       throw Error("usage: tune_benchmark speed|noise [SCRIPT [SEED]]");
     const std::uint64_t seed = words.size() > 2 ? std::stoull(words[2]) : std::random_device{}();
     fmt::print("seed {}\n", seed);
-    const launch::TemporaryFolder folder;
+    const TemporaryFolder folder;
     (words[0] == "speed" ? compare_speed : compare_on_noise)(folder.path() / "sweep.csv",
                                                              words.size() > 1 ? words[1] : "", seed);
   } catch (const std::exception& error) {

@@ -9,7 +9,6 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/stats/summary.hpp"
-#include "launch/temporary_folder.hpp"
 #include "model/rules/index.hpp"
 #include "model/rules/rule_file.hpp"
 #include "probes/tuner/interface.hpp"
@@ -77,7 +76,7 @@ double nanoseconds_each(const tuner::TunerV6& plugin, const Questions& questions
 }
 
 void compare_plugins(const std::vector<std::string>& paths) {
-  const launch::TemporaryFolder folder;
+  const TemporaryFolder folder;
   const std::filesystem::path file = folder.path() / "rules.conf";
   ::setenv("NCCL_TUNER_CONFIG_FILE", file.c_str(), 1);
   std::mt19937_64 dice(std::random_device{}());

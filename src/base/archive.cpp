@@ -95,15 +95,11 @@ fs::path sole_folder_in(const fs::path& folder) {
 
 /// Goes away however the program ends: a child waits for a pipe to close, and removes it if the program has
 /// not.
-class OpenedPath::PrivateFolder {
+class OpenedPath::PrivateFolder : public TemporaryFolder {
  public:
   PrivateFolder() {
-    std::error_code unusable;
-    const fs::path parent = fs::temp_directory_path(unusable);
-    path_ = (unusable ? "/tmp" : fs::absolute(parent)) / "collsight-XXXXXX";
     std::array<int, 2> ends{};
-    if (::pipe2(ends.data(), O_CLOEXEC) != 0 || ::mkdtemp(path_.data()) == nullptr)
-      throw Error("{}: cannot make: {}; set TMPDIR to a writable folder", path_, last_system_error());
+    if (::pipe2(ends.data(), O_CLOEXEC) != 0) throw Error("cannot make a pipe: {}", last_system_error());
     const Descriptor watched(ends[0]);
     alive_ = Descriptor(ends[1]);
     child_ = ::fork();
@@ -111,20 +107,16 @@ class OpenedPath::PrivateFolder {
     // A terminal and a scheduler signal all of a job's processes.
     for (const int number : {SIGINT, SIGQUIT, SIGTERM, SIGHUP}) std::signal(number, SIG_IGN);
     alive_ = Descriptor();
-    if (char none = 0; ::read(watched.get(), &none, 1) == 0) fs::remove_all(path_, unusable);
+    std::error_code ignored;
+    if (char none = 0; ::read(watched.get(), &none, 1) == 0) fs::remove_all(path(), ignored);
     ::_exit(0);
   }
 
   ~PrivateFolder() {
-    std::error_code ignored;
-    fs::remove_all(path_, ignored);
     if (child_ > 0 && ::kill(child_, SIGKILL) == 0) ::waitpid(child_, nullptr, 0);
   }
 
-  [[nodiscard]] const std::string& path() const { return path_; }
-
  private:
-  std::string path_;
   Descriptor alive_;
   pid_t child_ = -1;
 };

@@ -48,4 +48,19 @@ std::filesystem::path installed_path(const std::filesystem::path& relative) {
   return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / relative;
 }
 
+TemporaryFolder::TemporaryFolder() {
+  std::error_code unusable;
+  const std::filesystem::path parent = std::filesystem::temp_directory_path(unusable);
+  std::string name = (unusable ? "/tmp" : std::filesystem::absolute(parent)) / "collsight-XXXXXX";
+  if (::mkdtemp(name.data()) == nullptr) {
+    throw Error("{}: cannot make: {}; set TMPDIR to a writable folder", name, last_system_error());
+  }
+  path_ = name;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
 }  // namespace collsight

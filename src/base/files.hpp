@@ -40,4 +40,18 @@ void write_file(const std::filesystem::path& path, std::string_view content);
 /// `relative`, such as "lib/libcollsight-socket.so", under the folder above the running program's own.
 std::filesystem::path installed_path(const std::filesystem::path& relative);
 
+/// A private folder under TMPDIR, which goes away with its owner.
+class TemporaryFolder {
+ public:
+  TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
 }  // namespace collsight

@@ -1,12 +1,13 @@
 #include "base/output_file.hpp"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
 
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace collsight {
@@ -88,6 +89,20 @@ fs::path unused_name(const fs::path& wanted) {
   for (int number = 0; fs::exists(name, absent); ++number)
     name = fmt::format("{}.{}", wanted.string(), number);
   return name;
+}
+
+Descriptor lock_folder(const std::filesystem::path& folder, std::string_view option) {
+  std::error_code error;
+  create_directories(folder, error);
+  if (error)
+    throw Error("{}: cannot make the folder: {}; choose another with {}", folder.string(), error.message(),
+                option);
+  Descriptor lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  // Any other error is a file system without locks.
+  if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+    throw Error("{}: another collsight is running there; choose another folder with {}", folder.string(),
+                option);
+  return lock;
 }
 
 }  // namespace collsight

@@ -6,6 +6,8 @@
 #include <span>
 #include <string_view>
 
+#include "base/files.hpp"
+
 namespace collsight {
 
 /// A kind of output, and the signs of a file that collsight, of any version, wrote as that.
@@ -33,5 +35,9 @@ void require_not_input(std::span<const std::filesystem::path> outputs, const std
 
 /// `wanted`, or if that is taken the first free one of `wanted`.0, `wanted`.1 and so on.
 std::filesystem::path unused_name(const std::filesystem::path& wanted);
+
+/// Makes the folder, and keeps other runs out while the result is open. `option` is the one that chooses
+/// another.
+Descriptor lock_folder(const std::filesystem::path& folder, std::string_view option);
 
 }  // namespace collsight

@@ -9,12 +9,12 @@
 #include "base/text.hpp"
 #include "cli/bench_flags.hpp"
 #include "cli/bench_tables.hpp"
-#include "cli/placement_options.hpp"
+#include "cli/shared_options.hpp"
 #include "launch/interrupt.hpp"
-#include "output/json/bench.hpp"
+#include "output/json/commands.hpp"
 #include "output/text/bench.hpp"
 #include "output/text/check_progress.hpp"
-#include "output/text/failure.hpp"
+#include "output/text/findings.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include "base/files.hpp"
 #include "cli/word_lists.hpp"
 #include "launch/interrupt.hpp"
-#include "output/json/bench.hpp"
+#include "output/json/commands.hpp"
 #include "output/text/bench.hpp"
 #include "output/text/cost_tables.hpp"
 

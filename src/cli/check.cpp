@@ -6,11 +6,10 @@
 
 #include "base/error.hpp"
 #include "cli/command.hpp"
-#include "cli/placement_options.hpp"
-#include "cli/source_options.hpp"
+#include "cli/shared_options.hpp"
 #include "launch/interrupt.hpp"
 #include "output/html/report.hpp"
-#include "output/json/check.hpp"
+#include "output/json/commands.hpp"
 #include "output/text/check.hpp"
 #include "output/text/check_progress.hpp"
 

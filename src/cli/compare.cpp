@@ -1,6 +1,6 @@
 #include "base/error.hpp"
-#include "cli/source_options.hpp"
-#include "output/json/comparison.hpp"
+#include "cli/shared_options.hpp"
+#include "output/json/commands.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "output/json/doctor.hpp"
+#include "output/json/commands.hpp"
 #include "output/text/doctor.hpp"
 
 namespace collsight::cli {

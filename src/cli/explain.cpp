@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 
 #include "cli/command.hpp"
-#include "cli/source_options.hpp"
-#include "output/json/explanation.hpp"
+#include "cli/shared_options.hpp"
+#include "output/json/commands.hpp"
 #include "output/text/explanation.hpp"
 
 namespace collsight::cli {

@@ -3,7 +3,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/source_options.hpp"
+#include "cli/shared_options.hpp"
 #include "output/export/formats.hpp"
 #include "output/text/notes.hpp"
 

@@ -5,11 +5,11 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/placement_options.hpp"
+#include "cli/shared_options.hpp"
 #include "launch/interrupt.hpp"
 #include "output/export/lab_files.hpp"
-#include "output/html/lab_report.hpp"
-#include "output/text/failure.hpp"
+#include "output/html/report.hpp"
+#include "output/json/commands.hpp"
 #include "output/text/findings.hpp"
 #include "output/text/lab.hpp"
 

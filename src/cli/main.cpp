@@ -9,8 +9,8 @@
 #include "import/source.hpp"
 #include "launch/interrupt.hpp"
 #include "launch/job_failure.hpp"
-#include "output/text/failure.hpp"
-#include "output/text/import_notes.hpp"
+#include "output/text/findings.hpp"
+#include "output/text/notes.hpp"
 
 namespace {
 

@@ -1,9 +1,9 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "cli/source_options.hpp"
+#include "cli/shared_options.hpp"
 #include "cli/word_lists.hpp"
 #include "model/cost_table.hpp"
-#include "output/json/prediction.hpp"
+#include "output/json/commands.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -2,7 +2,7 @@
 #include <cstdio>
 
 #include "base/error.hpp"
-#include "cli/source_options.hpp"
+#include "cli/shared_options.hpp"
 #include "output/text/diagnosis.hpp"
 #include "output/text/record.hpp"
 #include "probes/writer/environment.hpp"

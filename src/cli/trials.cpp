@@ -1,15 +1,14 @@
 // collsight trials: plants faults in real jobs and counts how often `why` names them.
 #include "output/text/trials.hpp"
-#include "base/error.hpp"
 
 #include <random>
 
 #include "base/terminal.hpp"
 #include "base/text.hpp"
-#include "cli/placement_options.hpp"
+#include "cli/shared_options.hpp"
 #include "launch/interrupt.hpp"
-#include "output/json/trials.hpp"
-#include "output/text/failure.hpp"
+#include "output/json/commands.hpp"
+#include "output/text/findings.hpp"
 #include "workflows/trials/run.hpp"
 
 namespace collsight::cli {

@@ -3,7 +3,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/command.hpp"
-#include "cli/source_options.hpp"
+#include "cli/shared_options.hpp"
 #include "model/file_kinds.hpp"
 #include "output/export/prometheus.hpp"
 #include "output/json/diagnosis.hpp"

@@ -6,8 +6,8 @@
 #include "base/error.hpp"
 #include "base/parallel.hpp"
 #include "base/text.hpp"
+#include "import/format/format.hpp"
 #include "import/format/joining.hpp"
-#include "import/registry.hpp"
 #include "probes/format/layout.hpp"
 
 namespace collsight {

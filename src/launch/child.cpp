@@ -13,7 +13,6 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "launch/interrupt.hpp"
-#include "launch/temporary_folder.hpp"
 
 namespace collsight::launch {
 namespace {

@@ -7,9 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "base/files.hpp"
 #include "launch/child.hpp"
 #include "launch/placement.hpp"
-#include "launch/temporary_folder.hpp"
 
 namespace collsight::launch {
 

@@ -10,7 +10,6 @@
 #include "launch/interrupt.hpp"
 #include "launch/libraries.hpp"
 #include "launch/survey.hpp"
-#include "launch/temporary_folder.hpp"
 #include "probes/writer/system_files.hpp"
 
 namespace collsight::launch {

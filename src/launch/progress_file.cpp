@@ -8,13 +8,12 @@
 #include <array>
 
 #include "base/files.hpp"
+#include "base/lookup.hpp"
 #include "base/text.hpp"
 
 namespace collsight::launch {
 namespace {
 
-constexpr std::array<std::string_view, 6> kStateNames{"connecting", "running", "finished",
-                                                      "failed",     "died",    "stopped"};
 constexpr std::size_t kLongestText = 600;
 /// Holds a whole line and a part of the next, even if every byte of their texts was escaped.
 constexpr std::size_t kTailBytes = 8192;
@@ -23,11 +22,11 @@ constexpr std::size_t kTailBytes = 8192;
 RankStatus parse_progress(std::string_view line) {
   const std::vector<std::string_view> fields = split(line, '\t');
   if (fields.size() != 7 && fields.size() != 9) return {};
-  const auto* state = std::ranges::find(kStateNames, fields[1]);
-  if (state == kStateNames.end()) return {};
+  const std::optional<RankState> state = named_among<RankState>(kStateNames, fields[1]);
+  if (!state) return {};
   const auto whole = [&fields](std::size_t at) { return to_number<int>(fields[at]).value_or(0); };
   return {.progress = Progress{.unix_us = to_number<std::int64_t>(fields[0]).value_or(0),
-                               .state = static_cast<RankState>(state - kStateNames.begin()),
+                               .state = *state,
                                .host = std::string(fields[2]),
                                .pid = whole(3),
                                .calls = to_number<std::uint64_t>(fields[4]).value_or(0),

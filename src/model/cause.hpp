@@ -1,8 +1,8 @@
 // The kinds of thing that can be wrong.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 namespace collsight {
@@ -25,7 +25,11 @@ enum class Cause : std::uint8_t {
   unstable,
 };
 
-std::string_view name(Cause cause);
-std::optional<Cause> cause_named(std::string_view text);
+constexpr std::array<std::string_view, 14> kCauseNames{
+    "dead_rank",       "mismatch",  "hang",          "wrong_data",     "error",
+    "late_rank",       "slow_link", "starved_proxy", "poor_algorithm", "transport_fallback",
+    "settings_differ", "too_slow",  "dip",           "unstable"};
+
+inline std::string_view name(Cause cause) { return kCauseNames.at(static_cast<std::size_t>(cause)); }
 
 }  // namespace collsight

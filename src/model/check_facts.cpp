@@ -1,12 +1,12 @@
 #include "model/check_facts.hpp"
 
-#include <algorithm>
 #include <array>
 #include <climits>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/lookup.hpp"
 #include "base/text.hpp"
 
 namespace collsight {
@@ -17,20 +17,11 @@ constexpr std::string_view kFactsSchema = "collsight.facts/1";
 constexpr Bytes kLargestStored = Bytes{256} << 20U;
 
 constexpr std::array<std::string_view, 4> kEndingNames{"finished", "failed", "stalled", "interrupted"};
-constexpr std::array<std::string_view, 6> kStateNames{"connecting", "running", "finished",
-                                                      "failed",     "died",    "stopped"};
 
 template <class Named>
-Named stored_name(std::optional<Named> named, const Json& text) {
-  if (!named) throw Error("unknown name {}", text.dump());
-  return *named;
-}
-
-template <class Named>
-Named stored_name(std::span<const std::string_view> names, const Json& text) {
-  const auto found = std::ranges::find(names, text.get<std::string>());
-  return stored_name(
-      found == names.end() ? std::nullopt : std::optional(static_cast<Named>(found - names.begin())), text);
+Named stored_name(const auto& names, const Json& text) {
+  if (const std::optional<Named> named = named_among<Named>(names, text.get<std::string>())) return *named;
+  throw Error("unknown name {}", text.dump());
 }
 
 int stored_count(const Json& value) {
@@ -80,7 +71,7 @@ RankStatus stored_status(const Json& json, const RunFolder& folder) {
 
 Finding stored_finding(const Json& json) {
   const auto optional = [&json](const char* key) { return json.value(key, Json()); };
-  Finding finding{.cause = stored_name(cause_named(json.at("cause").get<std::string>()), json.at("cause")),
+  Finding finding{.cause = stored_name<Cause>(kCauseNames, json.at("cause")),
                   .detail = StoredWords{json.at("summary"), json.at("evidence"), json.at("advice")}};
   for (const Json& rank : json.value("ranks", optional("rank"))) finding.ranks.push_back(stored_count(rank));
   if (const Json peer = optional("peer"); !peer.is_null()) finding.peer = stored_count(peer);
@@ -132,8 +123,7 @@ CheckFacts read_check_facts(const RunFolder& folder) {
                      .planned_series = json.at("planned_series")};
     for (const Json& rank : json.at("ranks")) facts.supervision.ranks.push_back(stored_status(rank, folder));
     for (const auto& least : json.at("least_busbw_gbps").items())
-      facts.thresholds.least_bus_gbps[stored_name(from_name<Collective>(least.key()), Json(least.key()))] =
-          least.value();
+      facts.thresholds.least_bus_gbps[from_name<Collective>(least.key()).value()] = least.value();
     if (const Json& tolerance = json.at("baseline_tolerance"); !tolerance.is_null()) {
       facts.thresholds.tolerance = tolerance;
       facts.thresholds.baseline = read_measurements(folder.baseline());

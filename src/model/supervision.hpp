@@ -1,6 +1,7 @@
 // What the supervisor saw of a job's ranks: facts, from which a failure is diagnosed now or later.
 #pragma once
 
+#include <array>
 #include <chrono>
 #include <cstdint>
 #include <optional>
@@ -31,6 +32,9 @@ enum class RankState : std::uint8_t {
   died,     ///< This and the next are added by the collsight that started it.
   stopped,  ///< From outside, for no fault of its own.
 };
+
+constexpr std::array<std::string_view, 6> kStateNames{"connecting", "running", "finished",
+                                                      "failed",     "died",    "stopped"};
 
 /// One report of a rank.
 struct Progress {

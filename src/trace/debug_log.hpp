@@ -44,10 +44,10 @@ struct DebugLog {
 };
 
 /// The values of one of their texts, where it is given.
-inline std::set<std::string> values_among(const std::vector<LoggedProcess>& processes,
-                                          std::string LoggedProcess::*member) {
+template <class Item>
+std::set<std::string> values_among(const std::vector<Item>& items, std::string Item::*member) {
   std::set<std::string> values;
-  for (const LoggedProcess& process : processes) values.insert(process.*member);
+  for (const Item& item : items) values.insert(item.*member);
   values.erase("");
   return values;
 }

@@ -1,12 +1,10 @@
 // Reads one segment's records, and later the ones that were added since.
 #pragma once
 
-#include <algorithm>
 #include <cstring>
 #include <filesystem>
 #include <functional>
 #include <map>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>

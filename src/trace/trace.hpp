@@ -244,6 +244,7 @@ struct Trace {
 
   /// Null if that rank was not recorded.
   [[nodiscard]] const Rank* rank(int number) const;
+  [[nodiscard]] std::size_t index_of(int recorded) const { return rank(recorded) - ranks.data(); }
   [[nodiscard]] std::vector<int> missing_ranks() const;
   [[nodiscard]] bool is_nccl_kernel(const GpuActivity& activity) const;
   /// The last sign of life of any rank.

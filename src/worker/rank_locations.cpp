@@ -5,7 +5,6 @@
 #include <array>
 #include <cstring>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "probes/writer/environment.hpp"
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "base/error.hpp"
 #include "worker/series_meter.hpp"
 
 namespace collsight::bench {

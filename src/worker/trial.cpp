@@ -3,6 +3,7 @@
 #include <climits>
 
 #include "base/error.hpp"
+#include "base/lookup.hpp"
 #include "base/stats/summary.hpp"
 
 namespace collsight::trials {
@@ -54,7 +55,8 @@ Trial trial_from(const Json& json) {
               .variant = json.at("variant"),
               .poor_choice = choice_from(json.at("poor_choice"))};
   if (!json.at("rank").is_null()) trial.rank = whole("rank");
-  if (json.at("cause").is_string()) trial.cause = cause_named(json.at("cause").get<std::string>());
+  if (json.at("cause").is_string())
+    trial.cause = named_among<Cause>(kCauseNames, json.at("cause").get<std::string>());
   if (!trial.cause && !json.at("cause").is_null()) throw Error("unknown cause {}", json.at("cause").dump());
   return trial;
 }

@@ -36,13 +36,13 @@ void all_reduce(const PluginV5& plugin, void* context, int rank, std::uint64_t s
   plugin.stop(call);
   void* op = start({.type = kCollective,
                     .parent = call,
-                    .collective = {.seq = seq,
-                                   .function = "AllReduce",
-                                   .count = 1,
-                                   .data_type = "ncclFloat32",
-                                   .channels = 1,
-                                   .algorithm = "RING",
-                                   .protocol = "LL"}});
+                    .collective = {{.seq = seq,
+                                    .function = "AllReduce",
+                                    .count = 1,
+                                    .data_type = "ncclFloat32",
+                                    .channels = 1,
+                                    .algorithm = "RING",
+                                    .protocol = "LL"}}});
   plugin.stop(op);
   void* channel = start({.type = kKernelChannel, .parent = op, .kernel_channel = {.gpu_ns = timer_ns()}});
   float value = 1;

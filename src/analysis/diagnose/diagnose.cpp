@@ -5,7 +5,6 @@
 #include "analysis/diagnose/parts.hpp"
 #include "analysis/diagnose/setup/setup.hpp"
 #include "analysis/diagnose/slow/slow.hpp"
-#include "analysis/diagnose/slow/slowdown.hpp"
 #include "analysis/diagnose/speed/speed.hpp"
 
 namespace collsight {
@@ -50,12 +49,9 @@ bool judge_trace(const Trace& trace, const DiagnosisOptions& options, Diagnosis&
   decided &= note_limits(trace, matches, blame, diagnosis);
   // A profile of some of the ranks cannot tell a slow collective from a wait for the others.
   const bool sees_all = !diagnosis.imported || diagnosis.missing_ranks.empty();
-  if (const auto slowed = links.samples.empty() && moves_well && sees_all ? find_unexplained_slowdown(matches)
-                                                                          : std::nullopt) {
-    diagnosis.note({.code = NoteCode::slowdown,
-                    .time = slowed->first,
-                    .whole = matches.steady_time(),
-                    .slowdown = slowed->second});
+  const bool has_no_cause = links.samples.empty() && moves_well && sees_all;
+  if (const std::optional<Note> slowed = has_no_cause ? find_unexplained_slowdown(matches) : std::nullopt) {
+    diagnosis.note(*slowed);
     decided = false;
   }
   note_gaps(trace, diagnosis);

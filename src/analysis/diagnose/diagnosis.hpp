@@ -1,8 +1,8 @@
 // All that is said of a run: every command that gives a verdict shows this one value.
 #pragma once
 
-#include "analysis/diagnose/speed/highlights.hpp"
 #include "analysis/diagnose/speed/slow_pairs.hpp"
+#include "analysis/diagnose/speed/speed.hpp"
 #include "analysis/matching/budget.hpp"
 #include "analysis/matching/links.hpp"
 #include "import/run.hpp"

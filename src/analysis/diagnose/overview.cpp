@@ -75,7 +75,7 @@ class RankTotals {
   }
 
  private:
-  RankSummary& of(const Member& member) { return ranks_[trace_.rank(member.rank) - trace_.ranks.data()]; }
+  RankSummary& of(const Member& member) { return ranks_[trace_.index_of(member.rank)]; }
 
   const Trace& trace_;
   Nanos duration_;
@@ -86,9 +86,7 @@ class RankTotals {
 };
 
 void add_exposed(const Trace& trace, const Matches& matches, std::vector<RankSummary>& ranks) {
-  if (std::all_of(trace.ranks.begin(), trace.ranks.end(),
-                  [](const Rank& rank) { return rank.activities.empty(); }))
-    return;
+  if (std::ranges::all_of(trace.ranks, [](const Rank& rank) { return rank.activities.empty(); })) return;
   std::map<int, Spans> communicating;
   for (const Match* match : matches.steady()) {
     for (std::size_t at = 0; at < match->ops.size(); ++at) {
@@ -108,8 +106,7 @@ void add_overview(const Trace& trace, const Matches& matches, Diagnosis& diagnos
   for (const Communicator& comm : trace.communicators)
     diagnosis.communicators.push_back({comm.id, comm.name, comm.size});
   for (const Match& match : matches.all()) {
-    const auto is_there = [](const Op* op) { return op != nullptr; };
-    if (!match.timed && !std::all_of(match.ops.begin(), match.ops.end(), is_there)) continue;
+    if (!match.timed && std::ranges::count(match.ops, nullptr) > 0) continue;
     ++diagnosis.communicators[match.kind.comm].ops;
     ++diagnosis.ops;
   }

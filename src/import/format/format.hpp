@@ -52,4 +52,7 @@ struct Format {
   void (*join)(Joining& joining) = nullptr;
 };
 
+/// Those of import/registry.cpp, in the order in which they are tried on a file or a line, and then joined.
+std::span<const Format* const> formats();
+
 }  // namespace collsight::imports

@@ -5,7 +5,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "output/export/table.hpp"
-#include "output/html/lab_report.hpp"
+#include "output/html/report.hpp"
 #include "output/text/lab.hpp"
 
 namespace collsight {

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "output/html/assets.hpp"
 #include "output/html/verdict.hpp"
 
 namespace collsight::page {

@@ -1,6 +1,5 @@
 #include "output/html/report.hpp"
 
-#include "output/html/assets.hpp"
 #include "output/html/data.hpp"
 #include "output/html/frame.hpp"
 #include "output/html/verdict.hpp"

@@ -1,12 +1,9 @@
-// A run as one HTML file that opens offline.
+// A run, a tuning or a study as one HTML file that opens offline.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "analysis/diagnose/diagnosis.hpp"
-#include "model/measurements.hpp"
-#include "trace/trace.hpp"
+#include "output/text/tuning.hpp"
+#include "workflows/lab/results.hpp"
 
 namespace collsight {
 
@@ -20,5 +17,10 @@ struct Report {
 
 std::string html_report(const Report& report);
 std::string html_report(const std::string& title, const Run& run, const Diagnosis& diagnosis);
+
+/// `measurements` gives the settings that the page lists, and may be null.
+std::string tuning_page(const TuningView& view, const tune::Sweep& sweep, const Measurements* measurements);
+
+std::string lab_report(const lab::Results& results);
 
 }  // namespace collsight

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "output/html/data.hpp"
 #include "output/html/lanes.hpp"
 #include "output/html/worst.hpp"
@@ -44,8 +44,7 @@ std::vector<RankOp> parts_to_show(const std::vector<RankOp>& parts, const std::v
   for (std::size_t at = 0; at < kMostSceneRanks / 2; ++at)
     chosen.insert(at * parts.size() / (kMostSceneRanks / 2));
   for (std::size_t at = parts.size(); at > 0 && chosen.size() < kMostSceneRanks; --at) chosen.insert(at - 1);
-  std::vector<RankOp> shown;
-  for (const std::size_t at : chosen) shown.push_back(parts[at]);
+  std::vector<RankOp> shown = transformed(chosen, [&parts](std::size_t at) { return parts[at]; });
   std::ranges::sort(shown, {}, [](const RankOp& part) { return part.member->rank; });
   return shown;
 }

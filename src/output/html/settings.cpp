@@ -3,7 +3,9 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 #include "output/html/data.hpp"
+#include "output/json/diagnosis.hpp"
 
 namespace collsight::page {
 namespace {
@@ -33,9 +35,7 @@ Json rank_settings_data(const Trace& trace) {
   for (const Rank& rank : trace.ranks) {
     for (const auto& setting : rank.settings) names.insert(setting.first);
   }
-  Json data = Json::array();
-  for (const std::string& name : names) data.push_back(setting_data(trace, name));
-  return data;
+  return transformed(names, [&trace](const std::string& name) { return setting_data(trace, name); });
 }
 
 Json hosts_data(const Trace& trace) {
@@ -45,12 +45,7 @@ Json hosts_data(const Trace& trace) {
   }
   Json data = Json::array();
   for (std::size_t at = 0; at < ranks.size(); ++at) {
-    const HostClock& clock = trace.clocks[at];
-    data.push_back({{"host", clock.host},
-                    {"ranks", show_ranges(ranks[at])},
-                    {"offset", clock.error ? Json(to_us(clock.offset)) : Json()},
-                    {"drift_ppm", clock.error ? Json(clock.drift_ppm) : Json()},
-                    {"error", us_or_null(clock.error)}});
+    data.emplace_back(clock_json(trace.clocks[at]))["ranks"] = show_ranges(ranks[at]);
   }
   return data;
 }

@@ -1,11 +1,10 @@
-#include "output/html/tuning.hpp"
+#include "output/html/report.hpp"
 
 #include <fmt/core.h>
 
 #include "analysis/tune/curves.hpp"
 #include "base/text.hpp"
 #include "base/transformed.hpp"
-#include "output/html/assets.hpp"
 #include "output/html/data.hpp"
 #include "output/html/frame.hpp"
 #include "output/html/table.hpp"
@@ -74,10 +73,7 @@ std::string tuning_answer_html(const TuningView& view) {
   if (!exports.empty())
     html += fmt::format("<p>For a job script, the same on every rank:</p>\n<pre>{}</pre>\n",
                         joined(exports, "\n"));
-  std::string notes;
-  for (const std::string& note : tuning_notes(view.tuning))
-    notes += fmt::format("<li>{}</li>", page::escaped(note));
-  if (!notes.empty()) html += fmt::format("<ul class=\"notes\">{}</ul>\n", notes);
+  html += page::list_html(tuning_notes(view.tuning), "notes");
   const bool proven = view.measured() && std::ranges::any_of(view.tuning.rules, &tune::Judged::stands);
   return fmt::format("<section id=\"verdict\" class=\"{}\">\n{}</section>\n", proven ? "healthy" : "unjudged",
                      html);

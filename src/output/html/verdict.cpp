@@ -18,13 +18,6 @@ namespace {
 /// More than a screen of findings would bury the charts; the rest are folded.
 constexpr std::size_t kOpenFindings = 3;
 
-std::string list_html(const std::vector<std::string>& items, std::string_view style) {
-  if (items.empty()) return {};
-  std::string html = fmt::format(R"(<ul class="{}">)", style);
-  for (const std::string& item : items) html += fmt::format("<li>{}</li>", escaped(item));
-  return html + "</ul>\n";
-}
-
 std::string headline_html(std::string_view status, std::string_view headline) {
   return fmt::format("<p class=\"status\">{}</p>\n<h2>{}</h2>\n", escaped(status), escaped(headline));
 }
@@ -86,9 +79,7 @@ std::string facts_html(const Report& report) {
   }
   for (const auto& [label, value] : facts_of(diagnosis.contents)) add(label, value);
   if (const Trace* trace = report.trace) {
-    std::set<std::string_view> hosts;
-    for (const Rank& rank : trace->ranks) hosts.insert(rank.host);
-    hosts.erase("");
+    const std::set<std::string> hosts = values_among(trace->ranks, &Rank::host);
     if (!hosts.empty()) add("Hosts", std::to_string(hosts.size()));
     if (trace->began_unix_ns > 0) add("Began", show_utc(trace->began_unix_ns));
     add("Job", trace->job);
@@ -108,6 +99,13 @@ std::string escaped(std::string_view text) {
     }
   }
   return html;
+}
+
+std::string list_html(const std::vector<std::string>& items, std::string_view style) {
+  if (items.empty()) return {};
+  std::string html = fmt::format(R"(<ul class="{}">)", style);
+  for (const std::string& item : items) html += fmt::format("<li>{}</li>", escaped(item));
+  return html + "</ul>\n";
 }
 
 std::string verdict_html(const Report& report) {

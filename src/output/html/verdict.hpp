@@ -10,6 +10,8 @@ namespace collsight::page {
 
 std::string verdict_html(const Report& report);
 
+std::string list_html(const std::vector<std::string>& items, std::string_view style);
+
 /// `text` as the content of an element.
 std::string escaped(std::string_view text);
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight::page {
 namespace {
@@ -18,9 +19,7 @@ std::vector<NotableMatch> slow_suspects(const Matches& matches) {
   }
   std::vector<NotableMatch> suspects;
   for (const auto& [kind, alike] : groups) {
-    std::vector<Nanos> times;
-    for (const Match* match : alike) times.push_back(match->moving_time());
-    const Nanos usual = lower_median(std::move(times));
+    const Nanos usual = lower_median(transformed(alike, &Match::moving_time));
     for (const Match* match : alike) {
       const Nanos excess = mean_duration(match->ops) - usual;
       if (excess >= Nanos{0})

@@ -1,7 +1,7 @@
 // `collsight bench --json`: one object, at the end.
 #include "output/text/bench.hpp"
 #include "output/json/json.hpp"
-#include "output/text/failure.hpp"
+#include "output/text/findings.hpp"
 
 namespace collsight {
 namespace {

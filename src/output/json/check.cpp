@@ -1,6 +1,5 @@
-#include "output/json/check.hpp"
-
-#include "analysis/diagnose/speed/highlights.hpp"
+#include "analysis/diagnose/speed/speed.hpp"
+#include "output/json/commands.hpp"
 #include "output/json/diagnosis.hpp"
 
 namespace collsight {

@@ -1,6 +1,4 @@
-#include "output/json/comparison.hpp"
-
-#include "output/json/json.hpp"
+#include "output/json/commands.hpp"
 #include "output/text/choice_words.hpp"
 
 namespace collsight {

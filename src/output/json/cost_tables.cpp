@@ -1,6 +1,5 @@
 #include "base/transformed.hpp"
-#include "output/json/bench.hpp"
-#include "output/json/json.hpp"
+#include "output/json/commands.hpp"
 #include "output/text/bench.hpp"
 
 namespace collsight {

@@ -1,6 +1,6 @@
 #include "output/json/diagnosis.hpp"
 
-#include "output/json/finding.hpp"
+#include "base/transformed.hpp"
 #include "output/text/contents.hpp"
 #include "output/text/notes.hpp"
 
@@ -14,6 +14,16 @@ Json communicator_json(const CommunicatorSummary& comm) {
           {"ops", comm.ops},
           {"budget", comm.budget.total > Nanos{} ? budget_json(comm.budget) : Json(nullptr)}};
 }
+
+Json origin_json(const Diagnosis& diagnosis) {
+  Json facts = Json::object();
+  for (const auto& [label, value] : facts_of(diagnosis.contents)) facts[label] = value;
+  return {{"formats", diagnosis.contents.formats},
+          {"unread_rows", diagnosis.dropped},
+          {"facts", std::move(facts)}};
+}
+
+}  // namespace
 
 Json rank_json(const RankSummary& rank) {
   const auto if_timed = [&rank](Json value) {
@@ -41,23 +51,6 @@ Json clock_json(const HostClock& clock) {
           {"drift_ppm", clock.error ? Json(clock.drift_ppm) : Json(nullptr)},
           {"error_us", us_or_null(clock.error)}};
 }
-
-template <class Item>
-Json list_of(const std::vector<Item>& items, Json (*item_json)(const Item&)) {
-  Json list = Json::array();
-  for (const Item& item : items) list.push_back(item_json(item));
-  return list;
-}
-
-Json origin_json(const Diagnosis& diagnosis) {
-  Json facts = Json::object();
-  for (const auto& [label, value] : facts_of(diagnosis.contents)) facts[label] = value;
-  return {{"formats", diagnosis.contents.formats},
-          {"unread_rows", diagnosis.dropped},
-          {"facts", std::move(facts)}};
-}
-
-}  // namespace
 
 Json budget_json(const Budget& budget) {
   Json json{{"total_us", to_us(budget.total)}};
@@ -105,14 +98,14 @@ Json diagnosis_json(const Diagnosis& diagnosis, std::string_view kind) {
                {"ops", diagnosis.ops},
                {"dropped", diagnosis.dropped},
                {"duration_us", to_us(diagnosis.duration)},
-               {"findings", list_of(diagnosis.findings, finding_json)},
+               {"findings", transformed(diagnosis.findings, finding_json)},
                {"notes", note_texts(diagnosis)},
                {"budget", diagnosis.budget ? budget_json(*diagnosis.budget) : Json(nullptr)},
-               {"communicators", list_of(diagnosis.communicators, communicator_json)},
-               {"costliest", list_of(diagnosis.costliest, collective_json)},
-               {"by_rank", list_of(diagnosis.by_rank, rank_json)},
-               {"links", list_of(diagnosis.links, link_json)},
-               {"clocks", list_of(diagnosis.clocks, clock_json)},
+               {"communicators", transformed(diagnosis.communicators, communicator_json)},
+               {"costliest", transformed(diagnosis.costliest, collective_json)},
+               {"by_rank", transformed(diagnosis.by_rank, rank_json)},
+               {"links", transformed(diagnosis.links, link_json)},
+               {"clocks", transformed(diagnosis.clocks, clock_json)},
                {"source", diagnosis.imported ? origin_json(diagnosis) : Json(nullptr)}});
   if (diagnosis.imported && !diagnosis.level) json["ops"] = json["duration_us"] = nullptr;
   if (diagnosis.imported && diagnosis.ranks == 0) json["ranks"] = nullptr;

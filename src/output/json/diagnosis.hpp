@@ -6,7 +6,12 @@
 
 namespace collsight {
 
+/// With its words and the numbers behind them. docs/findings.md lists the keys.
+Json finding_json(const Finding& finding);
 Json budget_json(const Budget& budget);
+Json rank_json(const RankSummary& rank);
+Json link_json(const LinkSummary& link);
+Json clock_json(const HostClock& clock);
 Json collective_json(const CollectiveSummary& collective);
 
 /// `kind` is the command that prints it, for `schema`.

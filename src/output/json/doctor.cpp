@@ -1,7 +1,5 @@
-#include "output/json/doctor.hpp"
-
-#include "output/json/json.hpp"
 #include "output/text/doctor.hpp"
+#include "output/json/commands.hpp"
 
 namespace collsight {
 

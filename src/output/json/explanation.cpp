@@ -1,7 +1,6 @@
-#include "output/json/explanation.hpp"
-
-#include "output/json/diagnosis.hpp"
 #include "output/text/explanation.hpp"
+#include "output/json/commands.hpp"
+#include "output/json/diagnosis.hpp"
 
 namespace collsight {
 

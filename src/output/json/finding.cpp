@@ -1,5 +1,6 @@
-#include "output/json/finding.hpp"
-
+// A finding as JSON, with its details.
+#include "base/transformed.hpp"
+#include "output/json/diagnosis.hpp"
 #include "output/text/findings.hpp"
 #include "trace/trace.hpp"
 
@@ -119,9 +120,7 @@ Json json_of(const std::optional<Value>& value) {
 
 template <class Value>
 Json json_of(const std::vector<Value>& values) {
-  Json list = Json::array();
-  for (const Value& value : values) list.push_back(json_of(value));
-  return list;
+  return transformed(values, [](const Value& value) { return json_of(value); });
 }
 
 }  // namespace details

@@ -2,9 +2,8 @@
 // has only NCCL's settings.
 #include <fmt/core.h>
 
-#include "output/json/bench.hpp"
-#include "output/json/json.hpp"
-#include "output/text/failure.hpp"
+#include "output/json/commands.hpp"
+#include "output/text/findings.hpp"
 #include "output/text/nccl_tests_rows.hpp"
 
 namespace collsight {

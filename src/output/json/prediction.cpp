@@ -1,6 +1,4 @@
-#include "output/json/prediction.hpp"
-
-#include "output/json/json.hpp"
+#include "output/json/commands.hpp"
 
 namespace collsight {
 namespace {

@@ -1,6 +1,4 @@
-#include "output/json/trials.hpp"
-
-#include "output/json/json.hpp"
+#include "output/json/commands.hpp"
 
 namespace collsight {
 

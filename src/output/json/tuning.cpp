@@ -1,7 +1,5 @@
-#include "output/json/tuning.hpp"
-
 #include "model/rules/rule_file.hpp"
-#include "output/json/json.hpp"
+#include "output/json/commands.hpp"
 
 namespace collsight {
 namespace {

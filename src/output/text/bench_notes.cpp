@@ -3,7 +3,7 @@
 #include "base/text.hpp"
 #include "model/cost_table.hpp"
 #include "output/text/bench.hpp"
-#include "output/text/failure.hpp"
+#include "output/text/findings.hpp"
 
 namespace collsight {
 namespace {

@@ -140,6 +140,7 @@ std::string own_ending(const measure::BenchRun& run) {
   text += fmt::format("Mean bus bandwidth: {:.3g} GB/s", run.mean_bus_gbps);
   if (run.too_slow()) text += fmt::format(", too far under NCCL_TESTS_MIN_BW={}", *run.benchmark.least_gbps);
   if (run.wrong_results > 0) return text + ".\n" + wrong_data_text(run);
+  if (!run.whole()) return text + ".\nThe sweep did not finish, so these are not all its sizes.\n";
   return text + (run.benchmark.flags.checks > 0 ? ".\nAll checked results are right.\n"
                                                 : ".\nResults were not checked.\n");
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "analysis/diagnose/speed/highlights.hpp"
+#include "analysis/diagnose/speed/speed.hpp"
 #include "base/text.hpp"
 #include "output/text/diagnosis.hpp"
 #include "output/text/pairs.hpp"

@@ -9,7 +9,6 @@
 #include "base/text.hpp"
 #include "base/transformed.hpp"
 #include "output/text/choice_words.hpp"
-#include "output/text/import_notes.hpp"
 #include "output/text/notes.hpp"
 #include "output/text/wrapped.hpp"
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/transformed.hpp"
 #include "output/text/phrases.hpp"
 
 namespace collsight {
@@ -25,10 +26,8 @@ void add_log_facts(const DebugLog& log, std::vector<Fact>& facts) {
     for (const auto& [transport, count] : process.transports) transports[transport] += count;
     for (const auto& [name, value] : process.settings) settings[name].insert(value);
   }
-  std::vector<std::string> ways;
-  ways.reserve(transports.size());
-  for (const auto& [transport, count] : transports) ways.push_back(fmt::format("{} ({})", transport, count));
-  if (!ways.empty()) facts.emplace_back("Connections", joined(ways, ", "));
+  const auto way = [](const auto& each) { return fmt::format("{} ({})", each.first, each.second); };
+  if (!transports.empty()) facts.emplace_back("Connections", joined(transformed(transports, way), ", "));
   for (const auto& [name, values] : settings) add(name, values);
 }
 
@@ -87,9 +86,7 @@ std::vector<Fact> facts_of(const Contents& contents) {
 }
 
 std::string files_text(const Contents& contents) {
-  std::vector<std::string> formats;
-  formats.reserve(contents.formats.size());
-  for (const auto& [format, files] : contents.formats) formats.push_back(format);
+  const auto formats = transformed(contents.formats, [](const auto& each) { return each.first; });
   return fmt::format("{} ({})", counted(contents.files, "file"), joined(formats, ", "));
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/plain_word.hpp"
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
 #include "output/text/contents.hpp"
@@ -114,18 +115,12 @@ std::string verdict_text(const Diagnosis& diagnosis) {
 
 std::string suspect_hosts_text(const Diagnosis& diagnosis) {
   std::vector<std::string> hosts;
-  const auto add = [&hosts](const std::string& host) {
-    // The list goes into a command line, so a name that is no host name is left out.
-    const auto is_plain = [](unsigned char letter) {
-      return std::isalnum(letter) != 0 || letter == '-' || letter == '.' || letter == '_';
-    };
-    if (!host.empty() && host.front() != '-' && std::all_of(host.begin(), host.end(), is_plain) &&
-        std::find(hosts.begin(), hosts.end(), host) == hosts.end()) {
-      hosts.push_back(host);
-    }
-  };
   for (const Finding& finding : diagnosis.findings) {
-    for (const std::string& host : finding.suspect_hosts) add(host);
+    for (const std::string& host : finding.suspect_hosts) {
+      // The list goes into a command line, so a name that is no host name is left out.
+      if (is_plain_word(host, "-._") && host.front() != '-' && std::ranges::count(hosts, host) == 0)
+        hosts.push_back(host);
+    }
   }
   return hosts.empty() ? "" : joined(hosts, ",") + '\n';
 }

@@ -1,10 +1,7 @@
 #include "output/text/findings.hpp"
 
-#include <algorithm>
-
 #include "analysis/diagnose/hang/hang.hpp"
 #include "base/archive.hpp"
-#include "output/text/failure.hpp"
 #include "output/text/phrases.hpp"
 
 namespace collsight {

@@ -20,6 +20,9 @@ struct FindingText {
 
 FindingText describe(const Finding& finding);
 
+/// For a command other than `check`: names the rank that died or hung, with what to do next.
+std::string failure_text(const Supervision& seen);
+
 // slow_findings.cpp
 FindingText describe(const Finding& finding, const LateRank& late);
 FindingText describe(const Finding& finding, const SlowLink& link);

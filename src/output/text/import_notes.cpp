@@ -1,4 +1,4 @@
-#include "output/text/import_notes.hpp"
+#include "output/text/notes.hpp"
 
 #include <fmt/core.h>
 

@@ -1,9 +1,6 @@
 #include "output/text/notes.hpp"
 
-#include <algorithm>
-
 #include "base/archive.hpp"
-#include "output/text/import_notes.hpp"
 #include "output/text/phrases.hpp"
 
 namespace collsight {

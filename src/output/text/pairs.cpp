@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "base/text.hpp"
-
 namespace collsight {
 namespace {
 

@@ -1,8 +1,6 @@
 // The wording that findings and notes share.
 #pragma once
 
-#include <fmt/core.h>
-
 #include <span>
 
 #include "base/text.hpp"

@@ -10,7 +10,7 @@ namespace {
 std::string why_no_recording(const record::NoRecording& nothing) {
   const std::string subject = printable(nothing.subject);
   switch (nothing.cause) {
-    using enum record::NoRecording::Cause;
+    using enum record::NoRecording::Reason;
     case old_nccl:
       return subject + " is too old for profiler plugins; use NCCL 2.23 or later";
     case variables_lost:

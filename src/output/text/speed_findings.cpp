@@ -1,6 +1,7 @@
 // The words of findings on a benchmark's results and speed.
 #include <algorithm>
 
+#include "base/transformed.hpp"
 #include "output/text/findings.hpp"
 #include "output/text/phrases.hpp"
 
@@ -85,8 +86,7 @@ FindingText describe_part(const Finding& finding, const SlowPairs& slow) {
 FindingText describe(const Finding& finding, const WrongResults& wrong) {
   const WrongResult& first = wrong.results.front();
   const std::string what = show_series(wrong.collective, wrong.size_bytes);
-  std::vector<int> ranks;
-  std::ranges::transform(wrong.results, std::back_inserter(ranks), &WrongResult::rank);
+  const std::vector<int> ranks = transformed(wrong.results, &WrongResult::rank);
   return {ranks.size() == 1
               ? fmt::format("Rank {} got wrong data from {}; the other ranks' is right.", first.rank, what)
           : finding.rank() ? fmt::format("Rank {}'s data reached {} wrong in {}.", finding.ranks.front(),
@@ -158,12 +158,11 @@ FindingText describe(const Finding& finding, const SlowPairs& slow) {
 }
 
 FindingText describe(const Finding& /*finding*/, const LowBandwidth& low) {
-  std::vector<std::string> misses;
-  misses.reserve(low.misses.size());
-  for (const auto& [collective, gbps, least] : low.misses) {
-    misses.push_back(gbps ? fmt::format("{} reached {:.4g} of {:g} GB/s", name(collective), *gbps, least)
-                          : fmt::format("{} was not measured", name(collective)));
-  }
+  const std::vector<std::string> misses = transformed(low.misses, [](const BandwidthMiss& miss) {
+    const auto& [collective, gbps, least] = miss;
+    return gbps ? fmt::format("{} reached {:.4g} of {:g} GB/s", name(collective), *gbps, least)
+                : fmt::format("{} was not measured", name(collective));
+  });
   return {.summary = fmt::format("The bus bandwidth is below --min-busbw: {}.", joined(misses, "; ")),
           .advice =
               "If the report's curves still rise at their end, raise --max-bytes or --time-limit. Otherwise "

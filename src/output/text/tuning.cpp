@@ -9,7 +9,7 @@
 #include "base/text.hpp"
 #include "base/transformed.hpp"
 #include "model/rules/rule_file.hpp"
-#include "output/text/import_notes.hpp"
+#include "output/text/notes.hpp"
 #include "output/text/wrapped.hpp"
 
 namespace collsight {

@@ -16,7 +16,7 @@ extern "C" int InitializeInjection() {
 }
 
 /// On 0, NVTX turns its calls into no-ops.
-extern "C" int InitializeInjectionNvtx2(collsight::cupti::nvtx::ExportTable* table) {
+extern "C" int InitializeInjectionNvtx2(collsight::cupti::nvtx::TableGetter* table) {
   bool attached = false;
   succeeds([&] { attached = tracer().open_recording() && collsight::cupti::nvtx::attach(table); });
   return attached ? 1 : 0;

@@ -6,7 +6,7 @@
 
 namespace collsight::cupti::nvtx {
 
-using ExportTable = const void*(std::uint32_t id);
+using TableGetter = const void*(std::uint32_t id);
 constexpr std::uint32_t kCallbacksTable = 1;
 
 enum class Module : std::uint32_t { core = 1, domains = 5 };
@@ -55,6 +55,6 @@ struct Attributes {
 };
 
 /// Fills the slots of one copy of NVTX; each library that uses it has its own. False if it is too old.
-bool attach(ExportTable* table);
+bool attach(TableGetter* table);
 
 }  // namespace collsight::cupti::nvtx

@@ -194,7 +194,7 @@ auto in_default_domain(Arguments... arguments) noexcept {
 
 }  // namespace
 
-bool nvtx::attach(ExportTable* table) {
+bool nvtx::attach(TableGetter* table) {
   const auto* callbacks = static_cast<const Callbacks*>(table(kCallbacksTable));
   Function** slots = nullptr;
   unsigned last = 0;

@@ -23,13 +23,13 @@ class HandleMap {
   void* stop(Handle ours);
 
  private:
-  struct Entry {
+  struct Stored {
     void* theirs;
     Life life;
   };
   struct Shard {
     std::mutex mutex;
-    std::unordered_map<std::uint64_t, Entry> entries;
+    std::unordered_map<std::uint64_t, Stored> entries;
     std::array<std::deque<std::uint64_t>, 2> oldest_first;  ///< By life.
   };
 

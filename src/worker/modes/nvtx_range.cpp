@@ -33,7 +33,7 @@ bool attach_tool() {
   void* start = tool == nullptr ? nullptr : ::dlsym(tool, "InitializeInjectionNvtx2");
   if (start == nullptr) return false;
   const int attached =
-      reinterpret_cast<int (*)(nvtx::ExportTable*)>(start)([](std::uint32_t table) -> const void* {
+      reinterpret_cast<int (*)(nvtx::TableGetter*)>(start)([](std::uint32_t table) -> const void* {
         return table == nvtx::kCallbacksTable ? &kCallbacks : nullptr;
       });
   return attached != 0 && core_functions[nvtx::kPushA] != nullptr && core_functions[nvtx::kPop] != nullptr;

@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "base/error.hpp"
 #include "model/pairs.hpp"
 #include "worker/modes/sweep.hpp"
 #include "worker/rank_locations.hpp"

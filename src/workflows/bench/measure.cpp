@@ -98,7 +98,7 @@ std::optional<BenchResult> run(const Request& request, const Listener& listener)
   if (!placement.leads() && !placement.one_of_many) return std::nullopt;
   launch::catch_interruptions();
 
-  const launch::TemporaryFolder scratch;
+  const TemporaryFolder scratch;
   const std::filesystem::path& folder = scratch.path();
   const Nanos timeout = request.timeout.value_or(Nanos::max());
   launch::Supervisor supervisor(placement, work_in(folder, request),

@@ -3,7 +3,6 @@
 #include <set>
 #include <thread>
 
-#include "base/error.hpp"
 #include "base/text.hpp"
 #include "launch/interrupt.hpp"
 #include "launch/supervisor.hpp"

@@ -1,9 +1,5 @@
 #include "workflows/check/run_folder.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
-#include <algorithm>
 #include <array>
 #include <ctime>
 
@@ -133,16 +129,9 @@ void require_baseline_kept(const fs::path& chosen, const fs::path& baseline) {
 Descriptor claim_run_folder(const RunFolder& folder, const launch::Placement& placement) {
   make_folder(folder.root);
   mark_as_run(folder);
-  Descriptor claim;
-  if (placement.leads()) {
-    claim = Descriptor(::open(folder.root.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    // Any other error is a file system without locks.
-    if (::flock(claim.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-      throw Error("{}: another run of check is using it; choose another folder with -o",
-                  folder.root.string());
-    }
-    remove_earlier_run(folder, placement);
-  }
+  if (!placement.leads()) return Descriptor();
+  Descriptor claim = lock_folder(folder.root, "-o");
+  remove_earlier_run(folder, placement);
   return claim;
 }
 

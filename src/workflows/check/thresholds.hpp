@@ -1,10 +1,6 @@
 // The thresholds that a user gives to `check`.
 #pragma once
 
-#include <map>
-#include <optional>
-#include <string>
-
 #include "model/check_facts.hpp"
 #include "worker/plan.hpp"
 

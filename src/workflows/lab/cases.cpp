@@ -33,7 +33,7 @@ std::vector<StudyCase> named_cases(const TomlNode& table, const Setup& shared) {
 }
 
 std::string level_name(const TomlNode& level) {
-  if (is_variable(level.key) && level.kind == TomlNode::Kind::flag) return "unset";
+  if (is_variable(level.key) && level.kind == TomlNode::ValueType::flag) return "unset";
   return level.scalar().empty() ? "empty" : printable(level.scalar());
 }
 

@@ -82,7 +82,7 @@ std::optional<std::string> unmet(const Condition& condition, const Row& row) {
 Check parse_check(const TomlNode& entry, const StudyPart& part, const KnownFields& known) {
   if (!is_identifier(entry.key)) throw entry.error("a check's name has only letters, digits and _");
   Check check{.name = entry.key};
-  if (entry.kind == TomlNode::Kind::table) {
+  if (entry.kind == TomlNode::ValueType::table) {
     for (const TomlNode& key : entry.entries()) read_check_key(check, key, part, known);
   } else {
     for (const TomlNode& item : entry.items()) check.conditions.push_back(parse_condition(item, known));

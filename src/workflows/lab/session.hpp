@@ -46,7 +46,7 @@ class Session {
   std::span<const Replicate> runs_;
   std::filesystem::path folder_;
   launch::Placement placement_;
-  launch::TemporaryFolder scratch_;
+  TemporaryFolder scratch_;
   std::vector<LabTask> tasks_;
   std::optional<launch::Supervisor> supervisor_;
   std::size_t at_ = 0;

@@ -48,7 +48,7 @@ void read_sizes(Setup& setup, const TomlNode& node) {
 void read_command(Setup& setup, const TomlNode& node) {
   setup.workload = LabWorkload::command;
   setup.command = transformed(node.items(), &TomlNode::scalar);
-  if (node.kind != TomlNode::Kind::list) setup.command = {"/bin/sh", "-c", node.text()};
+  if (node.kind != TomlNode::ValueType::list) setup.command = {"/bin/sh", "-c", node.text()};
   if (setup.command.empty() || node.items().front().value.empty()) throw node.error("it is empty");
 }
 
@@ -169,7 +169,7 @@ bool apply_key(Setup& setup, const TomlNode& entry) {
 
 void apply_variable(Setup& setup, const TomlNode& entry) {
   if (!is_identifier(entry.key)) throw entry.error("a variable's name has only letters, digits and _");
-  const bool is_flag = entry.kind == TomlNode::Kind::flag;
+  const bool is_flag = entry.kind == TomlNode::ValueType::flag;
   if (is_flag && entry.flag()) throw entry.error("write 1, or \"true\" in quotes; false removes a variable");
   setup.environment[entry.key] = is_flag ? std::nullopt : std::optional(entry.scalar());
 }

@@ -69,7 +69,8 @@ class StudyReader {
       add_part(top_, {.name = "main", .title = "Results"}, shared_);
       return std::move(study_);
     }
-    if (parts->kind != TomlNode::Kind::list || parts->children.empty() || parts->children.size() > kMostParts)
+    if (parts->kind != TomlNode::ValueType::list || parts->children.empty() ||
+        parts->children.size() > kMostParts)
       throw parts->error(fmt::format("begin each of up to {} parts with [[part]]", kMostParts));
     for (const TomlNode& table : parts->children) {
       Setup setup = shared_;

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "base/error.hpp"
-#include "launch/folder_lock.hpp"
+#include "base/output_file.hpp"
 
 namespace collsight::lab {
 namespace {
@@ -48,7 +48,7 @@ StudyFolder open_study_folder(const std::filesystem::path& root, const Study& st
     if (run_id.empty()) std::this_thread::sleep_for(std::chrono::milliseconds{100});
   }
   const std::filesystem::path path = parent / run_id;
-  Descriptor lock = launch::lock_folder(path, "--root or --run-id");
+  Descriptor lock = lock_folder(path, "--root or --run-id");
   const std::filesystem::path copy = path / kStudyCopy;
   const bool same_study = exists(copy) && read_file(copy, Bytes{1} << 20U) == study.text;
   if (exists(path / kSettingsFile)) {

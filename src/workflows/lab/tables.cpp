@@ -175,7 +175,7 @@ std::vector<TableShape> usual_tables(const StudyPart& part, const KnownFields& k
   std::vector<TableShape> tables;
   const auto make = [&](const char* ending, const std::string& columns) {
     tables.push_back(
-        parse_table({.kind = TomlNode::Kind::text, .key = part.name + ending, .value = columns}, known));
+        parse_table({.kind = TomlNode::ValueType::text, .key = part.name + ending, .value = columns}, known));
   };
   make("_measurements.csv", joined(all, ","));
   make("_summary.csv", fmt::format("case, {0}samples=count(), median({1}), p95({1}), cv_percent=cv({1})",

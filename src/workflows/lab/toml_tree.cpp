@@ -47,23 +47,23 @@ TomlNode converted(const toml::node& from, const std::string& file, std::string_
     for (const auto& [name, value] : entries)
       node.children.push_back(converted(*value, file, name->str(), depth + 1));
   } else if (const toml::array* array = from.as_array()) {
-    node.kind = TomlNode::Kind::list;
+    node.kind = TomlNode::ValueType::list;
     for (const toml::node& item : *array) node.children.push_back(converted(item, file, key, depth + 1));
   } else if (const auto* text = from.as_string()) {
-    node.kind = TomlNode::Kind::text;
+    node.kind = TomlNode::ValueType::text;
     node.value = text->get();
     if (node.value.find('\0') != std::string::npos) throw node.error("holds a zero byte");
   } else if (const auto* whole = from.as_integer()) {
-    node.kind = TomlNode::Kind::whole;
+    node.kind = TomlNode::ValueType::whole;
     node.value = std::to_string(whole->get());
   } else if (const auto* real = from.as_floating_point()) {
-    node.kind = TomlNode::Kind::real;
+    node.kind = TomlNode::ValueType::real;
     node.value = fmt::format("{}", real->get());
   } else if (const auto* flag = from.as_boolean()) {
-    node.kind = TomlNode::Kind::flag;
+    node.kind = TomlNode::ValueType::flag;
     node.value = flag->get() ? "true" : "false";
   } else {
-    node.kind = TomlNode::Kind::date;
+    node.kind = TomlNode::ValueType::date;
   }
   return node;
 }
@@ -86,47 +86,49 @@ Error TomlNode::error(std::string_view cause) const {
 }
 
 const std::string& TomlNode::text() const {
-  if (kind != Kind::text) throw error("expected text in quotes");
+  if (kind != ValueType::text) throw error("expected text in quotes");
   return value;
 }
 
 const std::string& TomlNode::scalar() const {
-  if (kind >= Kind::list) throw error("expected text in quotes, or a number");
+  if (kind >= ValueType::list) throw error("expected text in quotes, or a number");
   return value;
 }
 
 bool TomlNode::flag() const {
-  if (kind != Kind::flag) throw error("expected true or false");
+  if (kind != ValueType::flag) throw error("expected true or false");
   return value == "true";
 }
 
 int TomlNode::whole(int least, int most) const {
-  const std::optional<int> found = kind == Kind::whole ? to_number<int>(value) : std::nullopt;
+  const std::optional<int> found = kind == ValueType::whole ? to_number<int>(value) : std::nullopt;
   if (!found || *found < least || *found > most)
     throw error(fmt::format("expected a whole number from {} to {}", least, most));
   return *found;
 }
 
 double TomlNode::real(double least, double most) const {
-  const auto found = kind == Kind::whole || kind == Kind::real ? to_number<double>(value) : std::nullopt;
+  const auto found =
+      kind == ValueType::whole || kind == ValueType::real ? to_number<double>(value) : std::nullopt;
   if (found && *found >= least && *found <= most) return *found;
   throw error(fmt::format("expected a number from {:g} to {:g}", least, most));
 }
 
 std::size_t TomlNode::choice(std::initializer_list<std::string_view> choices) const {
   const auto* found = std::find(choices.begin(), choices.end(), lowered(value));
-  if (kind == Kind::text && found != choices.end()) return static_cast<std::size_t>(found - choices.begin());
+  if (kind == ValueType::text && found != choices.end())
+    return static_cast<std::size_t>(found - choices.begin());
   const std::vector<std::string> all(choices.begin(), choices.end());
   throw error(fmt::format("expected one of \"{}\"", joined(all, "\", \"")));
 }
 
 const std::vector<TomlNode>& TomlNode::entries() const {
-  if (kind != Kind::table) throw error("expected a table of KEY = VALUE");
+  if (kind != ValueType::table) throw error("expected a table of KEY = VALUE");
   return children;
 }
 
 std::span<const TomlNode> TomlNode::items() const {
-  return kind == Kind::list ? std::span(children) : std::span(this, 1);
+  return kind == ValueType::list ? std::span(children) : std::span(this, 1);
 }
 
 const TomlNode* TomlNode::find(std::string_view name) const {

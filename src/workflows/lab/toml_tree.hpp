@@ -14,9 +14,9 @@ namespace collsight::lab {
 
 /// Each accessor throws, with the file, the line and the key, unless the value is of its kind.
 struct TomlNode {
-  enum class Kind : std::uint8_t { text, whole, real, flag, list, table, date };
+  enum class ValueType : std::uint8_t { text, whole, real, flag, list, table, date };
 
-  Kind kind = Kind::table;
+  ValueType kind = ValueType::table;
   std::string place;               ///< "study.toml:14".
   std::string key;                 ///< In a list, the list's.
   std::string value;               ///< As text, unless it is a list or a table.

@@ -99,7 +99,7 @@ bool JobWatch::recorded() const {
 }
 
 NoRecording JobWatch::why_nothing(const fs::path& program) const {
-  using enum NoRecording::Cause;
+  using enum NoRecording::Reason;
   if (!nccl_.empty() && lacks_profiler_interface(nccl_)) return {old_nccl, nccl_};
   if (variables_lost_) return {variables_lost};
   if (plugin_loaded_) return {no_new_file, folder_};

@@ -12,7 +12,7 @@ namespace collsight::record {
 
 /// Why a job recorded nothing.
 struct NoRecording {
-  enum class Cause : std::uint8_t {
+  enum class Reason : std::uint8_t {
     old_nccl,
     variables_lost,
     no_new_file,
@@ -20,7 +20,7 @@ struct NoRecording {
     ranks_elsewhere,
     no_nccl
   };
-  Cause cause{};
+  Reason cause{};
   std::string subject;  ///< The library, folder or launcher that the cause is about.
 };
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <random>
 
 #include "analysis/tune/workload.hpp"
 #include "worker/batch.hpp"

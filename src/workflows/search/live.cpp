@@ -7,7 +7,6 @@
 #include "base/error.hpp"
 #include "base/output_file.hpp"
 #include "base/text.hpp"
-#include "launch/folder_lock.hpp"
 #include "launch/interrupt.hpp"
 #include "probes/writer/environment.hpp"
 #include "workflows/bench/feasibility.hpp"
@@ -160,7 +159,7 @@ std::optional<LiveResult> run_live(const LiveOptions& options, const LiveListene
 
   const SearchPlan plan = plan_live(options, run.placement, workload, file.rules);
   run.folder = check::choose_run_folder(options.folder, run.placement).root;
-  run.lock = launch::lock_folder(run.folder, "--resume");
+  run.lock = lock_folder(run.folder, "--resume");
   refuse_foreign_files(run.folder);
   run.measurements.setup = setup_of(run.placement);
   Journal journal(run.folder / "journal", journal_setting(run.measurements.setup, plan.settings));

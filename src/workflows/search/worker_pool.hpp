@@ -31,7 +31,7 @@ class WorkerPool {
   const SettingsGrid& settings_;
   std::filesystem::path logs_;
   Nanos timeout_;
-  launch::TemporaryFolder scratch_;
+  TemporaryFolder scratch_;
   SearchTask task_{scratch_.path() / "batches", scratch_.path() / "readings", scratch_.path() / "next"};
   Descriptor batches_;
   Descriptor readings_;

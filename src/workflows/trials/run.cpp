@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <span>
 
-#include "launch/folder_lock.hpp"
+#include "base/output_file.hpp"
 #include "launch/interrupt.hpp"
 #include "launch/supervisor.hpp"
 #include "model/measurements_file.hpp"
@@ -124,7 +124,7 @@ struct TrialRunner {
 
 void run_trials(const TrialFolder& folder, const TrialOptions& options, const TrialListener& listener) {
   launch::catch_interruptions();
-  const Descriptor lock = launch::lock_folder(folder.path, "-o");
+  const Descriptor lock = lock_folder(folder.path, "-o");
   if (!exists(folder.plan())) refuse_foreign_files(folder);
   const TrialRunner runner{folder, place_trials(folder, options), options.timeout, listener};
   if (!exists(folder.plan())) runner.write_plan(options.draw);

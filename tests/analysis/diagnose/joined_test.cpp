@@ -1,6 +1,6 @@
 // A recording with dumps and logs in its folder, which may or may not be of the same job.
 #include "analysis/diagnose/diagnosed.hpp"
-#include "output/json/finding.hpp"
+#include "output/json/diagnosis.hpp"
 
 namespace collsight::test {
 namespace {

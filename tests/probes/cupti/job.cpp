@@ -81,7 +81,7 @@ void attach_nvtx() {
         *last = places.size() - 1;
         return 1;
       }};
-  probe<int(nvtx::ExportTable*)>("InitializeInjectionNvtx2")(
+  probe<int(nvtx::TableGetter*)>("InitializeInjectionNvtx2")(
       [](std::uint32_t) -> const void* { return &kCallbacks; });
 }
 

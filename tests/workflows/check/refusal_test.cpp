@@ -56,7 +56,7 @@ TEST_F(Refusal, FolderThatIsNotChecksToUse) {
   expect_refusal("collsight check -o site", "would be replaced");
   EXPECT_EQ(scratch.read("site/report.html"), "mine");
   expect_refusal("collsight check -o site/report.html", "cannot make the folder");
-  expect_refusal("mkdir busy; flock busy collsight check -o busy", "another run of check is using it");
+  expect_refusal("mkdir busy; flock busy collsight check -o busy", "another collsight is running there");
 }
 
 TEST_F(Refusal, NoMpirun) { expect_refusal("PATH=$BUILD/bin collsight check", "install Open MPI"); }

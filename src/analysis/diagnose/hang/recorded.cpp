@@ -5,7 +5,7 @@
 #include <set>
 
 #include "analysis/diagnose/hang/hang.hpp"
-#include "analysis/diagnose/hang/stuck_step.hpp"
+#include "analysis/diagnose/hang/stalls.hpp"
 #include "analysis/diagnose/hang/wait_graph.hpp"
 
 namespace collsight {

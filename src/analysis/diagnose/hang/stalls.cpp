@@ -169,11 +169,8 @@ class StallFinder {
       // An abort ends a kernel that waited in vain. Where nothing is timed, a missing call is the only sign.
       const bool aborted = known(op->end) && uncalled && synchronises(op->function);
       const bool open = known(op->start) && !known(op->end) && !known(member.collectives.back().end);
-      const auto unfinished = [](const Transfer& transfer) {
-        return !transfer.sends && !known(transfer.end);
-      };
-      const std::span<const Transfer> transfers = member.transfers_of(*op);
-      const bool receiving = !is_watched(*op) && std::any_of(transfers.begin(), transfers.end(), unfinished);
+      const auto is_open = [](const Transfer& transfer) { return !transfer.sends && !known(transfer.end); };
+      const bool receiving = !is_watched(*op) && std::ranges::any_of(member.transfers_of(*op), is_open);
       if (aborted || open || receiving || (!is_watched(*op) && uncalled)) add(stall, member, *op);
     }
   }

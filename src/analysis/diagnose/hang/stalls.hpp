@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "analysis/matching/matches.hpp"
+#include "model/details/stopped.hpp"
 
 namespace collsight {
 
@@ -21,5 +22,8 @@ struct Stall {
 
 /// At most one for each rank and communicator. A job that was merely killed has short ones.
 std::vector<Stall> find_stalls(const Trace& trace, const Matches& matches);
+
+/// Where every rank has arrived: the step that the others are stuck behind. Empty without proxy steps.
+std::optional<StuckStep> find_stuck_step(const Stall& stall);
 
 }  // namespace collsight

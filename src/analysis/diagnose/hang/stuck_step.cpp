@@ -1,4 +1,4 @@
-#include "analysis/diagnose/hang/stuck_step.hpp"
+#include "analysis/diagnose/hang/stalls.hpp"
 
 #include <algorithm>
 
@@ -11,8 +11,7 @@ std::vector<Crossing> crossings_in(const Stall& stall) {
   if (stall.match != nullptr) return crossings_of(*stall.match);
   const Communicator& comm = *stall.comm;
   const Member* peer = comm.member(stall.op->peer);
-  const auto own = std::find_if(comm.members.begin(), comm.members.end(),
-                                [&stall](const Member& each) { return each.rank == stall.rank; });
+  const auto own = std::ranges::find(comm.members, stall.rank, &Member::rank);
   if (peer == nullptr) return {};
   const auto theirs = std::find_if(peer->messages.rbegin(), peer->messages.rend(), [&](const Op& op) {
     return op.peer == own->comm_rank && op.seq == stall.op->seq && op.function != stall.op->function;

@@ -38,9 +38,8 @@ std::vector<std::string> active_ports(const Rank& rank) {
 
 /// On one host there is no network to use, even for ranks that pose as separate nodes.
 bool spans_hosts(const Trace& trace) {
-  return std::any_of(trace.ranks.begin(), trace.ranks.end(),
-                     [&trace](const Rank& rank) { return rank.host != trace.ranks.front().host; }) ||
-         std::any_of(trace.communicators.begin(), trace.communicators.end(), [](const Communicator& comm) {
+  return values_among(trace.ranks, &Rank::host).size() > 1 ||
+         std::ranges::any_of(trace.communicators, [](const Communicator& comm) {
            return comm.nodes > 1 && std::ssize(comm.members) < comm.size;
          });
 }

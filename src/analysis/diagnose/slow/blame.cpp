@@ -4,6 +4,8 @@
 #include <array>
 #include <numeric>
 
+#include "base/transformed.hpp"
+
 namespace collsight {
 namespace {
 
@@ -73,13 +75,13 @@ class Blamer {
         histories_(trace.ranks.size()),
         least_lag_(kLeastLag + (processes_on_a_gpu(trace) - 1) * kTimeSlice) {
     blame_.charges.resize(trace.ranks.size());
-    blame_.accounts.resize(trace.ranks.size());
+    blame_.costs.resize(trace.ranks.size());
     blame_.least_lag = least_lag_;
     std::map<const Communicator*, std::size_t> steady;
     for (const Match* match : matches.steady()) ++steady[match->comm];
     for (const auto& [comm, count] : steady) {
       for (const Member& member : comm->members) {
-        if (comm->members.size() > 1) histories_[index_of(member)].collectives += count;
+        if (comm->members.size() > 1) histories_[trace_.index_of(member.rank)].collectives += count;
       }
     }
   }
@@ -116,10 +118,7 @@ class Blamer {
   }
 
   Blame take() {
-    for (std::vector<Charge>& charges : blame_.charges) {
-      std::stable_sort(charges.begin(), charges.end(),
-                       [](const Charge& a, const Charge& b) { return a.time < b.time; });
-    }
+    for (std::vector<Charge>& charges : blame_.charges) std::ranges::stable_sort(charges, {}, &Charge::time);
     return std::move(blame_);
   }
 
@@ -129,10 +128,6 @@ class Blamer {
     std::vector<Totals> totals;
   };
 
-  [[nodiscard]] std::size_t index_of(const Member& member) const {
-    return static_cast<std::size_t>(trace_.rank(member.rank) - trace_.ranks.data());
-  }
-
   static std::vector<std::size_t> everyone(const Communicator& comm) {
     std::vector<std::size_t> places(comm.members.size());
     std::iota(places.begin(), places.end(), 0);
@@ -141,7 +136,7 @@ class Blamer {
 
   std::size_t add_group(const Communicator& comm, std::vector<std::size_t> places) {
     Group& group = blame_.groups.emplace_back(Group{&comm});
-    for (const std::size_t place : places) group.ranks.push_back(index_of(comm.members[place]));
+    for (const std::size_t place : places) group.ranks.push_back(trace_.index_of(comm.members[place].rank));
     last_meetings_.push_back({.totals = std::vector<Totals>(places.size())});
     places_.push_back(std::move(places));
     return places_.size() - 1;
@@ -152,13 +147,10 @@ class Blamer {
   std::vector<std::size_t> hosts_apart(const Communicator& comm) {
     std::map<std::size_t, std::vector<std::size_t>> by_clock;
     for (const std::size_t place : everyone(comm))
-      by_clock[trace_.ranks[index_of(comm.members[place])].clock].push_back(place);
+      by_clock[trace_.ranks[trace_.index_of(comm.members[place].rank)].clock].push_back(place);
     const auto is_loose = [this](const auto& host) { return trace_.clocks[host.first].loose(); };
     if (by_clock.size() < 2 || std::none_of(by_clock.begin(), by_clock.end(), is_loose)) return {};
-    std::vector<std::size_t> groups;
-    groups.reserve(by_clock.size());
-    for (auto& [clock, places] : by_clock) groups.push_back(add_group(comm, std::move(places)));
-    return groups;
+    return transformed(by_clock, [&](const auto& host) { return add_group(comm, host.second); });
   }
 
   void arrive(const LastMeeting& last) {
@@ -206,15 +198,14 @@ class Blamer {
   }
 
   /// Gives the rank at the root of this lateness, if there is one.
-  int charge(const Arrival& late, const Arrival& typical, Account::Cost cost, const Charge& own,
-             bool judges) {
+  int charge(const Arrival& late, const Arrival& typical, WaitCost cost, const Charge& own, bool judges) {
     const Nanos lag = late.start - typical.start;
     const Nanos passed = std::clamp(late.since_last.waited - typical.since_last.waited, Nanos{}, lag);
     const Nanos explained = std::max(lag, own.amount + passed);
     const int source =
         passed >= least_lag_ ? histories_[late.rank].culprit_since(last_meetings_[cost.group].time) : kNobody;
     const auto book = [&](std::size_t culprit, Nanos part) {
-      blame_.accounts[culprit].costs.push_back(
+      blame_.costs[culprit].push_back(
           {cost.time, scaled(cost.amount, share(part, explained)), cost.group, cost.through});
     };
     if (source != kNobody) book(static_cast<std::size_t>(source), passed);
@@ -309,8 +300,7 @@ Blame assign_blame(const Trace& trace, const Matches& matches) {
     if (pair.in_all_to_all || !pair.send->timed() || !pair.receive->timed()) continue;
     meetings.push_back({std::max(pair.send->start, pair.receive->start), nullptr, &pair});
   }
-  std::stable_sort(meetings.begin(), meetings.end(),
-                   [](const Meeting& a, const Meeting& b) { return a.time < b.time; });
+  std::ranges::stable_sort(meetings, {}, &Meeting::time);
 
   Blamer blamer(trace, matches);
   for (const Meeting& meeting : meetings) {

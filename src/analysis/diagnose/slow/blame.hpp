@@ -3,8 +3,6 @@
 // the blame passes to whoever it waited for.
 #pragma once
 
-#include <map>
-#include <set>
 #include <vector>
 
 #include "analysis/diagnose/slow/episode.hpp"
@@ -12,16 +10,12 @@
 
 namespace collsight {
 
-/// What one rank is blamed for.
-struct Account {
-  /// The ranks of `group` waited this long, except those that were late with it.
-  struct Cost {
-    Nanos time;
-    Nanos amount;
-    std::size_t group;
-    int through;  ///< The rank that was late: the culprit, or one of its victims.
-  };
-  std::vector<Cost> costs;
+/// The ranks of `group` waited this long for a culprit, except those that were late with it.
+struct WaitCost {
+  Nanos time;
+  Nanos amount;
+  std::size_t group;
+  int through;  ///< The rank that was late: the culprit, or one of its victims.
 };
 
 struct Group {
@@ -35,7 +29,7 @@ struct Group {
 /// The vectors by rank follow the trace's `ranks`.
 struct Blame {
   std::vector<std::vector<Charge>> charges;  ///< Each rank's own lateness.
-  std::vector<Account> accounts;
+  std::vector<std::vector<WaitCost>> costs;
   std::vector<Group> groups;
   bool within_hosts_only = false;  ///< Whether some ranks could be held only against their own host's.
   Nanos scattered{};  ///< From the first arrival to the last, where that is long, in the group with most.

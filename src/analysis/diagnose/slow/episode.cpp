@@ -1,6 +1,7 @@
 #include "analysis/diagnose/slow/episode.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "base/stats/chance.hpp"
 #include "base/stats/summary.hpp"
@@ -56,12 +57,11 @@ std::vector<Burst> find_bursts(std::span<const Charge> left) {
 
 Nanos weighted_median(std::vector<Nanos> amounts) {
   std::sort(amounts.begin(), amounts.end());
-  Nanos above{};
-  for (const Nanos amount : amounts) above += amount;
+  const Nanos all = std::accumulate(amounts.begin(), amounts.end(), Nanos{});
   Nanos below{};
   for (const Nanos amount : amounts) {
     below += amount;
-    if (2 * below >= above) return amount;
+    if (2 * below >= all) return amount;
   }
   return {};
 }

@@ -21,7 +21,7 @@ Damage assess(const Trace& trace, const Blame& blame, std::size_t culprit, const
   std::map<std::size_t, Nanos> by_group;
   std::map<std::size_t, Nanos> own_by_group;
   std::map<std::size_t, Nanos> carried;
-  for (const Account::Cost& cost : blame.accounts[culprit].costs) {
+  for (const WaitCost& cost : blame.costs[culprit]) {
     // Its victims are late a little after it is.
     if (cost.time < episode.since || cost.time > episode.until + episode.typical) continue;
     by_group[cost.group] += cost.amount;

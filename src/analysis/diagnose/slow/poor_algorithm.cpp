@@ -3,6 +3,7 @@
 
 #include "analysis/diagnose/slow/slow.hpp"
 #include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 #include "model/rules/rule.hpp"
 
 namespace collsight {
@@ -125,16 +126,13 @@ std::vector<Finding> find_poor_algorithms(const Matches& matches, const Measurem
   }
   if (share(lost, matches.steady_time()) < kLeastCostShare) return {};
 
-  std::stable_sort(poor.begin(), poor.end(),
-                   [](const PoorKind& a, const PoorKind& b) { return a.lost > b.lost; });
-  PoorAlgorithm detail{matches.steady_time()};
-  for (const PoorKind& kind : poor) detail.choices.push_back(kind.choice);
+  std::ranges::stable_sort(poor, std::greater<>(), &PoorKind::lost);
   const Match& worst = *poor.front().first;
   return {{.cause = Cause::poor_algorithm,
            .comm = worst.comm->id,
            .since = worst.last_arrival,
            .lost = lost,
-           .detail = std::move(detail)}};
+           .detail = PoorAlgorithm{matches.steady_time(), transformed(poor, &PoorKind::choice)}}};
 }
 
 }  // namespace collsight

@@ -19,6 +19,13 @@ std::vector<Finding> find_slow_links(const Trace& trace, const Matches& matches,
 std::vector<Finding> find_poor_algorithms(const Matches& matches, const Measurements& table,
                                           bool undisturbed);
 
+/// How much longer the collectives of `rank` took than the same ones did before. Kinds that never ran before
+/// the episode are taken to have lost their share of its total.
+Slowdown measure_slowdown(const Matches& matches, int rank, const Episode& episode);
+
+/// A lasting slow-down of some kind of collective that nobody is blamed for.
+std::optional<Note> find_unexplained_slowdown(const Matches& matches);
+
 /// Whether the table has a row for any of the job's collectives.
 bool table_applies(const Matches& matches, const Measurements& table);
 

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "analysis/diagnose/slow/slow.hpp"
-#include "analysis/diagnose/slow/slowdown.hpp"
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight {
 namespace {
@@ -30,13 +30,8 @@ struct Pace {
 };
 
 Pace typical_pace(std::span<const Pace> paces) {
-  std::vector<double> steps;
-  std::vector<double> bytes;
-  for (const Pace& pace : paces) {
-    steps.push_back(pace.us_per_step);
-    bytes.push_back(pace.us_per_byte);
-  }
-  return {lower_median(std::move(steps)), lower_median(std::move(bytes))};
+  return {lower_median(transformed(paces, &Pace::us_per_step)),
+          lower_median(transformed(paces, &Pace::us_per_byte))};
 }
 
 /// For each kind of traffic, the pace of the typical link.
@@ -136,9 +131,8 @@ std::vector<LinkEpisode> find_by(const LinkUse& use, LinkSign sign, const Matche
     if (episode && (!from_calls || stays_slow(samples, usual, episode->since)))
       add_step_times(samples, usual, found.emplace_back(LinkEpisode{link, sign, *episode}));
   }
-  std::stable_sort(found.begin(), found.end(), [](const LinkEpisode& a, const LinkEpisode& b) {
-    return a.episode.total > b.episode.total;
-  });
+  std::ranges::stable_sort(found, std::greater<>(),
+                           [](const LinkEpisode& each) { return each.episode.total; });
   return found;
 }
 

@@ -1,10 +1,11 @@
-#include "analysis/diagnose/slow/slowdown.hpp"
+#include "analysis/diagnose/slow/slow.hpp"
 
 #include <algorithm>
 #include <map>
 #include <numeric>
 
 #include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight {
 namespace {
@@ -13,18 +14,14 @@ constexpr std::size_t kFewestBefore = 3;
 
 Nanos sum_of(std::span<const Nanos> times) { return std::accumulate(times.begin(), times.end(), Nanos{}); }
 
-bool has_rank(const Communicator& comm, int rank) {
-  return std::any_of(comm.members.begin(), comm.members.end(),
-                     [rank](const Member& each) { return each.rank == rank; });
-}
-
 }  // namespace
 
 Slowdown measure_slowdown(const Matches& matches, int rank, const Episode& episode) {
   std::map<const Communicator*, bool> takes_part;
   std::map<Kind, std::array<std::vector<Nanos>, 2>> kinds;
   for (const Match* match : matches.steady()) {
-    if (!takes_part.contains(match->comm)) takes_part[match->comm] = has_rank(*match->comm, rank);
+    if (!takes_part.contains(match->comm))
+      takes_part[match->comm] = std::ranges::count(match->comm->members, rank, &Member::rank) > 0;
     if (!takes_part[match->comm] || match->last_arrival > episode.until) continue;
     kinds[match->kind][match->end > episode.since ? 1 : 0].push_back(match->own_time);
   }
@@ -58,7 +55,7 @@ Slowdown measure_slowdown(const Matches& matches, int rank, const Episode& episo
   return slowdown;
 }
 
-std::optional<std::pair<Nanos, Slowdown>> find_unexplained_slowdown(const Matches& matches) {
+std::optional<Note> find_unexplained_slowdown(const Matches& matches) {
   constexpr std::size_t kFewest = 10;
   constexpr double kLeastRatio = 1.5;
   constexpr double kLeastRunShare = 0.1;
@@ -66,8 +63,7 @@ std::optional<std::pair<Nanos, Slowdown>> find_unexplained_slowdown(const Matche
   for (const Match* match : matches.steady()) kinds[match->kind].push_back(match);
   for (const auto& [kind, all] : kinds) {
     if (all.size() < 2 * kFewest) continue;
-    std::vector<Nanos> times;
-    for (const Match* match : all) times.push_back(match->moving_time());
+    const std::vector<Nanos> times = transformed(all, &Match::moving_time);
     const auto edge = static_cast<std::ptrdiff_t>(std::max(kFewest, times.size() / 10));
     Slowdown slowdown{.measured = true,
                       .before = lower_median(std::vector(times.begin(), times.begin() + edge)),
@@ -76,9 +72,10 @@ std::optional<std::pair<Nanos, Slowdown>> find_unexplained_slowdown(const Matche
     const auto is_slow = [&slowdown](Nanos time) { return 2 * time > slowdown.before + slowdown.during; };
     const std::ptrdiff_t slow = std::count_if(times.begin(), times.end(), is_slow);
     slowdown.lost = matches.sample() * slow * (slowdown.during - slowdown.before);
-    if (share(slowdown.lost, matches.steady_time()) >= kLeastRunShare) {
-      return std::pair(all[all.size() - static_cast<std::size_t>(slow)]->last_arrival, slowdown);
-    }
+    if (share(slowdown.lost, matches.steady_time()) < kLeastRunShare) continue;
+    const Nanos since = all[all.size() - static_cast<std::size_t>(slow)]->last_arrival;
+    return Note{
+        .code = NoteCode::slowdown, .time = since, .whole = matches.steady_time(), .slowdown = slowdown};
   }
   return std::nullopt;
 }

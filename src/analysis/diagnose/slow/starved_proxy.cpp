@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "analysis/diagnose/slow/slow.hpp"
-#include "analysis/diagnose/slow/slowdown.hpp"
 #include "analysis/matching/run_queue.hpp"
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
@@ -28,8 +27,7 @@ std::vector<bool> needs_proxy(const Trace& trace) {
   std::vector<bool> needs(trace.ranks.size());
   for (const Communicator& comm : trace.communicators) {
     for (const Member& member : comm.members) {
-      if (comm.nodes > 1 || !member.transfers.empty())
-        needs[trace.rank(member.rank) - trace.ranks.data()] = true;
+      if (comm.nodes > 1 || !member.transfers.empty()) needs[trace.index_of(member.rank)] = true;
     }
   }
   return needs;
@@ -38,10 +36,7 @@ std::vector<bool> needs_proxy(const Trace& trace) {
 /// For each rank, how long its proxy took to begin each collective that it was free to begin.
 std::vector<std::vector<Charge>> wake_latencies(const Trace& trace, const Matches& matches) {
   std::vector<std::vector<Charge>> latencies(trace.ranks.size());
-  if (std::none_of(trace.ranks.begin(), trace.ranks.end(),
-                   [](const Rank& rank) { return rank.level == Level::steps; })) {
-    return latencies;
-  }
+  if (std::ranges::count(trace.ranks, Level::steps, &Rank::level) == 0) return latencies;
   std::map<const Member*, Nanos> free_since;
   for (const Match* match : matches.steady()) {
     for (std::size_t at = 0; at < match->ops.size(); ++at) {
@@ -51,14 +46,11 @@ std::vector<std::vector<Charge>> wake_latencies(const Trace& trace, const Matche
       const Nanos posted = std::max(match->ops[at]->enqueued, free_since[&member]);
       for (const Transfer& transfer : transfers)
         free_since[&member] = std::max(free_since[&member], transfer.end);
-      latencies[trace.rank(member.rank) - trace.ranks.data()].push_back(
+      latencies[trace.index_of(member.rank)].push_back(
           {posted, std::max(Nanos{}, transfers.front().start - posted), false, matches.sample()});
     }
   }
-  for (std::vector<Charge>& own : latencies) {
-    std::stable_sort(own.begin(), own.end(),
-                     [](const Charge& a, const Charge& b) { return a.time < b.time; });
-  }
+  for (std::vector<Charge>& own : latencies) std::ranges::stable_sort(own, {}, &Charge::time);
   return latencies;
 }
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "analysis/diagnose/speed/speed.hpp"
-#include "base/stats/summary.hpp"
 
 namespace collsight {
 namespace {
@@ -77,15 +76,11 @@ bool judge_benchmarks(const Evidence& evidence, Assessment& assessment) {
   if (wrong) assessment.add(*wrong);
   if (all.empty()) return false;
 
-  CurveFindings curves = judge_curves(evidence);
-  assessment.add(std::move(curves.findings));
   if (!wrong && std::ranges::none_of(all, [](const Series& series) { return series.wrong || series.error; }))
     assessment.note({NoteCode::results_unchecked});
-  if (!curves.judged_dips) assessment.note({NoteCode::dips_unjudged});
-  if (!curves.judged_spread) assessment.note({NoteCode::spread_unjudged});
+  const bool judged = judge_curves(evidence, assessment);
   assessment.note({NoteCode::speed_unjudged});
-  return (curves.judged_dips || curves.judged_spread) &&
-         std::ranges::none_of(evidence.runs, &BenchmarkRun::cut_short);
+  return judged && std::ranges::none_of(evidence.runs, &BenchmarkRun::cut_short);
 }
 
 }  // namespace collsight

@@ -213,27 +213,29 @@ bool ran_on_cpus(const Evidence& evidence, const CurvePair& pair) {
 
 }  // namespace
 
-CurveFindings judge_curves(const Evidence& evidence) {
-  CurveFindings result;
+bool judge_curves(const Evidence& evidence, Assessment& assessment) {
+  bool judged_dips = false;
+  bool judged_spread = false;
   for (CurvePair& pair : gather_curves(evidence)) {
     std::set<Bytes> sizes;
     for (PointsBySize& curve : pair.curves) {
       set_allowed_times(curve, ran_on_cpus(evidence, pair));
-      result.judged_dips |= curve.size() > 1;
+      judged_dips |= curve.size() > 1;
       for (const auto& [size, point] : curve) {
         sizes.insert(size);
-        result.judged_spread |= point.times_us.size() > 1 || point.variation > 0;
+        judged_spread |= point.times_us.size() > 1 || point.variation > 0;
       }
     }
     OddsOfCurve odd;
     for (const Bytes size : sizes) judge_size(pair, size, odd);
     const bool names_run = evidence.runs.size() > 1;
-    if (!odd.dips.empty())
-      result.findings.push_back(describe_sizes(Cause::dip, pair, std::move(odd.dips), names_run));
+    if (!odd.dips.empty()) assessment.add(describe_sizes(Cause::dip, pair, std::move(odd.dips), names_run));
     if (!odd.unstable.empty())
-      result.findings.push_back(describe_sizes(Cause::unstable, pair, std::move(odd.unstable), names_run));
+      assessment.add(describe_sizes(Cause::unstable, pair, std::move(odd.unstable), names_run));
   }
-  return result;
+  if (!judged_dips) assessment.note({NoteCode::dips_unjudged});
+  if (!judged_spread) assessment.note({NoteCode::spread_unjudged});
+  return judged_dips || judged_spread;
 }
 
 }  // namespace collsight

@@ -1,6 +1,4 @@
-#include "analysis/diagnose/speed/highlights.hpp"
-
-#include <algorithm>
+#include "analysis/diagnose/speed/speed.hpp"
 
 #include "base/stats/summary.hpp"
 

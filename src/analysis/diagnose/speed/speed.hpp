@@ -10,19 +10,27 @@ namespace collsight {
 /// Names the rank at fault where collsight's own benchmark found wrong results.
 std::optional<Finding> find_wrong_data(const Measurements& measurements);
 
-struct CurveFindings {
-  std::vector<Finding> findings;  ///< At most a dip and an unstable for each configuration.
-  bool judged_dips = false;       ///< Whether any had enough sizes.
-  bool judged_spread = false;     ///< Whether any size had several samples.
-};
-
-/// The sizes that are slower than a curve's others allow, or do not repeat. `evidence` has measurements.
-CurveFindings judge_curves(const Evidence& evidence);
+/// Adds at most a dip and an unstable for each configuration: the sizes that are slower than its others
+/// allow, or do not repeat. `evidence` has measurements. False if no curve had enough sizes or samples.
+bool judge_curves(const Evidence& evidence, Assessment& assessment);
 
 /// Wrong results, runs that failed, dips and unstable sizes. True if it could rule them out.
 bool judge_benchmarks(const Evidence& evidence, Assessment& assessment);
 
 /// A finding for each threshold that was missed or not measured, and a note for each that was met.
 void judge_thresholds(const Thresholds& thresholds, const Measurements& measurements, Assessment& assessment);
+
+/// The two figures that sum up a collective's sweep. Both come from the median of a series.
+struct Highlight {
+  Collective collective{};
+  int ranks = 0;  ///< If 0, the bandwidth is the algorithm's.
+  Bytes smallest = 0;
+  double latency_us = 0;  ///< At the smallest size.
+  Bytes best = 0;
+  double bus_gbps = 0;  ///< At the size where it is highest.
+};
+
+/// One for each collective and number of ranks, in the order in which they first ran.
+std::vector<Highlight> highlights_of(const Measurements& measurements);
 
 }  // namespace collsight

@@ -2,7 +2,6 @@
 #include <algorithm>
 
 #include "analysis/compare/compare.hpp"
-#include "analysis/diagnose/speed/highlights.hpp"
 #include "analysis/diagnose/speed/speed.hpp"
 
 namespace collsight {

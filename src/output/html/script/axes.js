@@ -30,6 +30,14 @@ function roundValues(from, to, most) {
   return values;
 }
 
+/** The factors times each power of ten. @param {number} from @param {number} to @param {number[]} factors */
+function logValues(from, to, factors) {
+  const values = [];
+  for (let power = Math.floor(Math.log10(from)); 10 ** power <= to; ++power)
+    values.push(...factors.map((factor) => factor * 10 ** power));
+  return values.filter((value) => value >= from && value <= to);
+}
+
 /**
  * A horizontal axis of time, in the unit that suits its length.
  * @param {string} title @param {number} from @param {number} to @param {Frame} frame @returns {Axis}

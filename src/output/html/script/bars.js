@@ -27,14 +27,6 @@ function drawBars({ bars, rowTitle, timeTitle, labelWidth }, width) {
     ];
   });
   const ticks = bars.map((bar, row) => ({ at: middle(row), text: bar.label, marked: bar.marked }));
-
-  let chosen = 0;
-  /** @param {number} row @param {number} at */
-  const read = (row, at) => {
-    chosen = clamp(row, 0, bars.length - 1);
-    const outline = box(frame.left, middle(chosen) - pitch / 2, frame.right - frame.left, pitch);
-    return { x: at, y: middle(chosen), lines: bars[chosen].about, outline };
-  };
   return {
     height: frame.bottom + 44,
     parts: [
@@ -42,8 +34,6 @@ function drawBars({ bars, rowTitle, timeTitle, labelWidth }, width) {
       leftAxis(frame, { title: rowTitle, ticks }),
       ...shapes,
     ],
-    point: (at, y) =>
-      y < frame.top || y >= frame.bottom ? null : read(Math.floor((y - frame.top) / pitch), at),
-    step: (_, down) => read(chosen + down, width / 2),
+    ...rowReadout(frame, bars.length, (row) => bars[row].about),
   };
 }

@@ -55,18 +55,10 @@ function sizeAxis(sizes, frame) {
 function valueAxis(quantity, dots, frame) {
   const low = smallest(dots.map((dot) => dot.value[1])) / 1.3;
   const high = (largest(dots.map((dot) => dot.value[2])) || 1) * (quantity.logarithmic ? 1.3 : 1.05);
-  let scale = linearScale(0, high, frame.bottom, frame.top);
-  let values = roundValues(0, high, 7);
-  if (quantity.logarithmic) {
-    scale = logScale(low, high, frame.bottom, frame.top);
-    const factors = high / low > 1000 ? [1] : high / low > 8 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 7];
-    values = [];
-    for (let power = Math.floor(Math.log10(low)); 10 ** power <= high; ++power) {
-      values.push(
-        ...factors.map((factor) => factor * 10 ** power).filter((value) => value >= low && value <= high),
-      );
-    }
-  }
+  const factors = high / low > 1000 ? [1] : high / low > 8 ? [1, 2, 5] : [1, 1.5, 2, 3, 4, 5, 7];
+  const [scale, values] = quantity.logarithmic
+    ? [logScale(low, high, frame.bottom, frame.top), logValues(low, high, factors)]
+    : [linearScale(0, high, frame.bottom, frame.top), roundValues(0, high, 7)];
   const title = `${quantity.name} (${quantity.unit}${quantity.logarithmic ? ", log scale" : ""})`;
   return {
     scale,

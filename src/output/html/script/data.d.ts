@@ -25,26 +25,27 @@ interface Curves {
 }
 
 type BudgetPart = "waiting" | "launch" | "gpu" | "proxy" | "wire" | "remainder";
-type Budget = Record<BudgetPart, number | null> & { total: number };
+type Budget = Record<`${BudgetPart}_us`, number | null> & { total_us: number };
 
+/** Its times are null if none of its collectives was timed. */
 interface RankSummary {
   rank: number;
   host: string | null;
   gpu: string | null;
-  in_collectives: number;
-  waited: number;
-  kept_waiting: number;
-  last_arrivals: number;
-  exposed: number | null;
-  lag: number[];
+  in_collectives_us: number | null;
+  waited_us: number | null;
+  kept_waiting_us: number | null;
+  last_arrivals: number | null;
+  exposed_us: number | null;
+  lag_us: number[];
 }
 
 interface Link {
   sender: number;
   receiver: number;
   bytes: number;
-  busy: number;
-  median_step: number;
+  busy_us: number;
+  median_step_us: number;
 }
 
 interface Summary {
@@ -101,9 +102,9 @@ interface Settings {
   hosts: {
     host: string;
     ranks: string;
-    offset: number | null;
+    offset_us: number | null;
     drift_ppm: number | null;
-    error: number | null;
+    error_us: number | null;
   }[];
 }
 

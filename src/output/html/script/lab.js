@@ -17,11 +17,7 @@
 /** Round ratios, with 1 among them. @param {number} from @param {number} to @param {number} most */
 function ratioTicks(from, to, most) {
   if (to / from < 4) return roundValues(from, to, most);
-  const factors = Math.log10(to / from) * 3 > most ? [1] : [1, 2, 5];
-  const values = [];
-  for (let power = Math.floor(Math.log10(from)); 10 ** power <= to; ++power)
-    values.push(...factors.map((factor) => factor * 10 ** power));
-  return values.filter((value) => value >= from && value <= to);
+  return logValues(from, to, Math.log10(to / from) * 3 > most ? [1] : [1, 2, 5]);
 }
 
 /** @param {EffectRow} row @param {string} response */
@@ -68,14 +64,6 @@ function drawEffects(rows, response, width) {
     at: x(at),
     text: showExact(at),
   }));
-
-  let chosen = 0;
-  /** @param {number} row @param {number} at */
-  const read = (row, at) => {
-    chosen = clamp(row, 0, rows.length - 1);
-    const outline = box(left, middle(chosen) - pitch / 2, frame.right - left, pitch);
-    return { x: at, y: middle(chosen), lines: effectLines(rows[chosen], response), outline };
-  };
   return {
     height: frame.bottom + 44,
     parts: [
@@ -84,9 +72,7 @@ function drawEffects(rows, response, width) {
       svg("path", { class: "moment", d: `M${x(1)} ${frame.top}V${frame.bottom}` }),
       ...marks,
     ],
-    point: (at, y) =>
-      y < frame.top || y >= frame.bottom ? null : read(Math.floor((y - frame.top) / pitch), at),
-    step: (_, down) => read(chosen + down, width / 2),
+    ...rowReadout(frame, rows.length, (row) => effectLines(rows[row], response)),
   };
 }
 

@@ -4,12 +4,12 @@
 const LIGHT_LINK_SHARE = 0.1;
 
 /** @param {Link} link */
-const linkGbps = (link) => (link.busy > 0 ? link.bytes / link.busy / 1e3 : null);
+const linkGbps = (link) => (link.busy_us > 0 ? link.bytes / link.busy_us / 1e3 : null);
 
 /** @type {{name: string, of: (link: Link) => number | null, show: (value: number) => string, lowIsWorse?: boolean}[]} */
 const LINK_MEASURES = [
   { name: "Bandwidth while busy", of: linkGbps, show: showSpeed, lowIsWorse: true },
-  { name: "Median step", of: (link) => link.median_step, show: showTime },
+  { name: "Median step", of: (link) => link.median_step_us, show: showTime },
   { name: "Bytes sent", of: (link) => link.bytes, show: showBytes },
 ];
 

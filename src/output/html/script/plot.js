@@ -85,6 +85,26 @@ class Plot {
   }
 }
 
+/**
+ * The read-out of a chart with a row for each item.
+ * @param {Frame} frame @param {number} rows @param {(row: number) => string[]} describe
+ * @returns {Pick<Drawing, "point" | "step">}
+ */
+function rowReadout({ left, right, top, bottom }, rows, describe) {
+  const pitch = (bottom - top) / rows;
+  let chosen = 0;
+  /** @param {number} row @param {number} x */
+  const read = (row, x) => {
+    chosen = clamp(row, 0, rows - 1);
+    const y = top + chosen * pitch;
+    return { x, y: y + pitch / 2, lines: describe(chosen), outline: box(left, y, right - left, pitch) };
+  };
+  return {
+    point: (x, y) => (y < top || y >= bottom ? null : read(Math.floor((y - top) / pitch), x)),
+    step: (_, down) => read(chosen + down, (left + right) / 2),
+  };
+}
+
 /** @param {string} caption @param {Child[]} children */
 function figure(caption, ...children) {
   return html("figure", {}, html("figcaption", {}, caption), ...children);

@@ -13,12 +13,12 @@ function settingValue({ values, more }) {
 
 /** @param {Settings["hosts"]} hosts */
 function hostTable(hosts) {
-  const rows = hosts.map(({ host, ranks, offset, drift_ppm, error }) => [
+  const rows = hosts.map(({ host, ranks, offset_us, drift_ppm, error_us }) => [
     host,
     ranks,
-    offset === null ? null : showTime(offset),
+    offset_us === null ? null : showTime(offset_us),
     drift_ppm === null ? null : `${showNumber(drift_ppm)} ppm`,
-    error === null ? "not aligned" : `± ${showTime(error)}`,
+    error_us === null ? "not aligned" : `± ${showTime(error_us)}`,
   ]);
   if (hosts.length === 1) return table(["Host", "Ranks"], [rows[0].slice(0, 2)]);
   return table(["Host", "Ranks", "Clock offset", "Drift", "Error after alignment"], rows, 2);

@@ -21,7 +21,8 @@ function rankName(summary, rank) {
 
 /** @param {Summary} summary */
 function blameChart(summary) {
-  const ranks = [...summary.ranks]
+  const ranks = summary.ranks
+    .map((rank) => ({ ...rank, kept_waiting: rank.kept_waiting_us ?? 0 }))
     .sort((one, other) => other.kept_waiting - one.kept_waiting)
     .slice(0, MOST_RANK_BARS);
   const all = ranks.length === summary.ranks.length;
@@ -33,8 +34,8 @@ function blameChart(summary) {
     about: [
       rankName(summary, rank.rank),
       `Kept the others waiting ${showTime(rank.kept_waiting)}`,
-      `Last to arrive in ${counted(rank.last_arrivals, "collective")}`,
-      `Itself waited ${showTime(rank.waited)}`,
+      `Last to arrive in ${counted(rank.last_arrivals ?? 0, "collective")}`,
+      `Itself waited ${showTime(rank.waited_us ?? 0)}`,
     ],
   }));
   const chart = {
@@ -71,15 +72,14 @@ function waitMatrix(summary) {
 
 /** @param {RankSummary[]} ranks */
 function rankTable(ranks) {
+  const showIfKnown = (/** @type {number | null} */ us) => (us === null ? null : showTime(us));
   const rows = ranks.map((rank) => [
     String(rank.rank),
     rank.host,
     rank.gpu,
-    showTime(rank.in_collectives),
-    showTime(rank.waited),
-    showTime(rank.kept_waiting),
-    showExact(rank.last_arrivals),
-    rank.exposed === null ? null : showTime(rank.exposed),
+    ...[rank.in_collectives_us, rank.waited_us, rank.kept_waiting_us].map(showIfKnown),
+    showExact(rank.last_arrivals ?? 0),
+    showIfKnown(rank.exposed_us),
   ]);
   const times = ["In collectives", "Waited", "Kept others waiting", "Last arrivals", "Not overlapped"];
   return table(["Rank", "Host", "GPU", ...times], rows, 3);
@@ -100,11 +100,11 @@ function waitingSection(summary) {
 
 /** @param {Summary} summary */
 function lagSection(summary) {
-  const slices = largest(summary.ranks.map((rank) => rank.lag.length));
+  const slices = largest(summary.ranks.map((rank) => rank.lag_us.length));
   if (!summary.budget || slices < 1 || summary.duration <= 0) return null;
   const slice = summary.duration / slices;
-  const cells = summary.ranks.flatMap(({ rank, lag }) =>
-    lag.map((value, column) => ({ row: rank, column, value })),
+  const cells = summary.ranks.flatMap(({ rank, lag_us }) =>
+    lag_us.map((value, column) => ({ row: rank, column, value })),
   );
   /** @type {HeatMap} */
   const map = {

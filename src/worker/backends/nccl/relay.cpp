@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "launch/temporary_folder.hpp"
+#include "base/files.hpp"
 #include "worker/relay_task.hpp"
 
 namespace collsight::bench {
@@ -26,7 +26,7 @@ std::vector<char*> environment_without_preload() {
 }  // namespace
 
 std::vector<Nccl::UniqueId> relay_ids(std::string mpi_worker, std::vector<Nccl::UniqueId> ids) {
-  const launch::TemporaryFolder folder;
+  const TemporaryFolder folder;
   const std::span<char> bytes(reinterpret_cast<char*>(ids.data()), std::span(ids).size_bytes());
   const RelayTask task{{bytes.begin(), bytes.end()}, folder.path() / "answer"};
   std::string file = folder.path() / "task.json";

@@ -1,8 +1,9 @@
-// The options of the commands that read a PATH.
+// The options that several commands have: what to read, and which ranks run where.
 #pragma once
 
 #include "cli/command.hpp"
 #include "import/source.hpp"
+#include "launch/placement.hpp"
 
 namespace collsight::cli {
 
@@ -19,5 +20,11 @@ Option declare_hang_after(Options& options, std::optional<Nanos>& hang_after);
 
 /// What the importers assumed or left out, to stderr.
 void print_notes(const Source& source);
+
+void declare_backend(Options& options, std::optional<launch::BackendKind>& backend, const std::string& help);
+/// --share-gpu and --nccl-library.
+void declare_gpu_use(Options& options, launch::Wishes& wishes);
+/// All those, and --ranks.
+void declare_placement(Options& options, launch::Wishes& wishes, int fewest_ranks);
 
 }  // namespace collsight::cli
