@@ -8,6 +8,7 @@ option(COLLSIGHT_WERROR "Treat compiler warnings as errors" OFF)
 set(COLLSIGHT_SANITIZE "" CACHE STRING "A value for -fsanitize=, such as address,undefined")
 
 include(cmake/Toolchain.cmake)
+include(cmake/BuildTime.cmake)
 include(cmake/Targets.cmake)
 
 add_subdirectory(src)

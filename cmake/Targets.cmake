@@ -7,24 +7,29 @@ function(collsight_target target)
   target_sources(${target} PRIVATE ${ARG_SOURCES})
   target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PUBLIC ${ARG_USES})
+  collsight_compile_quickly(${target})
 endfunction()
 
-# A library, known to others as collsight::NAME.
+# A library, known to others as collsight::NAME. Its real name is left in `library`.
 function(collsight_library name)
-  add_library(collsight_${name} STATIC)
-  add_library(collsight::${name} ALIAS collsight_${name})
-  collsight_target(collsight_${name} ${ARGN})
+  collsight_unit_of(${name} library)
+  if(NOT TARGET ${library})
+    add_library(${library} STATIC)
+  endif()
+  add_library(collsight::${name} ALIAS ${library})
+  set_property(TARGET ${library} APPEND PROPERTY COLLSIGHT_NAMES collsight::${name})
+  get_target_property(own_names ${library} COLLSIGHT_NAMES)
+  set(arguments ${ARGN})
+  list(REMOVE_ITEM arguments ${own_names})
+  collsight_target(${library} ${arguments})
+  set(library ${library} PARENT_SCOPE)
 endfunction()
-
-# From here on, this folder's targets and those below it share one parsed copy of the headers that most include.
-macro(collsight_precompile_headers)
-endmacro()
 
 # The library of all the sources in the current folder.
-function(collsight_folder name)
+macro(collsight_folder name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   collsight_library(${name} SOURCES ${sources} ${ARGN})
-endfunction()
+endmacro()
 
 # A program in the build's FOLDER: bin for users, libexec for workers, tools for developers.
 function(collsight_program name folder)

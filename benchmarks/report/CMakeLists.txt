@@ -1,3 +1,3 @@
 if(TARGET test_browser)
-  collsight_program(report_benchmark tools SOURCES report_benchmark.cpp USES collsight::output test_browser)
+  collsight_program(report_benchmark tools SOURCES report_benchmark.cpp USES collsight::export test_browser)
 endif()

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-collsight_program(collsight bin SOURCES ${sources} USES collsight::output CLI11::CLI11)
+collsight_program(collsight bin SOURCES ${sources} USES collsight::export collsight::shell CLI11::CLI11)
 set_source_files_properties(command.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 # Called by one of these names, collsight stands in for that program of nccl-tests.

@@ -1,6 +1,3 @@
-add_library(collsight_output INTERFACE)
-add_library(collsight::output ALIAS collsight_output)
 foreach(folder text json html export shell)
   add_subdirectory(${folder})
-  target_link_libraries(collsight_output INTERFACE collsight::${folder})
 endforeach()

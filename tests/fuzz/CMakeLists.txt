@@ -3,7 +3,7 @@ add_library(fuzz_targets STATIC)
 collsight_target(fuzz_targets
   SOURCES files.cpp runs.cpp settings.cpp tables.cpp targets.cpp
     ${PROJECT_SOURCE_DIR}/src/probes/socket/delay.cpp
-  USES collsight::import collsight::output collsight::search)
+  USES collsight::import collsight::export collsight::search)
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(fuzz_targets PRIVATE -O0)
 

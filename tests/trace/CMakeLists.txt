@@ -1,1 +1,1 @@
-collsight_test(trace SOURCES recording_test.cpp USES collsight::output)
+collsight_test(trace SOURCES recording_test.cpp USES collsight::export)

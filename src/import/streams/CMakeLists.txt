@@ -1,3 +1,3 @@
 collsight_folder(import_streams USES collsight::model)
 find_package(simdjson REQUIRED)
-target_link_libraries(collsight_import_streams PRIVATE simdjson::simdjson)
+target_link_libraries(${library} PRIVATE simdjson::simdjson)

@@ -1,5 +1,5 @@
 find_package(SQLite3 REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 collsight_library(export SOURCES ${sources} USES collsight::html)
-target_link_libraries(collsight_export PRIVATE ${SQLite3_LIBRARIES})
-target_include_directories(collsight_export SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})
+target_link_libraries(${library} PRIVATE ${SQLite3_LIBRARIES})
+target_include_directories(${library} SYSTEM PRIVATE ${SQLite3_INCLUDE_DIRS})

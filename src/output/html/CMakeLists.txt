@@ -19,4 +19,4 @@ collsight_join_assets(SCRIPT script .js
 collsight_join_assets(LAB_SCRIPT script .js elements numbers axes plot lab)
 configure_file(${page}/assets.cpp.in report_assets.cpp @ONLY)
 
-target_sources(collsight_html PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/report_assets.cpp)
+target_sources(${library} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/report_assets.cpp)

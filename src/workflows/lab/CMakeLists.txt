@@ -8,14 +8,15 @@ endforeach()
 configure_file(shipped.cpp.in shipped.cpp @ONLY)
 
 collsight_folder(lab USES collsight::worker collsight::diagnose)
-target_sources(collsight_lab PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/shipped.cpp)
+target_sources(${library} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/shipped.cpp)
 
 # Debian's RE2 has no CMake package, and its pkg-config file asks for C++11.
 find_path(RE2_HEADERS re2/re2.h REQUIRED)
 find_library(RE2_LIBRARY re2 REQUIRED)
-target_link_libraries(collsight_lab PRIVATE ${RE2_LIBRARY})
+target_link_libraries(${library} PRIVATE ${RE2_LIBRARY})
 # Only its headers are used, so that the program needs no toml++ where it runs.
 find_path(TOMLPLUSPLUS_HEADERS toml++/toml.h REQUIRED)
-target_include_directories(collsight_lab SYSTEM PRIVATE ${TOMLPLUSPLUS_HEADERS} ${RE2_HEADERS})
+target_include_directories(${library} SYSTEM PRIVATE ${TOMLPLUSPLUS_HEADERS} ${RE2_HEADERS})
 # Optimising it takes far longer than it will ever run.
-set_source_files_properties(toml_tree.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(toml_tree.cpp TARGET_DIRECTORY ${library}
+  PROPERTIES COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)

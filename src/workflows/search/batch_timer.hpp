@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <random>
 
 #include "analysis/tune/workload.hpp"
 #include "worker/batch.hpp"

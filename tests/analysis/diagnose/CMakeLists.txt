@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-collsight_test(diagnose SOURCES ${sources} USES collsight::output rapidcheck)
+collsight_test(diagnose SOURCES ${sources} USES collsight::export rapidcheck)

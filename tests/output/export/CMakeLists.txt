@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-collsight_test(output SOURCES ${sources} USES collsight::output)
+collsight_test(output SOURCES ${sources} USES collsight::export)
