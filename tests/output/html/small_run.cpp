@@ -85,6 +85,7 @@ Diagnosis small_diagnosis() {
     const bool late = rank == kSmallLateRank;
     RankSummary& summary =
         diagnosis.by_rank.emplace_back(RankSummary{.rank = rank, .host = small_host(rank)});
+    summary.in_collectives = late ? 20ms : 61ms;
     (late ? summary.kept_waiting : summary.waited) = 41ms;
     summary.lag_by_slice.assign(10, late ? 4ms : 0ms);
     if (late) summary.lag_by_slice[5] = 7ms;
