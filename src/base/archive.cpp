@@ -12,6 +12,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <optional>
+#include <ranges>
 #include <tuple>
 #include <vector>
 
@@ -143,8 +144,7 @@ OpenedPath::OpenedPath(const fs::path& given) : path_(given) {
 
 std::string as_given(std::string text) {
   // An archive's top folder is listed after the folder that holds it.
-  for (auto each = given_names.rbegin(); each != given_names.rend(); ++each) {
-    const auto& [folder, name] = *each;
+  for (const auto& [folder, name] : std::views::reverse(given_names)) {
     for (std::size_t at = 0; (at = text.find(folder, at)) != std::string::npos; at += name.size())
       text.replace(at, folder.size(), name);
   }

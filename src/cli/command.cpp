@@ -119,8 +119,9 @@ Option Options::path(const std::string& names, std::filesystem::path& target, co
 template <class Number>
 Option Options::number(const std::string& names, Number& target, std::string help) {
   using Plain = typename decltype(std::optional(target))::value_type;
-  if constexpr (std::is_same_v<Plain, Number>) help = with_default(help, fmt::format("{}", target));
-  return value(names, target, parse_number<Plain>, help).value_name(std::is_integral_v<Plain> ? "N" : "X");
+  std::string shown = std::move(help);
+  if constexpr (std::is_same_v<Plain, Number>) shown = with_default(shown, fmt::format("{}", target));
+  return value(names, target, parse_number<Plain>, shown).value_name(std::is_integral_v<Plain> ? "N" : "X");
 }
 template Option Options::number(const std::string&, int&, std::string);
 template Option Options::number(const std::string&, double&, std::string);

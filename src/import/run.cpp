@@ -115,7 +115,8 @@ Run read_recorded_run(const fs::path& folder, std::span<const fs::path> others, 
 
   fs::path inner = folder;
   for (const fs::path& part : fs::path(trace.folder).lexically_relative(folder)) {
-    if (!holds_measurements(inner /= part)) continue;
+    inner /= part;
+    if (!holds_measurements(inner)) continue;
     Measurements measurements = read_measurements(inner);
     if (measured(trace, measurements, choice)) add_folder({inner}, std::move(measurements), run);
     return run;

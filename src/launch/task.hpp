@@ -30,16 +30,17 @@ void each_member(auto& value, auto visit) {
   });
 }
 
+/// Takes a copy, because `visit_members` needs members that it may change.
 template <class Value>
-Json encoded(Value value) {
+Json encoded(Value value) {  // NOLINT(performance-unnecessary-value-param)
   Json json;
   if constexpr (std::is_same_v<Value, Json> || std::is_scalar_v<Value>) {
-    json = value;
+    json = std::move(value);
   } else if constexpr (std::is_same_v<Value, Nanos>) {
     json = value.count();
   } else if constexpr (std::is_convertible_v<Value, std::string>) {
     // A file's name need not be UTF-8, as JSON's texts must.
-    const std::string text = value;
+    const std::string text = std::move(value);
     json = printable(text) == text ? Json(text) : Json(std::vector<unsigned char>(text.begin(), text.end()));
   } else if constexpr (requires { value.has_value(); }) {
     if (value) json = encoded(*value);

@@ -16,7 +16,7 @@
 
 namespace collsight {
 
-std::string check_json(const check::CheckResult& run);
+std::string check_json(const check::CheckResult& result);
 std::string doctor_json(const check::Inventory& inventory);
 std::string comparison_json(const compare::Comparison& comparison, const ComparedSides& sides);
 std::string explanation_json(const Explanation& explanation);

@@ -11,6 +11,6 @@ namespace collsight {
 std::string placement_text(const launch::Placement& placement);
 
 /// The verdict, then what ran, its speed and where the report is.
-std::string check_text(const check::CheckResult& run);
+std::string check_text(const check::CheckResult& result);
 
 }  // namespace collsight

@@ -15,7 +15,7 @@ bool is_unjudged_part(const Note& note) {
 std::string note_text(const Note& note, const Diagnosis& diagnosis) {
   using enum NoteCode;
   const bool imported = diagnosis.imported;
-  const std::string subject = as_given(note.subject);
+  std::string subject = as_given(note.subject);
   const std::string ranks = show_ranks(note.ranks);
   const std::string cost = show_cost(note.time, note.whole);
   const auto sweep = [&note](const char* how) {
