@@ -16,6 +16,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -ffunction-sections -fdata-sections)
 # GCC takes the payload of a checked std::optional for uninitialised.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+# Clang objects to the inside of GCC 12's own std::stable_sort.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 # GCC 13 takes any inlined copy of a range that may have one element for an overflow.
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION MATCHES "^13\\.")
   add_compile_options(-Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread)
@@ -31,6 +33,15 @@ if(COLLSIGHT_SANITIZE)
   # These guard every use of a pointer, which triples unoptimised code. A null pointer is still a reported crash.
   add_compile_options(-fno-sanitize=null,alignment,pointer-overflow,vptr)
   add_link_options(-fsanitize=${COLLSIGHT_SANITIZE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+    # The libraries that are opened at run time name their opaque types differently.
+    add_compile_options(-fno-sanitize=function)
+    # A probe that is preloaded into a plain program must bring the sanitizer along, as it does with GCC.
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so
+      OUTPUT_VARIABLE runtime)
+    get_filename_component(runtime ${runtime} DIRECTORY)
+    add_link_options(-shared-libsan LINKER:-rpath,${runtime})
+  endif()
 endif()
 
 find_package(Threads REQUIRED)
