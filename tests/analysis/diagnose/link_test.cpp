@@ -25,30 +25,47 @@ TEST(Links, ALinkThatWasAlwaysSlowIsFound) {
             "slow_link 3>0");
 }
 
-TEST(Links, LongSendCallsInOnePatternOfTrafficAreNoSlowLink) {
+/// Ten kinds of traffic in turn, of which those from `first` to `last` take `slow` to leave rank 1.
+struct Spell {
+  int first = 0;
+  int last = 0;
+  Nanos usual{};
+  Nanos slow{};
+  bool from_steps = false;
+};
+
+std::size_t slow_links_in(const Spell& spell) {
   const Scratch scratch;
   write_synthetic(scratch.path(), {});
   const Trace trace = read_recording(scratch.path());
-  const Matches matches(trace);
-  // Ten kinds of traffic in turn, of which those from `first` to `last` are slow to leave rank 1.
-  const auto findings = [&](int first, int last) {
-    LinkUse use;
-    for (int sender = 0; sender < 4; ++sender) {
-      for (int sample = 0; sample < 100; ++sample) {
-        const int kind = sample / 10;
-        const bool slow = sender == 1 && kind >= first && kind <= last;
-        use.samples[{sender, (sender + 1) % 4}].push_back({.time = sample * 6ms,
-                                                           .like = static_cast<std::size_t>(kind),
-                                                           .steps = 1,
-                                                           .bytes = 4096,
-                                                           .sending = slow ? 4ms : 50us});
-      }
+  LinkUse use{.from_steps = spell.from_steps};
+  for (int sender = 0; sender < 4; ++sender) {
+    for (int sample = 0; sample < 100; ++sample) {
+      const int kind = sample / 10;
+      const bool slow = sender == 1 && kind >= spell.first && kind <= spell.last;
+      use.samples[{sender, (sender + 1) % 4}].push_back({.time = sample * 6ms,
+                                                         .like = static_cast<std::size_t>(kind),
+                                                         .steps = 1,
+                                                         .bytes = 4096,
+                                                         .sending = slow ? spell.slow : spell.usual});
     }
-    return find_slow_links(trace, matches, use, {}).size();
-  };
-  EXPECT_EQ(findings(3, 3), 0);
-  EXPECT_EQ(findings(9, 9), 0);
-  EXPECT_EQ(findings(3, 9), 1);
+  }
+  return find_slow_links(trace, Matches(trace), use, {}).size();
+}
+
+TEST(Links, LongSendCallsInOnePatternOfTrafficAreNoSlowLink) {
+  EXPECT_EQ(slow_links_in({3, 3, 50us, 4ms}), 0);
+  EXPECT_EQ(slow_links_in({9, 9, 50us, 4ms}), 0);
+  EXPECT_EQ(slow_links_in({3, 9, 50us, 4ms}), 1);
+}
+
+// As in healthy checks on an H200, where one link took 2.4 times as long for one series, 4% of the run.
+TEST(Links, ABriefAndMildSpellIsNoSlowLink) {
+  EXPECT_EQ(slow_links_in({3, 3, 1400us, 3400us, true}), 0);
+  EXPECT_EQ(slow_links_in({9, 9, 1400us, 3400us, true}), 0);
+  EXPECT_EQ(slow_links_in({3, 3, 400us, 2400us, true}), 1) << "as brief, but not mild";
+  EXPECT_EQ(slow_links_in({1, 2, 2500us, 6ms, true}), 1) << "as mild, but a tenth of the run";
+  EXPECT_EQ(slow_links_in({4, 9, 400us, 1ms, true}), 1) << "as mild and cheap, but it stays";
 }
 
 TEST(Links, AStarvedProxyIsNotTakenForASlowLink) {

@@ -90,9 +90,9 @@ std::optional<Nanos> extra_time(const LinkSample& sample, LinkSign sign,
   return *time - expected;
 }
 
-/// A send call is also long if the receiver that it wakes takes its CPU, which one pattern of traffic can
-/// bring about every time. A slow link goes on being slow, whatever it carries.
-bool stays_slow(std::span<const LinkSample> samples, const std::map<std::size_t, Pace>& usual, Nanos since) {
+/// A slow link goes on being slow, whatever it carries.
+bool stays_slow(std::span<const LinkSample> samples, const std::map<std::size_t, Pace>& usual,
+                const LinkEpisode& link) {
   constexpr std::size_t kSamplesPerSlowOne = 3;
   constexpr std::size_t kEnoughKinds = 4;
   std::set<std::size_t> kinds;
@@ -101,14 +101,24 @@ bool stays_slow(std::span<const LinkSample> samples, const std::map<std::size_t,
   std::size_t slow = 0;
   for (const LinkSample& sample : samples) {
     kinds.insert(sample.like);
-    if (sample.time < since) continue;
+    if (sample.time < link.episode.since) continue;
     ++later;
-    if (!extra_time(sample, LinkSign::sending, usual)) continue;
+    if (!extra_time(sample, link.sign, usual)) continue;
     ++slow;
     slow_kinds.insert(sample.like);
   }
   return slow * kSamplesPerSlowOne >= later &&
          slow_kinds.size() >= std::min((kinds.size() + 1) / 2, kEnoughKinds);
+}
+
+/// Healthy links take turns at a third of their speed, for as long as a proxy thread shares a core. Such a
+/// spell fills many samples in a row, so their number does not set it apart from chance.
+bool is_brief_and_mild(const LinkEpisode& link, Nanos run_time) {
+  constexpr int kMostRatio = 4;
+  constexpr Nanos kMostCost = std::chrono::milliseconds{500};
+  constexpr double kMostRunShare = 0.1;
+  return link.step < kMostRatio * link.usual_step &&
+         link.episode.total < std::min(kMostCost, scaled(run_time, kMostRunShare));
 }
 
 /// The worst first.
@@ -127,9 +137,14 @@ std::vector<LinkEpisode> find_by(const LinkUse& use, LinkSign sign, const Matche
   std::size_t at = 0;
   for (const auto& [link, samples] : use.samples) {
     const std::optional<Episode> episode = significant_episode(charges, at++, matches.steady_time());
+    if (!episode) continue;
+    LinkEpisode slow{link, sign, *episode};
+    add_step_times(samples, usual, slow);
+    // A send call is also long if the receiver that it wakes takes its CPU, which one pattern of traffic can
+    // bring about every time.
     const bool from_calls = use.per_collective && !use.from_steps;
-    if (episode && (!from_calls || stays_slow(samples, usual, episode->since)))
-      add_step_times(samples, usual, found.emplace_back(LinkEpisode{link, sign, *episode}));
+    const bool may_be_noise = from_calls || is_brief_and_mild(slow, matches.steady_time());
+    if (!may_be_noise || stays_slow(samples, usual, slow)) found.push_back(slow);
   }
   std::ranges::stable_sort(found, std::greater<>(),
                            [](const LinkEpisode& each) { return each.episode.total; });
