@@ -67,7 +67,7 @@ TEST_F(OneVerdictOnSpeed, StandsAfterTheBaselineIsGone) {
 }
 
 /// Each archive has five folders of `check --ranks 2 --collectives all_reduce -e 4K` on MPI, without their
-/// reports and the socket probe's segments. The older ones have no facts.json.
+/// reports and the socket probe's segments. Those of 0.1 have no facts.json.
 class StoredFolders : public Rig, public testing::WithParamInterface<const char*> {
  protected:
   void SetUp() override {
@@ -110,7 +110,8 @@ TEST_P(StoredFolders, TheRecordingAloneSaysThatThereIsMore) {
   EXPECT_THAT(run("collsight why runs/wrong-data/recording").out, HasSubstr("only the recording of a check"));
 }
 
-INSTANTIATE_TEST_SUITE_P(Versions, StoredFolders, testing::Values("check-folders-0.1.tar.xz"));
+INSTANTIATE_TEST_SUITE_P(Versions, StoredFolders,
+                         testing::Values("check-folders-0.1.tar.xz", "check-folders-facts-1.tar.xz"));
 
 }  // namespace
 }  // namespace collsight::test
