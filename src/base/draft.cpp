@@ -1,5 +1,6 @@
 #include "base/draft.hpp"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -7,12 +8,21 @@
 
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace collsight {
 
+std::optional<int> descriptor_named(const std::filesystem::path& path) {
+  if (path == "/dev/stdout" || path == "/dev/stderr") return path == "/dev/stdout" ? 1 : 2;
+  const bool is_one = path.parent_path() == "/dev/fd" || path.parent_path() == "/proc/self/fd";
+  return is_one ? to_number<int>(path.filename().string()) : std::nullopt;
+}
+
 Draft::Draft(std::filesystem::path path) : path_(std::move(path)) {
   std::error_code ignored;
-  if (std::filesystem::is_other(path_, ignored)) {
+  if (const std::optional<int> descriptor = descriptor_named(path_)) {
+    file_.reset(::fdopen(::fcntl(*descriptor, F_DUPFD_CLOEXEC, 0), "w"));
+  } else if (std::filesystem::is_other(path_, ignored)) {
     file_.reset(std::fopen(path_.c_str(), "we"));
   } else {
     target_ = std::filesystem::is_symlink(path_, ignored) ? std::filesystem::weakly_canonical(path_) : path_;

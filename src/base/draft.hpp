@@ -4,12 +4,16 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 
 namespace collsight {
 
+/// 1 for /dev/stdout, and so on. Whatever that leads to is written where it stands, and never replaced.
+std::optional<int> descriptor_named(const std::filesystem::path& path);
+
 /// Makes missing folders. Unless it is published, it leaves nothing behind and an older file untouched. A
-/// device or a pipe, such as /dev/stdout, is written to directly.
+/// device or a pipe is written to directly.
 class Draft {
  public:
   explicit Draft(std::filesystem::path path);

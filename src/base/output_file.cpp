@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <fstream>
 
+#include "base/draft.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 
@@ -58,6 +59,7 @@ void require_writable(const fs::path& output) {
 }
 
 void require_replaceable(const fs::path& output, const FileKind& kind) {
+  if (descriptor_named(output)) return;
   require_ending(output, kind.endings);
   require_writable(output);
   std::error_code gone;
@@ -91,12 +93,16 @@ fs::path unused_name(const fs::path& wanted) {
   return name;
 }
 
-Descriptor lock_folder(const std::filesystem::path& folder, std::string_view option) {
+void make_folder(const fs::path& folder, std::string_view option) {
   std::error_code error;
   create_directories(folder, error);
   if (error)
     throw Error("{}: cannot make the folder: {}; choose another with {}", folder.string(), error.message(),
                 option);
+}
+
+Descriptor lock_folder(const fs::path& folder, std::string_view option) {
+  make_folder(folder, option);
   Descriptor lock(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   // Any other error is a file system without locks.
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)

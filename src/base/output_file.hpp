@@ -36,8 +36,8 @@ void require_not_input(std::span<const std::filesystem::path> outputs, const std
 /// `wanted`, or if that is taken the first free one of `wanted`.0, `wanted`.1 and so on.
 std::filesystem::path unused_name(const std::filesystem::path& wanted);
 
-/// Makes the folder, and keeps other runs out while the result is open. `option` is the one that chooses
-/// another.
+/// `option` is the one that chooses another folder. The lock keeps other runs out while it is open.
+void make_folder(const std::filesystem::path& folder, std::string_view option);
 Descriptor lock_folder(const std::filesystem::path& folder, std::string_view option);
 
 }  // namespace collsight

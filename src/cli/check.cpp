@@ -10,8 +10,8 @@
 #include "launch/interrupt.hpp"
 #include "output/html/report.hpp"
 #include "output/json/commands.hpp"
-#include "output/text/check.hpp"
 #include "output/text/check_progress.hpp"
+#include "output/text/commands.hpp"
 
 namespace collsight::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "cli/command.hpp"
 #include "import/source.hpp"
 #include "launch/interrupt.hpp"
-#include "launch/job_failure.hpp"
+#include "launch/supervisor.hpp"
 #include "output/text/findings.hpp"
 #include "output/text/notes.hpp"
 

@@ -3,8 +3,8 @@
 
 #include "base/error.hpp"
 #include "cli/shared_options.hpp"
+#include "output/text/commands.hpp"
 #include "output/text/diagnosis.hpp"
-#include "output/text/record.hpp"
 #include "probes/writer/environment.hpp"
 #include "workflows/record/follow.hpp"
 

@@ -1,5 +1,5 @@
 // collsight trials: plants faults in real jobs and counts how often `why` names them.
-#include "output/text/trials.hpp"
+#include "output/text/commands.hpp"
 
 #include <random>
 

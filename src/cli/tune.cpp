@@ -6,10 +6,11 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/shared_options.hpp"
+#include "model/file_kinds.hpp"
 #include "output/html/report.hpp"
 #include "output/json/commands.hpp"
-#include "output/text/check.hpp"
 #include "output/text/check_progress.hpp"
+#include "output/text/commands.hpp"
 #include "probes/tuner/entry.hpp"
 #include "workflows/search/live.hpp"
 
@@ -190,6 +191,7 @@ class TuneCommand final : public Command {
     };
     if (same(report_, live_.rules) || same(report_, output_))
       throw Error("{}: is the rules file; give --report another name", report_.string());
+    if (!report_.empty()) require_replaceable(report_, kPageFile);
     if (output_.empty() || dry_run_) return;
     if (equivalent(output_, live_.rules, absent))
       throw Error("{}: is the file to verify; give --output another name", output_.string());

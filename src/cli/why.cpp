@@ -5,7 +5,7 @@
 #include "cli/command.hpp"
 #include "cli/shared_options.hpp"
 #include "model/file_kinds.hpp"
-#include "output/export/prometheus.hpp"
+#include "output/export/formats.hpp"
 #include "output/json/diagnosis.hpp"
 #include "output/text/diagnosis.hpp"
 #include "workflows/record/follow.hpp"
@@ -53,7 +53,7 @@ class Why final : public Command {
       print_notes(table);
       for (Series& series : table.measurements().series) table_.series.push_back(std::move(series));
     }
-    if (follow_) return follow();
+    if (follow_ && !is_check_folder({source_.paths.front()})) return follow();
     const Diagnosis diagnosis = judge_source();
     fmt::print("{}", json_            ? json_line(diagnosis_json(diagnosis, "why"))
                      : suspect_hosts_ ? suspect_hosts_text(diagnosis)

@@ -16,10 +16,6 @@ bool is_file(const fs::path& path) {
   return fs::is_regular_file(path, absent);
 }
 
-bool is_check_folder(const RunFolder& folder) {
-  return (is_file(folder.facts()) || is_file(folder.verdict())) && holds_measurements(folder.root);
-}
-
 /// NCCL's log has only the first part of a host's name.
 bool is_process(const Rank& rank, std::string_view host, int pid) {
   return rank.pid == pid && rank.host.substr(0, rank.host.find('.')) == host.substr(0, host.find('.'));
@@ -35,16 +31,27 @@ std::optional<int> sole_rank_of(const Trace& trace, const LoggedProcess& process
   return std::ranges::find_if(trace.ranks, is_its)->rank;
 }
 
+/// Empty for a check whose measurements are gone.
+Measurements measurements_of(const RunFolder& folder) {
+  return is_check_folder(folder) && !holds_measurements(folder.root) ? Measurements()
+                                                                     : read_measurements(folder.root);
+}
+
 void add_folder(const RunFolder& folder, Measurements measurements, Run& run) {
   run.evidence = {.measurements = std::move(measurements), .formats = {{"collsight", 1}}, .files = 1};
-  if (is_file(folder.facts())) run.facts = read_check_facts(folder);
+  try {
+    if (is_file(folder.facts()) && holds_measurements(folder.root)) run.facts = read_check_facts(folder);
+  } catch (const Error& error) {
+    if (!is_file(folder.verdict())) throw;
+    run.reading_notes.push_back({NoteCode::facts_unreadable, error.what()});
+  }
   if (is_file(folder.verdict()) && !(run.facts && run.recording)) run.stored = read_stored_verdict(folder);
   // Its ranks are gone, however recently they wrote.
   if (run.is_check() && run.recording) run.recording->running = false;
   try {
     if (is_file(folder.pairs())) run.pairs = bench::read_pair_times(folder.pairs());
   } catch (const Error& error) {
-    run.reading.note({NoteCode::pairs_unreadable, error.what()});
+    run.reading_notes.push_back({NoteCode::pairs_unreadable, error.what()});
   }
 }
 
@@ -55,8 +62,9 @@ bool measured(const Trace& trace, const Measurements& measurements, const std::s
          });
 }
 
-/// Keeps the dumps and log lines of the recorded job. Those of an earlier job could accuse its ranks.
-void add_files_of_the_job(Evidence all, const Trace& trace, Run& run) {
+/// Keeps the dumps and log lines of the recorded job. Those of an earlier job could accuse its ranks. False
+/// if any were left out.
+bool add_files_of_the_job(Evidence all, const Trace& trace, Run& run) {
   // Hosts' wall clocks may differ, and a job may go on a little after its last recorded event.
   constexpr Nanos kSlack = std::chrono::seconds{5};
   const Nanos last_call =
@@ -83,24 +91,25 @@ void add_files_of_the_job(Evidence all, const Trace& trace, Run& run) {
   Note left_out{NoteCode::files_left_out};
   for (const auto& [format, files] : all.formats) {
     const bool fits = format == kFlightFormat ? dumps_fit : format == kDebugLogFormat && log_fits;
-    (fits ? joined : left_out).names.push_back(format);
+    (fits ? joined : left_out).names.push_back(format == "collsight" ? "measurements" : format);
   }
   for (const Note& note : {joined, left_out}) {
-    if (!note.names.empty()) run.reading.note(note);
+    if (!note.names.empty()) run.reading_notes.push_back(note);
   }
+  return left_out.names.empty();
 }
 
 }  // namespace
 
 Run read_run_folder(const fs::path& path, const std::string& choice) {
   const RunFolder folder{path};
-  Measurements measurements = read_measurements(path);
+  Measurements measurements = measurements_of(folder);
   Run run;
   try {
     if (!is_file(path) && holds_recording(path)) run.recording = read_recording(path, choice);
   } catch (const Error& error) {
     if (!choice.empty() || !is_check_folder(folder)) throw;
-    run.reading.note({NoteCode::recording_unreadable, error.what()});
+    run.reading_notes.push_back({NoteCode::recording_unreadable, error.what()});
   }
   if (!run.recording || measured(*run.recording, measurements, choice))
     add_folder(folder, std::move(measurements), run);
@@ -111,40 +120,48 @@ Run read_recorded_run(const fs::path& folder, std::span<const fs::path> others, 
   Run run;
   const Trace& trace = run.recording.emplace(read_recording(folder, choice));
   std::error_code absent;
-  if (choice.empty()) add_unread_checks(folder, fs::last_write_time(trace.folder, absent), run);
+  if (choice.empty()) add_other_checks(folder, fs::last_write_time(trace.folder, absent), run);
+  std::vector<fs::path> paths{folder};
+  for (const fs::path& other : others) {
+    if (!is_check_folder({other})) paths.push_back(other);
+    add_other_checks(other, fs::file_time_type::min(), run);
+  }
 
   fs::path inner = folder;
   for (const fs::path& part : fs::path(trace.folder).lexically_relative(folder)) {
     inner /= part;
-    if (!holds_measurements(inner)) continue;
-    Measurements measurements = read_measurements(inner);
+    if (!holds_measurements(inner) && !is_check_folder({inner})) continue;
+    Measurements measurements = measurements_of({inner});
     if (measured(trace, measurements, choice)) add_folder({inner}, std::move(measurements), run);
+    Note left_out{NoteCode::files_left_out};
+    std::ranges::copy(std::span(paths).subspan(1), std::back_inserter(left_out.names));
+    for (const fs::path& file : fs::directory_iterator(folder, absent)) {
+      if (is_file(file) && !file.filename().string().starts_with('.')) left_out.names.push_back(file);
+    }
+    if (!left_out.names.empty()) run.reading_notes.push_back(left_out);
+    run.lacks_a_path = paths.size() > 1;
     return run;
   }
   if (const fs::path outer = fs::weakly_canonical(folder / "..", absent); is_check_folder({outer}))
-    run.reading.note({NoteCode::part_of_check, outer});
+    run.reading_notes.push_back({NoteCode::part_of_check, outer});
 
-  std::vector<fs::path> paths{folder};
-  paths.insert(paths.end(), others.begin(), others.end());
   try {
-    add_files_of_the_job(import_files(paths, {.beside_recording = true}), trace, run);
+    run.lacks_a_path = paths.size() > 1;
+    run.lacks_a_path &= !add_files_of_the_job(import_files(paths, {.beside_recording = true}), trace, run);
   } catch (const Error& error) {
-    run.reading.note({NoteCode::files_unreadable, error.what()});
+    run.reading_notes.push_back({NoteCode::files_unreadable, error.what()});
   }
   return run;
 }
 
-void add_unread_checks(const fs::path& path, fs::file_time_type since, Run& run) {
+void add_other_checks(const fs::path& path, fs::file_time_type since, Run& run) {
+  std::error_code absent;
   const auto add = [&](const RunFolder& folder) {
-    std::error_code absent;
-    const bool is_read = run.recording && holds_recording(folder.root);
-    if (!is_file(folder.verdict()) || !is_check_folder(folder) || is_read ||
-        fs::last_write_time(folder.verdict(), absent) < since)
-      return;
-    for (Finding& finding : read_stored_verdict(folder).assessment.findings) {
-      std::get<StoredWords>(finding.detail).folder = folder.root;
-      run.reading.findings.push_back(std::move(finding));
-    }
+    const bool is_read =
+        run.recording && (fs::equivalent(run.recording->folder, folder.recording(), absent) ||
+                          fs::equivalent(run.recording->folder, folder.root, absent));
+    if (is_check_folder(folder) && !is_read && fs::last_write_time(folder.verdict(), absent) >= since)
+      run.other_checks.insert(folder.root);
   };
   add({path});
   std::error_code unreadable;
@@ -152,8 +169,7 @@ void add_unread_checks(const fs::path& path, fs::file_time_type since, Run& run)
            entry(path, fs::directory_options::skip_permission_denied, unreadable),
        end;
        !unreadable && entry != end; entry.increment(unreadable)) {
-    if (entry->path().filename() == kMeasurementsName && entry.depth() > 0)
-      add({entry->path().parent_path()});
+    if (entry->is_directory(absent)) add({entry->path()});
   }
 }
 

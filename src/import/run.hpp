@@ -1,6 +1,8 @@
 // Everything that is known of one run, joined into the one value that is judged.
 #pragma once
 
+#include <set>
+
 #include "model/check_facts.hpp"
 #include "model/pairs.hpp"
 #include "trace/evidence.hpp"
@@ -14,8 +16,10 @@ struct Run {
   std::optional<CheckFacts> facts;
   std::optional<StoredVerdict> stored;  ///< Only where `facts` or `recording` is missing.
   std::optional<bench::PairTimes> pairs;
-  Assessment
-      reading;  ///< Notes on the files, and the findings of checks whose folders were read only in part.
+  std::vector<Note> reading_notes;
+  bool lacks_a_path = false;  ///< Some that the user gave could not be joined.
+  /// Each is a run of its own, and is read only while it is judged.
+  std::set<std::filesystem::path> other_checks;
 
   [[nodiscard]] bool is_check() const { return facts || stored; }
   /// The recording, or else another tool's profile. Dumps have too few times to count as one.
@@ -33,7 +37,7 @@ Run read_run_folder(const std::filesystem::path& path, const std::string& choice
 Run read_recorded_run(const std::filesystem::path& folder, std::span<const std::filesystem::path> others,
                       const std::string& choice);
 
-/// Adds the stored findings of the checks in or below `path` that were made after `since`.
-void add_unread_checks(const std::filesystem::path& path, std::filesystem::file_time_type since, Run& run);
+/// Adds the checks in or below `path` that were made after `since`.
+void add_other_checks(const std::filesystem::path& path, std::filesystem::file_time_type since, Run& run);
 
 }  // namespace collsight

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/files.hpp"
 #include "base/output_file.hpp"
@@ -21,7 +22,17 @@ bool is_recording_folder(const fs::path& path) {
 
 /// Among several paths, a run folder stands for its measurements.
 bool is_bare_recording(const fs::path& path) {
-  return is_recording_folder(path) && !holds_measurements(path);
+  return is_recording_folder(path) && !holds_measurements(path) && !is_check_folder({path});
+}
+
+/// The folder of the check that `path` is a part of, or else `path`.
+fs::path whole_of(const fs::path& path) {
+  const fs::path part = path.has_filename() ? path : path.parent_path();
+  const RunFolder folder{part.has_parent_path() ? part.parent_path() : "."};
+  const std::array parts{folder.measurements(), folder.recording(), folder.report(), folder.verdict(),
+                         folder.facts(),        folder.pairs(),     folder.ranks()};
+  const bool is_part = std::ranges::count(parts, part.filename(), &fs::path::filename) > 0;
+  return is_part && is_check_folder(folder) ? folder.root : part;
 }
 
 }  // namespace
@@ -32,13 +43,19 @@ const std::vector<fs::path>& Source::opened() const {
   for (const std::string& path : paths) {
     if (path != "-" && ::access(path.c_str(), R_OK) != 0)
       throw Error("{}: cannot read: {}", path, last_system_error());
-    found.push_back(unpacked_.emplace_back(path).path());
+    const fs::path& own = unpacked_.emplace_back(path).path();
+    const fs::path whole = paths.size() > 1 ? whole_of(own) : own;
+    std::error_code absent;
+    if (!is_check_folder({whole}) ||
+        std::ranges::none_of(found, [&](const fs::path& each) { return equivalent(each, whole, absent); }))
+      found.push_back(whole);
   }
   const auto recordings = std::ranges::stable_partition(found, is_bare_recording).begin() - found.begin();
   if (recordings > 1)
     throw Error("{}: is a second recording; give it alone, or copy the recordings into one folder",
                 found[1].string());
-  imported_ = recordings == 0 && (found.size() > 1 || found[0] == "-" || !holds_measurements(found[0]));
+  const bool is_own = found[0] != "-" && (holds_measurements(found[0]) || is_check_folder({found[0]}));
+  imported_ = recordings == 0 && (found.size() > 1 || !is_own);
   return opened_ = std::move(found);
 }
 
@@ -78,18 +95,18 @@ bool Source::has_measurements() const {
 Run Source::take_run() {
   require_data();
   if (!is_imported()) {
-    return has_measurements()
+    return has_measurements() || is_check_folder({opened_.front()})
                ? read_run_folder(opened_.front(), choices.run)
                : read_recorded_run(opened_.front(), std::span(opened_).subspan(1), choices.run);
   }
   Run run{.evidence = std::exchange(evidence_, std::nullopt).value()};
-  for (const fs::path& path : opened_) add_unread_checks(path, fs::file_time_type::min(), run);
+  for (const fs::path& path : opened_) add_other_checks(path, fs::file_time_type::min(), run);
   return run;
 }
 
 Trace Source::trace() const {
   if (has_trace() && !is_imported()) {
-    if (paths.size() > 1)
+    if (opened_.size() > 1)
       throw Error("{}: is a recording, which only why and report join with other files; give it alone",
                   opened_.front().string());
     return read_recording(opened_.front(), choices.run);

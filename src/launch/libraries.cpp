@@ -1,9 +1,9 @@
-#include "launch/libraries.hpp"
-
+// Where NCCL and CUPTI may be installed.
 #include <filesystem>
 
 #include "base/text.hpp"
 #include "launch/child.hpp"
+#include "launch/machine.hpp"
 
 namespace collsight::launch {
 namespace {

@@ -8,7 +8,6 @@
 #include "base/text.hpp"
 #include "launch/child.hpp"
 #include "launch/interrupt.hpp"
-#include "launch/libraries.hpp"
 #include "launch/survey.hpp"
 #include "probes/writer/system_files.hpp"
 

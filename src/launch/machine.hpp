@@ -3,11 +3,8 @@
 #pragma once
 
 #include <sched.h>
-
 #include <filesystem>
 #include <optional>
-#include <string>
-#include <vector>
 
 #include "base/units.hpp"
 
@@ -67,5 +64,10 @@ enum class Look : std::uint8_t {
 
 /// COLLSIGHT_SYSTEM_ROOT stands for "/" in looking for hardware.
 Machine survey_machine(Look look, const std::string& chosen_nccl = {});
+
+/// What to give `dlopen`, best first: files that exist, and bare names for the loader's own search. `chosen`,
+/// or else COLLSIGHT_NCCL_LIBRARY, is the only candidate for NCCL if it is given.
+std::vector<std::string> nccl_candidates(const std::string& chosen);
+std::vector<std::string> cupti_candidates();
 
 }  // namespace collsight::launch

@@ -6,11 +6,20 @@
 #include <functional>
 #include <map>
 
+#include "base/error.hpp"
 #include "base/json.hpp"
 #include "launch/job.hpp"
-#include "launch/job_failure.hpp"
+#include "model/supervision.hpp"
 
 namespace collsight::launch {
+
+/// A job's ranks died or hung. The message says what could not be done; `main` adds the facts in words.
+struct JobFailure : Error {
+  JobFailure(const std::string& message, Supervision facts) : Error("{}", message), seen(std::move(facts)) {}
+
+  Supervision seen;
+  std::string postscript;  ///< Lines that go after them, each with a line break in front.
+};
 
 /// How much longer a process that does not lead puts up with a stall. Rank 0 knows more, and is to speak
 /// first: a launcher kills all once one has exited.

@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/lookup.hpp"
 #include "base/text.hpp"
+#include "model/file_kinds.hpp"
 
 namespace collsight {
 namespace {
@@ -97,6 +98,12 @@ auto read_stored(const std::filesystem::path& file, std::string_view schema, con
 }
 
 }  // namespace
+
+bool is_check_folder(const RunFolder& folder) {
+  std::error_code absent;
+  const bool ended = is_regular_file(folder.facts(), absent) || is_regular_file(folder.verdict(), absent);
+  return ended && (holds_measurements(folder.root) || is_of_kind(folder.verdict(), kVerdictFile));
+}
 
 void write_check_facts(const RunFolder& folder, const CheckFacts& facts) {
   const Supervision& seen = facts.supervision;

@@ -22,6 +22,9 @@ struct CheckFacts {
   Thresholds thresholds;
 };
 
+/// Whether a check ended there, even if some of its files are gone.
+bool is_check_folder(const RunFolder& folder);
+
 void write_check_facts(const RunFolder& folder, const CheckFacts& facts);
 CheckFacts read_check_facts(const RunFolder& folder);
 

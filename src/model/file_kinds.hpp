@@ -8,6 +8,7 @@ namespace collsight {
 constexpr FileKind kPageFile{"a report", ".html .htm", "<!doctype html>", "<footer>Made by collsight "};
 constexpr FileKind kMeasurementsFile{"measurements", ".jsonl .json .ndjson",
                                      R"({"schema":"collsight.measurements/)"};
+constexpr FileKind kVerdictFile{"a verdict", ".json", R"({"schema":"collsight.check/)"};
 constexpr FileKind kMetricsFile{"metrics", ".prom", "# HELP collsight_"};
 
 }  // namespace collsight

@@ -17,7 +17,6 @@ struct StoredWords {
   std::string summary;
   std::vector<std::string> evidence;
   std::string advice;
-  std::string folder;  ///< If that is not the run that was read.
 };
 
 using Detail = std::variant<StoredWords, LateRank, SlowLink, StarvedProxy, PoorAlgorithm, Hang, CallMismatch,
@@ -37,6 +36,7 @@ struct Finding {
   std::vector<std::string> suspect_hosts;  ///< Those that a rerun could avoid the fault by avoiding.
   Detail detail;
   std::vector<Finding> related;  ///< What the same fault brought on, or how other evidence shows it.
+  std::string check;             ///< The run folder that has it, where the paths hold more than that run.
 
   /// The one that it accuses, if it is only one.
   [[nodiscard]] std::optional<int> rank() const {

@@ -65,6 +65,8 @@ struct Measurements {
   std::map<std::string, std::string> setup;
   std::vector<Series> series;
   std::vector<RankLocation> locations;  ///< By rank; empty if unknown.
+
+  [[nodiscard]] bool broke_off() const { return setup.contains("broke_off"); }
 };
 
 }  // namespace collsight

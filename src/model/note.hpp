@@ -28,10 +28,13 @@ enum class NoteCode : std::uint8_t {
   // Joining a run's files.
   part_of_check,     ///< The run folder `subject`.
   files_joined,      ///< The formats `names`.
-  files_left_out,    ///< The formats `names`.
-  files_unreadable,  ///< `subject` is the error, as for the next two.
+  files_left_out,    ///< The formats or files `names`.
+  files_unreadable,  ///< `subject` is the error, as for the next three.
+  facts_unreadable,
   recording_unreadable,
   pairs_unreadable,
+  check_undecided,  ///< Another than the run, in the folder `subject`.
+  sweep_broke_off,
   no_recording,  ///< From the backend `subject`.
   stored,        ///< `subject` is a note from a verdict.json.
 

@@ -1,5 +1,5 @@
-#include "trace/alignment.hpp"
-
+// Moves every host's times onto the first host's clock. Ranks leave a collective at nearly the same moment
+// however late any of them came, so completions show the offset and the drift between hosts.
 #include <algorithm>
 #include <cmath>
 #include <utility>
@@ -7,6 +7,7 @@
 #include "base/stats/line.hpp"
 #include "base/stats/summary.hpp"
 #include "base/transformed.hpp"
+#include "trace/assembly.hpp"
 #include "trace/rounds.hpp"
 
 namespace collsight {

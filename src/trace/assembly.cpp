@@ -3,10 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "trace/alignment.hpp"
 #include "trace/all_to_all.hpp"
 #include "trace/completion.hpp"
-#include "trace/connections.hpp"
 
 namespace collsight {
 namespace {

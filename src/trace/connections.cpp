@@ -1,6 +1,6 @@
-#include "trace/connections.hpp"
-
+// Gives socket calls to the ranks that made them, and finds the rank at each connection's other end.
 #include "base/lookup.hpp"
+#include "trace/assembly.hpp"
 
 namespace collsight {
 namespace {

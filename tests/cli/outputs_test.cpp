@@ -40,6 +40,7 @@ class OutputsOfRanks : public Outputs {
 TEST_F(Outputs, AUsersFileIsNotReplaced) {
   ASSERT_EQ(run(R"(echo a,b >mine.csv; echo '{"a":1}' >mine.json; echo '<!doctype html>' >report.html
                    echo 'up 1' >mine.prom; echo notes | tee mine.pftrace >run/level; ln -s mine.csv link
+                   ln -s mine.prom notes
                    sqlite3 mine.db 'CREATE TABLE setup (name)'
                    cp old/run.db extended.db; sqlite3 extended.db 'CREATE TABLE notes (text)')")
                 .status,
@@ -49,7 +50,9 @@ TEST_F(Outputs, AUsersFileIsNotReplaced) {
         "export run -o mine.pftrace", "export run -o mine.db", "export run -o extended.db",
         "export run -o run/pairs.csv", "export run -o run/verdict.json", "export run -o run/ranks/0.progress",
         "export run -o $(ls run/recording/* | head -n 1)", "report run", "why run --prometheus mine.prom",
-        "why run/recording --follow --prometheus mine.prom", "record -o run --set-level ops"})
+        "why run/recording --follow --prometheus mine.prom", "record -o run --set-level ops",
+        "tune run --dry-run --report report.html", "tune run --dry-run --report notes", "bench --output run",
+        "bench --output run/measurements.jsonl"})
     expect_refusal("collsight " + command, "would be replaced");
 }
 
@@ -63,7 +66,7 @@ TEST_F(Outputs, AnInputIsNotReplacedUnderAnyName) {
 TEST_F(Outputs, AnEndingThatNamesAnotherFormatIsRefused) {
   for (const std::string command :
        {"export run -o x.xlsx", "export run -o x.CSV.GZ", "export run --format json -o x.csv",
-        "report run -o x.pdf", "why run --prometheus x.json"})
+        "report run -o x.pdf", "why run --prometheus x.json", "tune run -o x.md", "tune run --report x.pdf"})
     expect_refusal("collsight " + command, "names a format that would not be written");
 }
 
@@ -82,6 +85,36 @@ TEST_F(Outputs, EarlierOutputsEmptyFilesAndDevicesAreWrittenTo) {
     for file in run.csv run.json run.db report.html; do cmp -s {was,old}/$file && echo $file; done; true)");
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_EQ(outcome.out, "");
+}
+
+TEST_F(Outputs, ALogThatStdoutGoesToKeepsItsLines) {
+  EXPECT_EQ(run(R"((echo first; collsight export run -o /dev/stdout; echo last) >log
+                   collsight export run -o /dev/fd/3 3>>log; collsight export run >table
+                   (echo first; cat table; echo last; cat table) | cmp - log)")
+                .status,
+            0);
+}
+
+TEST_F(OutputsOfRanks, CheckKeepsTheRecordingOfAnotherJobInItsFolder) {
+  expect_to_run(kSmallCheck + std::string("-o new"));
+  ASSERT_EQ(
+      run(R"(ls new/recording >earlier; mkdir job; tar xf $SOURCE/tests/fixtures/ddp-healthy.tar.gz -C job
+                   find job -name '*.collsight' -exec cp {} new/recording \; -printf '%f\n' | sort >others)")
+          .status,
+      0);
+  expect_to_run(kSmallCheck + std::string("-o new"));
+  EXPECT_NE(scratch.read("others"), "");
+  EXPECT_EQ(run("ls new/recording | sort | grep -Ff others").out, scratch.read("others"));
+  EXPECT_EQ(run("ls new/recording | grep -Ff earlier").out, "");
+}
+
+TEST_F(OutputsOfRanks, ASweepThatBrokeOffIsNotTakenForAWholeOne) {
+  const std::string bench = "collsight bench --ranks 2 -b 1K -e 8K -f 2 -n 5 --output ";
+  ASSERT_EQ(run(bench + "whole.jsonl").status, 0);
+  ASSERT_NE(run(bench + "broken.jsonl --inject dead-rank=1").status, 0);
+  EXPECT_THAT(run("collsight why broken.jsonl").out,
+              testing::AllOf(HasSubstr("broke off"), Not(HasSubstr("Nothing wrong"))));
+  EXPECT_EQ(run("collsight compare whole.jsonl broken.jsonl --fail-on-regression 1e6").status, 1);
 }
 
 TEST_F(OutputsOfRanks, CheckKeepsItsBaseline) {
@@ -144,6 +177,7 @@ TEST_F(OutputsOfRanks, BenchRefusesBeforeItMeasures) {
 
 TEST_F(OutputsOfRanks, BenchReplacesItsSamplesAndNeverNcclTestsJson) {
   scratch.write("out.json", "mine");
+  std::filesystem::remove(scratch / "run/verdict.json");
   const std::string before = scratch.read("run/measurements.jsonl");
   // Sizes too small for an element leave no sample to keep.
   expect_to_run("all_reduce_perf -g 2 -b 1 -e 1 --output run/measurements.jsonl -J out.json");

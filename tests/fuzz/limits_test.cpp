@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "support/shell.hpp"
-#include "workflows/lab/metric.hpp"
+#include "workflows/lab/command_run.hpp"
 
 namespace collsight::test {
 namespace {

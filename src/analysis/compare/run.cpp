@@ -8,7 +8,7 @@
 #include "base/lookup.hpp"
 #include "base/text.hpp"
 #include "import/source.hpp"
-#include "model/measurements_file.hpp"
+#include "model/file_kinds.hpp"
 #include "trace/recording.hpp"
 
 namespace collsight::compare {
@@ -44,7 +44,17 @@ ComparedRun read_run(const std::filesystem::path& path, const ImportChoices& cho
   source.require_data();
   if (source.has_trace() && (source.chooses_run() || !source.has_measurements()))
     return run_of_trace(source, path);
-  return run_of(source.measurements(), source.evidence());
+  ComparedRun run = run_of(source.measurements(), source.evidence());
+  if (const RunFolder folder{path}; is_of_kind(folder.verdict(), kVerdictFile)) {
+    const StoredVerdict stored = read_stored_verdict(folder);
+    run.cut_short |= stored.interrupted;
+    for (const Finding& finding : stored.assessment.findings) {
+      if (finding.cause != Cause::dead_rank && finding.cause != Cause::hang) continue;
+      run.faults.push_back(
+          {SideFault::Code::run_failed, 0, as_given(path), std::get<StoredWords>(finding.detail).summary});
+    }
+  }
+  return run;
 }
 
 }  // namespace
@@ -67,9 +77,9 @@ ComparedSide read_side(const std::filesystem::path& path, const ImportChoices& c
 }
 
 ComparedRun run_of(Measurements measurements, const Evidence& evidence) {
-  ComparedRun run{.measurements = std::move(measurements),
-                  .cut_short = std::ranges::any_of(evidence.runs, &BenchmarkRun::cut_short),
-                  .notes = evidence.notes};
+  ComparedRun run{.measurements = std::move(measurements), .notes = evidence.notes};
+  run.cut_short =
+      run.measurements.broke_off() || std::ranges::any_of(evidence.runs, &BenchmarkRun::cut_short);
   if (const auto* failed = first_where(evidence.runs, [](const auto& each) { return !each.failure.empty(); }))
     run.faults.push_back({SideFault::Code::run_failed, 0, failed->place, failed->failure});
   if (std::ranges::any_of(evidence.runs, [](const BenchmarkRun& each) { return each.failed_checks > 0; }) ||

@@ -77,7 +77,8 @@ void restore(const Run& run, const StoredVerdict& stored, Diagnosis& diagnosis) 
     std::ranges::copy(stored.assessment.notes, std::back_inserter(diagnosis.notes));
   }
   for (const Finding& finding : stored.assessment.findings) {
-    const bool from_facts = is_of_the_ending(finding) || finding.cause == Cause::too_slow;
+    const bool from_facts =
+        is_of_the_ending(finding) || finding.cause == Cause::too_slow || finding.cause == Cause::wrong_data;
     const bool found_again = std::ranges::any_of(diagnosis.findings, [&finding](const Finding& each) {
       return each.cause == finding.cause && each.rank() == finding.rank();
     });

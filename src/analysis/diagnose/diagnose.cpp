@@ -1,5 +1,6 @@
 // Judges a run once, by all the evidence that it has.
 #include <algorithm>
+#include <utility>
 
 #include "analysis/diagnose/hang/hang.hpp"
 #include "analysis/diagnose/parts.hpp"
@@ -58,7 +59,8 @@ bool judge_trace(const Trace& trace, const DiagnosisOptions& options, Diagnosis&
   return decided;
 }
 
-bool judge_other_tools(const Evidence& evidence, Diagnosis& diagnosis) {
+bool judge_other_tools(const Run& run, Diagnosis& diagnosis) {
+  const Evidence& evidence = run.evidence;
   bool decided = evidence.unread == 0;
   bool judged = diagnosis.level.has_value();
   if (!evidence.dumps.empty()) {
@@ -67,7 +69,10 @@ bool judge_other_tools(const Evidence& evidence, Diagnosis& diagnosis) {
     judged = true;
   }
   if (evidence.measurements || !evidence.runs.empty()) {
-    decided &= judge_benchmarks(evidence, diagnosis);
+    // A check judges its own measurements.
+    const bool of_checks = evidence.runs.empty() && evidence.formats.contains("collsight") &&
+                           std::cmp_equal(evidence.formats.at("collsight"), run.other_checks.size());
+    decided &= of_checks || judge_benchmarks(evidence, diagnosis);
     judged = true;
   }
   if (evidence.log.lines == 0) return decided && judged;
@@ -117,6 +122,23 @@ void join_dumps_and_log(const Trace& recording, const Evidence& evidence, Diagno
   });
 }
 
+bool judge_other_checks(const Run& run, const DiagnosisOptions& options, Diagnosis& diagnosis) {
+  // Among other measurements, theirs have been searched for wrong data already.
+  const bool has_wrong_data =
+      diagnosis.imported && std::ranges::count(diagnosis.findings, Cause::wrong_data, &Finding::cause) > 0;
+  bool decided = true;
+  for (const std::filesystem::path& folder : run.other_checks) {
+    Diagnosis own = diagnose(read_run_folder(folder), options);
+    decided &= own.verdict != Verdict::undecided;
+    if (own.verdict == Verdict::undecided) diagnosis.note({NoteCode::check_undecided, folder});
+    for (Finding& finding : own.findings) {
+      finding.check = folder;
+      if (finding.cause != Cause::wrong_data || !has_wrong_data) diagnosis.add(std::move(finding));
+    }
+  }
+  return decided;
+}
+
 Verdict healthy_if(bool decided) { return decided ? Verdict::healthy : Verdict::undecided; }
 
 }  // namespace
@@ -145,17 +167,14 @@ Diagnosis diagnose(const Run& run, const DiagnosisOptions& options) {
     join_dumps_and_log(*run.recording, evidence, diagnosis);
     if (evidence.measurements) judge_benchmarks(evidence, diagnosis);
   } else {
-    verdict = healthy_if(judge_other_tools(evidence, diagnosis) &&
-                         (timeline == nullptr || verdict == Verdict::healthy));
+    verdict =
+        healthy_if(judge_other_tools(run, diagnosis) && (timeline == nullptr || verdict == Verdict::healthy));
   }
   if (!run.is_check()) add_contents(evidence, diagnosis);
   judge_pairwise_pass(run, diagnosis);
 
-  for (const Finding& stored : run.reading.findings) {
-    // Measurements keep their wrong data, so that has been found again.
-    if (stored.cause != Cause::wrong_data || !diagnosis.imported) diagnosis.add(stored);
-  }
-  std::ranges::copy(run.reading.notes, std::back_inserter(diagnosis.notes));
+  if (!judge_other_checks(run, options, diagnosis) || run.lacks_a_path) verdict = Verdict::undecided;
+  std::ranges::copy(run.reading_notes, std::back_inserter(diagnosis.notes));
   diagnosis.verdict = diagnosis.findings.empty() ? verdict : Verdict::findings;
   return diagnosis;
 }

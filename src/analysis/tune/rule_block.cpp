@@ -117,6 +117,7 @@ std::string read_rule_text(const std::filesystem::path& path) {
 
 void require_rules_writable(const std::filesystem::path& path) {
   namespace fs = std::filesystem;
+  require_ending(path, ".conf .csv");
   if (fs::is_regular_file(path)) with_block(read_rule_text(path), {}, {}, path.string());
   // A rename would replace it all the same.
   if (fs::exists(path) && (fs::status(path).permissions() & fs::perms::owner_write) == fs::perms::none)

@@ -4,7 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "trace/alignment.hpp"
+#include "trace/assembly.hpp"
 
 namespace collsight::imports {
 namespace {

@@ -1,8 +1,10 @@
-// The formats of `export`, and the way from tables to a file or stdout.
+// The files for other programs: those of `export`, a study's tables, and metrics.
 #pragma once
 
+#include "analysis/diagnose/diagnosis.hpp"
 #include "base/output_file.hpp"
 #include "output/export/table.hpp"
+#include "workflows/lab/results.hpp"
 
 namespace collsight {
 
@@ -20,5 +22,9 @@ void write_export(const ExportFormat& format, const Trace& trace, std::span<cons
 
 /// Perfetto's own format: a process for each rank. docs/export.md lists the tracks and flows.
 void write_perfetto(const Trace& trace, const TextSink& sink);
+
+void write_lab_files(const lab::Results& results);
+
+std::string prometheus_text(const Diagnosis& diagnosis, const Trace& trace);
 
 }  // namespace collsight

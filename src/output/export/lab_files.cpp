@@ -1,4 +1,6 @@
-#include "output/export/lab_files.hpp"
+// The files of a study: its CSV tables, manifest.txt, summary.md and report.html.
+#include "model/file_kinds.hpp"
+#include "output/export/formats.hpp"
 
 #include <fmt/core.h>
 
@@ -72,16 +74,24 @@ std::string lab_summary(const lab::Results& results) {
   return text;
 }
 
+/// A resumed run writes its results again. Its own earlier ones begin with the same column, key or title.
+void write_result(const std::filesystem::path& file, std::string_view text) {
+  require_replaceable(file, {"a study's results", ".csv .md", text.substr(0, text.find_first_of(",=\n"))});
+  write_file(file, text);
+}
+
 }  // namespace
 
 void write_lab_files(const lab::Results& results) {
   for (const lab::PartResults& part : results.parts) {
-    for (const lab::StudyTable& table : part.tables) write_file(results.folder / table.file, lab_csv(table));
+    for (const lab::StudyTable& table : part.tables)
+      write_result(results.folder / table.file, lab_csv(table));
   }
   std::string manifest;
   for (const auto& [key, value] : lab::manifest_of(results)) manifest += key + '=' + printable(value) + '\n';
-  write_file(results.folder / "manifest.txt", manifest);
-  write_file(results.folder / "summary.md", lab_summary(results));
+  write_result(results.folder / "manifest.txt", manifest);
+  write_result(results.folder / "summary.md", lab_summary(results));
+  require_replaceable(results.folder / kLabReport, kPageFile);
   write_file(results.folder / kLabReport, lab_report(results));
 }
 

@@ -1,8 +1,8 @@
-#include "output/export/prometheus.hpp"
-
+// A diagnosis as metrics for the text-file collector of Prometheus' node exporter.
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "output/export/formats.hpp"
 
 namespace collsight {
 namespace {

@@ -3,8 +3,8 @@
 
 #include "analysis/explain/explanation.hpp"
 #include "output/json/json.hpp"
+#include "output/text/commands.hpp"
 #include "output/text/comparison.hpp"
-#include "output/text/prediction.hpp"
 #include "output/text/tuning.hpp"
 #include "workflows/bench/bench_run.hpp"
 #include "workflows/campaign/campaign.hpp"

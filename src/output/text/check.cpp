@@ -1,11 +1,10 @@
-#include "output/text/check.hpp"
-
+// A run of `check` for the terminal.
 #include <fmt/core.h>
 
 #include "analysis/diagnose/speed/speed.hpp"
 #include "base/text.hpp"
+#include "output/text/commands.hpp"
 #include "output/text/diagnosis.hpp"
-#include "output/text/pairs.hpp"
 
 namespace collsight {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/transformed.hpp"
 #include "output/text/bench.hpp"
 #include "output/text/cost_tables.hpp"
-#include "output/text/wrapped.hpp"
+#include "output/text/phrases.hpp"
 
 namespace collsight {
 namespace {

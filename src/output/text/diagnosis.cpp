@@ -10,7 +10,7 @@
 #include "output/text/contents.hpp"
 #include "output/text/findings.hpp"
 #include "output/text/notes.hpp"
-#include "output/text/wrapped.hpp"
+#include "output/text/phrases.hpp"
 
 namespace collsight {
 namespace {

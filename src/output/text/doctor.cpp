@@ -5,7 +5,7 @@
 #include <array>
 
 #include "base/text.hpp"
-#include "output/text/check.hpp"
+#include "output/text/commands.hpp"
 
 namespace collsight {
 namespace {

@@ -8,7 +8,7 @@
 #include "base/transformed.hpp"
 #include "model/rules/rule.hpp"
 #include "output/text/diagnosis.hpp"
-#include "output/text/wrapped.hpp"
+#include "output/text/phrases.hpp"
 
 namespace collsight {
 namespace {

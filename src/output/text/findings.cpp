@@ -8,10 +8,7 @@ namespace collsight {
 namespace {
 
 FindingText describe(const Finding& /*finding*/, const StoredWords& stored) {
-  FindingText text{stored.summary, stored.evidence, stored.advice};
-  if (!stored.folder.empty())
-    text.evidence.push_back(fmt::format("That is the verdict of the check in {}.", stored.folder));
-  return text;
+  return {stored.summary, stored.evidence, stored.advice};
 }
 
 /// The one line that a related finding adds to the evidence of another.
@@ -37,6 +34,8 @@ FindingText describe(const Finding& finding) {
       std::visit([&finding](const auto& detail) { return describe(finding, detail); }, finding.detail);
   for (const Finding& related : some(finding.related, 4))
     text.evidence.push_back(related_line(finding, related));
+  if (!finding.check.empty())
+    text.evidence.push_back(fmt::format("That is the verdict of the check in {}.", finding.check));
   for (std::string& line : text.evidence) line = as_given(std::move(line));
   text.advice = as_given(std::move(text.advice));
   return text;

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "output/text/wrapped.hpp"
+#include "output/text/phrases.hpp"
 
 namespace collsight {
 namespace {

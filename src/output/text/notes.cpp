@@ -68,9 +68,15 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
     case files_left_out:
       return fmt::format(
           "Left out, as not known to be of the recorded job: {}. Give those files alone to judge them.",
-          joined(note.names, ", "));
+          as_given(show_some({note.names.begin(), note.names.end()})));
     case files_unreadable:
       return fmt::format("The files beside the recording were left out: {}.", subject);
+    case facts_unreadable:
+      return fmt::format("The check's stored verdict stands in for its facts: {}.", subject);
+    case check_undecided:
+      return fmt::format("The check in {} cannot rule a fault out; give it alone to see why.", subject);
+    case sweep_broke_off:
+      return "The sweep broke off, so these are not all the series that it was to measure.";
     case recording_unreadable:
       return fmt::format("The recording could not be read: {}.", subject);
     case pairs_unreadable:

@@ -1,4 +1,5 @@
-#include "output/text/pairs.hpp"
+// The pairwise pass as a heat map for the terminal.
+#include "output/text/commands.hpp"
 
 #include <fmt/core.h>
 

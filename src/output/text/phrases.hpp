@@ -34,4 +34,7 @@ std::string show_warning(const LoggedWarning& warning);
 std::string show_differences(const std::vector<std::string>& names);
 std::string capitalised(std::string text);
 
+/// `text`, made printable and broken at spaces. `first` begins its first line and `rest` the others.
+std::string wrapped(std::string_view text, std::string_view first = "", std::string_view rest = "  ");
+
 }  // namespace collsight

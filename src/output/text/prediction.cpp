@@ -1,5 +1,4 @@
-#include "output/text/prediction.hpp"
-
+// What `predict` found, in words: one collective's time, or a recorded job's cost.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,7 +6,8 @@
 #include "base/text.hpp"
 #include "base/transformed.hpp"
 #include "output/text/choice_words.hpp"
-#include "output/text/wrapped.hpp"
+#include "output/text/commands.hpp"
+#include "output/text/phrases.hpp"
 
 namespace collsight {
 namespace {

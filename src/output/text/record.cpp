@@ -1,8 +1,8 @@
-#include "output/text/record.hpp"
-
+// What `record` says on stderr.
 #include <fmt/core.h>
 
 #include "base/text.hpp"
+#include "output/text/commands.hpp"
 
 namespace collsight {
 namespace {

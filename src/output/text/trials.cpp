@@ -1,10 +1,10 @@
-#include "output/text/trials.hpp"
-
+// The scores of fault trials: the confusion table, and each trial.
 #include <fmt/core.h>
 
 #include <map>
 
 #include "base/stats/summary.hpp"
+#include "output/text/commands.hpp"
 
 namespace collsight {
 namespace {

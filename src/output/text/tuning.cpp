@@ -10,7 +10,7 @@
 #include "base/transformed.hpp"
 #include "model/rules/rule_file.hpp"
 #include "output/text/notes.hpp"
-#include "output/text/wrapped.hpp"
+#include "output/text/phrases.hpp"
 
 namespace collsight {
 namespace {

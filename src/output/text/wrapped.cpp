@@ -1,6 +1,6 @@
-#include "output/text/wrapped.hpp"
-
+// Paragraphs for the terminal.
 #include "base/text.hpp"
+#include "output/text/phrases.hpp"
 
 namespace collsight {
 

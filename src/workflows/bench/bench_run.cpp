@@ -1,5 +1,7 @@
 #include "workflows/bench/bench_run.hpp"
 
+#include "base/error.hpp"
+#include "model/check_facts.hpp"
 #include "model/file_kinds.hpp"
 #include "model/measurements_file.hpp"
 #include "worker/stopping.hpp"
@@ -63,6 +65,9 @@ std::optional<BenchRun> run_benchmark(const Benchmark& benchmark, Listener liste
 std::filesystem::path samples_file(const std::filesystem::path& output) {
   std::filesystem::path file = is_directory(output) ? output / kMeasurementsName : output;
   require_replaceable(file, kMeasurementsFile);
+  const std::filesystem::path real = weakly_canonical(absolute(file));
+  if (real.filename() == kMeasurementsName && is_check_folder({real.parent_path()}))
+    throw Error("{}: belongs to a run of check, and would be replaced; choose another name", file.string());
   return file;
 }
 

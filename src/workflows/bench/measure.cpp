@@ -129,6 +129,7 @@ std::optional<BenchResult> run(const Request& request, const Listener& listener)
   if (!placement.leads()) return std::nullopt;
   supervisor.stop();
   if (holds_recording(folder / "recording")) add_choices(measurements, read_recording(folder / "recording"));
+  if (outcome != JobEnding::finished) measurements.setup["broke_off"] = failed ? "failed" : "interrupted";
   return BenchResult{std::move(measurements), failed ? std::optional(supervisor.seen()) : std::nullopt,
                      outcome == JobEnding::interrupted};
 }

@@ -2,9 +2,11 @@
 
 #include <array>
 #include <ctime>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "launch/progress_file.hpp"
 #include "model/file_kinds.hpp"
 
 namespace collsight::check {
@@ -18,17 +20,9 @@ constexpr const char* kRunsFolder = "collsight-runs";
 constexpr const char* kMarkName = ".check";
 constexpr FileKind kMarkFile{"the mark of a run", "", "This folder holds a run of collsight check.\n"};
 
-constexpr FileKind kVerdictFile{"a verdict", ".json", R"({"schema":"collsight.check/)"};
 constexpr FileKind kFactsFile{"a run's facts", ".json", "{", R"("collsight.facts/)"};
 constexpr FileKind kPairsFile{"times of links", ".csv", "sender,receiver,sender_host,"};
 constexpr FileKind kProgressFile{"a rank's progress", "", "", "\tconnecting\t"};
-
-void make_folder(const fs::path& path) {
-  std::error_code error;
-  fs::create_directories(path, error);
-  if (error)
-    throw Error("{}: cannot make the folder: {}; choose another with -o", path.string(), error.message());
-}
 
 std::string time_name() {
   const std::time_t now = std::time(nullptr);
@@ -91,14 +85,38 @@ void mark_as_run(const RunFolder& folder) {
   write_file(mark, kMarkFile.begins);
 }
 
+std::string job_of(const fs::path& segment) {
+  return std::string(split(segment.filename().native(), '.').front());
+}
+
+/// The jobs of the segments that the check's own processes wrote. A user may have recorded others there.
+std::set<std::string> jobs_of_ranks(std::span<const fs::path> files) {
+  std::set<std::string> pids;
+  for (const fs::path& file : files) {
+    if (file.extension() != ".progress") continue;
+    if (const auto last = launch::read_progress(file).progress) pids.insert(std::to_string(last->pid));
+  }
+  std::set<std::string> jobs;
+  for (const fs::path& file : files) {
+    // A name ends in the process, the probe, the writer, a number and the suffix.
+    const std::string name = file.filename();
+    const std::vector<std::string_view> parts = split(name, '.');
+    if (parts.size() > 5 && pids.contains(std::string(parts.end()[-5]))) jobs.insert(job_of(file));
+  }
+  return jobs;
+}
+
 void remove_earlier_run(const RunFolder& folder, const launch::Placement& placement) {
   std::error_code absent;
   // The job's other ranks may already be writing, so only what is older than the last verdict is surely old.
   // With no verdict, this is the earliest time.
   const fs::file_time_type not_after =
       placement.one_of_many ? fs::last_write_time(folder.verdict(), absent) : fs::file_time_type::max();
-  for (const fs::path& file : rank_files(folder)) {
-    if (fs::last_write_time(file, absent) <= not_after) fs::remove(file, absent);
+  const std::vector<fs::path> files = rank_files(folder);
+  const std::set<std::string> own_jobs = jobs_of_ranks(files);
+  for (const fs::path& file : files) {
+    const bool is_own = file.extension() != ".collsight" || own_jobs.contains(job_of(file));
+    if (is_own && fs::last_write_time(file, absent) <= not_after) fs::remove(file, absent);
   }
   for (const auto& [file, kind] : result_files(folder)) fs::remove(file, absent);
 }
@@ -108,7 +126,7 @@ void remove_earlier_run(const RunFolder& folder, const launch::Placement& placem
 RunFolder choose_run_folder(const fs::path& chosen, const launch::Placement& placement) {
   if (!chosen.empty()) return {chosen};
   if (placement.one_of_many) return {folder_of_job(*placement.launcher)};
-  make_folder(kRunsFolder);
+  make_folder(kRunsFolder, "-o");
   const std::string stem = fs::path(kRunsFolder) / time_name();
   for (int attempt = 1;; ++attempt) {
     const fs::path path = attempt == 1 ? stem : fmt::format("{}-{}", stem, attempt);
@@ -127,7 +145,7 @@ void require_baseline_kept(const fs::path& chosen, const fs::path& baseline) {
 }
 
 Descriptor claim_run_folder(const RunFolder& folder, const launch::Placement& placement) {
-  make_folder(folder.root);
+  make_folder(folder.root, "-o");
   mark_as_run(folder);
   if (!placement.leads()) return Descriptor();
   Descriptor claim = lock_folder(folder.root, "-o");

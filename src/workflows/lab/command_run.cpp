@@ -4,7 +4,6 @@
 #include "launch/interrupt.hpp"
 #include "launch/rank_variables.hpp"
 #include "workflows/lab/inventory.hpp"
-#include "workflows/lab/metric.hpp"
 #include "workflows/lab/pinning.hpp"
 #include "workflows/lab/recorded.hpp"
 

@@ -1,5 +1,4 @@
-#include "workflows/lab/metric.hpp"
-
+// A figure that a user's command prints, found by a regular expression.
 #include <re2/re2.h>
 
 #include <fstream>
@@ -7,6 +6,7 @@
 #include "base/error.hpp"
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
+#include "workflows/lab/command_run.hpp"
 #include "workflows/lab/row.hpp"
 
 namespace collsight::lab {
@@ -20,6 +20,9 @@ std::optional<double> read_metric(const std::string& pattern, const std::filesys
   options.set_log_errors(false);
   const RE2 compiled(pattern, options);
   if (!compiled.ok()) throw Error("not a regular expression: {:.200}", printable(compiled.error()));
+  // RE2 takes these of grep's for plain text, and would find nothing after a long run.
+  if (RE2::PartialMatch(pattern, R"((^|[^\\])(\\\\)*(\\[<>]|\{,\d+\}))"))
+    throw Error(R"(write \b for \< and \>, and {{0,N}} for {{,N}})");
   if (compiled.NumberOfCapturingGroups() == 0)
     throw Error("put the number in brackets, as in 'step ([0-9.]+) ms'");
 

@@ -5,7 +5,7 @@
 
 #include "base/text.hpp"
 #include "base/transformed.hpp"
-#include "workflows/lab/metric.hpp"
+#include "workflows/lab/command_run.hpp"
 #include "workflows/lab/toml_tree.hpp"
 
 namespace collsight::lab {

@@ -1,10 +1,10 @@
-#include "workflows/search/proof.hpp"
-
+// Tries rules against the default on fresh samples, taken in pairs.
 #include <algorithm>
 #include <cmath>
 #include <set>
 
 #include "base/transformed.hpp"
+#include "workflows/search/phases.hpp"
 
 namespace collsight::search {
 namespace {

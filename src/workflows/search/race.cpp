@@ -1,4 +1,5 @@
-#include "workflows/search/race.hpp"
+// The search proper: candidates race at each size, losers drop out, and crossovers are looked at closer.
+#include "workflows/search/phases.hpp"
 
 #include <algorithm>
 #include <set>

@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "base/transformed.hpp"
-#include "workflows/search/proof.hpp"
-#include "workflows/search/race.hpp"
-#include "workflows/search/settings.hpp"
+#include "workflows/search/phases.hpp"
 
 namespace collsight::search {
 namespace {

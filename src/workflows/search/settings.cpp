@@ -1,4 +1,5 @@
-#include "workflows/search/settings.hpp"
+// The outer search, over variables that NCCL reads once: each sample is a new start of all ranks.
+#include "workflows/search/phases.hpp"
 
 #include <algorithm>
 #include <cmath>

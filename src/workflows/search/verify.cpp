@@ -4,7 +4,7 @@
 
 #include "analysis/tune/ranges.hpp"
 #include "model/rules/index.hpp"
-#include "workflows/search/proof.hpp"
+#include "workflows/search/phases.hpp"
 #include "workflows/search/search.hpp"
 
 namespace collsight::search {

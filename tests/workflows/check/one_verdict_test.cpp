@@ -106,6 +106,47 @@ TEST_P(StoredFolders, AFailedCheckAmongSeveralPathsIsNotPassedOver) {
   EXPECT_THAT(outcome.out, testing::AllOf(testing::StartsWith("Rank 1 (vm) hangs"), HasSubstr("runs/hang")));
 }
 
+TEST_P(StoredFolders, GiveTheirFindingsWhateverElseIsGivenOrGone) {
+  const auto causes = [this](const std::string& command) {
+    std::string all;
+    for (const json verdict = json::parse(run(command).out); const json& each : verdict.at("findings"))
+      all += each.at("cause").get<std::string>() + " " + each.at("rank").dump() + ";";
+    return all;
+  };
+  ASSERT_EQ(run("mkdir job; tar xf $SOURCE/tests/fixtures/ddp-healthy.tar.gz -C job").status, 0);
+  scratch.write("a.log", "gpu1:123:123 [0] NCCL INFO Using network IB\n");
+  for (const std::string name : {"healthy", "wrong-data", "hang", "dead-rank", "too-slow"}) {
+    ASSERT_EQ(run("rm -rf c; cp -r runs/" + name + " c").status, 0);
+    const std::string alone = causes("collsight why --json c");
+    for (const std::string paths : {"c/*", "c/recording/ c/measurements.jsonl", "c c/recording", "c a.log",
+                                    "runs/healthy c runs/healthy/recording", "job c", "c --follow"})
+      EXPECT_EQ(causes("collsight why --json " + paths), alone) << name << ": " << paths;
+    EXPECT_EQ(causes("echo { >c/facts.json; collsight why --json c"), alone) << name;
+    EXPECT_EQ(causes("rm c/measurements.jsonl; collsight why --json c"), alone) << name;
+    EXPECT_EQ(causes("mkdir -p p; rm -rf p/c; mv c p; collsight why --json p"), alone) << name;
+  }
+}
+
+TEST_P(StoredFolders, WhatWasLeftOutIsNamedAndNotCleared) {
+  ASSERT_EQ(run("mkdir job p; tar xf $SOURCE/tests/fixtures/ddp-healthy.tar.gz -C job; cp -r runs/healthy p;"
+                "cp runs/wrong-data/measurements.jsonl p/other.jsonl")
+                .status,
+            0);
+  EXPECT_THAT(run("collsight why p").out, HasSubstr("p/other.jsonl"));
+  for (const std::string paths : {"job p/other.jsonl", "p p/other.jsonl"})
+    EXPECT_THAT(run("collsight why " + paths).out, testing::StartsWith("Cannot tell")) << paths;
+}
+
+TEST_P(StoredFolders, ACheckThatHungOrDiedFailsAComparison) {
+  const std::string compare = "collsight compare --fail-on-regression 1e6 runs/healthy runs/";
+  EXPECT_EQ(run(compare + "too-slow").status, 0);
+  for (const char* name : {"hang", "dead-rank"}) {
+    const Outcome outcome = run(compare + name);
+    EXPECT_EQ(outcome.status, 1) << name;
+    EXPECT_THAT(outcome.out, HasSubstr("Rank 1 (vm)")) << name;
+  }
+}
+
 TEST_P(StoredFolders, TheRecordingAloneSaysThatThereIsMore) {
   EXPECT_THAT(run("collsight why runs/wrong-data/recording").out, HasSubstr("only the recording of a check"));
 }

@@ -126,6 +126,22 @@ TEST_F(OwnCommand, AnotherStudyFileInItsFolderIsNotReplaced) {
   EXPECT_EQ(file("raw/study.toml"), "mine");
 }
 
+TEST_F(OwnCommand, ResumingKeepsAUsersFileUnderAResultsName) {
+  ASSERT_EQ(lab("command = 'true'").status, 0);
+  for (const std::string name : {"report.html", "summary.md", "manifest.txt", "main_summary.csv"}) {
+    const Outcome outcome =
+        shell("echo mine >mine; ln -sf $PWD/mine logs/study/r/" + name + "; lab; rm logs/study/r/" + name);
+    EXPECT_THAT(outcome.err, HasSubstr(name + ": does not hold"));
+    EXPECT_EQ(scratch.read("mine"), "mine\n");
+  }
+}
+
+TEST_F(OwnCommand, AMetricInGrepsOwnSyntaxIsRefusedBeforeAnyRun) {
+  for (const std::string pattern : {R"(\<x=([0-9]+))", R"(x=([0-9]+)\>)", "x=([0-9]{,3})"})
+    EXPECT_THAT(lab("command = 'true'\nmetrics.x = '" + pattern + "'").err, HasSubstr("{0,N} for"))
+        << pattern;
+}
+
 TEST_F(OwnCommand, CaseThatKeepsFailingIsLeftAndTheOthersGoOn) {
   const Outcome outcome = lab(R"(metrics.x = 'x=([0-9]+)'
     cases.good.command = "echo x=1"

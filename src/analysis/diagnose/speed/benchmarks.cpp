@@ -80,7 +80,8 @@ bool judge_benchmarks(const Evidence& evidence, Assessment& assessment) {
     assessment.note({NoteCode::results_unchecked});
   const bool judged = judge_curves(evidence, assessment);
   assessment.note({NoteCode::speed_unjudged});
-  return judged && std::ranges::none_of(evidence.runs, &BenchmarkRun::cut_short);
+  if (measurements.broke_off()) assessment.note({NoteCode::sweep_broke_off});
+  return judged && !measurements.broke_off() && std::ranges::none_of(evidence.runs, &BenchmarkRun::cut_short);
 }
 
 }  // namespace collsight
