@@ -131,6 +131,12 @@ bool judge_other_checks(const Run& run, const DiagnosisOptions& options, Diagnos
     Diagnosis own = diagnose(read_run_folder(folder), options);
     decided &= own.verdict != Verdict::undecided;
     if (own.verdict == Verdict::undecided) diagnosis.note({NoteCode::check_undecided, folder});
+    for (const Note& note : own.notes) {
+      const auto is_same = [&](const Note& each) {
+        return each.code == note.code && each.subject == note.subject;
+      };
+      if (!run.is_check() && std::ranges::none_of(diagnosis.notes, is_same)) diagnosis.note(note);
+    }
     for (Finding& finding : own.findings) {
       finding.check = folder;
       if (finding.cause != Cause::wrong_data || !has_wrong_data) diagnosis.add(std::move(finding));

@@ -132,6 +132,7 @@ TEST_P(StoredFolders, WhatWasLeftOutIsNamedAndNotCleared) {
                 "cp runs/wrong-data/measurements.jsonl p/other.jsonl")
                 .status,
             0);
+  EXPECT_THAT(run("collsight why p/healthy runs/healthy").out, HasSubstr("Absolute speed was not judged"));
   EXPECT_THAT(run("collsight why p").out, HasSubstr("p/other.jsonl"));
   for (const std::string paths : {"job p/other.jsonl", "p p/other.jsonl"})
     EXPECT_THAT(run("collsight why " + paths).out, testing::StartsWith("Cannot tell")) << paths;
