@@ -6,8 +6,7 @@ if(COLLSIGHT_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_DEPEND=1 ${COLLSIGHT_CCACHE})
   add_compile_options("$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>")
 endif()
-# GCC is a tenth faster if it may fill 1 GiB before it collects garbage. The code that it makes is the same.
-add_compile_options(-pipe $<$<CXX_COMPILER_ID:GNU>:--param=ggc-min-heapsize=1048576>)
+add_compile_options(-pipe)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # The target that holds the current folder's library NAME. A unity build joins related folders into one.

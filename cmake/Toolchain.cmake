@@ -36,6 +36,8 @@ if(COLLSIGHT_SANITIZE)
   if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
     # The libraries that are opened at run time name their opaque types differently.
     add_compile_options(-fno-sanitize=function)
+    # As with GCC. It would make unoptimised code a third slower.
+    add_compile_options(-fsanitize-address-use-after-return=never)
     # A probe that is preloaded into a plain program must bring the sanitizer along, as it does with GCC.
     execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so
       OUTPUT_VARIABLE runtime)
