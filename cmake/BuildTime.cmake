@@ -41,9 +41,10 @@ function(collsight_compile_quickly target)
     target_link_libraries(${target} PRIVATE nlohmann_json::nlohmann_json)
     set_target_properties(${target} PROPERTIES PRECOMPILE_HEADERS_REUSE_FROM collsight_headers)
   endif()
-  # This code mostly waits or prints, and -O2 takes twice as long to compile.
+  # This code mostly waits or prints, and -O2 takes twice as long to compile. At -Og, GCC takes a long text for
+  # an overflow of a string's own small buffer.
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   if(folder MATCHES "^src/(launch|workflows|cli|output/(text|json|html|shell))")
-    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+    target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-Og;-Wno-array-bounds>")
   endif()
 endfunction()

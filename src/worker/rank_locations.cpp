@@ -1,5 +1,6 @@
 #include "worker/rank_locations.hpp"
 
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <array>

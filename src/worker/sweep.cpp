@@ -1,5 +1,6 @@
 #include "worker/sweep.hpp"
 
+#include <fmt/core.h>
 #include <algorithm>
 #include <set>
 

@@ -1,6 +1,8 @@
 // The wording that findings and notes share.
 #pragma once
 
+#include <fmt/core.h>
+
 #include <span>
 
 #include "base/text.hpp"

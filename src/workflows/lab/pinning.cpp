@@ -1,5 +1,6 @@
 #include "workflows/lab/pinning.hpp"
 
+#include <fmt/core.h>
 #include <pthread.h>
 
 #include <algorithm>
