@@ -45,6 +45,7 @@ function(collsight_compile_quickly target)
   # an overflow of a string's own small buffer.
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
   if(folder MATCHES "^src/(launch|workflows|cli|output/(text|json|html|shell))")
-    target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-Og;-Wno-array-bounds>")
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>
+      "$<$<CXX_COMPILER_ID:GNU>:-Wno-array-bounds;-Wno-stringop-overflow;-Wno-stringop-overread>")
   endif()
 endfunction()
