@@ -20,10 +20,11 @@ bool is_recording_folder(const fs::path& path) {
   return path != "-" && fs::is_directory(path, absent) && holds_recording(path);
 }
 
+/// What `read_run_folder` takes.
+bool is_measured_run(const fs::path& path) { return holds_measurements(path) || is_check_folder({path}); }
+
 /// Among several paths, a run folder stands for its measurements.
-bool is_bare_recording(const fs::path& path) {
-  return is_recording_folder(path) && !holds_measurements(path) && !is_check_folder({path});
-}
+bool is_bare_recording(const fs::path& path) { return is_recording_folder(path) && !is_measured_run(path); }
 
 /// The folder of the check that `path` is a part of, or else `path`.
 fs::path whole_of(const fs::path& path) {
@@ -54,8 +55,7 @@ const std::vector<fs::path>& Source::opened() const {
   if (recordings > 1)
     throw Error("{}: is a second recording; give it alone, or copy the recordings into one folder",
                 found[1].string());
-  const bool is_own = found[0] != "-" && (holds_measurements(found[0]) || is_check_folder({found[0]}));
-  imported_ = recordings == 0 && (found.size() > 1 || !is_own);
+  imported_ = recordings == 0 && (found.size() > 1 || found[0] == "-" || !is_measured_run(found[0]));
   return opened_ = std::move(found);
 }
 
@@ -95,7 +95,7 @@ bool Source::has_measurements() const {
 Run Source::take_run() {
   require_data();
   if (!is_imported()) {
-    return has_measurements() || is_check_folder({opened_.front()})
+    return is_measured_run(opened_.front())
                ? read_run_folder(opened_.front(), choices.run)
                : read_recorded_run(opened_.front(), std::span(opened_).subspan(1), choices.run);
   }

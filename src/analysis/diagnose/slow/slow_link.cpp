@@ -111,7 +111,7 @@ bool stays_slow(std::span<const LinkSample> samples, const std::map<std::size_t,
          slow_kinds.size() >= std::min((kinds.size() + 1) / 2, kEnoughKinds);
 }
 
-/// Healthy links take turns at a third of their speed, for as long as a proxy thread shares a core. Such a
+/// Healthy links take turns at a third of their speed, for tens of milliseconds over sockets. Such a
 /// spell fills many samples in a row, so their number does not set it apart from chance.
 bool is_brief_and_mild(const LinkEpisode& link, Nanos run_time) {
   constexpr int kMostRatio = 4;
