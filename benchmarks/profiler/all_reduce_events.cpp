@@ -75,6 +75,21 @@ void AllReduceEvents::transfer(void* op, bool sends) {
   stop(transfer);
 }
 
+std::uint64_t AllReduceEvents::play_step_states(std::uint64_t steps) {
+  void* transfer = start(proxy_op_, enqueue());
+  void* step = start(step_, transfer);
+  callbacks_ = 0;
+  for (std::uint64_t done = 0; done < steps; ++done) {
+    state(step, kRecvAwaitsWire);
+    state(step, kRecvAwaitsFlush, 4096);
+    state(step, kRecvAwaitsGpu);
+  }
+  const std::uint64_t states = callbacks_;
+  stop(step);
+  stop(transfer);
+  return states;
+}
+
 std::uint64_t AllReduceEvents::play(std::uint64_t collectives) {
   constexpr std::uint64_t kKernelNs = 30'000;
   callbacks_ = 0;

@@ -15,6 +15,9 @@ class AllReduceEvents {
   /// Gives the number of callbacks: as in NCCL, none outside the mask and none for a null handle.
   std::uint64_t play(std::uint64_t collectives);
 
+  /// The same for the worst pattern, in which every callback writes a record: one transfer of `steps` steps.
+  std::uint64_t play_step_states(std::uint64_t steps);
+
  private:
   void* start(nccl::Event& event, void* parent);
   void state(void* handle, int state, std::uint64_t value = 0);

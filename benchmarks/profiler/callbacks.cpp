@@ -55,7 +55,7 @@ void in_child(const std::function<void()>& work) {
     throw Error("a measurement failed");
 }
 
-void time_callbacks(std::list<Contender>& contenders) {
+void time_callbacks(std::list<Contender>& contenders, bool worst) {
   struct Timed {
     std::string name;
     AllReduceEvents* events;
@@ -69,7 +69,8 @@ void time_callbacks(std::list<Contender>& contenders) {
   for (int round = 0; round < kRounds; ++round) {
     for (Timed& timed : all) {
       const auto start = std::chrono::steady_clock::now();
-      const std::uint64_t callbacks = timed.events->play(kCollectivesInRound);
+      const std::uint64_t callbacks = worst ? timed.events->play_step_states(10 * kCollectivesInRound)
+                                            : timed.events->play(kCollectivesInRound);
       const double ns = 1e3 * to_us(std::chrono::steady_clock::now() - start);
       timed.callback_ns.push_back(ns / static_cast<double>(callbacks));
       timed.collective_ns.push_back(ns / kCollectivesInRound);
@@ -78,9 +79,9 @@ void time_callbacks(std::list<Contender>& contenders) {
   }
   for (const Timed& timed : all) {
     const Interval interval = median_interval(timed.ratios);
-    fmt::print("  {:<12}{:7.1f} ns  {:5.2f} x floor (95%: {:.2f} to {:.2f}){:7.0f} ns a collective\n",
-               timed.name, median(timed.callback_ns), median(timed.ratios), interval.low, interval.high,
-               median(timed.collective_ns));
+    fmt::print("  {:<12}{:7.1f} ns  {:5.2f} x floor (95%: {:.2f} to {:.2f})", timed.name,
+               median(timed.callback_ns), median(timed.ratios), interval.low, interval.high);
+    fmt::print("{}\n", worst ? "" : fmt::format("{:7.0f} ns a collective", median(timed.collective_ns)));
   }
 }
 
@@ -165,7 +166,11 @@ void compare_callbacks(const std::vector<std::string>& peers) {
   {
     std::list<Contender> contenders(all.begin(), all.end());
     fmt::print("Time per callback\n");
-    in_child([&] { time_callbacks(contenders); });
+    in_child([&] { time_callbacks(contenders, false); });
+    std::list<Contender> at_steps;
+    at_steps.emplace_back(collsight_at("steps"));
+    fmt::print("Where every callback writes a record\n");
+    in_child([&] { time_callbacks(at_steps, true); });
   }
   fmt::print("Of {} collectives at full rate\n", kCollectivesAtFullRate);
   for (const std::string& each : all) measure_keeping(each, kCollectivesAtFullRate, false);

@@ -1,36 +1,50 @@
-// Two real NCCL ranks on one GPU: a thread each, with its own copy of the library and its own host name.
+// Two ranks of real NCCL on one GPU, a thread each. Over sockets each has its own copy of NCCL and its own
+// host name.
 #pragma once
 
 #include <array>
 #include <barrier>
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <thread>
+#include <vector>
 
 #include "base/units.hpp"
 #include "contender.hpp"
 
 namespace collsight::benchmark {
 
+/// How the all-reduces of a block are made.
+struct Pattern {
+  const char* name;
+  Nanos kernel{};  ///< Before each.
+  bool in_graph = false;
+  bool wait_for_each = false;
+};
+
 class GpuRanks {
  public:
   static constexpr int kRanks = 2;
-  /// Untimed all-reduces before each block, to wake the proxy threads and bring the ranks into step.
-  static constexpr int kLeadIn = 3;
+  /// With NCCL's kernel events, two threads on one GPU stall in much longer graphs.
+  static constexpr int kInGraph = 16;
 
-  GpuRanks(const std::filesystem::path& libnccl, Bytes size);
+  GpuRanks(const std::filesystem::path& libnccl, bool direct, Bytes size);
   GpuRanks(const GpuRanks&) = delete;
   GpuRanks& operator=(const GpuRanks&) = delete;
   ~GpuRanks();
 
-  /// The slower rank's time for `count` all-reduces, waiting for the GPU after each or only after the last.
-  Nanos time_all_reduces(int count, bool wait_for_each);
+  /// The slower rank's time for `count` all-reduces, after as many untimed ones. Each `arm` captures its own
+  /// graphs. NCCL's kernel events must be on for all of a communicator's graphs or for none, so on the direct
+  /// path the arms with `kernel_events` have a second one.
+  Nanos time_all_reduces(const Pattern& pattern, int count, const void* arm, bool kernel_events);
 
  private:
   struct Rank {
     int number = 0;
     void* nccl = nullptr;
-    void* comm = nullptr;
+    std::vector<void*> comms;
+    std::map<std::pair<const void*, const Pattern*>, void*> graphs;
     void* stream = nullptr;
     void* buffer = nullptr;
     Nanos time{};
@@ -42,6 +56,7 @@ class GpuRanks {
   TemporaryFolder copies_;
   Bytes size_;
   void* driver_;
+  void* spin_kernel_ = nullptr;
   std::function<void(Rank&)> work_;  ///< Empty tells the threads to end.
   std::barrier<> turn_{kRanks + 1};
   std::array<Rank, kRanks> ranks_;

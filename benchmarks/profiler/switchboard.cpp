@@ -98,10 +98,11 @@ std::vector<void*> contexts_of(std::size_t line) {
   return contexts;
 }
 
-void choose(std::optional<std::size_t> line) {
+bool choose(std::optional<std::size_t> line) {
   if (line) chosen = *line;
   for (Rank* rank : all_ranks)
     std::atomic_ref(*rank->comm.mask) = line ? std::atomic_ref(rank->masks[*line]).load() : 0;
+  return (*all_ranks.front()->comm.mask & nccl::kKernelChannel) != 0;
 }
 
 int channels() { return all_ranks.front()->channels; }

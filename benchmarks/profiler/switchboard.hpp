@@ -13,8 +13,8 @@ namespace collsight::benchmark::switchboard {
 std::size_t connect(const Contender& contender);
 std::vector<void*> contexts_of(std::size_t line);
 
-/// While no rank is in a call. With no line, NCCL raises no events.
-void choose(std::optional<std::size_t> line);
+/// While no rank is in a call. With no line, NCCL raises no events. Whether it raises kernel events.
+bool choose(std::optional<std::size_t> line);
 
 /// Of the first collective that raised an event.
 int channels();

@@ -65,7 +65,7 @@ class CheckCommand final : public Command {
         .parsed("-e,--max-bytes", largest, "The last size (default: 256M; 16M on a shared GPU; 4M with MPI)")
         .value_name("SIZE");
     options.parsed("--level", level, "How much to record (default: steps)")
-        .one_of({"ops", "kernels", "steps"});
+        .one_of({format::kLevelNames.begin(), format::kLevelNames.end()});
     options.parsed("--inject", fault, fmt::format("Cause a fault: {}", bench::kFaultForms))
         .value_name("FAULT");
     options.number("--timeout", timeout_s_, "A hang is this long with no rank moving")

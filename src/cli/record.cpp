@@ -14,7 +14,7 @@ namespace {
 class Record final : public Command {
  public:
   void declare(Options& options) override {
-    const std::vector<std::string> levels{"ops", "kernels", "steps"};
+    const std::vector<std::string> levels(format::kLevelNames.begin(), format::kLevelNames.end());
     options
         .path("-o,--output", probes_.folder,
               "Where to record (default: $COLLSIGHT_DIR, or collsight-recording)")
@@ -23,7 +23,7 @@ class Record final : public Command {
         options.text("--set-level", new_level_, "Change the level of the job that is recording into DIR")
             .one_of(levels);
     change.excludes(
-        options.text("--level", probes_.level, "How much to record (default: $COLLSIGHT_LEVEL, or kernels)")
+        options.text("--level", probes_.level, "How much to record (default: $COLLSIGHT_LEVEL, or launches)")
             .one_of(levels));
     change.excludes(
         options.number("--sample", probes_.sample, "Keep every call, but time only one collective in N")

@@ -11,7 +11,8 @@ Op all_to_all_of(std::span<const Op> messages, int own_rank) {
            .id = messages.front().id,
            .order = messages.front().order,
            .function = Collective::all_to_all,
-           .of_messages = true};
+           .of_messages = true,
+           .stream = messages.front().stream};
   std::uint64_t sent = 0;
   for (const Op& message : messages) {
     if (message.function == Collective::send) sent += message.count;

@@ -5,6 +5,7 @@
 
 #include "trace/all_to_all.hpp"
 #include "trace/completion.hpp"
+#include "trace/replays.hpp"
 
 namespace collsight {
 namespace {
@@ -65,6 +66,7 @@ void finish_communicator(Communicator& comm) {
     add_all_to_alls(member, comm.size);
     join_transfers(member);
   }
+  merge_replays(comm);
 }
 
 void add_activities(const WriterTrace& writer, const ProcessRanks& ranks,

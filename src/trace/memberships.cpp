@@ -4,6 +4,7 @@
 
 #include "base/lookup.hpp"
 #include "trace/completion.hpp"
+#include "trace/launch_times.hpp"
 #include "trace/writer_trace.hpp"
 
 namespace collsight {
@@ -148,6 +149,7 @@ class Sorter {
           .protocol = static_cast<Protocol>(record.protocol),
           .channels = record.channels,
           .flags = static_cast<std::uint8_t>(record.flags & ~kEndsEarly)};
+    op.stream = record.stream & 127U;
     if (stamps_early(op.algorithm) && synchronises(op.function)) op.flags |= kEndsEarly;
     time_channels(logged, *place->gpu_clock, op);
     place->last_enqueued = std::max(place->last_enqueued, op.enqueued);
@@ -222,6 +224,7 @@ void add_memberships(std::span<const StatedFact> facts, const WriterLog& log, Ti
   }
   Sorter sorter(clock, writer);
   sorter.add_ops(log.ops);
+  add_launch_times(log, clock, writer);
   sorter.add_transfers(log);
   if (sorter.strays() > 0 && !writer.shared.lost_beginning) {
     writer.warnings.push_back(

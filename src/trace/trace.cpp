@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "trace/imported_ops.hpp"
+#include "trace/replays.hpp"
 
 namespace collsight {
 
@@ -74,6 +75,7 @@ CallPlace place_of(const Communicator& comm, const Op* op) {
   place.operation = name(op->function);
   place.seq = op->seq;
   if (op->function != Collective::barrier) place.size_bytes = size_of(*op, comm);
+  place.in_graph = place_in_graph(comm, *op);
   place.sends = op->function == Collective::send;
   if (place.sends || op->function == Collective::recv) {
     place.peer = comm.job_rank(op->peer).value_or(op->peer);

@@ -46,7 +46,8 @@ struct Op {
   std::uint8_t channels = 0;       ///< 0 if unknown.
   std::uint8_t open_channels = 0;  ///< Begun and not ended.
   std::uint8_t flags = 0;          ///< `format::OpFlags`.
-  bool of_messages = false;        ///< An all-to-all put together from its sends and receives.
+  bool of_messages : 1 = false;    ///< An all-to-all put together from its sends and receives.
+  std::uint8_t stream : 7 = 0;     ///< Numbered from 1 within its process; 0 if unknown.
 
   [[nodiscard]] bool timed() const { return known(start) && known(end); }
 };

@@ -13,6 +13,18 @@ constexpr std::ptrdiff_t kMostOpenSteps = 8;
 
 }  // namespace
 
+void LoggedTimes::add_start(std::uint64_t ticks, std::uint64_t gpu_ns) {
+  const bool first = starts++ == 0;
+  first_start_ticks = first ? ticks : std::min(first_start_ticks, ticks);
+  first_start_gpu_ns = first ? gpu_ns : std::min(first_start_gpu_ns, gpu_ns);
+}
+
+void LoggedTimes::add_end(std::uint64_t ticks, std::uint64_t gpu_ns) {
+  ++ends;
+  last_end_ticks = std::max(last_end_ticks, ticks);
+  last_end_gpu_ns = std::max(last_end_gpu_ns, gpu_ns);
+}
+
 std::uint32_t& WriterLog::place_of(std::uint32_t id) {
   const auto page = static_cast<std::uint32_t>(id / Page{}.size());
   if (recent_ == nullptr || recent_->first != page) recent_ = &*pages_.try_emplace(page).first;
@@ -22,10 +34,16 @@ std::uint32_t& WriterLog::place_of(std::uint32_t id) {
 LoggedOp& WriterLog::op(std::uint32_t id) {
   std::uint32_t& place = place_of(id);
   if (place == 0) {
-    ops.push_back({.id = id});
+    ops.emplace_back().id = id;
     place = static_cast<std::uint32_t>(ops.size());
   }
   return ops[place - 1];
+}
+
+const LoggedOp* WriterLog::find(std::uint32_t id) const {
+  const auto page = pages_.find(static_cast<std::uint32_t>(id / Page{}.size()));
+  const std::uint32_t place = page != pages_.end() ? page->second[id % Page{}.size()] : 0;
+  return place != 0 ? &ops[place - 1] : nullptr;
 }
 
 void WriterLog::add_step(const RawRecord& record) {
@@ -67,21 +85,24 @@ void WriterLog::add(const RawRecord& record) {
     case format::ChannelStart::kType: {
       const auto channel = record.as<format::ChannelStart>();
       LoggedOp& logged = op(channel.op);
-      const bool first = logged.starts++ == 0;
-      logged.first_start_ticks = first ? record.ticks : std::min(logged.first_start_ticks, record.ticks);
-      logged.first_start_gpu_ns =
-          first ? channel.gpu_ns : std::min(logged.first_start_gpu_ns, channel.gpu_ns);
+      logged.add_start(record.ticks, channel.gpu_ns);
       logged.channel_thread = record.thread;
       break;
     }
-    case format::ChannelEnd::kType: {
-      const auto channel = record.as<format::ChannelEnd>();
-      LoggedOp& logged = op(channel.op);
-      ++logged.ends;
-      logged.last_end_ticks = std::max(logged.last_end_ticks, record.ticks);
-      logged.last_end_gpu_ns = std::max(logged.last_end_gpu_ns, channel.gpu_ns);
+    case format::ChannelEnd::kType:
+      op(record.as<format::ChannelEnd>().op).add_end(record.ticks, record.as<format::ChannelEnd>().gpu_ns);
       break;
-    }
+    case format::LaunchedOp::kType:
+      op(record.as<format::LaunchedOp>().op).launch = record.as<format::LaunchedOp>().launch;
+      break;
+    case format::LaunchStart::kType:
+      launches[record.as<format::LaunchStart>().launch].add_start(record.ticks,
+                                                                  record.as<format::LaunchStart>().gpu_ns);
+      break;
+    case format::LaunchEnd::kType:
+      launches[record.as<format::LaunchEnd>().launch].add_end(record.ticks,
+                                                              record.as<format::LaunchEnd>().gpu_ns);
+      break;
     case format::TransferRecord::kType:
       transfers[record.as<format::TransferRecord>().id].start = stamped<format::TransferRecord>(record);
       break;
@@ -113,10 +134,15 @@ void WriterLog::forget_before(std::uint64_t ticks) {
   std::erase_if(transfers, [ticks](const auto& entry) {
     return entry.second.end_ticks != 0 && entry.second.end_ticks < ticks;
   });
-  const std::size_t forgotten = std::erase_if(ops, [ticks](const LoggedOp& logged) {
-    return logged.ends >= logged.starts &&
-           std::max({logged.call.ticks, logged.op.ticks, logged.last_end_ticks}) < ticks;
+  const auto is_over = [ticks](const LoggedTimes& times) {
+    return times.ends >= times.starts && times.last_end_ticks < ticks;
+  };
+  const std::size_t forgotten = std::erase_if(ops, [&](const LoggedOp& logged) {
+    const auto launch = launches.find(logged.launch);
+    return is_over(logged) && (launch == launches.end() || is_over(launch->second)) &&
+           std::max(logged.call.ticks, logged.op.ticks) < ticks;
   });
+  std::erase_if(launches, [&is_over](const auto& launch) { return is_over(launch.second); });
   if (forgotten == 0) return;
   forgot = true;
   pages_.clear();

@@ -16,17 +16,25 @@ struct Stamped {
   std::uint32_t thread = 0;
 };
 
-struct LoggedOp {
-  Stamped<format::CallRecord> call;
-  Stamped<format::OpRecord> op;
+/// When the channels of an op, or the kernels of a launch, began and ended.
+struct LoggedTimes {
   std::uint64_t first_start_ticks = 0;
   std::uint64_t first_start_gpu_ns = 0;
   std::uint64_t last_end_ticks = 0;
   std::uint64_t last_end_gpu_ns = 0;
-  std::uint32_t id = 0;
-  std::uint32_t channel_thread = 0;
   std::uint16_t starts = 0;
   std::uint16_t ends = 0;
+
+  void add_start(std::uint64_t ticks, std::uint64_t gpu_ns);
+  void add_end(std::uint64_t ticks, std::uint64_t gpu_ns);
+};
+
+struct LoggedOp : LoggedTimes {
+  Stamped<format::CallRecord> call;
+  Stamped<format::OpRecord> op;
+  std::uint32_t id = 0;
+  std::uint32_t launch = 0;  ///< 0 unless it has stamps.
+  std::uint32_t channel_thread = 0;
 };
 
 struct LoggedStep {
@@ -45,12 +53,16 @@ class WriterLog {
  public:
   void add(const RawRecord& record);
 
+  /// Null if no record has that id.
+  [[nodiscard]] const LoggedOp* find(std::uint32_t id) const;
+
   /// Drops what is older than `ticks`, except for facts and clocks.
   void forget_before(std::uint64_t ticks);
 
   std::vector<format::ClockPair> clocks;
   FactJoiner facts;
   std::vector<LoggedOp> ops;
+  std::unordered_map<std::uint32_t, LoggedTimes> launches;
   std::unordered_map<std::uint32_t, LoggedTransfer> transfers;
   std::vector<Stamped<format::MarkRecord>> marks;
   std::vector<Stamped<format::ThreadSampleRecord>> samples;

@@ -125,7 +125,9 @@ Matches::Matches(const Trace& trace) {
 bool numbered_alike(const Trace& trace, const Communicator& comm) {
   // Sampling leaves collectives untimed too, but NCCL still counts them.
   const auto is_untimed = [](const Op& op) { return (op.flags & format::kTimed) == 0; };
-  const auto is_replay = [](const Op& op) { return (op.flags & format::kFromGraph) != 0; };
+  const auto is_replay = [](const Op& op) {
+    return (op.flags & (format::kFromGraph | format::kCountsReplays)) == format::kFromGraph;
+  };
   const auto is_unnumbered = [](const Op& op) { return (op.flags & format::kUnnumbered) != 0; };
   if (comm.members.empty()) return true;
   const Member& member = comm.members.front();

@@ -10,6 +10,14 @@
 
 namespace collsight {
 
+/// Among the collectives that one communicator has in a CUDA graph, counting from 1.
+struct PlaceInGraph {
+  int number = 0;
+  int of = 0;
+
+  auto operator<=>(const PlaceInGraph&) const = default;
+};
+
 /// One call of a job, or the set-up of a communicator.
 struct CallPlace {
   std::optional<std::uint64_t> comm;  ///< None in the set-up of a job's first.
@@ -21,6 +29,7 @@ struct CallPlace {
   std::optional<int> peer;  ///< Of a send or a receive.
   bool peer_is_job_wide = true;
   bool sends = false;
+  std::optional<PlaceInGraph> in_graph;
 
   auto operator<=>(const CallPlace&) const = default;
 };

@@ -36,7 +36,7 @@ constexpr std::string_view kOpColumns =
     "rank INTEGER, comm TEXT, collective TEXT, seq INTEGER, size_bytes INTEGER, start_us REAL, "
     "duration_us REAL, called_us REAL, enqueued_us REAL, host TEXT, comm_name TEXT, "
     "comm_rank INTEGER, comm_size INTEGER, peer INTEGER, count INTEGER, dtype TEXT, algorithm TEXT, "
-    "protocol TEXT, channels INTEGER";
+    "protocol TEXT, channels INTEGER, stream INTEGER";
 
 void visit_ops(const Trace& trace, const Communicator& comm, const Member& member, const RowVisit& visit) {
   const std::string id = show_comm(comm.id);
@@ -46,13 +46,26 @@ void visit_ops(const Trace& trace, const Communicator& comm, const Member& membe
     const bool has_peer =
         has_root(op.function) || op.function == Collective::send || op.function == Collective::recv;
     visit(RowOf<kOpColumns>{
-        whole(member.rank), text(id), named(op.function), sequence_number(op), maybe(size_of(op, comm)),
-        micros(op.start), between(op.start, op.end), micros(op.called), micros(op.enqueued),
-        rank != nullptr ? text(rank->host) : Cell(), text(comm.name), whole(member.comm_rank),
-        whole(comm.size), only_if(has_peer, maybe(comm.job_rank(op.peer))),
+        whole(member.rank),
+        text(id),
+        named(op.function),
+        sequence_number(op),
+        maybe(size_of(op, comm)),
+        micros(op.start),
+        between(op.start, op.end),
+        micros(op.called),
+        micros(op.enqueued),
+        rank != nullptr ? text(rank->host) : Cell(),
+        text(comm.name),
+        whole(member.comm_rank),
+        whole(comm.size),
+        only_if(has_peer, maybe(comm.job_rank(op.peer))),
         only_if((op.count > 0 || op.type != DataType::unknown) && (op.flags & kCountIsSize) == 0, op.count),
-        named(op.type), named(op.algorithm), named(op.protocol),
-        only_if(op.channels > 0, whole(op.channels))});
+        named(op.type),
+        named(op.algorithm),
+        named(op.protocol),
+        only_if(op.channels > 0, whole(op.channels)),
+        only_if(op.stream > 0, whole(int{op.stream}))});
   }
 }
 

@@ -73,7 +73,9 @@ Json json_of(const CallPlace& call) {
           {"operation", or_null(call.operation)},
           {"seq", call.operation.empty() ? Json() : Json(call.seq)},
           {"size_bytes", or_null(call.size_bytes)},
-          {"peer", call.peer_is_job_wide ? or_null(call.peer) : Json()}};
+          {"peer", call.peer_is_job_wide ? or_null(call.peer) : Json()},
+          {"in_graph",
+           call.in_graph ? Json{{"number", call.in_graph->number}, {"of", call.in_graph->of}} : Json()}};
 }
 COLLSIGHT_OBJECT(AwaitedRank, fate, last_call, called_at, call_state, never_enqueued, last_seq, has_gaps,
                  last_seen, pid)

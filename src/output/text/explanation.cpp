@@ -47,7 +47,7 @@ constexpr std::array<StageWords, 15> kStageWords{{
 // In the order of `StageNote::Code`.
 constexpr auto kStageNotes = std::to_array<std::string_view>({
     "Not timed.",
-    "Not timed: needs level kernels.",
+    "Not timed: needs level launches or above.",
     "Not timed: needs level steps.",
     "Not timed: needs --sockets at level steps.",
     "Not timed: NCCL reports it from 2.28 on, for collectives that are sampled.",

@@ -91,7 +91,8 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
     case no_communicator:
       return "No communicator was recorded: the job made none, or its NCCL is older than 2.23.";
     case level_ops:
-      return "Level ops shows only mismatches and calls never made. Late ranks need level kernels; links and "
+      return "Level ops shows only mismatches and calls never made. Late ranks need level launches; links "
+             "and "
              "proxy threads need steps.";
     case one_rank:
       return imported ? "No late rank can be told from one rank. Give the other ranks' files too."

@@ -15,6 +15,8 @@ std::string show_accused(const Finding& finding) {
 std::string show_call(const CallPlace& call) {
   std::string text = fmt::format("{} #{}", call.operation, call.seq);
   if (call.size_bytes) text += " of " + show_bytes(*call.size_bytes);
+  if (call.in_graph)
+    text += fmt::format(" ({} of {} in a CUDA graph)", call.in_graph->number, call.in_graph->of);
   if (!call.peer) return text;
   return fmt::format("{} {} {} {}", text, call.sends ? "to" : "from",
                      call.peer_is_job_wide ? "rank" : "the communicator's rank", *call.peer);

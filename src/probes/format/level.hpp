@@ -8,15 +8,15 @@
 
 namespace collsight::format {
 
-enum class Level : std::uint8_t { ops = 0, kernels = 1, steps = 2 };
+enum class Level : std::uint8_t { ops, launches, kernels, steps };
 
-constexpr std::string_view name(Level level) {
-  constexpr std::array<std::string_view, 3> kNames{"ops", "kernels", "steps"};
-  return kNames[static_cast<std::size_t>(level)];
-}
+constexpr Level kDefaultLevel = Level::launches;
+constexpr std::array<std::string_view, 4> kLevelNames{"ops", "launches", "kernels", "steps"};
+
+constexpr std::string_view name(Level level) { return kLevelNames[static_cast<std::size_t>(level)]; }
 
 constexpr std::optional<Level> level_named(std::string_view text) {
-  for (const Level level : {Level::ops, Level::kernels, Level::steps}) {
+  for (const Level level : {Level::ops, Level::launches, Level::kernels, Level::steps}) {
     if (text == name(level)) return level;
   }
   return std::nullopt;

@@ -10,8 +10,10 @@ namespace collsight::format {
 
 /// Functions, data types, algorithms and protocols are stored under NCCL's own numbers, and these.
 constexpr std::uint8_t kUnknownCode = 255;
+constexpr std::uint8_t kSendRecvCode = 5;
 constexpr std::uint8_t kSendCode = 6;
 constexpr std::uint8_t kRecvCode = 7;
+constexpr std::uint8_t kAllToAllCode = 8;
 
 // ---- Every writer ----
 
@@ -56,6 +58,8 @@ enum OpFlags : std::uint8_t {
   kFromGraph = 2,   ///< Replayed from a CUDA graph.
   kUnnumbered = 4,  ///< NCCL did not count it: `seq` and `order` mean nothing.
   kCopyEngine = 8,  ///< Run by copy engines, and counted apart from the others.
+  kCountsReplays =
+      16,  ///< `seq` and `order` count only replayed ops, as the other ops' count only those others.
 };
 
 /// One rank's part in a collective, or a send or a receive, as it is enqueued.
@@ -73,9 +77,31 @@ struct OpRecord {
   std::uint8_t algorithm;
   std::uint8_t protocol;
   std::uint8_t channels;  ///< 0 if unknown.
-  std::uint8_t unused;
+  std::uint8_t stream;    ///< Numbered from 1 within the process; 0 if unknown.
 };
 static_assert(sizeof(CallRecord) == 8 && sizeof(OpRecord) == 32);
+
+// ---- Level `launches` ----
+
+/// The op, or the call, runs in a launch that has stamps. A launch is the kernels of one group on one
+/// communicator.
+struct LaunchedOp {
+  static constexpr std::uint8_t kType = 24;
+  std::uint32_t op;
+  std::uint32_t launch;
+};
+
+/// One for each kernel of the launch. The record's time is when the host noticed, and `gpu_ns` is the GPU's
+/// own timer.
+template <std::uint8_t Type>
+struct LaunchStamp {
+  static constexpr std::uint8_t kType = Type;
+  std::uint32_t launch;
+  std::uint32_t unused;
+  std::uint64_t gpu_ns;
+};
+using LaunchStart = LaunchStamp<25>;
+using LaunchEnd = LaunchStamp<26>;
 
 // ---- Level `kernels` ----
 

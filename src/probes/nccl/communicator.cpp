@@ -13,7 +13,10 @@ void reset(RecordedComm& comm) {
   comm.next_context = nullptr;
   comm.passed_on = false;
   comm.called_function = {};
+  comm.launches = {};
   comm.enqueued = {};
+  comm.device_state = nullptr;
+  comm.ignores_reports = false;
   for (auto& seq : comm.next_seq) seq = 0;
   comm.used = false;
   comm.stale_channels.reset();

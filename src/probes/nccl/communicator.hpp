@@ -10,6 +10,7 @@
 #include "probes/format/fields.hpp"
 #include "probes/nccl/handle.hpp"
 #include "probes/nccl/interface.hpp"
+#include "probes/nccl/launches.hpp"
 #include "probes/nccl/names.hpp"
 #include "probes/nccl/stale_channels.hpp"
 
@@ -29,6 +30,7 @@ struct RecordedComm {
 
   /// Of the calling thread.
   NameDecoder called_function;
+  Launches launches;
 
   /// Of the thread that enqueues, of which NCCL has one at a time.
   struct Enqueued {
@@ -41,6 +43,10 @@ struct RecordedComm {
   std::atomic<std::uint32_t> number{0};  ///< 0 while the place is free.
   std::array<std::atomic<std::uint32_t>, kFunctions.size()> next_seq{};
   std::atomic<bool> used{false};
+  /// Before interface 5: by which its launches are known, and whether they stand in for NCCL's reports of
+  /// ops.
+  std::atomic<const void*> device_state{nullptr};
+  std::atomic<bool> ignores_reports{false};
   StaleChannels stale_channels;
   std::atomic<std::uint32_t> caller_thread{0};
   std::atomic<std::uint32_t> progress_thread{0};

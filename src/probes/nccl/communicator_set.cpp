@@ -32,6 +32,20 @@ int CommunicatorSet::slot_for(const RecordedComm& comm, int device) const {
   return slots.try_emplace({comm.told.mask, device, siblings}, static_cast<int>(slots.size())).first->second;
 }
 
+void CommunicatorSet::add_stamps(RecordedComm& comm, bool is_first) {
+  Subscription& subscription = *comm.subscription;
+  const int version = comm.told.version;
+  if (!is_first && !subscription.has_stamps) return;
+  stamps::Stamper* stamper =
+      stampers_ != nullptr && version >= 3 ? stampers_->for_current_context() : nullptr;
+  if (is_first && stamper != nullptr) {
+    const bool found = version < 7 && subscription.unreported_launches.find(comm.told.mask);
+    subscription.has_stamps = version >= 5 || found;
+    if (version < 5) subscription.unreported_launches.redirect();
+  }
+  if (subscription.has_stamps) comm.launches.stamper = stamper;
+}
+
 void CommunicatorSet::add(RecordedComm& comm, NextPlugin* next) {
   comm.fact = current_gpu();
   const auto device = record::number_in(format::field(comm.fact, "device"));
@@ -43,9 +57,9 @@ void CommunicatorSet::add(RecordedComm& comm, NextPlugin* next) {
 
   const std::scoped_lock lock(mutex_);
   const auto known = std::ranges::find(subscriptions_, comm.told.mask, &Subscription::address);
-  comm.subscription = known != subscriptions_.end()
-                          ? &*known
-                          : &subscriptions_.emplace_back(comm.told.mask, comm.told.version);
+  const bool is_first = known == subscriptions_.end();
+  comm.subscription = is_first ? &subscriptions_.emplace_back(comm.told.mask, comm.told.version) : &*known;
+  add_stamps(comm, is_first);
   member.slot = slot_for(comm, member.device);
   comm.fact.insert({{"kind", "comm"},
                     {"number", std::to_string(member.comm)},
@@ -93,23 +107,28 @@ void CommunicatorSet::subscribe(std::optional<Level> level) {
   requested_ = level.value_or(requested_);
   if (subscriptions_.empty()) return;
   bool has_channels = true;
+  bool has_stamps = true;
   for (Subscription& subscription : subscriptions_) {
     const int search = seeks_progress_thread(subscription) ? kProxyControl : 0;
-    subscription.ask_for(recording_ ? mask_for(requested_) | search : 0);
+    subscription.ask_for(recording_ ? mask_for(requested_, subscription.has_stamps) | search : 0);
     has_channels = has_channels && subscription.has_channels();
+    has_stamps = has_stamps && subscription.has_stamps;
   }
   detail.level = recording_ ? requested_ : Level::ops;
   if (!recording_) return;
   report_stale_channels();
 
-  if (requested_ >= Level::kernels && !has_channels) {
+  const Level timing = has_channels ? Level::kernels : has_stamps ? Level::launches : Level::ops;
+  if (requested_ > timing && timing == Level::ops) {
     record::warn_once("channels",
                       entries_.front().comm->told.version < 3
                           ? "NCCL before 2.26 does not report kernels, so collectives are not timed"
                           : "collectives stay untimed: NCCL could hang if kernel events began now; restart "
-                            "the job at level kernels");
+                            "the job at level launches");
   }
-  const Level reached = requested_ == Level::kernels && !has_channels ? Level::ops : requested_;
+  if (requested_ == Level::kernels && timing == Level::launches)
+    record::warn_once("channels", "the level stays at launches: NCCL could hang if kernel events began now");
+  const Level reached = requested_ == Level::ops || requested_ == Level::steps ? requested_ : timing;
   level_fact_.state({{"kind", "level"},
                      {"level", std::string(name(reached))},
                      {"sample", std::to_string(detail.sample.load())}});

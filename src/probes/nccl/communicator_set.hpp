@@ -9,6 +9,7 @@
 #include "probes/nccl/communicator.hpp"
 #include "probes/nccl/next_plugin.hpp"
 #include "probes/nccl/sampler/sampler.hpp"
+#include "probes/nccl/stamps/stampers.hpp"
 #include "probes/nccl/subscription.hpp"
 
 namespace collsight::nccl {
@@ -17,7 +18,12 @@ namespace collsight::nccl {
 class CommunicatorSet {
  public:
   /// While not `recording`, it asks only for what the next plugin wants.
-  CommunicatorSet(bool recording, format::Level level) : recording_(recording), requested_(level) {}
+  /// Stamps need a kernel loaded before any collective runs, so a recording that begins at `ops` never has
+  /// them.
+  CommunicatorSet(bool recording, format::Level level, stamps::Stampers& stampers)
+      : recording_(recording),
+        requested_(level),
+        stampers_(recording && level > format::Level::ops ? &stampers : nullptr) {}
 
   /// Gives the communicator its subscription and its `fact`, and introduces it to `next`, if any.
   void add(RecordedComm& comm, NextPlugin* next);
@@ -38,6 +44,7 @@ class CommunicatorSet {
     int searches = 0;  ///< For its progress thread, since its first op.
   };
 
+  void add_stamps(RecordedComm& comm, bool is_first);
   void report_stale_channels();
   [[nodiscard]] int slot_for(const RecordedComm& comm, int device) const;
   [[nodiscard]] bool seeks_progress_thread(const Subscription& subscription) const;
@@ -45,6 +52,7 @@ class CommunicatorSet {
   std::mutex mutex_;
   bool recording_;
   format::Level requested_;
+  stamps::Stampers* stampers_;
   std::vector<Entry> entries_;
   std::list<Subscription> subscriptions_;
   sampler::StandingFact level_fact_;

@@ -47,6 +47,13 @@ Handle start_control(Context context) {
   return at_least(Level::steps) ? Handle{HandleKind::control, context.number} : Handle{};
 }
 
+Handle start_launch(Context context, void* stream) {
+  RecordedComm* comm = find_communicator(context);
+  const bool began = comm != nullptr && begin_launch(*comm, stream);
+  mark_call(MarkKind::launching);
+  return began || at_least(Level::steps) ? Handle{HandleKind::launch, record::next_id()} : Handle{};
+}
+
 void write_step(Handle step, StepState state, std::uint64_t bytes = 0) {
   const format::StepRecord record{step.id(), step.detail(), static_cast<std::uint8_t>(state)};
   if (bytes == 0) {
@@ -94,11 +101,10 @@ Handle start_event(Context context, const Event& event) noexcept {
     case kKernelChannel:
       return start_channel(parent, event.kernel_channel);
     case kGroupCall:
+      begin_group();
       return at_least(Level::steps) ? Handle{HandleKind::group_call, record::next_id()} : Handle{};
     case kKernelLaunch:
-      if (!at_least(Level::steps)) return {};
-      mark_call(MarkKind::launching);
-      return {HandleKind::launch, record::next_id()};
+      return start_launch(context, event.launch_stream);
     case kGroup:
       // Without a handle here, older NCCL reports no collective, or does not number replays.
       return {HandleKind::unrecorded, record::next_id()};
@@ -146,7 +152,8 @@ void stop_event(Handle handle) noexcept {
       if (handle.is(HandleKind::op, kWithSteps)) mark(handle.id(), MarkKind::proxy_posted);
       return;
     case HandleKind::launch:
-      return mark_call(MarkKind::launched);
+      mark_call(MarkKind::launched);
+      return end_launch();
     case HandleKind::group_call:
       return mark_call(MarkKind::group_ended);
     default:

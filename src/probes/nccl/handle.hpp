@@ -24,7 +24,10 @@ enum HandleFlags : std::uint32_t {
   kCaptured = 1,      ///< The call went into a CUDA graph.
   kWithChannels = 2,  ///< A call: NCCL will report its channels. An op: they are recorded.
   kWithSteps = 4,
+  kStampedInGraph = 8,
 };
+/// Above a call's flags: the number of its stream.
+constexpr unsigned kStreamShift = 8;
 /// Above an op's flags: how many of the lowest channels have stale times.
 constexpr unsigned kStaleChannelsShift = 8;
 

@@ -169,6 +169,7 @@ struct Event {
     int step;
     KernelChannel kernel_channel;
     NetPlugin net_plugin;
+    void* launch_stream;
   };
 };
 static_assert(sizeof(Event) == 112);

@@ -29,6 +29,7 @@ struct PluginState {
   bool recording = false;
   std::shared_ptr<CommunicatorSet> communicator_set;
   std::unique_ptr<NextPlugin> next;
+  stamps::Stampers stampers;
 };
 
 /// Never destroyed: NCCL's threads outlive `exit`. A forked child leaves its parent's behind.
@@ -50,7 +51,8 @@ void begin_session(PluginState& process, const InitArguments& told) {
   detail.pid = ::getpid();
   detail.sample =
       static_cast<std::uint32_t>(record::number_variable("COLLSIGHT_SAMPLE", 1, 1, kSparsestSample));
-  process.communicator_set = std::make_shared<CommunicatorSet>(process.recording, record::requested_level());
+  process.communicator_set =
+      std::make_shared<CommunicatorSet>(process.recording, record::requested_level(), process.stampers);
   if (const std::string digest = process.recording ? tuner_digest() : ""; !digest.empty()) {
     record::state_fact({{"kind", "tuner"}, {"digest", digest}}, record::Holds::until_retracted);
   }
@@ -70,6 +72,7 @@ void start_periodic_tasks(const std::shared_ptr<CommunicatorSet>& communicator_s
 }
 
 void end_session(PluginState& process) {
+  process.stampers.stop();
   if (process.recording) record::close();
   process.communicator_set.reset();
   next_plugin = nullptr;
@@ -131,6 +134,7 @@ void end_communicator(Context context) {
   RecordedComm* comm = find_communicator(context);
   if (comm == nullptr || process.communicator_set == nullptr || !process.communicator_set->holds(*comm))
     return;
+  process.stampers.drain();
   if (process.next) process.next->finalize(*comm);
   const bool last = process.communicator_set->remove(*comm);
   if (comm->fact_id != 0) {

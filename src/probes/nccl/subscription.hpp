@@ -6,11 +6,12 @@
 
 #include "probes/format/level.hpp"
 #include "probes/nccl/interface.hpp"
+#include "probes/nccl/unreported_launches.hpp"
 
 namespace collsight::nccl {
 
-/// The mask that a level needs.
-int mask_for(format::Level level);
+/// The mask that a level needs. Without `stamps`, level `launches` is level `kernels`.
+int mask_for(format::Level level, bool stamps);
 
 /// Kernel channels need care. NCCL's proxy finds a kernel's times by a count of work that the host and the
 /// GPU each keep. Graph captures and sends to self put the two counts out of step, and a send and a receive
@@ -36,6 +37,9 @@ class Subscription {
 
   /// Asks for `wanted` and for what the next plugin wants. One thread at a time.
   void ask_for(int wanted);
+
+  bool has_stamps = false;  ///< Whether its first communicator got them.
+  UnreportedLaunches unreported_launches;
 
  private:
   static constexpr int kNotWritten = -1;

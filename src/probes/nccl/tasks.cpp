@@ -15,41 +15,42 @@ using format::Level;
 /// Far above any job: it only keeps a corrupt peer from causing a huge allocation.
 constexpr int kMostPeers = 1 << 20;
 
-/// The same on every rank, and on both ends of a message. A hash, since every Nth would lock on to one
-/// collective of a training step.
-bool is_sampled(const RecordedComm& comm, std::uint8_t function, std::uint32_t seq) {
-  const std::uint32_t sample = detail.sample.load(kRelaxed);
-  if (sample == 1) [[likely]]
-    return true;
+/// The same on both ends of a message.
+bool is_op_sampled(const RecordedComm& comm, std::uint8_t function, std::uint32_t seq) {
   if (function == format::kRecvCode) function = format::kSendCode;
-  // The finaliser of SplitMix64.
-  std::uint64_t hash = comm.told.id + (std::uint64_t{function} << 32U | seq) * 0x9e3779b97f4a7c15;
-  hash = (hash ^ hash >> 30U) * 0xbf58476d1ce4e5b9;
-  hash = (hash ^ hash >> 27U) * 0x94d049bb133111eb;
-  return (hash ^ hash >> 31U) % sample == 0;
+  return is_sampled(comm.told.id, std::uint64_t{function} << 32U | seq);
 }
 
 std::uint32_t channels_flag(const RecordedComm& comm) {
   return comm.subscription->has_channels() ? kWithChannels : HandleFlags{};
 }
 
-Handle start_call(RecordedComm& comm, Context context, const char* name, bool captured, bool is_message) {
+/// `called` is a `CollectiveCall` or a `MessageCall`, which has no root.
+Handle start_call(RecordedComm& comm, Context context, const auto& called, int root, bool is_message) {
+  const bool captured = called.captured;
   if (captured || is_message) comm.subscription->fix_channels();
   comm.stale_channels.note_call(captured);
   ThisThread& thread = this_thread;
   note_thread(comm.caller_thread, thread);
   const std::uint32_t id = record::next_id();
   thread.marked_call = 0;
+  const std::uint8_t function = comm.called_function(kFunctions, called.function);
+  const std::uint32_t flags = channels_flag(comm) | std::uint32_t{stream_number(called.stream)}
+                                                        << kStreamShift;
   // A captured call does not run now, and would look like one that never got its op.
-  if (captured) return {HandleKind::call, id, kCaptured | channels_flag(comm)};
+  if (captured) {
+    const bool stamped = note_call(
+        comm, {id, function, is_message, code_in(kDataTypes, called.data_type), called.count, root}, true);
+    return {HandleKind::call, id, flags | kCaptured | (stamped ? kStampedInGraph : HandleFlags{})};
+  }
 
-  const std::uint8_t function = comm.called_function(kFunctions, name);
   record::append(format::CallRecord{.id = id, .comm = context.number, .function = function});
-  if (!at_least(Level::steps)) return {HandleKind::call, id, channels_flag(comm)};
+  note_call(comm, {id, function, is_message}, false);
+  if (!at_least(Level::steps)) return {HandleKind::call, id, flags};
   const bool marked = is_message || function >= kFunctions.size() ||
-                      is_sampled(comm, function, comm.next_seq[function].load(kRelaxed));
+                      is_op_sampled(comm, function, comm.next_seq[function].load(kRelaxed));
   if (marked) thread.marked_call = id;
-  return {HandleKind::call, id, channels_flag(comm) | (marked ? kWithSteps : HandleFlags{})};
+  return {HandleKind::call, id, flags | (marked ? kWithSteps : HandleFlags{})};
 }
 
 /// What collectives and messages share. Before version 5 there is no call.
@@ -57,27 +58,30 @@ struct ParentCall {
   std::uint32_t id;
   std::uint8_t flags;
   bool has_channels;
+  std::uint8_t stream = 0;
 };
 
 ParentCall origin_of(RecordedComm& comm, Handle call) {
   if (call.kind() != HandleKind::call) return {record::next_id(), 0, comm.subscription->has_channels()};
   const bool has_channels = call.is(HandleKind::call, kWithChannels);
+  const auto stream = static_cast<std::uint8_t>(call.detail() >> kStreamShift);
   if (!call.is(HandleKind::call, kCaptured)) [[likely]]
-    return {call.id(), 0, has_channels};
+    return {call.id(), 0, has_channels, stream};
   comm.stale_channels.note_replay(comm.told.version);
   // Without kernel channels, a replay is seen only by the ranks that use the network.
   const std::uint8_t flags = format::kFromGraph | (has_channels ? format::OpFlags{} : format::kUnnumbered);
-  return {record::next_id(), flags, has_channels};
+  return {record::next_id(), flags, has_channels, stream};
 }
 
 Handle write_op(RecordedComm& comm, format::OpRecord op, bool has_channels) {
   std::uint32_t wanted = 0;
-  if (at_least(Level::kernels) && is_sampled(comm, op.function, op.seq)) {
+  if (at_least(Level::launches) && is_op_sampled(comm, op.function, op.seq)) {
     if (has_channels) wanted |= kWithChannels;
     if (at_least(Level::steps)) wanted |= kWithSteps;
   }
   const std::uint32_t stale = comm.stale_channels.count();
   if ((wanted & kWithChannels) != 0 && stale == 0) op.flags |= format::kTimed;
+  if (comm.told.version < 5) tie_to_last_launch(comm, op);
   record::append(op);
   if (!comm.used.load(kRelaxed)) comm.used.store(true, kRelaxed);
   return wanted != 0 ? Handle{HandleKind::op, op.id, wanted | stale << kStaleChannelsShift} : Handle{};
@@ -97,7 +101,8 @@ Handle start_collective(RecordedComm& comm, Context context, const Event& event)
                       .order = enqueued.collectives,
                       .peer = collective.root,
                       .algorithm = format::kUnknownCode,
-                      .protocol = format::kUnknownCode};
+                      .protocol = format::kUnknownCode,
+                      .stream = origin.stream};
   if (event.type == kCopyCollective) [[unlikely]] {
     // A captured one is reported as it is captured, and never as it runs.
     if ((origin.flags & format::kFromGraph) != 0) return {};
@@ -144,11 +149,15 @@ Handle start_message(RecordedComm& comm, Context context, const Event& event) {
                       .peer = message.peer,
                       .algorithm = format::kUnknownCode,
                       .protocol = format::kUnknownCode,
-                      .channels = message.channels};
+                      .channels = message.channels,
+                      .stream = origin.stream};
   std::uint32_t* count = message_count(enqueued, message.peer, op.function == format::kRecvCode);
   if (count == nullptr) op.flags |= format::kUnnumbered;
   if ((op.flags & format::kUnnumbered) == 0) op.seq = (*count)++;
-  if (message.peer == event.rank) comm.stale_channels.note_send_to_self(comm.told.version, message.channels);
+  if (message.peer == event.rank) {
+    comm.stale_channels.note_send_to_self(comm.told.version, message.channels);
+    if (comm.told.version < 5) comm.launches.exchanges = true;
+  }
   return write_op(comm, op, origin.has_channels);
 }
 
@@ -161,14 +170,15 @@ Handle start_task(Context context, const Event& event) noexcept {
     case kCollectiveCall:
       // From 2.29 on, broadcasts from several roots may be fused into work that the host does not count.
       if (event.collective_call.root != 0 && comm->told.version >= 6) comm->subscription->fix_channels();
-      return start_call(*comm, context, event.collective_call.function, event.collective_call.captured,
-                        false);
+      return start_call(*comm, context, event.collective_call, event.collective_call.root, false);
     case kMessageCall:
-      return start_call(*comm, context, event.message_call.function, event.message_call.captured, true);
-    case kMessage:
-      return start_message(*comm, context, event);
+      return start_call(*comm, context, event.message_call, -1, true);
     default:
-      return start_collective(*comm, context, event);
+      // Stamps record the replays on every rank, and NCCL reports them only on those that use the network.
+      if (comm->ignores_reports.load(kRelaxed) || Handle(event.parent).is(HandleKind::call, kStampedInGraph))
+        return {};
+      return event.type == kMessage ? start_message(*comm, context, event)
+                                    : start_collective(*comm, context, event);
   }
 }
 

@@ -105,10 +105,10 @@ format::Level requested_level() {
   const std::string text = variable("COLLSIGHT_LEVEL");
   if (const auto level = format::level_named(normalised(text))) return *level;
   if (!text.empty()) {
-    warn_once("COLLSIGHT_LEVEL",
-              "COLLSIGHT_LEVEL is \"" + text + "\"; expected ops, kernels or steps; recording at kernels");
+    warn_once("COLLSIGHT_LEVEL", "COLLSIGHT_LEVEL is \"" + text +
+                                     "\"; expected ops, launches, kernels or steps; recording at launches");
   }
-  return format::Level::kernels;
+  return format::kDefaultLevel;
 }
 
 std::uint64_t number_variable(const char* name, std::uint64_t fallback, std::uint64_t least,

@@ -26,7 +26,7 @@ std::optional<format::Level> read_request(const std::string& path, std::string& 
   const std::optional<format::Level> level = format::level_named(text);
   // A shell empties the file before it writes.
   if (!level && !text.empty())
-    warn_once("level file", path + ": unknown level; expected ops, kernels or steps");
+    warn_once("level file", path + ": unknown level; expected ops, launches, kernels or steps");
   return level;
 }
 

@@ -8,7 +8,8 @@ namespace {
 
 Signature signature_of(const Op& op) {
   // PyTorch's all-to-all may give each rank another size.
-  if (op.function == Collective::all_to_all && (op.flags & kCountIsSize) != 0) return {op.function};
+  if (op.function == Collective::all_to_all && (op.flags & (kCountIsSize | format::kFromGraph)) != 0)
+    return {op.function};
   return {op.function, op.count, op.type,
           has_root(op.function) && op.peer >= 0 ? std::optional(op.peer) : std::nullopt};
 }

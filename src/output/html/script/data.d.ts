@@ -49,7 +49,7 @@ interface Link {
 }
 
 interface Summary {
-  level: "ops" | "kernels" | "steps" | null;
+  level: "ops" | "launches" | "kernels" | "steps" | null;
   world: number;
   duration: number;
   culprits: number[];

@@ -4,7 +4,7 @@
 function absentSection({ level, links }) {
   const needs = [
     level === "ops" &&
-      "Waits, the time budget, lag over time and the worst collectives need level kernels or steps.",
+      "Waits, the time budget, lag over time and the worst collectives need a level above ops.",
     level !== null &&
       level !== "steps" &&
       links.length === 0 &&

@@ -47,9 +47,9 @@ void Sampler::run(const std::vector<SampledMember>& members, format::Level level
       (since_new_thread < kSlowReadings && std::has_single_bit(since_new_thread)))
     watch_named(members);
 
-  const std::uint64_t every = level == format::Level::steps     ? 1
-                              : level == format::Level::kernels ? kThreadsAtKernels
-                                                                : kThreadsAtOps;
+  const std::uint64_t every = level == format::Level::steps ? 1
+                              : level > format::Level::ops  ? kThreadsAtKernels
+                                                            : kThreadsAtOps;
   if (has_new_thread || run % every == 0) {
     sample_threads();
     if (format::Fields cgroup = read_cgroup(root_); !cgroup.empty() && cgroup != cgroup_) {

@@ -46,7 +46,7 @@ std::uint32_t MpiRecording::begin(const Call& call) {
   if (!open_) return 0;
   const std::uint32_t id = record::next_id();
   const auto function = static_cast<std::uint8_t>(call.collective);
-  const bool timed = level_ >= format::Level::kernels;
+  const bool timed = level_ > format::Level::ops;
   record::append(format::CallRecord{.id = id, .comm = number_ & kCommMask, .function = function});
   record::append(format::OpRecord{.id = id,
                                   .comm = number_ & kCommMask,
@@ -65,7 +65,7 @@ std::uint32_t MpiRecording::begin(const Call& call) {
 }
 
 void MpiRecording::end(std::uint32_t op) const {
-  if (open_ && level_ >= format::Level::kernels) record::append(format::ChannelEnd{.op = op});
+  if (open_ && level_ > format::Level::ops) record::append(format::ChannelEnd{.op = op});
 }
 
 }  // namespace collsight::bench
