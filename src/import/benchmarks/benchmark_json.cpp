@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "import/benchmarks/sweep.hpp"
 #include "import/streams/json.hpp"
@@ -99,8 +100,9 @@ void read_member(std::string_view key, JsonValue value, BenchmarkSweep& sweep) {
     // The rest of the environment may hold secrets.
     value.for_each_item([&sweep](JsonValue variable) {
       const std::string_view text = variable.text();
-      if (const auto set = text_after(text, "="); set && text.starts_with("NCCL_"))
-        sweep.run.setup[excerpt(text.substr(0, text.find('=')))] = excerpt(*set);
+      const std::string_view name = text.substr(0, text.find('='));
+      if (const auto set = text_after(text, "="); set && name.starts_with("NCCL_"))
+        sweep.run.setup[excerpt(name)] = storable_value(name, excerpt(*set));
     });
   } else if (key == "nccl_version" && small_count(value) > 0) {
     sweep.run.setup["library"] = library_of_code(small_count(value));

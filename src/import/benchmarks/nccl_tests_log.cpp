@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "import/benchmarks/nccl_table.hpp"
 
@@ -198,7 +199,8 @@ class NcclTestsReader final : public LineReader {
       if (!is_assignment(word) || next_.run.setup.size() >= kMostRunSettings) continue;
       std::string value(word.substr(word.find('=') + 1));
       std::erase_if(value, [](char letter) { return letter == '"' || letter == '\''; });
-      if (!contains(value, "$")) next_.run.setup[excerpt(word.substr(0, word.find('=')))] = excerpt(value);
+      const std::string_view name = word.substr(0, word.find('='));
+      if (!contains(value, "$")) next_.run.setup[excerpt(name)] = storable_value(name, excerpt(value));
     }
   }
 

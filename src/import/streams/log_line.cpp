@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 
 namespace collsight::imports {
@@ -148,7 +149,8 @@ std::optional<std::pair<std::string, std::string>> setting_in(std::string_view m
   if (value.empty()) return std::nullopt;
   // NCCL ends the sentence after a number, but not after a text.
   if (value.ends_with('.') && to_number<long long>(value.substr(0, value.size() - 1))) value.remove_suffix(1);
-  return std::pair(excerpt(message.substr(0, message.find(' '))), excerpt(value));
+  const std::string_view name = message.substr(0, message.find(' '));
+  return std::pair(excerpt(name), storable_value(name, excerpt(value)));
 }
 
 std::string library_in(std::string_view message) {

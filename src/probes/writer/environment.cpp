@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/secrets.hpp"
 #include "probes/writer/system_files.hpp"
 #include "probes/writer/warning.hpp"
 
@@ -147,7 +148,8 @@ format::Fields describe_process() {
     const std::string_view setting(*entry);
     const std::size_t equals = setting.find('=');
     if (setting.starts_with("NCCL_") && equals != std::string_view::npos) {
-      fields.emplace(setting.substr(0, equals), setting.substr(equals + 1));
+      const std::string_view name = setting.substr(0, equals);
+      fields.emplace(name, storable_value(name, setting.substr(equals + 1)));
     }
   }
   return fields;

@@ -31,7 +31,7 @@ std::optional<int> launcher_rank();
 std::optional<int> launcher_ranks();
 
 /// The fields of a segment's header. Of the environment they hold only the job's identity and NCCL's
-/// settings.
+/// settings, without the values of secrets.
 format::Fields describe_process();
 
 }  // namespace collsight::record

@@ -121,6 +121,18 @@ TEST_F(Writer, StoresNcclSettingsAndNoOtherVariable) {
   EXPECT_EQ(scratch.run("grep -r hunter2 rec").status, 1);
 }
 
+TEST_F(Writer, StoresOneTextInPlaceOfEverySecret) {
+  const std::array secrets{"NCCL_NET_TOKEN",  "NCCL_SECRET_1", "NCCL_db_password", "NCCL_APIKEY",
+                           "NCCL_KEY2_VALUE", "NCCL_OAUTH",    "NCCL_CREDENTIALS", "NCCL_PKEY_PASS"};
+  std::string variables = "NCCL_IB_PKEY=3 NCCL_NET_CREDITS=4 NCCL_BYPASS=5";
+  for (const std::string name : secrets) variables += " " + name + "=hunter2";
+  ASSERT_EQ(job("open", variables).status, 0);
+  const format::Fields fields = only_writer().process;
+  for (const char* name : secrets) EXPECT_EQ(fields.at(name), "(hidden)") << name;
+  EXPECT_EQ(fields.at("NCCL_IB_PKEY") + fields.at("NCCL_NET_CREDITS") + fields.at("NCCL_BYPASS"), "345");
+  EXPECT_EQ(scratch.run("grep -r hunter2 rec").status, 1);
+}
+
 TEST_F(Writer, AnUnwritableFolderGivesOneWarning) {
   scratch.write("rec", "a file in the way");
   expect_one_warning(job("open write:10 close open write:10"), "cannot record in");
