@@ -31,8 +31,7 @@ constinit std::atomic<bool> supplying{false};
 constinit std::atomic<int> takers{0};
 constinit std::atomic<std::uint64_t> next_block{0};
 constinit std::atomic<std::uint64_t> offered{0};
-constinit std::atomic<std::uint64_t> segment_blocks{1};
-constinit std::array<std::atomic<format::Block*>, supply::kMostSegments> first_blocks{};
+constinit std::array<std::atomic<format::Block*>, supply::kMostOffered> offered_blocks{};
 constinit std::atomic<std::uint64_t> drops{0};
 constinit Wakeup maintainer_wakeup;
 
@@ -74,22 +73,34 @@ WriteCursor* own_cursor() {
 
 bool move_to_new_block(WriteCursor& cursor) {
   std::uint64_t number = next_block.load();
-  format::Block* first = nullptr;
-  const std::uint64_t per_segment = segment_blocks.load();
+  format::Block* block = nullptr;
+  std::uint64_t end = 0;
   do {
-    if (number >= offered.load()) return false;
-    first = first_blocks[number / per_segment % supply::kMostSegments].load();
+    end = offered.load();
+    if (number >= end) return false;
+    block = offered_blocks[number % supply::kMostOffered].load();
   } while (!next_block.compare_exchange_weak(number, number + 1));
 
   // The maintainer takes a block for finished once it has its magic and no cursor points to it.
-  format::Block* block = first + number % per_segment;
   cursor.block.store(block);
   cursor.used = 0;
   cursor.capacity.store(format::kBlockWords);
   block->header.thread = this_thread;
   block->header.ticks = ticks();
   std::atomic_ref(block->header.magic).store(format::kBlockMagic);
-  if (number % kBlocksPerWakeup == kBlocksPerWakeup - 1) maintainer_wakeup.notify();
+  if (number % kBlocksPerWakeup == kBlocksPerWakeup - 1 || end - number < kBlocksPerWakeup)
+    maintainer_wakeup.notify();
+  return true;
+}
+
+/// After this, every thread that takes a block has seen what was stored before. False on a time-out.
+bool wait_for_takers() {
+  constexpr std::int64_t kTimeoutNs = 200'000'000;
+  const std::int64_t deadline = monotonic_ns() + kTimeoutNs;
+  while (takers.load() != 0) {
+    if (monotonic_ns() >= deadline) return false;
+    ::sched_yield();
+  }
   return true;
 }
 
@@ -133,26 +144,32 @@ namespace supply {
 
 Wakeup& wakeup() noexcept { return maintainer_wakeup; }
 
-void begin(std::uint64_t blocks_per_segment) noexcept {
+void begin() noexcept {
   for (WriteCursor& cursor : used_cursors()) cursor.capacity.store(0);
   offered = 0;
   next_block = 0;
   drops = 0;
-  segment_blocks = blocks_per_segment;
   supplying = true;
 }
 
-void offer(std::uint64_t end, format::Block* first) noexcept {
-  first_blocks[(end - 1) / segment_blocks % kMostSegments] = first;
+void offer(std::span<format::Block> blocks) noexcept {
+  std::uint64_t end = offered.load();
+  for (format::Block& block : blocks) {
+    offered_blocks[end++ % kMostOffered].store(&block, std::memory_order_relaxed);
+  }
   offered = end;
 }
 
+std::uint64_t withdraw(std::uint64_t end) noexcept {
+  const std::uint64_t before = offered.exchange(end);
+  offered = end == before || wait_for_takers() ? std::max(end, taken()) : before;
+  return offered;
+}
+
 void end() noexcept {
-  constexpr std::int64_t kTimeoutNs = 200'000'000;
   supplying = false;
   offered = 0;
-  const std::int64_t deadline = monotonic_ns() + kTimeoutNs;
-  while (takers.load() != 0 && monotonic_ns() < deadline) ::sched_yield();
+  wait_for_takers();
   for (WriteCursor& cursor : used_cursors()) cursor.capacity.store(0);
 }
 

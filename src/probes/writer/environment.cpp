@@ -70,7 +70,7 @@ std::string job_id() {
 /// Containers on one host share its monotonic clock, unless they have a time namespace.
 std::string clock_identity() {
   std::error_code ignored;
-  return host_name() + "/" + read_text("/proc/sys/kernel/random/boot_id") + "/" +
+  return host_name() + "/" + boot_id() + "/" +
          std::filesystem::read_symlink("/proc/self/ns/time", ignored).string();
 }
 
@@ -94,6 +94,8 @@ std::string host_name() {
   ::gethostname(name.data(), name.size() - 1);
   return name.data();
 }
+
+std::string boot_id() { return read_text("/proc/sys/kernel/random/boot_id"); }
 
 std::string recording_folder() {
   const std::string folder = variable("COLLSIGHT_DIR", "collsight-recording");

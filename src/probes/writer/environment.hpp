@@ -14,6 +14,8 @@ namespace collsight::record {
 std::string variable(const std::string& name, const char* fallback = "");
 
 std::string host_name();
+/// The same in all of a host's containers, until it restarts.
+std::string boot_id();
 
 /// COLLSIGHT_DIR as an absolute path. The default is collsight-recording in the working folder.
 std::string recording_folder();

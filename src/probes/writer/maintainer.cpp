@@ -23,7 +23,11 @@ constexpr std::int64_t kEvictionGraceNs = 5 * kSecondNs;
 constexpr std::uint64_t kBlocksPerMiB = (1U << 20U) / format::kBlockBytes;
 /// Reserved blocks cost disk but no memory, and carry a burst while the maintainer waits for a CPU.
 constexpr std::uint64_t kLeastReserve = 8 * kBlocksPerMiB;
-constexpr std::uint64_t kMostReserve = 256 * kBlocksPerMiB;
+/// With the threads' unfilled blocks, a killed process then leaves at most 16 MiB unused.
+constexpr std::uint64_t kMostReserve = 15 * kBlocksPerMiB;
+static_assert(kMostReserve <= supply::kMostOffered);
+/// The reserve is topped up once this part of it has been taken.
+constexpr std::uint64_t kTopUpOneIn = 8;
 constexpr std::uint64_t kReservedPeriods = 32;
 constexpr std::uint64_t kLeastFaulted = 8;
 constexpr std::uint64_t kMostFaulted = 3 * kBlocksPerMiB;
@@ -35,8 +39,8 @@ Maintainer::Maintainer(Destination destination, std::string folder, std::shared_
       folder_(std::move(folder)),
       facts_(std::move(facts)),
       began_ns_(monotonic_ns()) {
-  supply::begin(chain_.blocks_per_segment());
-  reserve_ahead(began_ns_, 0);
+  supply::begin();
+  reserve_ahead(0);
 }
 
 void Maintainer::measure_pace(std::int64_t now_ns, std::uint64_t taken) {
@@ -47,16 +51,20 @@ void Maintainer::measure_pace(std::int64_t now_ns, std::uint64_t taken) {
   pace_ = std::max(last_window_blocks_, taken - window_first_);
 }
 
-void Maintainer::reserve_ahead(std::int64_t now_ns, std::uint64_t taken) {
+void Maintainer::reserve_ahead(std::uint64_t taken) {
   const std::uint64_t wanted =
       std::min(std::clamp(kReservedPeriods * pace_, kLeastReserve, kMostReserve), chain_.most_ahead());
-  if (chain_.reserved() - taken > wanted * 3 / 4 || now_ns < next_reserve_ns_) return;
-  try {
-    chain_.reserve(taken + wanted);
-  } catch (const std::system_error& error) {
-    next_reserve_ns_ = now_ns + kSecondNs;
-    warn_once("disk", "no more room to record in " + folder_ + ": " + error.code().message() +
-                          "; the job runs on, and events that do not fit are counted as dropped");
+  // What the threads may take while a segment is being ended.
+  const std::uint64_t margin = std::clamp<std::uint64_t>(pace_, 2, kBlocksPerMiB);
+  if (chain_.copy_met_full_disk()) chain_.use_small_segments(margin);
+  if (chain_.reserved() - taken > wanted - wanted / kTopUpOneIn) return;
+  while (const int error = chain_.reserve(taken + wanted)) {
+    const bool full = is_out_of_space(error);
+    warn_once("disk", "no more room to record in " + folder_ + ": " + std::generic_category().message(error) +
+                          "; the job runs on, and " +
+                          (full ? "new events replace the oldest, or " : "events ") +
+                          "are counted as dropped");
+    if (!full || !(chain_.make_room() || chain_.use_small_segments(margin))) break;
   }
 }
 
@@ -64,6 +72,7 @@ void Maintainer::fault_ahead() {
   const std::uint64_t taken = supply::taken();
   const std::uint64_t end =
       std::min(taken + std::clamp(2 * pace_, kLeastFaulted, kMostFaulted), chain_.reserved());
+  faulted_ = std::min(faulted_, chain_.reserved());
   // When the threads have caught up, faulting just ahead of them would only contend with them.
   if (faulted_ < taken) faulted_ = std::max(taken, end - std::min(end, kBlocksPerMiB));
   while (faulted_ < end) {
@@ -100,8 +109,7 @@ void Maintainer::seal_begun(std::int64_t now_ns, std::uint64_t taken) {
     seal(begun.number, block[0]);
     const bool in_use = std::find(held.begin(), held.end(), block.data()) != held.end();
     if (in_use && !(begun.evicted && now_ns - begun.since_ns > kEvictionGraceNs)) {
-      const bool left_behind =
-          begun.number / chain_.blocks_per_segment() < taken / chain_.blocks_per_segment();
+      const bool left_behind = begun.number < chain_.segment_start(taken);
       if (!begun.evicted && (left_behind || now_ns - begun.since_ns > kLongestBlockNs)) {
         begun = {begun.number, now_ns, true};
         supply::evict(block);
@@ -137,14 +145,13 @@ std::chrono::nanoseconds Maintainer::pass() {
     return {};
   }
   measure_pace(now_ns, taken);
-  reserve_ahead(now_ns, taken);
+  reserve_ahead(taken);
   seal_begun(now_ns, taken);
   std::uint64_t oldest_begun = taken;
   for (const Begun& begun : begun_) oldest_begun = std::min(oldest_begun, begun.number);
-  // The newest segment stays, even when it is full: it carries the status.
-  chain_.finish_before(std::min(oldest_begun, std::max<std::uint64_t>(chain_.reserved(), 1) - 1));
+  chain_.finish_before(oldest_begun);
 
-  const std::uint64_t segment = taken / chain_.blocks_per_segment();
+  const std::uint64_t segment = chain_.segment_start(taken);
   facts_due_ |= std::exchange(facts_segment_, segment) != segment || supply::dropped() > status_.dropped;
   if (supply::taken() < chain_.reserved()) {
     if (std::exchange(facts_due_, false)) facts_->repeat_standing();

@@ -30,7 +30,7 @@ class Maintainer {
   };
 
   void measure_pace(std::int64_t now_ns, std::uint64_t taken);
-  void reserve_ahead(std::int64_t now_ns, std::uint64_t taken);
+  void reserve_ahead(std::uint64_t taken);
   void fault_ahead();
   void seal_begun(std::int64_t now_ns, std::uint64_t taken);
   void seal(std::uint64_t number, format::Block& block);
@@ -54,7 +54,6 @@ class Maintainer {
 
   std::int64_t began_ns_ = 0;
   std::int64_t next_clock_ns_ = 0;
-  std::int64_t next_reserve_ns_ = 0;
   format::WriterStatus status_{};
 };
 

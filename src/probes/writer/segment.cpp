@@ -1,10 +1,7 @@
 #include "probes/writer/segment.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -41,16 +38,6 @@ void unmap_when_unused(std::span<std::byte> mapping, std::span<format::Block> bl
   });
 }
 
-/// The job needs the disk too, for its logs and checkpoints.
-bool leaves_room(int file, std::size_t bytes) {
-  constexpr std::uint64_t kMostKeptFree = std::uint64_t{256} << 20U;
-  constexpr std::uint64_t kKeptFreeOneIn = 50;
-  struct statvfs disk {};
-  if (::fstatvfs(file, &disk) != 0 || disk.f_blocks == 0) return true;
-  const std::uint64_t kept_free = std::min(kMostKeptFree, disk.f_blocks * disk.f_frsize / kKeptFreeOneIn);
-  return disk.f_bavail * disk.f_frsize >= kept_free + bytes;
-}
-
 int advise(std::span<format::Block> blocks, int advice) {
   static const auto kPage = static_cast<std::uintptr_t>(::sysconf(_SC_PAGESIZE));
   const std::uintptr_t into_page = reinterpret_cast<std::uintptr_t>(blocks.data()) % kPage;
@@ -77,24 +64,31 @@ std::string make_header(std::uint64_t writer, std::uint32_t number, const format
   return format::encode_header(header, fields);
 }
 
+std::string read_header(const OpenFile& file) {
+  constexpr std::size_t kLargestHeader = std::size_t{1} << 20U;
+  format::SegmentHeader header{};
+  if (!file.read(&header, sizeof(header), 0) || header.magic != format::kSegmentMagic ||
+      header.version != format::kVersion || header.block_bytes != format::kBlockBytes ||
+      header.header_bytes < sizeof(header) || header.header_bytes > kLargestHeader) {
+    return {};
+  }
+  std::string bytes(header.header_bytes, '\0');
+  return file.read(bytes.data(), bytes.size(), 0) ? bytes : "";
+}
+
 Segment::Segment(std::string path, std::string_view header, std::size_t blocks)
-    : path_(std::move(path)),
-      file_(::open(path_.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666)),
-      header_bytes_(header.size()) {
-  if (file_ < 0) throw std::system_error(errno, std::generic_category());
+    : path_(std::move(path)), file_(path_, O_RDWR | O_CREAT | O_EXCL), header_bytes_(header.size()) {
+  if (file_.get() < 0) throw std::system_error(errno, std::generic_category());
   const std::size_t bytes = header.size() + blocks * format::kBlockBytes;
-  errno = ENOSPC;
-  void* start = ::write(file_, header.data(), header.size()) == static_cast<ssize_t>(header.size())
-                    ? ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_, 0)
+  // The lock keeps others from trimming the file. The mapping holds it even if the job closes every file.
+  void* start = file_.lock() && file_.write(header.data(), header.size(), 0)
+                    ? ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_.get(), 0)
                     : MAP_FAILED;
   if (start == MAP_FAILED) {
     const int error = errno;
-    ::close(file_);
     ::unlink(path_.c_str());
     throw std::system_error(error, std::generic_category());
   }
-  // The lock tells `finish_staged` that the writer is alive.
-  ::flock(file_, LOCK_SH | LOCK_NB);
   ::madvise(start, bytes, MADV_DONTFORK);
   ::madvise(start, bytes, MADV_DONTDUMP);
   mapping_ = {static_cast<std::byte*>(start), bytes};
@@ -102,7 +96,6 @@ Segment::Segment(std::string path, std::string_view header, std::size_t blocks)
 }
 
 Segment::~Segment() {
-  ::close(file_);
   try {
     unmap_when_unused(mapping_, blocks_);
   } catch (const std::bad_alloc&) {
@@ -110,18 +103,18 @@ Segment::~Segment() {
   }
 }
 
-bool Segment::deleted() const {
-  struct stat status {};
-  return ::fstat(file_, &status) == 0 && status.st_nlink == 0;
-}
-
 bool Segment::reserve(std::size_t count) {
-  const std::size_t bytes = (count - reserved_) * format::kBlockBytes;
-  const auto from = static_cast<off_t>(header_bytes_ + reserved_ * format::kBlockBytes);
-  errno = leaves_room(file_, bytes) ? ::posix_fallocate(file_, from, static_cast<off_t>(bytes)) : ENOSPC;
+  const std::size_t more = (count - reserved_) * format::kBlockBytes;
+  errno = ::posix_fallocate(file_.get(), static_cast<off_t>(bytes()), static_cast<off_t>(more));
   if (errno != 0) return false;
   reserved_ = count;
   return true;
+}
+
+void Segment::end_at(std::size_t count) {
+  blocks_ = blocks_.first(count);
+  reserved_ = count;
+  file_.shorten(bytes());
 }
 
 void Segment::set_status(const format::WriterStatus& status) {
@@ -135,8 +128,9 @@ void Segment::finish(std::size_t count) {
     return;
   }
   ::madvise(mapping_.data(), mapping_.size(), MADV_DONTFORK);
-  [[maybe_unused]] const int only_saves_space =
-      ::ftruncate(file_, static_cast<off_t>(header_bytes_ + count * format::kBlockBytes));
+  reserved_ = count;
+  file_.shorten(bytes());
+  file_.unlock();
 }
 
 void fault_in(std::span<format::Block> blocks) {

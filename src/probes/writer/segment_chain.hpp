@@ -1,15 +1,17 @@
 // A writer's segments as one row of numbered blocks: grown at the front, and cut at the back to stay within
-// the disk bound.
+// the disk bound, or within what the disk can spare.
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <list>
 #include <memory>
 #include <span>
 #include <string>
 
+#include "probes/writer/disk_share.hpp"
+#include "probes/writer/finished_segments.hpp"
+#include "probes/writer/mirror.hpp"
 #include "probes/writer/segment.hpp"
-#include "probes/writer/staging.hpp"
 
 namespace collsight::record {
 
@@ -20,24 +22,35 @@ struct Destination {
   std::string fields;
   format::ClockPair began{};
   std::uint64_t most_bytes = 0;
-  std::shared_ptr<Mirror> mirror;  ///< Null if `folder` is the user's.
+  std::shared_ptr<FinishedSegments> finished;  ///< This writer's, and those of the process's earlier ones.
+  std::shared_ptr<DiskShare> share;            ///< Of `folder`.
+  std::shared_ptr<Mirror> mirror;              ///< Null if `folder` is the user's.
 };
 
 class SegmentChain {
  public:
   explicit SegmentChain(Destination destination);
 
-  [[nodiscard]] std::uint64_t blocks_per_segment() const { return per_segment_; }
   /// How far the reserved blocks may run ahead of the taken ones.
   [[nodiscard]] std::uint64_t most_ahead() const;
   [[nodiscard]] std::uint64_t reserved() const { return reserved_; }
-  [[nodiscard]] std::uint32_t deleted_segments() const { return static_cast<std::uint32_t>(oldest_); }
+  [[nodiscard]] std::uint32_t deleted_segments() const { return to_.finished->deleted(); }
+  /// The first block of the segment that has block `number`, or will have it.
+  [[nodiscard]] std::uint64_t segment_start(std::uint64_t number) const;
   /// Whether someone else deleted the file in use.
   [[nodiscard]] bool lost() const;
 
-  /// Reserves the blocks up to `end` and offers them to the cursors. Throws `std::system_error` when the disk
+  /// Reserves the blocks up to `end` and offers them to the cursors. Gives 0, or the error number if the disk
   /// gives no more.
-  void reserve(std::uint64_t end);
+  int reserve(std::uint64_t end);
+
+  /// Whether the folder that staged segments are copied to has been found full since the last call.
+  bool copy_met_full_disk() { return to_.mirror && to_.mirror->met_full_disk(); }
+  /// For a full disk: makes segments small from here on, so that the old ones can go a few at a time. A lone
+  /// segment is ended `margin` blocks after the taken ones, and its reserve freed.
+  bool use_small_segments(std::uint64_t margin);
+  /// For a full disk: deletes the oldest segment if the reserve is running out. False if it deleted none.
+  bool make_room();
 
   /// At most `count` blocks from `first` on, within one segment. Empty if they are no longer mapped.
   [[nodiscard]] std::span<format::Block> blocks(std::uint64_t first, std::uint64_t count) const;
@@ -51,17 +64,31 @@ class SegmentChain {
   void finish(std::uint64_t end);
 
  private:
-  [[nodiscard]] std::string name(std::uint64_t number) const;
-  Segment& segment(std::uint64_t number);
-  void finish_segment(std::uint64_t number, std::uint64_t blocks);
-  void delete_segment(std::uint64_t number);
+  struct Link {
+    std::string name;
+    std::uint64_t first = 0;
+    Segment segment;
+
+    Link(const std::string& folder, std::string file, std::string_view header, std::uint64_t first_block,
+         std::uint64_t blocks)
+        : name(std::move(file)), first(first_block), segment(folder + "/" + name, header, blocks) {}
+    [[nodiscard]] std::uint64_t end() const { return first + segment.blocks().size(); }
+  };
+
+  [[nodiscard]] const Link* link_of(std::uint64_t number) const;
+  [[nodiscard]] std::uint64_t held_bytes() const;
+  void add_segment();
+  void keep_bound(std::uint64_t more_bytes);
+  void finish_oldest(std::uint64_t blocks);
+  bool delete_oldest(void (*remove)(const std::string&));
 
   Destination to_;
-  std::uint64_t per_segment_ = 0;
-  std::uint64_t most_segments_ = 0;
-  std::uint64_t oldest_ = 0;
+  std::uint64_t header_bytes_;
+  std::uint64_t segment_bytes_;
+  bool small_segments_ = false;
+  std::uint32_t next_number_ = 0;
   std::uint64_t reserved_ = 0;
-  std::map<std::uint64_t, Segment> mapped_;
+  std::list<Link> mapped_;
 };
 
 }  // namespace collsight::record

@@ -6,21 +6,33 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <climits>
 #include <filesystem>
-#include <memory>
 #include <system_error>
 #include <utility>
-#include <vector>
 
-#include "probes/format/layout.hpp"
 #include "probes/writer/environment.hpp"
-#include "probes/writer/system_files.hpp"
-#include "probes/writer/warning.hpp"
 
 namespace collsight::record {
 namespace {
 
-/// These are local, and overwrite reserved space in place.
+/// Hidden, so that `names_in` gives only the segments.
+constexpr const char* kLabel = "/.destination";
+
+std::string staging_prefix() { return "collsight-" + std::to_string(::geteuid()) + "-"; }
+
+bool is_own_folder(const std::string& path) {
+  struct stat status {};
+  return ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == ::geteuid();
+}
+
+void remove_staging_folder(const std::string& path) {
+  ::unlink((path + kLabel).c_str());
+  ::rmdir(path.c_str());
+}
+
+}  // namespace
+
 bool safe_to_map(const std::string& folder) {
   constexpr long kXfs = 0x58465342;
   struct statfs disk {};
@@ -29,109 +41,63 @@ bool safe_to_map(const std::string& folder) {
          disk.f_type == OVERLAYFS_SUPER_MAGIC;
 }
 
-/// Each place where segments for `folder` may be staged, best first.
-std::vector<std::string> staging_folders(const std::string& folder) {
-  const std::string name =
-      "/collsight-" + std::to_string(::getuid()) + "-" +
-      std::to_string(std::hash<std::string>{}(std::filesystem::weakly_canonical(folder)));
-  if (const std::string chosen = variable("COLLSIGHT_STAGING_DIR"); !chosen.empty()) return {chosen + name};
+bool needs_staging(const std::string& folder) {
+  return !variable("COLLSIGHT_STAGING_DIR").empty() || !safe_to_map(folder);
+}
+
+std::vector<std::string> staging_places() {
+  if (const std::string chosen = variable("COLLSIGHT_STAGING_DIR"); !chosen.empty()) {
+    return {std::filesystem::absolute(chosen)};
+  }
   std::vector<std::string> places;
-  for (const std::string& parent : {variable("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
-    if (safe_to_map(parent)) places.push_back(parent + name);
+  for (const std::string& place : {variable("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
+    if (safe_to_map(place)) places.push_back(std::filesystem::absolute(place));
   }
   return places;
 }
 
-bool is_own_folder(const std::string& path) {
-  struct stat status {};
-  return ::lstat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == ::geteuid();
-}
-
-/// The length of the header, or 0 if it could not be copied.
-std::size_t copy_header(const OpenFile& from, const OpenFile& to) {
-  format::SegmentHeader header{};
-  if (!from.read(&header, sizeof(header), 0)) return 0;
-  std::string bytes(header.header_bytes, '\0');
-  return from.read(bytes.data(), bytes.size(), 0) && to.write(bytes.data(), bytes.size(), 0) ? bytes.size()
-                                                                                             : 0;
-}
-
-void copy_abandoned(const std::filesystem::path& segment, const std::string& folder) {
-  const OpenFile from(segment, O_RDONLY);
-  if (!from.lock()) return;
-  const OpenFile to(folder / segment.filename(), O_WRONLY | O_CREAT);
-  std::size_t at = copy_header(from, to);
-  if (at == 0) return;
-  const auto block = std::make_unique<format::Block>();
-  for (; from.read(block.get(), format::kBlockBytes, at); at += format::kBlockBytes) {
-    if (block->header.magic != 0 && !to.write(block.get(), format::kBlockBytes, at)) return;
+std::vector<std::string> staging_folders_in(const std::string& place) {
+  const std::string prefix = staging_prefix();
+  std::vector<std::string> folders;
+  for (const std::string& name : names_in(place)) {
+    if (!name.starts_with(prefix)) continue;
+    std::string path = std::filesystem::path(place) / name;
+    if (is_own_folder(path)) folders.push_back(std::move(path));
   }
-  ::unlink(segment.c_str());
+  return folders;
 }
 
-}  // namespace
-
-std::string folder_to_map(const std::string& folder) {
-  if (variable("COLLSIGHT_STAGING_DIR").empty() && safe_to_map(folder)) return folder;
-  if (::access(folder.c_str(), W_OK) != 0) throw std::system_error(errno, std::generic_category());
-  for (const std::string& place : staging_folders(folder)) {
-    ::mkdir(place.c_str(), 0700);
-    if (is_own_folder(place)) return place;
+StagingFolder::StagingFolder(const std::string& destination, std::uint64_t writer)
+    : destination_(destination) {
+  if (::access(destination.c_str(), W_OK) != 0) throw std::system_error(errno, std::generic_category());
+  const std::string name = "/" + staging_prefix() + std::to_string(writer);
+  const std::string line = destination + '\n';
+  for (const std::string& place : staging_places()) {
+    path_ = place + name;
+    if (::mkdir(path_.c_str(), 0700) != 0) continue;
+    label_.emplace(path_ + kLabel, O_RDWR | O_CREAT | O_EXCL);
+    held_ = label_->lock() && label_->write(line.data(), line.size(), 0);
+    if (held_) return;
+    remove_staging_folder(path_);
   }
   throw std::runtime_error("there is no local folder to stage it in; set COLLSIGHT_STAGING_DIR to one");
 }
 
-void finish_staged(const std::string& folder) noexcept try {
-  for (const std::string& place : staging_folders(folder)) {
-    if (!is_own_folder(place)) continue;
-    for (const auto& entry : std::filesystem::directory_iterator(place)) copy_abandoned(entry.path(), folder);
-    ::rmdir(place.c_str());
-  }
-} catch (const std::exception& error) {
-  warn_once("staging", error.what());
+StagingFolder::StagingFolder(std::string path) : path_(std::move(path)) {
+  // A writer takes the lock before it writes the label, so a whole label means that it has had its turn.
+  read_into(destination_, path_ + kLabel, PATH_MAX);
+  if (!destination_.ends_with('\n')) return;
+  destination_.pop_back();
+  held_ = label_.emplace(path_ + kLabel, O_RDWR).lock();
 }
 
-void Mirror::note(const std::string& segment, Changes changes) {
-  const std::scoped_lock lock(mutex_);
-  Changes& all = changes_[segment];
-  all.blocks.merge(changes.blocks);
-  all.finished |= changes.finished;
-  all.deleted |= changes.deleted;
-}
-
-bool Mirror::copy_changes(const std::string& segment, const Changes& changes) const {
-  const std::string local = from_ + "/" + segment;
-  const std::string copy = to_ + "/" + segment;
-  if (changes.deleted) return ::unlink(copy.c_str()) == 0 || errno == ENOENT;
-  const OpenFile from(local, O_RDONLY);
-  if (::access(local.c_str(), F_OK) != 0) return true;
-  // Closing the copy is what makes NFS show it to other hosts.
-  const OpenFile to(copy, O_WRONLY | O_CREAT);
-  const std::size_t header_bytes = copy_header(from, to);
-  if (header_bytes == 0) return false;
-  const auto block = std::make_unique<format::Block>();
-  for (const std::size_t number : changes.blocks) {
-    const std::size_t at = header_bytes + number * format::kBlockBytes;
-    if (!from.read(block.get(), format::kBlockBytes, at)) return false;
-    // Words past the seal may have been read in the middle of a store.
-    block->header.used = format::sealed_words(block->header.seal);
-    if (!to.write(block.get(), format::kBlockBytes, at)) return false;
+StagingFolder::~StagingFolder() {
+  try {
+    if (held_ && names_in(path_).empty()) remove_staging_folder(path_);
+  } catch (const std::bad_alloc&) {
+    // The next writer removes it.
   }
-  if (changes.finished) ::unlink(local.c_str());
-  return true;
-}
-
-void Mirror::copy(bool last) {
-  std::unique_lock lock(mutex_);
-  std::map<std::string, Changes> due = std::exchange(changes_, {});
-  lock.unlock();
-  for (auto& [segment, changes] : due) {
-    if (copy_changes(segment, changes)) continue;
-    warn_once("disk", "cannot copy the recording to " + to_ + ": " + std::generic_category().message(errno) +
-                          "; it stays in " + from_ + " and the job runs on");
-    note(segment, std::move(changes));
-  }
-  if (last) ::rmdir(from_.c_str());
+  if (held_) label_->unlock();
 }
 
 }  // namespace collsight::record

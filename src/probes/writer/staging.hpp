@@ -1,44 +1,48 @@
 // Recording into a folder that is unsafe to map: a store to a page on NFS or Lustre can stall, and one on a
-// copy-on-write file system can raise SIGBUS. Segments then live on a local disk and are copied over.
+// copy-on-write file system can raise SIGBUS. Segments then live on a local disk, in a staging folder for
+// each writer, and are copied over.
 #pragma once
 
-#include <cstddef>
-#include <map>
-#include <mutex>
-#include <set>
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <vector>
+
+#include "probes/writer/system_files.hpp"
 
 namespace collsight::record {
 
-/// Where to map the segments that belong in `folder`: itself, or a local folder, which this makes. Throws if
-/// there is no safe place.
-std::string folder_to_map(const std::string& folder);
+/// Whether the folder's file system is local, and overwrites reserved space in place.
+bool safe_to_map(const std::string& folder);
+bool needs_staging(const std::string& folder);
 
-/// Copies into `folder` what writers that were killed on this host left on its local disk.
-void finish_staged(const std::string& folder) noexcept;
+/// Where the environment lets staging folders be made, best first.
+std::vector<std::string> staging_places();
+/// This user's staging folders there, in use or not.
+std::vector<std::string> staging_folders_in(const std::string& place);
 
-/// Keeps the copies of one writer's segments up to date. Only `copy` touches the disks.
-class Mirror {
+/// Only one at a time holds a staging folder: its writer, or whoever clears it afterwards.
+class StagingFolder {
  public:
-  Mirror(std::string from, std::string to) : from_(std::move(from)), to_(std::move(to)) {}
+  /// Makes one for a writer. Throws if there is no safe place.
+  StagingFolder(const std::string& destination, std::uint64_t writer);
+  /// Holds one that exists, unless another does.
+  explicit StagingFolder(std::string path);
+  StagingFolder(const StagingFolder&) = delete;
+  StagingFolder& operator=(const StagingFolder&) = delete;
+  /// Removes the folder if it is held and has no segments.
+  ~StagingFolder();
 
-  /// Of one segment, beside its header, which is always copied.
-  struct Changes {
-    std::set<std::size_t> blocks;
-    bool finished = false;  ///< The local file goes once it is copied.
-    bool deleted = false;
-  };
-  void note(const std::string& segment, Changes changes);
-
-  void copy(bool last);
+  [[nodiscard]] bool held() const { return held_; }
+  [[nodiscard]] const std::string& path() const { return path_; }
+  /// The folder in which its segments belong.
+  [[nodiscard]] const std::string& destination() const { return destination_; }
 
  private:
-  [[nodiscard]] bool copy_changes(const std::string& segment, const Changes& changes) const;
-
-  std::string from_;
-  std::string to_;
-  std::mutex mutex_;
-  std::map<std::string, Changes> changes_;
+  std::string path_;
+  std::string destination_;
+  std::optional<OpenFile> label_;  ///< Names the destination, and carries the lock.
+  bool held_ = false;
 };
 
 }  // namespace collsight::record

@@ -11,16 +11,19 @@
 
 namespace collsight::record::supply {
 
-/// How many segments may have blocks on offer at once.
-constexpr std::uint64_t kMostSegments = 16;
+/// How many blocks may be on offer at once.
+constexpr std::uint64_t kMostOffered = 1024;
 
-/// Notified every so many blocks taken.
+/// Notified every so many blocks taken, and for each of the last on offer.
 Wakeup& wakeup() noexcept;
 
-void begin(std::uint64_t blocks_per_segment) noexcept;
+void begin() noexcept;
 
-/// Makes the blocks up to `end`, which lie in the segment whose first block is `first`, free to take.
-void offer(std::uint64_t end, format::Block* first) noexcept;
+/// Makes `blocks` free to take, after those that were offered before.
+void offer(std::span<format::Block> blocks) noexcept;
+
+/// Takes back the blocks from `end` on, as far as no thread has them. Gives the end of the offer.
+std::uint64_t withdraw(std::uint64_t end) noexcept;
 
 /// Takes back what is on offer and makes every cursor leave its block. Later events are not drops.
 void end() noexcept;

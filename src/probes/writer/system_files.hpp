@@ -4,11 +4,15 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #include "base/text.hpp"
@@ -27,11 +31,25 @@ class OpenFile {
 
   [[nodiscard]] int get() const { return fd_; }
   [[nodiscard]] bool lock() const { return ::flock(fd_, LOCK_EX | LOCK_NB) == 0; }
+  /// Closing is not enough: a child that was forked meanwhile would keep the lock.
+  void unlock() const { ::flock(fd_, LOCK_UN); }
+  [[nodiscard]] std::uint64_t size() const {
+    struct stat status {};
+    return ::fstat(fd_, &status) == 0 ? static_cast<std::uint64_t>(status.st_size) : 0;
+  }
+  [[nodiscard]] bool deleted() const {
+    struct stat status {};
+    return ::fstat(fd_, &status) == 0 && status.st_nlink == 0;
+  }
+  /// Only saves space, so a failure does no harm.
+  void shorten(std::uint64_t bytes) const { std::ignore = ::ftruncate(fd_, static_cast<off_t>(bytes)); }
+  bool close() { return ::close(std::exchange(fd_, -1)) == 0; }
   bool read(void* bytes, std::size_t count, std::size_t at) const {
     return fd_ >= 0 && ::pread(fd_, bytes, count, static_cast<off_t>(at)) == static_cast<ssize_t>(count);
   }
   bool write(const void* bytes, std::size_t count, std::size_t at) const {
-    return fd_ >= 0 && ::pwrite(fd_, bytes, count, static_cast<off_t>(at)) == static_cast<ssize_t>(count);
+    errno = ENOSPC;  // A short write sets none.
+    return ::pwrite(fd_, bytes, count, static_cast<off_t>(at)) == static_cast<ssize_t>(count);
   }
 
  private:

@@ -8,11 +8,13 @@
 #include <cstdlib>
 #include <filesystem>
 #include <list>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <utility>
 
 #include "probes/writer/environment.hpp"
+#include "probes/writer/leftovers.hpp"
 #include "probes/writer/maintainer.hpp"
 #include "probes/writer/supply.hpp"
 #include "probes/writer/warning.hpp"
@@ -29,6 +31,8 @@ constexpr std::size_t kMostFieldBytes = 65536;
 /// How long the end of a recording may hold up the job, for each thread.
 constexpr milliseconds kTimeout{2000};
 constexpr milliseconds kMirrorTimeout{10000};
+/// What is not cleared by then is cleared while the job runs on, or by a later process.
+constexpr milliseconds kLeftoversTimeout{50};
 constexpr milliseconds kMirrorPeriod{1000};
 
 class PeriodicTasks {
@@ -67,6 +71,14 @@ class PeriodicTasks {
   std::list<PeriodicTask> all_;
 };
 
+/// What a process's writers in one folder hand on to each other.
+struct FolderUse {
+  std::shared_ptr<FinishedSegments> finished = std::make_shared<FinishedSegments>();
+  std::shared_ptr<DiskShare> share;
+
+  explicit FolderUse(const std::string& folder) : share(std::make_shared<DiskShare>(folder)) {}
+};
+
 /// Never destroyed: the job's threads may record while the process exits.
 struct WriterGlobals {
   /// In a forked child: left alone, as threads that the child does not have may hold its locks.
@@ -77,6 +89,8 @@ struct WriterGlobals {
   bool unusable = false;  ///< It is exiting, or an earlier maintainer is stuck on its disk.
   std::optional<Background> maintainer;
   std::optional<Background> mirror;
+  std::optional<Background> leftovers;
+  std::map<std::string, FolderUse> folders;
   std::atomic<format::WriterState> ending{format::WriterState::closed};
 
   std::mutex contents;  ///< Held briefly, by tasks too, and guards what follows.
@@ -125,8 +139,9 @@ std::uint64_t random_id(const format::ClockPair& now) {
   return format::checksum(unique, static_cast<std::uint64_t>(::getpid()));
 }
 
-Destination choose_destination(const std::string& folder, std::string_view probe, format::Fields fields) {
-  Destination to{.began = read_clocks()};
+Destination choose_destination(const std::string& folder, std::string_view probe, format::Fields fields,
+                               const FolderUse& use) {
+  Destination to{.folder = folder, .began = read_clocks(), .finished = use.finished, .share = use.share};
   fields.emplace("probe", probe);
   fields.merge(describe_process());
   std::error_code error;
@@ -134,12 +149,15 @@ Destination choose_destination(const std::string& folder, std::string_view probe
   if (std::error_code ignored; error && !std::filesystem::is_directory(folder, ignored)) {
     throw std::system_error(error);
   }
-  to.folder = folder_to_map(folder);
   to.writer = random_id(to.began);
   to.stem = file_stem(fields, to.writer);
   to.fields = format::encode(fields).substr(0, kMostFieldBytes);
   to.most_bytes = number_variable("COLLSIGHT_MAX_BYTES", kDefaultMostBytes, kLeastMostBytes, UINT64_MAX);
-  if (to.folder != folder) to.mirror = std::make_shared<Mirror>(to.folder, folder);
+  if (needs_staging(folder)) {
+    to.mirror = std::make_shared<Mirror>(folder, to.writer, use.finished, use.share);
+    to.folder = to.mirror->staging_folder();
+    to.share = std::make_shared<DiskShare>(to.folder);
+  }
   return to;
 }
 
@@ -148,8 +166,8 @@ void begin_recording(WriterGlobals& state, const Destination& to, const std::str
   const auto maintainer = std::make_shared<Maintainer>(to, folder, facts);
   try {
     if (to.mirror) {
-      state.mirror.emplace("collsight copy", [mirror = to.mirror](bool last) {
-        mirror->copy(last);
+      state.mirror.emplace("collsight copy", [mirror = to.mirror](bool /*last*/) {
+        mirror->copy();
         return kMirrorPeriod;
       });
     }
@@ -168,6 +186,24 @@ void begin_recording(WriterGlobals& state, const Destination& to, const std::str
   state.tasks = std::make_shared<PeriodicTasks>();
 }
 
+/// On a thread of its own: another job's destination may hang.
+void begin_clearing_leftovers(WriterGlobals& state, const std::string& folder) try {
+  const auto places = needs_staging(folder) ? staging_places() : std::vector<std::string>{};
+  state.leftovers.emplace("collsight trim", [folder, places, done = false](bool /*last*/) mutable {
+    if (!std::exchange(done, true)) {
+      trim_abandoned(folder);
+      deliver_abandoned(places);
+    }
+    return std::chrono::hours{1};
+  });
+} catch (const std::exception& error) {
+  warn_once("leftovers", error.what());
+}
+
+void end_clearing_leftovers(WriterGlobals& state) {
+  if (state.leftovers) std::exchange(state.leftovers, std::nullopt)->stop(kLeftoversTimeout);
+}
+
 void end_recording(WriterGlobals& state) {
   std::unique_lock lock(state.contents);
   std::optional<Background> task_runner = std::exchange(state.task_runner, std::nullopt);
@@ -176,6 +212,7 @@ void end_recording(WriterGlobals& state) {
   if (task_runner) task_runner->stop(kTimeout);
   state.unusable |= !std::exchange(state.maintainer, std::nullopt)->stop(kTimeout);
   if (state.mirror) std::exchange(state.mirror, std::nullopt)->stop(kMirrorTimeout);
+  end_clearing_leftovers(state);
   state.opens = 0;
   lock.lock();
   state.facts = nullptr;
@@ -198,10 +235,13 @@ bool open(std::string_view probe, const format::Fields& fields) noexcept try {
   if (state.unusable) return false;
   if (state.opens == 0) {
     const std::string folder = recording_folder();
+    const auto [use, is_first] = state.folders.try_emplace(folder, folder);
+    if (is_first) begin_clearing_leftovers(state, folder);
     try {
-      begin_recording(state, choose_destination(folder, probe, fields), folder);
+      begin_recording(state, choose_destination(folder, probe, fields, use->second), folder);
     } catch (const std::exception& error) {
       warn_once("disk", "cannot record in " + folder + ": " + error.what() + "; the job runs on unrecorded");
+      end_clearing_leftovers(state);
       return false;
     }
   }

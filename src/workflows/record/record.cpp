@@ -11,7 +11,7 @@
 #include "launch/machine.hpp"
 #include "probes/format/level.hpp"
 #include "probes/writer/environment.hpp"
-#include "probes/writer/staging.hpp"
+#include "probes/writer/leftovers.hpp"
 
 namespace collsight::record {
 namespace {
@@ -85,7 +85,7 @@ RecordedJob record_job(const ProbeChoice& choice, const std::vector<std::string>
     watch.look(job);
     if (watch.recorded()) while_recording();
   });
-  finish_staged(std::filesystem::absolute(choice.folder));
+  clear_leftovers(std::filesystem::absolute(choice.folder));
   return {end, watch.recorded() ? std::nullopt : std::optional(watch.why_nothing(command.front()))};
 }
 

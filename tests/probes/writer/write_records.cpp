@@ -1,9 +1,10 @@
 // A stand-in for a job under a probe. Its arguments are steps, done in order:
-//   open, close, fact:BYTES, write:COUNT, slowly:COUNT, threads:THREADS:COUNT, brief-threads:THREADS,
-//   busy-thread, task, sleep:MS, shell:COMMAND, fork, kill, peak-memory
+//   open, close, fact:BYTES, write:COUNT, slowly:COUNT, surely:COUNT, threads:THREADS:COUNT,
+//   brief-threads:THREADS, busy-thread, task, sleep:MS, shell:COMMAND, fork, idle-child, kill, peak-memory
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
@@ -25,6 +26,26 @@ void write_numbered(std::uint32_t count, bool slowly) {
     record::append(format::ChannelStart{record::next_id(), written++, 0});
     if (slowly && at % 1000 == 0) std::this_thread::sleep_for(milliseconds{2});
   }
+}
+
+/// Waits for room instead of dropping, so that what is kept does not depend on the machine's load.
+void write_surely(std::uint32_t count) {
+  static std::uint32_t written = 0;
+  for (const std::uint32_t end = written + count; written < end;) {
+    while (record::take_block(1 + sizeof(format::ChannelStart) / sizeof(format::Word)) == nullptr) {
+      std::this_thread::sleep_for(milliseconds{1});
+    }
+    record::append(format::ChannelStart{record::next_id(), written++, 0});
+  }
+}
+
+/// It keeps its parent's files open, as a data loader's worker does.
+void start_idle_child() {
+  std::array<int, 2> ends{};
+  if (::pipe(ends.data()) != 0 || ::fork() != 0) return;
+  ::close(ends[1]);
+  char none = 0;
+  ::_exit(static_cast<int>(::read(ends[0], &none, 1)));
 }
 
 void write_on_threads(std::uint32_t threads, std::uint32_t count) {
@@ -61,6 +82,8 @@ void take_step(const std::string& step) {
     record::state_fact({{"kind", "test"}, {"text", std::string(first, 'x')}}, record::Holds::until_retracted);
   }
   if (name == "write" || name == "slowly") write_numbered(first, name == "slowly");
+  if (name == "surely") write_surely(first);
+  if (name == "idle-child") start_idle_child();
   if (name == "threads") write_on_threads(first, std::stoul(rest.substr(rest.find(':') + 1)));
   for (std::uint32_t at = 0; name == "brief-threads" && at < first; ++at) write_on_threads(1, 1);
   if (name == "busy-thread") std::thread(write_numbered, UINT32_MAX, true).detach();

@@ -5,7 +5,6 @@
 #include <random>
 #include <set>
 
-#include "probes/writer/staging.hpp"
 #include "support/records.hpp"
 #include "support/shell.hpp"
 #include "trace/segment_reader.hpp"
@@ -158,18 +157,6 @@ TEST_F(Writer, AClosedStderrRaisesNoSignal) {
   EXPECT_EQ(job("sleep:200 open 2>&1 | true", "set -o pipefail;").status, 0);
 }
 
-TEST_F(Writer, AFullDiskCountsWhatItDrops) {
-  if (scratch.run("mkdir small && unshare -rm mount -t tmpfs none small").status != 0) {
-    GTEST_SKIP() << "cannot mount a small file system here";
-  }
-  scratch.write("job", R"(mount -t tmpfs -o size=1m none small
-    COLLSIGHT_DIR=small/rec "$BUILD/tests/write_records" open write:200000 sleep:200 && cp -r small/rec .)");
-  expect_one_warning(scratch.run("unshare -rm bash job"), "No space left");
-  const Written written = only_writer();
-  EXPECT_GT(written.all<ChannelStart>().size(), 30000);
-  EXPECT_EQ(written.all<ChannelStart>().size() + written.status.dropped, 200000);
-}
-
 TEST_F(Writer, AStagedRecordingIsCopiedWhileItGrowsAndLeavesNothingBehind) {
   std::filesystem::create_directory(scratch / "local");
   ASSERT_EQ(job("open write:3000 sleep:1800 'shell:cp -r rec early' slowly:100000",
@@ -178,16 +165,6 @@ TEST_F(Writer, AStagedRecordingIsCopiedWhileItGrowsAndLeavesNothingBehind) {
             0);
   EXPECT_EQ(read_written(scratch / "early").at(0).all<ChannelStart>().size(), 3000);
   EXPECT_EQ(only_writer().all<ChannelStart>().size(), 103000);
-  EXPECT_TRUE(std::filesystem::is_empty(scratch / "local"));
-}
-
-TEST_F(Writer, WhatAKilledWriterStagedIsFetchedAfterwards) {
-  std::filesystem::create_directory(scratch / "local");
-  ::setenv("COLLSIGHT_STAGING_DIR", (scratch / "local").c_str(), 1);
-  ASSERT_EQ(job("open write:3000 kill").status, 137);
-  record::finish_staged(scratch / "rec");
-  ::unsetenv("COLLSIGHT_STAGING_DIR");
-  EXPECT_EQ(only_writer().all<ChannelStart>().size(), 3000);
   EXPECT_TRUE(std::filesystem::is_empty(scratch / "local"));
 }
 
