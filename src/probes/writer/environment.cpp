@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/secrets.hpp"
 #include "probes/writer/system_files.hpp"
 #include "probes/writer/warning.hpp"
 
@@ -69,7 +70,7 @@ std::string job_id() {
 /// Containers on one host share its monotonic clock, unless they have a time namespace.
 std::string clock_identity() {
   std::error_code ignored;
-  return host_name() + "/" + read_text("/proc/sys/kernel/random/boot_id") + "/" +
+  return host_name() + "/" + boot_id() + "/" +
          std::filesystem::read_symlink("/proc/self/ns/time", ignored).string();
 }
 
@@ -93,6 +94,8 @@ std::string host_name() {
   ::gethostname(name.data(), name.size() - 1);
   return name.data();
 }
+
+std::string boot_id() { return read_text("/proc/sys/kernel/random/boot_id"); }
 
 std::string recording_folder() {
   const std::string folder = variable("COLLSIGHT_DIR", "collsight-recording");
@@ -147,7 +150,8 @@ format::Fields describe_process() {
     const std::string_view setting(*entry);
     const std::size_t equals = setting.find('=');
     if (setting.starts_with("NCCL_") && equals != std::string_view::npos) {
-      fields.emplace(setting.substr(0, equals), setting.substr(equals + 1));
+      const std::string_view name = setting.substr(0, equals);
+      fields.emplace(name, storable_value(name, setting.substr(equals + 1)));
     }
   }
   return fields;

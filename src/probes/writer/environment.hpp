@@ -14,6 +14,8 @@ namespace collsight::record {
 std::string variable(const std::string& name, const char* fallback = "");
 
 std::string host_name();
+/// The same in all of a host's containers, until it restarts.
+std::string boot_id();
 
 /// COLLSIGHT_DIR as an absolute path. The default is collsight-recording in the working folder.
 std::string recording_folder();
@@ -31,7 +33,7 @@ std::optional<int> launcher_rank();
 std::optional<int> launcher_ranks();
 
 /// The fields of a segment's header. Of the environment they hold only the job's identity and NCCL's
-/// settings.
+/// settings, without the values of secrets.
 format::Fields describe_process();
 
 }  // namespace collsight::record

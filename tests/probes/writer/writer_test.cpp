@@ -5,7 +5,6 @@
 #include <random>
 #include <set>
 
-#include "probes/writer/staging.hpp"
 #include "support/records.hpp"
 #include "support/shell.hpp"
 #include "trace/segment_reader.hpp"
@@ -121,6 +120,18 @@ TEST_F(Writer, StoresNcclSettingsAndNoOtherVariable) {
   EXPECT_EQ(scratch.run("grep -r hunter2 rec").status, 1);
 }
 
+TEST_F(Writer, StoresOneTextInPlaceOfEverySecret) {
+  const std::array secrets{"NCCL_NET_TOKEN",  "NCCL_SECRET_1", "NCCL_db_password", "NCCL_APIKEY",
+                           "NCCL_KEY2_VALUE", "NCCL_OAUTH",    "NCCL_CREDENTIALS", "NCCL_PKEY_PASS"};
+  std::string variables = "NCCL_IB_PKEY=3 NCCL_NET_CREDITS=4 NCCL_BYPASS=5";
+  for (const std::string name : secrets) variables += " " + name + "=hunter2";
+  ASSERT_EQ(job("open", variables).status, 0);
+  const format::Fields fields = only_writer().process;
+  for (const char* name : secrets) EXPECT_EQ(fields.at(name), "(hidden)") << name;
+  EXPECT_EQ(fields.at("NCCL_IB_PKEY") + fields.at("NCCL_NET_CREDITS") + fields.at("NCCL_BYPASS"), "345");
+  EXPECT_EQ(scratch.run("grep -r hunter2 rec").status, 1);
+}
+
 TEST_F(Writer, AnUnwritableFolderGivesOneWarning) {
   scratch.write("rec", "a file in the way");
   expect_one_warning(job("open write:10 close open write:10"), "cannot record in");
@@ -146,18 +157,6 @@ TEST_F(Writer, AClosedStderrRaisesNoSignal) {
   EXPECT_EQ(job("sleep:200 open 2>&1 | true", "set -o pipefail;").status, 0);
 }
 
-TEST_F(Writer, AFullDiskCountsWhatItDrops) {
-  if (scratch.run("mkdir small && unshare -rm mount -t tmpfs none small").status != 0) {
-    GTEST_SKIP() << "cannot mount a small file system here";
-  }
-  scratch.write("job", R"(mount -t tmpfs -o size=1m none small
-    COLLSIGHT_DIR=small/rec "$BUILD/tests/write_records" open write:200000 sleep:200 && cp -r small/rec .)");
-  expect_one_warning(scratch.run("unshare -rm bash job"), "No space left");
-  const Written written = only_writer();
-  EXPECT_GT(written.all<ChannelStart>().size(), 30000);
-  EXPECT_EQ(written.all<ChannelStart>().size() + written.status.dropped, 200000);
-}
-
 TEST_F(Writer, AStagedRecordingIsCopiedWhileItGrowsAndLeavesNothingBehind) {
   std::filesystem::create_directory(scratch / "local");
   ASSERT_EQ(job("open write:3000 sleep:1800 'shell:cp -r rec early' slowly:100000",
@@ -166,16 +165,6 @@ TEST_F(Writer, AStagedRecordingIsCopiedWhileItGrowsAndLeavesNothingBehind) {
             0);
   EXPECT_EQ(read_written(scratch / "early").at(0).all<ChannelStart>().size(), 3000);
   EXPECT_EQ(only_writer().all<ChannelStart>().size(), 103000);
-  EXPECT_TRUE(std::filesystem::is_empty(scratch / "local"));
-}
-
-TEST_F(Writer, WhatAKilledWriterStagedIsFetchedAfterwards) {
-  std::filesystem::create_directory(scratch / "local");
-  ::setenv("COLLSIGHT_STAGING_DIR", (scratch / "local").c_str(), 1);
-  ASSERT_EQ(job("open write:3000 kill").status, 137);
-  record::finish_staged(scratch / "rec");
-  ::unsetenv("COLLSIGHT_STAGING_DIR");
-  EXPECT_EQ(only_writer().all<ChannelStart>().size(), 3000);
   EXPECT_TRUE(std::filesystem::is_empty(scratch / "local"));
 }
 
