@@ -67,10 +67,12 @@ void declare_placement(Options& options, launch::Wishes& wishes, int fewest_rank
 
 void declare_gpu_use(Options& options, launch::Wishes& wishes) {
   using enum launch::Sharing;
-  const auto parse = [](const std::string& text) { return text == "threads" ? threads : processes; };
+  const auto parse = [](const std::string& text) {
+    return text == "threads" ? threads : text == "direct" ? direct : processes;
+  };
   options
       .value("--share-gpu", wishes.sharing, parse, "Put all ranks on one GPU (default with one GPU: threads)")
-      .one_of({"threads", "processes"});
+      .one_of({"threads", "processes", "direct"});
   options.text("--nccl-library", wishes.nccl_library, "The libnccl.so to load, in place of a search")
       .value_name("FILE");
 }

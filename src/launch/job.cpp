@@ -88,7 +88,7 @@ std::vector<int> own_ranks(const Placement& placement, const Work& work) {
 
 Job::Job(const Placement& placement, const Work& work)
     : logs_(work.logs),
-      one_log_(work.forks_ranks || placement.sharing == Sharing::threads ||
+      one_log_(work.forks_ranks || as_threads(placement.sharing) ||
                (placement.backend == BackendKind::mpi && !placement.one_of_many)),
       ranks_per_process_(work.ranks_per_process),
       ranks_(own_ranks(placement, work)) {
@@ -99,7 +99,7 @@ Job::Job(const Placement& placement, const Work& work)
     return Invocation{work.program.empty() ? worker_program(placement) : work.program, work.arguments,
                       merged(work.variables, merged(own, shared)), log_of(rank)};
   };
-  if (work.forks_ranks || placement.sharing == Sharing::threads) {
+  if (work.forks_ranks || as_threads(placement.sharing)) {
     processes_.emplace_back(worker(0, preload), ranks_);
   } else if (one_log_) {
     processes_.emplace_back(through_mpirun(worker(0, {}), preload, placement, scratch_.path()),

@@ -13,7 +13,7 @@ namespace {
 constexpr int kUsualRanks = 4;
 /// A rank that shares a GPU keeps its own thread and NCCL's proxy thread busy.
 constexpr int kCpusPerSharingRank = 2;
-/// Each needs a copy of NCCL in memory and a few of the GPU's 32 hardware queues.
+/// Each needs a few of the GPU's 32 hardware queues, and over sockets a copy of NCCL in memory.
 constexpr int kMostSharingRanks = 8;
 
 std::string why_no_gpu(const Machine& machine) {
@@ -59,11 +59,11 @@ void place_mpi(const Wishes& wishes, Placement& placement) {
 }
 
 void place_launched_nccl(const Wishes& wishes, const Launcher& launcher, Placement& placement) {
-  if (wishes.sharing == Sharing::threads) {
+  if (as_threads(wishes.sharing)) {
     throw Error(
-        "--share-gpu threads needs all ranks in one process, and {} starts a process for each; run "
+        "--share-gpu {} needs all ranks in one process, and {} starts a process for each; run "
         "collsight by itself",
-        name(launcher.kind));
+        name(*wishes.sharing), name(launcher.kind));
   }
   const Machine& machine = placement.machine;
   // A launcher that binds a GPU to each rank shows each only its own.
@@ -95,6 +95,12 @@ void place_own_nccl(const Wishes& wishes, Placement& placement) {
   const bool keeps_host_id = nccl.version.empty() || nccl.version_code() >= 22300;
   if (wishes.sharing == Sharing::threads && !keeps_host_id)
     throw Error("ranks can share a GPU as threads only from NCCL 2.23 on, and this is {}", nccl.version);
+  if (wishes.sharing == Sharing::direct && !nccl.version.empty() && nccl.version_code() < 23000) {
+    throw Error(
+        "--share-gpu direct needs NCCL 2.30 or later, and {} is {}; name a newer one with --nccl-library, "
+        "or pass --share-gpu threads",
+        nccl.path, nccl.version);
+  }
   placement.sharing = wishes.sharing.value_or(keeps_host_id ? Sharing::threads : Sharing::processes);
   const bool roomy = placement.machine.cpus >= kUsualRanks * kCpusPerSharingRank;
   placement.ranks = wishes.ranks.value_or(roomy ? kUsualRanks : 2);
@@ -106,7 +112,9 @@ void place_own_nccl(const Wishes& wishes, Placement& placement) {
 }  // namespace
 
 std::string_view name(BackendKind backend) { return backend == BackendKind::nccl ? "nccl" : "mpi"; }
-std::string_view name(Sharing sharing) { return sharing == Sharing::threads ? "threads" : "processes"; }
+std::string_view name(Sharing sharing) {
+  return sharing == Sharing::threads ? "threads" : sharing == Sharing::direct ? "direct" : "processes";
+}
 
 std::vector<int> ranks_from(int first, int count) {
   std::vector<int> ranks(static_cast<std::size_t>(count));

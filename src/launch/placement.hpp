@@ -15,12 +15,20 @@ namespace collsight::launch {
 enum class BackendKind : std::uint8_t { nccl, mpi };
 std::string_view name(BackendKind backend);
 
-/// How several ranks share one GPU. Either way each poses as a host of its own, and they talk over sockets.
+/// How several ranks share one GPU. In the first two ways each poses as a host, and they talk over sockets.
 enum class Sharing : std::uint8_t {
   threads,    ///< Their kernels run side by side, so times are true.
   processes,  ///< The driver runs them in turns, so times are its time slices.
+  direct,     ///< Threads under one NCCL, whose kernels write into each other's memory as over NVLink.
 };
 std::string_view name(Sharing sharing);
+constexpr bool as_threads(std::optional<Sharing> sharing) {
+  return sharing == Sharing::threads || sharing == Sharing::direct;
+}
+
+/// NCCL_MAX_CTAS on the direct path, unless the user sets it. All ranks' blocks must fit on the GPU at once,
+/// and by itself NCCL would take dozens for each.
+constexpr const char* kDirectMaxCtas = "4";
 
 struct Wishes {
   std::optional<BackendKind> backend;

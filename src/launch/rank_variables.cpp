@@ -27,7 +27,7 @@ int free_loopback_port() {
 }
 
 void add_meeting(const Placement& placement, Variables& variables) {
-  if (placement.sharing == Sharing::threads) {
+  if (as_threads(placement.sharing)) {
     variables["NCCL_COMM_ID"] = std::nullopt;
     return;
   }
@@ -54,18 +54,23 @@ void add_nccl(const Placement& placement, Variables& variables) {
   if (const auto probe = installed(kNcclProbe)) variables["NCCL_PROFILER_PLUGIN"] = probe->string();
   if (variable("NCCL_DEBUG").empty()) variables["NCCL_DEBUG"] = "WARN";
   // Where ranks are threads, NCCL's threads keep the name of the rank that made them, which tells them apart.
-  variables["NCCL_SET_THREAD_NAME"] = placement.sharing == Sharing::threads ? "0" : "1";
+  variables["NCCL_SET_THREAD_NAME"] = as_threads(placement.sharing) ? "0" : "1";
   add_meeting(placement, variables);
   if (placement.sharing) {
     variables["NCCL_IB_DISABLE"] = "1";
     if (!placement.launcher || placement.launcher->one_host) variables["NCCL_SOCKET_IFNAME"] = "lo";
   }
-  if (placement.sharing == Sharing::threads) {
+  if (as_threads(placement.sharing)) {
     variables["COLLSIGHT_THREAD_RANKS"] = std::to_string(placement.ranks);
+    variables["COLLSIGHT_SHARING"] = name(*placement.sharing);
     // Loading a kernel or connecting while another rank's kernel waits, or queueing behind it, is a deadlock.
     variables["CUDA_MODULE_LOADING"] = "EAGER";
     variables["NCCL_RUNTIME_CONNECT"] = "0";
     variables["CUDA_DEVICE_MAX_CONNECTIONS"] = "32";
+  }
+  if (placement.sharing == Sharing::direct) {
+    variables["NCCL_MULTI_RANK_GPU_ENABLE"] = "1";
+    if (variable("NCCL_MAX_CTAS").empty()) variables["NCCL_MAX_CTAS"] = kDirectMaxCtas;
   }
 }
 

@@ -83,6 +83,7 @@ enum class NoteCode : std::uint8_t {
   sweep_ended,
   all_to_all_untimed,
   times_of_threads,
+  times_of_direct_path,
   times_of_time_slices,
   times_of_mpi,
 };

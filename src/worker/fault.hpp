@@ -22,6 +22,11 @@ struct Fault {
   [[nodiscard]] bool fatal() const { return kind >= FaultKind::dead_rank; }
 };
 
+/// Whether it lies in the proxy threads or the sockets that carry the kernels' data.
+inline bool is_below_kernels(const Fault& fault) {
+  return fault.kind == FaultKind::slow_link || fault.kind == FaultKind::starved_proxy;
+}
+
 constexpr std::string_view kFaultForms =
     "late-rank=R:MS, slow-link=R[-PEER]:US, starved-proxy=R, dead-rank=R, hang=R or wrong-data=R";
 

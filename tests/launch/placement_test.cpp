@@ -72,6 +72,7 @@ TEST(Placement, WishesThatContradictTheLauncherAreRefused) {
   EXPECT_NO_THROW(place_ranks({}, with_gpus(8), torchrun));
   EXPECT_THROW(place_ranks({.ranks = 8}, with_gpus(8), torchrun), Error);
   EXPECT_THROW(place_ranks({.sharing = Sharing::threads}, with_gpus(8), torchrun), Error);
+  EXPECT_THROW(place_ranks({.sharing = Sharing::direct}, with_gpus(8), torchrun), Error);
   EXPECT_THROW(place_ranks({}, with_gpus(4), torchrun), Error);
   EXPECT_THROW(place_ranks({}, with_gpus(0), torchrun), Error);
 }

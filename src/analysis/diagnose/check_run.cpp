@@ -55,7 +55,9 @@ void judge_sweep(const CheckFacts& facts, const Measurements& measurements, bool
                     .total = facts.planned_series});
   }
   if (const std::string sharing = setting(measurements, "share_gpu"); !sharing.empty()) {
-    diagnosis.note({sharing == "threads" ? NoteCode::times_of_threads : NoteCode::times_of_time_slices});
+    diagnosis.note({sharing == "threads"  ? NoteCode::times_of_threads
+                    : sharing == "direct" ? NoteCode::times_of_direct_path
+                                          : NoteCode::times_of_time_slices});
   } else if (setting(measurements, "backend") == "mpi") {
     diagnosis.note({NoteCode::times_of_mpi});
   }

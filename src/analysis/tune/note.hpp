@@ -38,6 +38,7 @@ enum class TuningCode : std::uint8_t {
   rules_past_largest,  ///< Of the `sizes` tried.
   resumed,             ///< From `count` readings.
   threads_share_gpu,
+  direct_on_one_gpu,
   processes_share_gpu,
 };
 

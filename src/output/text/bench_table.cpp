@@ -159,6 +159,7 @@ std::string ranks_text(const Measurements& measurements) {
                                 measurements.setup.contains("launcher") ? "" : " over TCP loopback")
       : sharing.empty() || measurements.locations.size() == 1
           ? fmt::format("{}, on {}", gpu, counted(hosts.size(), "host"))
+      : sharing == "direct" ? fmt::format("one {}, as threads that write into each other's memory", gpu)
       : sharing == "threads"
           ? fmt::format("one {}, as threads that talk over loopback sockets", gpu)
           : fmt::format("a shared {}, as processes: times are the driver's time slices", gpu);

@@ -52,6 +52,8 @@ std::string placement_text(const launch::Placement& placement) {
                   placement.launcher ? fmt::format(" under {}", name(placement.launcher->kind)) : "");
   const std::string& gpu = placement.machine.gpus.front().name;
   if (!placement.sharing) return fmt::format("{}, each on its own {}", ranks, gpu);
+  if (placement.sharing == launch::Sharing::direct)
+    return fmt::format("{}, as threads sharing one {} on NCCL's direct path", ranks, gpu);
   return fmt::format("{}, as {} sharing one {} over sockets", ranks, name(*placement.sharing), gpu);
 }
 

@@ -55,6 +55,8 @@ std::string lab_setting(const lab::Results& results) {
     text +=
         " The ranks are threads that share one GPU and talk over loopback: nothing about NVLink or a "
         "network.";
+  if (fact("share_gpu") == "direct")
+    text += " The ranks are threads that share one GPU and its memory: nothing about NVLink or a network.";
   if (fact("share_gpu") == "processes")
     text += " The ranks take turns on one GPU, so the times are the driver's time slices.";
   return text;

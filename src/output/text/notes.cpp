@@ -205,6 +205,9 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
     case times_of_threads:
       return "The ranks shared one GPU, so these are true times of NCCL's kernels, proxy threads and sockets "
              "over loopback. They say nothing of NVLink or a network.";
+    case times_of_direct_path:
+      return "The ranks shared one GPU, so these are true times of the kernels that NCCL runs within a host, "
+             "through that GPU's memory. They say nothing of NVLink or a network.";
     case times_of_time_slices:
       return "The ranks shared a GPU as processes, which the driver runs in turns: the times are its time "
              "slices, not NCCL's speed. Use --share-gpu threads for timing.";

@@ -104,6 +104,8 @@ std::string tuning_note_text(const tune::TuningNote& note, int nodes) {
           note.count, nodes);
     case threads_share_gpu:
       return "the ranks shared one GPU and talked over sockets: the rules say nothing of NVLink or a network";
+    case direct_on_one_gpu:
+      return "the ranks shared one GPU and its memory: the rules say nothing of NVLink or a network";
     case processes_share_gpu:
       return "the ranks took turns on one GPU, so the times are the driver's time slices";
   }

@@ -20,16 +20,22 @@ constexpr int kMostSearches = 10;
 
 }  // namespace
 
-/// A rank is a GPU under one copy of NCCL, unless one communicator has several ranks there. A rank keeps its
-/// slot from one recording to the next.
+/// A rank is a GPU under one copy of NCCL, unless one communicator has several ranks there: those are
+/// told apart by the threads that make their communicators. A rank keeps its slot from one recording to the
+/// next.
 int CommunicatorSet::slot_for(const RecordedComm& comm, int device) const {
-  static auto& slots = *new std::map<std::tuple<const int*, int, std::ptrdiff_t>, int>;
-  const std::ptrdiff_t siblings = std::ranges::count_if(entries_, [&](const Entry& other) {
-    return comm.told.version >= 4 && other.comm->subscription == comm.subscription &&
-           other.member.device == device && other.comm->told.id == comm.told.id &&
-           other.comm->told.rank != comm.told.rank;
-  });
-  return slots.try_emplace({comm.told.mask, device, siblings}, static_cast<int>(slots.size())).first->second;
+  static auto& slots = *new std::map<std::tuple<const int*, int, int>, int>;
+  thread_local int place_on_gpu = 0;
+  const auto slot = [&] {
+    return slots.try_emplace({comm.told.mask, device, place_on_gpu}, static_cast<int>(slots.size()))
+        .first->second;
+  };
+  const auto has_the_slot = [&](const Entry& other) {
+    return comm.told.version >= 4 && other.comm->told.id == comm.told.id &&
+           other.comm->told.rank != comm.told.rank && other.member.slot == slot();
+  };
+  while (std::ranges::any_of(entries_, has_the_slot)) ++place_on_gpu;
+  return slot();
 }
 
 void CommunicatorSet::add(RecordedComm& comm, NextPlugin* next) {

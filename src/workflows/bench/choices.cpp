@@ -5,6 +5,8 @@
 #include <set>
 #include <tuple>
 
+#include "launch/placement.hpp"
+
 namespace collsight::measure {
 namespace {
 
@@ -14,6 +16,13 @@ using ChoiceMade = std::tuple<Algorithm, Protocol, int>;
 constexpr std::array kForcingSettings{"NCCL_ALGO",          "NCCL_PROTO",         "NCCL_TUNER_PLUGIN",
                                       "NCCL_MIN_NCHANNELS", "NCCL_MAX_NCHANNELS", "NCCL_MIN_CTAS",
                                       "NCCL_MAX_CTAS"};
+
+/// The limit that the direct path always runs under is no choice of the user's.
+bool is_forced(std::map<std::string, std::string> setup) {
+  if (setup["share_gpu"] == "direct" && setup["NCCL_MAX_CTAS"] == launch::kDirectMaxCtas)
+    setup.erase("NCCL_MAX_CTAS");
+  return std::ranges::any_of(kForcingSettings, [&setup](const char* name) { return setup.contains(name); });
+}
 
 bool may_have_run(const Communicator& comm, const Series& series) {
   return comm.size == series.ranks &&
@@ -35,8 +44,7 @@ void add_choices(Measurements& measurements, const Trace& trace) {
           {op.algorithm, op.protocol, op.channels});
     }
   }
-  const bool forced = std::ranges::any_of(
-      kForcingSettings, [&](const char* name) { return measurements.setup.contains(name); });
+  const bool forced = is_forced(measurements.setup);
   for (Series& series : measurements.series) {
     std::set<ChoiceMade> choices;
     for (const auto& [comm, own] : made[{series.collective, series.type, series.size}]) {

@@ -88,6 +88,8 @@ void require_fault(const bench::Fault& fault, const launch::Placement& placement
     refuse("so long a delay would look like a hang; raise --timeout");
   if (fault.kind == FaultKind::starved_proxy && placement.backend == BackendKind::mpi)
     refuse("only NCCL has proxy threads, and this run uses MPI");
+  if (is_below_kernels(fault) && placement.sharing == launch::Sharing::direct)
+    refuse("with --share-gpu direct no data passes a proxy thread or a socket; use --share-gpu threads");
   if (fault.kind == FaultKind::slow_link && !launch::installed(launch::kSocketProbe))
     refuse(fmt::format("{} is not installed", launch::kSocketProbe));
 }

@@ -22,11 +22,12 @@ launch::Supervisor start_ranks(const CheckResult& run, const bench::Plan& plan, 
   std::vector<Json> tasks{launch::encoded(bench::SweepTask{plan, absolute(run.folder.measurements())})};
   if (const std::optional<bench::PairsTask> pairs = plan_pairs(options, run.placement, run.folder, plan))
     tasks.push_back(launch::encoded(*pairs));
+  const bool may_use_sockets = run.placement.sharing != launch::Sharing::direct;
   const launch::Work work{.variables = {{"COLLSIGHT_DIR", absolute(run.folder.recording())},
                                         {"COLLSIGHT_LEVEL", std::string(name(options.level))},
                                         {"COLLSIGHT_CONNECTS", std::to_string(tasks.size())}},
                           .logs = run.folder.ranks(),
-                          .socket_probe = mpi || options.level == format::Level::steps};
+                          .socket_probe = mpi || (may_use_sockets && options.level == format::Level::steps)};
   return {run.placement, work, tasks, {options.timeout}, run.folder.ranks()};
 }
 

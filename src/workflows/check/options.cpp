@@ -8,7 +8,6 @@
 namespace collsight::check {
 namespace {
 
-using bench::FaultKind;
 using launch::BackendKind;
 
 constexpr Bytes kUsualSmallest = 64;
@@ -72,8 +71,7 @@ bench::Plan plan_check(const CheckOptions& options, const launch::Placement& pla
   }
   measure::require_faults(plan.faults, placement, placement.ranks, options.timeout);
   for (const bench::Fault& fault : plan.faults) {
-    const bool below_kernels = fault.kind == FaultKind::slow_link || fault.kind == FaultKind::starved_proxy;
-    if (below_kernels && options.level != format::Level::steps)
+    if (is_below_kernels(fault) && options.level != format::Level::steps)
       throw Error("--inject {}: only --level steps can show it", show_fault(fault));
   }
   require_testable(options.thresholds, plan.stages.front(), placement.ranks);

@@ -69,7 +69,7 @@ bool can_share(const Testbed& testbed, const Replicate& first, const Replicate& 
   if (!may_share(one) || !may_share(next.setup()) || fixed(one) != fixed(next.setup())) return false;
   // NCCL's processes meet at an address that serves one communicator; they also start quickly, side by side.
   const launch::Placement placement = testbed.placement(one);
-  return placement.backend == launch::BackendKind::mpi || placement.sharing == launch::Sharing::threads;
+  return placement.backend == launch::BackendKind::mpi || as_threads(placement.sharing);
 }
 
 Session::Session(const Testbed& testbed, std::span<const Replicate> runs, const std::filesystem::path& folder)

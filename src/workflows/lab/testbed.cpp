@@ -98,6 +98,12 @@ void Testbed::require_runnable(const Setup& setup) const {
   require_rank(setup, "pin_rank", setup.pin_rank, placed.ranks);
   require_rank(setup, "delay_rank", setup.delay_rank, placed.ranks);
   for (const bench::Fault& fault : setup.faults) require_rank(setup, "inject", fault.rank, placed.ranks);
+  if (placed.sharing == launch::Sharing::direct &&
+      (setup.delay_us || std::ranges::any_of(setup.faults, bench::is_below_kernels))) {
+    throw Error(
+        "{}: with --share-gpu direct no data passes a proxy thread or a socket; use --share-gpu threads",
+        setup.place_of(setup.delay_us ? "delay_us" : "inject"));
+  }
   if (bench::call_of_size(setup.collective, setup.sizes.front(), placed.ranks).count == 0)
     throw Error("{}: too small to give each of {} ranks an element", setup.place_of("size"), placed.ranks);
   if (machine_.memory && placed.backend == launch::BackendKind::mpi &&

@@ -131,7 +131,9 @@ void add_context(LiveResult& run, const std::optional<tune::Workload>& workload,
   if (workload && workload->nodes > 0 && workload->nodes != run.tuning.nodes)
     notes.push_back({.code = other_nodes, .count = static_cast<std::size_t>(workload->nodes)});
   if (const auto sharing = run.placement.sharing)
-    notes.push_back({sharing == launch::Sharing::threads ? threads_share_gpu : processes_share_gpu});
+    notes.push_back({sharing == launch::Sharing::threads  ? threads_share_gpu
+                     : sharing == launch::Sharing::direct ? direct_on_one_gpu
+                                                          : processes_share_gpu});
   if (run.tuning.settings && run.tuning.settings->holds) {
     for (const auto& [name, value] : run.tuning.settings->settings) run.measurements.setup[name] = value;
   }

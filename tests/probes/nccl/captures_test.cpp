@@ -203,5 +203,11 @@ TEST_F(Replayed, RanksOfOneProcessKeepTheirOwnCounts) {
   EXPECT_THAT(slots, SizeIs(2));
 }
 
+TEST_F(Replayed, RanksThatShareAGpuAndALibraryKeepTheirSlotsInEveryCommunicator) {
+  const Written written = replay("", {"1 init 1 7 1 3 0\n2 init 2 7 1 3 1\n3 init 3 7 1 3 2\n"
+                                      "3 init 4 8 1 2 1\n2 init 5 8 1 2 0\n"});
+  EXPECT_THAT(values_of(written, "comm", "slot"), ElementsAre("0", "1", "2", "2", "1"));
+}
+
 }  // namespace
 }  // namespace collsight::test

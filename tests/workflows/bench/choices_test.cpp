@@ -32,5 +32,12 @@ TEST(Choices, EachGroupGetsItsOwnAndNoneWhereItsCallsDiffered) {
   EXPECT_EQ(measurements.series[2].protocol, Protocol::unknown);
 }
 
+TEST(Choices, LimitOfTheDirectPathDoesNotCountAsForcing) {
+  Measurements measurements{.setup = {{"share_gpu", "direct"}, {"NCCL_MAX_CTAS", "4"}}};
+  measurements.series.push_back({.size = 16, .ranks = 2});
+  add_choices(measurements, {.communicators = {pair_that_chose(1, {Protocol::ll})}});
+  EXPECT_EQ(measurements.series[0].forced, false);
+}
+
 }  // namespace
 }  // namespace collsight::measure

@@ -37,6 +37,23 @@ TEST_F(NcclWorker, OneGpuIsSharedByProcessesOnRequest) {
   EXPECT_THAT(outcome.out, HasSubstr("time slices"));
 }
 
+TEST_F(NcclWorker, RanksOfTheDirectPathShareOneNccl) {
+  const Outcome outcome =
+      run("STAND_IN_2_30=1 STAND_IN_GPUS=1 collsight check -o run -e 256 --ranks 2 --share-gpu direct");
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.out, HasSubstr("direct path"));
+  EXPECT_THAT(scratch.read("run/ranks/all.log"), HasSubstr("all ranks are one host's, under one library"));
+  EXPECT_EQ(verdict()["share_gpu"], "direct");
+  EXPECT_EQ(read_measurements(scratch / "run").setup.at("NCCL_MAX_CTAS"), "4");
+}
+
+TEST_F(NcclWorker, DirectPathRefusesAnOldNcclAndFaultsOfSockets) {
+  const std::string command = "STAND_IN_GPUS=1 collsight bench --share-gpu direct";
+  EXPECT_THAT(run(command).err, HasSubstr("needs NCCL 2.30 or later"));
+  EXPECT_THAT(run("STAND_IN_2_30=1 " + command + " --inject slow-link=1:100").err,
+              HasSubstr("no data passes"));
+}
+
 TEST_F(NcclWorker, NcclsVersionLineIsInTheTableOnlyIfItsLogWasAskedFor) {
   const std::string command = "STAND_IN_GPUS=2 collsight bench --nccl-tests -g 2 -b 64 -e 64";
   EXPECT_THAT(run(command).out,

@@ -105,50 +105,59 @@ class ProcessWorld final : public World {
   std::vector<Nccl::UniqueId> ids_;                                             ///< By communicator.
 };
 
-/// Each rank has its own copy of NCCL, which takes itself for another host's.
+/// The ranks are threads on one GPU. On the `direct` path they share one NCCL. Otherwise each has its own
+/// copy, which takes itself for another host's.
 class ThreadWorld final : public World {
  public:
-  explicit ThreadWorld(int ranks) : copies_(static_cast<std::size_t>(ranks)), connects_(copies_.size()) {}
+  ThreadWorld(int ranks, bool direct)
+      : direct_(direct), libraries_(static_cast<std::size_t>(ranks)), connects_(libraries_.size()) {}
 
-  [[nodiscard]] int ranks() const override { return static_cast<int>(copies_.size()); }
+  [[nodiscard]] int ranks() const override { return static_cast<int>(libraries_.size()); }
   [[nodiscard]] std::vector<int> own_ranks() const override { return launch::ranks_from(0, ranks()); }
-  [[nodiscard]] RankPlace place(int rank) const override { return place_on(gpu_, posed_host(rank)); }
+  [[nodiscard]] RankPlace place(int rank) const override {
+    return place_on(gpu_, direct_ ? "" : posed_host(rank));
+  }
 
   std::unique_ptr<Backend> connect(int rank) override {
     const auto own = static_cast<std::size_t>(rank);
     std::unique_lock lock(mutex_);
-    if (!copies_.at(own)) load_copy(rank);
+    if (!libraries_.at(own)) load(rank);
     // Nobody may read the environment while the last ranks still change it.
-    all_loaded_.wait(lock, [this] { return loaded_ == copies_.size(); });
+    all_loaded_.wait(lock, [this] { return loaded_ == libraries_.size(); });
     const std::size_t number = connects_[own]++;
-    if (number == ids_.size()) ids_.push_back(new_id(*copies_[own]));
+    if (number == ids_.size()) ids_.push_back(new_id(*libraries_[own]));
     const NcclRankSetup location{rank, ranks(), gpu_->device, gpu_->context, ids_[number]};
     lock.unlock();
-    return connect_nccl(gpu_->cuda, *copies_[own], location);
+    return connect_nccl(gpu_->cuda, *libraries_[own], location);
   }
 
  private:
   static std::string posed_host(int rank) { return fmt::format("rank{}", rank); }
 
-  /// A copy reads NCCL_HOSTID once, as it makes its first communicator. This runs on the rank's own thread,
-  /// so that the threads that NCCL starts then are that rank's.
-  void load_copy(int rank) {
+  void load(int rank) {
     if (!gpu_) gpu_.emplace(setting_or("COLLSIGHT_FIRST_DEVICE", 0));
     gpu_->cuda.check(gpu_->cuda.set_context(gpu_->context), "cuCtxSetCurrent");
-    const Nccl& nccl =
-        copies_[static_cast<std::size_t>(rank)].emplace(SharedLibrary::private_copy(nccl_library()));
+    const Nccl& nccl = libraries_[static_cast<std::size_t>(rank)].emplace(
+        direct_ ? SharedLibrary(nccl_library()) : SharedLibrary::private_copy(nccl_library()));
+    if (!direct_) pose_as_host(nccl, rank);
+    if (++loaded_ == libraries_.size()) all_loaded_.notify_all();
+  }
+
+  /// A copy reads NCCL_HOSTID once, as it makes its first communicator. This runs on the rank's own thread,
+  /// so that the threads that NCCL starts then are that rank's.
+  static void pose_as_host(const Nccl& nccl, int rank) {
     ::setenv("NCCL_HOSTID", posed_host(rank).c_str(), 1);
     Nccl::Comm alone = nullptr;
     nccl.check(nccl.init_rank(&alone, 1, new_id(nccl), 0), "ncclCommInitRank");
     nccl.check(nccl.destroy(alone), "ncclCommDestroy");
-    if (++loaded_ == copies_.size()) all_loaded_.notify_all();
   }
 
+  bool direct_;
   std::mutex mutex_;
   std::condition_variable all_loaded_;
   std::size_t loaded_ = 0;
   std::optional<OpenGpu> gpu_;
-  std::vector<std::optional<Nccl>> copies_;
+  std::vector<std::optional<Nccl>> libraries_;
   std::vector<std::size_t> connects_;  ///< By rank.
   std::vector<Nccl::UniqueId> ids_;    ///< By communicator.
 };
@@ -157,7 +166,8 @@ class ThreadWorld final : public World {
 
 std::unique_ptr<World> open_nccl_world() {
   const int threads = setting_or("COLLSIGHT_THREAD_RANKS", 0);
-  if (threads > 0) return std::make_unique<ThreadWorld>(threads);
+  const bool direct = record::variable("COLLSIGHT_SHARING") == name(launch::Sharing::direct);
+  if (threads > 0) return std::make_unique<ThreadWorld>(threads, direct);
   if (!record::launcher_ranks())
     throw Error("no rank was given; this program is a worker that collsight starts");
   return std::make_unique<ProcessWorld>();

@@ -2,7 +2,7 @@
 // the first that has. Ranks swap data through a file in STAND_IN_FOLDER, and each call blocks. Like NCCL,
 // each loaded copy reads NCCL_HOSTID once, a single GPU takes only ranks whose host ids differ, and
 // NCCL_ALGO=Tree leaves all-gather no algorithm. It calls no profiler. With STAND_IN_SPOIL=R, rank R's
-// contribution to all-gathers of float32 is wrong.
+// contribution to all-gathers of float32 is wrong. With STAND_IN_2_30 it lets ranks of one host share a GPU.
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -204,6 +204,7 @@ int give(Value* place, Value value) {
 int note(const char* what) { return std::printf("stand-in: %s\n", what) < 0 ? kSystemError : 0; }
 
 bool plays_2_21() { return !setting("STAND_IN_2_21").empty(); }
+bool plays_2_30() { return !setting("STAND_IN_2_30").empty(); }
 
 }  // namespace
 
@@ -242,7 +243,10 @@ int ncclCommInitRank(void** handle, int ranks, UniqueId id, int rank) {
   swap(*comm, host.c_str(), host.size() + 1, [&](std::size_t /*other*/, const std::byte* slot) {
     same_host += host == reinterpret_cast<const char*>(slot) ? 1 : 0;
   });
-  const bool duplicate = same_host > 1 && setting("STAND_IN_GPUS") == "1";
+  static std::atomic<int> joined{0};
+  if (++joined == ranks && same_host > 1) note("all ranks are one host's, under one library");
+  const bool may_share = plays_2_30() && setting("NCCL_MULTI_RANK_GPU_ENABLE") == "1";
+  const bool duplicate = same_host > 1 && setting("STAND_IN_GPUS") == "1" && !may_share;
   complaint = duplicate ? "Duplicate GPU detected" : "";
   return duplicate ? kInvalidUsage : 0;
 }
@@ -381,7 +385,9 @@ int ncclScatter(const void* from, std::byte* to, std::size_t count, int type, in
   });
 }
 #else
-int ncclGetVersion(int* version) { return give(version, plays_2_21() ? 22105 : 22703); }
+int ncclGetVersion(int* version) {
+  return give(version, plays_2_21() ? 22105 : plays_2_30() ? 23007 : 22703);
+}
 #endif
 }
 #pragma GCC visibility pop
