@@ -1,19 +1,51 @@
 #include "trace/catalogue.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "trace/writer_trace.hpp"
 
 namespace collsight {
+namespace {
+
+using WritersById = std::map<std::uint64_t, std::vector<SegmentReader>>;
+
+/// Each agent of an elastic job counts its own restarts, and none for a change of members. So the counts can
+/// be trusted only if each of them has every rank of its job, once.
+bool counts_agree(const WritersById& writers) {
+  struct Count {
+    std::map<int, std::set<std::array<std::string_view, 3>>> processes;  ///< By rank.
+    int ranks = 0;
+  };
+  std::map<std::string_view, Count> counts;
+  for (const auto& [id, segments] : writers) {
+    const format::Fields& process = segments.front().process();
+    if (!records_collectives(format::field(process, "probe"))) continue;
+    Count& count = counts[format::field(process, "attempt")];
+    count.ranks = std::max(count.ranks, number_field(process, "ranks").value_or(0));
+    count.processes[number_field(process, "rank").value_or(0)].insert(
+        {format::field(process, "clock"), format::field(process, "pid"), format::field(process, "started")});
+  }
+  return std::ranges::all_of(counts, [](const auto& count) {
+    const auto& [processes, ranks] = count.second;
+    return std::ssize(processes) == ranks &&
+           std::ranges::all_of(processes, [](const auto& rank) { return rank.second.size() == 1; });
+  });
+}
+
+/// Otherwise it holds only a launcher's socket calls.
+bool has_a_rank(const Catalogue::Attempt& attempt) {
+  return std::ranges::any_of(attempt.writers, [](const auto& writer) {
+    const format::Fields& process = writer.second->front().process();
+    return process.contains("rank") || records_collectives(format::field(process, "probe"));
+  });
+}
+
+}  // namespace
 
 void Catalogue::add(SegmentReader segment) {
   const std::string job(format::field(segment.process(), "job"));
-  Attempt& attempt = attempts_[{job, std::string(format::field(segment.process(), "attempt"))}];
-  attempt.job = job;
-  attempt.has_ranks |=
-      segment.process().contains("rank") || records_collectives(format::field(segment.process(), "probe"));
-  attempt.newest_start = std::max(attempt.newest_start, segment.header().clocks[0].realtime_ns);
-
-  std::vector<SegmentReader>& segments = attempt.writers[segment.header().writer];
+  std::vector<SegmentReader>& segments = jobs_[job][segment.header().writer];
   const auto number_of = [](const SegmentReader& each) { return each.header().number; };
   const auto place = std::ranges::lower_bound(segments, number_of(segment), {}, number_of);
   if (place == segments.end() || number_of(*place) != number_of(segment)) {
@@ -37,10 +69,23 @@ void Catalogue::scan(const std::filesystem::path& folder) {
   }
 }
 
-std::vector<Catalogue::Attempt*> Catalogue::newest_first() {
-  std::vector<Attempt*> all;
-  for (auto& [key, attempt] : attempts_) {
-    if (attempt.has_ranks) all.push_back(&attempt);
+std::vector<Catalogue::Attempt> Catalogue::newest_first() {
+  std::vector<Attempt> all;
+  for (auto& [job, writers] : jobs_) {
+    const bool by_count = counts_agree(writers);
+    std::map<std::pair<std::string_view, bool>, Attempt> attempts;
+    for (auto& [id, segments] : writers) {
+      const format::Fields& process = segments.front().process();
+      const bool under_rccl = format::field(process, "probe") == format::kRcclProbe;
+      Attempt& attempt = attempts[{by_count ? format::field(process, "attempt") : "", under_rccl}];
+      attempt.job = job;
+      attempt.under_rccl = under_rccl;
+      attempt.writers[id] = &segments;
+      attempt.newest_start = std::max(attempt.newest_start, segments.back().header().clocks[0].realtime_ns);
+    }
+    for (auto& [key, attempt] : attempts) {
+      if (has_a_rank(attempt)) all.push_back(std::move(attempt));
+    }
   }
   std::ranges::stable_sort(all, std::greater<>(), &Attempt::newest_start);
   return all;

@@ -13,19 +13,20 @@ namespace collsight {
 
 class Catalogue {
  public:
-  /// One attempt of one job. All recordings that have no job id count as one.
+  /// One attempt of one job, or all of them where its restart counts do not tell them apart. All recordings
+  /// that have no job id count as one job.
   struct Attempt {
     std::string job;
     std::int64_t newest_start = 0;
-    bool has_ranks = false;  ///< Otherwise it holds only a launcher's socket calls.
-    std::map<std::uint64_t, std::vector<SegmentReader>> writers;  ///< Each one's segments, oldest first.
+    bool under_rccl = false;  ///< Then the probe stood down, and the segments are empty.
+    std::map<std::uint64_t, std::vector<SegmentReader>*> writers;  ///< Each one's segments, oldest first.
   };
 
   /// Adds the segments that are new since the last call.
   void scan(const std::filesystem::path& folder);
 
   /// Those with ranks.
-  [[nodiscard]] std::vector<Attempt*> newest_first();
+  [[nodiscard]] std::vector<Attempt> newest_first();
   /// Why each file that the last scan left out could not be read.
   [[nodiscard]] const std::vector<std::string>& refusals() const { return refusals_; }
 
@@ -33,7 +34,7 @@ class Catalogue {
   void add(SegmentReader segment);
 
   std::set<std::filesystem::path> seen_;
-  std::map<std::pair<std::string, std::string>, Attempt> attempts_;
+  std::map<std::string, std::map<std::uint64_t, std::vector<SegmentReader>>> jobs_;
   std::vector<std::string> refusals_;
 };
 

@@ -22,9 +22,9 @@ void read_into(WriterLog& log, std::vector<SegmentReader>& segments) {
 }
 
 /// Newest first. Only the finished form of each writer is kept, which is a third the size of its log.
-std::vector<RecordedRun> read_runs(Catalogue::Attempt& attempt) {
+std::vector<RecordedRun> read_runs(const Catalogue::Attempt& attempt) {
   std::vector<std::vector<SegmentReader>*> sources;
-  for (auto& [id, segments] : attempt.writers) sources.push_back(&segments);
+  for (const auto& [id, segments] : attempt.writers) sources.push_back(segments);
   std::vector<WriterTrace> writers(sources.size());
   for_each_index(sources.size(), [&](std::size_t at) {
     WriterLog log;
@@ -56,12 +56,12 @@ bool is_running(const Trace& trace, Nanos read_at) {
   });
 }
 
-std::vector<Catalogue::Attempt*> attempts_in(const std::filesystem::path& folder, Catalogue& catalogue) {
+std::vector<Catalogue::Attempt> attempts_in(const std::filesystem::path& folder, Catalogue& catalogue) {
   if (std::error_code ignored; !std::filesystem::exists(folder, ignored)) {
     throw Error("{}: no such folder", folder.string());
   }
   catalogue.scan(folder);
-  std::vector<Catalogue::Attempt*> attempts = catalogue.newest_first();
+  std::vector<Catalogue::Attempt> attempts = catalogue.newest_first();
   if (!attempts.empty()) return attempts;
   if (!catalogue.refusals().empty()) throw Error("{}", catalogue.refusals().front());
   if (holds_recording(folder)) return {};
@@ -74,9 +74,9 @@ std::vector<Catalogue::Attempt*> attempts_in(const std::filesystem::path& folder
 Trace read_recording(const std::filesystem::path& folder, const std::string& run) {
   const Nanos read_at = std::chrono::system_clock::now().time_since_epoch();
   Catalogue catalogue;
-  std::vector<Catalogue::Attempt*> attempts = attempts_in(folder, catalogue);
-  const auto other_job = [&run](const Catalogue::Attempt* attempt) {
-    return run.empty() || attempt->job != run;
+  std::vector<Catalogue::Attempt> attempts = attempts_in(folder, catalogue);
+  const auto other_job = [&run](const Catalogue::Attempt& attempt) {
+    return run.empty() || attempt.job != run;
   };
   const bool by_job = !std::ranges::all_of(attempts, other_job);
   if (by_job) std::erase_if(attempts, other_job);
@@ -85,8 +85,15 @@ Trace read_recording(const std::filesystem::path& folder, const std::string& run
     throw Error("{}: no job \"{}\" here; give a job id, or 1 for the newest run", folder.string(), run);
 
   std::size_t passed = 0;
-  for (Catalogue::Attempt* attempt : attempts) {
-    std::vector<RecordedRun> runs = read_runs(*attempt);
+  for (const Catalogue::Attempt& attempt : attempts) {
+    if (attempt.under_rccl) {
+      if (++passed < wanted) continue;
+      throw Error(
+          "{}: nothing was recorded: the job uses RCCL, whose events collsight cannot read; give its logs, "
+          "profiles or dumps instead",
+          folder.string());
+    }
+    std::vector<RecordedRun> runs = read_runs(attempt);
     std::erase_if(runs, [](const RecordedRun& each) { return !has_ranks(each); });
     const std::size_t before = std::exchange(passed, passed + runs.size());
     if (passed < wanted) continue;
@@ -94,7 +101,7 @@ Trace read_recording(const std::filesystem::path& folder, const std::string& run
     trace.running = is_running(trace, read_at);
     for (const std::string& refusal : catalogue.refusals())
       trace.warnings.push_back({NoteCode::segment_refused, refusal});
-    if ((run.empty() || by_job) && (runs.size() > 1 || attempt != attempts.back())) {
+    if ((run.empty() || by_job) && (runs.size() > 1 || &attempt != &attempts.back())) {
       trace.warnings.push_back({NoteCode::several_runs, folder});
     }
     return trace;
@@ -108,12 +115,12 @@ bool holds_recording(const std::filesystem::path& folder) { return !find_segment
 std::optional<Trace> LiveRecording::look() {
   const Nanos read_at = std::chrono::steady_clock::now().time_since_epoch();
   catalogue_.scan(folder_);
-  const std::vector<Catalogue::Attempt*> attempts = catalogue_.newest_first();
-  if (attempts.empty()) return std::nullopt;
+  const std::vector<Catalogue::Attempt> attempts = catalogue_.newest_first();
+  if (attempts.empty() || attempts.front().under_rccl) return std::nullopt;
 
   std::vector<std::pair<std::vector<SegmentReader>*, WriterLog*>> sources;
-  for (auto& [id, segments] : attempts.front()->writers) sources.emplace_back(&segments, &logs_[id]);
-  std::erase_if(logs_, [&](const auto& log) { return !attempts.front()->writers.contains(log.first); });
+  for (const auto& [id, segments] : attempts.front().writers) sources.emplace_back(segments, &logs_[id]);
+  std::erase_if(logs_, [&](const auto& log) { return !attempts.front().writers.contains(log.first); });
   // All files are read before any is worked on, so that the ranks are seen at nearly one moment.
   for_each_index(sources.size(), [&](std::size_t at) { read_into(*sources[at].second, *sources[at].first); });
   std::vector<WriterTrace> writers(sources.size());
@@ -127,14 +134,15 @@ std::optional<Trace> LiveRecording::look() {
     }
     writers[at] = make_writer_trace(*segments, *log);
   });
-  RecordedRun newest = std::move(split_into_runs(std::move(writers)).front());
-  if (!has_ranks(newest)) return std::nullopt;
+  std::vector<RecordedRun> runs = split_into_runs(std::move(writers));
+  const auto newest = std::ranges::find_if(runs, has_ranks);
+  if (newest == runs.end()) return std::nullopt;
   std::uint64_t signs = 0;
   for (const auto& [segments, log] : sources) {
     for (const SegmentReader& segment : *segments) signs += segment.header().status.alive_ticks;
   }
   if (std::exchange(signs_of_life_, signs) != signs) changed_at_ = read_at;
-  Trace trace = assemble(std::move(newest));
+  Trace trace = assemble(std::move(*newest));
   trace.running = read_at - changed_at_ < kLongestSilence && std::ranges::any_of(trace.ranks, may_live);
   return trace;
 }

@@ -12,6 +12,30 @@ Nanos wall_start(const ProcessWriters& process) {
   return process.front().shared.first_seen + process.front().wall_offset;
 }
 
+/// When some processes ran, and their launchers' counts of restarts.
+struct Lifetime {
+  explicit Lifetime(std::span<const ProcessWriters> processes) { add(processes); }
+
+  void add(std::span<const ProcessWriters> processes) {
+    for (const ProcessWriters& process : processes) {
+      counts.insert(std::string(field(process.front().process, "attempt")));
+      start = std::min(start, wall_start(process));
+      for (const WriterTrace& writer : process)
+        end = std::max(end, writer.shared.last_seen + writer.wall_offset);
+    }
+  }
+
+  /// Counts that differ are not enough: each agent of an elastic job keeps its own.
+  [[nodiscard]] bool is_across_a_restart_from(const Lifetime& other) const {
+    return (end < other.start || other.end < start) &&
+           std::ranges::find_first_of(counts, other.counts) == counts.end();
+  }
+
+  std::set<std::string> counts;
+  Nanos start = Nanos::max();
+  Nanos end = Nanos::min();
+};
+
 std::vector<ProcessWriters> group_by_process(std::vector<WriterTrace> writers) {
   std::ranges::stable_sort(writers, {},
                            [](const auto& each) { return each.shared.first_seen + each.wall_offset; });
@@ -77,22 +101,27 @@ void forget_inherited_ranks(RecordedRun& part) {
 }
 
 /// Where to cut `parts`, which are by start, so that two with the same rank come apart: at the longest pause
-/// between those two.
+/// between those two. Or else at a restart.
 std::optional<std::size_t> find_cut(std::span<const RecordedRun> parts) {
+  const auto cut_between = [parts](std::size_t other, std::size_t at) {
+    const auto pause = [parts](std::size_t before) {
+      return wall_start(parts[before].front()) - wall_start(parts[before - 1].front());
+    };
+    std::size_t cut = at;
+    for (std::size_t each = other + 1; each < at; ++each) cut = pause(each) > pause(cut) ? each : cut;
+    return cut;
+  };
   std::map<int, std::size_t> holder;
+  Lifetime so_far(parts.front());
   for (std::size_t at = 0; at < parts.size(); ++at) {
     for (const ProcessWriters& process : parts[at]) {
       for (const auto& [slot, rank] : ranks_of_slots(process)) {
-        const std::size_t other = holder.try_emplace(rank, at).first->second;
-        if (other == at) continue;
-        const auto pause = [parts](std::size_t before) {
-          return wall_start(parts[before].front()) - wall_start(parts[before - 1].front());
-        };
-        std::size_t cut = at;
-        for (std::size_t each = other + 1; each < at; ++each) cut = pause(each) > pause(cut) ? each : cut;
-        return cut;
+        if (const std::size_t other = holder.try_emplace(rank, at).first->second; other != at)
+          return cut_between(other, at);
       }
     }
+    if (so_far.is_across_a_restart_from(Lifetime(parts[at]))) return at;
+    so_far.add(parts[at]);
   }
   return std::nullopt;
 }
@@ -144,12 +173,19 @@ std::vector<RecordedRun> split_into_runs(std::vector<WriterTrace> writers) {
   processes.erase(others, processes.end());
 
   std::vector<RecordedRun> runs = cut_into_runs(std::move(processes));
+  const std::vector<Lifetime> lifetimes(runs.begin(), runs.end());
+  std::vector<ProcessWriters> of_other_attempts;
   for (ProcessWriters& process : rest) {
-    const auto distance = [&process](const RecordedRun& run) {
-      return abs(wall_start(run.front()) - wall_start(process));
+    const Lifetime own(std::span(&process, 1));
+    const auto distance = [&own](const Lifetime& run) {
+      return std::pair(run.is_across_a_restart_from(own), abs(run.start - own.start));
     };
-    std::ranges::min_element(runs, {}, distance)->push_back(std::move(process));
+    const auto nearest = std::ranges::min_element(lifetimes, {}, distance);
+    (distance(*nearest).first ? of_other_attempts : runs[nearest - lifetimes.begin()])
+        .push_back(std::move(process));
   }
+  std::ranges::move(cut_into_runs(std::move(of_other_attempts)), std::back_inserter(runs));
+  std::ranges::stable_sort(runs, {}, [](const RecordedRun& run) { return wall_start(run.front()); });
   std::ranges::reverse(runs);
   return runs;
 }

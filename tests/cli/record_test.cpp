@@ -142,6 +142,20 @@ TEST_F(RecordCommand, SetLevelReachesARunningJob) {
   EXPECT_EQ(format::field(read_written(scratch / "run").at(0).facts_of("level").back(), "level"), "steps");
 }
 
+TEST_F(RecordCommand, StandsDownUnderRcclWithOneWarningAndWhySaysSo) {
+  const Outcome outcome =
+      run("collsight record -o run -- $JOB 2>/dev/null; collsight record -o run -- $BUILD/tests/fake-rccl");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(outcome.out, "mask 0, ignored\nmask 0, ignored\n");
+  EXPECT_THAT(outcome.err,
+              testing::MatchesRegex("collsight: this job uses RCCL[^\n]*\n"
+                                    "collsight: nothing was recorded: the job uses RCCL[^\n]*\n"));
+  const Outcome why = run("collsight why run");
+  EXPECT_EQ(why.status, 2) << why;
+  EXPECT_THAT(why.err, HasSubstr("the job uses RCCL"));
+  EXPECT_THAT(run("collsight why run --run 2").out, HasSubstr("Read "));
+}
+
 TEST_F(RecordCommand, SaysWhyNothingWasRecorded) {
   // A running program is mapped as a library is, so a copy of one stands in for NCCL.
   ASSERT_EQ(run(R"(mkdir old new; cp /bin/sh old/libnccl.so.2; cp /bin/sh new/libnccl.so.2; cp /bin/true srun

@@ -68,6 +68,43 @@ TEST_F(Recording, ARunIsChosenByItsJobIdAndItsNewestAttempt) {
   EXPECT_THAT(refusal("other"), HasSubstr("no job \"other\""));
 }
 
+/// One start of an elastic job on two hosts, whose agents have counted these restarts. -1 is not recorded.
+void write_elastic(const Scratch& scratch, std::array<int, 2> restarts, Nanos began, std::uint64_t comm_id) {
+  for (int rank = 0; rank < 4; ++rank) {
+    if (restarts.at(rank / 2) < 0) continue;
+    SegmentBuilder builder(scratch.path(), rank, 4,
+                           {{"job", "elastic"},
+                            {"host", "node-" + std::to_string(rank / 2)},
+                            {"attempt", std::to_string(restarts.at(rank / 2))}},
+                           {}, began);
+    if (comm_id != 0) builder.communicator(comm_id, rank, 4);
+    builder.finish(1s, WriterState::open);
+  }
+}
+
+TEST_F(Recording, HostsWhoseAgentsCountedOtherRestartsAreOneRun) {
+  write_elastic(scratch, {0, 0}, 0s, 0xa);
+  write_elastic(scratch, {0, 1}, 5s, 0xb);
+  write_elastic(scratch, {1, 2}, 10s, 0xc);
+  for (const auto& [run, id] : {std::pair("1", 0xc), std::pair("2", 0xb), std::pair("3", 0xa)}) {
+    const Trace trace = read(run);
+    EXPECT_EQ(trace.ranks.size(), 4);
+    EXPECT_EQ(trace.communicators.at(0).id, id);
+  }
+  EXPECT_THAT(refusal("4"), HasSubstr("only 3 runs"));
+  EXPECT_EQ(LiveRecording(scratch.path(), 60s).look().value().ranks.size(), 4);
+}
+
+TEST_F(Recording, RestartsStayApartWhereOtherRanksOfEachWereRecorded) {
+  write_elastic(scratch, {0, -1}, 0s, 0xa);
+  write_elastic(scratch, {-1, 1}, 5s, 0xb);
+  write_elastic(scratch, {2, 3}, 10s, 0);
+  EXPECT_EQ(refusal("1"), "read 4");
+  EXPECT_TRUE(read("1").communicators.empty());
+  EXPECT_EQ(refusal("2"), "read 2");
+  EXPECT_EQ(refusal("3"), "read 2");
+}
+
 TEST_F(Recording, WithoutALauncherRanksComeFromTheLargestCommunicator) {
   for (int rank = 0; rank < 4; ++rank) {
     SegmentBuilder builder(scratch.path(), rank, 4, {{"rank", ""}, {"ranks", ""}});

@@ -11,6 +11,9 @@ std::string why_no_recording(const record::NoRecording& nothing) {
   const std::string subject = printable(nothing.subject);
   switch (nothing.cause) {
     using enum record::NoRecording::Reason;
+    case rccl:
+      return "the job uses RCCL, whose events collsight cannot read; collsight why reads its logs, profiles "
+             "and dumps";
     case old_nccl:
       return subject + " is too old for profiler plugins; use NCCL 2.23 or later";
     case variables_lost:

@@ -1,12 +1,40 @@
 #include "probes/nccl/identity.hpp"
 
 #include <dlfcn.h>
+#include <link.h>
+
+#include <atomic>
 
 #include "probes/tuner/entry.hpp"
 #include "probes/writer/environment.hpp"
 #include "probes/writer/loaded_library.hpp"
+#include "probes/writer/warning.hpp"
+#include "probes/writer/writer.hpp"
 
 namespace collsight::nccl {
+namespace {
+
+/// By its name, or else because it links HIP, as a program or a framework with RCCL inside does.
+bool is_rccl(const void* address) {
+  Dl_info place{};
+  link_map* object = nullptr;
+  if (::dladdr1(address, &place, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP) == 0) return false;
+  const std::string_view path = object->l_name;
+  return path.substr(path.rfind('/') + 1).starts_with("librccl") ||
+         record::LoadedLibrary(path.empty() ? nullptr : object->l_name).has("hipGetDevice");
+}
+
+}  // namespace
+
+bool stands_down(int* mask) {
+  if (!is_rccl(mask)) return false;
+  std::atomic_ref(*mask).store(0, std::memory_order_relaxed);
+  static constinit std::atomic<bool> said{false};
+  if (said.exchange(true)) return true;
+  record::warn_once("rccl", "this job uses RCCL, whose events collsight cannot read; it runs unrecorded");
+  if (record::open(format::kRcclProbe)) record::close();
+  return true;
+}
 
 std::string nccl_version(const void* address) {
   Dl_info place{};

@@ -98,6 +98,7 @@ void keep_name(RecordedComm& comm, const char* name) {
 Context begin_communicator(const InitArguments& told) {
   PluginState& process = *this_process();
   const std::scoped_lock lock(process.mutex);
+  if (stands_down(told.mask)) return {};
   const Context context = add_communicator();
   RecordedComm* comm = find_communicator(context);
   if (comm == nullptr) {

@@ -20,6 +20,11 @@ class LoadedLibrary {
     if (handle_ != nullptr) ::dlclose(handle_);
   }
 
+  /// Itself, or through a library that it links.
+  [[nodiscard]] bool has(const char* name) const {
+    return handle_ != nullptr && ::dlsym(handle_, name) != nullptr;
+  }
+
   /// Whether the function exists and gave 0. The arguments must have its parameters' types.
   template <class... Arguments>
   bool call(const char* name, Arguments... arguments) const {

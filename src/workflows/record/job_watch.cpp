@@ -10,6 +10,7 @@
 
 #include "base/text.hpp"
 #include "launch/child.hpp"
+#include "probes/format/fields.hpp"
 #include "probes/format/layout.hpp"
 #include "probes/writer/environment.hpp"
 #include "probes/writer/system_files.hpp"
@@ -24,15 +25,19 @@ constexpr std::array kRemoteLaunchers{"mpirun",    "mpiexec",     "srun",    "sb
                                       "ssh",       "pdsh",        "docker",  "podman",
                                       "apptainer", "singularity", "kubectl", "deepspeed"};
 
-std::set<std::string> rank_segments(const fs::path& folder) {
+std::set<std::string> segments_of(const fs::path& folder, std::initializer_list<const char*> probes) {
   std::set<std::string> names;
   for (const std::string& name : names_in(folder)) {
-    const bool of_a_rank =
-        name.find(".nccl.") != std::string::npos || name.find(".mpi.") != std::string::npos;
-    if (of_a_rank && name.ends_with(format::kSegmentSuffix)) names.insert(name);
+    // The probe comes before the writer, the number and the suffix. A job or a host may have any name.
+    const std::vector<std::string_view> parts = split(name, '.');
+    if (name.ends_with(format::kSegmentSuffix) && parts.size() >= 4 &&
+        std::ranges::count(probes, parts.end()[-4]) > 0)
+      names.insert(name);
   }
   return names;
 }
+
+std::set<std::string> rank_segments(const fs::path& folder) { return segments_of(folder, {"nccl", "mpi"}); }
 
 /// Empty once the process has gone.
 std::vector<std::string> process_file(pid_t process, const char* name, char separator) {
@@ -70,7 +75,10 @@ bool lacks_profiler_interface(const std::string& library) {
 
 }  // namespace
 
-JobWatch::JobWatch(fs::path folder) : folder_(std::move(folder)), earlier_(rank_segments(folder_)) {}
+JobWatch::JobWatch(fs::path folder)
+    : folder_(std::move(folder)),
+      earlier_(rank_segments(folder_)),
+      earlier_under_rccl_(segments_of(folder_, {format::kRcclProbe})) {}
 
 void JobWatch::look(pid_t job) {
   recording_ = recorded();
@@ -100,6 +108,7 @@ bool JobWatch::recorded() const {
 
 NoRecording JobWatch::why_nothing(const fs::path& program) const {
   using enum NoRecording::Reason;
+  if (!std::ranges::includes(earlier_under_rccl_, segments_of(folder_, {format::kRcclProbe}))) return {rccl};
   if (!nccl_.empty() && lacks_profiler_interface(nccl_)) return {old_nccl, nccl_};
   if (variables_lost_) return {variables_lost};
   if (plugin_loaded_) return {no_new_file, folder_};

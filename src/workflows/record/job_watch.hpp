@@ -13,6 +13,7 @@ namespace collsight::record {
 /// Why a job recorded nothing.
 struct NoRecording {
   enum class Reason : std::uint8_t {
+    rccl,
     old_nccl,
     variables_lost,
     no_new_file,
@@ -40,6 +41,7 @@ class JobWatch {
 
   std::filesystem::path folder_;
   std::set<std::string> earlier_;
+  std::set<std::string> earlier_under_rccl_;
   bool recording_ = false;
   std::string nccl_;  ///< The path of the last NCCL seen.
   bool plugin_loaded_ = false;
