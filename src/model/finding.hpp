@@ -19,14 +19,14 @@ struct StoredWords {
   std::string advice;
 };
 
-using Detail = std::variant<StoredWords, LateRank, SlowLink, StarvedProxy, PoorAlgorithm, Hang, CallMismatch,
-                            MessageMismatch, RankFailure, BenchmarkFailure, LoggedError, SocketFallback,
-                            DifferingSettings, WrongResults, WrongTotals, OddSizes, SlowPairs, LowBandwidth,
-                            BelowBaseline>;
+using Detail = std::variant<StoredWords, LateRank, SlowLink, SlowPorts, StarvedProxy, PoorAlgorithm, Hang,
+                            CallMismatch, MessageMismatch, RankFailure, BenchmarkFailure, LoggedError,
+                            SocketFallback, DifferingSettings, WrongResults, WrongTotals, OddSizes, SlowPairs,
+                            LowBandwidth, BelowBaseline>;
 
 struct Finding {
   Cause cause{};
-  std::vector<int> ranks;  ///< Those that it accuses, job-wide and rising. For a link, the sender.
+  std::vector<int> ranks;  ///< Those that it accuses, job-wide and rising. For a link, one end.
   std::optional<int> peer;
   std::string host;  ///< Empty if unknown, as is `gpu`.
   std::string gpu;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "analysis/matching/carriers.hpp"
 #include "analysis/matching/spans.hpp"
 #include "base/stats/summary.hpp"
 #include "base/transformed.hpp"
@@ -22,35 +23,70 @@ const Transfer* other_end(const Transfer& send, int sender, std::span<const Tran
   return found == theirs.end() ? nullptr : *found;
 }
 
-void add_crossings(const Trace& trace, std::span<const Crossing> crossings, const LinkSample& blank,
-                   LinkUse& use) {
-  struct Busy {
-    LinkSample sample;
-    Spans sending;
-    Spans in_transit;
-  };
-  std::map<Link, Busy> links;
+/// What one link did in one collective.
+struct LinkActivity {
+  LinkSample sample;
+  Spans sending;
+  Spans before_receiver;
+  Spans in_transit;
+  std::map<int, Nanos> by_carrier;
+
+  /// libfabric posts a send before the receiver is ready, and it then stays on the wire until that is. So a
+  /// step counts for no longer than the receiver waited for it, which takes no common clock.
+  void add_step(const Step& step, const Crossing& crossing, int carrier, std::optional<Nanos> clock_error) {
+    ++sample.steps;
+    sample.bytes += step.bytes;
+    Nanos begin = step.wire;
+    const Step* received = crossing.received(step);
+    if (received != nullptr && known(received->wire) && received->flush > received->wire) {
+      begin = std::max(begin, step.done - (received->flush - received->wire));
+      if (known(crossing.receiver_start) && crossing.receiver_start < received->flush)
+        before_receiver.add(begin, std::max(begin, step.done - (received->flush - crossing.receiver_start)));
+    }
+    sending.add(begin, step.done);
+    by_carrier[carrier] += step.done - begin;
+    if (received == nullptr || !clock_error) return;
+    in_transit.add(std::max(step.wire + *clock_error, received->wire), received->flush);
+    sample.in_transit = Nanos{};
+  }
+
+  [[nodiscard]] int slowest_carrier() const {
+    return std::ranges::max_element(by_carrier, {}, [](const auto& each) { return each.second; })->first;
+  }
+};
+
+void add_crossings(const Trace& trace, const Carriers& carriers, std::span<const Crossing> crossings,
+                   const LinkSample& blank, LinkUse& use) {
+  std::map<Link, LinkActivity> links;
+  std::map<int, Bytes> sent;  // Through each rank's card.
+  std::map<int, Bytes> received;
   for (const Crossing& crossing : crossings) {
     if (crossing.receiver == nullptr) continue;
     const Link link{crossing.sender->rank, crossing.receiver->rank};
-    const std::optional<Nanos> error =
-        clock_error(trace, *trace.rank(link.sender), *trace.rank(link.receiver));
-    Busy& busy = links.try_emplace(link, Busy{blank}).first->second;
+    const Rank& sender = *trace.rank(link.sender);
+    const std::optional<Nanos> error = clock_error(trace, sender, *trace.rank(link.receiver));
+    const int carrier = carriers.of(sender, *crossing.send);
+    LinkActivity& activity = links.try_emplace(link, LinkActivity{blank}).first->second;
+    const Bytes before = activity.sample.bytes;
     for (const Step& step : crossing.send->steps) {
-      if (!known(step.wire) || !known(step.done)) continue;
-      ++busy.sample.steps;
-      busy.sample.bytes += step.bytes;
-      busy.sending.add(step.wire, step.done);
-      if (const Step* received = crossing.received(step); received != nullptr && error) {
-        busy.in_transit.add(std::max(step.wire + *error, received->wire), received->flush);
-        busy.sample.in_transit = Nanos{};
-      }
+      if (known(step.wire) && known(step.done)) activity.add_step(step, crossing, carrier, error);
     }
+    sent[carrier] += activity.sample.bytes - before;
+    received[link.receiver] += activity.sample.bytes - before;
   }
-  for (auto& [link, busy] : links) {
-    busy.sample.sending = busy.sending.merge().total();
-    if (busy.sample.in_transit) busy.sample.in_transit = busy.in_transit.merge().total();
-    if (busy.sample.steps > 0) use.samples[link].push_back(busy.sample);
+  for (auto& [link, activity] : links) {
+    LinkSample& sample = activity.sample;
+    if (sample.steps == 0) continue;
+    sample.sending = activity.sending.merge().total();
+    sample.before_receiver = activity.before_receiver.merge().total();
+    if (sample.in_transit) sample.in_transit = activity.in_transit.merge().total();
+    const int carrier = activity.slowest_carrier();
+    if (carrier != link.sender) sample.carrier = carrier;
+    if (sample.bytes > 0) {
+      sample.card_load = static_cast<double>(std::max(sent[carrier], received[link.receiver])) /
+                         static_cast<double>(sample.bytes);
+    }
+    use.samples[link].push_back(sample);
   }
 }
 
@@ -113,8 +149,9 @@ std::vector<Crossing> crossings_of(const Match& match) {
       if (!send->sends) continue;
       Crossing& crossing = crossings.emplace_back(Crossing{&comm.members[at], send, comm.member(send->peer)});
       if (crossing.receiver == nullptr) continue;
-      crossing.receive =
-          other_end(*send, crossing.sender->comm_rank, transfers[crossing.receiver - comm.members.data()]);
+      const auto theirs = static_cast<std::size_t>(crossing.receiver - comm.members.data());
+      crossing.receive = other_end(*send, crossing.sender->comm_rank, transfers[theirs]);
+      if (match.ops[theirs] != nullptr) crossing.receiver_start = match.ops[theirs]->start;
     }
   }
   return crossings;
@@ -123,7 +160,8 @@ std::vector<Crossing> crossings_of(const Match& match) {
 std::vector<Crossing> crossings_of(const MessagePair& pair) {
   const std::vector<const Transfer*> theirs = transfers_in(*pair.receive, *pair.receiver, *pair.comm);
   return transformed(pair.sender->transfers_of(*pair.send), [&](const Transfer& send) {
-    return Crossing{pair.sender, &send, pair.receiver, other_end(send, pair.sender->comm_rank, theirs)};
+    return Crossing{pair.sender, &send, pair.receiver, other_end(send, pair.sender->comm_rank, theirs),
+                    pair.receive->start};
   });
 }
 
@@ -143,6 +181,7 @@ LinkUse measure_links(const Trace& trace, const Matches& matches) {
     add_socket_sums(trace, use);
     return use;
   }
+  const Carriers carriers(trace);
   // Communicators of one size are held against each other too: a pair has too few links of its own.
   std::map<Kind, std::size_t> numbers;
   const auto number = [&numbers](Kind kind, const Communicator& comm) {
@@ -155,7 +194,7 @@ LinkUse measure_links(const Trace& trace, const Matches& matches) {
                            .early = match->earlier_of_kind < kEarlyRounds,
                            .comm = match->comm};
     if (use.from_steps) {
-      add_crossings(trace, crossings_of(*match), blank, use);
+      add_crossings(trace, carriers, crossings_of(*match), blank, use);
     } else {
       add_socket_moves(trace, *match, blank, use);
     }
@@ -164,7 +203,7 @@ LinkUse measure_links(const Trace& trace, const Matches& matches) {
     if (pair.in_all_to_all || pair.send->seq == 0) continue;
     const Kind kind{.function = Collective::send,
                     .size_class = static_cast<int>(std::bit_width(pair.send->count))};
-    add_crossings(trace, crossings_of(pair),
+    add_crossings(trace, carriers, crossings_of(pair),
                   {.time = std::max({pair.send->start, pair.receive->start, pair.send->enqueued}),
                    .like = number(kind, *pair.comm),
                    .early = pair.send->seq < kEarlyRounds,

@@ -22,10 +22,13 @@ struct LinkSample {
   bool early = false;
   std::size_t steps = 0;
   Bytes bytes = 0;
-  Nanos sending{};  ///< While the sender had a step on the wire.
+  Nanos sending{};  ///< While the sender had a step on the wire, and its receiver had asked for it.
   /// While a step had left the sender and its receiver was ready for it, less the clocks' error.
   std::optional<Nanos> in_transit;
   const Communicator* comm = nullptr;
+  Nanos before_receiver{};     ///< The part of `sending` in which the receiver's kernel had not begun.
+  std::optional<int> carrier;  ///< The rank whose card sent it, if not the sender: NCCL's PXN.
+  double card_load = 1;        ///< All that the busier of its two cards moved, over its own bytes.
 };
 
 struct LinkUse {
@@ -54,6 +57,7 @@ struct Crossing {
   const Transfer* send = nullptr;
   const Member* receiver = nullptr;
   const Transfer* receive = nullptr;
+  Nanos receiver_start = kUnknownTime;  ///< Of the receiver's op.
 
   /// Null if the receiver has not begun that step.
   [[nodiscard]] const Step* received(const Step& sent) const;

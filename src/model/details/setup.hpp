@@ -39,12 +39,14 @@ struct LoggedError {
   LoggedWarning warning;
 };
 
-/// A recording gives `ranks` and `active_ports`, and a log the rest.
+/// A recording gives the members from `ranks` to `efa`, and a log those after them.
 struct SocketFallback {
   std::map<std::string, std::string> settings;  ///< Those that choose the network.
   std::vector<int> ranks;
   std::string first_host;
   std::vector<std::string> active_ports;
+  std::string plugin;  ///< The net plugin that NCCL was given, and does not use.
+  bool efa = false;    ///< Whether the ports are AWS's, which NCCL can use only through a plugin.
   std::set<std::string> hosts;
   std::set<std::string> rdma_hosts;
   std::set<std::string> reasons;  ///< In NCCL's words.

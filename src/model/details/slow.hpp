@@ -42,7 +42,20 @@ struct PortErrors {
   std::uint64_t rise = 0;
 };
 
+struct SlowPort {
+  std::string host;
+  std::string name;  ///< "mlx5_0 port 1"
+  double gbits = 0;  ///< A second, as are those of the like ports on other hosts.
+  double usual_gbits = 0;
+};
+
+/// One host's, where no link was seen to be slow.
+struct SlowPorts {
+  std::vector<SlowPort> ports;
+};
+
 struct OtherLink {
+  int sender = 0;
   int receiver = 0;
   Nanos step{};
 };
@@ -51,6 +64,7 @@ struct SlowLink {
   Nanos run_time{};
   std::string peer_host;
   LinkSign sign{};
+  bool incoming = false;   ///< The accused is the link's receiver, and the peer sends.
   bool from_steps = true;  ///< Otherwise a "step" is a socket's send call.
   Nanos step{};            ///< The median, and that of the typical link with the same traffic.
   Nanos usual_step{};
@@ -58,7 +72,9 @@ struct SlowLink {
   std::size_t samples = 0;
   Slowdown slowdown;
   std::vector<PortErrors> port_errors;
-  std::vector<OtherLink> other_links;  ///< Of the same sender, and slow too.
+  std::vector<OtherLink> other_links;  ///< Through the same card, and slow too.
+  std::vector<int> carried;            ///< Other ranks whose data left through that card, by PXN.
+  std::vector<SlowPort> slow_ports;    ///< On the hosts at its ends.
 };
 
 struct StarvedProxy {

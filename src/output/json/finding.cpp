@@ -52,9 +52,11 @@ COLLSIGHT_OBJECT(Slowdown, lost, collectives, measured, before, during)
 COLLSIGHT_OBJECT(LateRank, run_time, late, collectives, typical_lag, victims, clock_error, throttled, compute,
                  usual_compute, slow_kernels)
 COLLSIGHT_OBJECT(PortErrors, rank, counter, rise)
-COLLSIGHT_OBJECT(OtherLink, receiver, step)
-COLLSIGHT_OBJECT(SlowLink, run_time, peer_host, sign, from_steps, step, usual_step, slow_samples, samples,
-                 slowdown, port_errors, other_links)
+COLLSIGHT_OBJECT(SlowPort, host, name, gbits, usual_gbits)
+COLLSIGHT_OBJECT(SlowPorts, ports)
+COLLSIGHT_OBJECT(OtherLink, sender, receiver, step)
+COLLSIGHT_OBJECT(SlowLink, run_time, peer_host, sign, incoming, from_steps, step, usual_step, slow_samples,
+                 samples, slowdown, port_errors, other_links, carried, slow_ports)
 COLLSIGHT_OBJECT(StarvedProxy, run_time, slowdown, thread, waiting_share, usual_waiting_share,
                  all_ranks_short, allowed_cpus, cgroup_throttled, wake, usual_wake)
 COLLSIGHT_OBJECT(PoorChoice, collective, size_bytes, calls, used, better, took, table_used, table_better)
@@ -93,7 +95,8 @@ COLLSIGHT_WORDS(ErrorKind, mismatch, versions_differ, duplicate_gpu, fabric, loc
                 gpu_memory, cuda, no_interface, no_connection, peer_gone)
 COLLSIGHT_OBJECT(LoggedWarning, text, place, host, pid, count, hosts)
 COLLSIGHT_OBJECT(LoggedError, error, warning)
-COLLSIGHT_OBJECT(SocketFallback, settings, ranks, active_ports, hosts, rdma_hosts, reasons, place, interfaces)
+COLLSIGHT_OBJECT(SocketFallback, settings, ranks, active_ports, hosts, rdma_hosts, reasons, place, interfaces,
+                 plugin, efa)
 COLLSIGHT_OBJECT(SettingValue, value, ranks, hosts)
 COLLSIGHT_OBJECT(DifferingSetting, name, values)
 COLLSIGHT_OBJECT(DifferingSettings, settings)

@@ -26,6 +26,7 @@ std::string failure_text(const Supervision& seen);
 // slow_findings.cpp
 FindingText describe(const Finding& finding, const LateRank& late);
 FindingText describe(const Finding& finding, const SlowLink& link);
+FindingText describe(const Finding& finding, const SlowPorts& slow);
 FindingText describe(const Finding& finding, const StarvedProxy& proxy);
 FindingText describe(const Finding& finding, const PoorAlgorithm& poor);
 

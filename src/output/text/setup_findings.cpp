@@ -61,7 +61,14 @@ FindingText describe(const Finding& /*finding*/, const SocketFallback& fallback)
     text.summary = fmt::format("NCCL sends over TCP sockets on {}, although an RDMA port is active there.",
                                show_ranks(fallback.ranks));
     text.add("Active on {}: {}.", fallback.first_host, joined(fallback.active_ports, ", "));
-    text.advice = fmt::format("Check {} NCCL_DEBUG=INFO prints NCCL's reason.", kChecks);
+    if (!fallback.plugin.empty())
+      text.add("NCCL was given the net plugin {}, and does not use it.", fallback.plugin);
+    text.advice = fmt::format(
+        "Check {} NCCL_DEBUG=INFO prints NCCL's reason.",
+        fallback.efa
+            ? "that NCCL loads aws-ofi-nccl, without which it cannot use EFA, and that fi_info -p efa lists "
+              "the devices where the job runs."
+            : kChecks);
   }
   for (const std::string& reason : fallback.reasons) {
     if (text.evidence.size() < 3) text.add("NCCL says: {}", reason);

@@ -1,4 +1,5 @@
 // The words of findings on why a job is slow.
+#include "base/transformed.hpp"
 #include "output/text/findings.hpp"
 #include "output/text/phrases.hpp"
 
@@ -10,6 +11,11 @@ std::string show_loss(const Slowdown& slowdown, Nanos run_time) {
 }
 
 std::string show_onset(const Finding& finding) { return show_time(finding.since.value_or(Nanos{})); }
+
+std::string show_slow_port(const SlowPort& port) {
+  return fmt::format("On {}, {} runs at {:g} Gb/s, against {:g} on the other hosts.", port.host, port.name,
+                     port.gbits, port.usual_gbits);
+}
 
 }  // namespace
 
@@ -43,13 +49,17 @@ FindingText describe(const Finding& finding, const LateRank& late) {
 }
 
 FindingText describe(const Finding& finding, const SlowLink& link) {
+  constexpr std::size_t kMostLinksShown = 4;
+  const std::string accused = show_accused(finding);
+  const std::string peer = show_rank(finding.peer.value_or(-1), link.peer_host);
+  const std::string loss = show_loss(link.slowdown, link.run_time);
   FindingText text{
-      .summary = fmt::format("The link from {} to {} is slow: it cost {}.", show_accused(finding),
-                             show_rank(finding.peer.value_or(-1), link.peer_host),
-                             show_loss(link.slowdown, link.run_time)),
-      .advice =
-          "Check the network card, cable and switch port at both ends, the sender's first, and test the pair "
-          "alone."};
+      .summary = link.incoming
+                     ? fmt::format("The link into {}, from {}, is slow: it cost {}.", accused, peer, loss)
+                     : fmt::format("The link from {} to {} is slow: it cost {}.", accused, peer, loss),
+      .advice = fmt::format("Check the network card, cable and switch port at both ends, the {}'s first, and "
+                            "test the pair alone.",
+                            link.incoming ? "receiver" : "sender")};
   const char* what = !link.from_steps                 ? "A send call takes"
                      : link.sign == LinkSign::sending ? "A step waits for the wire for"
                                                       : "A step is in transit for";
@@ -64,9 +74,25 @@ FindingText describe(const Finding& finding, const SlowLink& link) {
     risen[errors.rank].push_back(fmt::format("{} +{}", errors.counter, errors.rise));
   for (const auto& [rank, counters] : risen)
     text.add("Port errors rose at rank {}: {}.", rank, joined(counters, ", "));
-  for (const OtherLink& other : link.other_links)
-    text.add("Its link to rank {} is slow too: {} a step.", other.receiver, show_time(other.step));
+  for (const SlowPort& port : link.slow_ports) text.evidence.push_back(show_slow_port(port));
+  if (!link.carried.empty())
+    text.add("Its card also sends for {}, through NCCL's PXN. They are not at fault.",
+             show_ranks(link.carried));
+  for (const OtherLink& other : some(link.other_links, kMostLinksShown))
+    text.add("The link from rank {} to rank {} is slow too: {} a step.", other.sender, other.receiver,
+             show_time(other.step));
+  if (link.other_links.size() > kMostLinksShown)
+    text.add("And {} more through that card.", link.other_links.size() - kMostLinksShown);
   return text;
+}
+
+FindingText describe(const Finding& finding, const SlowPorts& slow) {
+  return {
+      fmt::format("{} has {} below the other hosts' rate.", finding.host,
+                  counted(slow.ports.size(), "network port")),
+      transformed(slow.ports, show_slow_port),
+      "Check that port's cable and switch port: ibstat shows its rate, and mlxlink why it fell. Level steps "
+      "shows what it costs the job."};
 }
 
 FindingText describe(const Finding& finding, const StarvedProxy& proxy) {

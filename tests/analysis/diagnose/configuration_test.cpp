@@ -47,6 +47,31 @@ TEST(Transport, SocketsAreAFindingOnlyBesideAnActivePort) {
   }
 }
 
+TEST(Transport, SocketsAfterANetPluginFailedAreSeenByTheirThreadsOrByIdleEfaPorts) {
+  const auto on_efa = [](const char* sent, Nanos goes_on_for, const char* thread) {
+    Trace trace = healthy_trace();
+    Rank& rank = trace.ranks[2];
+    rank.readings = {{0s, {{"kind", "net"}, {"plugin", "libnccl-net-ofi.so"}}},
+                     {0s,
+                      {{"kind", "ib_port"},
+                       {"device", "rdmap79s0"},
+                       {"port", "1"},
+                       {"state", "active"},
+                       {"link_layer", "Unknown"},
+                       {"sent", sent}}}};
+    rank.threads.push_back({.id = 7, .role = thread});
+    rank.last_seen += goes_on_for;
+    return diagnose(trace);
+  };
+  EXPECT_EQ(culprits(on_efa("yes", 10s, "service")), "healthy");
+  EXPECT_EQ(culprits(on_efa("no", 0s, "service")), "healthy") << "the ports were not read again";
+  EXPECT_EQ(culprits(on_efa("no", 10s, "service")), "transport_fallback 2");
+  const Diagnosis diagnosis = on_efa("no", 0s, "socket_helper");
+  EXPECT_EQ(culprits(diagnosis), "transport_fallback 2");
+  EXPECT_THAT(words_of(diagnosis),
+              testing::AllOf(HasSubstr("net plugin libnccl-net-ofi.so"), HasSubstr("fi_info")));
+}
+
 /// The job runs 1 MiB on four ranks as ring/simple, in 810 µs.
 Diagnosis against_table(std::optional<double> ring_us, double tree_us, Bytes size = 1U << 20U,
                         int ranks = 4) {

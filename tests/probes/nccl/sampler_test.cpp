@@ -189,5 +189,35 @@ TEST_F(MadeUpMachine, TransportIsNamedOnlyWhenItsTracesAreClear) {
   EXPECT_EQ(transport({{1, "NCCL Service  0"}}), "");
 }
 
+TEST_F(MadeUpMachine, NetPluginThatOpenedNoRdmaDeviceHasFailed) {
+  files.write("proc/self/maps",
+              "7f00-7f01 r-xp 0 0:1 2 /opt/efa/lib/libnccl-net.so\n7f02-7f03 rw-p 0 0:0 0\n");
+  EXPECT_EQ(sampler::read_transport(root, {})["transport"], "") << "its network need not be RDMA";
+  files.write("sys/class/infiniband/rdmap79s0/ports/1/link_layer", "Unknown\n");
+  EXPECT_EQ(sampler::read_transport(root, {}),
+            (Fields{{"kind", "net"}, {"transport", "socket"}, {"plugin", "libnccl-net.so"}}));
+  std::filesystem::create_directories(files / "proc/self/fd");
+  std::filesystem::create_symlink("/dev/infiniband/uverbs0", files / "proc/self/fd/9");
+  EXPECT_EQ(sampler::read_transport(root, {})["transport"], "");
+  files.write("proc/self/maps", "");
+  EXPECT_EQ(sampler::read_transport(root, {})["transport"], "socket") << "EFA needs a plugin";
+}
+
+TEST_F(MadeUpMachine, PortsSayWhetherTheyAreOpenAndWhetherEfaHasSent) {
+  const std::string efa = "sys/class/infiniband/efa_0/ports/1/";
+  files.write(efa + "link_layer", "Unknown\n");
+  files.write(efa + "hw_counters/tx_bytes", "500\n");
+  files.write("sys/class/infiniband/mlx5_0/ports/1/link_layer", "Ethernet\n");
+  files.write("sys/class/infiniband/mlx5_0/hca_type", "MT4129\n");
+  files.write("sys/class/infiniband_verbs/uverbs3/ibdev", "efa_0\n");
+  std::filesystem::create_directories(files / "proc/self/fd");
+  std::filesystem::create_symlink("/dev/infiniband/uverbs3", files / "proc/self/fd/9");
+  sampler::PortWatch watch(root);
+  EXPECT_THAT(watch.read(), ElementsAre(IsSupersetOf(Fields{{"open", "yes"}, {"sent", "no"}}),
+                                        IsSupersetOf(Fields{{"open", "no"}, {"model", "MT4129"}})));
+  files.write(efa + "hw_counters/tx_bytes", "900\n");
+  EXPECT_EQ(watch.read().front()["sent"], "yes");
+}
+
 }  // namespace
 }  // namespace collsight::test

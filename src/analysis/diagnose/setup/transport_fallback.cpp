@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/diagnose/setup/setup.hpp"
+#include "base/lookup.hpp"
 
 namespace collsight {
 namespace {
@@ -11,11 +12,44 @@ using format::field;
 
 /// NCCL's bootstrap and proxy set-up use sockets on any network, but move far less than this.
 constexpr Bytes kMoreThanSetUp = Bytes{256} << 20U;
+/// The sampler reads the ports every two seconds.
+constexpr Nanos kUntilPortsAreRead = std::chrono::seconds{5};
 
-bool sends_over_sockets(const Rank& rank) {
-  for (const Reading& reading : rank.readings) {
-    if (field(reading.fields, "kind") == "net") return field(reading.fields, "transport") == "socket";
-  }
+std::string_view net_fact(const Rank& rank, std::string_view name) {
+  const Reading* net =
+      first_where(rank.readings, [](const Reading& each) { return field(each.fields, "kind") == "net"; });
+  return net != nullptr ? field(net->fields, name) : "";
+}
+
+bool is_efa_port(const Reading& reading) {
+  const std::string_view device = field(reading.fields, "device");
+  return field(reading.fields, "link_layer") == "Unknown" &&
+         (device.starts_with("efa") || device.starts_with("rdmap"));
+}
+
+/// Whether a collective between nodes came and went while none of the host's EFA ports sent a byte.
+bool efa_stood_idle(const Trace& trace, const Rank& rank) {
+  const auto first_that_sent = [&rank](std::string_view answer) {
+    return first_where(rank.readings,
+                       [answer](const Reading& each) { return field(each.fields, "sent") == answer; });
+  };
+  const Reading* idle = first_that_sent("no");
+  if (idle == nullptr || first_that_sent("yes") != nullptr) return false;
+  const auto was_watched = [&](const Op& op) {
+    return op.timed() && op.start > idle->time && op.end + kUntilPortsAreRead < rank.last_seen;
+  };
+  return std::ranges::any_of(trace.communicators, [&](const Communicator& comm) {
+    const auto own = std::ranges::find(comm.members, rank.rank, &Member::rank);
+    return comm.nodes > 1 && own != comm.members.end() && std::ranges::any_of(own->collectives, was_watched);
+  });
+}
+
+bool sends_over_sockets(const Trace& trace, const Rank& rank) {
+  // These start only with the first large message, long after the sampler has stated the transport.
+  if (std::ranges::count(rank.threads, "socket_helper", &Thread::role) > 0) return true;
+  if (const std::string_view transport = net_fact(rank, "transport"); !transport.empty())
+    return transport == "socket";
+  if (efa_stood_idle(trace, rank)) return true;
   Bytes sent = 0;
   for (const SocketUse& use : rank.socket_uses)
     sent += use.from_nccl && use.call == format::SocketCall::send ? use.bytes : 0;
@@ -63,7 +97,7 @@ std::map<std::string, std::string> network_settings(std::map<std::string, std::s
 std::vector<Finding> find_transport_fallback(const Trace& trace) {
   std::vector<int> ranks;
   for (const Rank& rank : trace.ranks) {
-    if (sends_over_sockets(rank) && !active_ports(rank).empty()) ranks.push_back(rank.rank);
+    if (!active_ports(rank).empty() && sends_over_sockets(trace, rank)) ranks.push_back(rank.rank);
   }
   if (ranks.empty() || !spans_hosts(trace)) return {};
 
@@ -72,7 +106,12 @@ std::vector<Finding> find_transport_fallback(const Trace& trace) {
   Finding finding = finding_against(trace, Cause::transport_fallback,
                                     ranks.size() < trace.ranks.size() ? ranks : std::vector<int>{});
   finding.since = first.first_seen;
-  finding.detail = SocketFallback{network_settings(first.settings), ranks, first.host, active_ports(first)};
+  finding.detail = SocketFallback{network_settings(first.settings),
+                                  ranks,
+                                  first.host,
+                                  active_ports(first),
+                                  std::string(net_fact(first, "plugin")),
+                                  std::ranges::any_of(first.readings, is_efa_port)};
   return {finding};
 }
 

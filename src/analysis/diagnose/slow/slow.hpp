@@ -11,7 +11,8 @@ std::vector<Finding> find_late_ranks(const Trace& trace, const Matches& matches,
 
 std::vector<Finding> find_starved_proxies(const Trace& trace, const Matches& matches);
 
-/// Leaves out links that are slow only because one of the `starved` ranks is at an end.
+/// And slow ports, which need no steps. Leaves out links that are slow only because one of the `starved`
+/// ranks is at an end.
 std::vector<Finding> find_slow_links(const Trace& trace, const Matches& matches, const LinkUse& use,
                                      std::span<const Finding> starved);
 

@@ -11,21 +11,19 @@ namespace collsight::sampler {
 namespace {
 
 /// Those of a port's counters that count faults rather than traffic.
-constexpr std::array kErrorCounters{"counters/symbol_error",
-                                    "counters/link_error_recovery",
-                                    "counters/link_downed",
-                                    "counters/port_rcv_errors",
-                                    "counters/port_rcv_remote_physical_errors",
-                                    "counters/port_rcv_switch_relay_errors",
-                                    "counters/port_rcv_constraint_errors",
-                                    "counters/port_xmit_discards",
-                                    "counters/port_xmit_constraint_errors",
-                                    "counters/local_link_integrity_errors",
-                                    "counters/excessive_buffer_overrun_errors",
-                                    "counters/VL15_dropped",
-                                    "hw_counters/out_of_sequence",
-                                    "hw_counters/packet_seq_err",
-                                    "hw_counters/local_ack_timeout_err"};
+constexpr std::array kErrorCounters{
+    "counters/symbol_error", "counters/link_error_recovery", "counters/link_downed",
+    "counters/port_rcv_errors", "counters/port_rcv_remote_physical_errors",
+    "counters/port_rcv_switch_relay_errors", "counters/port_rcv_constraint_errors",
+    "counters/port_xmit_discards", "counters/port_xmit_constraint_errors",
+    "counters/local_link_integrity_errors", "counters/excessive_buffer_overrun_errors",
+    "counters/VL15_dropped", "hw_counters/out_of_sequence", "hw_counters/packet_seq_err",
+    "hw_counters/local_ack_timeout_err",
+    // EFA's
+    "hw_counters/rx_drops", "hw_counters/rdma_read_wr_err", "hw_counters/rdma_write_wr_err",
+    "hw_counters/retrans_timeout_events"};
+
+constexpr std::string_view kVerbsDevices = "infiniband/uverbs";
 
 /// NVML's clock event reasons, by bit. The first, that the GPU is idle, slows no one.
 constexpr std::array kThrottleReasons{
@@ -64,6 +62,9 @@ format::Fields read_ib_port(const std::string& folder) {
   set_if_known(port, "state", record::in_lower_case(state.substr(state.rfind(' ') + 1)));
   set_if_known(port, "link_layer", record::read_text(folder + "link_layer"));
   set_if_known(port, "rate", record::read_text(folder + "rate"));
+  set_if_known(port, "model", record::read_text(folder + "../../hca_type"));
+  if (format::field(port, "link_layer") == "Unknown")
+    set_if_known(port, "tx_bytes", record::read_text(folder + "hw_counters/tx_bytes"));
   for (const std::string counter : kErrorCounters) {
     const auto count = record::number_in(record::read_text(folder + counter));
     if (count) port[counter.substr(counter.find('/') + 1)] = std::to_string(*count);
@@ -71,22 +72,43 @@ format::Fields read_ib_port(const std::string& folder) {
   return port;
 }
 
-bool has_rdma_device_open(const std::string& root) {
+/// The files under /dev/ that this process has open, without that beginning.
+std::set<std::string> open_devices(const std::string& root) {
+  constexpr std::string_view kDevices = "/dev/";
   const std::string folder = root + "/proc/self/fd/";
-  return std::ranges::any_of(record::names_in(folder), [&](const std::string& fd) {
+  std::set<std::string> devices;
+  for (const std::string& fd : record::names_in(folder)) {
     std::error_code closed;
-    return std::filesystem::read_symlink(folder + fd, closed).string().starts_with("/dev/infiniband/uverbs");
-  });
+    const std::string file = std::filesystem::read_symlink(folder + fd, closed);
+    if (file.starts_with(kDevices)) devices.insert(file.substr(kDevices.size()));
+  }
+  return devices;
 }
 
-bool has_net_plugin(const std::string& root) {
-  const std::string named = record::in_lower_case(record::variable("NCCL_NET_PLUGIN"));
-  if (!named.empty()) return named != "none";
-  return record::read_text(root + "/proc/self/maps").find("/libnccl-net") != std::string::npos;
+/// Their names, such as mlx5_0.
+std::set<std::string> open_rdma_devices(const std::string& root) {
+  std::set<std::string> names;
+  for (const std::string& device : open_devices(root)) {
+    if (!device.starts_with(kVerbsDevices)) continue;
+    names.insert(
+        record::read_text(root + "/sys/class/infiniband_verbs" + device.substr(device.find('/')) + "/ibdev"));
+  }
+  names.erase("");
+  return names;
+}
+
+/// The one that NCCL was told to load, or has mapped. It stays mapped if it fails to start.
+std::string net_plugin(const std::string& root) {
+  if (const std::string named = record::variable("NCCL_NET_PLUGIN"); !named.empty())
+    return record::in_lower_case(named) == "none" ? "" : named;
+  const std::string maps = record::read_text(root + "/proc/self/maps");
+  const std::size_t slash = maps.find("/libnccl-net");
+  return slash == std::string::npos ? "" : maps.substr(slash + 1, maps.find('\n', slash) - slash - 1);
 }
 
 /// NCCL does not tell a plugin, so this goes by the traces that each transport leaves. Empty if unsure.
-std::string transport_in_use(const std::string& root, const std::vector<NamedThread>& threads) {
+std::string transport_in_use(const std::string& root, const std::vector<NamedThread>& threads,
+                             bool has_plugin) {
   const auto has_thread = [&](std::string_view prefix) {
     return std::ranges::any_of(threads,
                                [&](const NamedThread& thread) { return thread.name.starts_with(prefix); });
@@ -94,10 +116,21 @@ std::string transport_in_use(const std::string& root, const std::vector<NamedThr
   if (has_thread("NCCL Sock") || record::in_lower_case(record::variable("NCCL_NET")) == "socket")
     return "socket";
   if (has_thread("NCCL IbAsync")) return "ib";
-  if (has_net_plugin(root)) return {};
+  const auto has_open = [devices = open_devices(root)](std::string_view prefix) {
+    return std::ranges::any_of(devices,
+                               [prefix](const std::string& device) { return device.starts_with(prefix); });
+  };
+  const std::vector<format::Fields> ports = read_ib_ports(root);
+  const bool has_verbs = has_open(kVerbsDevices);
+  // A plugin that works has opened the host's RDMA devices, or Slingshot's or Omni-Path's own.
+  if (has_plugin) return ports.empty() || has_verbs || has_open("cxi") || has_open("hfi1") ? "" : "socket";
+  // NCCL's own transport takes only InfiniBand and RoCE, and so not EFA.
+  const bool other_fabric = !ports.empty() && std::ranges::all_of(ports, [](const format::Fields& port) {
+    return format::field(port, "link_layer") == "Unknown";
+  });
   // MPI may hold a device open for itself; but where NCCL names its threads, its own would show.
   const bool without_ib =
-      has_thread("NCCL Service") || record::variable("NCCL_IB_DISABLE") == "1" || !has_rdma_device_open(root);
+      other_fabric || has_thread("NCCL Service") || record::variable("NCCL_IB_DISABLE") == "1" || !has_verbs;
   return without_ib ? "socket" : "";
 }
 
@@ -130,6 +163,21 @@ std::vector<format::Fields> read_ib_ports(const std::string& root) {
   return ports;
 }
 
+std::vector<format::Fields> PortWatch::read() {
+  if (!open_) open_ = open_rdma_devices(root_);
+  std::vector<format::Fields> ports = read_ib_ports(root_);
+  for (format::Fields& port : ports) {
+    if (!open_->empty()) port["open"] = open_->contains(port["device"]) ? "yes" : "no";
+    // The count itself would make a new fact of every reading.
+    if (const auto count = port.extract("tx_bytes")) {
+      const std::string& first =
+          first_sent_.try_emplace(port["device"] + '/' + port["port"], count.mapped()).first->second;
+      port["sent"] = count.mapped() == first ? "no" : "yes";
+    }
+  }
+  return ports;
+}
+
 format::Fields read_gpu(const std::string& uuid, const std::string& pci) {
   format::Fields gpu{{"kind", "gpu"}};
   set_if_known(gpu, "gpu", uuid);
@@ -156,9 +204,12 @@ format::Fields read_gpu(const std::string& uuid, const std::string& pci) {
 }
 
 format::Fields read_transport(const std::string& root, const std::vector<NamedThread>& threads) {
-  std::string transport = transport_in_use(root, threads);
-  if (transport.empty()) return {};
-  return {{"kind", "net"}, {"transport", std::move(transport)}};
+  const std::string plugin = net_plugin(root);
+  format::Fields net;
+  set_if_known(net, "transport", transport_in_use(root, threads, !plugin.empty()));
+  set_if_known(net, "plugin", plugin);
+  if (!net.empty()) net["kind"] = "net";
+  return net;
 }
 
 }  // namespace collsight::sampler

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -35,5 +37,19 @@ std::vector<format::Fields> read_ib_ports(const std::string& root);
 format::Fields read_gpu(const std::string& uuid, const std::string& pci);
 /// For a process with a communicator that spans nodes.
 format::Fields read_transport(const std::string& root, const std::vector<NamedThread>& threads);
+
+/// The ports, with what tells whether NCCL uses them: `open`, and for EFA `sent`.
+class PortWatch {
+ public:
+  explicit PortWatch(std::string root) : root_(std::move(root)) {}
+
+  /// The first call must come after NCCL has set its network up.
+  std::vector<format::Fields> read();
+
+ private:
+  std::string root_;
+  std::optional<std::set<std::string>> open_;
+  std::map<std::string, std::string> first_sent_;
+};
 
 }  // namespace collsight::sampler

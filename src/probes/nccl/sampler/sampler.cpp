@@ -129,7 +129,7 @@ void Sampler::read_hardware(const std::vector<SampledMember>& members) {
       hardware_[member.pci].state(read_gpu(member.gpu, member.pci));
     }
   }
-  for (format::Fields& port : read_ib_ports(root_)) {
+  for (format::Fields& port : ports_.read()) {
     StandingFact& fact = hardware_[port["device"] + '/' + port["port"]];
     fact.state(std::move(port));
   }

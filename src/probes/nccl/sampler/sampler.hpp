@@ -50,6 +50,7 @@ class Sampler {
   void read_hardware(const std::vector<SampledMember>& members);
 
   std::string root_;
+  PortWatch ports_{root_};
   std::uint64_t runs_ = 0;
   std::uint64_t last_new_thread_ = 0;  ///< The run in which a thread last showed itself.
   std::map<std::uint32_t, Watched> threads_;
