@@ -87,17 +87,21 @@ class UsualPaces {
 };
 
 /// Whether at least two links, and half of all, keep the typical pace so closely that one at half speed
-/// stands out.
+/// stands out. Sockets over loopback do not.
 bool is_quiet(const LinkUse& use, const UsualPaces& usual) {
   constexpr double kQuietRatio = 1.25;
   constexpr std::ptrdiff_t kSamplesPerSlowOne = 10;
   const auto is_slower = [&usual](const LinkSample& sample) {
     return usual.time_of(sample) > scaled(usual.expected(sample), kQuietRatio);
   };
-  const auto quiet = static_cast<std::size_t>(std::ranges::count_if(use.samples, [&](const auto& link) {
-    return std::ranges::count_if(link.second, is_slower) * kSamplesPerSlowOne <= std::ssize(link.second);
-  }));
-  return quiet >= 2 && 2 * quiet >= use.samples.size();
+  int judged = 0;
+  int quiet = 0;
+  for (const auto& [link, samples] : use.samples) {
+    if (std::ssize(samples) < kSamplesPerSlowOne) continue;
+    ++judged;
+    if (std::ranges::count_if(samples, is_slower) * kSamplesPerSlowOne <= std::ssize(samples)) ++quiet;
+  }
+  return quiet >= 2 && 2 * quiet >= judged;
 }
 
 LinkUse samples_that_show_speed(const LinkUse& use, const UsualPaces& usual) {
