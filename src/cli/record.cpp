@@ -31,6 +31,7 @@ class Record final : public Command {
     change.excludes(options.flag("--gpu-kernels", probes_.gpu_kernels,
                                  "Also record every GPU kernel, copy and NVTX range"));
     change.excludes(options.flag("--sockets", probes_.sockets, "Also record socket calls"));
+    change.excludes(options.flag("--no-stacks", probes_.no_stacks, "Do not take the ranks' stacks"));
     const Option report =
         options.flag("--report-hangs", report_hangs_, "Name the culprit of a hang on stderr while it lasts");
     change.excludes(report);

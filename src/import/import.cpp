@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "import/format/format.hpp"
 #include "import/format/joining.hpp"
+#include "model/stacks_file.hpp"
 #include "probes/format/layout.hpp"
 
 namespace collsight {
@@ -27,7 +28,8 @@ void add_folder(const fs::path& folder, std::vector<ImportedFile>& files) {
     std::error_code gone;
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (entry->is_regular_file(gone) && entry->path().extension() != format::kSegmentSuffix) {
+    } else if (entry->is_regular_file(gone) && entry->path().extension() != format::kSegmentSuffix &&
+               entry->path().extension() != kStacksSuffix) {
       files.push_back({entry->path(), true});
     }
     if (files.size() > kMostFiles)

@@ -7,6 +7,7 @@
 #include "model/details/setup.hpp"
 #include "model/details/slow.hpp"
 #include "model/details/speed.hpp"
+#include "model/details/stack.hpp"
 #include "model/details/stopped.hpp"
 #include "model/note.hpp"
 
@@ -37,6 +38,7 @@ struct Finding {
   Detail detail;
   std::vector<Finding> related;  ///< What the same fault brought on, or how other evidence shows it.
   std::string check;             ///< The run folder that has it, where the paths hold more than that run.
+  std::optional<StackEvidence> stack;  ///< What the accused was doing.
 
   /// The one that it accuses, if it is only one.
   [[nodiscard]] std::optional<int> rank() const {

@@ -33,7 +33,8 @@ enum class NoteCode : std::uint8_t {
   facts_unreadable,
   recording_unreadable,
   pairs_unreadable,
-  check_undecided,  ///< Another than the run, in the folder `subject`.
+  stacks_unreadable,  ///< `subject` is the error.
+  check_undecided,    ///< Another than the run, in the folder `subject`.
   sweep_broke_off,
   no_recording,  ///< From the backend `subject`.
   stored,        ///< `subject` is a note from a verdict.json.

@@ -221,6 +221,8 @@ void align_clocks(Trace& trace, std::span<const Nanos> wall_offsets, bool island
     trace.clocks[rank.clock].drift_ppm = 0.0 - maps[rank.clock].pieces.front().slope * 1e6;
   }
   trace.began_unix_ns = (origin + wall_offsets.front()).count();
+  for (std::size_t at = 0; at < maps.size(); ++at)
+    trace.clocks[at].run_time = [map = maps[at], origin](Nanos time) { return map(time) - origin; };
   for (Communicator& comm : trace.communicators) {
     for (Member& member : comm.members) move_times(member, {maps[trace.rank(member.rank)->clock], origin});
   }

@@ -9,7 +9,8 @@ ProcessRanks::ProcessRanks(ProcessWriters& process, std::map<int, Rank>& ranks) 
                                                                .host = first.host,
                                                                .pid = first.pid,
                                                                .first_seen = first.first_seen,
-                                                               .last_seen = first.last_seen});
+                                                               .last_seen = first.last_seen,
+                                                               .folder = process.front().folder});
     if (is_new) slots_[slot] = &rank->second;
   }
   for (const WriterTrace& writer : process) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <span>
@@ -214,6 +215,7 @@ struct Rank {
   std::vector<GpuActivity> activities;
   std::vector<Thread> threads;
   std::vector<Reading> readings;
+  std::string folder;  ///< Of its segments and stacks; empty for another tool's files.
 };
 
 /// How one host's clock was moved onto the first host's.
@@ -223,6 +225,7 @@ struct HostClock {
   double drift_ppm = 0;
   /// Empty if no collective tied it to the first host: then only its wall clock placed it.
   std::optional<Nanos> error;
+  std::function<Nanos(Nanos)> run_time;  ///< Of an instant on its monotonic clock.
 
   /// Too poorly placed for its ranks' times to bound another host's.
   [[nodiscard]] bool loose() const { return !error || *error > std::chrono::milliseconds{1}; }

@@ -2,6 +2,7 @@ add_subdirectory(hang)
 add_subdirectory(setup)
 add_subdirectory(slow)
 add_subdirectory(speed)
+add_subdirectory(stacks)
 collsight_folder(diagnose
   USES collsight::diagnose_hang collsight::diagnose_setup collsight::diagnose_slow collsight::diagnose_speed
-    collsight::import)
+    collsight::diagnose_stacks collsight::import)

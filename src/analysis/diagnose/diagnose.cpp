@@ -7,6 +7,7 @@
 #include "analysis/diagnose/setup/setup.hpp"
 #include "analysis/diagnose/slow/slow.hpp"
 #include "analysis/diagnose/speed/speed.hpp"
+#include "analysis/diagnose/stacks/stacks.hpp"
 
 namespace collsight {
 namespace {
@@ -45,6 +46,7 @@ bool judge_trace(const Trace& trace, const DiagnosisOptions& options, Diagnosis&
   diagnosis.add(find_transport_fallback(trace));
   diagnosis.add(find_differing_settings(trace));
 
+  add_stacks(trace, blame, diagnosis);
   add_overview(trace, matches, diagnosis);
   diagnosis.links = summarise_links(links);
   decided &= note_limits(trace, matches, blame, diagnosis);

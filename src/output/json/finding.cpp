@@ -89,6 +89,17 @@ COLLSIGHT_OBJECT(Exit, status, signal)
 COLLSIGHT_OBJECT(RankFailure, kind, ranks, out_of_sight, exit, error, still, reached, log)
 COLLSIGHT_OBJECT(BenchmarkFailure, place, line, later_runs)
 
+COLLSIGHT_WORDS(StackObstacle, not_python, no_py_spy, not_permitted, py_spy_failed)
+COLLSIGHT_WORDS(Pastime, data_loader, garbage_collector)
+Json json_of(const StackFrame& frame) {
+  return {{"function", frame.function},
+          {"file", frame.file},
+          {"line", frame.line > 0 ? Json(frame.line) : Json()}};
+}
+COLLSIGHT_OBJECT(KernelState, thread, name, state, wchan, syscall, stack)
+COLLSIGHT_OBJECT(StackEvidence, line, line_varies, call, activity, frames, agreeing, samples, peers_agreeing,
+                 peer_samples, native_frames, kernel, obstacle)
+
 COLLSIGHT_WORDS(ErrorKind, mismatch, versions_differ, duplicate_gpu, fabric, locked_memory, shared_memory,
                 gpu_memory, cuda, no_interface, no_connection, peer_gone)
 COLLSIGHT_OBJECT(LoggedWarning, text, place, host, pid, count, hosts)
@@ -128,6 +139,7 @@ Json json_of(const std::vector<Value>& values) {
 Json finding_json(const Finding& finding) {
   const FindingText text = describe(finding);
   Json numbers = std::visit([](const auto& detail) { return details::json_of(detail); }, finding.detail);
+  if (finding.stack) numbers["stack"] = details::json_of(*finding.stack);
   for (const Finding& related : finding.related) numbers["related"].push_back(finding_json(related));
   return {{"cause", name(finding.cause)},
           {"rank", or_null(finding.rank())},

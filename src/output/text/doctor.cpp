@@ -44,6 +44,11 @@ constexpr auto kComponentWords = std::to_array<std::array<const char*, 3>>({
     {"socket probe", "not built", "socket calls in recordings, and --inject slow-link"},
     {"kernel probe", "not built", "record --gpu-kernels"},
     {"tuner plugin", "not built", "tune --live, and tuning rules in a job"},
+    {"py-spy", "not on PATH; pip install py-spy",
+     "naming the line of Python in which a rank is stuck or late"},
+    {"ptrace rights", "process_vm_readv is refused; give a container CAP_SYS_PTRACE", "py-spy under record"},
+    {"ptrace rights", "kernel.yama.ptrace_scope is {}; py-spy needs 0, or CAP_SYS_PTRACE below 3",
+     "py-spy under record"},
     {"scheduler statistics", "this kernel has none", "telling a starved proxy thread from a slow link"},
 });
 static_assert(kComponentWords.size() ==

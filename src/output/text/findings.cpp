@@ -32,6 +32,7 @@ std::string related_line(const Finding& finding, const Finding& related) {
 FindingText describe(const Finding& finding) {
   FindingText text =
       std::visit([&finding](const auto& detail) { return describe(finding, detail); }, finding.detail);
+  if (finding.stack) add_stack(finding, *finding.stack, text);
   for (const Finding& related : some(finding.related, 4))
     text.evidence.push_back(related_line(finding, related));
   if (!finding.check.empty())

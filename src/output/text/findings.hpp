@@ -36,6 +36,9 @@ FindingText describe(const Finding& finding, const MessageMismatch& mismatch);
 FindingText describe(const Finding& finding, const RankFailure& failure);
 FindingText describe(const Finding& finding, const BenchmarkFailure& failure);
 
+// stack_findings.cpp
+void add_stack(const Finding& finding, const StackEvidence& stack, FindingText& text);
+
 // setup_findings.cpp
 FindingText describe(const Finding& finding, const LoggedError& error);
 FindingText describe(const Finding& finding, const SocketFallback& fallback);

@@ -71,6 +71,8 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
           as_given(show_some({note.names.begin(), note.names.end()})));
     case files_unreadable:
       return fmt::format("The files beside the recording were left out: {}.", subject);
+    case stacks_unreadable:
+      return fmt::format("Some stacks were left out: {}.", subject);
     case facts_unreadable:
       return fmt::format("The check's stored verdict stands in for its facts: {}.", subject);
     case check_undecided:

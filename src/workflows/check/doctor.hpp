@@ -25,6 +25,9 @@ enum class Installable : std::uint8_t {
   socket_probe,
   kernel_probe,
   tuner,
+  py_spy,
+  ptrace_rights,
+  yama_consent,  ///< Stands for those rights where Yama withholds them.
   scheduler_statistics,
 };
 
@@ -33,7 +36,7 @@ struct Component {
   bool found = false;
   std::string path;  ///< Empty if unknown, as are the next two.
   std::string version;
-  std::string cause;  ///< The loader's error for a library, and NCCL's version for its profiler interface.
+  std::string cause;  ///< A library's loader error, NCCL's version for its interface, or Yama's scope.
 };
 
 struct Inventory {

@@ -1,1 +1,2 @@
-collsight_folder(record USES collsight::launch collsight::diagnose collsight::writer)
+add_subdirectory(stacks)
+collsight_folder(record USES collsight::record_stacks collsight::launch collsight::diagnose collsight::writer)

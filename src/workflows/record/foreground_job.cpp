@@ -51,19 +51,25 @@ bool reached_the_job(const siginfo_t& signal) {
 }
 
 Exit wait_for(pid_t job, const sigset_t& awaited, const std::function<void(pid_t)>& meanwhile) {
-  for (Nanos pause = kFirstPause;; pause = std::min(pause * 3 / 2, kLongestPause)) {
-    const timespec limit{pause / 1s, (pause % 1s).count()};
+  Nanos pause = kFirstPause;
+  for (auto due = std::chrono::steady_clock::now() + pause;;) {
+    const Nanos left = std::max<Nanos>(due - std::chrono::steady_clock::now(), {});
+    const timespec limit{left / 1s, (left % 1s).count()};
     siginfo_t signal{};
     const int number = ::sigtimedwait(&awaited, &signal, &limit);
     if (number > 0 && number != SIGCHLD && !reached_the_job(signal)) ::kill(job, number);
     if (int status = 0; ::waitpid(job, &status, WNOHANG) == job) {
       return WIFSIGNALED(status) ? Exit{.signal = WTERMSIG(status)} : Exit{.status = WEXITSTATUS(status)};
     }
+    // Each py-spy that ends sends a SIGCHLD too.
+    if (std::chrono::steady_clock::now() < due) continue;
     try {
       meanwhile(job);
     } catch (const std::exception& error) {
       std::fprintf(stderr, "collsight: %s\n", printable(error.what()).c_str());
     }
+    pause = std::min(pause * 3 / 2, kLongestPause);
+    due = std::chrono::steady_clock::now() + pause;
   }
 }
 

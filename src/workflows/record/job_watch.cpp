@@ -5,11 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
-#include <map>
 #include <vector>
 
-#include "base/text.hpp"
-#include "launch/child.hpp"
 #include "probes/format/layout.hpp"
 #include "probes/writer/environment.hpp"
 #include "probes/writer/system_files.hpp"
@@ -42,22 +39,6 @@ std::vector<std::string> process_file(pid_t process, const char* name, char sepa
   return lines;
 }
 
-std::vector<pid_t> with_descendants(pid_t job) {
-  std::multimap<pid_t, pid_t> children;
-  for (const pid_t process : launch::process_ids()) {
-    // After the name in brackets come the state and the parent.
-    const std::vector<std::string> parts = process_file(process, "stat", ')');
-    if (parts.empty()) continue;
-    const std::vector<std::string_view> words = split(trimmed(parts.back()), ' ');
-    if (words.size() > 1) children.emplace(to_number<pid_t>(words[1]).value_or(0), process);
-  }
-  std::vector<pid_t> family{job};
-  for (std::size_t next = 0; next < family.size(); ++next) {
-    while (auto child = children.extract(family[next])) family.push_back(child.mapped());
-  }
-  return family;
-}
-
 /// The file's name need not give a version, but an NCCL that takes plugins holds their symbol's name.
 bool lacks_profiler_interface(const std::string& library) {
   std::ifstream file(library, std::ios::binary);
@@ -75,7 +56,7 @@ JobWatch::JobWatch(fs::path folder) : folder_(std::move(folder)), earlier_(rank_
 void JobWatch::look(pid_t job) {
   recording_ = recorded();
   if (recording_) return;
-  for (const pid_t process : with_descendants(job)) look_at(process);
+  for (const pid_t process : descendants_.of(job)) look_at(process);
 }
 
 void JobWatch::look_at(pid_t process) {

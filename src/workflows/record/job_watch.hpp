@@ -8,6 +8,8 @@
 #include <set>
 #include <string>
 
+#include "workflows/record/stacks/descendants.hpp"
+
 namespace collsight::record {
 
 /// Why a job recorded nothing.
@@ -40,6 +42,7 @@ class JobWatch {
 
   std::filesystem::path folder_;
   std::set<std::string> earlier_;
+  Descendants descendants_;
   bool recording_ = false;
   std::string nccl_;  ///< The path of the last NCCL seen.
   bool plugin_loaded_ = false;

@@ -12,6 +12,7 @@
 #include "probes/format/level.hpp"
 #include "probes/writer/environment.hpp"
 #include "probes/writer/staging.hpp"
+#include "workflows/record/stacks/stack_watch.hpp"
 
 namespace collsight::record {
 namespace {
@@ -81,10 +82,14 @@ RecordedJob record_job(const ProbeChoice& choice, const std::vector<std::string>
   if (choice.sample) export_variable("COLLSIGHT_SAMPLE", std::to_string(*choice.sample));
 
   JobWatch watch(choice.folder);
+  std::optional<StackWatch> stacks;
   const ForegroundEnd end = run_in_foreground(command, [&](pid_t job) {
     watch.look(job);
-    if (watch.recorded()) while_recording();
+    if (!watch.recorded()) return;
+    if (!stacks && !choice.no_stacks) stacks.emplace(job, choice.folder);
+    while_recording();
   });
+  stacks.reset();
   finish_staged(std::filesystem::absolute(choice.folder));
   return {end, watch.recorded() ? std::nullopt : std::optional(watch.why_nothing(command.front()))};
 }

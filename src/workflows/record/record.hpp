@@ -16,6 +16,7 @@ struct ProbeChoice {
   std::optional<int> sample;
   bool gpu_kernels = false;
   bool sockets = false;
+  bool no_stacks = false;
 };
 
 struct RecordedJob {

@@ -1,0 +1,1 @@
+collsight_folder(diagnose_stacks USES collsight::diagnose_slow)

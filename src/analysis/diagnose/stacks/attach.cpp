@@ -1,0 +1,186 @@
+// Chooses the samples that bear on a finding: the accused's, on its threads that matter, from the time in
+// which it was stuck or late.
+#include <algorithm>
+#include <deque>
+#include <set>
+
+#include "analysis/diagnose/stacks/stacks.hpp"
+#include "base/error.hpp"
+
+namespace collsight {
+namespace {
+
+/// Enough that the peers' side of a comparison is the surer one.
+constexpr std::size_t kMostSampledPeers = 6;
+/// A host that has booted again can repeat a process id and a monotonic time, but not the wall clock's too.
+constexpr Nanos kMostWallClockStep = std::chrono::minutes{1};
+
+/// By their beginnings, to their ends. None overlap.
+using Turns = std::map<Nanos, Nanos>;
+
+bool within(const Turns& turns, Nanos time) {
+  const auto later = turns.upper_bound(time);
+  return later != turns.begin() && time <= std::prev(later)->second;
+}
+
+class StackFiles {
+ public:
+  StackFiles(const Trace& trace, Assessment& assessment) : trace_(trace), assessment_(assessment) {}
+
+  /// By time, which is the run's.
+  std::vector<StackSample> samples_of(const Rank& rank, const Turns& turns) {
+    if (listed_.insert(rank.folder).second) list(rank.folder);
+    const HostClock& clock = trace_.clocks[rank.clock];
+    std::vector<StackSample> samples;
+    for (const auto& [file, header] : files_[{rank.host, rank.pid}]) {
+      const Nanos by_wall_clock = header.realtime - Nanos{trace_.began_unix_ns} - clock.offset;
+      if (std::chrono::abs(by_wall_clock - clock.run_time(header.monotonic)) > kMostWallClockStep) continue;
+      try {
+        read_stack_samples(file, [&](StackSample sample) {
+          sample.time = clock.run_time(sample.time);
+          if (within(turns, sample.time)) samples.push_back(std::move(sample));
+        });
+      } catch (const Error& error) {
+        note(error);
+      }
+    }
+    std::ranges::stable_sort(samples, {}, &StackSample::time);
+    // A file may have been copied twice.
+    samples.erase(std::ranges::unique(samples, {}, &StackSample::time).begin(), samples.end());
+    return samples;
+  }
+
+ private:
+  void list(const std::filesystem::path& folder) {
+    std::error_code absent;
+    for (const auto& entry : std::filesystem::directory_iterator(folder, absent)) {
+      const std::string name = entry.path().filename();
+      if (!name.ends_with(kStacksSuffix) || name.starts_with('.') || !entry.is_regular_file(absent)) continue;
+      try {
+        StacksHeader header = read_stacks_header(entry);
+        files_[{header.host, header.pid}].emplace(entry, header);
+      } catch (const Error& error) {
+        note(error);
+      }
+    }
+  }
+
+  void note(const Error& error) {
+    if (!std::exchange(noted_, true)) assessment_.note({NoteCode::stacks_unreadable, error.what()});
+  }
+
+  const Trace& trace_;
+  Assessment& assessment_;
+  std::set<std::string> listed_;
+  std::map<std::pair<std::string, int>, std::map<std::filesystem::path, StacksHeader>> files_;
+  bool noted_ = false;
+};
+
+/// Those that call NCCL, and last the main thread, unless that serves other ranks too.
+std::vector<std::uint32_t> threads_that_matter(const Trace& trace, const Rank& rank) {
+  const auto main_thread = static_cast<std::uint32_t>(rank.pid);
+  bool has_main = std::ranges::none_of(trace.ranks, [&rank](const Rank& other) {
+    return &other != &rank && other.pid == rank.pid && other.host == rank.host;
+  });
+  std::vector<std::uint32_t> threads;
+  for (const Thread& thread : rank.threads) {
+    if (thread.role != "caller") continue;
+    has_main |= thread.id == main_thread;
+    if (thread.id != main_thread) threads.push_back(thread.id);
+  }
+  if (has_main) threads.push_back(main_thread);
+  return threads;
+}
+
+std::optional<StackEvidence> stack_of_hang(const Trace& trace, const Rank& rank, const Hang& hang,
+                                           StackFiles& files) {
+  if (!hang.awaited || !hang.waiter.length) return std::nullopt;
+  const AwaitedRank& awaited = *hang.awaited;
+  if (awaited.fate != Fate::alive && awaited.fate != Fate::killed) return std::nullopt;
+  const Nanos since = std::max(hang.waiter.since, awaited.called_at.value_or(Nanos{}));
+  const Nanos until = hang.waiter.since + *hang.waiter.length;
+  const std::vector<StackSample> samples = files.samples_of(rank, {{since, until}});
+  // A rank that died early in the hang was not stuck in its last line.
+  if (samples.empty() || (awaited.fate == Fate::killed && 2 * (samples.back().time - since) < until - since))
+    return std::nullopt;
+  return where_stuck(samples, threads_that_matter(trace, rank));
+}
+
+void add_profile(std::span<const StackSample> samples, std::span<const std::uint32_t> threads,
+                 RankProfile& profile) {
+  for (const StackSample& sample : samples) {
+    std::vector<CallPath> paths;
+    for (const std::uint32_t thread : threads) {
+      if (CallPath path = path_of(sample, thread); !path.empty()) paths.push_back(std::move(path));
+    }
+    if (!paths.empty()) profile.push_back(std::move(paths));
+  }
+}
+
+/// The turns that end in a rank's late arrival at one group, each from the group's meeting before.
+struct LateTurns {
+  Turns turns;
+  Nanos length{};
+  Nanos lateness{};
+};
+
+/// For each group, the turns that were late through the rank's own fault.
+std::map<std::size_t, LateTurns> late_turns(const Blame& blame, std::size_t culprit, Nanos since) {
+  std::map<std::size_t, LateTurns> by_group;
+  for (const WaitCost& cost : blame.costs[culprit]) {
+    const std::vector<Nanos>& meetings = blame.groups[cost.group].times;
+    const auto meeting = std::upper_bound(meetings.begin(), meetings.end(), cost.time);
+    if (static_cast<std::size_t>(cost.through) != culprit || cost.time < since ||
+        meeting == meetings.begin() || meeting == meetings.end())
+      continue;
+    LateTurns& late = by_group[cost.group];
+    if (!late.turns.emplace(*std::prev(meeting), *meeting).second) continue;
+    late.length += *meeting - *std::prev(meeting);
+    late.lateness += *meeting - cost.time;
+  }
+  return by_group;
+}
+
+std::optional<StackEvidence> stack_of_late_rank(const Trace& trace, const Blame& blame, const Rank& rank,
+                                                const Assessment& assessment, Nanos since,
+                                                StackFiles& files) {
+  const auto by_group = late_turns(blame, trace.index_of(rank.rank), since);
+  if (by_group.empty()) return std::nullopt;
+  const auto& [group, late] =
+      *std::ranges::max_element(by_group, {}, [](const auto& each) { return each.second.lateness; });
+  // The profiles point into these.
+  std::deque<std::vector<StackSample>> samples;
+  RankProfile own;
+  add_profile(samples.emplace_back(files.samples_of(rank, late.turns)), threads_that_matter(trace, rank),
+              own);
+  if (own.empty()) return std::nullopt;
+
+  RankProfile peers;
+  for (const std::size_t index : blame.groups[group].ranks) {
+    const Rank& peer = trace.ranks[index];
+    if (samples.size() > kMostSampledPeers) break;
+    if (std::ranges::count(assessment.findings, std::optional(peer.rank), &Finding::rank) > 0) continue;
+    std::vector<StackSample> theirs = files.samples_of(peer, late.turns);
+    if (!theirs.empty())
+      add_profile(samples.emplace_back(std::move(theirs)), threads_that_matter(trace, peer), peers);
+  }
+  return where_late(own, peers, share(late.lateness, late.length));
+}
+
+}  // namespace
+
+void add_stacks(const Trace& trace, const Blame& blame, Assessment& assessment) {
+  StackFiles files(trace, assessment);
+  for (Finding& finding : assessment.findings) {
+    const Rank* rank = trace.rank(finding.rank().value_or(-1));
+    if (rank == nullptr || rank->folder.empty()) continue;
+    if (const auto* hang = std::get_if<Hang>(&finding.detail))
+      finding.stack = stack_of_hang(trace, *rank, *hang, files);
+    // Behind slow kernels, the CPU only waits for its GPU.
+    if (const auto* late = std::get_if<LateRank>(&finding.detail); late != nullptr && !late->slow_kernels)
+      finding.stack =
+          stack_of_late_rank(trace, blame, *rank, assessment, finding.since.value_or(Nanos{}), files);
+  }
+}
+
+}  // namespace collsight
