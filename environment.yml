@@ -21,3 +21,4 @@ dependencies:
   - zlib
   - openmpi 4.1.*
   - nccl >=2.26
+  - py-spy

@@ -58,7 +58,7 @@ need_build_packages() {
 
 need_test_packages() {
   need_build_packages libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev procps sqlite3 xz-utils zstd \
-    bzip2 zip iproute2
+    bzip2 zip iproute2 python3
 }
 
 # A build/ that is already configured keeps its settings.

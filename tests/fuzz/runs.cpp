@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "analysis/diagnose/diagnosis.hpp"
+#include "analysis/diagnose/stacks/stacks.hpp"
 #include "base/input.hpp"
 #include "fuzz/files.hpp"
 #include "fuzz/targets.hpp"
@@ -72,6 +73,26 @@ void recording(std::string_view input, const std::filesystem::path& folder) {
   trace.running = false;
   show(diagnose(trace), &trace, nullptr, std::hash<std::string_view>()(input));
   if (input.size() % 4 == 0) LiveRecording(folder, std::chrono::seconds{1}).look();
+}
+
+void stacks(std::string_view input, const std::filesystem::path& folder) {
+  const std::filesystem::path file = saved(folder / ("rank" + std::string(kStacksSuffix)), input);
+  std::vector<StackSample> samples;
+  std::uint32_t thread = 0;
+  accepts(
+      [&] {
+        thread = static_cast<std::uint32_t>(read_stacks_header(file).pid);
+        read_stack_samples(file, [&samples](StackSample sample) { samples.push_back(std::move(sample)); });
+      },
+      file);
+  // The earlier half stands for the peers.
+  std::array<RankProfile, 2> halves;
+  for (std::size_t at = 0; at < samples.size(); ++at)
+    halves.at(2 * at / samples.size()).push_back({path_of(samples[at], thread)});
+  Diagnosis diagnosis{{{{.cause = Cause::hang, .stack = where_stuck(samples, {&thread, 1})},
+                        {.cause = Cause::late_rank, .stack = where_late(halves[1], halves[0], 1)}}},
+                      Verdict::findings};
+  show(diagnosis, nullptr, nullptr, input.size() % 2);
 }
 
 void imported(std::string_view input, const std::filesystem::path& folder) {

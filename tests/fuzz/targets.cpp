@@ -7,6 +7,7 @@ namespace collsight::fuzz {
 std::span<const Target> targets() {
   // Other tools' files are told apart by their content, so three targets differ only in their seeds.
   static constexpr auto kTargets = std::to_array<Target>({{"recording", recording},
+                                                          {"stacks", stacks},
                                                           {"logs", imported},
                                                           {"traces", imported},
                                                           {"dumps", imported},

@@ -17,6 +17,7 @@ struct Target {
 std::span<const Target> targets();
 
 void recording(std::string_view input, const std::filesystem::path& folder);
+void stacks(std::string_view input, const std::filesystem::path& folder);
 void imported(std::string_view input, const std::filesystem::path& folder);
 void measurements(std::string_view input, const std::filesystem::path& folder);
 void unpacking(std::string_view input, const std::filesystem::path& folder);

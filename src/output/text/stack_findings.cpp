@@ -61,9 +61,11 @@ void add_stack(const Finding& finding, const StackEvidence& stack, FindingText& 
   const bool is_late = finding.cause == Cause::late_rank;
   if (const std::string doing = show_doing(stack); !doing.empty()) {
     text.summary += fmt::format(" It is {} in {}.", is_late ? "late" : "stuck", doing);
-    text.advice = is_late
-                      ? "Make that quicker, or move it out of the way of the next collective."
-                      : "See what it waits for there, and whether it skipped a call that the others made.";
+    // A process that a signal stopped is not held up by its line.
+    if (!stack.kernel || lowered(stack.kernel->state) != "t")
+      text.advice = is_late
+                        ? "Make that quicker, or move it out of the way of the next collective."
+                        : "See what it waits for there, and whether it skipped a call that the others made.";
   }
   if (is_late) {
     text.add("It was there in {} of {} from before its late arrivals; its peers in {} of {}.", stack.agreeing,

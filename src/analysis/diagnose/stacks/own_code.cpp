@@ -42,6 +42,7 @@ std::string public_name(const StackFrame& frame) {
   if (!path.ends_with(".py") || function.starts_with('_') || function.starts_with('<') || is_decorator)
     return {};
   path.remove_suffix(3);
+  if (path == "torch/_tensor") return "torch.Tensor." + function;
   std::string name;
   // PyTorch's users know these modules' functions under the package's name.
   for (const std::string_view part : split(path, '/')) {

@@ -1,6 +1,7 @@
 #include "workflows/record/stacks/rank_progress.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.hpp"
 #include "probes/writer/system_files.hpp"

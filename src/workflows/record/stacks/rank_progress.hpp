@@ -14,7 +14,7 @@ class RankProgress {
  public:
   explicit RankProgress(pid_t process);
 
-  /// False for a process that is no rank, or no longer one.
+  /// False for a process that is no rank, or has no communicator just now.
   [[nodiscard]] bool is_rank() const { return !segments_.empty(); }
 
   /// How many calls, ops, starts and ends it has recorded since the last time.

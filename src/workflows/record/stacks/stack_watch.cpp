@@ -46,16 +46,14 @@ class WatchedRank {
         plan_(monotonic_now()),
         log_(folder, process) {}
 
-  /// False once the process is no rank any more.
-  bool follow(PySpy& spy) {
+  void follow(PySpy& spy) {
     plan_.note_events(monotonic_now(), progress_.new_events());
-    if (!progress_.is_rank()) return false;
-    if (plan_.take_standstill_turn(monotonic_now())) look_at_standstill(spy);
-    return true;
+    if (progress_.is_rank() && plan_.take_standstill_turn(monotonic_now())) look_at_standstill(spy);
   }
 
   [[nodiscard]] Nanos next_sample() const {
-    return is_python_ ? std::max(plan_.next_sample(), left_alone_until_) : Nanos::max();
+    return is_python_ && progress_.is_rank() ? std::max(plan_.next_sample(), left_alone_until_)
+                                             : Nanos::max();
   }
 
   /// Gives py-spy's CPU time.
@@ -111,8 +109,9 @@ class LocalRanks {
     if (monotonic_now() >= next_search_) search();
     if (monotonic_now() >= next_progress_) {
       next_progress_ = monotonic_now() + kProgressGap;
-      for (auto each = ranks_.begin(); each != ranks_.end() && !stop.stop_requested();)
-        each = each->second.follow(spy_) ? std::next(each) : ranks_.erase(each);
+      for (auto& [process, rank] : ranks_) {
+        if (!stop.stop_requested()) rank.follow(spy_);
+      }
     }
     if (monotonic_now() >= next_flush_) {
       next_flush_ = monotonic_now() + kFlushGap;
@@ -132,7 +131,12 @@ class LocalRanks {
  private:
   void search() {
     const Nanos before = own_thread_cpu_time();
-    for (const pid_t process : descendants_.of(job_)) {
+    const std::vector<pid_t> family = descendants_.of(job_);
+    // A process between two communicators stays, so that its bounds on disk and stops hold for its whole
+    // life.
+    std::erase_if(ranks_,
+                  [&family](const auto& each) { return std::ranges::count(family, each.first) == 0; });
+    for (const pid_t process : family) {
       if (ranks_.contains(process)) continue;
       if (RankProgress progress(process); progress.is_rank())
         ranks_.try_emplace(process, process, std::move(progress), folder_);
