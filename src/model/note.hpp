@@ -45,6 +45,7 @@ enum class NoteCode : std::uint8_t {
   one_rank,  ///< Of `count` in the job.
   few_collectives,
   few_timed,        ///< `count` of `total`.
+  unseen_time,      ///< `time` of `whole`.
   scattered_waits,  ///< `time` of `whole`.
   unplaced_clocks,  ///< The hosts `names`.
   blurred_clocks,   ///< `time` of `whole`.
@@ -56,9 +57,11 @@ enum class NoteCode : std::uint8_t {
 
   // Hangs.
   untimed_silence,  ///< For `time`, since `call`.
+  unseen_ending,    ///< Of `ranks`.
   standstill,       ///< `ranks` in `call` for `time`; a hang takes `whole`.
   missing_dumps,    ///< `ranks`
   dumps_behind,     ///< `ranks` have not got to `count` in the group `subject`.
+  dumps_in_motion,  ///< `ranks` have not got to `call`.
   dumps_have_no_lengths,
   empty_dumps,
 

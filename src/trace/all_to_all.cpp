@@ -24,8 +24,12 @@ Op all_to_all_of(std::span<const Op> messages, int own_rank) {
     whole.channels = std::max(whole.channels, message.channels);
     whole.flags |= message.flags;
     whole.type = message.type;
+    // NCCL may time only some channels. Each begins with the kernel, but the others may end later.
+    const bool in_full = known(message.start) && (message.flags & format::kTimed) != 0;
+    if (!in_full && message.peer != own_rank && message.count > 0) whole.flags |= kEndsEarly;
   }
   whole.count = sent / (messages.size() / 2);
+  if (!known(whole.start)) whole.flags &= ~kEndsEarly;
   if (whole.open_channels > 0) whole.end = kUnknownTime;
   return whole;
 }

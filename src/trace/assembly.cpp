@@ -5,6 +5,8 @@
 
 #include "trace/all_to_all.hpp"
 #include "trace/completion.hpp"
+#include "trace/kernel_times.hpp"
+#include "trace/unreported.hpp"
 
 namespace collsight {
 namespace {
@@ -58,13 +60,21 @@ void add_members(ProcessWriters& process, const ProcessRanks& ranks,
   }
 }
 
-void finish_communicator(Communicator& comm) {
+void order_members(Communicator& comm) {
   std::ranges::stable_sort(comm.members, {}, &Member::comm_rank);
   comm.members.erase(std::ranges::unique(comm.members, {}, &Member::comm_rank).begin(), comm.members.end());
-  for (Member& member : comm.members) {
-    add_all_to_alls(member, comm.size);
-    join_transfers(member);
+}
+
+void finish_ops(Trace& trace) {
+  take_kernel_times(trace);
+  for (Communicator& comm : trace.communicators) {
+    number_unreported(trace, comm);
+    for (Member& member : comm.members) {
+      add_all_to_alls(member, comm.size);
+      join_transfers(member);
+    }
   }
+  take_kernel_ends(trace);
 }
 
 void add_activities(const WriterTrace& writer, const ProcessRanks& ranks,
@@ -152,7 +162,7 @@ Trace assemble(RecordedRun run) {
   add_probe_warnings(run, trace);
 
   for (auto& [key, comm] : communicators) {
-    finish_communicator(comm);
+    order_members(comm);
     trace.world = std::max(trace.world, comm.size);
     trace.communicators.push_back(std::move(comm));
   }
@@ -168,7 +178,7 @@ Trace assemble(RecordedRun run) {
   trace.level = level.value_or(Level::ops);
   trace.names.resize(names.size());
   for (const auto& [text, index] : names) trace.names[index] = text;
-  take_kernel_ends(trace);
+  finish_ops(trace);
   align_clocks(trace, add_clocks(run, trace));
   bound_early_ends(trace);
   return trace;

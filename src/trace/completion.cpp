@@ -30,6 +30,22 @@ void join(Op& op, std::span<Transfer> transfers) {
   for (const Transfer& transfer : transfers) op.end = std::max(op.end, transfer.end);
 }
 
+/// CollNet's proxy, which NVLS uses between nodes, reports the start of each operation as a receive and then
+/// nothing: no step and no stop.
+void drop_collnet_transfers(Member& member) {
+  std::vector<std::uint32_t> ids;
+  for (const Op& op : member.collectives) {
+    if (op.algorithm == Algorithm::collnet_direct || op.algorithm == Algorithm::collnet_chain ||
+        op.algorithm == Algorithm::nvls) {
+      ids.push_back(op.id);
+    }
+  }
+  std::ranges::sort(ids);
+  std::erase_if(member.transfers, [&ids](const Transfer& transfer) {
+    return transfer.steps.empty() && !known(transfer.end) && std::ranges::binary_search(ids, transfer.op);
+  });
+}
+
 void take_kernel_ends(std::span<Op> ops, std::span<const GpuActivity* const> kernels) {
   for (std::size_t at = 0; at < ops.size(); ++at) {
     Op& op = ops[at];
@@ -89,6 +105,7 @@ void bound_round(const Trace& trace, Communicator& comm, Round round) {
 
 void join_transfers(Member& member) {
   if (member.transfers.empty()) return;
+  drop_collnet_transfers(member);
   std::ranges::stable_sort(member.transfers, {}, &Transfer::op);
   for (std::vector<Op>* ops : {&member.collectives, &member.messages}) {
     for (Op& op : *ops) {
@@ -118,8 +135,7 @@ void bound_early_ends(Trace& trace) {
     return std::ranges::any_of(member.collectives, [](const Op& op) { return (op.flags & kEndsEarly) != 0; });
   };
   for (Communicator& comm : trace.communicators) {
-    if (comm.members.empty() || !(has_early(comm.members.front()) || has_early(comm.members.back())))
-      continue;
+    if (std::ranges::none_of(comm.members, has_early)) continue;
     for_each_round(comm, [&](Round round) { bound_round(trace, comm, round); });
   }
 }

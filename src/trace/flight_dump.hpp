@@ -23,6 +23,8 @@ struct FlightEntry {
   std::uint64_t output_elements = 0;
   std::string type;  ///< PyTorch's name.
   bool finished = false;
+  /// The watchdog is done with it: it finished, or timed out. Empty if the dump does not say.
+  std::optional<bool> retired;
   std::int64_t created_unix_ns = 0;
   std::int64_t completed_unix_ns = 0;  ///< When the watchdog noticed; 0 if it has not.
   std::optional<Nanos> duration;

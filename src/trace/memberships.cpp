@@ -4,12 +4,17 @@
 
 #include "base/lookup.hpp"
 #include "trace/completion.hpp"
+#include "trace/overwritten_stamps.hpp"
+#include "trace/unreported.hpp"
 #include "trace/writer_trace.hpp"
 
 namespace collsight {
 namespace {
 
 using format::field;
+
+/// How far a GPU's stamp may be off on the host's clock.
+constexpr Nanos kStampSlack = std::chrono::microseconds{100};
 
 std::optional<Membership> read_membership(const StatedFact& fact, TickClock& clock) {
   const format::Fields& fields = fact.fields;
@@ -50,7 +55,11 @@ class Sorter {
   void add_ops(const std::vector<LoggedOp>& ops) {
     for (const LoggedOp& logged : ops) observe(logged);
     for (auto& [slot, gpu_clock] : gpu_clocks_) gpu_clock.settle();
-    for (auto& [number, place] : places_) place.membership->member.collectives.reserve(place.collectives);
+    for (auto& [number, place] : places_) {
+      place.membership->member.collectives.reserve(place.collectives.size());
+      place.overwritten = overwritten_ops(std::move(place.collectives));
+      find_lost_count(place, ops);
+    }
     for (const LoggedOp& logged : ops) add_op(logged);
     for (auto& [number, place] : places_) put_in_order(place);
   }
@@ -78,12 +87,16 @@ class Sorter {
   [[nodiscard]] std::size_t strays() const { return strays_; }
 
  private:
+  static constexpr std::uint64_t kNever = ~std::uint64_t{0};
+
   struct Place {
     Membership* membership = nullptr;
     GpuClock* gpu_clock = nullptr;
-    std::size_t collectives = 0;
-    Nanos last_enqueued = kUnknownTime;
-    std::vector<PendingCall> lone_calls;  ///< Those that no op took its id from.
+    std::vector<const LoggedOp*> collectives;
+    std::vector<std::uint32_t> overwritten;   ///< Ids of ops that have a later one's stamps.
+    std::uint64_t broadcast_ticks = kNever;   ///< The first broadcast that was only called.
+    std::uint64_t miscounted_ticks = kNever;  ///< Ops from here on have an earlier one's stamps.
+    std::vector<PendingCall> lone_calls;      ///< Those that no op took its id from.
   };
 
   /// Null for a record that has not been seen, too.
@@ -94,10 +107,15 @@ class Sorter {
   Nanos time(std::uint64_t ticks) { return ticks == 0 ? kUnknownTime : clock_.at(ticks); }
 
   void observe(const LoggedOp& logged) {
+    if (logged.op.ticks == 0 &&
+        static_cast<Collective>(logged.call.record.function) == Collective::broadcast) {
+      if (Place* called = place_of(logged.call))
+        called->broadcast_ticks = std::min(called->broadcast_ticks, logged.call.ticks);
+    }
     Place* place = place_of(logged.op);
     if (place == nullptr) return;
     const std::uint32_t function = logged.op.record.function;
-    if (function != format::kSendCode && function != format::kRecvCode) ++place->collectives;
+    if (function != format::kSendCode && function != format::kRecvCode) place->collectives.push_back(&logged);
     if (logged.first_start_gpu_ns != 0) {
       place->gpu_clock->observe(logged.first_start_gpu_ns, time(logged.first_start_ticks));
     }
@@ -105,7 +123,21 @@ class Sorter {
       place->gpu_clock->observe(logged.last_end_gpu_ns, time(logged.last_end_ticks));
   }
 
-  void time_channels(const LoggedOp& logged, GpuClock& gpu_clock, Op& op) {
+  /// NCCL 2.29 and 2.30 fuse broadcasts from several roots into work that only the GPU counts. The calls do
+  /// not show that, but a later kernel that began before its own call does.
+  void find_lost_count(Place& place, const std::vector<LoggedOp>& ops) {
+    const auto began_before_call = [&](const LoggedOp& logged) {
+      return logged.call.ticks > place.broadcast_ticks && logged.first_start_gpu_ns != 0 &&
+             place_of(logged.op) == &place &&
+             place.gpu_clock->at(logged.first_start_gpu_ns, time(logged.first_start_ticks)) + kStampSlack <
+                 time(logged.call.ticks);
+    };
+    if (place.broadcast_ticks != kNever && std::ranges::any_of(ops, began_before_call))
+      place.miscounted_ticks = place.broadcast_ticks;
+  }
+
+  void time_channels(const LoggedOp& logged, const Place& place, Op& op) {
+    GpuClock& gpu_clock = *place.gpu_clock;
     const auto when = [&](std::uint64_t gpu_ns, std::uint64_t ticks) {
       const Nanos noticed = time(ticks);
       const Nanos on_gpu = gpu_ns == 0 ? noticed : gpu_clock.at(gpu_ns, noticed);
@@ -114,6 +146,11 @@ class Sorter {
     };
     if (logged.starts == 0) return;
     writer_.shared.level = std::max(writer_.shared.level, Level::kernels);
+    if (logged.op.ticks > place.miscounted_ticks ||
+        std::ranges::binary_search(place.overwritten, logged.id)) {
+      op.flags &= ~format::kTimed;
+      return;
+    }
     op.start = when(logged.first_start_gpu_ns, logged.first_start_ticks);
     op.open_channels = static_cast<std::uint8_t>(std::clamp(logged.starts - logged.ends, 0, 255));
     if (op.open_channels == 0)
@@ -147,10 +184,9 @@ class Sorter {
           .algorithm = static_cast<Algorithm>(record.algorithm),
           .protocol = static_cast<Protocol>(record.protocol),
           .channels = record.channels,
-          .flags = static_cast<std::uint8_t>(record.flags & ~kEndsEarly)};
+          .flags = static_cast<std::uint8_t>(record.flags & ~(kEndsEarly | kUnreported))};
     if (stamps_early(op.algorithm) && synchronises(op.function)) op.flags |= kEndsEarly;
-    time_channels(logged, *place->gpu_clock, op);
-    place->last_enqueued = std::max(place->last_enqueued, op.enqueued);
+    time_channels(logged, *place, op);
     Membership& membership = *place->membership;
     (is_numbered(op) ? membership.member.collectives : membership.member.messages).push_back(op);
     const std::array threads{logged.call.thread, logged.op.thread, logged.channel_thread, record.comm + 0U};
@@ -173,11 +209,7 @@ class Sorter {
         message.called = std::prev(later)->time;
       }
     }
-    const auto pending = std::ranges::find_if(calls, [&](const PendingCall& call) {
-      // NCCL 2.29 and 2.30 never report a broadcast as enqueued.
-      return call.time > place.last_enqueued && call.function != Collective::broadcast;
-    });
-    if (pending != calls.end()) member.pending = *pending;
+    add_unreported(member, calls);
   }
 
   Transfer make_transfer(const LoggedTransfer& logged) {

@@ -27,6 +27,8 @@ constexpr Nanos kLongestKernel = std::chrono::days{10};
 
 /// Beside `format::OpFlags`: the op's end is only a lower bound. See completion.hpp.
 constexpr std::uint8_t kEndsEarly = 128;
+/// Likewise: NCCL reported only its call, so it has no size, and its `seq` is its order. See unreported.hpp.
+constexpr std::uint8_t kUnreported = 32;
 
 /// One rank's part in a collective, or one send or receive.
 struct Op {

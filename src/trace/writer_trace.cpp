@@ -25,9 +25,10 @@ void add_status(std::span<const SegmentReader> segments, const WriterLog& log, T
 }
 
 /// What cannot be read leaves holes, just as drops do.
-void add_damage(std::span<const SegmentReader> segments, WriterTrace& writer) {
-  const std::size_t before = writer.warnings.size();
+void add_damage(std::span<const SegmentReader> segments, TickClock& clock, WriterTrace& writer) {
+  Rank& rank = writer.shared;
   for (std::size_t at = 0; at < segments.size(); ++at) {
+    const std::size_t before = writer.warnings.size();
     const SegmentReader& segment = segments[at];
     const std::string path = segment.path().string();
     if (const std::size_t blocks = segment.damaged_blocks()) {
@@ -37,8 +38,13 @@ void add_damage(std::span<const SegmentReader> segments, WriterTrace& writer) {
     if (at > 0 && segment.header().number > segments[at - 1].header().number + 1) {
       writer.warnings.push_back({NoteCode::segment_missing, path});
     }
+    if (writer.warnings.size() == before) continue;
+    // A segment is made ahead of its use, so threads may still fill this one after the next was made.
+    const std::size_t later = at + 2;
+    rank.last_drop =
+        std::max(rank.last_drop, later < segments.size() ? clock.at(segments[later].header().clocks[1].ticks)
+                                                         : rank.last_seen);
   }
-  if (writer.warnings.size() > before) writer.shared.last_drop = writer.shared.last_seen;
 }
 
 Thread& thread_of(Rank& rank, std::uint32_t id) {
@@ -141,7 +147,7 @@ WriterTrace make_writer_trace(std::span<const SegmentReader> segments, const Wri
     if (name.starts_with("NCCL_") || name.ends_with("_version")) rank.settings[name] = value;
   }
   add_status(segments, log, clock, rank);
-  add_damage(segments, writer);
+  add_damage(segments, clock, writer);
 
   const std::vector<StatedFact> facts = log.facts.facts();
   add_memberships(facts, log, clock, writer);

@@ -9,6 +9,7 @@ struct DumpedOp {
   std::string name = "all_reduce";
   std::string state = "scheduled";
   int elements = 8;
+  json more = json::object();
 };
 
 class Dumps : public Imported {
@@ -32,6 +33,7 @@ class Dumps : public Imported {
                                  {"output_sizes", {{op.elements}}},
                                  {"input_dtypes", {"Float"}},
                                  {"state", op.state}});
+      file["entries"].back().update(op.more);
     }
     scratch.write(fmt::format("job/trace_{}", rank), file.dump());
   }
@@ -131,6 +133,25 @@ TEST_F(Dumps, TheCallsOfAFinishedBatchAreNoHang) {
   EXPECT_THAT(found(), IsEmpty());
   dump(0, {{"0", 9, "all_reduce", "completed"}, {"1", 3, "send 0->1"}, {"1", 3, "coalesced"}});
   EXPECT_THAT(found(), ElementsAre("hang 1"));
+}
+
+TEST_F(Dumps, ThoseOfARunningJobShowNoHang) {
+  const auto at = [](std::int64_t ms) { return 1'700'000'000'000'000'000 + ms * 1'000'000; };
+  // Rank 2 has not made the call of millisecond 10. The end of the one before is noticed at `noticed_ms`.
+  const auto found_if = [&](int noticed_ms, bool by_watchdog, bool timed_out) {
+    const json noticed{{"time_discovered_completed_ns", at(noticed_ms)}, {"retired", by_watchdog}};
+    const DumpedOp done{"0", 8, "all_reduce", "completed", 8, noticed};
+    dump_all({done,
+              {"0", 9, "all_reduce", "scheduled", 8, {{"time_created_ns", at(10)}, {"retired", timed_out}}}});
+    dump(2, {done});
+    return found();
+  };
+  EXPECT_THAT(found_if(5, true, false), IsEmpty());
+  EXPECT_EQ(why("job")["verdict"], "undecided");
+  EXPECT_THAT(found_if(80, false, false), IsEmpty());
+  EXPECT_THAT(found_if(80, true, false), ElementsAre("hang 2"));
+  EXPECT_THAT(found_if(5, true, true), ElementsAre("hang 2"));
+  EXPECT_THAT(found_if(60'000, false, false), ElementsAre("hang 2"));
 }
 
 TEST_F(Dumps, APickleIsNeverRun) {

@@ -12,6 +12,8 @@ constexpr std::size_t kFewestToClear = 5;
 
 /// Lateness within the clocks' error leaves the verdict open from this share of the run on.
 constexpr double kLeastBlurredShare = 0.1;
+/// And so does time in which ranks may have waited unseen.
+constexpr double kLeastUnseenShare = 0.1;
 /// And so does waiting that nobody is to blame for, from this share on.
 constexpr double kLeastScatteredShare = 0.4;
 
@@ -36,7 +38,10 @@ std::optional<Note> why_too_little(const Trace& trace, const Matches& matches, c
     return Note{.code = NoteCode::one_rank, .count = static_cast<std::uint64_t>(trace.world)};
   if (meetings < kFewestToClear) return Note{NoteCode::few_collectives};
   const auto timed = static_cast<std::size_t>(std::ranges::count_if(matches.all(), &Match::timed));
-  if (2 * timed * static_cast<std::size_t>(matches.sample()) >= matches.all().size()) return std::nullopt;
+  std::size_t stood_for = 0;
+  for (const Match& match : matches.all())
+    stood_for += match.timed ? static_cast<std::size_t>(match.stands_for) : 0;
+  if (2 * stood_for >= matches.all().size()) return std::nullopt;
   return Note{.code = NoteCode::few_timed, .count = timed, .total = matches.all().size()};
 }
 
@@ -57,8 +62,11 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
   }
   const Nanos run_time = matches.steady_time();
   const bool on_mpi = trace.ranks.front().library == "mpi";
+  const bool unseen = share(blame.unseen, blame.seen_and_unseen) >= kLeastUnseenShare;
+  if (unseen)
+    diagnosis.note({.code = NoteCode::unseen_time, .time = blame.unseen, .whole = blame.seen_and_unseen});
   // Ranks that share CPUs, as MPI's may, wait for each other's turn.
-  const bool scattered = diagnosis.findings.empty() && !on_mpi && !blame.within_hosts_only &&
+  const bool scattered = diagnosis.findings.empty() && !unseen && !on_mpi && !blame.within_hosts_only &&
                          share(blame.scattered, run_time) >= kLeastScatteredShare;
   if (scattered)
     diagnosis.note({.code = NoteCode::scattered_waits, .time = blame.scattered, .whole = run_time});
@@ -74,7 +82,7 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
       std::ranges::any_of(trace.communicators, [](const Communicator& comm) { return comm.nodes != 1; });
   if (diagnosis.imported || (diagnosis.links.empty() && crosses_nodes && !on_mpi))
     diagnosis.note({NoteCode::links_unjudged});
-  return unplaced.empty() && !blurred && !scattered;
+  return unplaced.empty() && !blurred && !scattered && !unseen;
 }
 
 void note_gaps(const Trace& trace, Diagnosis& diagnosis) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "base/transformed.hpp"
 #include "trace/all_to_all.hpp"
@@ -28,10 +29,33 @@ void add_times(Match& match, Nanos slack) {
     if (op->start > match.last_arrival) match.last = at;
     match.last_arrival = std::max(match.last_arrival, op->start);
     match.end = std::max(match.end, match.comm->members[at].kernel_end(*op));
-    first_end = std::min(first_end, op->end);
+    if ((op->flags & kEndsEarly) == 0) first_end = std::min(first_end, op->end);
   }
-  match.timed = !synchronises(match.any->function) || (match.any->flags & kEndsEarly) != 0 ||
-                first_end + slack >= match.last_arrival;
+  match.timed = !synchronises(match.any->function) || first_end >= match.last_arrival - slack;
+}
+
+/// From the first timed collective of a kind to the last, the timed ones stand for all that every rank has.
+void weigh(std::span<Match> matches) {
+  struct Counts {
+    int timed = 0;
+    int all = 0;
+    int since_timed = 0;
+  };
+  if (std::ranges::all_of(matches, &Match::timed)) return;
+  std::map<Kind, Counts> kinds;
+  for (const Match& match : matches) {
+    Counts& counts = kinds[match.kind];
+    if (match.timed) {
+      counts.all += 1 + std::exchange(counts.since_timed, 0);
+      ++counts.timed;
+    } else if (counts.timed > 0 && std::ranges::count(match.ops, nullptr) == 0) {
+      ++counts.since_timed;
+    }
+  }
+  for (Match& match : matches) {
+    const Counts& counts = kinds[match.kind];
+    if (match.timed) match.stands_for = (counts.all + counts.timed / 2) / counts.timed;
+  }
 }
 
 /// The longest there is if it has no timed collective.
@@ -66,6 +90,7 @@ void Matches::add_collectives(const Trace& trace, std::size_t index) {
     ops_.insert(ops_.end(), round.begin(), round.end());
     const Op* any = *std::ranges::find_if(round, [](const Op* op) { return op != nullptr; });
     Match& match = all_.emplace_back(Match{&comm, round, any, kind_of(*any, comm, index)});
+    match.stands_for = sample_;
     match.earlier_of_kind = seen[match.kind]++;
     add_times(match, slack);
     if (match.timed) match.own_time = comm.members[least].kernel_end(*round[least]) - round[least]->start;
@@ -118,20 +143,23 @@ Matches::Matches(const Trace& trace) {
     first = std::min(first, pair.receive->start);
     last = std::max(last, pair.receive->end);
   }
-  if (known(last)) steady_time_ = last - first;
+  if (known(last)) {
+    steady_from_ = first;
+    steady_time_ = last - first;
+  }
+  if (sample_ == 1) weigh(all_);
   std::ranges::stable_sort(steady_, {}, &Match::last_arrival);
 }
 
-bool numbered_alike(const Trace& trace, const Communicator& comm) {
-  // Sampling leaves collectives untimed too, but NCCL still counts them.
-  const auto is_untimed = [](const Op& op) { return (op.flags & format::kTimed) == 0; };
-  const auto is_replay = [](const Op& op) { return (op.flags & format::kFromGraph) != 0; };
-  const auto is_unnumbered = [](const Op& op) { return (op.flags & format::kUnnumbered) != 0; };
-  if (comm.members.empty()) return true;
-  const Member& member = comm.members.front();
-  return trace.rank(member.rank)->sample > 1 || std::ranges::none_of(member.collectives, is_replay) ||
-         (std::ranges::none_of(member.collectives, is_untimed) &&
-          std::ranges::none_of(member.messages, is_unnumbered));
+bool numbered_alike(const Communicator& comm) {
+  const auto has_replay = [&comm](std::vector<Op> Member::*list, std::uint8_t numbering) {
+    return std::ranges::any_of(comm.members, [&](const Member& member) {
+      return std::ranges::any_of(member.*list, [&](const Op& op) {
+        return (op.flags & (format::kFromGraph | format::kUnnumbered)) == (format::kFromGraph | numbering);
+      });
+    });
+  };
+  return !has_replay(&Member::messages, format::kUnnumbered) || !has_replay(&Member::collectives, 0);
 }
 
 }  // namespace collsight

@@ -36,6 +36,9 @@ struct Match {
   /// is the collective's own cost, with the skew that it leaves.
   Nanos own_time{};
 
+  /// How many collectives of its kind it is one of, where only some were timed.
+  int stands_for = 1;
+
   /// The first of a kind makes connections and loads kernels.
   [[nodiscard]] bool steady() const { return timed && earlier_of_kind > 0; }
   /// What it took once every rank was there.
@@ -67,6 +70,8 @@ class Matches {
 
   /// From the first steady collective or timed message to the end of the last: what shares are taken of.
   [[nodiscard]] Nanos steady_time() const { return steady_time_; }
+  /// Where that begins. Unknown if there is none.
+  [[nodiscard]] Nanos steady_from() const { return steady_from_; }
   /// How many collectives each timed one stands for.
   [[nodiscard]] int sample() const { return sample_; }
 
@@ -78,12 +83,13 @@ class Matches {
   std::vector<Match> all_;
   std::vector<const Match*> steady_;
   std::vector<MessagePair> messages_;
+  Nanos steady_from_ = kUnknownTime;
   Nanos steady_time_{};
   int sample_ = 1;
 };
 
-/// False if NCCL may have numbered the collectives differently on each rank, which it does to graph replays
-/// when the level changes.
-bool numbered_alike(const Trace& trace, const Communicator& comm);
+/// False if NCCL may have numbered the collectives differently on each rank, which it does where only some
+/// graph replays are counted.
+bool numbered_alike(const Communicator& comm);
 
 }  // namespace collsight

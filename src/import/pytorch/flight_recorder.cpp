@@ -86,6 +86,7 @@ std::string_view read_entry(auto value, FlightDump& dump) {
   // Gloo only ever retires an entry. NCCL also retires one that it gave up on.
   const bool of_gloo = value["profiling_name"].text().starts_with("gloo");
   entry.finished = state == "completed" || (of_gloo && value["retired"].is_true());
+  if (value["retired"]) entry.retired = value["retired"].is_true();
   entry.completed_unix_ns =
       std::max<std::int64_t>(0, count_in(value["time_discovered_completed_ns"], kLatestEntryNs));
   if (const double ms = value["duration_ms"].number().value_or(-1); ms >= 0 && ms < 1e9)

@@ -57,8 +57,7 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
       return "Only the later part of the run was read.";
     case sampled:
       return fmt::format(
-          "Only one collective in {} was timed. The budget is for those alone; costs are scaled up, and a "
-          "rank that waited in another group may be taken for late.",
+          "Only one collective in {} was timed. The budget is for those alone; costs are scaled up.",
           note.count);
 
     case part_of_check:
@@ -105,6 +104,11 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
       return fmt::format(
           "Only {} of {} collectives were timed on every rank, and the others were not judged.", note.count,
           note.total);
+    case unseen_time:
+      return fmt::format(
+          "Ranks may have waited for up to {}, in calls that were not timed on every rank. That time accuses "
+          "nobody, and may hide a late rank.",
+          show_cost(note.time, note.whole));
     case scattered_waits:
       return fmt::format(
           "The first rank to arrive waits for the last for {}, but no one rank stands out: most are late, or "
@@ -125,6 +129,8 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
       return fmt::format("{} processes take turns on one GPU, so lateness under {} was ignored.", note.count,
                          show_time(note.time));
     case links_unjudged:
+      if (!imported && diagnosis.level == Level::steps)
+        return "Links were not judged: NCCL reported no network steps, as it does not for CollNet and NVLS.";
       return imported ? "Links and proxy threads were not judged: that needs collsight record."
                       : "Links were not judged: that needs level steps.";
     case table_unfit:
@@ -139,13 +145,14 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
               ? " Level steps would show whether a link or a proxy thread is to blame."
               : "");
     case unpaired_messages:
-      return "Some sends and receives could not be paired across ranks, and were not judged. A rank that "
-             "waited in one may be taken for late.";
+      return "Some sends and receives could not be paired across ranks, and were not judged.";
 
     case untimed_silence:
       return fmt::format(
           "No rank has called anything for {}, since {}. That was not timed, so the job may hang in it.",
           show_time(note.time), show_call(note.call));
+    case unseen_ending:
+      return fmt::format("The last events of {} were lost, so a hang cannot be ruled out.", ranks);
     case standstill:
       return fmt::format("{} has stood in {} for {}; a hang is called after {}.", capitalised(ranks),
                          show_place(note.call), show_time(note.time), show_time(note.whole));
@@ -156,6 +163,12 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
           "In {}, others have got to #{}, but not {}. No dump shows a wait for that, so they may only have "
           "been taken at different moments.",
           subject, note.count, ranks);
+    case dumps_in_motion:
+      return fmt::format(
+          "Ranks wait in {}{}, but nothing has timed out and the job had only just got there. These look "
+          "like "
+          "dumps of a running job: take them again to see whether it moves.",
+          show_call(note.call), note.ranks.empty() ? "" : " for " + ranks);
     case dumps_have_no_lengths:
       return "A dump does not say how long its calls had stood. If these were taken of a running job, take "
              "them again to see whether it moves.";

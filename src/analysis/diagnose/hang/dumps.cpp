@@ -63,6 +63,48 @@ std::vector<Finding> find_dump_hangs(const DumpWaits& dumped, const Evidence& ev
   return hangs;
 }
 
+/// PyTorch's watchdog looks every 100 ms. In a job that stands still, each rank's last look thus falls
+/// anywhere in that time after its last call, and hardly within a quarter of it on them all.
+constexpr Nanos kInOneMoment = std::chrono::milliseconds{25};
+/// A wait that is known to be shorter is no hang.
+constexpr Nanos kShortestDumpedHang = std::chrono::seconds{1};
+
+/// When the dumps were taken, where they show that it was while the job moved. A dump does not hold its time.
+std::optional<Nanos> moment_in_motion(const std::vector<FlightDump>& dumps) {
+  Nanos oldest = Nanos::max();
+  Nanos newest{};
+  bool found_by_dump = false;
+  for (const FlightDump& dump : dumps) {
+    Nanos noticed{};
+    for (const FlightEntry& entry : dump.entries) {
+      if (!entry.finished && entry.retired == true) return std::nullopt;
+      // Dumping looks at the calls too, and may find an end before the watchdog does.
+      found_by_dump |= entry.completed_unix_ns > 0 && entry.retired == false;
+      noticed = std::max(noticed, Nanos{entry.completed_unix_ns});
+      newest = std::max({newest, noticed, Nanos{entry.created_unix_ns}});
+    }
+    oldest = std::min(oldest, noticed);
+  }
+  return found_by_dump || newest - oldest <= kInOneMoment ? std::optional(newest) : std::nullopt;
+}
+
+/// Takes out the waits that had only just begun, with a note. True if there were any.
+bool note_short_waits(const Evidence& evidence, std::vector<Finding>& hangs, Assessment& assessment) {
+  const std::optional<Nanos> moment = moment_in_motion(evidence.dumps);
+  const auto is_short = [&](const Finding& each) {
+    return moment &&
+           *moment - Nanos{evidence.dumped_calls.began_unix_ns} - std::get<Hang>(each.detail).waiter.since <
+               kShortestDumpedHang;
+  };
+  const auto first = std::ranges::find_if(hangs, is_short);
+  if (first == hangs.end()) return false;
+  assessment.note({.code = NoteCode::dumps_in_motion,
+                   .ranks = first->ranks,
+                   .call = std::get<Hang>(first->detail).waiter.call});
+  std::erase_if(hangs, is_short);
+  return true;
+}
+
 /// Gloo marks a call that timed out like one that finished, and healthy ranks may dump at different moments.
 bool note_laggards(const DumpWaits& waits, Assessment& assessment) {
   for (const auto& [group, members] : waits.progress) {
@@ -104,11 +146,12 @@ bool judge_dumps(const Evidence& evidence, Assessment& assessment) {
   if (!missing.empty()) assessment.note({.code = NoteCode::missing_dumps, .ranks = missing});
 
   const DumpWaits waits = find_dump_waits(evidence.dumps, groups);
-  const std::vector<Finding> hangs = find_dump_hangs(waits, evidence);
+  std::vector<Finding> hangs = find_dump_hangs(waits, evidence);
+  const bool in_motion = note_short_waits(evidence, hangs, assessment);
   add_hangs(hangs, assessment);
   if (!hangs.empty()) assessment.note({NoteCode::dumps_have_no_lengths});
   if (groups.empty()) assessment.note({NoteCode::empty_dumps});
-  return !groups.empty() && (!hangs.empty() || !note_laggards(waits, assessment)) &&
+  return !groups.empty() && !in_motion && (!hangs.empty() || !note_laggards(waits, assessment)) &&
          evidence.dumps.size() > 1 && missing.empty();
 }
 

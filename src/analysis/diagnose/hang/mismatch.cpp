@@ -96,7 +96,7 @@ std::vector<Finding> find_mismatches(const Trace& trace, const Matches& matches)
     const Communicator* comm = left.front().comm;
     const auto end =
         std::find_if(left.begin(), left.end(), [comm](const Match& match) { return match.comm != comm; });
-    if (numbered_alike(trace, *comm)) {
+    if (numbered_alike(*comm)) {
       if (std::optional<Finding> finding = first_mismatch(trace, {left.begin(), end}))
         findings.push_back(std::move(*finding));
     }

@@ -69,6 +69,46 @@ Assessment untimed_silence(const Trace& trace, Nanos long_enough) {
   return {.notes = {{.code = NoteCode::untimed_silence, .time = silence, .call = place_of(*comm, op)}}};
 }
 
+/// The ranks that may have gone on to calls that their recordings lack.
+std::set<int> ranks_with_lost_endings(const Trace& trace) {
+  std::set<int> ranks;
+  for (const auto& [number, op] : last_reached(trace)) {
+    const Rank& rank = *trace.rank(number);
+    if (known(rank.last_drop) && (op == nullptr || rank.last_drop >= op->enqueued)) ranks.insert(number);
+  }
+  return ranks;
+}
+
+/// With no wait seen for long enough, the job may still hang where nothing was seen.
+Assessment unseen_hang(const Trace& trace, Nanos long_enough) {
+  std::vector<int> ranks;
+  for (const int rank : ranks_with_lost_endings(trace)) {
+    if (trace.rank(rank)->ending == Ending::none) ranks.push_back(rank);
+  }
+  if (ranks.empty()) return untimed_silence(trace, long_enough);
+  return {.notes = {{.code = NoteCode::unseen_ending, .ranks = std::move(ranks)}}};
+}
+
+/// A rank whose last calls are not on record may be waiting too. It is named only by elimination: if the
+/// waits end nowhere else, and it dropped no events, which a full disk does to the innocent as well.
+template <class Died>
+void spare_unseen_ranks(const Trace& trace, std::vector<RankWait>& waits, const Died& died) {
+  std::set<int> ends;
+  for (const RankWait& wait : waits) ends.insert(wait.awaited.begin(), wait.awaited.end());
+  for (const RankWait& wait : waits) ends.erase(wait.rank);
+  const std::set<int> cut_off = ranks_with_lost_endings(trace);
+  std::set<int> spared;
+  for (const int number : ends) {
+    const Rank* rank = trace.rank(number);
+    const bool unseen = rank == nullptr || (cut_off.contains(number) && !died(number));
+    if (unseen && (ends.size() > 1 || (rank != nullptr && rank->dropped > 0))) spared.insert(number);
+  }
+  for (RankWait& wait : waits) {
+    if (std::erase_if(wait.awaited, [&spared](int rank) { return spared.contains(rank); }) > 0)
+      wait.awaited.push_back(kUnknownRank);
+  }
+}
+
 CallPlace place_of(const Stall& stall) {
   return stall.comm == nullptr ? CallPlace{} : place_of(*stall.comm, stall.op);
 }
@@ -81,7 +121,6 @@ std::vector<RankWait> waits_of(const Trace& trace, std::span<const Stall> stalls
     return rank.ending == Ending::none && rank.last_seen + kKilledTogether < until &&
            2 * (until - rank.last_seen) > until - began;
   };
-  const auto unrecorded = [&trace](int rank) { return trace.rank(rank) == nullptr; };
   std::map<const Communicator*, std::vector<int>> dead_in;
   for (const Communicator& comm : trace.communicators) {
     for (const Member& member : comm.members) {
@@ -93,13 +132,9 @@ std::vector<RankWait> waits_of(const Trace& trace, std::span<const Stall> stalls
     // A rank that died in a collective is what the others wait for, not one of them.
     if (died_early(stall.rank)) continue;
     std::vector<int> awaited = stall.absent.empty() ? dead_in[stall.comm] : stall.absent;
-    // Of several ranks with no recording, all but one may be waiting too.
-    if (std::ranges::count_if(awaited, unrecorded) > 1) {
-      std::erase_if(awaited, unrecorded);
-      awaited.push_back(kUnknownRank);
-    }
     waits.push_back({stall.rank, place_of(stall), stall.since, stall.length, {}, std::move(awaited)});
   }
+  spare_unseen_ranks(trace, waits, died_early);
   return waits;
 }
 
@@ -155,14 +190,15 @@ Assessment find_hangs(const Trace& trace, const Matches& matches, std::optional<
       patience.value_or(std::max(trace.running ? kRunningPatience : std::min(kRunningPatience, unusual),
                                  scaled(got_over, kJustOverLongestWait)));
   std::vector<Stall> stalls = find_stalls(trace, matches);
-  if (stalls.empty()) return untimed_silence(trace, std::max(enough, patience.value_or(kRunningPatience)));
+  const Nanos long_silence = std::max(enough, patience.value_or(kRunningPatience));
+  if (stalls.empty()) return unseen_hang(trace, long_silence);
 
   const Stall longest = std::ranges::max(stalls, {}, &Stall::length);
   const bool certain =
       std::ranges::any_of(stalls, &Stall::certain) ||
       (!trace.running && longest.length > kOverLongestWait * got_over && one_died_first(trace, longest));
   if (longest.length < enough && !certain) {
-    if (longest.length < std::min(enough, unusual) / 2) return {};
+    if (longest.length < std::min(enough, unusual) / 2) return unseen_hang(trace, long_silence);
     return {.notes = {{.code = NoteCode::standstill,
                        .ranks = {longest.rank},
                        .time = longest.length,
@@ -177,6 +213,12 @@ Assessment find_hangs(const Trace& trace, const Matches& matches, std::optional<
   for (const Stall& stall : stalls) until = std::max(until, stall.since + stall.length);
 
   Assessment hangs{follow_waits(waits_of(trace, stalls, longest.since, until))};
+  // Ranks that cannot be seen may well be waiting for the one that can.
+  const auto ends_unseen = [](const Finding& each) {
+    return each.ranks.empty() && std::get<Hang>(each.detail).shape == HangShape::absent_rank;
+  };
+  if (std::ranges::any_of(hangs.findings, [](const Finding& each) { return !each.ranks.empty(); }))
+    std::erase_if(hangs.findings, ends_unseen);
   for (Finding& finding : hangs.findings) {
     std::get<Hang>(finding.detail).may_be_pause =
         !certain && longest.length < patience.value_or(kRunningPatience);

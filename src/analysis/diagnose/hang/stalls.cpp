@@ -128,7 +128,9 @@ class StallFinder {
                  member.messages.empty() ? member.created : member.messages.back().enqueued);
     const Rank& rank = *trace_.rank(member.rank);
     const bool forgotten = rank.lost_beginning && member.collectives.empty() && member.messages.empty();
-    return !forgotten && (!known(rank.last_drop) || rank.last_drop < last);
+    const bool uncounted = !member.messages.empty() && (member.messages.back().flags & kUnreported) != 0 &&
+                           member.messages.back().enqueued == last;
+    return !forgotten && !uncounted && (!known(rank.last_drop) || rank.last_drop < last);
   }
 
   [[nodiscard]] Nanos last_call(int rank) const {
@@ -217,6 +219,29 @@ class StallFinder {
   std::set<const Member*> stalled_;
 };
 
+/// If all ranks of an untimed collective are missed elsewhere after it, they may never have left it.
+void add_untimed_stalls(const Trace& trace, const Matches& matches, std::vector<Stall>& stalls) {
+  std::set<int> missed;
+  for (const Stall& stall : stalls) missed.insert(stall.absent.begin(), stall.absent.end());
+  for (const Stall& stall : stalls) missed.erase(stall.rank);
+  if (missed.size() < 2) return;
+  const std::map<int, const Op*> reached = last_reached(trace);
+  for (const Match& match : matches.all()) {
+    const std::vector<Member>& members = match.comm->members;
+    const auto may_be_in_it = [&](const Member& member) {
+      const Op* op = match.ops[&member - members.data()];
+      return op != nullptr && !known(op->end) && missed.contains(member.rank) &&
+             reached.at(member.rank) == op && !has_left(trace, member);
+    };
+    if (members.size() < 2 || !std::ranges::all_of(members, may_be_in_it)) continue;
+    for (const Member& member : members) {
+      const Op* op = reached.at(member.rank);
+      stalls.push_back({member.rank, match.comm, op, &match, op->enqueued,
+                        trace.rank(member.rank)->last_seen - op->enqueued});
+    }
+  }
+}
+
 /// NCCL starts its profiler only after every rank has joined, so until then only the socket probe sees a
 /// rank.
 void add_bootstrap_stalls(const Trace& trace, std::span<const int> missing, std::vector<Stall>& stalls) {
@@ -243,6 +268,21 @@ void add_bootstrap_stalls(const Trace& trace, std::span<const int> missing, std:
 
 }  // namespace
 
+std::map<int, const Op*> last_reached(const Trace& trace) {
+  std::map<int, const Op*> reached;
+  const auto is_reached = [](const Op& op) { return known(op.start) || !is_watched(op); };
+  for (const Communicator& comm : trace.communicators) {
+    for (const Member& member : comm.members) {
+      const Op*& last = reached[member.rank];
+      for (const std::vector<Op>* ops : {&member.collectives, &member.messages}) {
+        const auto own = std::find_if(ops->rbegin(), ops->rend(), is_reached);
+        if (own != ops->rend() && (last == nullptr || own->enqueued > last->enqueued)) last = &*own;
+      }
+    }
+  }
+  return reached;
+}
+
 std::vector<Stall> find_stalls(const Trace& trace, const Matches& matches) {
   const std::vector<int> missing = trace.missing_ranks();
   std::vector<Stall> stalls;
@@ -251,11 +291,12 @@ std::vector<Stall> find_stalls(const Trace& trace, const Matches& matches) {
     const auto end = std::partition_point(left.begin(), left.end(),
                                           [&comm](const Match& match) { return match.comm == &comm; });
     StallFinder finder(trace, comm, missing, stalls);
-    if (numbered_alike(trace, comm)) finder.add_collectives({left.begin(), end});
+    if (numbered_alike(comm)) finder.add_collectives({left.begin(), end});
     finder.add_messages();
     finder.add_set_up();
     left = {end, left.end()};
   }
+  add_untimed_stalls(trace, matches, stalls);
   add_bootstrap_stalls(trace, missing, stalls);
   return stalls;
 }

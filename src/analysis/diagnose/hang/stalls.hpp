@@ -1,6 +1,7 @@
 // Where each rank stood still as the recording ended, and for whom.
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "analysis/matching/matches.hpp"
@@ -22,6 +23,9 @@ struct Stall {
 
 /// At most one for each rank and communicator. A job that was merely killed has short ones.
 std::vector<Stall> find_stalls(const Trace& trace, const Matches& matches);
+
+/// The last op that each rank is in or has passed, or null. Those after it were watched, and never began.
+std::map<int, const Op*> last_reached(const Trace& trace);
 
 /// Where every rank has arrived: the step that the others are stuck behind. Empty without proxy steps.
 std::optional<StuckStep> find_stuck_step(const Stall& stall);

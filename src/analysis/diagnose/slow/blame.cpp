@@ -4,6 +4,7 @@
 #include <array>
 #include <numeric>
 
+#include "analysis/matching/unseen.hpp"
 #include "base/transformed.hpp"
 
 namespace collsight {
@@ -21,6 +22,8 @@ constexpr std::size_t kFewestForScatter = 8;
 /// The stages of a pipeline differ by design, so messages judge only a rank with fewer collectives than this.
 constexpr std::size_t kEnoughCollectives = 8;
 constexpr std::size_t kWarmUpRounds = 3;
+/// A late call explains a lag from which it differs by no more than one part in this many.
+constexpr int kCallLagTolerance = 4;
 constexpr int kNobody = -1;
 
 /// A rank's running totals.
@@ -58,7 +61,10 @@ struct Arrival {
   std::size_t rank = 0;
   Nanos start{};
   Nanos end{};
-  Totals since_last{};  ///< Since the group last met.
+  const Member* partner = nullptr;  ///< The other end of a message.
+  Nanos left_last{};                ///< When it left the group's last meeting.
+  Totals since_last{};
+  Totals beyond_typical{};  ///< Of a late rank: what it is proven to have worked and waited longer.
 };
 
 struct Meeting {
@@ -71,12 +77,15 @@ class Blamer {
  public:
   Blamer(const Trace& trace, const Matches& matches)
       : trace_(trace),
+        unseen_(trace, matches),
         sample_(matches.sample()),
         histories_(trace.ranks.size()),
         least_lag_(kLeastLag + (processes_on_a_gpu(trace) - 1) * kTimeSlice) {
     blame_.charges.resize(trace.ranks.size());
     blame_.costs.resize(trace.ranks.size());
     blame_.least_lag = least_lag_;
+    blame_.unseen = unseen_.unsampled();
+    blame_.seen_and_unseen = unseen_.run_time();
     std::map<const Communicator*, std::size_t> steady;
     for (const Match* match : matches.steady()) ++steady[match->comm];
     for (const auto& [comm, count] : steady) {
@@ -89,6 +98,7 @@ class Blamer {
   void meet(const Match& match) {
     if (!groups_of_.contains(match.comm))
       groups_of_[match.comm] = {add_group(*match.comm, everyone(*match.comm)), hosts_apart(*match.comm)};
+    stands_for_ = match.stands_for;
     const auto& [whole, hosts] = groups_of_[match.comm];
     const bool apart = !hosts.empty() && (match.any->flags & kEndsEarly) != 0;
     blame_.within_hosts_only |= apart;
@@ -112,8 +122,9 @@ class Blamer {
     if (is_new) found->second = add_group(*pair.comm, {place(pair.sender), place(pair.receiver)});
     const std::size_t group = found->second;
     const std::vector<std::size_t>& ranks = blame_.groups[group].ranks;
-    arrivals_ = {{ranks[0], pair.send->start, pair.sender->kernel_end(*pair.send)},
-                 {ranks[1], pair.receive->start, pair.receiver->kernel_end(*pair.receive)}};
+    arrivals_ = {{ranks[0], pair.send->start, pair.sender->kernel_end(*pair.send), pair.receiver},
+                 {ranks[1], pair.receive->start, pair.receiver->kernel_end(*pair.receive), pair.sender}};
+    stands_for_ = sample_;
     settle(group, pair.send->seq, histories_[ranks[0]].collectives < kEnoughCollectives);
   }
 
@@ -126,6 +137,7 @@ class Blamer {
   struct LastMeeting {
     Nanos time = kUnknownTime;
     std::vector<Totals> totals;
+    std::vector<Nanos> ends;
   };
 
   static std::vector<std::size_t> everyone(const Communicator& comm) {
@@ -137,7 +149,8 @@ class Blamer {
   std::size_t add_group(const Communicator& comm, std::vector<std::size_t> places) {
     Group& group = blame_.groups.emplace_back(Group{&comm});
     for (const std::size_t place : places) group.ranks.push_back(trace_.index_of(comm.members[place].rank));
-    last_meetings_.push_back({.totals = std::vector<Totals>(places.size())});
+    last_meetings_.push_back(
+        {.totals = std::vector<Totals>(places.size()), .ends = std::vector<Nanos>(places.size())});
     places_.push_back(std::move(places));
     return places_.size() - 1;
   }
@@ -160,6 +173,7 @@ class Blamer {
       if (known(history.busy_until))
         history.totals.worked += std::max(Nanos{}, arrival.start - history.busy_until);
       history.busy_until = std::max(history.busy_until, arrival.end);
+      arrival.left_last = last.ends[at];
       arrival.since_last = {history.totals.worked - last.totals[at].worked,
                             history.totals.waited - last.totals[at].waited};
     }
@@ -170,7 +184,7 @@ class Blamer {
   const Arrival& find_late(Group& group) {
     const auto earlier = [](const Arrival* a, const Arrival* b) { return a->start < b->start; };
     order_.clear();
-    for (const Arrival& arrival : arrivals_) order_.push_back(&arrival);
+    for (Arrival& arrival : arrivals_) order_.push_back(&arrival);
     const auto middle = order_.begin() + (std::ssize(order_) - 1) / 2;
     std::nth_element(order_.begin(), middle, order_.end(), earlier);
     const Arrival& typical = **middle;
@@ -192,15 +206,47 @@ class Blamer {
       unjudged = std::max(unjudged, each->start - typical.start);
       return true;
     });
-    blame_.unjudged = std::max(blame_.unjudged, group.unjudged += sample_ * unjudged);
+    blame_.unjudged = std::max(blame_.unjudged, group.unjudged += stands_for_ * unjudged);
     std::sort(order_.rbegin(), order_.rend(), earlier);
     return typical;
+  }
+
+  /// Sets what is proven of the late ranks, and takes out those that may only have waited unseen.
+  void prove_lateness(Group& group, const Arrival& typical) {
+    const auto unseen_of = [&](const Arrival& each) {
+      return unseen_.between(
+          {each.rank, each.left_last, each.start, group.comm, each.partner, order_.size() == 1});
+    };
+    const UnseenTime usual = order_.empty() ? UnseenTime{} : unseen_of(typical);
+    std::vector<Arrival*> proven;
+    Nanos unexplained{};
+    for (Arrival* late : order_) {
+      const Nanos lag = late->start - typical.start;
+      const UnseenTime own = unseen_of(*late);
+      Totals& more = late->beyond_typical;
+      more = {late->since_last.worked - typical.since_last.worked,
+              late->since_last.waited - typical.since_last.waited};
+      if (own.evened && usual.evened) more = {lag - (own.seen - usual.seen), own.seen - usual.seen};
+      const Nanos if_all_was_work = std::min(more.worked, lag);
+      more.worked -= own.at_most - usual.at_least;
+      // A call that is as late as the rank explains the lag, whatever followed it.
+      if (kCallLagTolerance * std::chrono::abs(own.call_lag - lag) <= lag)
+        more.worked = std::max(more.worked, std::min(own.call_lag, if_all_was_work));
+      const Nanos doubtful = if_all_was_work - std::max(Nanos{}, more.worked);
+      if (doubtful >= least_lag_ && std::max(more.worked, more.waited) < least_lag_) {
+        unexplained = std::max(unexplained, doubtful);
+      } else {
+        proven.push_back(late);
+      }
+    }
+    order_ = std::move(proven);
+    blame_.unseen = std::max(blame_.unseen, group.unseen += stands_for_ * unexplained);
   }
 
   /// Gives the rank at the root of this lateness, if there is one.
   int charge(const Arrival& late, const Arrival& typical, WaitCost cost, const Charge& own, bool judges) {
     const Nanos lag = late.start - typical.start;
-    const Nanos passed = std::clamp(late.since_last.waited - typical.since_last.waited, Nanos{}, lag);
+    const Nanos passed = std::clamp(late.beyond_typical.waited, Nanos{}, lag);
     const Nanos explained = std::max(lag, own.amount + passed);
     const int source =
         passed >= least_lag_ ? histories_[late.rank].culprit_since(last_meetings_[cost.group].time) : kNobody;
@@ -219,6 +265,7 @@ class Blamer {
   /// Ranks that are late together share each stretch of the wait that they both fill.
   int charge_all(std::size_t group, std::size_t earlier, bool judges) {
     const Arrival& typical = find_late(blame_.groups[group]);
+    prove_lateness(blame_.groups[group], typical);
     const auto waited_until = [&typical](const Arrival& late) { return std::min(late.start, typical.end); };
     int root = kNobody;
     Nanos cost{};
@@ -227,10 +274,9 @@ class Blamer {
       const Arrival& late = *order_[sharing - 1];
       cost += (waited_until(late) - below) / static_cast<std::int64_t>(sharing);
       below = waited_until(late);
-      const Nanos own =
-          std::clamp(late.since_last.worked - typical.since_last.worked, Nanos{}, below - typical.start);
-      root = charge(late, typical, {typical.start, sample_ * cost, group, static_cast<int>(late.rank)},
-                    {typical.start, own, earlier < kWarmUpRounds, sample_}, judges);
+      const Nanos own = std::clamp(late.beyond_typical.worked, Nanos{}, below - typical.start);
+      root = charge(late, typical, {typical.start, stands_for_ * cost, group, static_cast<int>(late.rank)},
+                    {typical.start, own, earlier < kWarmUpRounds, stands_for_}, judges);
     }
     return root;
   }
@@ -247,8 +293,8 @@ class Blamer {
       first_start = std::min(first_start, arrival.start);
     }
     if (steady && judges && last_start - first_start >= kLeastScatters * least_lag_) {
-      blame_.scattered =
-          std::max(blame_.scattered, blame_.groups[group].scattered += sample_ * (last_start - first_start));
+      blame_.scattered = std::max(blame_.scattered,
+                                  blame_.groups[group].scattered += stands_for_ * (last_start - first_start));
     }
     for (std::size_t at = 0; at < arrivals_.size(); ++at) {
       History& history = histories_[arrivals_[at].rank];
@@ -258,13 +304,16 @@ class Blamer {
         history.waits[history.wait_count++ % history.waits.size()] = {last_start, wait, root};
       }
       last.totals[at] = history.totals;
+      last.ends[at] = arrivals_[at].end;
     }
     last.time = last_start;
     if (steady) blame_.groups[group].times.push_back(last_start);
   }
 
   const Trace& trace_;
+  Unseen unseen_;
   int sample_;
+  int stands_for_ = 1;  ///< Of the meeting in hand.
   std::vector<History> histories_;
   Nanos least_lag_;
   Blame blame_;
@@ -275,7 +324,7 @@ class Blamer {
       places_;  ///< Of each group's ranks among their communicator's members.
   std::vector<LastMeeting> last_meetings_;
   std::vector<Arrival> arrivals_;
-  std::vector<const Arrival*> order_;
+  std::vector<Arrival*> order_;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 // Follows each wait back to the rank that caused it. Between two collectives a rank works, or waits in other
 // groups, or moves data. It is to blame only for having worked longer than its peers; if it waited longer,
-// the blame passes to whoever it waited for.
+// the blame passes to whoever it waited for. Time that was not seen is not held against it.
 #pragma once
 
 #include <vector>
@@ -23,6 +23,7 @@ struct Group {
   std::vector<std::size_t> ranks;  ///< Indices into the trace's.
   Nanos unjudged{};
   Nanos scattered{};
+  Nanos unseen{};
   std::vector<Nanos> times;  ///< Of its collectives or messages.
 };
 
@@ -35,6 +36,9 @@ struct Blame {
   Nanos scattered{};  ///< From the first arrival to the last, where that is long, in the group with most.
   Nanos least_lag{};  ///< Any less was ignored.
   Nanos unjudged{};   ///< Lateness that might have been the clocks' error, in the communicator with most.
+  /// What ranks may have waited unseen, or lateness that such a wait may explain, whichever is more.
+  Nanos unseen{};
+  Nanos seen_and_unseen{};  ///< The run, with untimed calls after the last timed one.
 };
 
 Blame assign_blame(const Trace& trace, const Matches& matches);

@@ -1,0 +1,205 @@
+#include "analysis/matching/unseen.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <set>
+
+#include "analysis/matching/rank_ops.hpp"
+#include "analysis/matching/spans.hpp"
+#include "base/parallel.hpp"
+
+namespace collsight {
+namespace {
+
+using Sight = Unseen::Sight;
+using Stretch = Unseen::Stretch;
+
+/// Timed ops are a sample of the untimed ones among them while they come this many times in a run.
+constexpr int kFewestSamples = 10;
+
+/// For each op, whether judged ones of its sort are close on both sides, or on one with the run's edge on the
+/// other.
+std::vector<bool> find_sampled(std::span<const RankOp> ops, Nanos from, Nanos to) {
+  struct Sort {
+    Nanos last_judged = kUnknownTime;
+    std::vector<std::size_t> since;
+  };
+  std::vector<bool> sampled(ops.size());
+  const auto close = [&](Sort& sort, Nanos time) {
+    for (const std::size_t at : sort.since)
+      sampled[at] = time - std::max(from, sort.last_judged) <= (to - from) / kFewestSamples;
+    sort.since.clear();
+    sort.last_judged = time;
+  };
+  constexpr std::uint8_t kWays = format::kFromGraph | format::kCopyEngine | kUnreported;
+  std::map<std::tuple<const Communicator*, Collective, int>, Sort> sorts;
+  for (std::size_t at = 0; at < ops.size(); ++at) {
+    const RankOp& each = ops[at];
+    if (each.op == nullptr) continue;
+    Sort& sort = sorts[{each.comm, each.op->function, each.op->flags & kWays}];
+    each.judged ? close(sort, each.queued) : sort.since.push_back(at);
+  }
+  for (auto& [key, sort] : sorts) {
+    if (known(sort.last_judged)) close(sort, to);
+  }
+  return sampled;
+}
+
+/// An op with no times begins after its call and after the ops enqueued before it. It is taken to be over
+/// when a later op begins, unless its peers had not called by then.
+class StretchMaker {
+ public:
+  void add(const RankOp& each, bool sampled) {
+    const Op* op = each.op;
+    if (op != nullptr && known(op->start)) close_before(op->start);
+    if (op == nullptr) return open({.from = std::max(each.queued, busy_until_)}, each.open_until, false);
+    const bool is_message = op->function == Collective::send || op->function == Collective::recv;
+    Stretch stretch{op->start, each.end, {}, {}, each.comm, is_message ? op->peer : -1, op->function};
+    if (each.judged) {
+      stretch.sight = Sight::judged;
+      evened_.erase(each.comm);
+      if (!evened_.empty()) stretches_.push_back(stretch);
+    } else if (op->timed() && (op->flags & kEndsEarly) == 0) {
+      stretch.sight = Sight::timed;
+      stretches_.push_back(stretch);
+      if (!sampled) unsampled_.add(stretch.from, stretch.to);
+    } else {
+      if (!known(op->start)) stretch.from = std::max(call_time(*op), busy_until_);
+      if (open_.empty() && call_time(*op) >= busy_until_) stretch.call_lag = each.call_lag;
+      open(stretch, each.open_until, sampled);
+    }
+    if (!each.judged && synchronises(op->function)) evened_.insert(each.comm);
+    busy_until_ = std::max({busy_until_, op->start, each.end});
+  }
+
+  /// Such as those of graph replays that NCCL did not report.
+  void add_kernels_without_ops(const Trace& trace, const Rank& rank, std::span<const RankOp> ops) {
+    Spans in_ops;
+    for (const RankOp& each : ops) {
+      if (each.op != nullptr) in_ops.add(each.op->start, each.op->end);
+    }
+    for (const Stretch& stretch : stretches_) in_ops.add(stretch.from, stretch.to);
+    in_ops.merge();
+    for (const GpuActivity& kernel : rank.activities) {
+      if (!trace.is_nccl_kernel(kernel) || in_ops.within(kernel.start, kernel.end) > Nanos{}) continue;
+      stretches_.push_back({.from = kernel.start, .to = kernel.end, .sight = Sight::timed});
+      unsampled_.add(kernel.start, kernel.end);
+    }
+  }
+
+  void close_all(Nanos time) {
+    for (Open& each : open_) each.until = kUnknownTime;
+    close_before(time);
+  }
+
+  Nanos unsampled_within(Nanos from, Nanos to) { return unsampled_.merge().within(from, to); }
+
+  std::vector<Stretch> take() {
+    std::ranges::stable_sort(stretches_, {}, &Stretch::from);
+    Nanos reach = kUnknownTime;
+    for (Stretch& stretch : stretches_) stretch.reach = reach = std::max(reach, stretch.to);
+    return std::move(stretches_);
+  }
+
+ private:
+  struct Open {
+    std::size_t stretch = 0;
+    Nanos until{};
+    bool sampled = false;
+  };
+
+  /// A run of like ops is one stretch.
+  void open(const Stretch& stretch, Nanos until, bool sampled) {
+    if (!open_.empty() && open_.back().stretch + 1 == stretches_.size() && open_.back().sampled == sampled) {
+      const Stretch& last = stretches_.back();
+      if (last.comm == stretch.comm && last.function == stretch.function && last.peer == stretch.peer &&
+          last.from >= busy_until_) {
+        open_.back().until = std::max(open_.back().until, until);
+        return;
+      }
+    }
+    open_.push_back({stretches_.size(), until, sampled});
+    stretches_.push_back(stretch);
+  }
+
+  void close_before(Nanos start) {
+    std::erase_if(open_, [&](const Open& each) {
+      if (start < each.until) return false;
+      Stretch& stretch = stretches_[each.stretch];
+      stretch.to = std::max(stretch.from, start);
+      if (!each.sampled) unsampled_.add(stretch.from, stretch.to);
+      return true;
+    });
+  }
+
+  std::vector<Stretch> stretches_;
+  std::vector<Open> open_;
+  std::set<const Communicator*> evened_;  ///< Those whose last collective was not judged.
+  Nanos busy_until_ = kUnknownTime;
+  Spans unsampled_;
+};
+
+}  // namespace
+
+Unseen::Unseen(const Trace& trace, const Matches& matches) : stretches_(trace.ranks.size()) {
+  const Nanos from = matches.steady_from();
+  if (!known(from)) return;
+  Nanos to = from + matches.steady_time();
+  for (const Communicator& comm : trace.communicators) {
+    for (const Member& member : comm.members) {
+      for (const std::vector<Op>* ops : {&member.collectives, &member.messages}) {
+        if (!ops->empty()) to = std::max(to, ops->back().enqueued);
+      }
+    }
+  }
+  run_time_ = to - from;
+
+  const RankOps rank_ops(trace, matches);
+  std::vector<Nanos> unsampled(trace.ranks.size());
+  for_each_index(trace.ranks.size(), [&](std::size_t index) {
+    const Rank& rank = trace.ranks[index];
+    if (rank_ops.is_plain(index) && rank.activities.empty()) return;
+    const std::vector<RankOp> ops = rank_ops.of(index);
+    const std::vector<bool> sampled = find_sampled(ops, from, to);
+    StretchMaker maker;
+    for (std::size_t at = 0; at < ops.size(); ++at) maker.add(ops[at], sampled[at]);
+    maker.close_all(ops.empty() ? from : ops.back().queued);
+    if (!rank.activities.empty()) maker.add_kernels_without_ops(trace, rank, ops);
+    unsampled[index] = maker.unsampled_within(from, to);
+    stretches_[index] = maker.take();
+  });
+  unsampled_ = std::ranges::max(unsampled);
+}
+
+UnseenTime Unseen::between(const Question& question) const {
+  const std::vector<Stretch>& all = stretches_[question.rank];
+  const auto first = std::ranges::upper_bound(all, question.from, {}, &Stretch::reach);
+  const auto last = std::max(first, std::ranges::lower_bound(all, question.to, {}, &Stretch::from));
+  UnseenTime time;
+  Spans possible;
+  Spans certain;
+  Spans seen;
+  for (const Stretch& stretch : std::ranges::subrange(first, last) | std::views::reverse) {
+    if (stretch.to <= question.from) continue;
+    const bool own = stretch.comm == question.comm;
+    if (stretch.sight == Sight::judged) {
+      seen.add(stretch.from, stretch.to);
+      continue;
+    }
+    time.evened = own && synchronises(stretch.function);
+    if (time.evened) break;
+    const bool only_for_group =
+        stretch.peer < 0 ? question.late_alone
+                         : question.partner != nullptr && question.partner->comm_rank == stretch.peer;
+    if (own && only_for_group && stretch.sight == Sight::none) continue;
+    possible.add(stretch.from, stretch.to);
+    if (stretch.sight == Sight::timed) certain.add(stretch.from, stretch.to);
+    time.call_lag = stretch.call_lag;
+  }
+  time.at_most = possible.merge().within(question.from, question.to);
+  time.at_least = certain.merge().within(question.from, question.to);
+  time.seen = seen.merge().within(question.from, question.to);
+  return time;
+}
+
+}  // namespace collsight
