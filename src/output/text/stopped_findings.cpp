@@ -71,11 +71,11 @@ void add_absent_rank(const Finding& finding, const Hang& hang, FindingText& text
     text.summary = "The job hangs, but too few ranks' dumps are here to tell whom it waits for.";
     text.advice = "Copy every rank's dump into one folder.";
   } else {
-    text.summary = fmt::format("The job hangs{}: the others wait for a rank that left no recording.", where);
-    text.add("Every recorded rank is waiting, and the recordings do not show for which.");
+    text.summary = fmt::format("The job hangs{}: the others wait for a rank that cannot be named.", where);
+    text.add("The ranks that they miss left no recording or lost their last events, and may be waiting too.");
     text.advice =
-        "If hosts record to their own disks, copy the files together. Otherwise see in the logs which ranks "
-        "never started.";
+        "If hosts record to their own disks, copy the files together. If events were dropped, record where "
+        "there is more room. Otherwise see in the logs which ranks never started.";
   }
 }
 
