@@ -76,14 +76,16 @@ std::optional<Nanos> moment_in_motion(const std::vector<FlightDump>& dumps) {
   bool found_by_dump = false;
   for (const FlightDump& dump : dumps) {
     Nanos noticed{};
+    Nanos called{};
     for (const FlightEntry& entry : dump.entries) {
       if (!entry.finished && entry.retired == true) return std::nullopt;
       // Dumping looks at the calls too, and may find an end before the watchdog does.
       found_by_dump |= entry.completed_unix_ns > 0 && entry.retired == false;
       noticed = std::max(noticed, Nanos{entry.completed_unix_ns});
-      newest = std::max({newest, noticed, Nanos{entry.created_unix_ns}});
+      called = std::max(called, Nanos{entry.created_unix_ns});
     }
-    oldest = std::min(oldest, noticed);
+    oldest = std::min({oldest, noticed, called});
+    newest = std::max({newest, noticed, called});
   }
   return found_by_dump || newest - oldest <= kInOneMoment ? std::optional(newest) : std::nullopt;
 }

@@ -72,9 +72,10 @@ Assessment untimed_silence(const Trace& trace, Nanos long_enough) {
 /// The ranks that may have gone on to calls that their recordings lack.
 std::set<int> ranks_with_lost_endings(const Trace& trace) {
   std::set<int> ranks;
-  for (const auto& [number, op] : last_reached(trace)) {
-    const Rank& rank = *trace.rank(number);
-    if (known(rank.last_drop) && (op == nullptr || rank.last_drop >= op->enqueued)) ranks.insert(number);
+  std::map<int, const Op*> reached = last_reached(trace);
+  for (const Rank& rank : trace.ranks) {
+    const Op* op = reached[rank.rank];
+    if (known(rank.last_drop) && (op == nullptr || rank.last_drop >= op->enqueued)) ranks.insert(rank.rank);
   }
   return ranks;
 }
@@ -91,8 +92,8 @@ Assessment unseen_hang(const Trace& trace, Nanos long_enough) {
 
 /// A rank whose last calls are not on record may be waiting too. It is named only by elimination: if the
 /// waits end nowhere else, and it dropped no events, which a full disk does to the innocent as well.
-template <class Died>
-void spare_unseen_ranks(const Trace& trace, std::vector<RankWait>& waits, const Died& died) {
+template <class LeftEarly>
+void spare_unseen_ranks(const Trace& trace, std::vector<RankWait>& waits, const LeftEarly& left_early) {
   std::set<int> ends;
   for (const RankWait& wait : waits) ends.insert(wait.awaited.begin(), wait.awaited.end());
   for (const RankWait& wait : waits) ends.erase(wait.rank);
@@ -100,7 +101,7 @@ void spare_unseen_ranks(const Trace& trace, std::vector<RankWait>& waits, const 
   std::set<int> spared;
   for (const int number : ends) {
     const Rank* rank = trace.rank(number);
-    const bool unseen = rank == nullptr || (cut_off.contains(number) && !died(number));
+    const bool unseen = rank == nullptr || (cut_off.contains(number) && !left_early(number));
     if (unseen && (ends.size() > 1 || (rank != nullptr && rank->dropped > 0))) spared.insert(number);
   }
   for (RankWait& wait : waits) {
@@ -116,10 +117,12 @@ CallPlace place_of(const Stall& stall) {
 /// The stalls as the wait graph takes them. They lasted from `began` to `until`.
 std::vector<RankWait> waits_of(const Trace& trace, std::span<const Stall> stalls, Nanos began, Nanos until) {
   // Nearer to the hang's beginning than to its end, when time-outs kill the others one by one.
+  const auto left_early = [&](int number) {
+    const Nanos last_seen = trace.rank(number)->last_seen;
+    return last_seen + kKilledTogether < until && 2 * (until - last_seen) > until - began;
+  };
   const auto died_early = [&](int number) {
-    const Rank& rank = *trace.rank(number);
-    return rank.ending == Ending::none && rank.last_seen + kKilledTogether < until &&
-           2 * (until - rank.last_seen) > until - began;
+    return trace.rank(number)->ending == Ending::none && left_early(number);
   };
   std::map<const Communicator*, std::vector<int>> dead_in;
   for (const Communicator& comm : trace.communicators) {
@@ -134,7 +137,7 @@ std::vector<RankWait> waits_of(const Trace& trace, std::span<const Stall> stalls
     std::vector<int> awaited = stall.absent.empty() ? dead_in[stall.comm] : stall.absent;
     waits.push_back({stall.rank, place_of(stall), stall.since, stall.length, {}, std::move(awaited)});
   }
-  spare_unseen_ranks(trace, waits, died_early);
+  spare_unseen_ranks(trace, waits, left_early);
   return waits;
 }
 

@@ -230,7 +230,7 @@ class Blamer {
       const Nanos if_all_was_work = std::min(more.worked, lag);
       more.worked -= own.at_most - usual.at_least;
       // A call that is as late as the rank explains the lag, whatever followed it.
-      if (kCallLagTolerance * std::chrono::abs(own.call_lag - lag) <= lag)
+      if (std::chrono::abs(own.call_lag - lag) <= lag / kCallLagTolerance)
         more.worked = std::max(more.worked, std::min(own.call_lag, if_all_was_work));
       const Nanos doubtful = if_all_was_work - std::max(Nanos{}, more.worked);
       if (doubtful >= least_lag_ && std::max(more.worked, more.waited) < least_lag_) {
