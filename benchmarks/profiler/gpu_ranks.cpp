@@ -172,8 +172,10 @@ Nanos GpuRanks::time_all_reduces(const Pattern& pattern, int count, const void* 
     const Function replay(driver_, "cuGraphLaunch");
     const auto run = [&] {
       if (!pattern.in_graph) call(rank, count);
-      for (int done = 0; pattern.in_graph && done < count; done += kInGraph)
+      for (int done = 0; pattern.in_graph && done < count; done += kInGraph) {
         replay(rank.graphs[key], rank.stream);
+        in_step_.arrive_and_wait();
+      }
       Function(driver_, "cuStreamSynchronize")(rank.stream);
     };
     run();

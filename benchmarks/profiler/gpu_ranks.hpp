@@ -59,6 +59,8 @@ class GpuRanks {
   void* spin_kernel_ = nullptr;
   std::function<void(Rank&)> work_;  ///< Empty tells the threads to end.
   std::barrier<> turn_{kRanks + 1};
+  /// A thread that ran ahead would fill its queue, and block in the driver with a lock that the other needs.
+  std::barrier<> in_step_{kRanks};
   std::array<Rank, kRanks> ranks_;
 };
 

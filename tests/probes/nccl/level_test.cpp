@@ -54,7 +54,7 @@ TEST_F(Replayed, EarlierRunsRequestAndAnUnknownLevelChangeNothing) {
   const Written written = replay("", {"1 shell mkdir run; echo ops > run/level\n" + kInit +
                                       "1 shell sleep 0.7; echo all > run/level\n1 finalize 1\n"});
   EXPECT_THAT(values_of(written, "level", "level"), ElementsAre("kernels"));
-  EXPECT_THAT(outcome.err, HasSubstr("run/level: unknown level; expected ops, kernels or steps"));
+  EXPECT_THAT(outcome.err, HasSubstr("run/level: unknown level; expected ops, launches, kernels or steps"));
 }
 
 TEST_F(Replayed, NcclWithoutKernelEventsIsRecordedAsLevelOps) {

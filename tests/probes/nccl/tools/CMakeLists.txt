@@ -20,6 +20,8 @@ foreach(name cuda nvidia-ml)
     OUTPUT_NAME ${name} SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/fake-gpu)
   add_dependencies(nccl-replay fake-${name})
 endforeach()
+target_sources(fake-cuda PRIVATE fake_stream.cpp)
+target_include_directories(fake-cuda PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 collsight_program(fake-rccl tests SOURCES fake_rccl.cpp USES collsight::any_plugin)
 set_target_properties(fake-rccl PROPERTIES ENABLE_EXPORTS ON)

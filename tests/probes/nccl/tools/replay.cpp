@@ -53,7 +53,7 @@ class Replay {
     plugin_ = AnyPlugin::find(library_, version_).value();
   }
 
-  int mask() { return std::atomic_ref(mask_).load(std::memory_order_relaxed); }
+  int mask() { return std::atomic_ref(*mask_).load(std::memory_order_relaxed); }
   void* pointer_of(std::optional<std::size_t> line) { return line ? results_[*line].pointer : nullptr; }
 
   void run_thread(int thread) {
@@ -78,7 +78,7 @@ class Replay {
       if (void* handle = pointer_of(line.handle)) plugin_->stop(handle);
     } else if (line.verb == "init") {
       InitArguments told = line.told;
-      told.mask = &mask_;
+      told.mask = mask_;
       if (plugin_->init(&result.pointer, told) != 0) throw std::runtime_error("init failed");
     } else if (line.verb == "finalize") {
       plugin_->finalize(pointer_of(line.comm));
@@ -118,6 +118,10 @@ class Replay {
       ::pthread_setname_np(::pthread_self(), rest.c_str());
     } else if (verb == "load") {
       if (::dlopen(rest.c_str(), RTLD_NOW) == nullptr) throw std::runtime_error(::dlerror());
+    } else if (verb == "stream") {
+      void* driver = ::dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+      mask_ = static_cast<int*>(::dlsym(driver, "fake_nccl_mask"));
+      reinterpret_cast<void (*)(const char*)>(::dlsym(driver, "fake_stream"))(rest.c_str());
     } else if (verb == "reload") {
       ::dlclose(library_);
       load();
@@ -155,7 +159,8 @@ class Replay {
   int version_;
   std::vector<Line> lines_;
   std::vector<Result> results_;
-  int mask_ = 0;
+  int own_mask_ = 0;
+  int* mask_ = &own_mask_;
   void* library_ = nullptr;
   std::optional<AnyPlugin> plugin_;
 };
