@@ -98,13 +98,14 @@ TEST_F(RecordCommand, CommandThatCannotRunGetsTheShellsStatus) {
 }
 
 TEST_F(RecordCommand, BadUseIsRefusedBeforeAnythingRuns) {
-  for (const auto& [arguments, message] : {std::pair{"-o run", "nothing to run"},
-                                           {"-o file/run touch ran", "file/run: cannot record there"},
-                                           {"-o file touch ran", "file: cannot record there"},
-                                           {"--level all touch ran", "expected one of ops, kernels, steps"},
-                                           {"--sample 0 touch ran", "--sample"},
-                                           {"--set-level ops touch ran", "--set-level"},
-                                           {"--set-level ops -o absent", "absent: no such folder"}}) {
+  for (const auto& [arguments, message] :
+       {std::pair{"-o run", "nothing to run"},
+        {"-o file/run touch ran", "file/run: cannot record there"},
+        {"-o file touch ran", "file: cannot record there"},
+        {"--level all touch ran", "expected one of ops, launches, kernels, steps"},
+        {"--sample 0 touch ran", "--sample"},
+        {"--set-level ops touch ran", "--set-level"},
+        {"--set-level ops -o absent", "absent: no such folder"}}) {
     const Outcome outcome = run(std::string("touch file; collsight record ") + arguments);
     EXPECT_EQ(outcome.status, 2) << arguments;
     EXPECT_THAT(outcome.err, HasSubstr(message));

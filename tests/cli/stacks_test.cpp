@@ -124,7 +124,7 @@ TEST_F(KeptStacks, TheDataLoaderAndTheCollectorAreKnown) {
 }
 
 TEST_F(KeptStacks, FewSamplesNameNoLine) {
-  EXPECT_THAT(summary("augment", R"(awk '!/"stacks"/ || n++ < 8' $OWN > few; mv few $OWN)"),
+  EXPECT_THAT(summary("augment", R"(awk '!/"stacks"/ || n++ < 3' $OWN > few; mv few $OWN)"),
               Not(HasSubstr("late in")));
   EXPECT_THAT(summary("stuck", R"(tac $OWN | awk '!/"stacks"/ || n++ < 1' | tac > few; mv few $OWN)"),
               Not(HasSubstr("stuck in")));

@@ -8,6 +8,7 @@
 #include "import/pytorch/timeline.hpp"
 #include "import/pytorch/torch_names.hpp"
 #include "import/streams/json.hpp"
+#include "probes/format/fields.hpp"
 #include "trace/imported_ops.hpp"
 
 namespace collsight::imports {
@@ -124,6 +125,7 @@ class KinetoReader {
     const std::string_view name = event["name"].text();
     if (!start || !length || *length > kLongestKernel || name.empty())
       return "a GPU event lacks its name, time or duration";
+    if (name == format::kStampKernel) return {};
     const std::uint32_t index = timeline_.names.number_of(name);
     if (index == is_nccl_.size()) is_nccl_.push_back(is_nccl_kernel_name(name));
     const JsonValue arguments = event["args"];

@@ -99,6 +99,7 @@ struct Hang {
   std::optional<AwaitedRank> awaited;
   std::optional<StuckStep> stuck_step;
   bool steps_recorded = false;
+  bool untimed = false;  ///< All have made the call, and their GPUs may or may not have begun it.
   bool from_dumps = false;
   bool may_be_pause = false;  ///< The job was ended soon after.
 };

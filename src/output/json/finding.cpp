@@ -83,8 +83,8 @@ COLLSIGHT_OBJECT(AwaitedRank, fate, last_call, called_at, call_state, never_enqu
                  last_seen, pid)
 COLLSIGHT_OBJECT(StuckStep, fault, sender, receiver, channel, number, since)
 COLLSIGHT_OBJECT(RankWait, rank, call, since, length, caller)
-COLLSIGHT_OBJECT(Hang, shape, waiter, waiting, elsewhere, behind, cycle, awaited, stuck_step, from_dumps,
-                 may_be_pause)
+COLLSIGHT_OBJECT(Hang, shape, waiter, waiting, elsewhere, behind, cycle, awaited, stuck_step, untimed,
+                 from_dumps, may_be_pause)
 COLLSIGHT_OBJECT(Signature, function, count, type, root)
 COLLSIGHT_OBJECT(CallSide, call, ranks)
 COLLSIGHT_OBJECT(CallMismatch, order, sides, even, completed, later_calls)

@@ -107,6 +107,10 @@ void add_all_arrived(const Finding& finding, const Hang& hang, FindingText& text
     text.advice =
         "Check that the hosts reach each other on NCCL_SOCKET_IFNAME; NCCL_DEBUG=INFO shows the addresses "
         "tried.";
+  } else if (hang.untimed) {
+    text.summary = "The job hangs in or near a call that every rank has made, and that was not timed.";
+    text.advice =
+        "Check the GPUs and the network. Level kernels times every call, and shows whose GPU is behind.";
   } else if (hang.from_dumps) {
     text.advice =
         "Check the network and the GPUs, and NCCL's warnings. collsight record --level steps shows the link "

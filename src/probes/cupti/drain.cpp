@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "probes/format/fields.hpp"
 #include "probes/writer/loaded_library.hpp"
 #include "probes/writer/system_files.hpp"
 #include "probes/writer/writer.hpp"
@@ -64,7 +65,8 @@ void Drain::append(const Record& from, format::GpuActivityRecord activity) {
 void Drain::take(const ActivityKind& kind) {
   if (kind == ActivityKind::concurrent_kernel) {
     const auto& kernel = reinterpret_cast<const KernelRecord&>(kind);
-    if (!is_finished(kernel.start, kernel.end)) return;
+    const bool is_stamp = kernel.name != nullptr && std::string_view(kernel.name) == format::kStampKernel;
+    if (is_stamp || !is_finished(kernel.start, kernel.end)) return;
     if (log) log->add(kernel);
     if (!records) return;
     append(kernel,

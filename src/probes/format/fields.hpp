@@ -13,6 +13,9 @@ using Fields = std::map<std::string, std::string, std::less<>>;
 /// The `probe` of a segment that is empty, and says only that the NCCL probe met RCCL and stood down.
 constexpr const char* kRcclProbe = "rccl";
 
+/// The NCCL probe's own kernel. It runs beside NCCL's, where it would pass for work that hides communication.
+constexpr const char* kStampKernel = "collsight_stamp";
+
 /// The text of a `warning` fact that readers know.
 constexpr const char* kWrongKernelTimes =
     "this NCCL reports wrong kernel times on a communicator after an all-to-all, or after a graph replay "

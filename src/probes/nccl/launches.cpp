@@ -75,10 +75,7 @@ std::vector<format::OpRecord> captured_ops(const RecordedComm& comm, void* strea
 /// shape.
 bool choose_in_graph(Launches::Graph& graph, const stamps::Capture& capture) {
   if (graph.capture != capture.id) graph = {.capture = capture.id};
-  const auto is_last_kernel = [&graph](const void* node) { return node == graph.last_node; };
-  const bool in_a_row =
-      !capture.last_nodes.empty() && std::ranges::all_of(capture.last_nodes, is_last_kernel);
-  return graph.kernels++ % kStampEveryInARow == 0 || !in_a_row;
+  return graph.kernels++ % kStampEveryInARow == 0 || !capture.directly_follows(graph.last_node);
 }
 
 bool choose_eagerly(RecordedComm& comm) {

@@ -113,7 +113,7 @@ TEST(LateRank, KernelDataTellsALateCpuFromSlowKernels) {
 TEST(LateRank, LevelOpsSaysWhichLevelCouldDecide) {
   const Diagnosis diagnosis = diagnosis_of({.level = Level::ops, .faults = {{.rank = 2, .delay = 3ms}}});
   EXPECT_EQ(culprits(diagnosis), "undecided");
-  EXPECT_THAT(words_of(diagnosis), HasSubstr("need level kernels"));
+  EXPECT_THAT(words_of(diagnosis), HasSubstr("need level launches"));
 }
 
 TEST(LateRank, NoFindingRestsOnLessThanTheClocksError) {

@@ -66,9 +66,9 @@ TEST(Export, ATraceHasARowForEachOpAndLeavesTheUnknownEmpty) {
   EXPECT_THAT(
       split(csv, '\n'),
       ElementsAre("rank,comm,collective,seq,size_bytes,start_us,duration_us,called_us,enqueued_us,host,"
-                  "comm_name,comm_rank,comm_size,peer,count,dtype,algorithm,protocol,channels",
-                  "6,0x00000000000000ab,all_gather,5,128,3.5,6.5,1,2,node,,1,2,,16,float32,ring,simple,4",
-                  "6,0x00000000000000ab,send,0,,21,,,20,node,,1,2,4,3,,,,", ""));
+                  "comm_name,comm_rank,comm_size,peer,count,dtype,algorithm,protocol,channels,stream",
+                  "6,0x00000000000000ab,all_gather,5,128,3.5,6.5,1,2,node,,1,2,,16,float32,ring,simple,4,",
+                  "6,0x00000000000000ab,send,0,,21,,,20,node,,1,2,4,3,,,,,", ""));
 }
 
 TEST(Export, AnAllToAllIsOneRowAndNotAlsoItsMessages) {

@@ -206,7 +206,7 @@ TEST_F(Page, LeavesOutWhatItHasNoDataFor) {
   open({.diagnosis = untimed});
   EXPECT_THAT(sections(), ElementsAre("verdict"));
   EXPECT_THAT(shown("#verdict h2"), HasSubstr("cannot rule it out"));
-  EXPECT_THAT(shown("#absent"), AllOf(HasSubstr("level kernels"), HasSubstr("level steps")));
+  EXPECT_THAT(shown("#absent"), AllOf(HasSubstr("a level above ops"), HasSubstr("level steps")));
 }
 
 TEST_F(Page, CurvesOfARecordingLeaveWaitingOut) {

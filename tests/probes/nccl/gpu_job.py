@@ -97,10 +97,10 @@ def run_rank(rank, store, layout, fault):
 def main():
     layout, fault = sys.argv[1:3]
     with tempfile.TemporaryDirectory() as folder:
-        ranks = []
-        for rank in range(RANKS):
-            ranks.append(torch.multiprocessing.get_context("fork").Process(target=run_rank, args=(rank, f"{folder}/store", layout, fault)))
-            ranks[-1].start()
+        process = torch.multiprocessing.get_context("fork").Process
+        ranks = [process(target=run_rank, args=(rank, f"{folder}/store", layout, fault)) for rank in range(RANKS)]
+        for rank in ranks:
+            rank.start()
         for rank in ranks:
             rank.join()
     sys.exit(any(rank.exitcode != 0 for rank in ranks))

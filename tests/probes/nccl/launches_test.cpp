@@ -8,33 +8,36 @@
 namespace collsight::test {
 namespace {
 
-using format::LaunchEnd;
 using format::LaunchedOp;
+using format::LaunchEnd;
 using format::LaunchStart;
 using format::OpRecord;
 
 std::string on_gpu(int generation = 9) {
-  return fmt::format("1 load {}\n1 stream gpu {}\n", built("tests/fake-gpu/libcuda.so.1").string(), generation);
+  return fmt::format("1 load {}\n1 stream gpu {}\n", built("tests/fake-gpu/libcuda.so.1").string(),
+                     generation);
 }
 
 enum class Reported : std::uint8_t { whole, as_captured, call_alone };
 
 /// One all-reduce from call to launch. It takes handles from 10 times `tag`.
 std::string launched(int tag, int seq, Reported reported = Reported::whole) {
-  const std::string launch = reported == Reported::call_alone
-                                 ? "1 stream kernel\n"
-                                 : fmt::format("1 start 1 {0}2 launch {0}0\n1 stream kernel\n1 stop {0}2\n", tag);
-  const std::string op =
-      fmt::format("1 start 1 {0}3 collective {0}1 0 {1} AllReduce 8 ncclFloat32 0 1 RING LL\n1 stop {0}3\n", tag, seq);
+  const std::string launch =
+      reported == Reported::call_alone
+          ? "1 stream kernel\n"
+          : fmt::format("1 start 1 {0}2 launch {0}0\n1 stream kernel\n1 stop {0}2\n", tag);
+  const std::string op = fmt::format(
+      "1 start 1 {0}3 collective {0}1 0 {1} AllReduce 8 ncclFloat32 0 1 RING LL\n1 stop {0}3\n", tag, seq);
   return fmt::format(
       "1 start 1 {0}0 group_call 0\n1 start 1 {0}1 collective_call {0}0 AllReduce 8 ncclFloat32 0 {1}\n"
       "1 stop {0}1\n{2}{3}1 stop {0}0\n",
       tag, reported == Reported::as_captured ? 1 : 0, launch, reported == Reported::whole ? op : "");
 }
 
-std::string graph_of(int all_reduces, const std::string& before_each = "1 stream compute\n") {
+std::string graph_of(int all_reduces, const std::string& before_each = "1 stream compute\n1 stream event\n") {
   std::string text = "1 stream capture\n";
-  for (int tag = 1; tag <= all_reduces; ++tag) text += before_each + launched(100 + tag, 0, Reported::as_captured);
+  for (int tag = 1; tag <= all_reduces; ++tag)
+    text += before_each + launched(100 + tag, 0, Reported::as_captured);
   return text + "1 stream end\n";
 }
 
@@ -77,7 +80,7 @@ TEST_F(Replayed, EachReplayHasItsOpsInOrderWithTheirTimes) {
 }
 
 TEST_F(Replayed, OneInFourIsStampedWhereAGraphHasNothingBetweenThem) {
-  const Written written = replay("", {on_gpu() + kInit + graph_of(6, "") + kShow + kReplay});
+  const Written written = replay("", {on_gpu() + kInit + graph_of(6, "1 stream event\n") + kShow + kReplay});
   EXPECT_EQ(outcome.out, "nccl ^stamp nccl nccl nccl nccl ^stamp nccl \n");
   EXPECT_THAT(written.all<OpRecord>(), SizeIs(6));
 }
@@ -99,8 +102,8 @@ TEST_F(Replayed, ARefusedStampIsCountedAndLeavesTheJobsKernelsInOrder) {
 }
 
 TEST_F(Replayed, ReplaysAfterLostStampsAreCountedAsDroppedAndNotNumberedWrongly) {
-  const Written written = replay(
-      "", {on_gpu() + kInit + graph_of(1) + kReplay + "1 init 2 172 2 2 0\n1 finalize 2\n1 stream lap\n" + kReplay});
+  const Written written = replay("", {on_gpu() + kInit + graph_of(1) + kReplay +
+                                      "1 init 2 172 2 2 0\n1 finalize 2\n1 stream lap\n" + kReplay});
   EXPECT_THAT(orders_of(written), ElementsAre(0));
   EXPECT_GT(written.status.dropped, 100'000U);
 }
@@ -114,14 +117,17 @@ TEST_F(Replayed, LaunchesThatNcclDoesNotReportGetStampsFromTheSecondOn) {
 TEST_F(Replayed, OldNcclsLaunchesAndReplaysAreSeenThroughItsLaunchFunction) {
   const std::string kernel = "1 stream kernel ncclDevKernel_ReduceScatter_Sum_f32_RING_LL\n";
   const auto eager = [&](int seq) {
-    return kernel + fmt::format("1 start 1 {0}1 collective 0 0 {0} AllReduce 8 ncclFloat32 0 1 RING LL\n", seq);
+    return kernel +
+           fmt::format("1 start 1 {0}1 collective 0 0 {0} AllReduce 8 ncclFloat32 0 1 RING LL\n", seq);
   };
   for (const int version : {3, 4}) {
-    const Written written = replay("", {on_gpu() + kInit + eager(0) + eager(1) + "1 stream capture\n" + kernel +
-                                        "1 stream end\n" + kShow + kReplay + kReplay},
+    const Written written = replay("",
+                                   {on_gpu() + kInit + eager(0) + eager(1) + "1 stream capture\n" + kernel +
+                                    "1 stream end\n" + kShow + kReplay + kReplay},
                                    version);
     EXPECT_EQ(outcome.out, "nccl stamp nccl stamp nccl ^stamp \n");
-    EXPECT_THAT(each_of<OpRecord>(written, [](const OpRecord& op) { return op.function; }), ElementsAre(4, 4, 3, 3));
+    EXPECT_THAT(each_of<OpRecord>(written, [](const OpRecord& op) { return op.function; }),
+                ElementsAre(4, 4, 3, 3));
     EXPECT_THAT(written.all<LaunchEnd>(), SizeIs(3));
   }
 }

@@ -87,7 +87,8 @@ std::optional<Nanos> moment_in_motion(const std::vector<FlightDump>& dumps) {
     oldest = std::min({oldest, noticed, called});
     newest = std::max({newest, noticed, called});
   }
-  return found_by_dump || newest - oldest <= kInOneMoment ? std::optional(newest) : std::nullopt;
+  const bool in_one_moment = dumps.size() > 1 && newest - oldest <= kInOneMoment;
+  return found_by_dump || in_one_moment ? std::optional(newest) : std::nullopt;
 }
 
 /// Takes out the waits that had only just begun, with a note. True if there were any.

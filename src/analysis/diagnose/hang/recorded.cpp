@@ -166,9 +166,11 @@ void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos
   Hang& hang = std::get<Hang>(finding.detail);
   hang.steps_recorded = trace.level == Level::steps;
   if (hang.shape == HangShape::all_arrived) {
-    hang.stuck_step = find_stuck_step(*std::ranges::find_if(stalls, [&](const Stall& stall) {
+    const Stall& own = *std::ranges::find_if(stalls, [&](const Stall& stall) {
       return stall.rank == hang.waiter.rank && place_of(stall).comm == finding.comm;
-    }));
+    });
+    hang.stuck_step = find_stuck_step(own);
+    hang.untimed = own.op != nullptr && !known(own.op->start) && !hang.stuck_step;
   }
   if (const std::optional<StuckStep>& step = hang.stuck_step) {
     finding.ranks = {step->on_the_wire() ? step->sender : step->receiver};
@@ -194,6 +196,7 @@ Assessment find_hangs(const Trace& trace, const Matches& matches, std::optional<
                                  scaled(got_over, kJustOverLongestWait)));
   std::vector<Stall> stalls = find_stalls(trace, matches);
   const Nanos long_silence = std::max(enough, patience.value_or(kRunningPatience));
+  if (stalls.empty()) stalls = stalls_among_untimed(trace, long_silence);
   if (stalls.empty()) return unseen_hang(trace, long_silence);
 
   const Stall longest = std::ranges::max(stalls, {}, &Stall::length);

@@ -283,6 +283,33 @@ std::map<int, const Op*> last_reached(const Trace& trace) {
   return reached;
 }
 
+std::vector<Stall> stalls_among_untimed(const Trace& trace, Nanos least_length) {
+  std::map<int, Nanos> moved;
+  std::vector<Stall> stalls;
+  for (const Communicator& comm : trace.communicators) {
+    for (const Member& member : comm.members) {
+      Nanos& last_move = moved[member.rank];
+      for (const std::vector<Op>* ops : {&member.collectives, &member.messages}) {
+        const auto begun =
+            std::find_if(ops->rbegin(), ops->rend(), [](const Op& op) { return known(op.start); });
+        if (begun != ops->rend()) last_move = std::max({last_move, begun->start, begun->end});
+        const auto waiting = std::find_if(begun.base(), ops->end(), is_watched);
+        const Rank& rank = *trace.rank(member.rank);
+        if (waiting == ops->end() || waiting == begun.base() || rank.last_drop >= begun.base()->enqueued)
+          continue;
+        stalls.push_back(
+            {member.rank, &comm, &*begun.base(), nullptr, waiting->enqueued, last_moment(rank, member)});
+      }
+    }
+  }
+  for (Stall& stall : stalls) {
+    stall.since = std::max(stall.since, moved[stall.rank]);
+    stall.length -= stall.since;
+  }
+  const auto is_long = [least_length](const Stall& stall) { return stall.length >= least_length; };
+  return std::ranges::any_of(stalls, is_long) ? stalls : std::vector<Stall>{};
+}
+
 std::vector<Stall> find_stalls(const Trace& trace, const Matches& matches) {
   const std::vector<int> missing = trace.missing_ranks();
   std::vector<Stall> stalls;

@@ -24,6 +24,10 @@ struct Stall {
 /// At most one for each rank and communicator. A job that was merely killed has short ones.
 std::vector<Stall> find_stalls(const Trace& trace, const Matches& matches);
 
+/// For a job with no other stalls. Where only some ops are timed, a timed one that never begins shows that
+/// its rank stands in or before an untimed one.
+std::vector<Stall> stalls_among_untimed(const Trace& trace, Nanos least_length);
+
 /// The last op that each rank is in or has passed, or null. Those after it were watched, and never began.
 std::map<int, const Op*> last_reached(const Trace& trace);
 

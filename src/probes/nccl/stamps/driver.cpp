@@ -22,7 +22,7 @@ std::optional<Driver> find_driver() {
       find(found.load_module, "cuModuleLoadData") && find(found.module_function, "cuModuleGetFunction") &&
       find(found.function_name, "cuFuncGetName") && find(found.register_memory, "cuMemHostRegister_v2") &&
       find(found.device_address, "cuMemHostGetDevicePointer_v2") && find(found.launch, "cuLaunchKernelEx") &&
-      find(found.capture_info, "cuStreamGetCaptureInfo_v3") &&
+      find(found.capture_info, "cuStreamGetCaptureInfo_v3") && find(found.node_type, "cuGraphNodeGetType") &&
       find(found.set_dependencies, "cuStreamUpdateCaptureDependencies_v2");
   return whole ? std::optional(found) : std::nullopt;
 }

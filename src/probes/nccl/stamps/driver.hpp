@@ -46,6 +46,7 @@ struct Driver {
   LaunchKernel* launch;
   int (*capture_info)(void* stream, int* status, std::uint64_t* id, void** graph, void* const** nodes,
                       const Edge** edges, std::size_t* count);
+  int (*node_type)(void* node, int* type);
   int (*set_dependencies)(void* stream, void** nodes, const Edge* edges, std::size_t count, unsigned flags);
 };
 

@@ -2,9 +2,11 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 
+#include "probes/format/fields.hpp"
 #include "probes/nccl/stamps/kernel.hpp"
 
 namespace collsight::stamps {
@@ -15,6 +17,8 @@ constexpr int kMajorCapability = 75;
 constexpr int kHopper = 9;
 constexpr int kRelaxedCapture = 2;
 constexpr int kCapturing = 1;
+constexpr int kHostNode = 3;
+constexpr int kEventRecordNode = 7;
 constexpr unsigned kPortableAndMapped = 3;
 constexpr unsigned kReplaceDependencies = 1;
 constexpr LaunchAttribute kDependentLaunch{.id = 6, .value = {1}};
@@ -38,6 +42,16 @@ class RelaxedCapture {
 };
 
 }  // namespace
+
+bool Capture::directly_follows(const void* node) const {
+  // NCCL orders its kernels with events, and starts its proxy from host functions.
+  const auto is_no_work = [node](void* each) {
+    int type = 0;
+    return each == node ||
+           (driver()->node_type(each, &type) == 0 && (type == kHostNode || type == kEventRecordNode));
+  };
+  return std::ranges::count(last_nodes, node) > 0 && std::ranges::all_of(last_nodes, is_no_work);
+}
 
 std::optional<Capture> capture_of(void* stream) {
   int status = 0;
@@ -76,7 +90,7 @@ std::unique_ptr<Stamper> Stamper::make() {
   if (memory == MAP_FAILED) throw std::bad_alloc();
   ::madvise(memory, kBytes, MADV_DONTFORK);
   std::unique_ptr<Stamper> made(new Stamper(*context, static_cast<Slot*>(memory)));
-  check(cuda.module_function(&made->kernel_, module, "collsight_stamp"), "load the stamp kernel");
+  check(cuda.module_function(&made->kernel_, module, format::kStampKernel), "load the stamp kernel");
   check(cuda.register_memory(memory, kBytes, kPortableAndMapped), "pin memory for stamps");
   check(cuda.device_address(&made->ring_address_, memory, 0), "map memory for stamps");
   return made;

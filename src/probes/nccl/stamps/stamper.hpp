@@ -23,6 +23,9 @@ namespace collsight::stamps {
 struct Capture {
   std::uint64_t id;
   std::span<void* const> last_nodes;  ///< What its next node will depend on. Good until the stream is used.
+
+  /// Whether the job has put no work of its own between `node` and the next one.
+  [[nodiscard]] bool directly_follows(const void* node) const;
 };
 std::optional<Capture> capture_of(void* stream);
 

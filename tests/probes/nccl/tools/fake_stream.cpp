@@ -5,6 +5,7 @@
 //   kernel [NAME]    NCCL launches its kernel.
 //   compute          The job launches one of its own.
 //   capture, end     Around the capture of a graph.
+//   event            The next node also depends on the recording of an event, as NCCL's kernels do.
 //   replay NUMBER    Runs a graph. They count from 1.
 //   hang NUMBER      That one of NCCL's next kernels never ends.
 //   refuse           Stamps can no longer be launched.
@@ -43,14 +44,16 @@ class Stream {
   Slot* ring = nullptr;
   std::uint32_t next_stamp = kSlots;
   std::deque<std::deque<Node>> graphs;
-  void* last_node = nullptr;
+  std::array<void*, 2> last_nodes{nullptr, &last_nodes};
+  std::size_t dependencies = 0;
   std::string shown;
 
   void add(Node node) {
     node.beside = std::exchange(next_is_beside, false);
     shown += (node.beside ? "^" : "") + node.name + " ";
     if (capturing) {
-      last_node = &graphs.back().emplace_back(std::move(node));
+      last_nodes.front() = &graphs.back().emplace_back(std::move(node));
+      dependencies = 1;
     } else {
       run({node});
     }
@@ -94,7 +97,8 @@ extern "C" {
 int fake_nccl_mask = 0;
 int ncclGetVersion(int* version) { return give(version, 22809); }
 
-int cuLaunchKernelEx(const LaunchConfig* /*config*/, void* /*function*/, void** parameters, void** /*extra*/) {
+int cuLaunchKernelEx(const LaunchConfig* /*config*/, void* /*function*/, void** parameters,
+                     void** /*extra*/) {
   if (parameters != nullptr && stream.refuses) return 1;
   stream.add(parameters != nullptr ? Node{"stamp", false, *static_cast<std::uint64_t*>(parameters[1])}
                                    : Node{"nccl"});
@@ -117,8 +121,9 @@ void fake_stream(const char* command) {
   if (verb == "capture") stream.graphs.emplace_back();
   if (verb == "capture" || verb == "end") {
     stream.capturing = verb == "capture";
-    stream.last_node = nullptr;
+    stream.dependencies = 0;
   }
+  if (verb == "event") stream.dependencies = 2;
   if (verb == "replay") stream.run(stream.graphs.at(std::stoul(word) - 1));
   if (verb == "hang") stream.kernels_to_hang = std::stoi(word);
   if (verb == "refuse") stream.refuses = true;
@@ -131,20 +136,26 @@ int cuDeviceGetAttribute(int* value, int /*attribute*/, int /*device*/) { return
 int cuThreadExchangeStreamCaptureMode(int* /*mode*/) { return 0; }
 int cuModuleLoadData(void** /*module*/, const void* /*image*/) { return stream.refuses ? 1 : 0; }
 int cuModuleGetFunction(void** /*function*/, void* /*module*/, const char* /*name*/) { return 0; }
-int cuFuncGetName(const char** name, void* function) { return give(name, static_cast<const char*>(function)); }
+int cuFuncGetName(const char** name, void* function) {
+  return give(name, static_cast<const char*>(function));
+}
 int cuMemHostRegister_v2(void* memory, std::size_t /*bytes*/, unsigned /*flags*/) {
   return give(&stream.ring, static_cast<Slot*>(memory));
 }
-int cuMemHostGetDevicePointer_v2(std::uint64_t* /*address*/, void* /*memory*/, unsigned /*flags*/) { return 0; }
+int cuMemHostGetDevicePointer_v2(std::uint64_t* /*address*/, void* /*memory*/, unsigned /*flags*/) {
+  return 0;
+}
 
 int cuStreamGetCaptureInfo_v3(void* /*stream*/, int* status, std::uint64_t* id, void** /*graph*/,
                               void* const** nodes, const Edge** /*edges*/, std::size_t* count) {
   *status = stream.capturing ? 1 : 0;
   *id = stream.graphs.size();
-  *nodes = &stream.last_node;
-  *count = stream.last_node != nullptr ? 1 : 0;
+  *nodes = stream.last_nodes.data();
+  *count = stream.dependencies;
   return 0;
 }
+
+int cuGraphNodeGetType(void* node, int* type) { return give(type, node == stream.last_nodes.back() ? 7 : 0); }
 
 int cuStreamUpdateCaptureDependencies_v2(void* /*stream*/, void** /*nodes*/, const Edge* edges,
                                          std::size_t /*count*/, unsigned /*flags*/) {
