@@ -59,7 +59,16 @@ constexpr std::array kObstacleTexts{
 
 void add_stack(const Finding& finding, const StackEvidence& stack, FindingText& text) {
   const bool is_late = finding.cause == Cause::late_rank;
-  if (const std::string doing = show_doing(stack); !doing.empty()) {
+  const Hang* hang = std::get_if<Hang>(&finding.detail);
+  const bool gpu_is_behind =
+      hang != nullptr && hang->awaited && hang->awaited->call_state == CallState::never_began;
+  const std::string doing = show_doing(stack);
+  if (!doing.empty() && gpu_is_behind) {
+    text.summary += fmt::format(" Its GPU stands in earlier work, and its CPU is in {}.", doing);
+    text.advice =
+        "Look for a kernel that never ends among those that it launched before, and in dmesg for an Xid "
+        "error.";
+  } else if (!doing.empty()) {
     text.summary += fmt::format(" It is {} in {}.", is_late ? "late" : "stuck", doing);
     // A process that a signal stopped is not held up by its line.
     if (!stack.kernel || lowered(stack.kernel->state) != "t")

@@ -10,6 +10,7 @@ namespace collsight::format {
 
 /// Functions, data types, algorithms and protocols are stored under NCCL's own numbers, and these.
 constexpr std::uint8_t kUnknownCode = 255;
+constexpr std::uint8_t kBroadcastCode = 0;
 constexpr std::uint8_t kSendRecvCode = 5;
 constexpr std::uint8_t kSendCode = 6;
 constexpr std::uint8_t kRecvCode = 7;
@@ -58,8 +59,8 @@ enum OpFlags : std::uint8_t {
   kFromGraph = 2,   ///< Replayed from a CUDA graph.
   kUnnumbered = 4,  ///< NCCL did not count it: `seq` and `order` mean nothing.
   kCopyEngine = 8,  ///< Run by copy engines, and counted apart from the others.
-  kCountsReplays =
-      16,  ///< `seq` and `order` count only replayed ops, as the other ops' count only those others.
+  /// `seq` and `order` count only replayed ops, and the other ops' counts leave those out.
+  kCountsReplays = 16,
 };
 
 /// One rank's part in a collective, or a send or a receive, as it is enqueued.

@@ -45,7 +45,7 @@ void CommunicatorSet::add_stamps(RecordedComm& comm, bool is_first) {
   stamps::Stamper* stamper =
       stampers_ != nullptr && version >= 3 ? stampers_->for_current_context() : nullptr;
   if (is_first && stamper != nullptr) {
-    const bool found = version < 7 && subscription.unreported_launches.find(comm.told.mask);
+    const bool found = subscription.unreported_launches.find(comm.told.mask);
     subscription.has_stamps = version >= 5 || found;
     if (version < 5) subscription.unreported_launches.redirect();
   }

@@ -115,7 +115,9 @@ bool note_call(RecordedComm& comm, const Call& call, bool captured) noexcept {
   if (launches.stamper == nullptr) return false;
   ThisThread& thread = this_thread;
   if (launches.group != thread.group) {
-    if (!launches.launched && !launches.calls.empty()) comm.subscription->unreported_launches.redirect();
+    const bool last_went_unseen = !launches.launched && !launches.calls.empty();
+    if (last_went_unseen || (call.function == format::kBroadcastCode && comm.told.version >= 6))
+      comm.subscription->unreported_launches.redirect();
     launches.group = thread.group;
     launches.calls.clear();
     launches.launched = false;

@@ -1,6 +1,6 @@
-// NCCL 2.26 and 2.27 tell a profiler nothing of their launches, and 2.28 to 2.30 nothing of those of
-// symmetric kernels. They keep the address of CUDA's launch function in a variable, so the probe puts its own
-// there.
+// NCCL 2.26 and 2.27 tell a profiler nothing of their launches. 2.28 to 2.30 leave out those of symmetric
+// kernels, and all from 2.29 those of broadcasts. They keep the address of CUDA's launch function in a
+// variable, so the probe puts its own there.
 #pragma once
 
 #include <vector>

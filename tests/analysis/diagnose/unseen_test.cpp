@@ -4,9 +4,10 @@
 namespace collsight::test {
 namespace {
 
+using format::kBroadcastCode;
+
 constexpr int kTurns = 30;
 constexpr std::uint8_t kAllReduceCode = 4;
-constexpr std::uint8_t kBroadcastCode = 0;
 
 Nanos turn_at(int turn) { return Script::kThen + turn * 100ms; }
 

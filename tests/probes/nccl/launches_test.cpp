@@ -114,6 +114,18 @@ TEST_F(Replayed, LaunchesThatNcclDoesNotReportGetStampsFromTheSecondOn) {
   EXPECT_EQ(outcome.out, "nccl stamp nccl stamp stamp nccl stamp \n");
 }
 
+TEST_F(Replayed, BroadcastsOfNewNcclGetStampsFromTheFirstOn) {
+  const Written written =
+      replay("",
+             {on_gpu() + kInit +
+              "1 start 1 1 group_call 0\n1 start 1 2 collective_call 1 Broadcast 8 ncclInt8 0 0\n"
+              "1 stream kernel\n" +
+              kShow},
+             7);
+  EXPECT_EQ(outcome.out, "stamp nccl stamp \n");
+  EXPECT_EQ(written.all<LaunchedOp>().at(0).op, written.all<format::CallRecord>().at(0).id);
+}
+
 TEST_F(Replayed, OldNcclsLaunchesAndReplaysAreSeenThroughItsLaunchFunction) {
   const std::string kernel = "1 stream kernel ncclDevKernel_ReduceScatter_Sum_f32_RING_LL\n";
   const auto eager = [&](int seq) {
@@ -146,13 +158,13 @@ TEST(Pacer, BoundsTheRateAndRanksThatRunApartMostlyAgree) {
     by_one += first ? 1 : 0;
     by_both += first && second ? 1 : 0;
   }
-  EXPECT_THAT(by_one, testing::AllOf(testing::Gt(3900), testing::Lt(4300)));
+  EXPECT_THAT(by_one, testing::AllOf(testing::Gt(2500), testing::Lt(2800)));
   EXPECT_GT(by_both, by_one * 9 / 10);
 }
 
 TEST(Pacer, AdmitsEveryLaunchOfAJobThatLeavesTimeBetweenThem) {
   stamps::Pacer pacer;
-  for (std::int64_t now = 0; now < 1'000'000'000; now += 300'000) ASSERT_TRUE(pacer.admits(1, now));
+  for (std::int64_t now = 0; now < 1'000'000'000; now += 500'000) ASSERT_TRUE(pacer.admits(1, now));
 }
 
 }  // namespace

@@ -51,6 +51,11 @@ Nanos last_finished_start(std::span<const Op> ops) {
   return last;
 }
 
+bool has_begun_later(const Member& member, const Op& op) {
+  return std::any_of(&op + 1, member.collectives.data() + member.collectives.size(),
+                     [](const Op& later) { return known(later.start); });
+}
+
 class StallFinder {
  public:
   StallFinder(const Trace& trace, const Communicator& comm, std::span<const int> missing,
@@ -173,7 +178,8 @@ class StallFinder {
       const bool open = known(op->start) && !known(op->end) && !known(member.collectives.back().end);
       const auto is_open = [](const Transfer& transfer) { return !transfer.sends && !known(transfer.end); };
       const bool receiving = !is_watched(*op) && std::ranges::any_of(member.transfers_of(*op), is_open);
-      if (aborted || open || receiving || (!is_watched(*op) && uncalled)) add(stall, member, *op);
+      const bool may_wait = !is_watched(*op) && uncalled && !has_begun_later(member, *op);
+      if (aborted || open || receiving || may_wait) add(stall, member, *op);
     }
   }
 

@@ -21,8 +21,8 @@ class Pacer {
   }
 
  private:
-  /// Two stamps take the calling thread 5 to 10 µs, which is 2 to 4% of this.
-  static constexpr std::int64_t kPeriodNs = 250'000;
+  /// Two stamps take the calling thread about 10 µs, which is 2.5% of this.
+  static constexpr std::int64_t kPeriodNs = 400'000;
   /// A CPU that runs ahead of its GPU makes an iteration's calls in a burst.
   static constexpr std::int64_t kBurst = 128;
   static constexpr std::int64_t kCreditPerHalving = 8;
