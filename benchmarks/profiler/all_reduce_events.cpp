@@ -75,19 +75,13 @@ void AllReduceEvents::transfer(void* op, bool sends) {
   stop(transfer);
 }
 
-std::uint64_t AllReduceEvents::play_step_states(std::uint64_t steps) {
-  void* transfer = start(proxy_op_, enqueue());
-  void* step = start(step_, transfer);
+std::uint64_t AllReduceEvents::play_starts(std::uint64_t collectives) {
   callbacks_ = 0;
-  for (std::uint64_t done = 0; done < steps; ++done) {
-    state(step, kRecvAwaitsWire);
-    state(step, kRecvAwaitsFlush, 4096);
-    state(step, kRecvAwaitsGpu);
+  for (std::uint64_t done = 0; done < collectives; ++done) {
+    start(collective_, start(call_, nullptr));
+    ++collective_.collective.seq;
   }
-  const std::uint64_t states = callbacks_;
-  stop(step);
-  stop(transfer);
-  return states;
+  return callbacks_;
 }
 
 std::uint64_t AllReduceEvents::play(std::uint64_t collectives) {

@@ -15,8 +15,9 @@ class AllReduceEvents {
   /// Gives the number of callbacks: as in NCCL, none outside the mask and none for a null handle.
   std::uint64_t play(std::uint64_t collectives);
 
-  /// The same for the worst pattern, in which every callback writes a record: one transfer of `steps` steps.
-  std::uint64_t play_step_states(std::uint64_t steps);
+  /// The same for the worst pattern, in which every callback writes a record: only the starts of calls and
+  /// ops.
+  std::uint64_t play_starts(std::uint64_t collectives);
 
  private:
   void* start(nccl::Event& event, void* parent);

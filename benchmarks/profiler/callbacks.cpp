@@ -69,7 +69,7 @@ void time_callbacks(std::list<Contender>& contenders, bool worst) {
   for (int round = 0; round < kRounds; ++round) {
     for (Timed& timed : all) {
       const auto start = std::chrono::steady_clock::now();
-      const std::uint64_t callbacks = worst ? timed.events->play_step_states(10 * kCollectivesInRound)
+      const std::uint64_t callbacks = worst ? timed.events->play_starts(10 * kCollectivesInRound)
                                             : timed.events->play(kCollectivesInRound);
       const double ns = 1e3 * to_us(std::chrono::steady_clock::now() - start);
       timed.callback_ns.push_back(ns / static_cast<double>(callbacks));

@@ -31,7 +31,7 @@ ComparedRun run_of_trace(const Source& source, const std::filesystem::path& path
   if (run.with_waiting.empty()) {
     throw Error("{}: has no timed collective that was repeated; {}", path.string(),
                 source.is_imported() ? "collsight why says what it does show"
-                                     : "record at level kernels, and for longer");
+                                     : "record at a level above ops, and for longer");
   }
   for (const auto& [name, each] : values)
     run.measurements.setup[name] = joined(std::vector(each.begin(), each.end()), ", ");

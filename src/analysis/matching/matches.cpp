@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
-#include <utility>
 
+#include "analysis/matching/weights.hpp"
 #include "base/transformed.hpp"
 #include "trace/all_to_all.hpp"
 
@@ -32,30 +32,6 @@ void add_times(Match& match, Nanos slack) {
     if ((op->flags & kEndsEarly) == 0) first_end = std::min(first_end, op->end);
   }
   match.timed = !synchronises(match.any->function) || first_end >= match.last_arrival - slack;
-}
-
-/// From the first timed collective of a kind to the last, the timed ones stand for all that every rank has.
-void weigh(std::span<Match> matches) {
-  struct Counts {
-    int timed = 0;
-    int all = 0;
-    int since_timed = 0;
-  };
-  if (std::ranges::all_of(matches, &Match::timed)) return;
-  std::map<Kind, Counts> kinds;
-  for (const Match& match : matches) {
-    Counts& counts = kinds[match.kind];
-    if (match.timed) {
-      counts.all += 1 + std::exchange(counts.since_timed, 0);
-      ++counts.timed;
-    } else if (counts.timed > 0 && std::ranges::count(match.ops, nullptr) == 0) {
-      ++counts.since_timed;
-    }
-  }
-  for (Match& match : matches) {
-    const Counts& counts = kinds[match.kind];
-    if (match.timed) match.stands_for = (counts.all + counts.timed / 2) / counts.timed;
-  }
 }
 
 /// The longest there is if it has no timed collective.

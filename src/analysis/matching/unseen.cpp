@@ -6,6 +6,7 @@
 
 #include "analysis/matching/rank_ops.hpp"
 #include "analysis/matching/spans.hpp"
+#include "analysis/matching/weights.hpp"
 #include "base/parallel.hpp"
 
 namespace collsight {
@@ -168,7 +169,7 @@ Unseen::Unseen(const Trace& trace, const Matches& matches) : stretches_(trace.ra
     unsampled[index] = maker.unsampled_within(from, to);
     stretches_[index] = maker.take();
   });
-  unsampled_ = std::ranges::max(unsampled);
+  unsampled_ = std::max(std::ranges::max(unsampled), late_calls_among_untimed(matches.all()));
 }
 
 UnseenTime Unseen::between(const Question& question) const {

@@ -33,7 +33,7 @@ constexpr auto kComponentWords = std::to_array<std::array<const char*, 3>>({
     {"NCCL", "{}", "check on GPUs"},
     {"NCCL profiler interface", "NCCL {} has none; it needs 2.23, and 2.26 for times", "recording NCCL"},
     {"NCCL profiler interface", "NCCL {} reports no kernels; that needs 2.26",
-     "level kernels, and so the times of collectives in a recording"},
+     "the times of collectives in a recording"},
     {"CUPTI", "{}", "record --gpu-kernels"},
     {"mpirun", "not on PATH", "check without a GPU, and on several hosts under mpirun"},
     {"srun", "not on PATH", "check under Slurm"},

@@ -36,8 +36,9 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
     case rank_taken:
       return subject + ": left out, as another process has its rank";
     case probe_warning:
-    case wrong_kernel_times:
       return fmt::format("On {}: {}.", ranks, subject);
+    case wrong_kernel_times:
+      return fmt::format("On {}: {}. Level launches does not depend on them.", ranks, subject);
     case more_warnings:
       return fmt::format("And {} more such warnings.", note.count);
     case several_runs:

@@ -19,8 +19,7 @@ constexpr const char* kStampKernel = "collsight_stamp";
 /// The text of a `warning` fact that readers know.
 constexpr const char* kWrongKernelTimes =
     "this NCCL reports wrong kernel times on a communicator after an all-to-all, or after a graph replay "
-    "that "
-    "follows a plain call; those times are left out";
+    "that follows a plain call; those times are left out";
 
 /// Each field as `name=value` and a zero byte.
 std::string encode(const Fields& fields);
