@@ -73,9 +73,12 @@ std::vector<format::OpRecord> captured_ops(const RecordedComm& comm, void* strea
 
 /// The choice depends on this capture alone: a job may update one graph from another, which needs the same
 /// shape.
-bool choose_in_graph(Launches::Graph& graph, const stamps::Capture& capture) {
+bool choose_in_graph(Launches::Graph& graph, const stamps::Capture& capture, std::uint8_t function) {
   if (graph.capture != capture.id) graph = {.capture = capture.id};
-  return graph.kernels++ % kStampEveryInARow == 0 || !capture.directly_follows(graph.last_node);
+  const bool repeats =
+      std::exchange(graph.function, function) == function && capture.directly_follows(graph.last_node);
+  graph.in_a_row = repeats ? graph.in_a_row + 1 : 0;
+  return graph.in_a_row % kStampEveryInARow == 0;
 }
 
 bool choose_eagerly(RecordedComm& comm) {
@@ -142,7 +145,7 @@ bool begin_launch(RecordedComm& comm, void* stream) noexcept {
   if (launches.captured) {
     const std::optional<stamps::Capture> capture = stamps::capture_of(stream);
     if (!capture || !launches.stamper->is_current()) return warn_untimed(), false;
-    if (first) launches.stamped = choose_in_graph(launches.graph, *capture);
+    if (first) launches.stamped = choose_in_graph(launches.graph, *capture, launches.calls.front().function);
   } else {
     if (first) launches.stamped = choose_eagerly(comm);
     if (first && launches.stamped) launches.id = record::next_id();

@@ -28,8 +28,9 @@ struct Launches {
   /// Its part in the newest capture.
   struct Graph {
     std::uint64_t capture = 0;
-    std::uint32_t number = 0;  ///< The stamper's.
-    std::uint32_t kernels = 0;
+    std::uint32_t number = 0;    ///< The stamper's.
+    std::uint32_t in_a_row = 0;  ///< How often the last kernel's function has directly followed itself.
+    std::uint8_t function = 0;
     void* last_node = nullptr;
   };
 
