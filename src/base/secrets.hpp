@@ -19,19 +19,23 @@ inline bool is_secret_word(std::string_view word) {
          std::ranges::any_of(kParts, [word](const char* part) { return word.find(part) != word.npos; });
 }
 
-/// What to store for a variable. All secrets become one text, so that they never count as differing.
-inline std::string storable_value(std::string_view name, std::string_view value) {
+inline bool suggests_secret(std::string_view name) {
   std::string word;
   for (const unsigned char letter : std::string(name) + '_') {
     if (std::isalpha(letter) != 0) {
       word += static_cast<char>(std::toupper(letter));
     } else if (is_secret_word(word)) {
-      return "(hidden)";
+      return true;
     } else {
       word.clear();
     }
   }
-  return std::string(value);
+  return false;
+}
+
+/// What to store for a variable. All secrets become one text, so that they never count as differing.
+inline std::string storable_value(std::string_view name, std::string_view value) {
+  return std::string(suggests_secret(name) ? "(hidden)" : value);
 }
 
 }  // namespace collsight

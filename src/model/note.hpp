@@ -45,7 +45,8 @@ enum class NoteCode : std::uint8_t {
   level_ops,
   one_rank,  ///< Of `count` in the job.
   few_collectives,
-  few_timed,        ///< `count` of `total`.
+  few_timed,  ///< `count` of `total`.
+  unseen_graphs,
   unseen_time,      ///< `time` of `whole`.
   scattered_waits,  ///< `time` of `whole`.
   unplaced_clocks,  ///< The hosts `names`.

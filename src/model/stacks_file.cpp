@@ -60,6 +60,7 @@ StackSample stack_sample_from(const Json& line, const KnownFrames& known) {
                      .obstacle = named_among<StackObstacle>(kObstacleNames, line.value("obstacle", ""))};
   for (const Json& each : list_in(line, "stacks")) {
     ThreadStack& stack = sample.stacks.emplace_back(ThreadStack{thread_in(each)});
+    stack.has_interpreter = each.value("gil", false);
     if (list_in(each, "frames").size() > kDeepestStack)
       throw Error("a stack has more than {} frames, which is the limit", kDeepestStack);
     for (const Json& number : list_in(each, "frames")) {
@@ -136,6 +137,7 @@ std::string StacksEncoder::lines_of(const StackSample& sample) {
         numbers.push_back(number_of(*stack.frames[at]));
     }
     line["stacks"].push_back({{"thread", stack.thread}, {"frames", std::move(numbers)}});
+    if (stack.has_interpreter) line["stacks"].back()["gil"] = true;
   }
   for (const KernelState& each : sample.threads) {
     line["threads"].push_back({{"thread", each.thread},

@@ -23,6 +23,7 @@ struct ThreadStack {
   std::uint32_t thread = 0;  ///< The kernel's id, or 0 if unknown.
   /// The innermost first. Samples share their frames.
   std::vector<std::shared_ptr<const StackFrame>> frames;
+  bool has_interpreter = false;  ///< It holds Python's global lock.
 };
 
 /// One look at a process.

@@ -5,6 +5,7 @@
 
 #include "trace/all_to_all.hpp"
 #include "trace/completion.hpp"
+#include "trace/guessed_all_to_alls.hpp"
 #include "trace/kernel_times.hpp"
 #include "trace/replays.hpp"
 #include "trace/unreported.hpp"
@@ -69,6 +70,7 @@ void order_members(Communicator& comm) {
 void finish_ops(Trace& trace) {
   take_kernel_times(trace);
   for (Communicator& comm : trace.communicators) {
+    check_guessed_all_to_alls(comm);
     number_unreported(trace, comm);
     for (Member& member : comm.members) {
       add_all_to_alls(member, comm.size);

@@ -97,7 +97,8 @@ class Sorter {
     std::vector<std::uint32_t> overwritten;   ///< Ids of ops that have a later one's stamps.
     std::uint64_t broadcast_ticks = kNever;   ///< The first broadcast that was only called.
     std::uint64_t miscounted_ticks = kNever;  ///< Ops from here on have an earlier one's stamps.
-    std::vector<PendingCall> lone_calls;      ///< Those that no op took its id from.
+    std::uint64_t last_call_ticks = 0;
+    std::vector<PendingCall> lone_calls;  ///< Those that no op took its id from.
   };
 
   /// Null for a record that has not been seen, too.
@@ -190,6 +191,11 @@ class Sorter {
     if (stamps_early(op.algorithm) && synchronises(op.function)) op.flags |= kEndsEarly;
     time_channels(logged, *place, op);
     Membership& membership = *place->membership;
+    if (const std::uint64_t ticks = logged.call.ticks != 0 ? logged.call.ticks : logged.op.ticks;
+        ticks >= place->last_call_ticks) {
+      place->last_call_ticks = ticks;
+      membership.member.last_caller = logged.call.thread;
+    }
     (is_numbered(op) ? membership.member.collectives : membership.member.messages).push_back(op);
     const std::array threads{logged.call.thread, logged.op.thread, logged.channel_thread, record.comm + 0U};
     if (std::exchange(recent_threads_, threads) != threads)

@@ -38,6 +38,7 @@ void ProcessRanks::share(const WriterTrace& writer, Rank& rank) const {
     rank.sample = std::max(rank.sample, all.sample);
     rank.last_drop = std::max(rank.last_drop, all.last_drop);
     rank.lost_beginning |= all.lost_beginning;
+    rank.unseen_graphs |= all.unseen_graphs;
   }
   if (records_collectives(all.library) || rank.library.empty()) rank.settings = all.settings;
   if (records_collectives(all.library) || rank.library.empty() || all.ending == Ending::exited)

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <fstream>
 
 #include "base/error.hpp"
 #include "base/parallel.hpp"
@@ -44,7 +45,14 @@ constexpr Nanos kLongestSilence = std::chrono::seconds{5};
 bool may_live(const Rank& rank) {
   std::array<char, 256> this_host{};
   ::gethostname(this_host.data(), this_host.size() - 1);
-  const bool gone = rank.host == this_host.data() && ::kill(rank.pid, 0) != 0 && errno == ESRCH;
+  // A rank whose parent died with it may wait a while to be reaped.
+  const auto is_zombie = [&rank] {
+    std::string status;
+    std::getline(std::ifstream(fmt::format("/proc/{}/status", rank.pid)), status, '\0');
+    return status.find("\nState:\tZ") != std::string::npos;
+  };
+  const bool gone =
+      rank.host == this_host.data() && ((::kill(rank.pid, 0) != 0 && errno == ESRCH) || is_zombie());
   return rank.ending != Ending::exited && !gone;
 }
 

@@ -77,7 +77,7 @@ CallPlace place_of(const Communicator& comm, const Op* op) {
   if (op->function != Collective::barrier) place.size_bytes = size_of(*op, comm);
   place.in_graph = place_in_graph(comm, *op);
   place.sends = op->function == Collective::send;
-  if (place.sends || op->function == Collective::recv) {
+  if ((place.sends || op->function == Collective::recv) && op->peer >= 0) {
     place.peer = comm.job_rank(op->peer).value_or(op->peer);
     place.peer_is_job_wide = comm.member(op->peer) != nullptr;
   }

@@ -106,6 +106,8 @@ struct Member {
   std::vector<Op> messages;         ///< Sends and receives as enqueued, and collectives that have no number.
   std::vector<Transfer> transfers;  ///< By op.
   std::optional<PendingCall> pending;
+  std::uint32_t last_caller =
+      0;  ///< The thread of its last call; 0 if a graph was replayed since, or if unknown.
 
   [[nodiscard]] std::span<const Transfer> transfers_of(const Op& op) const;
   /// When the rank's stream moved on. Its proxy may still have been sending.
@@ -211,6 +213,7 @@ struct Rank {
   Ending ending = Ending::none;
   std::uint64_t dropped = 0;
   Nanos last_drop = kUnknownTime;  ///< Up to here, collectives may be missing through drops or damage.
+  bool unseen_graphs = false;      ///< It has captured calls whose replays are not recorded.
   bool lost_beginning = false;     ///< Its oldest segments are gone.
 
   std::vector<Mark> marks;  ///< These and the next three are by time.

@@ -68,6 +68,7 @@ void add_fact(const StatedFact& fact, TickClock& clock, WriterTrace& writer) {
   Rank& rank = writer.shared;
   if (kind == "level") {
     rank.level = std::max(rank.level, format::level_named(field(fact.fields, "level")).value_or(Level::ops));
+    rank.unseen_graphs = fact.fields.contains("unseen_graphs");
     rank.sample = std::max(rank.sample, number_field(fact.fields, "sample").value_or(1));
   } else if (kind == "thread") {
     add_thread_fact(fact.fields, clock.at(fact.ticks), writer);

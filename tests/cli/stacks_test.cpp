@@ -72,6 +72,11 @@ TEST_F(LiveStacks, StuckRanksLineIsNamedAndNoCallOfTheJobFails) {
   EXPECT_EQ(run("grep -lE 'hunter2|2000\"' run/*-stacks").out, "");
 }
 
+TEST_F(LiveStacks, AnIdleThreadThatOnceCalledIsNotTakenForTheStuckOne) {
+  EXPECT_THAT(first_finding("train helper; finish_on 'stuck in'")["summary"].dump(),
+              HasSubstr("`wait_for_input`"));
+}
+
 TEST_F(LiveStacks, LateRanksCallIsNamed) {
   nlohmann::json finding = first_finding("train save; finish_on 'It is late in'");
   EXPECT_THAT(finding["summary"].dump(), HasSubstr("late in `torch.save`, called from `train` (train.py:"));
@@ -128,6 +133,22 @@ TEST_F(KeptStacks, FewSamplesNameNoLine) {
               Not(HasSubstr("late in")));
   EXPECT_THAT(summary("stuck", R"(tac $OWN | awk '!/"stacks"/ || n++ < 1' | tac > few; mv few $OWN)"),
               Not(HasSubstr("stuck in")));
+}
+
+TEST_F(KeptStacks, AThreadThatHoldsTheInterpreterIsNamedInPlaceOfTheLineThatItHoldsUp) {
+  const std::string change = R"sh(python3 - $OWN <<'END'
+import json, sys
+lines = [json.loads(line) for line in open(sys.argv[1])]
+frames = [line for line in lines if "frame" in line]
+slow = {line["frame"] for line in frames if line["function"] == "augment"}
+samples = [line for line in lines if "stacks" in line]
+for sample in samples:
+    if slow & set(sample["stacks"][0]["frames"]):
+        sample["stacks"].append({"thread": 1, "frames": [len(frames)], "gil": True})
+frames.append({"frame": len(frames), "function": "save", "file": "/job/train.py", "line": 99})
+open(sys.argv[1], "w").writelines(json.dumps(line) + "\n" for line in lines[:1] + frames + samples)
+END)sh";
+  EXPECT_THAT(summary("augment", change), HasSubstr("late in `save` (train.py:99)"));
 }
 
 TEST_F(KeptStacks, ALateRankWithNoPeerToCompareNamesNoLine) {

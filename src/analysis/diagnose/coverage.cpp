@@ -60,6 +60,8 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
     diagnosis.note(*cause);
     return false;
   }
+  const bool unseen_graphs = std::ranges::any_of(trace.ranks, &Rank::unseen_graphs);
+  if (unseen_graphs) diagnosis.note({NoteCode::unseen_graphs});
   const Nanos run_time = matches.steady_time();
   const bool on_mpi = trace.ranks.front().library == "mpi";
   const bool unseen = share(blame.unseen, blame.seen_and_unseen) >= kLeastUnseenShare;
@@ -82,7 +84,7 @@ bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame,
       std::ranges::any_of(trace.communicators, [](const Communicator& comm) { return comm.nodes != 1; });
   if (diagnosis.imported || (diagnosis.links.empty() && crosses_nodes && !on_mpi))
     diagnosis.note({NoteCode::links_unjudged});
-  return unplaced.empty() && !blurred && !scattered && !unseen;
+  return unplaced.empty() && !blurred && !scattered && !unseen && !unseen_graphs;
 }
 
 void note_gaps(const Trace& trace, Diagnosis& diagnosis) {

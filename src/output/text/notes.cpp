@@ -108,6 +108,9 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
       return fmt::format(
           "Only {} of {} collectives were timed on every rank, and the others were not judged.", note.count,
           note.total);
+    case unseen_graphs:
+      return "Some calls in CUDA graphs got no stamps, so a late rank or a hang in their replays cannot be "
+             "seen.";
     case unseen_time:
       return fmt::format(
           "Ranks may have waited for up to {}, in calls that were not timed on every rank. That time accuses "

@@ -29,8 +29,8 @@ std::string show_doing(const StackEvidence& stack) {
                       : stack.call.empty()                           ? ""
                                                                      : '`' + stack.call + '`';
   if (!stack.line) return inner;
-  const std::string own = fmt::format("`{}` ({}{})", stack.line->function, stack.line_varies ? "around " : "",
-                                      show_source(*stack.line));
+  std::string own = fmt::format("`{}` ({}{})", stack.line->function, stack.line_varies ? "around " : "",
+                                show_source(*stack.line));
   if (inner.empty()) return own;
   // A data set's code runs inside the loader, and the collector wherever the job allocates.
   if (stack.activity) return inner + ", at " + own;
@@ -70,12 +70,14 @@ void add_stack(const Finding& finding, const StackEvidence& stack, FindingText& 
         "error.";
   } else if (!doing.empty()) {
     text.summary += fmt::format(" It is {} in {}.", is_late ? "late" : "stuck", doing);
-    // A process that a signal stopped is not held up by its line.
-    if (!stack.kernel || lowered(stack.kernel->state) != "t")
-      text.advice = is_late
-                        ? "Make that quicker, or move it out of the way of the next collective."
-                        : "See what it waits for there, and whether it skipped a call that the others made.";
+    text.advice = is_late
+                      ? "Make that quicker, or move it out of the way of the next collective."
+                      : "See what it waits for there, and whether it skipped a call that the others made.";
   }
+  // A process that a signal stopped is not held up by its line.
+  if (stack.kernel && lowered(stack.kernel->state) == "t")
+    text.advice =
+        "Find out what stopped it: a debugger, job control or the scheduler. SIGCONT lets it go on.";
   if (is_late) {
     text.add("It was there in {} of {} from before its late arrivals; its peers in {} of {}.", stack.agreeing,
              counted(stack.samples, "sample"), stack.peers_agreeing, stack.peer_samples);

@@ -72,7 +72,9 @@ void add_absent_rank(const Finding& finding, const Hang& hang, FindingText& text
     text.advice = "Copy every rank's dump into one folder.";
   } else {
     text.summary = fmt::format("The job hangs{}: the others wait for a rank that cannot be named.", where);
-    text.add("The ranks that they miss left no recording or lost their last events, and may be waiting too.");
+    text.add(
+        "The ranks that they miss left no recording, lost their last events, or are the unknown peers of a "
+        "replayed send or receive. They may be waiting too.");
     text.advice =
         "If hosts record to their own disks, copy the files together. If events were dropped, record where "
         "there is more room. Otherwise see in the logs which ranks never started.";

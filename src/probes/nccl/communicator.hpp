@@ -47,6 +47,7 @@ struct RecordedComm {
   /// ops.
   std::atomic<const void*> device_state{nullptr};
   std::atomic<bool> ignores_reports{false};
+  std::atomic<std::uintptr_t> unlaunched_on{0};  ///< The `stream_key` of calls that await their launch.
   StaleChannels stale_channels;
   std::atomic<std::uint32_t> caller_thread{0};
   std::atomic<std::uint32_t> progress_thread{0};

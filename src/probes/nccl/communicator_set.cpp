@@ -45,7 +45,7 @@ void CommunicatorSet::add_stamps(RecordedComm& comm, bool is_first) {
   stamps::Stamper* stamper =
       stampers_ != nullptr && version >= 3 ? stampers_->for_current_context() : nullptr;
   if (is_first && stamper != nullptr) {
-    const bool found = subscription.unreported_launches.find(comm.told.mask);
+    const bool found = subscription.unreported_launches.find(comm.told.mask, version);
     subscription.has_stamps = version >= 5 || found;
     if (version < 5) subscription.unreported_launches.redirect();
   }
@@ -135,9 +135,11 @@ void CommunicatorSet::subscribe(std::optional<Level> level) {
   if (requested_ == Level::kernels && timing == Level::launches)
     record::warn_once("channels", "the level stays at launches: NCCL could hang if kernel events began now");
   const Level reached = requested_ == Level::ops || requested_ == Level::steps ? requested_ : timing;
-  level_fact_.state({{"kind", "level"},
-                     {"level", std::string(name(reached))},
-                     {"sample", std::to_string(detail.sample.load())}});
+  format::Fields fact{{"kind", "level"},
+                      {"level", std::string(name(reached))},
+                      {"sample", std::to_string(detail.sample.load())}};
+  if (detail.unseen_captures > 0) fact["unseen_graphs"] = "yes";
+  level_fact_.state(std::move(fact));
 }
 
 std::vector<sampler::SampledMember> CommunicatorSet::members() {

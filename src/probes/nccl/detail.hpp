@@ -16,6 +16,8 @@ struct RecordingDetail {
   std::atomic<format::Level> level{format::Level::ops};
   std::atomic<std::uint32_t> sample{1};  ///< One collective in this many gets more than its call and op.
   std::atomic<std::int32_t> pid{0};
+  /// Groups that were captured into graphs, and whose replays will not be seen. One counts until its launch.
+  std::atomic<int> unseen_captures{0};
 };
 inline constinit RecordingDetail detail;
 

@@ -29,7 +29,8 @@ std::size_t count_messages(const Launches& launches) {
   return std::ranges::count(launches.calls, true, &Call::is_message);
 }
 
-/// How many all-to-alls its messages make up. Calls do not name their peers, so this goes by their number.
+/// How many all-to-alls its messages make up. Calls do not name their peers, so this goes by their number,
+/// and the reader checks it against the other ranks.
 std::size_t count_all_to_alls(const RecordedComm& comm) {
   const auto count = [&comm](std::uint8_t function) {
     return std::ranges::count_if(comm.launches.calls, [function](const Call& call) {
@@ -85,8 +86,8 @@ bool choose_eagerly(RecordedComm& comm) {
   Launches& launches = comm.launches;
   const std::size_t messages = count_messages(launches);
   const bool exchanges = messages > 0 && count_all_to_alls(comm) > 0;
-  const bool common = exchanges || messages < launches.calls.size();
-  const std::uint32_t number = (common ? launches.common_groups : launches.other_groups)++;
+  const std::uint32_t number = launches.groups[messages < launches.calls.size() ? 0 : exchanges ? 1 : 2]++;
+  if (!at_least(format::Level::launches)) return false;
   // Where NCCL's own events time the collectives, stamps are for what those get wrong.
   if (comm.subscription->has_channels() && !exchanges && comm.stale_channels.count() == 0) return false;
   return is_sampled(comm.told.id, number) &&
@@ -97,9 +98,10 @@ void end_captured(RecordedComm& comm, void* stream, bool first) try {
   Launches& launches = comm.launches;
   const std::vector<format::OpRecord> ops =
       first ? captured_ops(comm, stream) : std::vector<format::OpRecord>{};
-  if (!launches.stamper->add_captured(stream, launches.graph.number, comm.number, comm.told.id, ops,
-                                      launches.stamped))
-    warn_untimed();
+  const bool added = launches.stamper->add_captured(stream, launches.graph.number, comm.number, comm.told.id,
+                                                    ops, launches.stamped);
+  if (!added) warn_untimed();
+  if (added && first) --detail.unseen_captures;
   const std::optional<stamps::Capture> capture = stamps::capture_of(stream);
   launches.graph.last_node = capture && !capture->last_nodes.empty() ? capture->last_nodes.front() : nullptr;
 } catch (const std::exception&) {
@@ -113,13 +115,15 @@ void begin_group() noexcept {
   this_thread.comms_in_group = 0;
 }
 
-bool note_call(RecordedComm& comm, const Call& call, bool captured) noexcept {
+bool note_call(RecordedComm& comm, const Call& call, void* stream, bool captured) noexcept {
   Launches& launches = comm.launches;
   if (launches.stamper == nullptr) return false;
   ThisThread& thread = this_thread;
   if (launches.group != thread.group) {
-    const bool last_went_unseen = !launches.launched && !launches.calls.empty();
-    if (last_went_unseen || (call.function == format::kBroadcastCode && comm.told.version >= 6))
+    // A launch that is missed as it is captured is missed for good.
+    const bool may_go_unreported =
+        captured || (call.function == format::kBroadcastCode && comm.told.version >= 6);
+    if (may_go_unreported || (!launches.launched && !launches.calls.empty()))
       comm.subscription->unreported_launches.redirect();
     launches.group = thread.group;
     launches.calls.clear();
@@ -127,9 +131,12 @@ bool note_call(RecordedComm& comm, const Call& call, bool captured) noexcept {
     thread.last_called = &comm;
     ++thread.comms_in_group;
   }
-  // With kernel events, NCCL reports and numbers replays itself.
-  if (!at_least(format::Level::launches) || (captured && comm.subscription->has_channels())) return false;
+  // With kernel events, NCCL reports and numbers replays itself. The level does not matter here: ranks change
+  // it at different moments, and their counts must stay alike.
+  if (captured && comm.subscription->has_channels()) return false;
+  if (captured && launches.calls.empty()) ++detail.unseen_captures;
   launches.captured = captured;
+  comm.unlaunched_on.store(stream_key(stream), kRelaxed);
   try {
     launches.calls.push_back(call);
   } catch (const std::bad_alloc&) {
@@ -142,6 +149,7 @@ bool begin_launch(RecordedComm& comm, void* stream) noexcept {
   Launches& launches = comm.launches;
   if (launches.calls.empty()) return false;
   const bool first = !std::exchange(launches.launched, true);
+  comm.unlaunched_on.store(0, kRelaxed);
   if (launches.captured) {
     const std::optional<stamps::Capture> capture = stamps::capture_of(stream);
     if (!capture || !launches.stamper->is_current()) return warn_untimed(), false;
@@ -176,8 +184,7 @@ void end_launch() noexcept {
 
 std::uint8_t stream_number(void* stream) noexcept {
   static constinit std::array<std::atomic<std::uintptr_t>, 127> streams{};
-  // The default stream is null.
-  const std::uintptr_t key = reinterpret_cast<std::uintptr_t>(stream) + 1;
+  const std::uintptr_t key = stream_key(stream);
   for (std::size_t at = 0; at < streams.size(); ++at) {
     std::uintptr_t held = streams[at].load(kRelaxed);
     if (held == key ||

@@ -1,6 +1,7 @@
 // Level `launches`: gives NCCL's kernel launches their stamps, and says which ops each one runs.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <vector>
 
@@ -41,8 +42,9 @@ struct Launches {
   bool launched = false;  ///< A group can have several kernels, which share what the first one chose.
   bool stamped = false;
   std::uint32_t id = 0;
-  std::uint32_t common_groups = 0;  ///< Those that all ranks have, and the others.
-  std::uint32_t other_groups = 0;
+  /// How many groups had collectives, looked like all-to-alls, or neither. Only the first count is sure to be
+  /// alike on all ranks.
+  std::array<std::uint32_t, 3> groups{};
   stamps::Pacer pacer;
   Graph graph;
   bool exchanges = false;  ///< Before interface 5: it has had an all-to-all.
@@ -51,12 +53,15 @@ struct Launches {
 /// The calling thread has opened its outermost group.
 void begin_group() noexcept;
 
-/// Whether the call's launch will be timed by stamps, as far as their pace allows.
-bool note_call(RecordedComm& comm, const Launches::Call& call, bool captured) noexcept;
+/// Whether stamps are in charge of the call's launch.
+bool note_call(RecordedComm& comm, const Launches::Call& call, void* stream, bool captured) noexcept;
 
 /// Around a launch on the calling thread. `end_launch` follows only if `begin_launch` gave true.
 bool begin_launch(RecordedComm& comm, void* stream) noexcept;
 void end_launch() noexcept;
+
+/// Never 0, though the default stream is null.
+inline std::uintptr_t stream_key(void* stream) { return reinterpret_cast<std::uintptr_t>(stream) + 1; }
 
 /// Streams are numbered from 1 as they first appear in the process; 0 beyond 127.
 std::uint8_t stream_number(void* stream) noexcept;

@@ -49,6 +49,7 @@ void begin_session(PluginState& process, const InitArguments& told) {
   if (std::string version = nccl_version(told.mask); !version.empty()) fields["nccl_version"] = version;
   process.recording = record::open("nccl", fields);
   detail.pid = ::getpid();
+  detail.unseen_captures = 0;
   detail.sample =
       static_cast<std::uint32_t>(record::number_variable("COLLSIGHT_SAMPLE", 1, 1, kSparsestSample));
   process.communicator_set =

@@ -4,7 +4,7 @@ namespace collsight::nccl {
 
 int mask_for(format::Level level, bool stamps) {
   int mask = kCollective | kMessage | kCopyCollective;
-  if (level >= format::Level::launches && stamps) mask |= kKernelLaunch;
+  if (stamps) mask |= kKernelLaunch;
   if (level >= (stamps ? format::Level::kernels : format::Level::launches)) mask |= kKernelChannel;
   if (level >= format::Level::steps) mask |= kProxyOp | kProxyStep | kProxyControl | kKernelLaunch;
   return mask;

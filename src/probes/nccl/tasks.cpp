@@ -39,13 +39,14 @@ Handle start_call(RecordedComm& comm, Context context, const auto& called, int r
                                                         << kStreamShift;
   // A captured call does not run now, and would look like one that never got its op.
   if (captured) {
-    const bool stamped = note_call(
-        comm, {id, function, is_message, code_in(kDataTypes, called.data_type), called.count, root}, true);
+    const bool stamped =
+        note_call(comm, {id, function, is_message, code_in(kDataTypes, called.data_type), called.count, root},
+                  called.stream, true);
     return {HandleKind::call, id, flags | kCaptured | (stamped ? kStampedInGraph : HandleFlags{})};
   }
 
   record::append(format::CallRecord{.id = id, .comm = context.number, .function = function});
-  note_call(comm, {id, function, is_message}, false);
+  note_call(comm, {id, function, is_message}, called.stream, false);
   if (!at_least(Level::steps)) return {HandleKind::call, id, flags};
   const bool marked = is_message || function >= kFunctions.size() ||
                       is_op_sampled(comm, function, comm.next_seq[function].load(kRelaxed));

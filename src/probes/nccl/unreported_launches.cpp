@@ -111,7 +111,7 @@ RecordedComm* note_old_launch(void* stream, void* kernel, const void* device_sta
   const bool captured = stamps::capture_of(stream).has_value();
   RecordedComm* comm = communicator_with(device_state);
   if (comm == nullptr) {
-    if (captured) record::count_dropped(1);
+    if (captured) ++detail.unseen_captures;
     return nullptr;
   }
   // Ranks that use the network report replays like any other op, and the other ranks do not.
@@ -120,19 +120,37 @@ RecordedComm* note_old_launch(void* stream, void* kernel, const void* device_sta
   if (comm->ignores_reports) call = call_run_by(kernel, *comm);
   if (comm->ignores_reports && !captured) call.id = write_op_of_launch(*comm, call, last_launch.stream);
   begin_group();
-  note_call(*comm, call, captured);
+  note_call(*comm, call, stream, captured);
   return comm;
 }
 
+/// Whose launch this is, from interface 5 on. Null if that is unclear.
+RecordedComm* communicator_launching(void* stream) {
+  if (const ThisThread& thread = this_thread; thread.comms_in_group == 1) return thread.last_called;
+  // The group has several, or a thread of NCCL's launches for a non-blocking one.
+  RecordedComm* found = nullptr;
+  for (const auto& place : communicators) {
+    RecordedComm* comm = place.load(std::memory_order_acquire);
+    if (comm == nullptr) break;
+    if (comm->number.load(std::memory_order_acquire) == 0 ||
+        comm->unlaunched_on.load(kRelaxed) != stream_key(stream))
+      continue;
+    if (found != nullptr) return nullptr;
+    found = comm;
+  }
+  // Every thread has the default streams, so a call on one may be another thread's, and still under way.
+  constexpr std::uintptr_t kLastDefaultStream = 3;
+  return stream_key(stream) > kLastDefaultStream ? found : nullptr;
+}
+
+template <bool kReportsCalls>
 int launch_through_probe(const stamps::LaunchConfig* config, void* kernel, void** parameters, void** extra) {
   // CUDA's runtime, which NCCL holds too, passes `parameters`. NCCL passes a buffer, the second word of
   // `extra`.
   RecordedComm* comm = nullptr;
-  if (const ThisThread& thread = this_thread;
-      parameters == nullptr && extra != nullptr && thread.launch.comm == nullptr) {
-    const bool reports_calls = thread.last_called != nullptr && thread.last_called->told.version >= 5;
-    if (!reports_calls) comm = note_old_launch(config->stream, kernel, *static_cast<void**>(extra[1]));
-    if (reports_calls && thread.comms_in_group == 1) comm = thread.last_called;
+  if (parameters == nullptr && extra != nullptr && this_thread.launch.comm == nullptr) {
+    comm = kReportsCalls ? communicator_launching(config->stream)
+                         : note_old_launch(config->stream, kernel, *static_cast<void**>(extra[1]));
   }
   const bool began = comm != nullptr && begin_launch(*comm, config->stream);
   const int result = stamps::driver()->launch(config, kernel, parameters, extra);
@@ -145,10 +163,11 @@ int launch_through_probe(const stamps::LaunchConfig* config, void* kernel, void*
 }  // namespace
 
 // It reads variables that NCCL's other threads may be writing, and the padding between them.
-[[gnu::no_sanitize("address", "thread")]] bool UnreportedLaunches::find(const void* address) {
+[[gnu::no_sanitize("address", "thread")]] bool UnreportedLaunches::find(const void* address, int version) {
   Dl_info library{};
   if (!pointers_.empty() || ::dladdr(address, &library) == 0 || !is_nccl_alone(library))
     return !pointers_.empty();
+  stand_in_ = version >= 5 ? launch_through_probe<true> : launch_through_probe<false>;
   Variables variables{reinterpret_cast<std::uintptr_t>(address)};
   ::dl_iterate_phdr(find_variables, &variables);
   constexpr std::uintptr_t kSize = sizeof(stamps::LaunchKernel*);
@@ -156,14 +175,13 @@ int launch_through_probe(const stamps::LaunchConfig* config, void* kernel, void*
        at += kSize) {
     // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives addresses as numbers.
     auto** pointer = reinterpret_cast<stamps::LaunchKernel**>(at);
-    if (*pointer == stamps::driver()->launch || *pointer == launch_through_probe)
-      pointers_.push_back(pointer);
+    if (*pointer == stamps::driver()->launch || *pointer == stand_in_) pointers_.push_back(pointer);
   }
   return !pointers_.empty();
 }
 
 void UnreportedLaunches::redirect() const noexcept {
-  for (stamps::LaunchKernel** pointer : pointers_) std::atomic_ref(*pointer).store(launch_through_probe);
+  for (stamps::LaunchKernel** pointer : pointers_) std::atomic_ref(*pointer).store(stand_in_);
 }
 
 void tie_to_last_launch(RecordedComm& comm, format::OpRecord& op) noexcept {

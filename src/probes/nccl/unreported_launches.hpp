@@ -15,13 +15,14 @@ struct RecordedComm;
 class UnreportedLaunches {
  public:
   /// Finds those variables in the library that holds `address`, if that is NCCL alone. Whether there are any.
-  bool find(const void* address);
+  bool find(const void* address, int version);
 
   /// From now on the launches pass through the probe.
   void redirect() const noexcept;
 
  private:
   std::vector<stamps::LaunchKernel**> pointers_;
+  stamps::LaunchKernel* stand_in_ = nullptr;
 };
 
 /// Before interface 5, NCCL reports ops after their launch. This ties `op` to the calling thread's last

@@ -98,6 +98,9 @@ void deliver_abandoned(const std::vector<std::string>& places, const std::string
       if (staging.held() &&
           (only_for.empty() || std::filesystem::equivalent(only_for, staging.destination(), ignored))) {
         deliver(staging);
+        if (!only_for.empty() && !names_in(staging.path()).empty())
+          warn_once("undelivered", "a killed rank's last events could not be copied to " + only_for +
+                                       "; they are in " + staging.path());
       }
     }
   }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "probes/format/layout.hpp"
+#include "probes/writer/closed_on_fork.hpp"
 #include "probes/writer/system_files.hpp"
 
 namespace collsight::record {
@@ -51,6 +52,7 @@ class Segment {
  private:
   std::string path_;
   OpenFile file_;
+  ClosedOnFork not_inherited_{file_};
   std::span<std::byte> mapping_;
   std::span<format::Block> blocks_;
   std::size_t header_bytes_;

@@ -76,6 +76,7 @@ StagingFolder::StagingFolder(const std::string& destination, std::uint64_t write
     path_ = place + name;
     if (::mkdir(path_.c_str(), 0700) != 0) continue;
     label_.emplace(path_ + kLabel, O_RDWR | O_CREAT | O_EXCL);
+    not_inherited_.emplace(*label_);
     held_ = label_->lock() && label_->write(line.data(), line.size(), 0);
     if (held_) return;
     remove_staging_folder(path_);
@@ -88,7 +89,8 @@ StagingFolder::StagingFolder(std::string path) : path_(std::move(path)) {
   read_into(destination_, path_ + kLabel, PATH_MAX);
   if (!destination_.ends_with('\n')) return;
   destination_.pop_back();
-  held_ = label_.emplace(path_ + kLabel, O_RDWR).lock();
+  not_inherited_.emplace(label_.emplace(path_ + kLabel, O_RDWR));
+  held_ = label_->lock();
 }
 
 StagingFolder::~StagingFolder() {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "probes/writer/closed_on_fork.hpp"
 #include "probes/writer/system_files.hpp"
 
 namespace collsight::record {
@@ -41,7 +42,8 @@ class StagingFolder {
  private:
   std::string path_;
   std::string destination_;
-  std::optional<OpenFile> label_;  ///< Names the destination, and carries the lock.
+  std::optional<OpenFile> label_;
+  std::optional<ClosedOnFork> not_inherited_;  ///< Names the destination, and carries the lock.
   bool held_ = false;
 };
 

@@ -13,6 +13,7 @@
 #include <optional>
 #include <utility>
 
+#include "probes/writer/closed_on_fork.hpp"
 #include "probes/writer/environment.hpp"
 #include "probes/writer/leftovers.hpp"
 #include "probes/writer/maintainer.hpp"
@@ -105,6 +106,7 @@ WriterGlobals*& process() {
   static WriterGlobals* current = [] {
     ::pthread_atfork(nullptr, nullptr, [] {
       supply::forget_parent();
+      ClosedOnFork::close_all();
       process() = new WriterGlobals{.parent = process()};
     });
     std::atexit(end_at_exit);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/secrets.hpp"
 #include "base/text.hpp"
 #include "base/transformed.hpp"
 #include "workflows/lab/command_run.hpp"
@@ -169,6 +170,10 @@ bool apply_key(Setup& setup, const TomlNode& entry) {
 
 void apply_variable(Setup& setup, const TomlNode& entry) {
   if (!is_identifier(entry.key)) throw entry.error("a variable's name has only letters, digits and _");
+  if (entry.key.starts_with("NCCL_") && suggests_secret(entry.key))
+    throw entry.error(
+        "a study is stored with its results, and this looks like a secret; export it, and list its name in "
+        "keep");
   const bool is_flag = entry.kind == TomlNode::ValueType::flag;
   if (is_flag && entry.flag()) throw entry.error("write 1, or \"true\" in quotes; false removes a variable");
   setup.environment[entry.key] = is_flag ? std::nullopt : std::optional(entry.scalar());

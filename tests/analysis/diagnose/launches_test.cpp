@@ -14,13 +14,78 @@ format::OpRecord unwatched(std::uint8_t flags = 0) {
 }
 
 /// A launch with stamps, of which those that are `kUnknownTime` never come.
-void stamped(SegmentBuilder& builder, Nanos enqueued, Nanos start, Nanos end) {
-  const std::uint32_t op = builder.enqueue(enqueued, unwatched());
+void add_stamps(SegmentBuilder& builder, std::uint32_t op, Nanos enqueued, Nanos start, Nanos end) {
   const std::uint32_t launch = builder.next_id();
   builder.add(enqueued, format::LaunchedOp{op, launch});
   const auto on_gpu = [](Nanos time) { return static_cast<std::uint64_t>((time + 1h).count()); };
   if (known(start)) builder.add(start, format::LaunchStart{.launch = launch, .gpu_ns = on_gpu(start)});
   if (known(end)) builder.add(end, format::LaunchEnd{.launch = launch, .gpu_ns = on_gpu(end)});
+}
+
+void stamped(SegmentBuilder& builder, Nanos enqueued, Nanos start, Nanos end) {
+  add_stamps(builder, builder.enqueue(enqueued, unwatched()), enqueued, start, end);
+}
+
+/// With an `order`, it is numbered.
+void replayed(SegmentBuilder& builder, std::uint8_t function, std::optional<std::uint32_t> order,
+              std::uint32_t seq, Nanos start, Nanos end) {
+  format::OpRecord op =
+      unwatched(format::kFromGraph | format::kCountsReplays | (order ? 0 : format::kUnnumbered));
+  op.id = builder.next_id();
+  op.function = function;
+  op.order = order.value_or(0);
+  op.seq = seq;
+  op.peer = -1;
+  builder.add(start, op);
+  add_stamps(builder, op.id, start, start, end);
+}
+
+TEST(Launches, AnExchangeThatLooksLikeAnAllToAllOnSomeRanksIsNoMismatch) {
+  Script job(4);
+  for (std::uint32_t turn = 0; turn < 30; ++turn) {
+    const Nanos time = Script::kThen + turn * 10ms;
+    for (int rank = 0; rank < 4; ++rank) {
+      const bool inner = rank == 1 || rank == 2;
+      if (inner) replayed(job[rank], format::kAllToAllCode, 2 * turn, turn, time, time + 10us);
+      if (!inner) replayed(job[rank], format::kSendCode, std::nullopt, 0, time, time + 10us);
+      replayed(job[rank], all_reduce(1).function, inner ? 2 * turn + 1 : turn, turn, time + 1ms, time + 2ms);
+    }
+  }
+  EXPECT_EQ(culprits(job.killed_at(500ms)), "healthy");
+}
+
+TEST(Launches, ARankThatWaitsInAReplayedReceiveIsNotBlamed) {
+  for (const int ranks : {2, 3}) {
+    Script job(ranks);
+    for (int rank = 1; rank < ranks; ++rank)
+      replayed(job[rank], format::kRecvCode, std::nullopt, 0, 1s, kUnknownTime);
+    const Diagnosis diagnosis = job.killed_at(30s);
+    EXPECT_EQ(culprits(diagnosis), ranks == 2 ? "hang 0" : "hang");
+    EXPECT_THAT(words_of(diagnosis), testing::Not(HasSubstr("-1")));
+  }
+}
+
+TEST(Launches, ALeaderThatMayWaitForItsOwnGroupIsNotBlamed) {
+  Script job(3);
+  for (const int rank : {0, 1}) job[rank].communicator(0xb, rank, 2);
+  job[1].communicator(0xc, 0, 2);
+  job[2].communicator(0xc, 1, 2);
+  job.begun(0, 1s, all_reduce(2));
+  for (const auto& [rank, comm] : {std::pair{1, 3U}, {2, 2U}}) {
+    format::OpRecord op = unwatched();
+    op.comm = comm;
+    job[rank].enqueue(1s, op);
+  }
+  EXPECT_EQ(culprits(job.killed_at(30s)), "hang");
+}
+
+TEST(Launches, AJobWithGraphsThatWereNotSeenIsNotCalledHealthy) {
+  for (const bool seen_at_last : {false, true}) {
+    Script job(2);
+    job[1].fact(1ms, {{"kind", "level"}, {"level", "launches"}, {"unseen_graphs", "yes"}});
+    if (seen_at_last) job[1].fact(2ms, {{"kind", "level"}, {"level", "launches"}});
+    EXPECT_EQ(culprits(job.killed_at(Script::kThen)), seen_at_last ? "healthy" : "undecided");
+  }
 }
 
 TEST(Launches, ARankWhoseGpuIsLateIsNamedThoughItsCallsAreOnTime) {

@@ -31,16 +31,27 @@ def forward(seconds):
     time.sleep(seconds)
 
 
+def report_once(rank, done):
+    rank.all_reduce()
+    done.set()
+    time.sleep(600)
+
+
 def train(fault, iterations):
     import torch
 
     rank = Rank()
+    if fault == "helper":
+        done = threading.Event()
+        threading.Thread(target=report_once, args=(rank, done), daemon=True).start()
+        done.wait()
+        time.sleep(0.3)
     if rank.number == 0:
         threading.Thread(target=serve, daemon=True).start()
         fault = "none"
     garbage = [[each] for each in range(1_000_000 if fault == "gc" else 0)]
     for iteration in range(iterations):
-        if fault == "stuck" and iteration == 3:
+        if fault in ("stuck", "helper") and iteration == 3:
             wait_for_input("hunter2")
         elif fault == "augment":
             augment()

@@ -126,6 +126,26 @@ TEST_F(Replayed, BroadcastsOfNewNcclGetStampsFromTheFirstOn) {
   EXPECT_EQ(written.all<LaunchedOp>().at(0).op, written.all<format::CallRecord>().at(0).id);
 }
 
+TEST_F(Replayed, AnUnreportedLaunchInAGraphIsStampedOrElseOwnedUpTo) {
+  const std::string call =
+      "1 stream capture\n1 start 1 1 group_call 0\n1 start 1 2 collective_call 1 AllReduce 8 ncclInt8 0 1\n";
+  // The second launch is on a thread of NCCL's, for a call on the default stream.
+  for (const auto& [launch, unseen] : {std::pair{"1 stream kernel\n", ""}, {"2 stream kernel\n", "yes"}}) {
+    const Written written =
+        replay("", {on_gpu() + kInit + call + launch + "1 stream end\n" + kReplay + "1 init 2 172 2 2 0\n"});
+    EXPECT_EQ(values_of(written, "level", "unseen_graphs").back(), unseen);
+    EXPECT_THAT(written.all<LaunchEnd>(), SizeIs(*unseen == '\0' ? 1 : 0));
+  }
+}
+
+TEST_F(Replayed, GraphsCapturedWhileTheLevelIsDownAreStillCounted) {
+  const std::string lower =
+      "1 shell echo ops > run/level; until grep -qa level=ops run/*.collsight; do sleep 0.05; done\n";
+  const Written written = replay("", {on_gpu() + kInit + lower + graph_of(2) + kReplay});
+  EXPECT_THAT(orders_of(written), ElementsAre(0, 1));
+  EXPECT_THAT(written.all<LaunchStart>(), IsEmpty());
+}
+
 TEST_F(Replayed, OldNcclsLaunchesAndReplaysAreSeenThroughItsLaunchFunction) {
   const std::string kernel = "1 stream kernel ncclDevKernel_ReduceScatter_Sum_f32_RING_LL\n";
   const auto eager = [&](int seq) {

@@ -107,8 +107,8 @@ TEST_F(WritersDisk, WhatWasStagedForAMissingFolderIsTrimmedAndKeptForAWeek) {
   EXPECT_TRUE(std::filesystem::is_empty(scratch / "local"));
 }
 
-TEST_F(WritersDisk, RecordClearsUpWhenItsCommandEnds) {
-  const Outcome outcome = run(R"sh(killed=("$BUILD/tests/write_records" open write:3000 kill)
+TEST_F(WritersDisk, RecordClearsUpWhenItsCommandEndsThoughAForkedChildLivesOn) {
+  const Outcome outcome = run(R"sh(killed=("$BUILD/tests/write_records" open orphan:2000 write:3000 kill)
     collsight record -o rec -- "${killed[@]}"
     COLLSIGHT_STAGING_DIR=local collsight record -o staged -- "${killed[@]}")sh");
   for (const char* folder : {"rec", "staged"}) {

@@ -1,6 +1,7 @@
 // A stand-in for a job under a probe. Its arguments are steps, done in order:
 //   open, close, fact:BYTES, write:COUNT, slowly:COUNT, surely:COUNT, threads:THREADS:COUNT,
-//   brief-threads:THREADS, busy-thread, task, sleep:MS, shell:COMMAND, fork, idle-child, kill, peak-memory
+//   brief-threads:THREADS, busy-thread, task, sleep:MS, shell:COMMAND, fork, idle-child, orphan:MS, kill,
+//   peak-memory
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -84,6 +85,8 @@ void take_step(const std::string& step) {
   if (name == "write" || name == "slowly") write_numbered(first, name == "slowly");
   if (name == "surely") write_surely(first);
   if (name == "idle-child") start_idle_child();
+  if (name == "orphan" && ::fork() == 0)
+    ::_exit(::close(STDOUT_FILENO) | ::close(STDERR_FILENO) | ::usleep(1000 * first));
   if (name == "threads") write_on_threads(first, std::stoul(rest.substr(rest.find(':') + 1)));
   for (std::uint32_t at = 0; name == "brief-threads" && at < first; ++at) write_on_threads(1, 1);
   if (name == "busy-thread") std::thread(write_numbered, UINT32_MAX, true).detach();

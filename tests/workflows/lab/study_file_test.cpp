@@ -34,6 +34,7 @@ TEST(StudyFile, BadOneIsRefusedWithItsLine) {
       {"size = ['1K', '2K']", "s.toml:1: size: a loop has one size"},
       {"[cases]\na = {}\nb = { busy = 1 }", "s.toml:3: busy: it needs pin_cpus"},
       {"environment.X = true", "s.toml:1: X: write 1"},
+      {"environment.NCCL_API_TOKEN = 1", "s.toml:1: NCCL_API_TOKEN: a study is stored"},
       {"command = 'x'\nmetrics.a = '[0-9]+'", "s.toml:2: a: put the number in brackets"},
       {"command = 'x'\nmetrics.total_us = '(1)'", "s.toml:2: total_us: a metric needs a name of its own"},
       {"command = 'x'\nchecks.data = 'correct == 1'", "s.toml:2: data: no field \"correct\""},

@@ -99,6 +99,26 @@ class StallFinder {
     }
   }
 
+  /// Replayed sends and receives have times, but no peer.
+  void add_unmatched_messages() {
+    const auto open_in = [](const Member& member) -> const Op* {
+      const auto begun = std::find_if(member.messages.rbegin(), member.messages.rend(),
+                                      [](const Op& op) { return known(op.start); });
+      const bool open = begun != member.messages.rend() && !known(begun->end) &&
+                        (begun->flags & format::kUnnumbered) != 0 && begun->peer < 0;
+      return open ? &*begun : nullptr;
+    };
+    for (const Member& member : comm_.members) {
+      const Op* op = stalled_.contains(&member) ? nullptr : open_in(member);
+      if (op == nullptr) continue;
+      Stall stall{.comm = &comm_, .absent = {-1}};
+      const Member* other = comm_.size == 2 ? comm_.member(1 - member.comm_rank) : nullptr;
+      if (other != nullptr && is_complete(*other))
+        stall.absent = open_in(*other) != nullptr ? std::vector<int>{} : std::vector{other->rank};
+      add(stall, member, *op);
+    }
+  }
+
   /// A first call waits inside NCCL until its peers make theirs, to connect to them.
   void add_set_up() {
     std::size_t most = 0;
@@ -225,21 +245,27 @@ class StallFinder {
   std::set<const Member*> stalled_;
 };
 
-/// If all ranks of an untimed collective are missed elsewhere after it, they may never have left it.
+/// If a rank is missed elsewhere after an untimed collective that nobody is known to have left, it may be
+/// waiting there.
 void add_untimed_stalls(const Trace& trace, const Matches& matches, std::vector<Stall>& stalls) {
   std::set<int> missed;
   for (const Stall& stall : stalls) missed.insert(stall.absent.begin(), stall.absent.end());
-  for (const Stall& stall : stalls) missed.erase(stall.rank);
-  if (missed.size() < 2) return;
+  std::set<int> stalled;
+  for (const Stall& stall : stalls) stalled.insert(stall.rank);
+  std::erase_if(missed, [&stalled](int rank) { return stalled.contains(rank); });
+  if (missed.empty()) return;
   const std::map<int, const Op*> reached = last_reached(trace);
   for (const Match& match : matches.all()) {
     const std::vector<Member>& members = match.comm->members;
     const auto may_be_in_it = [&](const Member& member) {
       const Op* op = match.ops[&member - members.data()];
-      return op != nullptr && !known(op->end) && missed.contains(member.rank) &&
+      return op != nullptr && !known(op->end) && !stalled.contains(member.rank) &&
              reached.at(member.rank) == op && !has_left(trace, member);
     };
-    if (members.size() < 2 || !std::ranges::all_of(members, may_be_in_it)) continue;
+    const auto is_missed = [&missed](const Member& member) { return missed.contains(member.rank); };
+    if (members.size() < 2 || !std::ranges::all_of(members, may_be_in_it) ||
+        std::ranges::none_of(members, is_missed))
+      continue;
     for (const Member& member : members) {
       const Op* op = reached.at(member.rank);
       stalls.push_back({member.rank, match.comm, op, &match, op->enqueued,
@@ -326,6 +352,7 @@ std::vector<Stall> find_stalls(const Trace& trace, const Matches& matches) {
     StallFinder finder(trace, comm, missing, stalls);
     if (numbered_alike(comm)) finder.add_collectives({left.begin(), end});
     finder.add_messages();
+    finder.add_unmatched_messages();
     finder.add_set_up();
     left = {end, left.end()};
   }

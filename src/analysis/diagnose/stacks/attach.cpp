@@ -92,6 +92,21 @@ std::vector<std::uint32_t> threads_that_matter(const Trace& trace, const Rank& r
   return threads;
 }
 
+/// An idle thread may once have made a call too, so the one that last called where the others wait comes
+/// alone, or with the main thread, which a backward pass works for.
+std::vector<std::uint32_t> threads_of_hang(const Trace& trace, const Rank& rank, const Hang& hang) {
+  std::vector<std::uint32_t> threads = threads_that_matter(trace, rank);
+  for (const Communicator& comm : trace.communicators) {
+    const auto member = std::ranges::find(comm.members, rank.rank, &Member::rank);
+    if (comm.id != hang.waiter.call.comm || member == comm.members.end() || member->last_caller == 0)
+      continue;
+    const bool has_main = std::ranges::count(threads, rank.pid) > 0;
+    threads = {member->last_caller};
+    if (has_main) threads.push_back(rank.pid);
+  }
+  return threads;
+}
+
 std::optional<StackEvidence> stack_of_hang(const Trace& trace, const Rank& rank, const Hang& hang,
                                            StackFiles& files) {
   if (!hang.awaited || !hang.waiter.length) return std::nullopt;
@@ -103,14 +118,18 @@ std::optional<StackEvidence> stack_of_hang(const Trace& trace, const Rank& rank,
   // A rank that died early in the hang was not stuck in its last line.
   if (samples.empty() || (awaited.fate == Fate::killed && 2 * (samples.back().time - since) < until - since))
     return std::nullopt;
-  return where_stuck(samples, threads_that_matter(trace, rank));
+  return where_stuck(samples, threads_of_hang(trace, rank, hang));
 }
 
 void add_profile(std::span<const StackSample> samples, std::span<const std::uint32_t> threads,
                  RankProfile& profile) {
   for (const StackSample& sample : samples) {
     std::vector<CallPath> paths;
-    for (const std::uint32_t thread : threads) {
+    // While a thread in the background has the interpreter, the lines of the others are not what holds the
+    // rank up.
+    const auto holder = std::ranges::find(sample.stacks, true, &ThreadStack::has_interpreter);
+    const bool is_held_up = holder != sample.stacks.end() && std::ranges::count(threads, holder->thread) == 0;
+    for (const std::uint32_t thread : is_held_up ? std::span(&holder->thread, 1) : threads) {
       if (CallPath path = path_of(sample, thread); !path.empty()) paths.push_back(std::move(path));
     }
     if (!paths.empty()) profile.push_back(std::move(paths));

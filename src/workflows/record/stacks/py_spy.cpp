@@ -131,6 +131,7 @@ SpyDump PySpy::dump(pid_t process, SpyDepth depth) {
       const bool is_main = &thread == &threads.back();
       ThreadStack stack{id.is_null() ? static_cast<std::uint32_t>(is_main ? process : 0)
                                      : id.get<std::uint32_t>()};
+      stack.has_interpreter = thread.value("owns_gil", false);
       bool is_innermost = true;
       for (const Json& each : thread.at("frames")) {
         StackFrame frame = frame_from_spy(each);

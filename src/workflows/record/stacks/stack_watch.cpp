@@ -64,7 +64,8 @@ class WatchedRank {
     failures_ = dump.obstacle ? failures_ + 1 : 0;
     if (failures_ >= kMostSpyFailures) left_alone_until_ = began + kRestAfterFailures;
     std::erase_if(dump.stacks, [this](const ThreadStack& stack) {
-      return stack.thread != static_cast<std::uint32_t>(process_) && !progress_.is_caller(stack.thread);
+      return stack.thread != static_cast<std::uint32_t>(process_) && !progress_.is_caller(stack.thread) &&
+             !stack.has_interpreter;
     });
     // py-spy reads the stacks last, after it has found the interpreter.
     if (!dump.stacks.empty()) log_.add({monotonic_now(), std::move(dump.stacks)});
