@@ -49,6 +49,19 @@ void start_idle_child() {
   ::_exit(static_cast<int>(::read(ends[0], &none, 1)));
 }
 
+/// Returns once the child runs.
+void start_orphan(milliseconds life) {
+  std::array<int, 2> ends{};
+  if (::pipe(ends.data()) != 0) std::abort();
+  if (::fork() == 0) {
+    for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO, ends[1]}) ::close(descriptor);
+    std::this_thread::sleep_for(life);
+    ::_exit(0);
+  }
+  ::close(ends[1]);
+  if (char none = 0; ::read(ends[0], &none, 1) != 0) std::abort();
+}
+
 void write_on_threads(std::uint32_t threads, std::uint32_t count) {
   std::vector<std::jthread> running;
   running.reserve(threads);
@@ -85,8 +98,7 @@ void take_step(const std::string& step) {
   if (name == "write" || name == "slowly") write_numbered(first, name == "slowly");
   if (name == "surely") write_surely(first);
   if (name == "idle-child") start_idle_child();
-  if (name == "orphan" && ::fork() == 0)
-    ::_exit(::close(STDOUT_FILENO) | ::close(STDERR_FILENO) | ::usleep(1000 * first));
+  if (name == "orphan") start_orphan(milliseconds{first});
   if (name == "threads") write_on_threads(first, std::stoul(rest.substr(rest.find(':') + 1)));
   for (std::uint32_t at = 0; name == "brief-threads" && at < first; ++at) write_on_threads(1, 1);
   if (name == "busy-thread") std::thread(write_numbered, UINT32_MAX, true).detach();
