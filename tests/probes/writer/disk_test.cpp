@@ -108,6 +108,7 @@ TEST_F(WritersDisk, WhatWasStagedForAMissingFolderIsTrimmedAndKeptForAWeek) {
 }
 
 TEST_F(WritersDisk, RecordClearsUpWhenItsCommandEndsThoughAForkedChildLivesOn) {
+  if (!std::filesystem::exists(built("bin/collsight"))) GTEST_SKIP() << "only the probes are built";
   const Outcome outcome = run(R"sh(killed=("$BUILD/tests/write_records" open orphan:2000 write:3000 kill)
     collsight record -o rec -- "${killed[@]}"
     COLLSIGHT_STAGING_DIR=local collsight record -o staged -- "${killed[@]}")sh");
