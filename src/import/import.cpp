@@ -8,8 +8,8 @@
 #include "base/text.hpp"
 #include "import/format/format.hpp"
 #include "import/format/joining.hpp"
-#include "model/stacks_file.hpp"
 #include "probes/format/layout.hpp"
+#include "trace/stacks_file.hpp"
 
 namespace collsight {
 namespace {

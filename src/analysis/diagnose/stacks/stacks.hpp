@@ -3,7 +3,7 @@
 
 #include "analysis/diagnose/slow/blame.hpp"
 #include "model/finding.hpp"
-#include "model/stacks_file.hpp"
+#include "trace/stacks_file.hpp"
 
 namespace collsight {
 

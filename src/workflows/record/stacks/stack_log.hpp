@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "model/stacks_file.hpp"
+#include "trace/stacks_file.hpp"
 
 namespace collsight::record {
 

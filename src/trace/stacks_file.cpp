@@ -1,4 +1,4 @@
-#include "model/stacks_file.hpp"
+#include "trace/stacks_file.hpp"
 
 #include <array>
 
