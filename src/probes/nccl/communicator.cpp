@@ -17,6 +17,7 @@ void reset(RecordedComm& comm) {
   comm.enqueued = {};
   comm.device_state = nullptr;
   comm.ignores_reports = false;
+  comm.unlaunched_on = 0;
   for (auto& seq : comm.next_seq) seq = 0;
   comm.used = false;
   comm.stale_channels.reset();
