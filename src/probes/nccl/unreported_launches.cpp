@@ -165,8 +165,7 @@ int launch_through_probe(const stamps::LaunchConfig* config, void* kernel, void*
 // It reads variables that NCCL's other threads may be writing, and the padding between them.
 [[gnu::no_sanitize("address", "thread")]] bool UnreportedLaunches::find(const void* address, int version) {
   Dl_info library{};
-  if (!pointers_.empty() || ::dladdr(address, &library) == 0 || !is_nccl_alone(library))
-    return !pointers_.empty();
+  if (::dladdr(address, &library) == 0 || !is_nccl_alone(library)) return false;
   stand_in_ = version >= 5 ? launch_through_probe<true> : launch_through_probe<false>;
   Variables variables{reinterpret_cast<std::uintptr_t>(address)};
   ::dl_iterate_phdr(find_variables, &variables);

@@ -42,8 +42,8 @@ class StagingFolder {
  private:
   std::string path_;
   std::string destination_;
-  std::optional<OpenFile> label_;
-  std::optional<ClosedOnFork> not_inherited_;  ///< Names the destination, and carries the lock.
+  std::optional<OpenFile> label_;  ///< Names the destination, and carries the lock.
+  std::optional<ClosedOnFork> not_inherited_;
   bool held_ = false;
 };
 

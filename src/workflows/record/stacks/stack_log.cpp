@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "probes/writer/disk_share.hpp"
 #include "probes/writer/environment.hpp"
 #include "probes/writer/system_files.hpp"
 
@@ -13,15 +14,6 @@ namespace {
 /// Two files are kept. They hold half a day of a PyTorch job's samples or more.
 constexpr Bytes kFullStacksFile = Bytes{4} << 20U;
 constexpr Bytes kLargestSample = Bytes{2} << 20U;
-
-/// As the probes' writer does.
-bool job_has_room(const std::filesystem::path& folder) {
-  constexpr std::uintmax_t kMostKeptFree = std::uintmax_t{256} << 20U;
-  constexpr std::uintmax_t kKeptFreeOneIn = 50;
-  std::error_code unknown;
-  const std::filesystem::space_info disk = std::filesystem::space(folder, unknown);
-  return unknown || disk.available >= std::min(kMostKeptFree, disk.capacity / kKeptFreeOneIn);
-}
 
 }  // namespace
 
@@ -58,8 +50,8 @@ void StackLog::add(const StackSample& sample) {
 void StackLog::flush() {
   if (waiting_.empty()) return;
   // Closing the file is what makes NFS show it to other hosts.
-  if (job_has_room(folder_) && OpenFile(file(number_), O_WRONLY | O_CREAT | O_NOFOLLOW)
-                                   .write(waiting_.data(), waiting_.size(), written_)) {
+  if (DiskShare(folder_).allows(1) && OpenFile(file(number_), O_WRONLY | O_CREAT | O_NOFOLLOW)
+                                          .write(waiting_.data(), waiting_.size(), written_)) {
     written_ += waiting_.size();
     waiting_.clear();
   }
