@@ -18,7 +18,8 @@ class ExportCommand : public Command {
     options.text("--format", format_, "What to write (default: by the output's ending, else csv)")
         .one_of({"csv", "json", "perfetto", "sqlite"});
     options.text("--data", data_, "Which table (default: measurements, else trace; for sqlite, all)")
-        .one_of({"measurements", "trace", "ranks", "settings", "steps", "sockets", "gpu", "threads"});
+        .one_of({"measurements", "trace", "iterations", "members", "ranks", "settings", "steps", "sockets",
+                 "gpu", "threads"});
     options.path("-o,--output", output_, "Write to this file instead of stdout").value_name("FILE");
   }
 

@@ -15,6 +15,9 @@ enum class Cause : std::uint8_t {
   wrong_data,
   error,  ///< One that NCCL or a benchmark reported itself.
   late_rank,
+  uneven_stages,
+  uneven_work,
+  slowdown,
   slow_link,
   starved_proxy,
   poor_algorithm,
@@ -25,10 +28,10 @@ enum class Cause : std::uint8_t {
   unstable,
 };
 
-constexpr std::array<std::string_view, 14> kCauseNames{
-    "dead_rank",       "mismatch",  "hang",          "wrong_data",     "error",
-    "late_rank",       "slow_link", "starved_proxy", "poor_algorithm", "transport_fallback",
-    "settings_differ", "too_slow",  "dip",           "unstable"};
+constexpr std::array<std::string_view, 17> kCauseNames{
+    "dead_rank",          "mismatch",        "hang",     "wrong_data", "error",         "late_rank",
+    "uneven_stages",      "uneven_work",     "slowdown", "slow_link",  "starved_proxy", "poor_algorithm",
+    "transport_fallback", "settings_differ", "too_slow", "dip",        "unstable"};
 
 inline std::string_view name(Cause cause) { return kCauseNames.at(static_cast<std::size_t>(cause)); }
 

@@ -104,6 +104,10 @@ bool reduces(Collective collective);
 /// Whether no rank can finish before every rank has started.
 bool synchronises(Collective collective);
 
+constexpr bool is_send_or_recv(Collective function) {
+  return function == Collective::send || function == Collective::recv;
+}
+
 /// nccl-tests' size, the larger of a rank's two buffers, for a call with NCCL's `count`.
 std::optional<Bytes> total_size(Collective collective, std::uint64_t count, DataType type, int ranks);
 

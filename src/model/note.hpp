@@ -50,8 +50,8 @@ enum class NoteCode : std::uint8_t {
   unseen_time,      ///< `time` of `whole`.
   scattered_waits,  ///< `time` of `whole`.
   unplaced_clocks,  ///< The hosts `names`.
-  blurred_clocks,   ///< `time` of `whole`.
-  shared_gpu,       ///< By `count` processes, so `time` was ignored.
+  no_loop,
+  shared_gpu,  ///< By `count` processes, so `time` was ignored.
   links_unjudged,
   table_unfit,
   slowdown,  ///< From `time` on, in a run of `whole`.
@@ -61,6 +61,8 @@ enum class NoteCode : std::uint8_t {
   untimed_silence,  ///< For `time`, since `call`.
   unseen_ending,    ///< Of `ranks`.
   standstill,       ///< `ranks` in `call` for `time`; a hang takes `whole`.
+  idle,             ///< All ranks, for `time`, where an iteration takes `whole`; as for the next.
+  ended_idle,
   missing_dumps,    ///< `ranks`
   dumps_behind,     ///< `ranks` have not got to `count` in the group `subject`.
   dumps_in_motion,  ///< `ranks` have not got to `call`.

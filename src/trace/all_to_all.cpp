@@ -69,7 +69,7 @@ std::span<const Op> messages_of(const Op& op, const Member& member, int ranks) {
   const auto end = std::ranges::upper_bound(member.messages, op.enqueued, {}, &Op::enqueued);
   const auto first = std::find_if(std::make_reverse_iterator(end), member.messages.rend(),
                                   [&op](const Op& message) { return message.id == op.id; });
-  if (!op.of_messages || first == member.messages.rend()) return {};
+  if (op.function != Collective::all_to_all || !op.of_messages || first == member.messages.rend()) return {};
   return {std::prev(first.base()), std::prev(first.base()) + length};
 }
 

@@ -29,7 +29,7 @@ struct KernelLaunch {
   /// The one that its kernel is named for.
   [[nodiscard]] Collective function() const {
     const Collective first = ops.front()->function;
-    return first == Collective::send || first == Collective::recv ? Collective::send_recv : first;
+    return is_send_or_recv(first) ? Collective::send_recv : first;
   }
 };
 

@@ -49,10 +49,15 @@ struct Op {
   std::uint8_t channels = 0;       ///< 0 if unknown.
   std::uint8_t open_channels = 0;  ///< Begun and not ended.
   std::uint8_t flags = 0;          ///< `format::OpFlags`.
-  bool of_messages : 1 = false;    ///< An all-to-all put together from its sends and receives.
-  std::uint8_t stream : 7 = 0;     ///< Numbered from 1 within its process; 0 if unknown.
+  /// An all-to-all put together from its sends and receives; or in a profile, a batch of those or a part of
+  /// one.
+  bool of_messages : 1 = false;
+  std::uint8_t stream : 7 = 0;  ///< Numbered from 1 within its process; 0 if unknown.
 
   [[nodiscard]] bool timed() const { return known(start) && known(end); }
+  /// One kernel of several sends and receives. Those follow it, with its times.
+  [[nodiscard]] bool is_batch() const { return of_messages && function == Collective::send_recv; }
+  [[nodiscard]] bool is_in_batch() const { return of_messages && is_send_or_recv(function); }
 };
 static_assert(sizeof(Op) == 64);
 
@@ -264,6 +269,11 @@ struct Trace {
 /// The same for every rank's part in one collective, and rising from each collective to the next.
 constexpr std::uint64_t position(const Op& op) {
   return std::uint64_t{op.order} << 32U | (op.of_messages ? op.seq : ~std::uint32_t{0});
+}
+
+/// Whether two timed sends or receives ran in one kernel. Its channels begin a few microseconds apart.
+constexpr bool are_one_launch(const Op& one, const Op& other) {
+  return std::chrono::abs(one.start - other.start) < std::chrono::microseconds{20};
 }
 
 /// How far apart two ranks' times can be through their clocks alone. Empty if that is unknown.

@@ -1,1 +1,1 @@
-collsight_folder(compare USES collsight::import collsight::matching)
+collsight_folder(compare USES collsight::diagnose_hang collsight::import)

@@ -74,6 +74,16 @@ std::size_t count_changes(const Comparison& comparison, const auto& holds) {
   return count;
 }
 
+/// None, unless every run has a loop.
+std::vector<JobTimes> jobs_of(std::span<const ComparedRun> runs) {
+  std::vector<JobTimes> jobs;
+  for (const ComparedRun& run : runs) {
+    if (!run.job) return {};
+    jobs.push_back(*run.job);
+  }
+  return jobs;
+}
+
 /// A run that broke off has lost its largest sizes, so those that are left cannot clear it.
 std::vector<SideFault> faults_of(std::span<const ComparedRun> runs, const Cases& cases) {
   std::vector<SideFault> faults;
@@ -97,6 +107,13 @@ std::size_t Comparison::count(Direction outcome) const {
 
 std::size_t Comparison::regressions(double share) const {
   return count_changes(*this, [share](const Change& change) { return change.regressed(share); });
+}
+
+bool Comparison::failed() const {
+  if (!threshold) return false;
+  const bool slower =
+      job ? job->outcome != Direction::same && job->ratio() > 1 + *threshold : regressions(*threshold) > 0;
+  return slower || !faults.empty();
 }
 
 std::vector<Stretch> Comparison::stretches(Direction outcome) const {
@@ -128,6 +145,8 @@ Comparison compare(std::span<const ComparedRun> before, std::span<const Compared
                         .faults = faults_of(after, cases)};
   for (std::size_t at = 0; at < scatters.size(); ++at)
     comparison.curves.push_back(judge(cases.curves[at], scatters[at], noise, std::log1p(least_change)));
+  const std::array jobs{jobs_of(before), jobs_of(after)};
+  if (!jobs[0].empty() && !jobs[1].empty()) comparison.job = compare_jobs(jobs[0], jobs[1], least_change);
   return comparison;
 }
 
@@ -136,7 +155,7 @@ Comparison compare_sides(const ComparedSides& sides, std::optional<double> least
   const auto& [before, after] = sides;
   Comparison comparison =
       compare(before.runs, after.runs, least_change.value_or(std::min(kLeastChange, threshold.value_or(1))));
-  if (comparison.curves.empty()) {
+  if (comparison.curves.empty() && !comparison.job) {
     throw Error(
         "{} and {} have no collective of one size and configuration in common; collsight export lists what "
         "each holds",

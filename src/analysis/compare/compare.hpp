@@ -6,6 +6,7 @@
 #include <span>
 #include <variant>
 
+#include "analysis/compare/jobs.hpp"
 #include "model/measurements.hpp"
 #include "trace/evidence.hpp"
 
@@ -13,7 +14,7 @@ namespace collsight::compare {
 
 /// What is wrong with a side, whatever its times.
 struct SideFault {
-  enum class Code : std::uint8_t { wrong_data, run_failed, check_failed, cut_short };
+  enum class Code : std::uint8_t { wrong_data, run_failed, check_failed, cut_short, hung };
   Code code{};
   std::size_t cases = 0;
   std::string place;  ///< With `failure`, of a run that failed, as its log has them.
@@ -25,6 +26,7 @@ struct ComparedRun {
   Measurements measurements;  ///< Series with different `run` numbers count as runs of their own.
   /// Of a recording: its collectives with the wait for late ranks, which no benchmark has.
   std::vector<Series> with_waiting;
+  std::optional<JobTimes> job;
   std::vector<SideFault> faults;  ///< Beyond its counts of wrong elements.
   bool cut_short = false;
   std::vector<ImportNote> notes;
@@ -45,7 +47,6 @@ using ComparedSides = std::array<ComparedSide, 2>;
 /// A folder of repeats has its run folders, recordings and measurements as sources. Any other path is one.
 ComparedSide read_side(const std::filesystem::path& path, const ImportChoices& choices);
 
-enum class Direction : std::uint8_t { same, slower, faster, unjudged };
 std::string_view name(Direction outcome);
 
 /// What can tell two series of one collective and size apart. As it is made, it says nothing.
@@ -115,6 +116,7 @@ struct Difference {
 };
 
 struct Comparison {
+  std::optional<JobChange> job;  ///< Where every run has a loop. Then it decides, and not the curves.
   std::vector<ComparedCurve> curves;
   std::vector<Difference> differences;
   std::size_t only_before = 0;  ///< Cases with nothing to compare to.
@@ -126,7 +128,7 @@ struct Comparison {
   /// The largest change first.
   [[nodiscard]] std::vector<Stretch> stretches(Direction outcome) const;
   [[nodiscard]] std::size_t regressions(double share) const;
-  [[nodiscard]] bool failed() const { return threshold && (regressions(*threshold) > 0 || !faults.empty()); }
+  [[nodiscard]] bool failed() const;
 };
 
 /// Two runs of one program on one machine differ by a few percent, and no single run shows by how many.

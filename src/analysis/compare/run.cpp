@@ -3,6 +3,7 @@
 #include <set>
 
 #include "analysis/compare/compare.hpp"
+#include "analysis/diagnose/hang/hang.hpp"
 #include "analysis/matching/recorded_times.hpp"
 #include "base/error.hpp"
 #include "base/lookup.hpp"
@@ -24,11 +25,16 @@ ComparedRun run_of_trace(const Source& source, const std::filesystem::path& path
     values["level"].emplace(name(rank.level));
   }
   const Matches matches(trace);
+  const JobModel model(trace, matches, !source.has_measurements());
   ComparedRun run{.measurements = {.series = recorded_times(matches, RecordedTime::moving)},
                   .with_waiting = recorded_times(matches, RecordedTime::with_waiting),
+                  .job = job_times_of(model),
                   .notes = source.evidence().notes,
                   .warnings = trace.warnings};
-  if (run.with_waiting.empty()) {
+  if (const Assessment hangs = source.is_imported() ? Assessment{} : find_hangs(model, std::nullopt);
+      !hangs.findings.empty())
+    run.faults.push_back({SideFault::Code::hung, 0, as_given(path)});
+  if (run.with_waiting.empty() && !run.job) {
     throw Error("{}: has no timed collective that was repeated; {}", path.string(),
                 source.is_imported() ? "collsight why says what it does show"
                                      : "record at a level above ops, and for longer");

@@ -1,4 +1,3 @@
-add_subdirectory(hang)
 add_subdirectory(setup)
 add_subdirectory(slow)
 add_subdirectory(speed)

@@ -14,11 +14,12 @@ void add_profile(const Trace& trace, Diagnosis& diagnosis) {
     for (const Member& member : comm.members) {
       for (const std::vector<Op>* ops : {&member.collectives, &member.messages}) {
         for (const Op& op : *ops) {
+          unpaired |= (op.flags & format::kUnnumbered) != 0 && !op.is_batch();
+          if (op.is_in_batch()) continue;
           ProfiledCalls& total = diagnosis.contents.calls[op.function];
           ++total.calls;
           total.time += op.timed() ? op.end - op.start : Nanos{};
           total.largest = std::max(total.largest, size_of(op, comm));
-          unpaired |= (op.flags & format::kUnnumbered) != 0;
         }
       }
     }

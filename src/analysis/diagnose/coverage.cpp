@@ -10,9 +10,7 @@ namespace {
 /// With fewer steady collectives or messages, even a rank that is late for all of them could be chance.
 constexpr std::size_t kFewestToClear = 5;
 
-/// Lateness within the clocks' error leaves the verdict open from this share of the run on.
-constexpr double kLeastBlurredShare = 0.1;
-/// And so does time in which ranks may have waited unseen.
+/// Time in which ranks may have waited unseen leaves the verdict open from this share of the run on.
 constexpr double kLeastUnseenShare = 0.1;
 /// And so does waiting that nobody is to blame for, from this share on.
 constexpr double kLeastScatteredShare = 0.4;
@@ -26,10 +24,12 @@ bool reports_no_kernels(const Rank& rank) {
 }
 
 /// Why there is too little to judge lateness at all. Empty if there is enough.
-std::optional<Note> why_too_little(const Trace& trace, const Matches& matches, const Blame& blame,
-                                   bool imported) {
-  std::size_t meetings = 0;
-  for (const Group& group : blame.groups) meetings += group.times.size();
+std::optional<Note> why_too_little(const JobModel& model, const ExcessWork& excess, bool imported) {
+  const Trace& trace = model.trace;
+  const Matches& matches = model.matches;
+  // A pipeline's ranks are held against each other's stages.
+  const bool has_stages = model.layout.stages > 1 && model.is_whole;
+  const std::size_t meetings = excess.comparisons + (has_stages ? matches.messages().size() : 0);
   if (!imported && std::ranges::any_of(trace.ranks, reports_no_kernels))
     return Note{NoteCode::no_kernel_events};
   if (!imported && trace.communicators.empty()) return Note{NoteCode::no_communicator};
@@ -45,46 +45,45 @@ std::optional<Note> why_too_little(const Trace& trace, const Matches& matches, c
   return Note{.code = NoteCode::few_timed, .count = timed, .total = matches.all().size()};
 }
 
-std::vector<std::string> unplaced_hosts(const Trace& trace, const Blame& blame) {
+std::vector<std::string> unplaced_hosts(const Trace& trace, const ExcessWork& excess) {
   std::vector<std::string> hosts;
   for (const HostClock& clock : trace.clocks) {
-    if (!clock.error || (blame.within_hosts_only && clock.loose())) hosts.push_back(clock.host);
+    if (!clock.error || (excess.within_hosts_only && clock.loose())) hosts.push_back(clock.host);
   }
   return hosts;
 }
 
 }  // namespace
 
-bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame, Diagnosis& diagnosis) {
-  if (const std::optional<Note> cause = why_too_little(trace, matches, blame, diagnosis.imported)) {
+bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& diagnosis) {
+  const Trace& trace = model.trace;
+  if (const std::optional<Note> cause = why_too_little(model, excess, diagnosis.imported)) {
     diagnosis.note(*cause);
     return false;
   }
   const bool unseen_graphs = std::ranges::any_of(trace.ranks, &Rank::unseen_graphs);
   if (unseen_graphs) diagnosis.note({NoteCode::unseen_graphs});
-  const Nanos run_time = matches.steady_time();
+  const Nanos run_time = model.matches.steady_time();
   const bool on_mpi = trace.ranks.front().library == "mpi";
-  const bool unseen = share(blame.unseen, blame.seen_and_unseen) >= kLeastUnseenShare;
+  const bool unseen = share(excess.unseen, model.unseen.run_time()) >= kLeastUnseenShare;
   if (unseen)
-    diagnosis.note({.code = NoteCode::unseen_time, .time = blame.unseen, .whole = blame.seen_and_unseen});
+    diagnosis.note({.code = NoteCode::unseen_time, .time = excess.unseen, .whole = model.unseen.run_time()});
   // Ranks that share CPUs, as MPI's may, wait for each other's turn.
-  const bool scattered = diagnosis.findings.empty() && !unseen && !on_mpi && !blame.within_hosts_only &&
-                         share(blame.scattered, run_time) >= kLeastScatteredShare;
+  const bool scattered = diagnosis.findings.empty() && !unseen && !on_mpi && !excess.within_hosts_only &&
+                         share(excess.scattered, run_time) >= kLeastScatteredShare;
   if (scattered)
-    diagnosis.note({.code = NoteCode::scattered_waits, .time = blame.scattered, .whole = run_time});
-  const std::vector<std::string> unplaced = unplaced_hosts(trace, blame);
+    diagnosis.note({.code = NoteCode::scattered_waits, .time = excess.scattered, .whole = run_time});
+  const std::vector<std::string> unplaced = unplaced_hosts(trace, excess);
   if (!unplaced.empty()) diagnosis.note({.code = NoteCode::unplaced_clocks, .names = unplaced});
-  const bool blurred = unplaced.empty() && share(blame.unjudged, run_time) >= kLeastBlurredShare;
-  if (blurred) diagnosis.note({.code = NoteCode::blurred_clocks, .time = blame.unjudged, .whole = run_time});
   if (const int sharing = processes_on_a_gpu(trace); sharing > 1)
     diagnosis.note({.code = NoteCode::shared_gpu,
                     .count = static_cast<std::uint64_t>(sharing),
-                    .time = blame.least_lag});
+                    .time = excess.least_lag});
   const bool crosses_nodes =
       std::ranges::any_of(trace.communicators, [](const Communicator& comm) { return comm.nodes != 1; });
   if (diagnosis.imported || (diagnosis.links.empty() && crosses_nodes && !on_mpi))
     diagnosis.note({NoteCode::links_unjudged});
-  return unplaced.empty() && !blurred && !scattered && !unseen && !unseen_graphs;
+  return unplaced.empty() && !scattered && !unseen && !unseen_graphs;
 }
 
 void note_gaps(const Trace& trace, Diagnosis& diagnosis) {

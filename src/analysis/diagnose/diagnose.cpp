@@ -14,17 +14,51 @@ namespace {
 
 // Each `judge` adds its findings and notes, and gives true if it could rule its faults out.
 
+/// The causes that the ranks' own work shows, each with what it cost.
+void judge_work(const JobModel& model, const ExcessWork& excess, const DiagnosisOptions& options,
+                Diagnosis& diagnosis) {
+  const bool network_is_named = !diagnosis.findings.empty();
+  // Time slices make a healthy iteration wander by twice the least lag.
+  std::vector<SlowSpell> spells = find_slow_spells(model, 2 * excess.least_lag);
+  IterationRange settled;
+  if (model.loop)
+    settled = {model.loop->first_steady, spells.empty() ? model.loop->count() : spells.front().during.first};
+  const std::vector<Finding> late = find_late_ranks(model, excess, spells);
+  const Unevenness uneven = find_unevenness(model, excess.least_lag, late, settled, spells);
+  diagnosis.add(late);
+  diagnosis.add(uneven.findings);
+  diagnosis.add(find_slowdown(model, spells, network_is_named));
+  diagnosis.savings = uneven.savings;
+  if (const auto saving =
+          options.table != nullptr ? saving_at_table_speed(model, *options.table) : std::nullopt)
+    diagnosis.savings.push_back(*saving);
+  std::erase_if(diagnosis.savings,
+                [&](const Saving& each) { return share(each.time, diagnosis.steady_time) < kLeastRunShare; });
+}
+
+/// Where a job stopped, the time that it stood counts too. Beside that, a little lateness only distracts.
+void drop_trifles_of_stopped_job(Diagnosis& diagnosis) {
+  if (diagnosis.findings.empty() || diagnosis.findings.front().cause > Cause::hang) return;
+  std::erase_if(diagnosis.findings, [&diagnosis](const Finding& each) {
+    return each.cause >= Cause::late_rank && each.cause <= Cause::slowdown &&
+           share(each.lost.value_or(Nanos{}), diagnosis.duration) < kLeastRunShare;
+  });
+}
+
 /// A profile has only what finished within its window, so it shows no hang or mismatch.
-bool judge_trace(const Trace& trace, const DiagnosisOptions& options, Diagnosis& diagnosis) {
+bool judge_trace(const Trace& trace, bool is_a_job, const DiagnosisOptions& options, Diagnosis& diagnosis) {
   diagnosis.level = trace.level;
   diagnosis.ranks = trace.world;
   diagnosis.missing_ranks = trace.missing_ranks();
   diagnosis.dropped = trace.dropped;
   diagnosis.duration = trace.end();
+  diagnosis.began_unix_ns = trace.began_unix_ns;
   diagnosis.clocks = trace.clocks;
 
   const Matches matches(trace);
-  const Blame blame = assign_blame(trace, matches);
+  const JobModel model(trace, matches, is_a_job);
+  const ExcessWork excess = find_excess_work(model);
+  diagnosis.steady_time = matches.steady_time();
   const LinkUse links = measure_links(trace, matches);
   const std::vector<Finding> starved = find_starved_proxies(trace, matches);
   diagnosis.add(starved);
@@ -34,25 +68,30 @@ bool judge_trace(const Trace& trace, const DiagnosisOptions& options, Diagnosis&
     diagnosis.add(find_poor_algorithms(matches, *options.table, moves_well));
     if (!table_applies(matches, *options.table)) diagnosis.note({NoteCode::table_unfit});
   }
-  diagnosis.add(find_late_ranks(trace, matches, blame));
+  judge_work(model, excess, options, diagnosis);
   bool decided = diagnosis.missing_ranks.empty();
   if (!diagnosis.imported) {
     diagnosis.add(find_mismatches(trace, matches));
-    Assessment hangs = find_hangs(trace, matches, options.hang_after);
+    Assessment hangs = find_hangs(model, options.hang_after);
     add_hangs(std::move(hangs.findings), diagnosis);
     std::ranges::copy(hangs.notes, std::back_inserter(diagnosis.notes));
     decided &= hangs.notes.empty();
+    drop_trifles_of_stopped_job(diagnosis);
   }
   diagnosis.add(find_transport_fallback(trace));
   diagnosis.add(find_differing_settings(trace));
 
-  add_stacks(trace, blame, diagnosis);
-  add_overview(trace, matches, diagnosis);
+  add_stacks(model, excess, diagnosis);
+  add_overview(model, diagnosis);
   diagnosis.links = summarise_links(links);
-  decided &= note_limits(trace, matches, blame, diagnosis);
+  decided &= note_limits(model, excess, diagnosis);
+  if (is_a_job && !model.loop && decided) {
+    diagnosis.note({NoteCode::no_loop});
+    decided = model.layout.stages == 1;
+  }
   // A profile of some of the ranks cannot tell a slow collective from a wait for the others.
   const bool sees_all = !diagnosis.imported || diagnosis.missing_ranks.empty();
-  const bool has_no_cause = links.samples.empty() && moves_well && sees_all;
+  const bool has_no_cause = !model.loop && links.samples.empty() && moves_well && sees_all;
   if (const std::optional<Note> slowed = has_no_cause ? find_unexplained_slowdown(matches) : std::nullopt) {
     diagnosis.note(*slowed);
     decided = false;
@@ -153,7 +192,7 @@ Verdict healthy_if(bool decided) { return decided ? Verdict::healthy : Verdict::
 
 Diagnosis diagnose(const Trace& recording, const DiagnosisOptions& options) {
   Diagnosis diagnosis;
-  const bool decided = judge_trace(recording, options, diagnosis);
+  const bool decided = judge_trace(recording, true, options, diagnosis);
   diagnosis.verdict = diagnosis.findings.empty() ? healthy_if(decided) : Verdict::findings;
   return diagnosis;
 }
@@ -168,7 +207,8 @@ Diagnosis diagnose(const Run& run, const DiagnosisOptions& options) {
     settled.hang_after = run.facts->supervision.still / 2;
 
   const Trace* timeline = run.timeline();
-  Verdict verdict = healthy_if(timeline != nullptr && judge_trace(*timeline, settled, diagnosis));
+  Verdict verdict =
+      healthy_if(timeline != nullptr && judge_trace(*timeline, !run.is_check(), settled, diagnosis));
   if (run.is_check()) {
     verdict = judge_check(run, verdict, diagnosis);
   } else if (run.recording) {

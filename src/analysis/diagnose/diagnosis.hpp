@@ -1,8 +1,10 @@
 // All that is said of a run: every command that gives a verdict shows this one value.
 #pragma once
 
+#include "analysis/diagnose/slow/saving.hpp"
 #include "analysis/diagnose/speed/slow_pairs.hpp"
 #include "analysis/diagnose/speed/speed.hpp"
+#include "analysis/iterations/iterations.hpp"
 #include "analysis/matching/budget.hpp"
 #include "analysis/matching/links.hpp"
 #include "import/run.hpp"
@@ -13,7 +15,11 @@ struct CommunicatorSummary {
   std::uint64_t id = 0;
   std::string name;
   int size = 0;
+  std::vector<int> members;  ///< Job-wide, of those that were recorded.
+  Role role = Role::unknown;
+  std::optional<int> stage;  ///< From 0, if it lies within one of several.
   std::size_t ops = 0;
+  std::size_t messages = 0;
   Budget budget;
 };
 
@@ -21,6 +27,8 @@ struct RankSummary {
   int rank = 0;
   std::string host;
   std::string gpu;
+  int stage = 0;
+  std::optional<Nanos> work;  ///< In an iteration.
   Nanos in_collectives{};
   Nanos waited{};        ///< For later ranks.
   Nanos kept_waiting{};  ///< What the others waited for it, on average.
@@ -73,10 +81,17 @@ struct Diagnosis : Assessment {
   std::optional<Level> level;
   int ranks = 0;
   std::vector<int> missing_ranks;
-  std::size_t ops = 0;  ///< Collectives matched across ranks.
+  std::size_t ops = 0;       ///< Collectives matched across ranks.
+  std::size_t messages = 0;  ///< Sends matched with their receives, outside all-to-alls.
   std::uint64_t dropped = 0;
-  Nanos duration{};  ///< Of the run.
+  Nanos duration{};     ///< Of the run.
+  Nanos steady_time{};  ///< Of the run after warm-up, which costs are a share of.
+  std::int64_t began_unix_ns = 0;
   std::vector<HostClock> clocks;
+
+  std::optional<Iterations> iterations;
+  int stages = 1;
+  std::vector<Saving> savings;
 
   std::optional<Budget> budget;  ///< Empty where nothing was timed.
   std::vector<CommunicatorSummary> communicators;
@@ -87,6 +102,11 @@ struct Diagnosis : Assessment {
 
   std::optional<PairVerdict> pairs;  ///< None without a finished pairwise pass.
   bool speed_judged = false;         ///< Whether a whole sweep was held against thresholds.
+
+  /// The wall clock at a time of the run, if that is known.
+  [[nodiscard]] std::optional<std::int64_t> unix_ns(Nanos time) const {
+    return began_unix_ns > 0 ? std::optional(began_unix_ns + time.count()) : std::nullopt;
+  }
 };
 
 struct DiagnosisOptions {

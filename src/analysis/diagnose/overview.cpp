@@ -1,9 +1,11 @@
 // The figures of a diagnosis that accuse nobody: budgets, and who waited for whom.
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "analysis/diagnose/parts.hpp"
 #include "analysis/matching/spans.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight {
 namespace {
@@ -85,26 +87,60 @@ class RankTotals {
   std::vector<Nanos> starts_;
 };
 
-void add_exposed(const Trace& trace, const Matches& matches, std::vector<RankSummary>& ranks) {
-  if (std::ranges::all_of(trace.ranks, [](const Rank& rank) { return rank.activities.empty(); })) return;
-  std::map<int, Spans> communicating;
-  for (const Match* match : matches.steady()) {
-    for (std::size_t at = 0; at < match->ops.size(); ++at) {
-      communicating[match->comm->members[at].rank].add(match->ops[at]->start, match->ops[at]->end);
+void add_exposed(const JobModel& model, std::vector<RankSummary>& ranks) {
+  for (std::size_t at = 0; at < ranks.size(); ++at) {
+    const Spans compute = compute_spans(model.trace, model.trace.ranks[at]);
+    if (compute.empty() || ranks[at].in_collectives == Nanos{}) continue;
+    Spans own;
+    for (const RankLaunch& launch : model.graph.launches(at)) {
+      if (model.graph.meetings()[launch.meeting].earlier() > 0) own.add(launch.start, launch.end);
     }
+    own.merge();
+    ranks[at].exposed = own.total() - own.overlap(compute);
   }
-  for (RankSummary& summary : ranks) {
-    const Rank& rank = *trace.rank(summary.rank);
-    const Spans& own = communicating[summary.rank].merge();
-    if (!rank.activities.empty()) summary.exposed = own.total() - own.overlap(compute_spans(trace, rank));
+}
+
+CommunicatorSummary summary_of(const JobModel& model, std::size_t index) {
+  const Communicator& comm = model.trace.communicators[index];
+  CommunicatorSummary summary{comm.id, comm.name, comm.size, transformed(comm.members, &Member::rank),
+                              model.layout.roles[index]};
+  std::set<int> stages;
+  for (const int rank : summary.members) stages.insert(model.layout.stage[model.trace.index_of(rank)]);
+  if (model.layout.stages > 1 && stages.size() == 1) summary.stage = *stages.begin();
+  return summary;
+}
+
+/// A launch of sends and receives counts as one rank's part in a collective does.
+void add_messages(const JobModel& model, Diagnosis& diagnosis) {
+  const auto summary_for = [&](const Communicator* comm) -> CommunicatorSummary& {
+    return diagnosis.communicators[static_cast<std::size_t>(comm - model.trace.communicators.data())];
+  };
+  for (const MessagePair& pair : model.matches.messages()) {
+    if (pair.in_all_to_all) continue;
+    ++summary_for(pair.comm).messages;
+    ++diagnosis.messages;
+  }
+  for (const Meeting& meeting : model.graph.meetings()) {
+    if (meeting.match != nullptr || meeting.earlier() == 0) continue;
+    const LaunchPlace place = model.graph.member(meeting, 0);
+    const RankLaunch& launch = model.graph[place];
+    const Budget budget{launch.end - launch.start, model.graph.waited_until(launch) - launch.start};
+    diagnosis.by_rank[place.rank].in_collectives += budget.total;
+    diagnosis.by_rank[place.rank].waited += budget.waiting;
+    add_to(summary_for(meeting.comm).budget, budget, 1 / static_cast<double>(meeting.comm->members.size()));
+    if (!diagnosis.budget) diagnosis.budget.emplace();
+    add_to(*diagnosis.budget, budget, 1 / static_cast<double>(model.graph.ranks()));
   }
 }
 
 }  // namespace
 
-void add_overview(const Trace& trace, const Matches& matches, Diagnosis& diagnosis) {
-  for (const Communicator& comm : trace.communicators)
-    diagnosis.communicators.push_back({comm.id, comm.name, comm.size});
+void add_overview(const JobModel& model, Diagnosis& diagnosis) {
+  const Trace& trace = model.trace;
+  const Matches& matches = model.matches;
+  diagnosis.stages = model.layout.stages;
+  for (std::size_t at = 0; at < trace.communicators.size(); ++at)
+    diagnosis.communicators.push_back(summary_of(model, at));
   for (const Match& match : matches.all()) {
     if (!match.timed && std::ranges::count(match.ops, nullptr) > 0) continue;
     ++diagnosis.communicators[match.kind.comm].ops;
@@ -129,7 +165,13 @@ void add_overview(const Trace& trace, const Matches& matches, Diagnosis& diagnos
   }
   diagnosis.waits = totals.longest_waits();
   diagnosis.by_rank = totals.take_ranks();
-  add_exposed(trace, matches, diagnosis.by_rank);
+  for (std::size_t at = 0; at < trace.ranks.size(); ++at)
+    diagnosis.by_rank[at].stage = model.layout.stage[at];
+  diagnosis.iterations = summarise_iterations(model);
+  for (std::size_t at = 0; diagnosis.iterations && at < diagnosis.iterations->work_by_rank.size(); ++at)
+    diagnosis.by_rank[at].work = diagnosis.iterations->work_by_rank[at];
+  add_messages(model, diagnosis);
+  add_exposed(model, diagnosis.by_rank);
 }
 
 }  // namespace collsight

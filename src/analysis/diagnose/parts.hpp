@@ -2,18 +2,18 @@
 #pragma once
 
 #include "analysis/diagnose/diagnosis.hpp"
-#include "analysis/diagnose/slow/blame.hpp"
+#include "analysis/diagnose/slow/excess.hpp"
 
 namespace collsight {
 
 /// coverage.cpp: a note for each thing that could not be judged. True if lateness could be, on every rank.
-bool note_limits(const Trace& trace, const Matches& matches, const Blame& blame, Diagnosis& diagnosis);
+bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& diagnosis);
 
 /// coverage.cpp: a note for each part of the run that the trace lacks.
 void note_gaps(const Trace& trace, Diagnosis& diagnosis);
 
 /// overview.cpp: the figures that accuse nobody, such as budgets and who waited for whom.
-void add_overview(const Trace& trace, const Matches& matches, Diagnosis& diagnosis);
+void add_overview(const JobModel& model, Diagnosis& diagnosis);
 
 /// contents.cpp: what other tools' files and measurements say beside the verdict.
 void add_contents(const Evidence& evidence, Diagnosis& diagnosis);

@@ -95,8 +95,8 @@ void RankOps::add_messages(Place place, std::vector<RankOp>& ops) const {
   const std::vector<const MessagePair*>& pairs = pairs_.at(&member);
   for (std::size_t at = 0; at < member.messages.size(); ++at) {
     const Op& op = member.messages[at];
-    const bool is_message = op.function == Collective::send || op.function == Collective::recv;
-    if (folded[at] || (is_message && op.peer == member.comm_rank)) continue;
+    const bool is_message = is_send_or_recv(op.function);
+    if (folded[at] || op.is_batch() || (is_message && op.peer == member.comm_rank)) continue;
     RankOp& added = ops.emplace_back(RankOp{queue_time(op), &op, &comm, member.kernel_end(op)});
     if (const MessagePair* pair = pairs[at]) {
       added.judged = pair->send->timed() && pair->receive->timed();

@@ -54,7 +54,7 @@ class StretchMaker {
     const Op* op = each.op;
     if (op != nullptr && known(op->start)) close_before(op->start);
     if (op == nullptr) return open({.from = std::max(each.queued, busy_until_)}, each.open_until, false);
-    const bool is_message = op->function == Collective::send || op->function == Collective::recv;
+    const bool is_message = is_send_or_recv(op->function);
     Stretch stretch{op->start, each.end, {}, {}, each.comm, is_message ? op->peer : -1, op->function};
     if (each.judged) {
       stretch.sight = Sight::judged;

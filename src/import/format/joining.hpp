@@ -51,8 +51,4 @@ void finish_trace(Trace& trace, bool one_clock = false);
 
 constexpr int kMostImportedRanks = 1 << 20;
 
-constexpr bool is_send_or_recv(Collective function) {
-  return function == Collective::send || function == Collective::recv;
-}
-
 }  // namespace collsight::imports

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
-#include "import/pytorch/timeline.hpp"
+#include "import/pytorch/batches.hpp"
 #include "import/pytorch/torch_names.hpp"
 #include "import/streams/json.hpp"
 #include "probes/format/fields.hpp"
@@ -27,6 +27,8 @@ std::optional<Nanos> event_time(JsonValue value) {
   return Nanos{whole * 1000 + std::llround((*us - static_cast<double>(whole)) * 1000)};
 }
 
+constexpr std::int64_t kNoCorrelation = std::numeric_limits<std::int64_t>::min();
+
 int rank_or(JsonValue value, int otherwise) { return value.up_to(kMostImportedRanks).value_or(otherwise); }
 
 class KinetoReader {
@@ -47,7 +49,10 @@ class KinetoReader {
   std::string_view read_event(JsonValue event) {
     const std::string_view category = event["cat"].text();
     if (category == "cpu_op") {
-      if (event["name"].text() == "record_param_comms") read_comms(event["args"]);
+      if (event["name"].text() == "record_param_comms") read_comms(event);
+      read_step(event);
+    } else if (category == "user_annotation" || category == "Operator") {
+      read_step(event);
     } else if (category == "cuda_runtime" || category == "cuda_driver" || category == "Runtime") {
       read_launch(event);
     } else if (const std::optional<format::Activity> kind = activity_kind(event, category)) {
@@ -92,11 +97,13 @@ class KinetoReader {
       if (call.op.function == Collective::unknown)
         call.op.function = function_named(timeline_.names.names()[kernel.name]);
       call.stream = kernel.stream;
+      call.op.called = kUnknownTime;
       call.op.enqueued = known(kernel.launched) ? kernel.launched : kernel.start;
       call.op.start = kernel.start;
       call.op.end = kernel.end;
       call.op.flags |= format::kTimed;
     }
+    add_batches(batched_messages(), timeline_);
     for (TimelineGroup& group : timeline_.groups) {
       // A kernel lists only the first 30 ranks.
       if (group.ranks.empty() && std::ssize(configured_[group.name]) == group.size)
@@ -126,8 +133,7 @@ class KinetoReader {
     if (!start || !length || *length > kLongestKernel || name.empty())
       return "a GPU event lacks its name, time or duration";
     if (name == format::kStampKernel) return {};
-    const std::uint32_t index = timeline_.names.number_of(name);
-    if (index == is_nccl_.size()) is_nccl_.push_back(is_nccl_kernel_name(name));
+    const std::uint32_t index = number_of(name);
     const JsonValue arguments = event["args"];
     const JsonValue stream = arguments["stream"];
     const bool is_kernel = kind == format::Activity::kernel;
@@ -147,10 +153,43 @@ class KinetoReader {
   }
 
   /// Some versions put the collective's arguments only on the CPU's event.
-  void read_comms(JsonValue arguments) {
+  void read_comms(JsonValue event) {
+    const JsonValue arguments = event["args"];
     const std::optional<std::int64_t> id = arguments["External id"].integer();
-    if (id && function_named(arguments["Collective name"].text()) != Collective::unknown)
-      comms_[*id] = call_of(arguments);
+    if (!id || function_named(arguments["Collective name"].text()) == Collective::unknown) return;
+    KernelCall& call = comms_[*id] = call_of(arguments);
+    call.op.called = event_time(event["ts"]).value_or(kUnknownTime);
+  }
+
+  void read_step(JsonValue event) {
+    constexpr std::string_view kStep = "ProfilerStep";
+    if (!event["name"].text().starts_with(kStep)) return;
+    const std::optional<Nanos> start = event_time(event["ts"]);
+    const std::optional<Nanos> length = event_time(event["dur"]);
+    if (!start || !length || *length > kLongestKernel) return;
+    timeline_.activities.push_back({.start = *start,
+                                    .end = *start + *length,
+                                    .name = number_of(kStep),
+                                    .kind = format::Activity::range});
+    correlations_.push_back(kNoCorrelation);
+  }
+
+  std::uint32_t number_of(std::string_view name) {
+    const std::uint32_t index = timeline_.names.number_of(name);
+    if (index == is_nccl_.size()) is_nccl_.push_back(is_nccl_kernel_name(name));
+    return index;
+  }
+
+  /// The sends and receives that the CPU made and no kernel tells of. PyTorch launches those in batches.
+  std::vector<KernelCall> batched_messages() {
+    for (const CallOrigin& origin : origins_) comms_.erase(origin.external_id);
+    std::vector<KernelCall> messages;
+    for (auto [id, call] : comms_) {
+      if (!is_send_or_recv(call.op.function) || !known(call.op.called) || call.group < 0) continue;
+      call.op.called += call.op.called < kAbsoluteFrom ? base_ : Nanos{};
+      messages.push_back(call);
+    }
+    return messages;
   }
 
   KernelCall call_of(JsonValue arguments) {

@@ -16,8 +16,9 @@ void drop_those_without_nccl(std::vector<Timeline>& timelines, Joining& joining)
   const auto lacks_nccl = [](const Timeline& timeline) { return timeline.calls.empty(); };
   const auto first = std::ranges::find_if(timelines, lacks_nccl);
   if (first == timelines.end()) return;
-  ImportNote note{first->activities.empty() ? ImportCode::no_gpu_kernels : ImportCode::no_nccl_kernels,
-                  first->file};
+  const bool has_kernels = std::ranges::count(first->activities, format::Activity::range,
+                                              &GpuActivity::kind) < std::ssize(first->activities);
+  ImportNote note{!has_kernels ? ImportCode::no_gpu_kernels : ImportCode::no_nccl_kernels, first->file};
   if (!first->backend.empty() && first->backend != "nccl") note.names = {first->backend};
   note.count = std::erase_if(timelines, lacks_nccl) - 1;
   if (!timelines.empty()) return joining.note(std::move(note));

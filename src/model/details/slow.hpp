@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/role.hpp"
 #include "model/rules/rule.hpp"
 
 namespace collsight {
@@ -18,18 +19,58 @@ struct Slowdown {
   Nanos during{};
 };
 
+/// "Stage 3 of 4".
+struct PipelineStage {
+  int number = 0;  ///< From 1.
+  int of = 0;
+};
+
 struct LateRank {
   Nanos run_time{};
-  std::size_t late = 0;  ///< Of its `collectives` since the onset.
+  std::size_t late = 0;  ///< Of its `collectives` since the onset; or iterations, if it has no peer.
   std::size_t collectives = 0;
+  std::optional<std::size_t> iteration;  ///< Of the onset.
+  std::optional<PipelineStage> stage;
+  bool alone_in_stage = false;  ///< So it was held against its own past, or against the other stages.
+  bool measured = false;        ///< Its cost is what iterations grew by, and not a replay's.
   Nanos typical_lag{};
   std::vector<int> victims;  ///< Late only through waiting for it.
-  std::optional<Nanos> clock_error;
-  std::string throttled;  ///< NVML's reasons.
+  std::string throttled;     ///< NVML's reasons.
   bool has_gpu = true;
   std::optional<Nanos> compute;  ///< In its compute kernels meanwhile, if those were recorded.
   std::optional<Nanos> usual_compute;
   bool slow_kernels = false;  ///< Otherwise its GPU stood idle.
+};
+
+struct UnevenStages {
+  Nanos run_time{};
+  std::vector<int> stages;               ///< The heavy ones, from 1.
+  std::vector<Nanos> works;              ///< Of every stage, in an iteration.
+  bool once_an_iteration = false;        ///< The extra work is in one place, and not in each micro-batch.
+  std::optional<std::size_t> iteration;  ///< From which on, if the run began without it.
+};
+
+struct UnevenWork {
+  Nanos run_time{};
+  bool as_pauses = false;  ///< Otherwise it is in nearly every iteration.
+  std::size_t uneven = 0;  ///< Of the `iterations` since the onset.
+  std::size_t iterations = 0;
+  Nanos typical_lag{};                   ///< Of the busiest rank in those.
+  std::size_t ranks_in_turn = 0;         ///< That were the busiest in any of them.
+  std::optional<std::size_t> iteration;  ///< From which on, if the run began without it.
+};
+
+struct SlowerIterations {
+  Nanos run_time{};
+  std::size_t iteration = 0;
+  std::optional<std::size_t> until;  ///< The first that was quick again.
+  Nanos before{};                    ///< The means.
+  Nanos after{};
+  bool has_steps = false;
+  std::optional<bool> inside_collectives;  ///< These three are unknown where too few calls are timed.
+  std::optional<Nanos> more_work;
+  std::optional<Nanos> more_communication;
+  Role role = Role::unknown;  ///< Whose communication grew most.
 };
 
 /// A link is slow at its sender if steps are slow to leave, which on RDMA includes their delivery. Over

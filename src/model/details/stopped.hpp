@@ -104,6 +104,15 @@ struct Hang {
   bool may_be_pause = false;  ///< The job was ended soon after.
 };
 
+/// All ranks stopped outside their calls, so none waits for another.
+struct Standstill {
+  CallPlace last_call;
+  Nanos length{};
+  std::size_t iterations = 0;  ///< Before it.
+  Nanos usual_iteration{};
+  Nanos longest_iteration{};
+};
+
 /// What every rank must pass alike.
 struct Signature {
   Collective function{};

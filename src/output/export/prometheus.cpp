@@ -60,6 +60,24 @@ void add_findings(const std::vector<Finding>& findings, Gauges& gauges) {
   }
 }
 
+void add_iterations(const Iterations& iterations, Gauges& gauges) {
+  gauges.single("iterations", "Iterations within the window.", static_cast<double>(iterations.loop.count()));
+  gauges.single("iteration_seconds", "Their median.", to_seconds(iterations.median));
+  gauges.single("last_iteration_seconds", "The newest.", to_seconds(iterations.loop.times.back()));
+  if (iterations.balanced)
+    gauges.single("balanced_iteration_seconds", "The median, if all ranks had even work.",
+                  to_seconds(*iterations.balanced));
+  if (!iterations.breakdown) return;
+  gauges.begin("iteration_part_seconds", "Where an iteration goes, on the mean rank.");
+  const Breakdown& parts = *iterations.breakdown;
+  for (const auto& [part, time] : {std::pair{"work", parts.work},
+                                   {"communication", parts.all_communication()},
+                                   {"waiting", parts.waiting},
+                                   {"bubble", parts.bubble},
+                                   {"unseen", parts.unseen}})
+    gauges.add(to_seconds(time), label("part", part));
+}
+
 }  // namespace
 
 std::string prometheus_text(const Diagnosis& diagnosis, const Trace& trace) {
@@ -78,6 +96,7 @@ std::string prometheus_text(const Diagnosis& diagnosis, const Trace& trace) {
   gauges.single("collectives", "Collectives matched within the window.", static_cast<double>(diagnosis.ops));
   gauges.single("dropped_events", "Events that the recorders could not store.",
                 static_cast<double>(diagnosis.dropped));
+  if (diagnosis.iterations) add_iterations(*diagnosis.iterations, gauges);
   if (const std::optional<Budget>& budget = diagnosis.budget) {
     gauges.begin("budget_seconds", "Time in collectives within the window, per rank.");
     for (const auto& [part, time] : parts_of(*budget)) {

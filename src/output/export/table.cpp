@@ -43,8 +43,7 @@ void visit_ops(const Trace& trace, const Communicator& comm, const Member& membe
   const Rank* rank = trace.rank(member.rank);
   for (const Op* each : exported_ops(comm, member)) {
     const Op& op = *each;
-    const bool has_peer =
-        has_root(op.function) || op.function == Collective::send || op.function == Collective::recv;
+    const bool has_peer = has_root(op.function) || is_send_or_recv(op.function);
     visit(RowOf<kOpColumns>{
         whole(member.rank),
         text(id),
@@ -76,12 +75,12 @@ std::vector<std::string_view> column_names(std::string_view schema) {
   return transformed(split(schema, ','), [](std::string_view each) { return split(trimmed(each), ' ')[0]; });
 }
 
-// An all-to-all stands for its sends and receives, which would count its time and bytes again.
+// An all-to-all or a batch stands for its sends and receives, which would count its time and bytes again.
 std::vector<const Op*> exported_ops(const Communicator& comm, const Member& member) {
   std::vector<const Op*> ops = transformed(member.collectives, [](const Op& op) { return &op; });
   const std::vector<bool> stood_for = in_all_to_alls(member, comm.size);
   for (std::size_t at = 0; at < stood_for.size(); ++at) {
-    if (!stood_for[at]) ops.push_back(&member.messages[at]);
+    if (!stood_for[at] && !member.messages[at].is_in_batch()) ops.push_back(&member.messages[at]);
   }
   return ops;
 }
@@ -110,6 +109,7 @@ std::vector<ExportTable> export_tables(const Trace* trace, const Measurements* m
   if (trace != nullptr) {
     tables = detail_tables(*trace);
     tables.insert(tables.begin(), export_table(*trace));
+    std::ranges::move(iteration_tables(*trace), std::back_inserter(tables));
   }
   if (measurements != nullptr) tables.push_back(export_table(*measurements));
   return tables;

@@ -42,6 +42,9 @@ std::vector<const Op*> exported_ops(const Communicator& comm, const Member& memb
 /// All else that a trace holds: its ranks, settings, proxy steps, socket calls, GPU work and threads.
 std::vector<ExportTable> detail_tables(const Trace& trace);
 
+/// A job's iterations, and the members of its communicators with their roles.
+std::vector<ExportTable> iteration_tables(const Trace& trace);
+
 /// All of these, for either source that is not null.
 std::vector<ExportTable> export_tables(const Trace* trace, const Measurements* measurements);
 

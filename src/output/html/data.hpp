@@ -13,6 +13,8 @@ Json curves_json(const Matches& matches);
 
 Json summary_json(const Diagnosis& diagnosis);
 
+Json iterations_data(const Diagnosis& diagnosis);
+
 /// Timelines of the worst collectives.
 Json scenes_json(const Trace& trace, const Matches& matches, const Diagnosis& diagnosis);
 

@@ -15,6 +15,7 @@ Json page_data(const Report& report) {
   return {{"curves", report.measurements != nullptr ? page::curves_json(*report.measurements)
                                                     : page::curves_json(matches)},
           {"summary", page::summary_json(report.diagnosis)},
+          {"iterations", page::iterations_data(report.diagnosis)},
           {"scenes", page::scenes_json(trace, matches, report.diagnosis)},
           {"pairs", report.diagnosis.pairs ? pairs_json(*report.diagnosis.pairs) : Json()},
           {"settings", page::settings_json(trace, report.measurements)}};

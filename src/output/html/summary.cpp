@@ -6,14 +6,16 @@
 #include "base/transformed.hpp"
 #include "output/html/data.hpp"
 #include "output/json/diagnosis.hpp"
+#include "output/text/iterations.hpp"
 
 namespace collsight::page {
 namespace {
 
-Json communicator_data(const CommunicatorSummary& comm) {
-  return {{"name", comm_label(comm.id, comm.name)},
+Json communicator_data(const CommunicatorSummary& comm, int stages) {
+  return {{"name",
+           comm.role == Role::unknown ? comm_label(comm.id, comm.name) : communicator_label(comm, stages)},
           {"size", comm.size},
-          {"ops", comm.ops},
+          {"ops", comm.ops + comm.messages},
           {"budget", budget_json(comm.budget)}};
 }
 
@@ -64,7 +66,9 @@ Json summary_json(const Diagnosis& diagnosis) {
             {"culprits", culprits_of(diagnosis)},
             {"late", Json::array()},
             {"budget", diagnosis.budget ? budget_json(*diagnosis.budget) : Json()},
-            {"communicators", transformed(diagnosis.communicators, communicator_data)},
+            {"communicators",
+             transformed(diagnosis.communicators,
+                         [&](const auto& comm) { return communicator_data(comm, diagnosis.stages); })},
             {"ranks", transformed(diagnosis.by_rank, rank_data)},
             {"waits", Json::array()},
             {"links", slowest_links_data(diagnosis.links)},

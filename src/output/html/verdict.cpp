@@ -3,14 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
-#include <ctime>
 #include <set>
 
 #include "base/text.hpp"
 #include "output/text/contents.hpp"
 #include "output/text/findings.hpp"
+#include "output/text/iterations.hpp"
 #include "output/text/notes.hpp"
+#include "output/text/phrases.hpp"
 
 namespace collsight::page {
 namespace {
@@ -52,13 +52,6 @@ std::string answer_html(const Diagnosis& diagnosis) {
                        no_finding_text(diagnosis));
 }
 
-std::string show_utc(std::int64_t unix_ns) {
-  const std::time_t seconds = unix_ns / 1'000'000'000;
-  std::tm parts{};
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%F %T UTC", ::gmtime_r(&seconds, &parts))};
-}
-
 std::string facts_html(const Report& report) {
   std::string html;
   const auto add = [&html](std::string_view label, std::string_view value) {
@@ -70,6 +63,8 @@ std::string facts_html(const Report& report) {
   if (diagnosis.ranks > 0) add("Ranks", std::to_string(diagnosis.ranks));
   add("Ranks not recorded", show_ranges(diagnosis.missing_ranks));
   if (diagnosis.level) add("Collectives matched", std::to_string(diagnosis.ops));
+  if (diagnosis.messages > 0) add("Messages matched", std::to_string(diagnosis.messages));
+  add("Layout", layout_text(diagnosis));
   if (diagnosis.duration > Nanos{0}) add("Duration", show_time(diagnosis.duration));
   if (diagnosis.imported) {
     add("Rows not read", std::to_string(diagnosis.dropped));

@@ -1,4 +1,5 @@
 #include "output/json/commands.hpp"
+#include "output/json/diagnosis.hpp"
 #include "output/text/choice_words.hpp"
 
 namespace collsight {
@@ -11,12 +12,30 @@ Json side_result_json(const compare::SideResult& result) {
           {"choice", or_null(choice_words(result.choice))}};
 }
 
+Json job_json(const compare::JobChange& job) {
+  const auto side_json = [](const compare::JobSide& side) {
+    return Json{{"time_us", to_us(side.time)},
+                {"runs", side.runs},
+                {"iterations", side.iterations},
+                {"budget", side.parts ? breakdown_json(*side.parts) : Json()}};
+  };
+  const std::vector<PartChange> parts = part_changes(job);
+  return {
+      {"outcome", name(job.outcome)},
+      {"change_percent", percent_of(job.ratio())},
+      {"noise_percent", job.noise ? Json(percent_of(*job.noise)) : Json()},
+      {"part", parts.empty() || job.outcome == compare::Direction::same ? Json() : Json(parts.front().label)},
+      {"a", side_json(job.before)},
+      {"b", side_json(job.after)}};
+}
+
 }  // namespace
 
 std::string comparison_json(const compare::Comparison& comparison, const ComparedSides& sides) {
   Json document = json_document("compare");
   document["verdict"] = comparison_verdict(comparison);
   document["failed"] = comparison.threshold ? Json(comparison.failed()) : Json();
+  document["iterations"] = comparison.job ? job_json(*comparison.job) : Json();
   Json& cases = document["cases"] = Json::array();
   for (const compare::ComparedCurve& curve : comparison.curves) {
     for (const compare::Change& change : curve.changes) {

@@ -11,7 +11,10 @@ Json communicator_json(const CommunicatorSummary& comm) {
   return {{"comm", show_comm(comm.id)},
           {"name", or_null(comm.name)},
           {"ranks", comm.size},
+          {"members", comm.members},
+          {"role", name_or_null(comm.role)},
           {"ops", comm.ops},
+          {"messages", comm.messages},
           {"budget", comm.budget.total > Nanos{} ? budget_json(comm.budget) : Json(nullptr)}};
 }
 
@@ -32,6 +35,8 @@ Json rank_json(const RankSummary& rank) {
   return {{"rank", rank.rank},
           {"host", or_null(rank.host)},
           {"gpu", or_null(rank.gpu)},
+          {"stage", rank.stage + 1},
+          {"work_us", us_or_null(rank.work)},
           {"in_collectives_us", if_timed(to_us(rank.in_collectives))},
           {"waited_us", if_timed(to_us(rank.waited))},
           {"kept_waiting_us", if_timed(to_us(rank.kept_waiting))},
@@ -96,10 +101,14 @@ Json diagnosis_json(const Diagnosis& diagnosis, std::string_view kind) {
                {"ranks", diagnosis.ranks},
                {"missing_ranks", diagnosis.missing_ranks},
                {"ops", diagnosis.ops},
+               {"messages", diagnosis.messages},
                {"dropped", diagnosis.dropped},
                {"duration_us", to_us(diagnosis.duration)},
                {"findings", transformed(diagnosis.findings, finding_json)},
                {"notes", note_texts(diagnosis)},
+               {"iterations", iterations_json(diagnosis)},
+               {"fixes", fixes_json(diagnosis)},
+               {"stages", diagnosis.stages},
                {"budget", diagnosis.budget ? budget_json(*diagnosis.budget) : Json(nullptr)},
                {"communicators", transformed(diagnosis.communicators, communicator_json)},
                {"costliest", transformed(diagnosis.costliest, collective_json)},
@@ -107,7 +116,8 @@ Json diagnosis_json(const Diagnosis& diagnosis, std::string_view kind) {
                {"links", transformed(diagnosis.links, link_json)},
                {"clocks", transformed(diagnosis.clocks, clock_json)},
                {"source", diagnosis.imported ? origin_json(diagnosis) : Json(nullptr)}});
-  if (diagnosis.imported && !diagnosis.level) json["ops"] = json["duration_us"] = nullptr;
+  if (diagnosis.imported && !diagnosis.level)
+    json["ops"] = json["messages"] = json["stages"] = json["duration_us"] = nullptr;
   if (diagnosis.imported && diagnosis.ranks == 0) json["ranks"] = nullptr;
   return json;
 }

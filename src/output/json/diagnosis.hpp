@@ -8,6 +8,9 @@ namespace collsight {
 
 /// With its words and the numbers behind them. docs/findings.md lists the keys.
 Json finding_json(const Finding& finding);
+Json breakdown_json(const Breakdown& breakdown);
+Json iterations_json(const Diagnosis& diagnosis);
+Json fixes_json(const Diagnosis& diagnosis);
 Json budget_json(const Budget& budget);
 Json rank_json(const RankSummary& rank);
 Json link_json(const LinkSummary& link);

@@ -27,8 +27,13 @@ template <class Value>
 Json json_of(const std::vector<Value>& values);
 
 template <class Value>
-constexpr const char* kUnit =
-    std::is_same_v<Value, Nanos> || std::is_same_v<Value, std::optional<Nanos>> ? "_us" : "";
+constexpr const char* kUnit = "";
+template <>
+constexpr const char* kUnit<Nanos> = "_us";
+template <class Value>
+constexpr const char* kUnit<std::optional<Value>> = kUnit<Value>;
+template <class Value>
+constexpr const char* kUnit<std::vector<Value>> = kUnit<Value>;
 
 #define COLLSIGHT_MEMBER(member) \
   json[std::string(#member) + kUnit<decltype(value.member)>] = json_of(value.member);
@@ -49,8 +54,13 @@ constexpr const char* kUnit =
 
 COLLSIGHT_WORDS(LinkSign, sending, transit)
 COLLSIGHT_OBJECT(Slowdown, lost, collectives, measured, before, during)
-COLLSIGHT_OBJECT(LateRank, run_time, late, collectives, typical_lag, victims, clock_error, throttled, compute,
-                 usual_compute, slow_kernels)
+COLLSIGHT_OBJECT(PipelineStage, number, of)
+COLLSIGHT_OBJECT(LateRank, run_time, late, collectives, iteration, stage, alone_in_stage, measured,
+                 typical_lag, victims, throttled, compute, usual_compute, slow_kernels)
+COLLSIGHT_OBJECT(UnevenStages, run_time, stages, works, once_an_iteration, iteration)
+COLLSIGHT_OBJECT(UnevenWork, run_time, as_pauses, uneven, iterations, typical_lag, ranks_in_turn, iteration)
+COLLSIGHT_OBJECT(SlowerIterations, run_time, iteration, until, before, after, inside_collectives, more_work,
+                 more_communication, role)
 COLLSIGHT_OBJECT(PortErrors, rank, counter, rise)
 COLLSIGHT_OBJECT(SlowPort, host, name, gbits, usual_gbits)
 COLLSIGHT_OBJECT(SlowPorts, ports)
@@ -85,6 +95,7 @@ COLLSIGHT_OBJECT(StuckStep, fault, sender, receiver, channel, number, since)
 COLLSIGHT_OBJECT(RankWait, rank, call, since, length, caller)
 COLLSIGHT_OBJECT(Hang, shape, waiter, waiting, elsewhere, behind, cycle, awaited, stuck_step, untimed,
                  from_dumps, may_be_pause)
+COLLSIGHT_OBJECT(Standstill, last_call, length, iterations, usual_iteration, longest_iteration)
 COLLSIGHT_OBJECT(Signature, function, count, type, root)
 COLLSIGHT_OBJECT(CallSide, call, ranks)
 COLLSIGHT_OBJECT(CallMismatch, order, sides, even, completed, later_calls)

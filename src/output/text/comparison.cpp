@@ -39,7 +39,7 @@ std::string comparison_headline(const Comparison& comparison) {
   if (slower > 0 && faster > 0)
     return fmt::format("B is slower in {} and faster in {} of {}.", slower, faster, all);
   if (slower + faster > 0)
-    return fmt::format("B is {} in {} of {}.", comparison_verdict(comparison), slower + faster, all);
+    return fmt::format("B is {} in {} of {}.", slower > 0 ? "slower" : "faster", slower + faster, all);
   if (const std::size_t same = comparison.count(Direction::same); same > 0)
     return fmt::format("Nothing changed beyond noise in {}.", counted(same, "case"));
   return fmt::format(
@@ -69,6 +69,8 @@ std::string side_fault_text(const compare::SideFault& fault) {
       return fmt::format("B failed in the run at {}: {}", fault.place, fault.failure);
     case check_failed:
       return "B failed the benchmark's own check of its results";
+    case hung:
+      return fmt::format("B hangs; collsight why {} says where", fault.place);
     case cut_short:
       return "B was cut short, and lacks " + counted(fault.cases, "case");
   }
@@ -131,7 +133,7 @@ std::string change_tables(const Comparison& comparison, bool all_sizes) {
     std::string rows;
     for (const Change& change : curve.changes) {
       if (all_sizes || change.outcome != Direction::same || change.after.wrong > 0)
-        rows += change_row(change, comparison.threshold);
+        rows += change_row(change, comparison.job ? std::nullopt : comparison.threshold);
     }
     if (!rows.empty())
       text += fmt::format("\n{}\n  {:>12}{:>11}{:>11}{:>10}{:>9}\n{}", curve_title(curve), "size", "A", "B",
@@ -163,6 +165,7 @@ std::string differences_text(const Comparison& comparison) {
 }  // namespace
 
 std::string_view comparison_verdict(const Comparison& comparison) {
+  if (comparison.job) return name(comparison.job->outcome);
   const bool faster = comparison.count(Direction::faster) > 0;
   if (comparison.count(Direction::slower) > 0) return faster ? "mixed" : "slower";
   if (faster) return "faster";
@@ -225,7 +228,9 @@ std::vector<std::string> comparison_notes(const Comparison& comparison, const Co
 }
 
 std::string comparison_text(const Comparison& comparison, const ComparedSides& sides, bool all_sizes) {
-  std::string text = wrapped(comparison_headline(comparison));
+  std::string text = comparison.job ? job_comparison_text(*comparison.job) + '\n' : "";
+  if (!comparison.curves.empty())
+    text += wrapped(comparison_headline(comparison), comparison.job ? "By collective: " : "");
   for (const Direction outcome : {Direction::slower, Direction::faster}) {
     const std::vector<compare::Stretch> all = comparison.stretches(outcome);
     for (const compare::Stretch& stretch : std::span(all).first(std::min(all.size(), kMostStretchesShown)))
@@ -238,9 +243,13 @@ std::string comparison_text(const Comparison& comparison, const ComparedSides& s
   text += change_tables(comparison, all_sizes) + differences_text(comparison) + '\n';
   for (const std::string& note : comparison_notes(comparison, sides)) text += wrapped(note);
   if (!comparison.threshold) return text;
+  const std::string judged =
+      comparison.job
+          ? fmt::format("iteration time changed by {:+.0f}%, and may grow by",
+                        percent_of(comparison.job->ratio()))
+          : counted(comparison.regressions(*comparison.threshold), "case") + " slower by more than";
   return text +
-         fmt::format("{}: {} slower by more than {:g}%{}.\n", comparison.failed() ? "Failed" : "Passed",
-                     counted(comparison.regressions(*comparison.threshold), "case"),
+         fmt::format("{}: {} {:g}%{}.\n", comparison.failed() ? "Failed" : "Passed", judged,
                      *comparison.threshold * 100,
                      comparison.faults.empty() ? "" : "; " + side_fault_text(comparison.faults.front()));
 }

@@ -19,4 +19,15 @@ std::vector<std::string> comparison_notes(const compare::Comparison& comparison,
 std::string comparison_text(const compare::Comparison& comparison, const ComparedSides& sides,
                             bool all_sizes);
 
+// job_comparison.cpp
+
+struct PartChange {
+  std::string label;
+  Nanos before{};
+  Nanos after{};
+};
+/// The parts of an iteration, first the one that moved most in the direction of the whole.
+std::vector<PartChange> part_changes(const compare::JobChange& job);
+std::string job_comparison_text(const compare::JobChange& job);
+
 }  // namespace collsight

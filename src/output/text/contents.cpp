@@ -33,7 +33,7 @@ void add_log_facts(const DebugLog& log, std::vector<Fact>& facts) {
 
 std::string judged_text(const Diagnosis& diagnosis) {
   const Contents& contents = diagnosis.contents;
-  const std::string collectives = counted(diagnosis.ops, "collective");
+  const std::string collectives = calls_text(diagnosis);
   if (!diagnosis.imported)
     return fmt::format("{} on {}",
                        diagnosis.ops > 0 ? collectives
@@ -88,6 +88,12 @@ std::vector<Fact> facts_of(const Contents& contents) {
 std::string files_text(const Contents& contents) {
   const auto formats = transformed(contents.formats, [](const auto& each) { return each.first; });
   return fmt::format("{} ({})", counted(contents.files, "file"), joined(formats, ", "));
+}
+
+std::string calls_text(const Diagnosis& diagnosis) {
+  const std::string collectives = counted(diagnosis.ops, "collective");
+  return diagnosis.messages == 0 ? collectives
+                                 : collectives + " and " + counted(diagnosis.messages, "message");
 }
 
 std::string no_finding_text(const Diagnosis& diagnosis) {

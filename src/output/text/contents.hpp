@@ -17,4 +17,7 @@ std::string files_text(const Contents& contents);
 /// The sentence for a diagnosis with no finding.
 std::string no_finding_text(const Diagnosis& diagnosis);
 
+/// "61 collectives and 480 messages".
+std::string calls_text(const Diagnosis& diagnosis);
+
 }  // namespace collsight

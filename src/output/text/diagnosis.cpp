@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "output/text/contents.hpp"
 #include "output/text/findings.hpp"
+#include "output/text/iterations.hpp"
 #include "output/text/notes.hpp"
 #include "output/text/phrases.hpp"
 
@@ -34,17 +35,17 @@ std::string findings_text(const std::vector<Finding>& findings) {
   return text;
 }
 
-std::string communicators_text(std::vector<CommunicatorSummary> all) {
+std::string communicators_text(std::vector<CommunicatorSummary> all, int stages) {
   std::erase_if(all, [](const CommunicatorSummary& comm) { return comm.budget.total == Nanos{}; });
   if (all.size() < 2) return {};
   std::stable_sort(all.begin(), all.end(),
                    [](const auto& a, const auto& b) { return a.budget.total > b.budget.total; });
-  std::string text = fmt::format("\n{:<20}{:>7}{:>13}{:>11}{:>9}\n", "Communicator", "ranks", "collectives",
-                                 "time", "waiting");
-  for (const CommunicatorSummary& comm : std::span(all).first(std::min(kCommunicatorsShown, all.size()))) {
-    text += fmt::format("  {}{:>7}{:>13}{:>11}{:>8.0f}%{}\n", show_comm(comm.id), comm.size, comm.ops,
-                        show_time(comm.budget.total), 100 * share(comm.budget.waiting, comm.budget.total),
-                        comm.name.empty() ? "" : "  " + printable(comm.name));
+  std::string text = fmt::format("\n{:<42}{:>8}{:>11}{:>9}\n", "Communicator", "calls", "time", "waiting");
+  for (const CommunicatorSummary& comm : some(all, kCommunicatorsShown)) {
+    text += fmt::format("  {:<40}{:>8}{:>11}{:>8.0f}%  {}\n", communicator_label(comm, stages),
+                        comm.ops + comm.messages, show_time(comm.budget.total),
+                        100 * share(comm.budget.waiting, comm.budget.total),
+                        comm.name.empty() ? show_comm(comm.id) : printable(comm.name));
   }
   if (all.size() > kCommunicatorsShown)
     text += fmt::format("  and {} more\n", all.size() - kCommunicatorsShown);
@@ -126,18 +127,20 @@ std::string suspect_hosts_text(const Diagnosis& diagnosis) {
 }
 
 std::string diagnosis_text(const Diagnosis& diagnosis) {
-  std::string text = verdict_text(diagnosis);
-  if (diagnosis.budget) {
+  std::string text = verdict_text(diagnosis) + iterations_text(diagnosis);
+  // An iteration's parts say more, unless steps split the time in collectives.
+  const bool has_parts = diagnosis.iterations && diagnosis.iterations->breakdown;
+  if (diagnosis.budget && (!has_parts || diagnosis.budget->wire)) {
     text += fmt::format("\nTime in collectives after warm-up, per rank: {}\n",
                         show_time(diagnosis.budget->total));
-    text += budget_text(*diagnosis.budget) + exposed_text(diagnosis.by_rank) +
-            communicators_text(diagnosis.communicators);
+    text += budget_text(*diagnosis.budget) + exposed_text(diagnosis.by_rank);
   }
-  text += facts_text(facts_of(diagnosis.contents));
+  text += communicators_text(diagnosis.communicators, diagnosis.stages) +
+          facts_text(facts_of(diagnosis.contents));
   if (diagnosis.imported) {
     text += '\n' + wrapped(fmt::format("Read {}.", files_text(diagnosis.contents)));
   } else if (diagnosis.level) {
-    text += fmt::format("\nRead {} of {} over {}, at level {}.\n", counted(diagnosis.ops, "collective"),
+    text += fmt::format("\nRead {} of {} over {}, at level {}.\n", calls_text(diagnosis),
                         counted(diagnosis.by_rank.size(), "rank"), show_time(diagnosis.duration),
                         name(*diagnosis.level));
   }

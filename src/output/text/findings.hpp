@@ -30,7 +30,13 @@ FindingText describe(const Finding& finding, const SlowPorts& slow);
 FindingText describe(const Finding& finding, const StarvedProxy& proxy);
 FindingText describe(const Finding& finding, const PoorAlgorithm& poor);
 
+// uneven_findings.cpp
+FindingText describe(const Finding& finding, const UnevenStages& uneven);
+FindingText describe(const Finding& finding, const UnevenWork& uneven);
+FindingText describe(const Finding& finding, const SlowerIterations& slower);
+
 // stopped_findings.cpp
+FindingText describe(const Finding& finding, const Standstill& still);
 FindingText describe(const Finding& finding, const Hang& hang);
 FindingText describe(const Finding& finding, const CallMismatch& mismatch);
 FindingText describe(const Finding& finding, const MessageMismatch& mismatch);

@@ -127,11 +127,9 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
           note.names.front(),
           note.names.size() > 1 ? " and " + counted(note.names.size() - 1, "other host") : "",
           imported ? "" : " Tree and NVLS all-reduces do so only at level steps or with --gpu-kernels.");
-    case blurred_clocks:
-      return fmt::format(
-          "Ranks seem to wait for others for {}, but the hosts' clocks are not aligned well enough to be "
-          "sure.{}",
-          cost, imported ? "" : " Short ring collectives, level steps or --gpu-kernels align them better.");
+    case no_loop:
+      return "No loop was found in its calls, so iterations, uneven work and pipeline stages were not "
+             "judged.";
     case shared_gpu:
       return fmt::format("{} processes take turns on one GPU, so lateness under {} was ignored.", note.count,
                          show_time(note.time));
@@ -163,6 +161,16 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
     case standstill:
       return fmt::format("{} has stood in {} for {}; a hang is called after {}.", capitalised(ranks),
                          show_place(note.call), show_time(note.time), show_time(note.whole));
+    case idle:
+      return fmt::format(
+          "No rank has called anything for {}, where an iteration takes {}. The job pauses, has nothing "
+          "to do, or is stuck on all ranks.",
+          show_time(note.time), show_time(note.whole));
+    case ended_idle:
+      return fmt::format(
+          "All ranks stood still for {}, where an iteration takes {}, and then ended without closing. "
+          "If the job was killed, it was in a pause or stuck.",
+          show_time(note.time), show_time(note.whole));
     case missing_dumps:
       return fmt::format("No dump from {}.", ranks);
     case dumps_behind:

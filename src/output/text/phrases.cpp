@@ -1,5 +1,8 @@
 #include "output/text/phrases.hpp"
 
+#include <array>
+#include <ctime>
+
 #include <cctype>
 
 namespace collsight {
@@ -52,6 +55,13 @@ std::string show_warning(const LoggedWarning& warning) {
 
 std::string show_differences(const std::vector<std::string>& names) {
   return names.empty() ? "" : fmt::format(" The two differ in {}.", joined(names, ", "));
+}
+
+std::string show_utc(std::int64_t unix_ns) {
+  const std::time_t seconds = unix_ns / 1'000'000'000;
+  std::tm parts{};
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%F %T UTC", ::gmtime_r(&seconds, &parts))};
 }
 
 std::string capitalised(std::string text) {

@@ -34,6 +34,8 @@ std::string show_some(const std::set<std::string>& texts);
 std::string show_warning(const LoggedWarning& warning);
 /// " The two differ in gpu.", or nothing.
 std::string show_differences(const std::vector<std::string>& names);
+/// "2026-03-01 04:12:09 UTC".
+std::string show_utc(std::int64_t unix_ns);
 std::string capitalised(std::string text);
 
 /// `text`, made printable and broken at spaces. `first` begins its first line and `rest` the others.

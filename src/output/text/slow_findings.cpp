@@ -20,15 +20,22 @@ std::string show_slow_port(const SlowPort& port) {
 }  // namespace
 
 FindingText describe(const Finding& finding, const LateRank& late) {
-  FindingText text{fmt::format("{} is late: it cost the others {}.", capitalised(show_accused(finding)),
-                               show_cost(finding.lost.value_or(Nanos{}), late.run_time))};
-  text.add("Late for {} of its {} collectives from {} on, typically by {}.", late.late, late.collectives,
-           show_onset(finding), show_time(late.typical_lag));
+  const std::string stage =
+      late.stage ? fmt::format(", in pipeline stage {} of {},", late.stage->number, late.stage->of) : "";
+  FindingText text{fmt::format("{}{} is late: it cost the others {}.", capitalised(show_accused(finding)),
+                               stage, show_cost(finding.lost.value_or(Nanos{}), late.run_time))};
+  const std::string onset =
+      show_onset(finding) + (late.iteration ? fmt::format(" (iteration {})", *late.iteration) : "");
+  if (late.alone_in_stage) {
+    text.add("From {} on, it works {} longer in an iteration than {}.", onset, show_time(late.typical_lag),
+             late.measured ? "it did before" : "the other stages");
+  } else {
+    text.add("Late for {} of its {} calls from {} on, typically by {}.", late.late, late.collectives, onset,
+             show_time(late.typical_lag));
+  }
   text.add("It spent that time outside collectives, so it was not waiting for anyone.");
   if (!late.victims.empty())
     text.add("Late in other groups only through waiting for it: {}.", show_ranks(late.victims));
-  if (late.clock_error && *late.clock_error > Nanos{})
-    text.add("Its host's clock is aligned to within {}.", show_time(*late.clock_error));
   if (!late.throttled.empty()) text.add("Its GPU was throttled: {}.", late.throttled);
   if (late.compute && late.usual_compute) {
     text.add("It is late {}: meanwhile its compute kernels ran for {}, the others' for {}.",

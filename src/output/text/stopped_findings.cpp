@@ -207,6 +207,20 @@ FindingText describe(const Finding& finding, const Hang& hang) {
   return text;
 }
 
+FindingText describe(const Finding& finding, const Standstill& still) {
+  FindingText text{
+      fmt::format("The job stood still on all ranks for {}, and never went on.", show_time(still.length))};
+  text.add("Its last call, {}, ended at {}. No rank waits in a call, so none can be named.",
+           show_call(still.last_call), show_time(finding.since.value_or(Nanos{})));
+  text.add("Before that came {} of {} (median); the longest took {}.", counted(still.iterations, "iteration"),
+           show_time(still.usual_iteration), show_time(still.longest_iteration));
+  text.advice =
+      "Look at what all ranks wait for outside NCCL: storage, a checkpoint, a data server. A job that had "
+      "finished "
+      "its loop, and then left without destroying its process group, looks the same.";
+  return text;
+}
+
 FindingText describe(const Finding& finding, const CallMismatch& mismatch) {
   constexpr std::size_t kMostSides = 4;
   const std::span<const CallSide> sides = mismatch.sides;

@@ -1,1 +1,1 @@
-collsight_folder(diagnose_hang USES collsight::matching)
+collsight_folder(diagnose_hang USES collsight::iterations)

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/diagnose/hang/dump_waits.hpp"
+#include "analysis/iterations/job_model.hpp"
 #include "analysis/matching/accusation.hpp"
-#include "analysis/matching/matches.hpp"
 #include "trace/evidence.hpp"
 
 namespace collsight {
@@ -11,9 +11,9 @@ namespace collsight {
 std::vector<Finding> find_mismatches(const Trace& trace, const Matches& matches);
 
 /// Without a `patience`, a running job gets 10 s. One that has ended will not recover, and needs only 1 s.
-/// Either way, a standstill must outlast the waits that the job got over. A note says if ranks have stood for
-/// unusually long, but not yet long enough.
-Assessment find_hangs(const Trace& trace, const Matches& matches, std::optional<Nanos> patience);
+/// Either way, a standstill must outlast the job's ordinary waits, and any earlier one for the same rank in
+/// such a call. A note says if ranks have stood for unusually long, but not yet long enough.
+Assessment find_hangs(const JobModel& model, std::optional<Nanos> patience);
 
 /// Hangs and mismatches in flight-recorder dumps. True if they rule those out.
 bool judge_dumps(const Evidence& evidence, Assessment& assessment);

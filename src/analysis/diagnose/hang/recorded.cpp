@@ -5,27 +5,14 @@
 #include <set>
 
 #include "analysis/diagnose/hang/hang.hpp"
-#include "analysis/diagnose/hang/stalls.hpp"
+#include "analysis/diagnose/hang/pauses.hpp"
 #include "analysis/diagnose/hang/wait_graph.hpp"
 
 namespace collsight {
 namespace {
 
-constexpr Nanos kRunningPatience = std::chrono::seconds{10};
-constexpr Nanos kEndedPatience = std::chrono::seconds{1};
-/// A wait is unusual at this many times the longest that the run got over.
-constexpr int kOverLongestWait = 3;
-constexpr double kJustOverLongestWait = 1.25;
 /// Ranks that are killed together show their last signs of life, which come every 100 ms, within this.
 constexpr Nanos kKilledTogether = std::chrono::milliseconds{200};
-
-Nanos longest_finished_wait(const Matches& matches) {
-  Nanos longest{};
-  for (const Match* match : matches.steady()) {
-    longest = std::max(longest, match->end - std::min(match->ops.front()->start, match->ops.back()->start));
-  }
-  return longest;
-}
 
 /// A launcher ends the other ranks soon after one crashes.
 bool one_died_first(const Trace& trace, const Stall& stall) {
@@ -188,18 +175,23 @@ void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos
 
 }  // namespace
 
-Assessment find_hangs(const Trace& trace, const Matches& matches, std::optional<Nanos> patience) {
-  const Nanos got_over = longest_finished_wait(matches);
+Assessment find_hangs(const JobModel& model, std::optional<Nanos> patience) {
+  const Trace& trace = model.trace;
+  const Nanos got_over = ordinary_wait(model);
   const Nanos unusual = std::max(kEndedPatience, kOverLongestWait * got_over);
-  const Nanos enough =
+  Nanos enough =
       patience.value_or(std::max(trace.running ? kRunningPatience : std::min(kRunningPatience, unusual),
                                  scaled(got_over, kJustOverLongestWait)));
-  std::vector<Stall> stalls = find_stalls(trace, matches);
+  std::vector<Stall> stalls = find_stalls(trace, model.matches);
   const Nanos long_silence = std::max(enough, patience.value_or(kRunningPatience));
   if (stalls.empty()) stalls = stalls_among_untimed(trace, long_silence);
-  if (stalls.empty()) return unseen_hang(trace, long_silence);
+  if (stalls.empty()) {
+    Assessment unseen = unseen_hang(trace, long_silence);
+    return unseen.notes.empty() ? find_standstill(model, patience) : unseen;
+  }
 
   const Stall longest = std::ranges::max(stalls, {}, &Stall::length);
+  if (!patience) enough = std::max(enough, scaled(longest_like_wait(model, longest), kJustOverLongestWait));
   const bool certain =
       std::ranges::any_of(stalls, &Stall::certain) ||
       (!trace.running && longest.length > kOverLongestWait * got_over && one_died_first(trace, longest));

@@ -12,7 +12,7 @@ std::vector<Crossing> crossings_in(const Stall& stall) {
   const Communicator& comm = *stall.comm;
   const Member* peer = comm.member(stall.op->peer);
   const auto own = std::ranges::find(comm.members, stall.rank, &Member::rank);
-  const bool is_message = stall.op->function == Collective::send || stall.op->function == Collective::recv;
+  const bool is_message = is_send_or_recv(stall.op->function);
   if (peer == nullptr || !is_message) return {};
   const auto theirs = std::find_if(peer->messages.rbegin(), peer->messages.rend(), [&](const Op& op) {
     return op.peer == own->comm_rank && op.seq == stall.op->seq && op.function != stall.op->function;

@@ -1,1 +1,1 @@
-collsight_folder(diagnose_slow USES collsight::matching collsight::rules)
+collsight_folder(diagnose_slow USES collsight::iterations collsight::predict collsight::rules)

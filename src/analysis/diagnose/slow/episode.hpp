@@ -9,12 +9,16 @@
 
 namespace collsight {
 
+/// Less than this share of a run is not worth anyone's time.
+constexpr double kLeastRunShare = 0.02;
+
 /// A delay put down to a suspect.
 struct Charge {
   Nanos time{};  ///< When it began.
   Nanos amount{};
   bool early = false;  ///< Among the first few collectives of its kind, where a job may still be warming up.
   int stands_for = 1;  ///< Under sampling, how many collectives it is one of.
+  std::uint32_t launch = 0;  ///< Of a late rank: which of its launches it delayed.
 
   [[nodiscard]] Nanos weight() const { return stands_for * amount; }
 };

@@ -1,55 +1,25 @@
 #include <algorithm>
+#include <set>
 
 #include "analysis/diagnose/slow/slow.hpp"
+#include "analysis/iterations/what_if.hpp"
 #include "analysis/matching/spans.hpp"
 #include "base/stats/summary.hpp"
 
 namespace collsight {
 namespace {
 
-struct Damage {
+/// Each needs a replay of its own. More share the cost of all by their delays.
+constexpr std::size_t kMostReplayedAlone = 8;
+
+struct Suspect {
+  std::size_t rank = 0;
+  Episode episode;
   Nanos lost{};
-  const Communicator* comm = nullptr;  ///< Where its own lateness cost most.
-  std::size_t meetings = 0;            ///< That it took part in.
-  std::vector<int> victims;            ///< Late only through it.
+  bool follows = false;  ///< It only waits for another, in a call that is not recorded.
 };
 
 bool during(const Episode& episode, Nanos time) { return time >= episode.since && time <= episode.until; }
-
-/// Waits in different groups happen side by side, so the job loses what its worst-hit rank does.
-Damage assess(const Trace& trace, const Blame& blame, std::size_t culprit, const Episode& episode) {
-  std::map<std::size_t, Nanos> by_group;
-  std::map<std::size_t, Nanos> own_by_group;
-  std::map<std::size_t, Nanos> carried;
-  for (const WaitCost& cost : blame.costs[culprit]) {
-    // Its victims are late a little after it is.
-    if (cost.time < episode.since || cost.time > episode.until + episode.typical) continue;
-    by_group[cost.group] += cost.amount;
-    carried[static_cast<std::size_t>(cost.through)] += cost.amount;
-    if (static_cast<std::size_t>(cost.through) == culprit) own_by_group[cost.group] += cost.amount;
-  }
-  Damage damage;
-  std::map<std::size_t, Nanos> waited;
-  for (const auto& [group, amount] : by_group) {
-    for (const std::size_t rank : blame.groups[group].ranks) waited[rank] += amount;
-  }
-  for (const auto& [rank, amount] : waited) damage.lost = std::max(damage.lost, amount - carried[rank]);
-
-  Nanos most{};
-  for (const auto& [group, amount] : own_by_group) {
-    const std::vector<Nanos>& times = blame.groups[group].times;
-    damage.meetings +=
-        std::count_if(times.begin(), times.end(), [&](Nanos time) { return time >= episode.since; });
-    if (amount >= most) damage.comm = blame.groups[group].comm;
-    most = std::max(most, amount);
-  }
-  constexpr int kLeastVictimPart = 4;
-  for (const auto& [rank, amount] : carried) {
-    if (rank != culprit && kLeastVictimPart * amount >= damage.lost)
-      damage.victims.push_back(trace.ranks[rank].rank);
-  }
-  return damage;
-}
 
 std::string throttle_reasons(const Rank& rank, const Episode& episode) {
   std::string reasons;
@@ -63,52 +33,188 @@ std::string throttle_reasons(const Rank& rank, const Episode& episode) {
 }
 
 /// Tells a rank whose kernels ran longer from one whose GPU stood idle.
-void add_compute_times(const Trace& trace, const Rank& rank, const Episode& episode, Nanos lost,
+void add_compute_times(const JobModel& model, std::size_t index, const Episode& episode, Nanos lost,
                        LateRank& late) {
+  const Rank& rank = model.trace.ranks[index];
   constexpr std::size_t kEnoughPeers = 15;
   std::vector<Nanos> others;
-  for (const Rank& other : trace.ranks) {
-    if (&other == &rank || other.activities.empty() || others.size() == kEnoughPeers) continue;
-    others.push_back(compute_spans(trace, other).within(episode.since, episode.until));
+  for (const std::size_t peer : model.layout.ranks_of(model.layout.stage[index])) {
+    const Rank& other = model.trace.ranks[peer];
+    if (&other == &rank || others.size() == kEnoughPeers) continue;
+    others.push_back(compute_spans(model.trace, other).within(episode.since, episode.until));
   }
-  if (rank.activities.empty() || others.empty()) return;
-  const Nanos own = compute_spans(trace, rank).within(episode.since, episode.until);
+  const Nanos own = compute_spans(model.trace, rank).within(episode.since, episode.until);
   const Nanos usual = lower_median(others);
+  if (own == Nanos{} || usual == Nanos{}) return;
   late.compute = own;
   late.usual_compute = usual;
   late.slow_kernels = 2 * (own - usual) >= std::min(episode.total, lost);
 }
 
-Finding describe(const Trace& trace, const Matches& matches, const Blame& blame, std::size_t culprit,
-                 const Episode& episode) {
-  const Rank& rank = trace.ranks[culprit];
-  const Damage damage = assess(trace, blame, culprit, episode);
-  Finding finding = finding_against(trace, Cause::late_rank, {rank.rank});
-  if (damage.comm != nullptr) finding.comm = damage.comm->id;
-  finding.since = episode.since;
-  finding.lost = damage.lost;
-  LateRank late{.run_time = matches.steady_time(),
-                .late = episode.count,
-                .collectives = std::max(damage.meetings, episode.count),
-                .typical_lag = episode.typical,
-                .victims = damage.victims,
-                .clock_error = trace.clocks[rank.clock].error,
-                .throttled = throttle_reasons(rank, episode),
-                .has_gpu = rank.library != "mpi"};
-  add_compute_times(trace, rank, episode, damage.lost, late);
-  finding.detail = std::move(late);
+/// Whether the smaller delays of one rank end just as another's do, which is how a wait for it would look.
+bool only_follows(const ExcessWork& excess, const Suspect& one, const Suspect& other) {
+  constexpr int kLeastSmaller = 3;
+  constexpr int kTogether = 20;
+  const auto end_of = [](const Charge& charge) { return charge.time + charge.amount; };
+  const std::vector<Charge>& theirs = excess.charges[other.rank];
+  if (kLeastSmaller * one.episode.total > other.episode.total) return false;
+  Nanos together{};
+  for (const Charge& charge : excess.charges[one.rank]) {
+    const Nanos slack = charge.amount / kTogether;
+    const auto near = std::ranges::lower_bound(theirs, end_of(charge) - slack, {}, end_of);
+    if (near != theirs.end() && end_of(*near) <= end_of(charge) + slack) together += charge.weight();
+  }
+  return 2 * together >= one.episode.total;
+}
+
+/// Ranks that are late together hide each other, so each one's cost is first taken with the others mended.
+/// Then they share what mending all of them saves, unless they did their harm apart.
+void replay_costs(const JobModel& model, std::vector<Suspect>& suspects) {
+  WhatIf change{.as_peers = std::vector<bool>(model.graph.ranks())};
+  for (const Suspect& suspect : suspects) change.as_peers[suspect.rank] = true;
+  const std::vector<Nanos> with_all = replay(model, change).saved_by_rank;
+  Nanos sum{};
+  for (Suspect& suspect : suspects) {
+    suspect.lost = suspect.follows ? Nanos{} : std::min(suspect.episode.total, with_all[suspect.rank]);
+    if (!suspect.follows && suspects.size() > 1 && suspects.size() <= kMostReplayedAlone) {
+      change.as_peers[suspect.rank] = false;
+      suspect.lost =
+          std::min(suspect.lost, with_all[suspect.rank] - replay(model, change).saved_by_rank[suspect.rank]);
+      change.as_peers[suspect.rank] = true;
+    }
+    if (share(suspect.lost, model.matches.steady_time()) < kLeastRunShare) suspect.lost = {};
+    sum += suspect.lost;
+  }
+  for (Suspect& suspect : suspects)
+    suspect.lost = scaled(suspect.lost, std::min(1.0, share(with_all[suspect.rank], sum)));
+}
+
+Nanos charged_in(std::span<const Charge> charges, const Loop& loop, IterationRange range) {
+  Nanos total{};
+  for (const Charge& charge : charges)
+    total += range.holds(loop.at(charge.time + charge.amount)) ? charge.weight() : Nanos{};
+  return total;
+}
+
+/// How much more a rank had over its peers in each iteration of a spell than before, if that is new.
+Nanos growth_in(const SlowSpell& spell, const Loop& loop, std::span<const Charge> charges, std::size_t rank) {
+  const auto excess = [&](IterationRange range, const std::vector<RankLoad>& loads) {
+    return loads.empty() ? charged_in(charges, loop, range) / range.size() : loads[rank].excess;
+  };
+  const Nanos before = std::max(Nanos{}, excess(spell.before, spell.usual_loads));
+  const Nanos now = excess(spell.during, spell.loads);
+  return now >= 2 * before ? now - before : Nanos{};
+}
+
+/// Where iterations slowed as suspects became late, the job's own clock gives the cost. True if they did.
+bool take_measured_cost(const SlowSpell& spell, const JobModel& model, const ExcessWork& excess,
+                        std::vector<Suspect>& suspects, std::vector<Nanos>& measured) {
+  std::vector<Nanos> growths;
+  Nanos sum{};
+  for (const Suspect& suspect : suspects) {
+    const Nanos growth = growth_in(spell, *model.loop, excess.charges[suspect.rank], suspect.rank);
+    sum += growths.emplace_back(2 * growth >= spell.rise() ? growth : Nanos{});
+  }
+  for (std::size_t at = 0; at < suspects.size(); ++at) {
+    if (growths[at] == Nanos{}) continue;
+    Suspect& suspect = suspects[at];
+    const Nanos inside = charged_in(excess.charges[suspect.rank], *model.loop, spell.during);
+    suspect.lost = scaled(suspect.lost, std::max(0.0, 1 - share(inside, suspect.episode.total)));
+    measured[at] += scaled(spell.lost(), share(growths[at], sum));
+  }
+  return sum > Nanos{};
+}
+
+/// The ranks that waited for the culprit, and then kept others waiting in a group that it is not in.
+std::vector<int> victims_of(const JobModel& model, const ExcessWork& excess, const Suspect& culprit) {
+  constexpr int kLeastVictimPart = 4;
+  const JobGraph& graph = model.graph;
+  std::set<const Communicator*> own;
+  std::set<int> neighbours;
+  for (const RankLaunch& launch : graph.launches(culprit.rank)) {
+    const Communicator* comm = graph.meetings()[launch.meeting].comm;
+    if (!own.insert(comm).second) continue;
+    for (const Member& member : comm->members) neighbours.insert(member.rank);
+  }
+  std::map<int, Nanos> late;
+  for (const Meeting& meeting : graph.meetings()) {
+    if (meeting.size < 2 || own.contains(meeting.comm) || !during(culprit.episode, meeting.arrival)) continue;
+    LaunchPlace last = graph.member(meeting, 0);
+    Nanos first = meeting.arrival;
+    for (std::size_t at = 0; at < meeting.size; ++at) {
+      const LaunchPlace place = graph.member(meeting, at);
+      first = std::min(first, graph[place].start);
+      if (graph[place].start == meeting.arrival) last = place;
+    }
+    const Nanos own_fault = graph.work(last) - model.work.peers_of(last).seen.low;
+    if (const Nanos passed_on = meeting.arrival - first - own_fault; passed_on >= excess.least_lag)
+      late[model.trace.ranks[last.rank].rank] += passed_on;
+  }
+  std::vector<int> victims;
+  for (const auto& [rank, time] : late) {
+    if (neighbours.contains(rank) && kLeastVictimPart * time >= culprit.lost) victims.push_back(rank);
+  }
+  return victims;
+}
+
+Finding describe(const JobModel& model, const ExcessWork& excess, const Suspect& suspect) {
+  Finding finding = late_rank_finding(model, suspect.rank, suspect.episode, suspect.lost);
+  const std::span<const RankLaunch> launches = model.graph.launches(suspect.rank);
+  std::map<std::uint64_t, Nanos> by_comm;
+  for (const Charge& charge : excess.charges[suspect.rank])
+    by_comm[model.graph.meetings()[launches[charge.launch].meeting].comm->id] += charge.amount;
+  finding.comm = std::ranges::max_element(by_comm, {}, [](const auto& each) { return each.second; })->first;
+  LateRank& late = std::get<LateRank>(finding.detail);
+  late.collectives = static_cast<std::size_t>(
+      launches.end() - std::ranges::lower_bound(launches, suspect.episode.since, {}, &RankLaunch::start));
+  late.victims = victims_of(model, excess, suspect);
   return finding;
 }
 
 }  // namespace
 
-std::vector<Finding> find_late_ranks(const Trace& trace, const Matches& matches, const Blame& blame) {
-  std::vector<Finding> findings;
-  for (std::size_t rank = 0; rank < trace.ranks.size(); ++rank) {
+Finding late_rank_finding(const JobModel& model, std::size_t rank, const Episode& episode, Nanos lost) {
+  const Trace& trace = model.trace;
+  const Rank& culprit = trace.ranks[rank];
+  Finding finding = finding_against(trace, Cause::late_rank, {culprit.rank});
+  finding.since = episode.since;
+  finding.lost = lost;
+  LateRank late{.run_time = model.matches.steady_time(),
+                .late = episode.count,
+                .typical_lag = episode.typical,
+                .throttled = throttle_reasons(culprit, episode),
+                .has_gpu = culprit.library != "mpi"};
+  if (model.layout.stages > 1) late.stage = {model.layout.stage[rank] + 1, model.layout.stages};
+  if (model.loop && model.loop->at(episode.since) < model.loop->count())
+    late.iteration = model.loop->at(episode.since);
+  add_compute_times(model, rank, episode, lost, late);
+  finding.detail = std::move(late);
+  return finding;
+}
+
+std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& excess,
+                                     std::vector<SlowSpell>& spells) {
+  std::vector<Suspect> suspects;
+  for (std::size_t rank = 0; rank < excess.charges.size(); ++rank) {
     if (const std::optional<Episode> episode =
-            significant_episode(blame.charges, rank, matches.steady_time())) {
-      findings.push_back(describe(trace, matches, blame, rank, *episode));
-    }
+            significant_episode(excess.charges, rank, model.matches.steady_time()))
+      suspects.push_back({rank, *episode, episode->total});
+  }
+  if (suspects.empty()) return {};
+  const Suspect worst = std::ranges::max(suspects, {}, &Suspect::lost);
+  for (Suspect& suspect : suspects) suspect.follows = only_follows(excess, suspect, worst);
+  if (model.is_whole) replay_costs(model, suspects);
+  std::erase_if(suspects, std::mem_fn(&Suspect::follows));
+  std::vector<Nanos> measured(suspects.size());
+  std::erase_if(spells, [&](const SlowSpell& spell) {
+    return take_measured_cost(spell, model, excess, suspects, measured);
+  });
+
+  std::vector<Finding> findings;
+  for (std::size_t at = 0; at < suspects.size(); ++at) {
+    if ((suspects[at].lost += measured[at]) <= Nanos{}) continue;
+    findings.push_back(describe(model, excess, suspects[at]));
+    std::get<LateRank>(findings.back().detail).measured = measured[at] > Nanos{};
   }
   return findings;
 }

@@ -1,13 +1,38 @@
 // The analyses of a slow job, one for each cause, each in the file of that name.
 #pragma once
 
-#include "analysis/diagnose/slow/blame.hpp"
+#include "analysis/diagnose/slow/excess.hpp"
+#include "analysis/diagnose/slow/saving.hpp"
+#include "analysis/diagnose/slow/spells.hpp"
 #include "analysis/matching/accusation.hpp"
 #include "analysis/matching/links.hpp"
 
 namespace collsight {
 
-std::vector<Finding> find_late_ranks(const Trace& trace, const Matches& matches, const Blame& blame);
+/// Takes out of `spells` those that the late ranks explain.
+std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& excess,
+                                     std::vector<SlowSpell>& spells);
+
+/// A finding against a rank that was late in that episode, with all but its cost and its counts.
+Finding late_rank_finding(const JobModel& model, std::size_t rank, const Episode& episode, Nanos lost);
+
+struct Unevenness {
+  std::vector<Finding> findings;
+  std::vector<Saving> savings;
+};
+
+/// uneven.cpp: uneven stages and uneven work, beside the `late` ranks. Takes out of `spells` those that they
+/// explain. `settled` are the iterations before the first spell of all.
+Unevenness find_unevenness(const JobModel& model, Nanos least_lag, std::span<const Finding> late,
+                           IterationRange settled, std::vector<SlowSpell>& spells);
+
+/// One finding for all the spells. With `network_is_named`, those within collectives have their cause
+/// already.
+std::vector<Finding> find_slowdown(const JobModel& model, std::span<const SlowSpell> spells,
+                                   bool network_is_named);
+
+/// table_speed.cpp: what the job would save if no collective took longer than in the table.
+std::optional<Saving> saving_at_table_speed(const JobModel& model, const Measurements& table);
 
 std::vector<Finding> find_starved_proxies(const Trace& trace, const Matches& matches);
 
@@ -24,7 +49,7 @@ std::vector<Finding> find_poor_algorithms(const Matches& matches, const Measurem
 /// the episode are taken to have lost their share of its total.
 Slowdown measure_slowdown(const Matches& matches, int rank, const Episode& episode);
 
-/// A lasting slow-down of some kind of collective that nobody is blamed for.
+/// A lasting slow-down of some kind of collective, in a run that has no iterations to show it.
 std::optional<Note> find_unexplained_slowdown(const Matches& matches);
 
 /// Whether the table has a row for any of the job's collectives.

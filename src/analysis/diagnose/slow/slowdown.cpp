@@ -55,10 +55,47 @@ Slowdown measure_slowdown(const Matches& matches, int rank, const Episode& episo
   return slowdown;
 }
 
+std::vector<Finding> find_slowdown(const JobModel& model, std::span<const SlowSpell> spells,
+                                   bool network_is_named) {
+  std::optional<Finding> worst;
+  Nanos most{};
+  Nanos lost{};
+  for (const SlowSpell& spell : spells) {
+    SlowerIterations slower{.run_time = model.matches.steady_time(),
+                            .iteration = spell.during.first,
+                            .before = spell.usual,
+                            .after = spell.slowed,
+                            .has_steps = model.trace.level == Level::steps};
+    if (spell.during.end < model.loop->count()) slower.until = spell.during.end;
+    if (model.is_whole) {
+      const Breakdown before = break_down(model, spell.before);
+      const Breakdown after = break_down(model, spell.during);
+      slower.more_work = after.work - before.work;
+      slower.more_communication = after.all_communication() - before.all_communication();
+      slower.inside_collectives = slower.more_communication > slower.more_work;
+      const auto growth = [&](Role role) {
+        return after.communication.at(static_cast<std::size_t>(role)) -
+               before.communication.at(static_cast<std::size_t>(role));
+      };
+      for (const Role role : {Role::data, Role::tensor, Role::pipeline, Role::expert, Role::context}) {
+        if (*slower.inside_collectives && growth(role) > growth(slower.role)) slower.role = role;
+      }
+    }
+    if (network_is_named && slower.inside_collectives.value_or(true)) continue;
+    lost += spell.lost();
+    if (spell.lost() <= most) continue;
+    most = spell.lost();
+    worst = {.cause = Cause::slowdown, .since = model.loop->bounds[spell.during.first], .detail = slower};
+  }
+  if (!worst) return {};
+  worst->lost = lost;
+  return {*worst};
+}
+
 std::optional<Note> find_unexplained_slowdown(const Matches& matches) {
   constexpr std::size_t kFewest = 10;
   constexpr double kLeastRatio = 1.5;
-  constexpr double kLeastRunShare = 0.1;
+  constexpr double kLeastSlowShare = 0.1;
   std::map<Kind, std::vector<const Match*>> kinds;
   for (const Match* match : matches.steady()) kinds[match->kind].push_back(match);
   for (const auto& [kind, all] : kinds) {
@@ -72,7 +109,7 @@ std::optional<Note> find_unexplained_slowdown(const Matches& matches) {
     const auto is_slow = [&slowdown](Nanos time) { return 2 * time > slowdown.before + slowdown.during; };
     const std::ptrdiff_t slow = std::count_if(times.begin(), times.end(), is_slow);
     slowdown.lost = matches.sample() * slow * (slowdown.during - slowdown.before);
-    if (share(slowdown.lost, matches.steady_time()) < kLeastRunShare) continue;
+    if (share(slowdown.lost, matches.steady_time()) < kLeastSlowShare) continue;
     const Nanos since = all[all.size() - static_cast<std::size_t>(slow)]->last_arrival;
     return Note{
         .code = NoteCode::slowdown, .time = since, .whole = matches.steady_time(), .slowdown = slowdown};

@@ -136,37 +136,41 @@ void add_profile(std::span<const StackSample> samples, std::span<const std::uint
   }
 }
 
-/// The turns that end in a rank's late arrival at one group, each from the group's meeting before.
+/// The stretches of work that made a rank late, each up to its next launch.
 struct LateTurns {
   Turns turns;
   Nanos length{};
   Nanos lateness{};
 };
 
-/// For each group, the turns that were late through the rank's own fault.
-std::map<std::size_t, LateTurns> late_turns(const Blame& blame, std::size_t culprit, Nanos since) {
-  std::map<std::size_t, LateTurns> by_group;
-  for (const WaitCost& cost : blame.costs[culprit]) {
-    const std::vector<Nanos>& meetings = blame.groups[cost.group].times;
-    const auto meeting = std::upper_bound(meetings.begin(), meetings.end(), cost.time);
-    if (static_cast<std::size_t>(cost.through) != culprit || cost.time < since ||
-        meeting == meetings.begin() || meeting == meetings.end())
-      continue;
-    LateTurns& late = by_group[cost.group];
-    if (!late.turns.emplace(*std::prev(meeting), *meeting).second) continue;
-    late.length += *meeting - *std::prev(meeting);
-    late.lateness += *meeting - cost.time;
+LateTurns late_turns(const JobModel& model, const ExcessWork& excess, std::uint32_t rank,
+                     const Finding& finding) {
+  const Nanos since = finding.since.value_or(Nanos{});
+  LateTurns late;
+  if (const auto& details = std::get<LateRank>(finding.detail); details.alone_in_stage) {
+    late.turns.emplace(since, model.loop->bounds.back());
+    return {late.turns, model.loop->bounds.back() - since,
+            details.typical_lag * static_cast<std::int64_t>(details.late)};
   }
-  return by_group;
+  for (const Charge& charge : excess.charges[rank]) {
+    // The CPU runs ahead of the GPU, so the turn begins with the launch before.
+    const Nanos from = model.graph[{rank, charge.launch - 1}].start;
+    const Nanos to = model.graph[{rank, charge.launch}].start;
+    if (charge.time < since || !late.turns.emplace(from, to).second) continue;
+    late.length += to - from;
+    late.lateness += charge.amount;
+  }
+  return late;
 }
 
-std::optional<StackEvidence> stack_of_late_rank(const Trace& trace, const Blame& blame, const Rank& rank,
-                                                const Assessment& assessment, Nanos since,
-                                                StackFiles& files) {
-  const auto by_group = late_turns(blame, trace.index_of(rank.rank), since);
-  if (by_group.empty()) return std::nullopt;
-  const auto& [group, late] =
-      *std::ranges::max_element(by_group, {}, [](const auto& each) { return each.second.lateness; });
+std::optional<StackEvidence> stack_of_late_rank(const JobModel& model, const ExcessWork& excess,
+                                                const Rank& rank, const Assessment& assessment,
+                                                const Finding& finding, StackFiles& files) {
+  const Trace& trace = model.trace;
+  const auto culprit = static_cast<std::uint32_t>(trace.index_of(rank.rank));
+  const LateTurns late = late_turns(model, excess, culprit, finding);
+  std::vector<std::size_t> others = model.layout.ranks_of(model.layout.stage[culprit]);
+  if (others.size() == 1) others = model.layout.ranks_of(model.layout.stage[culprit] == 0 ? 1 : 0);
   // The profiles point into these.
   std::deque<std::vector<StackSample>> samples;
   RankProfile own;
@@ -175,7 +179,7 @@ std::optional<StackEvidence> stack_of_late_rank(const Trace& trace, const Blame&
   if (own.empty()) return std::nullopt;
 
   RankProfile peers;
-  for (const std::size_t index : blame.groups[group].ranks) {
+  for (const std::size_t index : others) {
     const Rank& peer = trace.ranks[index];
     if (samples.size() > kMostSampledPeers) break;
     if (std::ranges::count(assessment.findings, std::optional(peer.rank), &Finding::rank) > 0) continue;
@@ -188,7 +192,8 @@ std::optional<StackEvidence> stack_of_late_rank(const Trace& trace, const Blame&
 
 }  // namespace
 
-void add_stacks(const Trace& trace, const Blame& blame, Assessment& assessment) {
+void add_stacks(const JobModel& model, const ExcessWork& excess, Assessment& assessment) {
+  const Trace& trace = model.trace;
   StackFiles files(trace, assessment);
   for (Finding& finding : assessment.findings) {
     const Rank* rank = trace.rank(finding.rank().value_or(-1));
@@ -197,8 +202,7 @@ void add_stacks(const Trace& trace, const Blame& blame, Assessment& assessment) 
       finding.stack = stack_of_hang(trace, *rank, *hang, files);
     // Behind slow kernels, the CPU only waits for its GPU.
     if (const auto* late = std::get_if<LateRank>(&finding.detail); late != nullptr && !late->slow_kernels)
-      finding.stack =
-          stack_of_late_rank(trace, blame, *rank, assessment, finding.since.value_or(Nanos{}), files);
+      finding.stack = stack_of_late_rank(model, excess, *rank, assessment, finding, files);
   }
 }
 

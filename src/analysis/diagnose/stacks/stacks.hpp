@@ -1,7 +1,7 @@
 // Says what the rank that a finding accuses was doing, from the stacks that `record` kept.
 #pragma once
 
-#include "analysis/diagnose/slow/blame.hpp"
+#include "analysis/diagnose/slow/excess.hpp"
 #include "model/finding.hpp"
 #include "trace/stacks_file.hpp"
 
@@ -9,7 +9,7 @@ namespace collsight {
 
 /// attach.cpp: gives hangs and late ranks their `stack`. It reads only the files of the accused and of a few
 /// peers, and changes no verdict.
-void add_stacks(const Trace& trace, const Blame& blame, Assessment& assessment);
+void add_stacks(const JobModel& model, const ExcessWork& excess, Assessment& assessment);
 
 /// One thread's Python frames, the outermost first.
 using CallPath = std::vector<const StackFrame*>;

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "analysis/iterations/loop.hpp"
 #include "analysis/matching/links.hpp"
 #include "output/export/formats.hpp"
 #include "output/export/perfetto/packets.hpp"
@@ -63,7 +64,7 @@ Slice op_slice(const Op& op, const Communicator& comm) {
   Slice slice{.name = op.function == Collective::unknown ? "collective" : std::string(name(op.function)),
               .arguments = {{"comm", show_comm(comm.id)}}};
   std::vector<Argument>& all = slice.arguments;
-  if (op.function == Collective::send || op.function == Collective::recv)
+  if (is_send_or_recv(op.function))
     slice.name += " " + direction(op.function == Collective::send, comm.job_rank(op.peer));
   if ((op.flags & format::kUnnumbered) == 0) all.push_back(whole("seq", op.seq));
   if (const std::optional<Bytes> size = size_of(op, comm)) all.push_back(whole("size_bytes", *size));
@@ -84,7 +85,15 @@ class RankRows {
 
   void add(const Communicator& comm, const Member& member) {
     for (const Op& op : member.collectives) add_op(op, comm, member);
-    for (const Op& op : member.messages) add_op(op, comm, member);
+    for (const Op& op : member.messages) {
+      if (!op.is_batch()) add_op(op, comm, member);
+    }
+  }
+
+  void add(const Loop& loop) {
+    for (std::size_t at = 0; at < loop.count(); ++at)
+      put("iteration", "Iterations",
+          {"iteration", loop.bounds[at], loop.bounds[at + 1], {whole("number", at)}});
   }
 
   void write(Packets& packets) {
@@ -243,12 +252,14 @@ void collsight::write_perfetto(const Trace& trace, const TextSink& sink) {
     for (const Member& member : comm.members) members.insert({member.rank, {&comm, &member}});
   }
   const Matches matches(trace);
+  const std::optional<Loop> loop = find_loop(trace, RankOps(trace, matches));
   perfetto::Ties ties(matches);
   perfetto::Packets packets(sink, trace.began_unix_ns);
   for (const Rank& rank : trace.ranks) {
     perfetto::RankRows rows(trace, rank, ties);
     for (auto [each, end] = members.equal_range(rank.rank); each != end; ++each)
       rows.add(*each->second.first, *each->second.second);
+    if (loop && &rank == &trace.ranks[loop->rank]) rows.add(*loop);
     rows.write(packets);
   }
 }

@@ -44,7 +44,7 @@ function communicatorTable(communicators) {
     showTime(budget.total_us),
     showTime(budget.waiting_us ?? 0),
   ]);
-  return table(["Communicator", "Ranks", "Collectives", "In collectives", "Of which waiting"], rows, 1);
+  return table(["Communicator", "Ranks", "Calls", "In collectives", "Of which waiting"], rows, 1);
 }
 
 /** @param {Summary} summary */
@@ -57,7 +57,7 @@ function budgetSection(summary) {
   const busiest = communicators.filter((comm) => comm.budget.total_us > 0).slice(0, MOST_COMMUNICATOR_BARS);
   const bars = [budgetBar("All communicators", "All communicators", budget)];
   for (const { name, size, ops, budget: own } of busiest.length > 1 ? busiest : []) {
-    bars.push(budgetBar(name, `${name}: ${counted(size, "rank")}, ${counted(ops, "collective")}`, own));
+    bars.push(budgetBar(name, `${name}: ${counted(size, "rank")}, ${counted(ops, "call")}`, own));
   }
   const labelWidth = 20 + 7 * largest(bars.map((bar) => bar.label.length));
   const chart = { bars, rowTitle: "", timeTitle: "Time in collectives, mean over ranks", labelWidth };

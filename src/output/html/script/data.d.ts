@@ -32,6 +32,9 @@ interface RankSummary {
   rank: number;
   host: string | null;
   gpu: string | null;
+  /** From 1. */
+  stage: number;
+  work_us: number | null;
   in_collectives_us: number | null;
   waited_us: number | null;
   kept_waiting_us: number | null;
@@ -62,6 +65,26 @@ interface Summary {
   /** The slowest first. A large job leaves out the fastest. */
   links: Link[];
   all_links: number;
+}
+
+/** `collective` is null for work. */
+type PathPart = [rank: number, from: number, to: number, collective: string | null, role: string];
+
+interface Iterations {
+  sentences: string[];
+  /** In a long run, neighbours share one. */
+  bars: [first: number, count: number, start: number, mean: number, longest: number][];
+  first_steady: number;
+  changes: number[];
+  balanced_us: number | null;
+  /** The last change, from which on the parts and the path are taken. */
+  since: number | null;
+  parts: [label: string, time: number][];
+  stages: number;
+  typical: number;
+  path: PathPart[];
+  fixes: { fix: string; saves_us: number }[];
+  run_us: number;
 }
 
 type SpanKind = "queued" | "waiting" | "running" | "stuck" | "other" | "compute" | "wire" | "posted";
@@ -142,6 +165,7 @@ interface PageData {
   tuning?: Tuning;
   curves: Curves;
   summary: Summary | null;
+  iterations?: Iterations | null;
   scenes: Scene[];
   pairs: Pairs | null;
   settings: Settings;

@@ -9,10 +9,12 @@ const TALLEST_MAP = 384;
 /**
  * @typedef {object} HeatMap
  * @property {number} ranks
+ * @property {number} [firstRow] The label of the first, if the rows are not ranks.
  * @property {string} rowTitle
  * @property {number[]} marked The ranks that always get a label.
  * @property {Cell[]} cells
- * @property {{title: string, slices: number, duration: number} | {title: string}} columns Time, or ranks.
+ * @property {{title: string, slices: number, duration: number} | {title: string, count?: number}} columns
+ *   Time; or else ranks, if they have no count.
  * @property {string} quantity
  * @property {number} top The value at the end of the colour scale.
  * @property {boolean} [lowIsWorse]
@@ -57,7 +59,8 @@ function drawHeatMap(map, width) {
   const [left, top] = [60, 6];
   const time = "slices" in map.columns ? map.columns : null;
   const down = blocksAlong(map.ranks, TALLEST_MAP, time ? 28 : 48);
-  const across = blocksAlong(time?.slices ?? map.ranks, width - left - 16, time ? Infinity : 110);
+  const columns = "slices" in map.columns ? map.columns.slices : (map.columns.count ?? map.ranks);
+  const across = blocksAlong(columns, width - left - 16, time ? Infinity : 110);
   const frame = {
     left,
     right: left + across.blocks * across.size,
@@ -106,8 +109,10 @@ function drawHeatMap(map, width) {
   const middleOf = (along, start) => (rank) => start + ((rank + 0.5) / along.cellsEach) * along.size;
   const columnAxis = time
     ? timeAxis(time.title, 0, (time.duration * across.blocks * across.cellsEach) / time.slices, frame)
-    : { title: map.columns.title, ticks: rankTicks(map.ranks, middleOf(across, left), 34, map.marked) };
-  const rowAxis = { title: map.rowTitle, ticks: rankTicks(map.ranks, middleOf(down, top), 16, map.marked) };
+    : { title: map.columns.title, ticks: rankTicks(columns, middleOf(across, left), 34, map.marked) };
+  const rowTicks = rankTicks(map.ranks, middleOf(down, top), 16, map.marked);
+  const ticks = rowTicks.map((tick) => ({ ...tick, text: String(Number(tick.text) + (map.firstRow ?? 0)) }));
+  const rowAxis = { title: map.rowTitle, ticks };
 
   /** @param {number} column @param {number} row */
   const read = (column, row) => {

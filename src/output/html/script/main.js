@@ -17,7 +17,7 @@ function absentSection({ level, links }) {
 
 function drawPage() {
   /** @type {PageData} */
-  const { curves, summary, scenes, pairs, settings, tuning } = JSON.parse(
+  const { curves, summary, iterations, scenes, pairs, settings, tuning } = JSON.parse(
     document.getElementById("data")?.textContent ?? "",
   );
   const speed = curvesSection(curves);
@@ -25,10 +25,15 @@ function drawPage() {
   const overview = summary
     ? [waitingSection, budgetSection, lagSection, linksSection].map((make) => make(summary))
     : [];
+  const job =
+    summary && iterations
+      ? [fixesSection, iterationsSection, workSection, pathSection].map((make) => make(iterations, summary))
+      : [];
   // What answers the reader's question goes first: where the job stopped, or how fast the benchmark ran.
   const leading = [scenes[0]?.stopped ? timeline : null, curves.source === "benchmark" ? speed : null];
   const ordered = new Set([
     ...leading,
+    ...job,
     ...tuningSections(tuning),
     pairsSection(pairs, summary?.culprits ?? []),
     ...overview,

@@ -70,7 +70,7 @@ class MpiBackend final : public Backend {
     for (const Call& call : calls) {
       if (call.collective == Collective::barrier) {
         align();
-      } else if (call.collective == Collective::send || call.collective == Collective::recv) {
+      } else if (is_send_or_recv(call.collective)) {
         // The recording numbers calls that all ranks make.
         calls_.run(call);
       } else {

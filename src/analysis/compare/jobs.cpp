@@ -1,0 +1,93 @@
+#include "analysis/compare/jobs.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/stats/spread.hpp"
+#include "base/transformed.hpp"
+
+namespace collsight::compare {
+namespace {
+
+constexpr double kJobConfidence = 0.99;
+/// From this many on, pauses are part of how the job runs.
+constexpr std::size_t kFewestHabitualPauses = 3;
+
+std::vector<double> means_of(std::span<const JobTimes> runs) {
+  return transformed(runs, [](const JobTimes& run) { return mean(run.times_us); });
+}
+
+JobSide side_of(std::span<const JobTimes> runs) {
+  JobSide side{from_us(mean(means_of(runs))), runs.size(), 0, mean(transformed(runs, &JobTimes::bytes))};
+  Breakdown parts;
+  for (const JobTimes& run : runs) {
+    side.iterations += run.times_us.size();
+    if (run.parts) parts.add(*run.parts, std::ssize(runs));
+  }
+  if (std::ranges::all_of(runs, [](const JobTimes& run) { return run.parts.has_value(); }))
+    side.parts = parts;
+  return side;
+}
+
+/// How far the sides' means can differ by chance, in microseconds. Repeats show that best. Iterations of one
+/// run can show only their own scatter.
+std::optional<double> reach_of_chance(std::span<const JobTimes> before, std::span<const JobTimes> after) {
+  double squares = 0;
+  double freedom = 0;
+  double of_iterations = 0;
+  for (const std::span<const JobTimes> runs : {before, after}) {
+    const auto count = static_cast<double>(runs.size());
+    if (runs.size() > 1) squares += variance(means_of(runs)) * (count - 1);
+    freedom += count - 1;
+    for (const JobTimes& run : runs) {
+      if (run.times_us.size() > 1)
+        of_iterations += variance(run.times_us) / static_cast<double>(run.times_us.size()) / count / count;
+    }
+  }
+  const std::size_t fewest = std::min(before.front().times_us.size(), after.front().times_us.size());
+  if (freedom == 0 && fewest < 2) return std::nullopt;
+  const double weight = 1 / static_cast<double>(before.size()) + 1 / static_cast<double>(after.size());
+  // With two or three repeats, Student's factor would let a doubled time pass.
+  constexpr double kLeastFreedom = 6;
+  const double of_runs = freedom > 0 ? squares / freedom * weight : 0;
+  return student_reach(kJobConfidence,
+                       std::max(kLeastFreedom, freedom > 0 ? freedom : static_cast<double>(fewest - 1))) *
+         std::sqrt(std::max(of_runs, of_iterations));
+}
+
+}  // namespace
+
+std::optional<JobTimes> job_times_of(const JobModel& model) {
+  if (!model.loop) return std::nullopt;
+  const Loop& loop = *model.loop;
+  const std::vector<std::size_t>& pauses = model.paces.pauses;
+  JobTimes run{.bytes = mean(std::span(loop.bytes).subspan(loop.first_steady))};
+  std::vector<IterationRange> ranges;
+  for (std::size_t at = loop.first_steady; at < loop.count(); ++at) {
+    if (pauses.size() < kFewestHabitualPauses && std::ranges::binary_search(pauses, at)) continue;
+    run.times_us.push_back(to_us(loop.times[at]));
+    if (ranges.empty() || ranges.back().end != at) ranges.push_back({at, at});
+    ++ranges.back().end;
+  }
+  if (!model.is_whole) return run;
+  run.parts.emplace();
+  for (const IterationRange range : ranges)
+    run.parts->add(break_down(model, range), std::ssize(run.times_us), range.size());
+  return run;
+}
+
+JobChange compare_jobs(std::span<const JobTimes> before, std::span<const JobTimes> after,
+                       double least_change) {
+  JobChange change{side_of(before), side_of(after)};
+  const std::optional<double> reach = reach_of_chance(before, after);
+  if (!reach) return change;
+  const double noise =
+      1 + std::max(least_change, share(from_us(*reach), std::min(change.before.time, change.after.time)));
+  change.noise = noise;
+  change.outcome = change.ratio() > noise       ? Direction::slower
+                   : change.ratio() * noise < 1 ? Direction::faster
+                                                : Direction::same;
+  return change;
+}
+
+}  // namespace collsight::compare

@@ -1,0 +1,54 @@
+#include "analysis/diagnose/slow/spells.hpp"
+
+#include <numeric>
+
+#include "analysis/diagnose/slow/episode.hpp"
+
+namespace collsight {
+namespace {
+
+constexpr double kLeastSlowdown = 1.1;
+/// MPI's ranks share their CPUs with all else that runs.
+constexpr double kLeastSlowdownOnCpus = 1.5;
+
+double mean_bytes(const Loop& loop, const PaceSpan& pace) {
+  const auto bytes = std::span(loop.bytes).subspan(pace.first, pace.end - pace.first);
+  return std::accumulate(bytes.begin(), bytes.end(), 0.0) / static_cast<double>(bytes.size());
+}
+
+bool is_slower(const JobModel& model, const PaceSpan& pace, const PaceSpan& quickest, Nanos least_rise) {
+  const double least = model.trace.ranks.front().library == "mpi" ? kLeastSlowdownOnCpus : kLeastSlowdown;
+  const double usual_bytes = mean_bytes(*model.loop, quickest);
+  const double more_data = usual_bytes > 0 ? std::max(1.0, mean_bytes(*model.loop, pace) / usual_bytes) : 1;
+  return pace.mean - quickest.mean >= least_rise && share(pace.mean, quickest.mean) >= least * more_data;
+}
+
+}  // namespace
+
+std::vector<SlowSpell> find_slow_spells(const JobModel& model, Nanos least_rise) {
+  std::vector<SlowSpell> spells;
+  if (!model.loop) return spells;
+  const PaceSpan* quickest = &model.paces.spans.front();
+  for (const PaceSpan& pace : model.paces.spans) {
+    if (pace.mean < quickest->mean) quickest = &pace;
+    if (!is_slower(model, pace, *quickest, least_rise)) continue;
+    if (spells.empty() || spells.back().during.end != pace.first)
+      spells.push_back({{quickest->first, quickest->end}, {pace.first, pace.first}, quickest->mean});
+    SlowSpell& spell = spells.back();
+    const Nanos total =
+        spell.slowed * spell.during.size() + pace.mean * IterationRange{pace.first, pace.end}.size();
+    spell.during.end = pace.end;
+    spell.slowed = total / spell.during.size();
+  }
+  const Nanos run_time = model.loop->bounds.back() - model.loop->bounds[model.loop->first_steady];
+  std::erase_if(
+      spells, [run_time](const SlowSpell& spell) { return share(spell.lost(), run_time) < kLeastRunShare; });
+  for (SlowSpell& spell : spells) {
+    if (!model.is_whole) break;
+    spell.usual_loads = loads_of(model, spell.before);
+    spell.loads = loads_of(model, spell.during);
+  }
+  return spells;
+}
+
+}  // namespace collsight

@@ -1,0 +1,1 @@
+collsight_folder(iterations USES collsight::matching)

@@ -1,0 +1,122 @@
+// A run as a graph. Each rank works, launches a communication kernel, and works again; a kernel ends some
+// time after the last of those that it needs has begun. Only ops whose peers are timed too are in it.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "analysis/iterations/layout.hpp"
+
+namespace collsight {
+
+/// One rank's part in a collective, or its sends and receives of one kernel.
+struct RankLaunch {
+  Nanos start{};
+  Nanos end{};
+  std::uint32_t meeting = 0;
+  /// How many launches back is the one whose end it followed. 0 if none ended since the one before began.
+  std::uint16_t after = 0;
+  bool awaited = false;  ///< By a barrier, which lasts until the rank is free for this launch.
+  bool held = false;     ///< By a barrier.
+};
+
+struct LaunchPlace {
+  std::uint32_t rank = 0;  ///< An index into the trace's.
+  std::uint32_t at = 0;    ///< Among that rank's launches.
+
+  auto operator<=>(const LaunchPlace&) const = default;
+};
+
+/// A wait among ranks that was not recorded. See barriers.hpp.
+struct HiddenBarrier {
+  std::vector<LaunchPlace> awaited;
+  LaunchPlace last;  ///< Of those.
+};
+
+/// The launches of one collective that belong to one pipeline stage, or one launch of sends and receives.
+struct Meeting {
+  const Communicator* comm = nullptr;
+  const Op* op = nullptr;           ///< One of them.
+  const Match* match = nullptr;     ///< Null for sends and receives.
+  const Member* partner = nullptr;  ///< The other end of `op`, for those.
+  Nanos arrival = kUnknownTime;     ///< Of the last of its own launches.
+  Nanos ready = kUnknownTime;       ///< When those that it awaits had arrived too.
+  std::uint32_t first_place = 0;
+  std::uint32_t first_rank = 0;
+  std::uint32_t size = 0;
+  std::uint32_t first_awaited = 0;
+  std::uint32_t awaits = 0;
+  std::uint32_t iteration = 0;  ///< As `Loop::at` gives it.
+  Role role = Role::unknown;
+  bool background = false;  ///< Data-parallel traffic, beside which its ranks may go on working.
+  bool binds = true;        ///< No rank can leave before all are there, even if clocks make it seem so.
+  bool alone = false;       ///< Its ends are unknown, and its host's clock is not tied to the others'.
+
+  /// How many of its kind came before it. The first makes connections and loads kernels.
+  [[nodiscard]] std::size_t earlier() const { return match != nullptr ? match->earlier_of_kind : op->seq; }
+};
+
+class JobGraph {
+ public:
+  JobGraph(const Trace& trace, const Matches& matches, const Layout& layout, const std::optional<Loop>& loop);
+
+  /// By `ready`, so that each comes after all that it depends on.
+  [[nodiscard]] std::span<const Meeting> meetings() const { return meetings_; }
+  [[nodiscard]] std::size_t ranks() const { return launches_.size(); }
+  /// By start.
+  [[nodiscard]] std::span<const RankLaunch> launches(std::size_t rank) const { return launches_[rank]; }
+  [[nodiscard]] const RankLaunch& operator[](LaunchPlace place) const {
+    return launches_[place.rank][place.at];
+  }
+  [[nodiscard]] const Meeting& meeting_of(LaunchPlace place) const {
+    return meetings_[(*this)[place].meeting];
+  }
+
+  [[nodiscard]] LaunchPlace member(const Meeting& meeting, std::size_t number) const {
+    return {ranks_[meeting.first_rank + number], places_[meeting.first_place + number]};
+  }
+  /// Indices of the other meetings whose arrival it needs.
+  [[nodiscard]] std::span<const std::uint32_t> awaited(const Meeting& meeting) const {
+    return std::span(awaited_).subspan(meeting.first_awaited, meeting.awaits);
+  }
+
+  /// When the work that led up to a launch began.
+  [[nodiscard]] Nanos free_from(LaunchPlace place) const {
+    return own_free_from((*this)[place].held ? barrier_before(place).last : place);
+  }
+  /// The same, as far as the rank's own launches show.
+  [[nodiscard]] Nanos own_free_from(LaunchPlace place) const {
+    const RankLaunch* own = &(*this)[place];
+    return place.at == 0 ? own->start : own->after == 0 ? (own - 1)->start : (own - own->after)->end;
+  }
+  [[nodiscard]] Nanos work(LaunchPlace place) const { return (*this)[place].start - free_from(place); }
+  /// When it stopped waiting for others.
+  [[nodiscard]] Nanos waited_until(const RankLaunch& launch) const {
+    const Meeting& meeting = meetings_[launch.meeting];
+    return meeting.ready <= launch.end ? meeting.ready : meeting.binds ? launch.end : launch.start;
+  }
+
+  /// The `held` launches came after all the `awaited` ranks were free for theirs.
+  void add_barrier(std::span<const LaunchPlace> awaited, std::span<const LaunchPlace> held);
+  /// The launch is `held`.
+  [[nodiscard]] const HiddenBarrier& barrier_before(LaunchPlace place) const {
+    return barriers_[barrier_of_.at(place)];
+  }
+
+  /// A launch is taken to have followed the end of one that is this far back.
+  static constexpr std::size_t kMostOpen = 32;
+
+ private:
+  friend class GraphBuilder;
+
+  std::vector<Meeting> meetings_;
+  std::vector<std::vector<RankLaunch>> launches_;
+  std::vector<std::uint32_t> ranks_;
+  std::vector<std::uint32_t> places_;
+  std::vector<std::uint32_t> awaited_;
+  std::vector<HiddenBarrier> barriers_;
+  std::map<LaunchPlace, std::size_t> barrier_of_;
+};
+
+}  // namespace collsight

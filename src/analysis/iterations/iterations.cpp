@@ -1,0 +1,53 @@
+#include "analysis/iterations/iterations.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "analysis/iterations/what_if.hpp"
+#include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
+
+namespace collsight {
+namespace {
+
+Nanos steady_median(const Loop& loop, std::span<const Nanos> times) {
+  return from_us(median(transformed(times.subspan(loop.first_steady), to_us)));
+}
+
+std::size_t typical_of(const Loop& loop, IterationRange range) {
+  std::vector<std::size_t> numbers(range.end - range.first);
+  std::iota(numbers.begin(), numbers.end(), range.first);
+  const auto middle = numbers.begin() + range.size() / 2;
+  std::ranges::nth_element(numbers, middle, {}, [&loop](std::size_t at) { return loop.times[at]; });
+  return *middle;
+}
+
+}  // namespace
+
+std::optional<Iterations> summarise_iterations(const JobModel& model) {
+  if (!model.loop) return std::nullopt;
+  const Loop& loop = *model.loop;
+  const std::vector<PaceSpan>& paces = model.paces.spans;
+  Iterations summary{.loop = loop, .median = steady_median(loop, loop.times), .pauses = model.paces.pauses};
+  for (std::size_t at = 1; at < paces.size(); ++at)
+    summary.changes.push_back({paces[at].first, paces[at - 1].mean, paces[at].mean});
+  const IterationRange latest = summary.latest = {paces.back().first, loop.count()};
+  if (!model.is_whole) return summary;
+
+  const std::vector<RankLoad> loads = loads_of(model, latest);
+  summary.work_by_rank = transformed(loads, &RankLoad::work);
+  summary.typical = typical_of(loop, latest);
+  summary.path = critical_path(model, summary.typical);
+  Breakdown& parts = summary.breakdown.emplace(break_down(model, latest));
+  // One rank has nobody to be even with.
+  if (model.trace.ranks.size() < 2) return summary;
+  WhatIf even{.levelling = Levelling::shared};
+  if (model.layout.stages > 1) even.stage_scales = evening(stage_works(model.layout, loads, false));
+  const Replayed balanced = replay(model, even, latest.first);
+  summary.balanced = std::min(summary.median, steady_median(loop, balanced.times));
+  if (model.layout.stages > 1) parts.bubble = std::min(parts.waiting, balanced.waiting / latest.size());
+  parts.waiting -= parts.bubble;
+  return summary;
+}
+
+}  // namespace collsight

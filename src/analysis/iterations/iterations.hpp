@@ -1,0 +1,32 @@
+// What is said of a job's iterations beside its findings.
+#pragma once
+
+#include "analysis/iterations/breakdown.hpp"
+#include "analysis/iterations/critical_path.hpp"
+
+namespace collsight {
+
+struct PaceChange {
+  std::size_t at = 0;  ///< The first iteration at the new pace.
+  Nanos before{};      ///< The means.
+  Nanos after{};
+};
+
+struct Iterations {
+  Loop loop;
+  Nanos median{};
+  std::vector<PaceChange> changes;
+  std::vector<std::size_t> pauses;
+
+  // The rest needs a model that is whole.
+  std::optional<Nanos> balanced;  ///< The median, if all ranks had even work.
+  IterationRange latest;          ///< Those since the last change, of which the rest is.
+  std::optional<Breakdown> breakdown;
+  std::vector<Nanos> work_by_rank;  ///< Beside the trace's ranks.
+  std::size_t typical = 0;          ///< The one of median length.
+  std::vector<PathPart> path;       ///< Its critical path.
+};
+
+std::optional<Iterations> summarise_iterations(const JobModel& model);
+
+}  // namespace collsight

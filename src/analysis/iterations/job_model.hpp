@@ -1,0 +1,42 @@
+// All that is worked out about a run's structure, once, for the analyses of its time.
+#pragma once
+
+#include "analysis/iterations/pace.hpp"
+#include "analysis/iterations/work.hpp"
+#include "analysis/matching/unseen.hpp"
+
+namespace collsight {
+
+/// It refers to the trace and its matches.
+struct JobModel {
+  /// A benchmark's sweep is no job's loop, so for that `has_loop` is false.
+  JobModel(const Trace& run, const Matches& matched, bool has_loop = true);
+  JobModel(const JobModel&) = delete;
+  JobModel& operator=(const JobModel&) = delete;
+  ~JobModel() = default;
+
+  const Trace& trace;
+  const Matches& matches;
+  std::optional<Loop> loop;
+  Paces paces;
+  Layout layout;
+  JobGraph graph;
+  WorkTable work;
+  Unseen unseen;
+  /// Nearly all calls are in the graph, so that it can be replayed.
+  bool is_whole = false;
+};
+
+/// Steady iterations, from `first` to before `end`.
+struct IterationRange {
+  std::size_t first = 0;
+  std::size_t end = 0;
+
+  [[nodiscard]] bool holds(std::size_t iteration) const { return iteration >= first && iteration < end; }
+  [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(end - first); }
+};
+
+/// The most processes that share one GPU. The driver then runs their kernels in turns.
+int processes_on_a_gpu(const Trace& trace);
+
+}  // namespace collsight

@@ -1,0 +1,115 @@
+#include "analysis/iterations/loop.hpp"
+
+#include <algorithm>
+
+#include "analysis/iterations/marks.hpp"
+#include "analysis/iterations/repetition.hpp"
+#include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
+
+namespace collsight {
+namespace {
+
+/// The lowest rank is in a pipeline's first stage, whose calls show best where an iteration begins.
+constexpr std::size_t kMostRanksTried = 3;
+
+std::vector<RankOp> calls_of(const RankOps& ops, std::size_t rank) {
+  std::vector<RankOp> calls = ops.of(rank);
+  std::erase_if(calls, [](const RankOp& each) { return each.op == nullptr; });
+  // A profile lists the sends and receives of one kernel in any order.
+  std::ranges::stable_sort(calls, {}, [](const RankOp& each) {
+    const bool is_message = is_send_or_recv(each.op->function);
+    return std::pair(each.queued, is_message ? each.op->function : Collective{});
+  });
+  return calls;
+}
+
+std::vector<CallSymbol> symbols_of(const Trace& trace, std::span<const RankOp> calls) {
+  std::vector<CallSymbol> symbols;
+  Nanos busy_until = kUnknownTime;
+  Nanos replay = kUnknownTime;
+  for (const RankOp& each : calls) {
+    const Op& op = *each.op;
+    const bool replayed = (op.flags & format::kFromGraph) != 0;
+    const bool opens_replay = replayed && std::exchange(replay, op.enqueued) != op.enqueued;
+    const bool is_message = is_send_or_recv(op.function);
+    std::uint64_t kind = static_cast<std::uint64_t>(each.comm - trace.communicators.data()) << 40U;
+    kind |= static_cast<std::uint64_t>(is_message ? op.peer + 1 : 0) << 10U;
+    kind |= static_cast<std::uint64_t>(op.function) << 2U | (replayed ? 2U : 0U) | (opens_replay ? 1U : 0U);
+    const Nanos time = known(op.start) ? op.start : each.queued;
+    symbols.push_back({kind, op.count, time,
+                       known(busy_until) ? std::max(Nanos{}, time - busy_until) : Nanos{},
+                       is_small(op, *each.comm), reduces(op.function), is_message});
+    busy_until = std::max({busy_until, time, each.end});
+  }
+  return symbols;
+}
+
+/// `turns` are places among `calls`. Where few calls are timed, those of the CPU stand in for the ends.
+void add_bounds(std::span<const RankOp> calls, std::span<const std::size_t> turns, Loop& loop) {
+  const auto ends = turns.subspan(1);
+  const auto timed = std::ranges::count_if(ends, [&](std::size_t end) { return known(calls[end - 1].end); });
+  const bool by_ends = 10 * timed >= 9 * std::ssize(ends);
+  loop.bounds = {calls[turns.front()].queued};
+  for (std::size_t turn = 0; turn < ends.size(); ++turn) {
+    Nanos end = loop.bounds.back();
+    double bytes = 0;
+    for (const RankOp& each : calls.subspan(turns[turn], ends[turn] - turns[turn])) {
+      end = std::max({end, each.queued, by_ends ? each.end : end});
+      bytes += static_cast<double>(size_of(*each.op, *each.comm).value_or(0));
+    }
+    loop.times.push_back(end - loop.bounds.back());
+    loop.bounds.push_back(end);
+    loop.bytes.push_back(bytes);
+  }
+}
+
+std::optional<Loop> loop_of(const Trace& trace, const RankOps& ops, std::size_t rank) {
+  const std::vector<RankOp> calls = calls_of(ops, rank);
+  const std::vector<Nanos> times = transformed(calls, &RankOp::queued);
+  Loop loop{.rank = rank};
+  if (const std::optional<StepMarks> marks = find_step_marks(trace, trace.ranks[rank], times)) {
+    const auto place_at = [&times](Nanos time) -> std::size_t {
+      return std::ranges::lower_bound(times, time) - times.begin();
+    };
+    loop.source = marks->source;
+    add_bounds(calls, transformed(marks->bounds, place_at), loop);
+    loop.bounds.front() = marks->bounds.front();
+    for (std::size_t at = 0; at < loop.count(); ++at)
+      loop.times[at] = marks->bounds[at + 1] - marks->bounds[at];
+    const bool sets_up = loop.count() > 2 && loop.times.front() > 2 * lower_median(loop.times);
+    loop.first_steady = sets_up ? 1 : 0;
+    return loop;
+  }
+  const bool ends_whole = trace.ranks[rank].ending != Ending::none || trace.ranks[rank].folder.empty();
+  const std::vector<std::size_t> turns = find_turns(symbols_of(trace, calls), ends_whole);
+  if (turns.size() < 3) return std::nullopt;
+  add_bounds(calls, turns, loop);
+  loop.first_steady = 1;
+  return loop;
+}
+
+}  // namespace
+
+std::string_view name(LoopSource source) {
+  return source == LoopSource::calls ? "calls" : source == LoopSource::nvtx ? "nvtx" : "profiler_step";
+}
+
+std::size_t Loop::at(Nanos time) const {
+  const auto after = std::ranges::upper_bound(bounds, time);
+  return after == bounds.begin() ? count() : static_cast<std::size_t>(after - bounds.begin()) - 1;
+}
+
+bool is_small(const Op& op, const Communicator& comm) {
+  constexpr Bytes kLargestSmall = 512;
+  return op.function == Collective::barrier || size_of(op, comm).value_or(kLargestSmall + 1) <= kLargestSmall;
+}
+
+std::optional<Loop> find_loop(const Trace& trace, const RankOps& ops) {
+  for (std::size_t rank = 0; rank < std::min(kMostRanksTried, trace.ranks.size()); ++rank) {
+    if (std::optional<Loop> loop = loop_of(trace, ops, rank)) return loop;
+  }
+  return std::nullopt;
+}
+
+}  // namespace collsight

@@ -1,0 +1,36 @@
+// A job's iterations: where each begins and ends, and how long it took.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "analysis/matching/rank_ops.hpp"
+
+namespace collsight {
+
+enum class LoopSource : std::uint8_t { calls, profiler_step, nvtx };
+std::string_view name(LoopSource source);
+
+struct Loop {
+  LoopSource source{};
+  std::size_t rank = 0;  ///< Whose calls or marks show it, as an index into the trace's.
+  /// When the first iteration began, and then when each one's last call ended.
+  std::vector<Nanos> bounds;
+  std::vector<Nanos> times;   ///< Between the marks, if there are any, or else between the bounds.
+  std::vector<double> bytes;  ///< In that rank's calls.
+  /// The first that counts. An earlier one makes connections, or lacks the work before its first call.
+  std::size_t first_steady = 0;
+
+  [[nodiscard]] std::size_t count() const { return times.size(); }
+  /// The iteration in progress at `time`: `count()` before the first and after the last.
+  [[nodiscard]] std::size_t at(Nanos time) const;
+  [[nodiscard]] std::span<const Nanos> steady_times() const { return std::span(times).subspan(first_steady); }
+};
+
+/// Empty if the job's calls do not repeat, and nothing marks its steps.
+std::optional<Loop> find_loop(const Trace& trace, const RankOps& ops);
+
+/// Whether a call carries no more than a few numbers: a loss, a norm or a barrier.
+bool is_small(const Op& op, const Communicator& comm);
+
+}  // namespace collsight

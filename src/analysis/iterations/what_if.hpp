@@ -1,0 +1,34 @@
+// The changes under which a job is replayed.
+#pragma once
+
+#include "analysis/iterations/breakdown.hpp"
+#include "analysis/iterations/replay.hpp"
+
+namespace collsight {
+
+enum class Levelling : std::uint8_t {
+  none,
+  shared,    ///< Peers share their work evenly.
+  unpaused,  ///< No rank works longer than the median of its peers.
+};
+
+struct WhatIf {
+  std::vector<bool> as_peers;  ///< Beside the trace's ranks: those that become as quick as their peers.
+  Levelling levelling = Levelling::none;
+  Nanos least_spread{};              ///< Work that differs by less is not levelled.
+  std::vector<double> stage_scales;  ///< What each stage's work is multiplied by. Empty to leave it.
+};
+
+Replayed replay(const JobModel& model, const WhatIf& change, std::size_t first = 0);
+
+/// Each stage's work in an iteration: the mean over its ranks, or the median, which a late rank does not
+/// move.
+std::vector<Nanos> stage_works(const Layout& layout, std::span<const RankLoad> loads, bool by_median);
+
+/// The scales that give every stage the mean.
+std::vector<double> evening(std::span<const Nanos> stage_works);
+
+/// How much sooner the range's iterations end in `after` than in `before`.
+Nanos saved_in(IterationRange range, std::span<const Nanos> before, std::span<const Nanos> after);
+
+}  // namespace collsight
