@@ -67,8 +67,9 @@ TEST(CompareCommand, ALateRankShowsInRealRecordingsAsWaitingAlone) {
   const Outcome outcome = Scratch().run(R"(
     for name in ddp-healthy ddp-late-cpu; do tar xf $SOURCE/tests/fixtures/$name.tar.gz; done
     collsight compare ddp-healthy ddp-late-cpu)");
+  EXPECT_THAT(outcome.out, StartsWith("B's iterations take 268% longer"));
   EXPECT_THAT(outcome.out,
-              StartsWith("B is slower in 1 of 4 cases.\n  all_reduce (with waiting) at 2.01 MiB"));
+              HasSubstr("B is slower in 1 of 4 cases.\n  all_reduce (with waiting) at 2.01 MiB"));
 }
 
 TEST(CompareCommand, TakesAFolderOfRunFoldersAndHoldsARecordingAgainstABenchmark) {

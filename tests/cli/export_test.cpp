@@ -111,7 +111,7 @@ TEST_F(Perfetto, ComputeKernelsHaveTracksAndTheLateRankIsNamed) {
   EXPECT_EQ(query("", {"SELECT DISTINCT category FROM slice ORDER BY 1",
                        "SELECT DISTINCT '' || extract_arg(arg_set_id, 'debug.last_rank') FROM slice "
                        "WHERE category = 'collective' AND extract_arg(arg_set_id, 'debug.seq') > 0"}),
-            "api\ncollective\ngpu\n2\n");
+            "api\ncollective\ngpu\niteration\n2\n");
 }
 
 TEST_F(Perfetto, ACollectiveThatHangsStaysOpen) {

@@ -31,7 +31,7 @@ void find_barrier(std::span<const LaunchPlace> places, JobGraph& graph) {
   const Nanos first = start_of(together.front());
   std::vector<LaunchPlace> awaited;
   std::ranges::copy_if(places, std::back_inserter(awaited),
-                       [&](LaunchPlace place) { return place.at > 0 && free_of(place) <= first; });
+                       [&](LaunchPlace place) { return graph[place].after > 0 && free_of(place) <= first; });
   if (awaited.empty()) return;
   const Nanos released = free_of(std::ranges::max(awaited, {}, free_of));
   const Nanos spread = range_of(together, free_of);

@@ -15,14 +15,12 @@ void for_each_launch(const JobModel& model, std::size_t rank, IterationRange ran
   const std::span<const RankLaunch> launches = model.graph.launches(rank);
   for (std::uint32_t at = 1; at < launches.size(); ++at) {
     const std::size_t iteration = model.graph.meetings()[launches[at].meeting].iteration;
-    if (range.holds(iteration)) visit(LaunchPlace{static_cast<std::uint32_t>(rank), at}, iteration);
+    if (range.holds(iteration) && !launches[at].beside) visit(LaunchPlace{static_cast<std::uint32_t>(rank), at}, iteration);
   }
 }
 
-/// Each moment from a launch's start to the next stretch of work belongs to the launch that ended last.
 Breakdown break_down_rank(const JobModel& model, std::uint32_t rank, Nanos from, Nanos to) {
   const JobGraph& graph = model.graph;
-  const std::span<const RankLaunch> launches = graph.launches(rank);
   const Spans compute = compute_spans(model.trace, model.trace.ranks[rank]);
   const auto exposed = [&](Nanos first, Nanos last) {
     first = std::clamp(first, from, to);
@@ -30,22 +28,17 @@ Breakdown break_down_rank(const JobModel& model, std::uint32_t rank, Nanos from,
     return last - first - (compute.empty() ? Nanos{} : compute.within(first, last));
   };
   Breakdown sum;
-  for (std::uint32_t at = 1; at <= launches.size(); ++at) {
-    if (at < launches.size() && launches[at].held)
-      sum.waiting += exposed(graph.own_free_from({rank, at}), graph.free_from({rank, at}));
-    const std::uint32_t after = at == launches.size() ? 1 : launches[at].after;
-    const RankLaunch& held_by = launches[at - std::max(1U, after)];
-    if (after == 0 || held_by.end < from) continue;
-    const Nanos began = launches[at - 1].start;
-    if (began > to) break;
-    const Nanos ready = std::max(began, graph.waited_until(held_by));
-    const Nanos waiting = exposed(began, ready);
-    const Nanos moving = exposed(ready, held_by.end);
+  bool may_overlap = false;
+  for_each_holdup(graph, rank, [&](LaunchPlace place, bool to_its_end) {
+    const RankLaunch& launch = graph[place];
+    if (launch.held) sum.waiting += exposed(graph.own_free_from(place), graph.free_from(place));
+    const Nanos waiting = to_its_end ? exposed(launch.start, graph.waited_until(launch)) : Nanos{};
+    const Nanos moving = to_its_end ? exposed(graph.waited_until(launch), launch.end) : Nanos{};
     sum.waiting += waiting;
-    sum.communication.at(static_cast<std::size_t>(graph.meetings()[held_by.meeting].role)) += moving;
-    if (compute.empty() && at < launches.size() && model.work.follows_background({rank, at}))
-      sum.may_overlap += waiting + moving;
-  }
+    sum.communication.at(static_cast<std::size_t>(graph.meetings()[launch.meeting].role)) += moving;
+    if (may_overlap) sum.may_overlap += waiting + moving;
+    may_overlap = compute.empty() && model.work.follows_background(place);
+  });
   return sum;
 }
 
@@ -82,18 +75,25 @@ Breakdown break_down(const JobModel& model, IterationRange range) {
 std::vector<RankLoad> loads_of(const JobModel& model, IterationRange range) {
   std::vector<RankLoad> loads(model.graph.ranks());
   for_each_index(loads.size(), [&](std::size_t rank) {
-    RankLoad sum;
+    RankLoad& load = loads[rank];
     std::vector<Nanos> longest(range.end - range.first);
+    std::vector<Nanos> excesses(longest.size());
     for_each_launch(model, rank, range, [&](LaunchPlace place, std::size_t iteration) {
+      const PeerWork& peers = model.work.peers_of(place);
       const Nanos work = model.graph.work(place);
-      sum.work += work;
-      sum.excess += work - model.work.peers_of(place).seen.usual_beside(work);
-      ++sum.launches;
+      const Nanos with_hidden = work + model.work.hidden(place);
+      load.work += work;
+      load.with_hidden += with_hidden;
+      load.excess += work - peers.seen.usual_beside(work);
+      ++load.launches;
+      excesses[iteration - range.first] += with_hidden - peers.whole.mean;
       longest[iteration - range.first] = std::max(longest[iteration - range.first], work);
     });
-    loads[rank] = {sum.work / range.size(),
-                   std::accumulate(longest.begin(), longest.end(), Nanos{}) / range.size(),
-                   sum.excess / range.size(), sum.launches / static_cast<double>(range.size())};
+    load.longest = std::accumulate(longest.begin(), longest.end(), Nanos{});
+    load.sure_excess = std::accumulate(excesses.begin(), excesses.end(), Nanos{});
+    load.iterations_over = static_cast<std::size_t>(std::ranges::count_if(excesses, [](Nanos each) { return each > Nanos{}; }));
+    for (Nanos* sum : {&load.work, &load.with_hidden, &load.excess, &load.sure_excess, &load.longest}) *sum /= range.size();
+    load.launches /= static_cast<double>(range.size());
   });
   return loads;
 }

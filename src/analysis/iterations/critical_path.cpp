@@ -28,11 +28,8 @@ std::vector<PathPart> critical_path(const JobModel& model, std::size_t iteration
   const Nanos begin = loop.bounds[iteration];
   Nanos time = loop.bounds[iteration + 1];
   const std::span<const RankLaunch> own = graph.launches(loop.rank);
-  const auto later = std::ranges::upper_bound(own, time, {}, &RankLaunch::start);
-  const auto earlier = later - std::min<std::ptrdiff_t>(later - own.begin(), JobGraph::kMostOpen);
-  if (earlier == later) return {};
-  const auto last = std::ranges::min_element(
-      earlier, later, {}, [time](const RankLaunch& each) { return std::chrono::abs(each.end - time); });
+  if (own.empty()) return {};
+  const auto last = std::ranges::min_element(own, {}, [time](const RankLaunch& each) { return std::chrono::abs(each.end - time); });
 
   std::vector<PathPart> path;
   LaunchPlace place{static_cast<std::uint32_t>(loop.rank), static_cast<std::uint32_t>(last - own.begin())};
@@ -52,8 +49,8 @@ std::vector<PathPart> critical_path(const JobModel& model, std::size_t iteration
       add(graph.free_from(place), std::nullopt, Role::unknown);
       place = graph.barrier_before(place).last;
     }
-    while (place.at > 0 && graph[place].after == 0 && graph[place].start > begin) --place.at;
-    add(place.at == 0 ? begin : graph.own_free_from(place), std::nullopt, Role::unknown);
+    while (graph[place].after_start && graph[place].start > begin) place.at -= graph[place].after;
+    add(graph[place].after == 0 ? begin : graph.own_free_from(place), std::nullopt, Role::unknown);
     place.at -= graph[place].after;
   }
   std::ranges::reverse(path);

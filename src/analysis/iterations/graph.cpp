@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <set>
 
+#include "analysis/iterations/order.hpp"
 #include "base/parallel.hpp"
 #include "base/transformed.hpp"
 
@@ -12,14 +14,25 @@ namespace collsight {
 class GraphBuilder {
  public:
   GraphBuilder(const Trace& trace, const Layout& layout, JobGraph& graph)
-      : trace_(trace), layout_(layout), graph_(graph) {
+      : trace_(trace), layout_(layout), graph_(graph), needs_order_(trace.ranks.size()), replays_(trace.ranks.size()), calls_(trace.ranks.size()) {
     graph.launches_.resize(trace.ranks.size());
     std::vector<std::size_t> most(trace.ranks.size());
     for (const Communicator& comm : trace.communicators) {
-      for (const Member& member : comm.members)
-        most[trace.index_of(member.rank)] += member.collectives.size();
+      for (const Member& member : comm.members) {
+        const std::size_t rank = trace.index_of(member.rank);
+        needs_order_[rank] = needs_order_[rank] || !member.messages.empty() || (most[rank] > 0 && !member.collectives.empty());
+        const auto is_replayed = [](const Op& op) { return (op.flags & format::kFromGraph) != 0; };
+        replays_[rank] = replays_[rank] || (!member.collectives.empty() && (is_replayed(member.collectives.back()) ||
+                         is_replayed(member.collectives[member.collectives.size() / 2])));
+        most[rank] += member.collectives.size();
+      }
     }
-    for (std::size_t rank = 0; rank < most.size(); ++rank) graph.launches_[rank].reserve(most[rank]);
+    // Stages differ by design, and a pipeline that lacks a rank is not known for one.
+    const bool has_no_stages = layout.stages == 1 && trace.missing_ranks().empty();
+    for (std::size_t rank = 0; rank < most.size(); ++rank) {
+      graph.launches_[rank].reserve(most[rank]);
+      only_sends_.push_back(has_no_stages && most[rank] < kEnoughCollectives);
+    }
   }
 
   /// All of one communicator's.
@@ -75,7 +88,7 @@ class GraphBuilder {
     }
   }
 
-  void finish() {
+  void finish(const std::optional<Loop>& loop) {
     std::vector<Meeting>& meetings = graph_.meetings_;
     for (Meeting& meeting : meetings) meeting.ready = meeting.arrival;
     for (const auto& [one, other] : needs_)
@@ -88,6 +101,7 @@ class GraphBuilder {
         meetings[one].first_awaited = static_cast<std::uint32_t>(graph_.awaited_.size());
       graph_.awaited_.push_back(other);
     }
+    if (loop) mark_background(*loop);
     for_each_index(graph_.launches_.size(), [&](std::size_t rank) {
       for (RankLaunch& launch : graph_.launches_[rank]) launch.meeting = numbers[launch.meeting];
       order_launches(static_cast<std::uint32_t>(rank));
@@ -95,15 +109,15 @@ class GraphBuilder {
   }
 
  private:
-  static constexpr Nanos kMostOverlap = std::chrono::microseconds{200};
+  static constexpr std::size_t kEnoughCollectives = 8;
 
   struct Part {
     std::vector<std::size_t> members;  ///< By their ranks.
     std::uint32_t first_rank = 0;
   };
 
-  [[nodiscard]] Role role_of(const Communicator& comm) const {
-    return layout_.roles[static_cast<std::size_t>(&comm - trace_.communicators.data())];
+  [[nodiscard]] std::size_t index_of(const Communicator& comm) const {
+    return static_cast<std::size_t>(&comm - trace_.communicators.data());
   }
 
   /// A day, where nothing ties the clocks.
@@ -139,7 +153,7 @@ class GraphBuilder {
                                                  .first_place = first_place,
                                                  .first_rank = first_rank,
                                                  .size = static_cast<std::uint32_t>(size),
-                                                 .role = role_of(comm)});
+                                                 .role = layout_.roles[index_of(comm)]});
   }
 
   void add_part(const Match& match, const Part& part, bool alone) {
@@ -151,8 +165,7 @@ class GraphBuilder {
     if (meeting.role == Role::pipeline) meeting.role = Role::unknown;
     for (std::size_t at = 0; at < part.members.size(); ++at) {
       const Op& op = *match.ops[part.members[at]];
-      const Nanos end = std::max(op.start, match.comm->members[part.members[at]].kernel_end(op));
-      graph_.launches_[graph_.ranks_[part.first_rank + at]].push_back({op.start, end, number});
+      add_launch(graph_.ranks_[part.first_rank + at], op, match.comm->members[part.members[at]].kernel_end(op), number);
       meeting.arrival = std::max(meeting.arrival, op.start);
     }
   }
@@ -171,10 +184,11 @@ class GraphBuilder {
     for (const auto& [op, partner] : ops) {
       if (first == nullptr || !are_one_launch(*first, *op)) {
         first = op;
-        launches.push_back({op->start, op->start, static_cast<std::uint32_t>(graph_.meetings_.size())});
+        add_launch(rank, *op, op->start, static_cast<std::uint32_t>(graph_.meetings_.size()));
         Meeting& meeting = add_meeting(comm, *op, first_rank, 1);
         meeting.partner = partner;
         meeting.arrival = op->start;
+        meeting.with_peers = meeting.role == Role::context || only_sends_[rank];
       }
       launches.back().end = std::max(launches.back().end, member.kernel_end(*op));
       places[op - member.messages.data()] = {rank, static_cast<std::uint32_t>(launches.size() - 1)};
@@ -197,32 +211,46 @@ class GraphBuilder {
 
   void order_launches(std::uint32_t rank) {
     std::vector<RankLaunch>& launches = graph_.launches_[rank];
-    if (!std::ranges::is_sorted(launches, {}, &RankLaunch::start))
-      std::ranges::stable_sort(launches, {}, &RankLaunch::start);
-    std::vector<std::uint32_t> open;
+    if (!calls_[rank].empty()) {
+      std::vector<std::uint32_t> order(launches.size());
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::stable_sort(order, {}, [&](std::uint32_t at) { return std::pair(calls_[rank][at], launches[at].start); });
+      launches = transformed(order, [&launches](std::uint32_t at) { return launches[at]; });
+    }
+    find_predecessors(launches, graph_.meetings_);
     for (std::uint32_t at = 0; at < launches.size(); ++at) {
-      RankLaunch& launch = launches[at];
-      Nanos latest = kUnknownTime;
-      std::erase_if(open, [&](std::uint32_t earlier) {
-        Nanos& end = launches[earlier].end;
-        // Rounded times, and stamps on two streams, can put a start just before the end that it waited for.
-        if (end - launch.start <= std::min(kMostOverlap, (end - launches[earlier].start) / 10))
-          end = std::min(end, launch.start);
-        if (end > launch.start) return at - earlier >= JobGraph::kMostOpen;
-        if (end >= latest) launch.after = static_cast<std::uint16_t>(at - earlier);
-        latest = std::max(latest, end);
-        return true;
-      });
-      open.push_back(at);
-      const Meeting& meeting = graph_.meetings_[launch.meeting];
+      const Meeting& meeting = graph_.meetings_[launches[at].meeting];
       const auto ranks = std::span(graph_.ranks_).subspan(meeting.first_rank, meeting.size);
       graph_.places_[meeting.first_place + (std::ranges::lower_bound(ranks, rank) - ranks.begin())] = at;
+    }
+  }
+
+  void add_launch(std::uint32_t rank, const Op& op, Nanos end, std::uint32_t meeting) {
+    graph_.launches_[rank].push_back({op.start, std::max(op.start, end), meeting});
+    // A graph's replay has no calls, so nothing puts its launches on several communicators in order.
+    if (needs_order_[rank]) calls_[rank].push_back(known(op.enqueued) && !replays_[rank] ? op.enqueued : op.start);
+  }
+
+  /// The host waits for a scalar's value, and the optimizer for an iteration's last gradients.
+  void mark_background(const Loop& loop) {
+    std::map<const Communicator*, const Meeting*> next_reduction;
+    for (Meeting& meeting : graph_.meetings_ | std::views::reverse) {
+      meeting.iteration = static_cast<std::uint32_t>(loop.at(meeting.ready - Nanos{1}));
+      meeting.background = layout_.overlapped[index_of(*meeting.comm)] && meeting.iteration < loop.count() &&
+                           !meeting.alone && !is_small(*meeting.op, *meeting.comm);
+      if (!meeting.background || !reduces(meeting.op->function)) continue;
+      const Meeting* next = std::exchange(next_reduction[meeting.comm], &meeting);
+      meeting.unawaited = next != nullptr && next->iteration == meeting.iteration;
     }
   }
 
   const Trace& trace_;
   const Layout& layout_;
   JobGraph& graph_;
+  std::vector<bool> needs_order_;  ///< By rank: its launches are not just one communicator's collectives.
+  std::vector<bool> replays_;
+  std::vector<std::vector<Nanos>> calls_;  ///< Beside the launches of such a rank.
+  std::vector<bool> only_sends_;  ///< By rank: it has no collectives to be judged by.
   std::size_t places_ = 0;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> needs_;  ///< A meeting, and one that it awaits.
 };
@@ -237,18 +265,19 @@ JobGraph::JobGraph(const Trace& trace, const Matches& matches, const Layout& lay
         !own.empty())
       builder.add_messages(own);
   }
-  builder.finish();
-  for (Meeting& meeting : meetings_) {
-    if (loop) meeting.iteration = static_cast<std::uint32_t>(loop->at(meeting.ready - Nanos{1}));
-    // The host waits for a scalar's value.
-    meeting.background = loop && meeting.role == Role::data && !is_small(*meeting.op, *meeting.comm);
-  }
+  builder.finish(loop);
+}
+
+LaunchPlace JobGraph::last_of(std::uint32_t rank) const {
+  constexpr std::size_t kMostAtOnce = 64;
+  const std::span<const RankLaunch> all = launches(rank);
+  const auto latest = all.last(std::min(kMostAtOnce, all.size()));
+  return {rank, static_cast<std::uint32_t>(&*std::ranges::max_element(latest, {}, &RankLaunch::end) - all.data())};
 }
 
 void JobGraph::add_barrier(std::span<const LaunchPlace> awaited, std::span<const LaunchPlace> held) {
   HiddenBarrier barrier{{awaited.begin(), awaited.end()}};
   for (const LaunchPlace place : awaited) {
-    launches_[place.rank][place.at].awaited = true;
     if ((*this)[place].held)
       std::ranges::copy(barrier_before(place).awaited, std::back_inserter(barrier.awaited));
   }

@@ -2,6 +2,7 @@
 // time after the last of those that it needs has begun. Only ops whose peers are timed too are in it.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <span>
 #include <vector>
@@ -15,10 +16,12 @@ struct RankLaunch {
   Nanos start{};
   Nanos end{};
   std::uint32_t meeting = 0;
-  /// How many launches back is the one whose end it followed. 0 if none ended since the one before began.
-  std::uint16_t after = 0;
-  bool awaited = false;  ///< By a barrier, which lasts until the rank is free for this launch.
-  bool held = false;     ///< By a barrier.
+  std::uint8_t after = 0;       ///< How many launches back is the one that it followed; 0 for none.
+  std::uint8_t also_after = 0;  ///< And another, whose end came sooner.
+  bool after_start : 1 = false;  ///< It followed that one's start, and not its end.
+  bool start_is_followed : 1 = false;
+  bool beside : 1 = false;  ///< The work before it is part of that before a later launch.
+  bool held : 1 = false;    ///< By a barrier.
 };
 
 struct LaunchPlace {
@@ -50,6 +53,8 @@ struct Meeting {
   std::uint32_t iteration = 0;  ///< As `Loop::at` gives it.
   Role role = Role::unknown;
   bool background = false;  ///< Data-parallel traffic, beside which its ranks may go on working.
+  bool unawaited = false;  ///< Gradients, of which more follow. Nothing on another communicator waits for it.
+  bool with_peers = false;  ///< Of messages: its work can be held against that at their other ends.
   bool binds = true;        ///< No rank can leave before all are there, even if clocks make it seem so.
   bool alone = false;       ///< Its ends are unknown, and its host's clock is not tied to the others'.
 
@@ -64,7 +69,7 @@ class JobGraph {
   /// By `ready`, so that each comes after all that it depends on.
   [[nodiscard]] std::span<const Meeting> meetings() const { return meetings_; }
   [[nodiscard]] std::size_t ranks() const { return launches_.size(); }
-  /// By start.
+  /// In the order of their calls.
   [[nodiscard]] std::span<const RankLaunch> launches(std::size_t rank) const { return launches_[rank]; }
   [[nodiscard]] const RankLaunch& operator[](LaunchPlace place) const {
     return launches_[place.rank][place.at];
@@ -88,7 +93,8 @@ class JobGraph {
   /// The same, as far as the rank's own launches show.
   [[nodiscard]] Nanos own_free_from(LaunchPlace place) const {
     const RankLaunch* own = &(*this)[place];
-    return place.at == 0 ? own->start : own->after == 0 ? (own - 1)->start : (own - own->after)->end;
+    const RankLaunch* earlier = own - own->after;
+    return own->after == 0 || own->after_start ? earlier->start : earlier->end;
   }
   [[nodiscard]] Nanos work(LaunchPlace place) const { return (*this)[place].start - free_from(place); }
   /// When it stopped waiting for others.
@@ -104,8 +110,8 @@ class JobGraph {
     return barriers_[barrier_of_.at(place)];
   }
 
-  /// A launch is taken to have followed the end of one that is this far back.
-  static constexpr std::size_t kMostOpen = 32;
+  /// The one that ended last, of a rank that has any.
+  [[nodiscard]] LaunchPlace last_of(std::uint32_t rank) const;
 
  private:
   friend class GraphBuilder;
@@ -118,5 +124,18 @@ class JobGraph {
   std::vector<HiddenBarrier> barriers_;
   std::map<LaunchPlace, std::size_t> barrier_of_;
 };
+
+/// Goes back from a rank's last launch, each time to the one that it followed. With the work between them, they
+/// fill the rank's time. `visit` is also told whether the launch took time there, or only marks a moment.
+template <class Visit>
+void for_each_holdup(const JobGraph& graph, std::uint32_t rank, const Visit& visit) {
+  if (graph.launches(rank).empty()) return;
+  bool to_its_end = true;
+  for (LaunchPlace place = graph.last_of(rank);; place.at -= std::max<std::uint32_t>(1, graph[place].after)) {
+    visit(place, to_its_end);
+    to_its_end = graph[place].after > 0 && !graph[place].after_start;
+    if (place.at == 0) return;
+  }
+}
 
 }  // namespace collsight

@@ -43,9 +43,9 @@ std::optional<Iterations> summarise_iterations(const JobModel& model) {
   if (model.trace.ranks.size() < 2) return summary;
   WhatIf even{.levelling = Levelling::shared};
   if (model.layout.stages > 1) even.stage_scales = evening(stage_works(model.layout, loads, false));
-  const Replayed balanced = replay(model, even, latest.first);
+  const Replayed balanced = replay(model, even, model.layout.stages > 1 ? std::optional(latest.first) : std::nullopt);
   summary.balanced = std::min(summary.median, steady_median(loop, balanced.times));
-  if (model.layout.stages > 1) parts.bubble = std::min(parts.waiting, balanced.waiting / latest.size());
+  parts.bubble = std::min(parts.waiting, balanced.waiting / latest.size());
   parts.waiting -= parts.bubble;
   return summary;
 }

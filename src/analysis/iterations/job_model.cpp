@@ -6,6 +6,11 @@
 namespace collsight {
 namespace {
 
+bool has_one_clock(const Trace& trace, const JobGraph& graph) {
+  return std::ranges::none_of(graph.meetings(), &Meeting::alone) &&
+         std::ranges::all_of(trace.clocks, [](const HostClock& clock) { return clock.error.has_value(); });
+}
+
 bool has_nearly_all_times(const Matches& matches, const Unseen& unseen) {
   constexpr double kMostUnseenShare = 0.1;
   const auto timed = std::ranges::count_if(matches.all(), &Match::timed);
@@ -27,7 +32,7 @@ JobModel::JobModel(const Trace& run, const Matches& matched, bool has_loop)
       graph(trace, matches, layout, loop),
       work(graph, loop),
       unseen(trace, matches),
-      is_whole(has_nearly_all_times(matches, unseen)) {}
+      is_whole(has_nearly_all_times(matches, unseen) && has_one_clock(trace, graph)) {}
 
 int processes_on_a_gpu(const Trace& trace) {
   std::map<std::string_view, std::set<int>> processes;

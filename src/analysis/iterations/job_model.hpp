@@ -23,8 +23,11 @@ struct JobModel {
   JobGraph graph;
   WorkTable work;
   Unseen unseen;
-  /// Nearly all calls are in the graph, so that it can be replayed.
+  /// Nearly all calls are in the graph, on one clock, so that it can be replayed.
   bool is_whole = false;
+
+  /// Whether so much work may be hidden behind waits that a replay can save far less than a fix would.
+  [[nodiscard]] bool understates() const { return 20 * work.all_hidden() >= matches.steady_time(); }
 };
 
 /// Steady iterations, from `first` to before `end`.

@@ -57,7 +57,7 @@ std::vector<std::size_t> Layout::ranks_of(int one_stage) const {
 }
 
 Layout find_layout(const Trace& trace, const std::optional<Loop>& loop) {
-  Layout layout{.stage = std::vector<int>(trace.ranks.size())};
+  Layout layout{.overlapped = std::vector<bool>(trace.communicators.size()), .stage = std::vector<int>(trace.ranks.size())};
   const Nanos from = loop ? loop->bounds[loop->first_steady] : kUnknownTime;
   for (const Communicator& comm : trace.communicators) {
     const std::optional<Role> named = role_named(comm.name);
@@ -65,6 +65,8 @@ Layout find_layout(const Trace& trace, const std::optional<Loop>& loop) {
   }
   add_stages(trace, from, layout);
   if (loop) add_roles_by_collectives(trace, *loop, layout);
+  for (std::size_t at = 0; at < layout.roles.size(); ++at)
+    layout.overlapped[at] = layout.overlapped[at] || layout.roles[at] == Role::data;
   return layout;
 }
 

@@ -31,6 +31,7 @@ constexpr Nanos kRareEnough = std::chrono::minutes{1};
 struct Marker {
   std::size_t period = 0;
   std::size_t regular = 0;  ///< Turns of that length.
+  std::size_t merit = 0;
   Places places;
 };
 
@@ -71,8 +72,10 @@ void add_markers(std::span<const std::uint64_t> runs, std::map<std::size_t, Mark
     if (!covers || own.regular + 1 < kFewestTurns || 2 * own.regular < own.turns - 1) continue;
     if (markers.size() == kMostPeriodsTried && !markers.contains(own.period)) continue;
     Marker& best = markers[own.period];
-    if (own.regular <= best.regular) continue;
-    best = {own.period, own.regular};
+    // A run that comes in an evaluation too would split that into turns.
+    const std::size_t merit = 2 * own.regular + 2 - own.turns;
+    if (merit <= best.merit) continue;
+    best = {own.period, own.regular, merit};
     chosen[own.period] = run;
   }
   for (const auto& [period, run] : chosen) {

@@ -6,161 +6,133 @@
 namespace collsight {
 namespace {
 
-/// An instant as it was, and as it would have been.
-struct Instant {
-  Nanos was = kUnknownTime;
-  Nanos now = kUnknownTime;
-
-  void raise_to(Instant other) { *this = {std::max(was, other.was), std::max(now, other.now)}; }
-};
-
+/// All times that it gives are those of the replay.
 class Replayer {
  public:
-  Replayer(const JobGraph& graph, const std::optional<Loop>& loop, const Alteration& alteration,
-           std::size_t first)
-      : graph_(graph),
-        loop_(loop),
-        alteration_(alteration),
-        cursors_(graph.ranks()),
-        arrivals_(graph.meetings().size()) {
-    if (!loop) return;
-    counted_ = {loop->bounds[first], loop->bounds.back()};
-    saved_at_bounds_.resize(loop->bounds.size(), kUnknownTime);
-    saved_at_bounds_.front() = {};
+  Replayer(const JobGraph& graph, const Alteration& alteration)
+      : graph_(graph), alteration_(alteration), arrivals_(graph.meetings().size(), kUnknownTime), starts_(graph.ranks()) {
+    // In this order, nearly all that a meeting needs is known by then.
+    for (std::uint32_t meeting = 0; meeting < arrivals_.size(); ++meeting) arrival(meeting);
   }
 
-  void meet(const Meeting& meeting) {
-    arrive(meeting);
-    for (const std::uint32_t other : graph_.awaited(meeting)) arrive(graph_.meetings()[other]);
+  Nanos start(LaunchPlace place) {
+    if (!starts_[place.rank].empty() && known(starts_[place.rank][place.at])) return starts_[place.rank][place.at];
+    const RankLaunch& launch = graph_[place];
+    if (launch.after == 0 && !launch.held) return launch.start;
+    // Errors of the clocks can make launches wait for each other.
+    if (++depth_ > kDeepest) return --depth_, launch.start - last_saved_;
+    const Nanos free = launch.held ? end_of(graph_.barrier_before(place)) : own_free_from(place);
+    --depth_;
+    const Nanos work = graph_.work(place);
+    const Nanos time = free + (alteration_.work ? std::max(Nanos{}, alteration_.work(place, work)) : work);
+    last_saved_ = launch.start - time;
+    if (launch.start_is_followed || !graph_.meeting_of(place).binds) {
+      starts_[place.rank].resize(graph_.launches(place.rank).size(), kUnknownTime);
+      starts_[place.rank][place.at] = time;
+    }
+    return time;
   }
 
-  Replayed finish() {
-    Replayed replayed;
-    for (std::uint32_t rank = 0; rank < cursors_.size(); ++rank) {
-      Cursor& cursor = cursors_[rank];
-      leave(rank, Nanos::max());
-      replayed.saved_by_rank.push_back(cursor.next == 0 ? Nanos{} : cursor.free.was - cursor.free.now);
-      replayed.waiting += cursor.waited / std::ssize(cursors_);
-    }
-    for (std::size_t at = 1; at < saved_at_bounds_.size(); ++at) {
-      if (!known(saved_at_bounds_[at])) saved_at_bounds_[at] = saved_at_bounds_[at - 1];
-      replayed.times.push_back(loop_->times[at - 1] - saved_at_bounds_[at] + saved_at_bounds_[at - 1]);
-    }
-    return replayed;
+  Nanos ready(LaunchPlace place) {
+    const RankLaunch& launch = graph_[place];
+    const Meeting& meeting = graph_.meetings()[launch.meeting];
+    if (!meeting.binds && meeting.ready > launch.end) return start(place);
+    Nanos time = arrival(launch.meeting);
+    for (const std::uint32_t other : graph_.awaited(meeting)) time = std::max(time, arrival(other));
+    return time;
+  }
+
+  Nanos end(LaunchPlace place) {
+    const RankLaunch& launch = graph_[place];
+    const Meeting& meeting = graph_.meetings()[launch.meeting];
+    const Nanos transfer = launch.end - (meeting.binds || meeting.ready <= launch.end ? meeting.ready : launch.start);
+    return ready(place) + (alteration_.transfer ? alteration_.transfer(meeting, transfer) : transfer);
+  }
+
+  Nanos own_free_from(LaunchPlace place) {
+    const RankLaunch& launch = graph_[place];
+    if (launch.after == 0) return launch.start;
+    const LaunchPlace earlier{place.rank, place.at - launch.after};
+    const Nanos time = launch.after_start ? start(earlier) : end(earlier);
+    return launch.also_after == 0 ? time : std::max(time, end({place.rank, place.at - launch.also_after}));
+  }
+
+  Nanos end_of(const HiddenBarrier& barrier) {
+    const auto [end, is_new] = barrier_ends_.try_emplace(&barrier, graph_.own_free_from(barrier.last) - last_saved_);
+    if (!is_new) return end->second;
+    Nanos time = kUnknownTime;
+    for (const LaunchPlace place : barrier.awaited) time = std::max(time, own_free_from(place));
+    return end->second = time;
   }
 
  private:
-  struct OpenLaunch {
-    std::uint32_t at = 0;
-    Nanos start{};  ///< As it would have been.
-  };
-  struct Cursor {
-    std::uint32_t next = 0;
-    Instant free;  ///< From when its next work counts.
-    Nanos waited{};
-    bool busy = false;
-    std::vector<OpenLaunch> open;
-  };
+  static constexpr int kDeepest = 256;
 
-  void arrive(const Meeting& meeting) {
-    for (std::size_t number = 0; number < meeting.size; ++number) {
-      const LaunchPlace place = graph_.member(meeting, number);
-      start_before({place.rank, place.at + 1});
-    }
-  }
-
-  void start_before(LaunchPlace place) {
-    Cursor& cursor = cursors_[place.rank];
-    // Errors of the clocks could make barriers wait for each other.
-    if (std::exchange(cursor.busy, true)) return;
-    while (cursor.next < place.at) start({place.rank, cursor.next++});
-    cursor.busy = false;
-  }
-
-  Instant end_of(const HiddenBarrier& barrier) {
-    const auto [end, is_new] = barrier_ends_.try_emplace(&barrier);
-    for (const LaunchPlace place : is_new ? std::span(barrier.awaited) : std::span<const LaunchPlace>()) {
-      start_before(place);
-      if (cursors_[place.rank].next == place.at) become_free(place);
-      if (const auto free = frees_.find(place); free != frees_.end()) end->second.raise_to(free->second);
-    }
-    return end->second;
-  }
-
-  void become_free(LaunchPlace place) {
-    leave(place.rank, graph_[place].start);
-    if (graph_[place].awaited) frees_.emplace(place, cursors_[place.rank].free);
-  }
-
-  void start(LaunchPlace place) {
-    const RankLaunch& launch = graph_[place];
-    Cursor& cursor = cursors_[place.rank];
-    if (place.at == 0) cursor.free = {launch.start, launch.start};
-    become_free(place);
-    if (launch.held) {
-      const Nanos since = cursor.free.now;
-      cursor.free.raise_to(end_of(graph_.barrier_before(place)));
-      if (is_counted(launch.start)) cursor.waited += cursor.free.now - since;
-    }
-    std::erase_if(cursor.open,
-                  [&](const OpenLaunch& each) { return place.at - each.at >= JobGraph::kMostOpen; });
-    const Nanos work = launch.start - cursor.free.was;
-    const Nanos altered = alteration_.work ? std::max(Nanos{}, alteration_.work(place, work)) : work;
-    cursor.free = {launch.start, cursor.free.now + altered};
-    cursor.open.push_back({place.at, cursor.free.now});
-    arrivals_[launch.meeting].raise_to(cursor.free);
-  }
-
-  /// Ends the rank's launches that were over by `time`.
-  void leave(std::uint32_t rank, Nanos time) {
-    Cursor& cursor = cursors_[rank];
-    const Nanos began = cursor.free.now;
-    Nanos waited{};
-    std::erase_if(cursor.open, [&](const OpenLaunch& each) {
-      const RankLaunch& launch = graph_[{rank, each.at}];
-      if (launch.end > time) return false;
-      const Meeting& meeting = graph_.meetings()[launch.meeting];
-      Instant ready = arrivals_[launch.meeting];
-      for (const std::uint32_t other : graph_.awaited(meeting)) ready.raise_to(arrivals_[other]);
-      if (!meeting.binds && ready.was > launch.end) ready = {launch.start, each.start};
-      const Nanos transfer = launch.end - ready.was;
-      const Instant end{
-          launch.end,
-          ready.now + (alteration_.transfer ? alteration_.transfer(meeting, transfer) : transfer)};
-      cursor.free.raise_to(end);
-      if (is_counted(launch.end)) waited = std::max(waited, std::min(ready.now, end.now) - began);
-      if (loop_ && rank == loop_->rank) note_end(end);
-      return true;
-    });
-    cursor.waited += waited;
-  }
-
-  [[nodiscard]] bool is_counted(Nanos time) const { return time > counted_.first && time <= counted_.second; }
-
-  void note_end(Instant end) {
-    const auto bound = std::ranges::lower_bound(loop_->bounds, end.was);
-    if (bound != loop_->bounds.begin() && bound != loop_->bounds.end())
-      saved_at_bounds_[static_cast<std::size_t>(bound - loop_->bounds.begin())] = end.was - end.now;
+  Nanos arrival(std::uint32_t number) {
+    if (known(arrivals_[number])) return arrivals_[number];
+    const Meeting& meeting = graph_.meetings()[number];
+    // What stands meanwhile, if it turns out to wait for itself.
+    arrivals_[number] = meeting.arrival - last_saved_;
+    Nanos time = kUnknownTime;
+    for (std::size_t at = 0; at < meeting.size; ++at) time = std::max(time, start(graph_.member(meeting, at)));
+    return arrivals_[number] = time;
   }
 
   const JobGraph& graph_;
-  const std::optional<Loop>& loop_;
   const Alteration& alteration_;
-  std::vector<Cursor> cursors_;
-  std::vector<Instant> arrivals_;         ///< By meeting: of its last launch so far.
-  std::map<LaunchPlace, Instant> frees_;  ///< Of the launches that barriers await.
-  std::map<const HiddenBarrier*, Instant> barrier_ends_;
-  std::pair<Nanos, Nanos> counted_;
-  std::vector<Nanos> saved_at_bounds_;
+  std::vector<Nanos> arrivals_;             ///< By meeting.
+  std::vector<std::vector<Nanos>> starts_;  ///< Only of ranks that have one which is needed again.
+  std::map<const HiddenBarrier*, Nanos> barrier_ends_;
+  Nanos last_saved_{};
+  int depth_ = 0;
 };
+
+/// An iteration ends sooner by as much as the launch that ended it does.
+std::vector<Nanos> iteration_times(const JobGraph& graph, const Loop& loop, Replayer& replayer) {
+  const auto rank = static_cast<std::uint32_t>(loop.rank);
+  std::vector<std::optional<LaunchPlace>> last(loop.count());
+  for (std::uint32_t at = 0; at < graph.launches(rank).size(); ++at) {
+    const Nanos end = graph[{rank, at}].end;
+    const std::size_t iteration = loop.at(end - Nanos{1});
+    if (iteration < last.size() && (!last[iteration] || graph[*last[iteration]].end <= end)) last[iteration] = {rank, at};
+  }
+  std::vector<Nanos> times;
+  Nanos saved{};
+  for (const std::optional<LaunchPlace>& place : last) {
+    const Nanos before = std::exchange(saved, place ? graph[*place].end - replayer.end(*place) : saved);
+    times.push_back(loop.times[times.size()] - saved + before);
+  }
+  return times;
+}
+
+/// Follows a rank's launches back from its last, each to the one that held it up.
+Nanos waiting_of(const JobGraph& graph, std::uint32_t rank, std::pair<Nanos, Nanos> within, Replayer& replayer) {
+  Nanos total{};
+  for_each_holdup(graph, rank, [&](LaunchPlace place, bool to_its_end) {
+    if (graph[place].end <= within.first || graph[place].end > within.second) return;
+    if (to_its_end) total += std::max(Nanos{}, replayer.ready(place) - replayer.start(place));
+    if (graph[place].held) total += replayer.end_of(graph.barrier_before(place)) - replayer.own_free_from(place);
+  });
+  return total;
+}
 
 }  // namespace
 
 Replayed replay(const JobGraph& graph, const std::optional<Loop>& loop, const Alteration& alteration,
-                std::size_t first) {
-  Replayer replayer(graph, loop, alteration, first);
-  for (const Meeting& meeting : graph.meetings()) replayer.meet(meeting);
-  return replayer.finish();
+                std::optional<std::size_t> waits_from) {
+  Replayer replayer(graph, alteration);
+  Replayed replayed{.saved_by_rank = std::vector<Nanos>(graph.ranks())};
+  for (std::uint32_t rank = 0; rank < graph.ranks(); ++rank) {
+    if (graph.launches(rank).empty()) continue;
+    const LaunchPlace last = graph.last_of(rank);
+    replayed.saved_by_rank[rank] = graph[last].end - replayer.end(last);
+    if (loop && waits_from) {
+      replayed.waiting += waiting_of(graph, rank, {loop->bounds[*waits_from], loop->bounds.back()}, replayer) /
+                          std::ssize(replayed.saved_by_rank);
+    }
+  }
+  if (loop) replayed.times = iteration_times(graph, *loop, replayer);
+  return replayed;
 }
 
 }  // namespace collsight

@@ -18,10 +18,10 @@ struct Alteration {
 struct Replayed {
   std::vector<Nanos> saved_by_rank;  ///< How much sooner each rank's last launch ends.
   std::vector<Nanos> times;          ///< Of the loop's iterations.
-  Nanos waiting{};  ///< For other ranks, in the iterations from `first` on, as the mean over ranks.
+  Nanos waiting{};  ///< For other ranks, in the iterations from `waits_from` on, as the mean over ranks.
 };
 
 Replayed replay(const JobGraph& graph, const std::optional<Loop>& loop, const Alteration& alteration,
-                std::size_t first = 0);
+                std::optional<std::size_t> waits_from = {});
 
 }  // namespace collsight

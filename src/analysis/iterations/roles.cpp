@@ -92,7 +92,8 @@ Role role_of_all_reduces(const CommunicatorUse& use, const Loop& loop, bool besi
   if (in_layers && (beside_data || 2 * use.replayed >= calls)) return Role::tensor;
   const bool has_forward_pass =
       share(lower_median(use.longest_gaps), lower_median(loop.times)) >= kLeastForwardShare;
-  if (!in_layers) return Role::data;
+  const bool has_several_sizes = 2 * (calls - use.like_the_last) >= 3 * iterations;
+  if (!in_layers || (has_forward_pass && has_several_sizes)) return Role::data;
   return has_forward_pass || lower_median(use.longest_gaps) == Nanos{} ? Role::unknown : Role::tensor;
 }
 
@@ -100,6 +101,12 @@ class RoleFinder {
  public:
   RoleFinder(const Trace& trace, const Loop& loop, Layout& layout)
       : trace_(trace), loop_(loop), layout_(layout), iterations_(loop.count() - loop.first_steady) {
+    for (std::size_t at = 0; at < trace.communicators.size(); ++at) {
+      for (const Member& member : trace.communicators[at].members) {
+        if (layout.roles[at] == Role::pipeline && !member.messages.empty())
+          message_counts_[member.rank] = member.messages[member.messages.size() / 2].count;
+      }
+    }
     for (std::size_t at = 0; at < trace.communicators.size(); ++at) {
       const Communicator& comm = trace.communicators[at];
       if (comm.size < 2 || comm.members.empty()) continue;
@@ -124,8 +131,9 @@ class RoleFinder {
         continue;
       }
       const Role role =
-          role_of_all_reduces(use, loop_, beside_data || has_gradients(members.front().rank, at));
+          reduces_activations(at, use) ? Role::tensor : role_of_all_reduces(use, loop_, beside_data || has_gradients(members.front().rank, at));
       layout_.roles[at] = role == Role::data && beside_data ? Role::unknown : role;
+      layout_.overlapped[at] = role != Role::tensor && use.of(Collective::all_reduce) >= 2 * iterations_;
       if (layout_.roles[at] != Role::data) continue;
       guessed.push_back(at);
       for (const Member& member : members) ++candidates[member.rank];
@@ -144,6 +152,14 @@ class RoleFinder {
         comm.members, [&](const Member& each) { return stage_of(each) == stage_of(comm.members.front()); });
   }
 
+  /// A pipeline sends activations, whole or split among a tensor-parallel group.
+  [[nodiscard]] bool reduces_activations(std::size_t at, const CommunicatorUse& use) const {
+    const Communicator& comm = trace_.communicators[at];
+    const auto sent = message_counts_.find(comm.members.front().rank);
+    return sent != message_counts_.end() && sent->second > 0 && use.all >= 2 * iterations_ &&
+           (use.reduced.contains(sent->second) || use.reduced.contains(sent->second * comm.members.size()));
+  }
+
   [[nodiscard]] bool has_gradients(int rank, std::size_t except) const {
     const auto found = gradients_.find(rank);
     return found != gradients_.end() && found->second != except;
@@ -158,7 +174,7 @@ class RoleFinder {
     } else if (is_open && use.of(Collective::reduce_scatter) > 0 && use.of(Collective::all_gather) > 0) {
       role = role_of_shards(use, iterations_);
     } else if (is_open && 2 * use.of(Collective::all_reduce) >= use.all) {
-      if (role_of_all_reduces(use, loop_, false) == Role::data) {
+      if (!reduces_activations(at, use) && role_of_all_reduces(use, loop_, false) == Role::data) {
         for (const Member& member : members) gradients_[member.rank] = at;
       }
       return void(of_all_reduces_.emplace_back(at, std::move(use)));
@@ -173,6 +189,7 @@ class RoleFinder {
   std::size_t iterations_;
   std::vector<std::pair<std::size_t, CommunicatorUse>> of_all_reduces_;
   std::map<int, std::set<std::uint64_t>> shards_;  ///< For each rank that is known to be in a data group.
+  std::map<int, std::uint64_t> message_counts_;  ///< The count of a message in the rank's pipeline.
   std::map<int, std::size_t> gradients_;           ///< A communicator that seems to reduce the rank's.
 };
 

@@ -7,7 +7,7 @@
 
 namespace collsight {
 
-Replayed replay(const JobModel& model, const WhatIf& change, std::size_t first) {
+Replayed replay(const JobModel& model, const WhatIf& change, std::optional<std::size_t> waits_from) {
   const auto work = [&](LaunchPlace place, Nanos time) {
     const PeerWork& peers = model.work.peers_of(place);
     const WorkSpread& spread = peers.whole;
@@ -20,10 +20,11 @@ Replayed replay(const JobModel& model, const WhatIf& change, std::size_t first) 
         time = change.levelling == Levelling::shared ? spread.mean : std::min(own, spread.low);
       }
     }
+    if (change.cut && change.cut->stage == model.layout.stage[place.rank] && time >= change.cut->longest) time -= change.cut->by;
     if (change.stage_scales.empty()) return time;
     return scaled(time, change.stage_scales[static_cast<std::size_t>(model.layout.stage[place.rank])]);
   };
-  return replay(model.graph, model.loop, {.work = work}, first);
+  return replay(model.graph, model.loop, {.work = work}, waits_from);
 }
 
 std::vector<Nanos> stage_works(const Layout& layout, std::span<const RankLoad> loads, bool by_median) {

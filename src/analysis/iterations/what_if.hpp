@@ -12,14 +12,22 @@ enum class Levelling : std::uint8_t {
   unpaused,  ///< No rank works longer than the median of its peers.
 };
 
+/// Shortens a stage's stretches of work of at least `longest`.
+struct StageCut {
+  int stage = 0;
+  Nanos longest{};
+  Nanos by{};
+};
+
 struct WhatIf {
   std::vector<bool> as_peers;  ///< Beside the trace's ranks: those that become as quick as their peers.
   Levelling levelling = Levelling::none;
   Nanos least_spread{};              ///< Work that differs by less is not levelled.
   std::vector<double> stage_scales;  ///< What each stage's work is multiplied by. Empty to leave it.
+  std::optional<StageCut> cut;
 };
 
-Replayed replay(const JobModel& model, const WhatIf& change, std::size_t first = 0);
+Replayed replay(const JobModel& model, const WhatIf& change, std::optional<std::size_t> waits_from = {});
 
 /// Each stage's work in an iteration: the mean over its ranks, or the median, which a late rank does not
 /// move.

@@ -55,25 +55,17 @@ class HiddenWork {
   bool add(std::span<const LaunchPlace> places) {
     const JobGraph& graph = table_.graph_;
     LaunchPlace busiest = places.front();
+    rooms_.clear();
+    Nanos room_of_busiest{};
     for (const LaunchPlace place : places) {
-      RankState& own = ranks_[place.rank];
-      if (!table_.follows_background(place)) {
-        own = {};
-      } else {
-        const RankLaunch& before = graph[{place.rank, place.at - 1}];
-        const Nanos blocked_until = graph.meetings()[before.meeting].background
-                                        ? before.start
-                                        : std::min(before.end, graph.free_from(place));
-        own.room += graph.free_from(place) - blocked_until;
-      }
-      if (graph.work(place) > graph.work(busiest)) busiest = place;
+      rooms_.push_back(room_before(place));
+      if (graph.work(place) < graph.work(busiest)) continue;
+      busiest = place;
+      room_of_busiest = rooms_.back();
     }
-    const Nanos room_of_busiest = ranks_[busiest.rank].room;
     bool hides = false;
-    for (const LaunchPlace place : places) {
-      if (ranks_[place.rank].room == Nanos{}) continue;
-      settle(place, graph.work(busiest), room_of_busiest);
-      hides = true;
+    for (std::size_t at = 0; at < places.size(); ++at) {
+      if (rooms_[at] > Nanos{}) hides |= settle(places[at], rooms_[at], graph.work(busiest), room_of_busiest);
     }
     return hides;
   }
@@ -88,10 +80,27 @@ class HiddenWork {
     std::size_t seen = 0;
   };
 
-  void settle(LaunchPlace place, Nanos most, Nanos room_of_busiest) {
+  Nanos room_before(LaunchPlace place) {
+    const JobGraph& graph = table_.graph_;
+    const bool in_background = graph.meeting_of(place).background;
     RankState& own = ranks_[place.rank];
+    if (!table_.follows_background(place)) {
+      if (in_background) own = {};
+      return {};
+    }
+    const RankLaunch* launch = &graph[place];
+    const Nanos room = (in_background ? own.room : Nanos{}) + graph.free_from(place) - (launch - launch->after)->start;
+    const RankLaunch* other = launch - launch->also_after;
+    if (launch->also_after == 0 || graph.meetings()[other->meeting].background) return room;
+    const Nanos since_blocked = graph.free_from(place) - other->end;
+    return in_background ? std::min(room, since_blocked) : since_blocked;
+  }
+
+  bool settle(LaunchPlace place, Nanos all_room, Nanos most, Nanos room_of_busiest) {
+    RankState of_one_launch;
+    RankState& own = table_.graph_.meeting_of(place).background ? ranks_[place.rank] : of_one_launch;
     const Nanos seen = table_.graph_.work(place);
-    const Nanos room = std::max(Nanos{}, own.room - room_of_busiest);
+    const Nanos room = std::max(Nanos{}, all_room - room_of_busiest);
     Nanos hidden = std::min(room, most - seen);
     if (seen >= kQueued) {
       own.paces.at(own.seen++ % own.paces.size()) =
@@ -102,15 +111,18 @@ class HiddenWork {
       const double pace = lower_median(std::vector(known_paces.begin(), known_paces.end()));
       hidden = std::clamp(scaled(most + room_of_busiest, pace) - room_of_busiest - seen, Nanos{}, hidden);
     }
-    own.room = seen >= kQueued ? Nanos{} : own.room - hidden;
-    if (hidden == Nanos{}) return;
+    own.room = seen >= kQueued ? Nanos{} : all_room - hidden;
+    if (hidden == Nanos{}) return false;
     std::vector<float>& all = table_.hidden_[place.rank];
     all.resize(table_.graph_.launches(place.rank).size());
     all[place.at] = static_cast<float>(to_us(hidden));
+    table_.all_hidden_ += hidden / std::ssize(ranks_);
+    return true;
   }
 
   WorkTable& table_;
   std::vector<RankState> ranks_;
+  std::vector<Nanos> rooms_;
 };
 
 WorkTable::WorkTable(JobGraph& graph, const std::optional<Loop>& loop)
@@ -128,10 +140,10 @@ WorkTable::WorkTable(JobGraph& graph, const std::optional<Loop>& loop)
     list(peers, places);
     const bool hides = hidden.add(places);
     const Meeting& meeting = graph.meeting_of(places.front());
-    const bool sets_up = loop && loop->first_steady > 0 && meeting.ready <= loop->bounds[1];
+    const bool sets_up = loop && loop->first_steady > 0 && !meeting.alone && meeting.ready <= loop->bounds[1];
     peers.iteration = meeting.iteration;
     peers.compared = places.size() > 1 && meeting.earlier() > 0 && !sets_up &&
-                     std::ranges::count(places, 0U, &LaunchPlace::at) == 0;
+                     std::ranges::none_of(places, [&graph](LaunchPlace place) { return graph[place].after == 0; });
     works.clear();
     for (const LaunchPlace place : places) works.push_back(graph.work(place));
     peers.seen = peers.whole = spread_of(works);
@@ -146,9 +158,8 @@ void WorkTable::group_meetings() {
   DisjointSets sets(meetings.size());
   std::map<std::uint32_t, const Meeting*> last_of_ranks;
   for (const Meeting& meeting : meetings) {
-    // The ranks of a ring all make the same exchange.
     for (const std::uint32_t other : graph_.awaited(meeting)) {
-      if (meeting.role == Role::context)
+      if (meeting.with_peers)
         sets.join(static_cast<std::size_t>(&meeting - meetings.data()), other);
     }
     if (meeting.size < 2) continue;
@@ -180,9 +191,9 @@ void WorkTable::list(const PeerWork& peers, std::vector<LaunchPlace>& places) co
 }
 
 bool WorkTable::follows_background(LaunchPlace place) const {
-  if (place.at == 0 || graph_[place].held) return false;
+  if (graph_[place].after == 0 || graph_[place].held) return false;
   const Meeting& earlier =
-      graph_.meeting_of({place.rank, place.at - std::max<std::uint32_t>(1, graph_[place].after)});
+      graph_.meeting_of({place.rank, place.at - graph_[place].after});
   // The optimizer needs all gradients.
   return earlier.background && earlier.iteration == graph_.meeting_of(place).iteration;
 }

@@ -45,6 +45,8 @@ class WorkTable {
   [[nodiscard]] Nanos hidden(LaunchPlace place) const {
     return hidden_[place.rank].empty() ? Nanos{} : from_us(hidden_[place.rank][place.at]);
   }
+  /// Of the mean rank, in the whole run.
+  [[nodiscard]] Nanos all_hidden() const { return all_hidden_; }
   /// Whether work may have gone on beside the launch that this one followed.
   [[nodiscard]] bool follows_background(LaunchPlace place) const;
 
@@ -55,6 +57,7 @@ class WorkTable {
 
   const JobGraph& graph_;
   std::vector<PeerWork> all_;
+  Nanos all_hidden_{};
   std::vector<std::uint32_t> members_;
   std::vector<std::uint32_t> of_meeting_;
   std::vector<std::vector<float>>

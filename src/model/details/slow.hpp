@@ -25,14 +25,23 @@ struct PipelineStage {
   int of = 0;
 };
 
+/// What shows that a rank is late.
+enum class LateSign : std::uint8_t {
+  calls,     ///< Its work before single calls, against its peers'.
+  peers,     ///< Its work in whole iterations, against its peers'. So for the next two.
+  own_past,
+  other_stages,
+};
+
 struct LateRank {
   Nanos run_time{};
-  std::size_t late = 0;  ///< Of its `collectives` since the onset; or iterations, if it has no peer.
+  std::size_t late = 0;  ///< Of its `collectives` since the onset; or iterations, as `sign` says.
   std::size_t collectives = 0;
   std::optional<std::size_t> iteration;  ///< Of the onset.
   std::optional<PipelineStage> stage;
-  bool alone_in_stage = false;  ///< So it was held against its own past, or against the other stages.
+  LateSign sign{};
   bool measured = false;        ///< Its cost is what iterations grew by, and not a replay's.
+  bool at_least = false;  ///< The replay could not see all of the other ranks' work.
   Nanos typical_lag{};
   std::vector<int> victims;  ///< Late only through waiting for it.
   std::string throttled;     ///< NVML's reasons.
@@ -57,6 +66,7 @@ struct UnevenWork {
   std::size_t iterations = 0;
   Nanos typical_lag{};                   ///< Of the busiest rank in those.
   std::size_t ranks_in_turn = 0;         ///< That were the busiest in any of them.
+  bool at_least = false;
   std::optional<std::size_t> iteration;  ///< From which on, if the run began without it.
 };
 

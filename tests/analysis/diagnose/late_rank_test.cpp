@@ -62,9 +62,10 @@ TEST(LateRank, TwoLateRanksAreBothNamedWorstFirst) {
       "late_rank 6, late_rank 1");
 }
 
-TEST(LateRank, RanksThatTakeTurnsAtBeingLateAreNoise) {
-  EXPECT_EQ(culprits(diagnosis_of({.ranks = 2, .iterations = 500, .jitter = 8ms})), "healthy");
-  EXPECT_EQ(culprits(diagnosis_of({.ranks = 16, .iterations = 500, .jitter = 3ms})), "healthy");
+TEST(LateRank, RanksThatTakeTurnsAtBeingLateAreNotAccused) {
+  EXPECT_EQ(culprits(diagnosis_of({.ranks = 2, .iterations = 500, .jitter = 3ms})), "healthy");
+  EXPECT_EQ(culprits(diagnosis_of({.ranks = 2, .iterations = 500, .jitter = 8ms})), "uneven_work");
+  EXPECT_EQ(culprits(diagnosis_of({.ranks = 16, .iterations = 500, .jitter = 20ms})), "uneven_work");
 }
 
 TEST(LateRank, MuchWaitingWithNoCulpritIsNotCalledHealthy) {
@@ -72,7 +73,6 @@ TEST(LateRank, MuchWaitingWithNoCulpritIsNotCalledHealthy) {
       diagnosis_of({.ranks = 3, .faults = {{.rank = 0, .delay = 9ms}, {.rank = 1, .delay = 9ms}}});
   EXPECT_EQ(culprits(most), "undecided");
   EXPECT_THAT(words_of(most), HasSubstr("no one rank stands out"));
-  EXPECT_EQ(culprits(diagnosis_of({.ranks = 16, .iterations = 500, .jitter = 20ms})), "undecided");
 }
 
 TEST(LateRank, UnderSamplingItsCostIsScaledUp) {
@@ -116,13 +116,14 @@ TEST(LateRank, LevelOpsSaysWhichLevelCouldDecide) {
   EXPECT_THAT(words_of(diagnosis), HasSubstr("need level launches"));
 }
 
-TEST(LateRank, NoFindingRestsOnLessThanTheClocksError) {
+TEST(LateRank, IsFoundThoughItsLagIsLessThanTheClocksError) {
   SyntheticJob job{.ranks = 2, .ranks_per_host = 2, .transfer = 6ms, .faults = {{.rank = 1, .delay = 2ms}}};
   EXPECT_EQ(culprits(diagnosis_of(job)), "late_rank 1");
   job.ranks_per_host = 1;
   const Diagnosis diagnosis = diagnosis_of(job);
   EXPECT_GT(diagnosis.clocks.at(1).error, 2ms);
-  EXPECT_EQ(culprits(diagnosis), "undecided");
+  ASSERT_EQ(culprits(diagnosis), "late_rank 1");
+  expect_true_cost(job, diagnosis.findings[0]);
 }
 
 TEST(LateRank, WaitingForItDoesNotBlurTheOtherHostsClocks) {

@@ -99,8 +99,9 @@ TEST(Links, TwoFaultsOfOneRankAreTwoFindings) {
 
 TEST(Links, LevelKernelsSeesTheSlowDownAndAsksForSteps) {
   const Diagnosis diagnosis = diagnosis_of({.faults = {kSlowLink}});
-  EXPECT_EQ(culprits(diagnosis), "undecided");
-  EXPECT_THAT(words_of(diagnosis), HasSubstr("Level steps would show"));
+  EXPECT_EQ(culprits(diagnosis), "slowdown");
+  EXPECT_THAT(words_of(diagnosis), HasSubstr("inside collectives"));
+  EXPECT_THAT(words_of(diagnosis), HasSubstr("level steps names a slow link"));
 }
 
 TEST(Links, VerdictsDoNotDependOnAHostsClock) {

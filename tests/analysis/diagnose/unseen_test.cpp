@@ -231,6 +231,7 @@ TEST(NcclEvents, CollNetsTransfersThatNeverStopAreNoHang) {
       const std::uint32_t id = job.begun(rank, Script::kThen, op);
       job[rank].add(Script::kThen, format::TransferRecord{job[rank].next_id(), id, 0, 2, 1, 0, 0});
       job[rank].end(Script::kThen + 1ms, id);
+      job.ends(rank, 30s, WriterState::exited);
     }
     EXPECT_EQ(culprits(job.killed_at(30s)), "healthy");
   }

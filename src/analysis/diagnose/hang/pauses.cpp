@@ -71,7 +71,8 @@ Assessment find_standstill(const JobModel& model, std::optional<Nanos> patience)
   const bool is_hang = patience ? still.length >= *patience
                                 : !trace.running && still.length >= kRunningPatience &&
                                       still.length >= scaled(still.longest_iteration, kJustOverLongestWait);
-  if (is_hang) return {{{.cause = Cause::hang, .since = since, .detail = still}}};
+  const bool sees_all = trace.missing_ranks().empty() && trace.dropped == 0;
+  if (is_hang && sees_all) return {{{.cause = Cause::hang, .since = since, .detail = still}}};
   if (trace.running && still.length < kRunningPatience) return {};
   return {.notes = {{.code = trace.running ? NoteCode::idle : NoteCode::ended_idle,
                      .time = still.length,

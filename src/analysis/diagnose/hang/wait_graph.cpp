@@ -115,7 +115,7 @@ std::vector<Finding> follow_waits(std::span<const RankWait> waits) { return Wait
 void add_hangs(std::vector<Finding> hangs, Assessment& assessment) {
   for (Finding& hang : hangs) {
     // Dumps are taken at different moments, so there a rank that stopped stands on its own evidence.
-    const bool on_its_own = std::get<Hang>(hang.detail).from_dumps && !hang.ranks.empty();
+    const bool on_its_own = !hang.ranks.empty() && std::get<Hang>(hang.detail).from_dumps;
     const auto cause = std::ranges::find_if(assessment.findings, [&](const Finding& each) {
       const bool same_culprit = !hang.ranks.empty() && each.ranks == hang.ranks;
       return each.cause == Cause::mismatch && (same_culprit || (each.comm == hang.comm && !on_its_own));

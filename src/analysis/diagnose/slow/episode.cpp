@@ -15,8 +15,6 @@ using std::chrono::milliseconds;
 constexpr double kBurstShare = 0.045;
 /// Bursts smaller than this share of the largest are noise beside it.
 constexpr double kLeastBurst = 0.2;
-/// The chance of naming an innocent suspect, among all of them.
-constexpr double kFalseAlarmChance = 1e-3;
 /// How many times the typical peer's total a culprit has.
 constexpr double kLeastExcess = 3;
 

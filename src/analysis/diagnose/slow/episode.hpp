@@ -11,6 +11,8 @@ namespace collsight {
 
 /// Less than this share of a run is not worth anyone's time.
 constexpr double kLeastRunShare = 0.02;
+/// The chance of naming an innocent suspect, among all of them.
+constexpr double kFalseAlarmChance = 1e-3;
 
 /// A delay put down to a suspect.
 struct Charge {

@@ -4,6 +4,7 @@
 #include "analysis/diagnose/slow/slow.hpp"
 #include "analysis/iterations/what_if.hpp"
 #include "analysis/matching/spans.hpp"
+#include "base/stats/chance.hpp"
 #include "base/stats/summary.hpp"
 
 namespace collsight {
@@ -49,6 +50,21 @@ void add_compute_times(const JobModel& model, std::size_t index, const Episode& 
   late.compute = own;
   late.usual_compute = usual;
   late.slow_kernels = 2 * (own - usual) >= std::min(episode.total, lost);
+}
+
+/// Pauses that fall at random can hit one rank several times in a row. The whole run shows that others had theirs.
+bool only_had_its_turn(const JobModel& model, const ExcessWork& excess, const Suspect& suspect) {
+  constexpr std::size_t kFewestOfOthers = 3;
+  if (!model.loop || 2 * suspect.episode.count >= model.loop->count() - std::min(model.loop->count(), model.loop->at(suspect.episode.since)))
+    return false;
+  const auto is_like = [usual = suspect.episode.typical](const Charge& charge) {
+    return 2 * charge.amount >= usual && charge.amount <= 2 * usual;
+  };
+  const auto own = static_cast<std::size_t>(std::ranges::count_if(excess.charges[suspect.rank], is_like));
+  std::size_t all = 0;
+  for (const std::vector<Charge>& charges : excess.charges) all += static_cast<std::size_t>(std::ranges::count_if(charges, is_like));
+  const auto ranks = static_cast<double>(excess.charges.size());
+  return all - own >= kFewestOfOthers && chance_of_at_least(own, all, 1 / ranks) * ranks >= kFalseAlarmChance;
 }
 
 /// Whether the smaller delays of one rank end just as another's do, which is how a wait for it would look.
@@ -107,14 +123,16 @@ Nanos growth_in(const SlowSpell& spell, const Loop& loop, std::span<const Charge
 }
 
 /// Where iterations slowed as suspects became late, the job's own clock gives the cost. True if they did.
-bool take_measured_cost(const SlowSpell& spell, const JobModel& model, const ExcessWork& excess,
+bool take_measured_cost(SlowSpell& spell, const JobModel& model, const ExcessWork& excess,
                         std::vector<Suspect>& suspects, std::vector<Nanos>& measured) {
   std::vector<Nanos> growths;
   Nanos sum{};
   for (const Suspect& suspect : suspects) {
     const Nanos growth = growth_in(spell, *model.loop, excess.charges[suspect.rank], suspect.rank);
     sum += growths.emplace_back(2 * growth >= spell.rise() ? growth : Nanos{});
+    if (suspect.lost > Nanos{}) spell.explained = std::clamp(growth, spell.explained, spell.rise() / 2);
   }
+  if (sum > Nanos{}) spell.explained = {};
   for (std::size_t at = 0; at < suspects.size(); ++at) {
     if (growths[at] == Nanos{}) continue;
     Suspect& suspect = suspects[at];
@@ -157,22 +175,6 @@ std::vector<int> victims_of(const JobModel& model, const ExcessWork& excess, con
   return victims;
 }
 
-Finding describe(const JobModel& model, const ExcessWork& excess, const Suspect& suspect) {
-  Finding finding = late_rank_finding(model, suspect.rank, suspect.episode, suspect.lost);
-  const std::span<const RankLaunch> launches = model.graph.launches(suspect.rank);
-  std::map<std::uint64_t, Nanos> by_comm;
-  for (const Charge& charge : excess.charges[suspect.rank])
-    by_comm[model.graph.meetings()[launches[charge.launch].meeting].comm->id] += charge.amount;
-  finding.comm = std::ranges::max_element(by_comm, {}, [](const auto& each) { return each.second; })->first;
-  LateRank& late = std::get<LateRank>(finding.detail);
-  late.collectives = static_cast<std::size_t>(
-      launches.end() - std::ranges::lower_bound(launches, suspect.episode.since, {}, &RankLaunch::start));
-  late.victims = victims_of(model, excess, suspect);
-  return finding;
-}
-
-}  // namespace
-
 Finding late_rank_finding(const JobModel& model, std::size_t rank, const Episode& episode, Nanos lost) {
   const Trace& trace = model.trace;
   const Rank& culprit = trace.ranks[rank];
@@ -192,6 +194,34 @@ Finding late_rank_finding(const JobModel& model, std::size_t rank, const Episode
   return finding;
 }
 
+Finding describe(const JobModel& model, const ExcessWork& excess, const Suspect& suspect) {
+  Finding finding = late_rank_finding(model, suspect.rank, suspect.episode, suspect.lost);
+  const std::span<const RankLaunch> launches = model.graph.launches(suspect.rank);
+  std::map<std::uint64_t, Nanos> by_comm;
+  for (const Charge& charge : excess.charges[suspect.rank])
+    by_comm[model.graph.meetings()[launches[charge.launch].meeting].comm->id] += charge.amount;
+  finding.comm = std::ranges::max_element(by_comm, {}, [](const auto& each) { return each.second; })->first;
+  LateRank& late = std::get<LateRank>(finding.detail);
+  late.collectives = static_cast<std::size_t>(std::ranges::count_if(
+      launches, [&suspect](const RankLaunch& launch) { return launch.start >= suspect.episode.since; }));
+  late.victims = victims_of(model, excess, suspect);
+  return finding;
+}
+
+}  // namespace
+
+Finding late_in_iterations(const JobModel& model, std::size_t rank, IterationRange range, Nanos extra, Nanos lost,
+                           LateSign sign) {
+  const auto count = static_cast<std::size_t>(range.size());
+  const Episode episode{model.loop->bounds[range.first], model.loop->bounds[range.end], extra * range.size(), extra, count};
+  Finding finding = late_rank_finding(model, rank, episode, lost);
+  LateRank& late = std::get<LateRank>(finding.detail);
+  late.collectives = count;
+  late.sign = sign;
+  late.measured = sign == LateSign::own_past;
+  return finding;
+}
+
 std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& excess,
                                      std::vector<SlowSpell>& spells) {
   std::vector<Suspect> suspects;
@@ -200,21 +230,26 @@ std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& ex
             significant_episode(excess.charges, rank, model.matches.steady_time()))
       suspects.push_back({rank, *episode, episode->total});
   }
+  std::erase_if(suspects, [&](const Suspect& each) { return only_had_its_turn(model, excess, each); });
   if (suspects.empty()) return {};
   const Suspect worst = std::ranges::max(suspects, {}, &Suspect::lost);
   for (Suspect& suspect : suspects) suspect.follows = only_follows(excess, suspect, worst);
   if (model.is_whole) replay_costs(model, suspects);
   std::erase_if(suspects, std::mem_fn(&Suspect::follows));
   std::vector<Nanos> measured(suspects.size());
-  std::erase_if(spells, [&](const SlowSpell& spell) {
-    return take_measured_cost(spell, model, excess, suspects, measured);
-  });
+  std::vector<SlowSpell> unexplained;
+  for (SlowSpell& spell : spells) {
+    if (!take_measured_cost(spell, model, excess, suspects, measured)) unexplained.push_back(std::move(spell));
+  }
+  spells = std::move(unexplained);
 
   std::vector<Finding> findings;
   for (std::size_t at = 0; at < suspects.size(); ++at) {
     if ((suspects[at].lost += measured[at]) <= Nanos{}) continue;
     findings.push_back(describe(model, excess, suspects[at]));
-    std::get<LateRank>(findings.back().detail).measured = measured[at] > Nanos{};
+    LateRank& late = std::get<LateRank>(findings.back().detail);
+    late.measured = measured[at] > Nanos{};
+    late.at_least = !late.measured && model.understates();
   }
   return findings;
 }

@@ -9,12 +9,13 @@
 
 namespace collsight {
 
-/// Takes out of `spells` those that the late ranks explain.
+/// Takes out of `spells` what the late ranks explain.
 std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& excess,
                                      std::vector<SlowSpell>& spells);
 
-/// A finding against a rank that was late in that episode, with all but its cost and its counts.
-Finding late_rank_finding(const JobModel& model, std::size_t rank, const Episode& episode, Nanos lost);
+/// A finding against a rank that works `extra` longer in each of those iterations.
+Finding late_in_iterations(const JobModel& model, std::size_t rank, IterationRange range, Nanos extra, Nanos lost,
+                           LateSign sign);
 
 struct Unevenness {
   std::vector<Finding> findings;

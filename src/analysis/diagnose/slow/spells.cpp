@@ -16,6 +16,12 @@ double mean_bytes(const Loop& loop, const PaceSpan& pace) {
   return std::accumulate(bytes.begin(), bytes.end(), 0.0) / static_cast<double>(bytes.size());
 }
 
+/// A job may begin with a burst of calls like its own, to warm up or to skip batches.
+bool was_warm_up(const PaceSpan& early, const PaceSpan& later) {
+  constexpr double kFewestLaterIterations = 2;
+  return share(early.mean * IterationRange{early.first, early.end}.size(), later.mean) < kFewestLaterIterations;
+}
+
 bool is_slower(const JobModel& model, const PaceSpan& pace, const PaceSpan& quickest, Nanos least_rise) {
   const double least = model.trace.ranks.front().library == "mpi" ? kLeastSlowdownOnCpus : kLeastSlowdown;
   const double usual_bytes = mean_bytes(*model.loop, quickest);
@@ -30,7 +36,7 @@ std::vector<SlowSpell> find_slow_spells(const JobModel& model, Nanos least_rise)
   if (!model.loop) return spells;
   const PaceSpan* quickest = &model.paces.spans.front();
   for (const PaceSpan& pace : model.paces.spans) {
-    if (pace.mean < quickest->mean) quickest = &pace;
+    if (pace.mean < quickest->mean || was_warm_up(*quickest, pace)) quickest = &pace;
     if (!is_slower(model, pace, *quickest, least_rise)) continue;
     if (spells.empty() || spells.back().during.end != pace.first)
       spells.push_back({{quickest->first, quickest->end}, {pace.first, pace.first}, quickest->mean});

@@ -11,11 +11,12 @@ struct SlowSpell {
   IterationRange during;
   Nanos usual{};  ///< The mean iteration, before and during.
   Nanos slowed{};
+  Nanos explained{};  ///< The part of the rise that other findings have.
   std::vector<RankLoad> usual_loads;  ///< These two are empty unless the model is whole.
   std::vector<RankLoad> loads;
 
   [[nodiscard]] Nanos rise() const { return slowed - usual; }
-  [[nodiscard]] Nanos lost() const { return rise() * during.size(); }
+  [[nodiscard]] Nanos lost() const { return (rise() - explained) * during.size(); }
 };
 
 /// In order. A rise under `least_rise` is left out, and so is one that came with as much more data.

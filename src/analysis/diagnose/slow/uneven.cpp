@@ -6,6 +6,8 @@
 
 #include "analysis/diagnose/slow/slow.hpp"
 #include "analysis/iterations/what_if.hpp"
+#include "base/stats/chance.hpp"
+#include "base/stats/spread.hpp"
 #include "base/stats/summary.hpp"
 #include "base/transformed.hpp"
 
@@ -33,15 +35,19 @@ std::vector<int> heaviest(std::span<const Nanos> more) {
 
 class UnevennessFinder {
  public:
-  UnevennessFinder(const JobModel& model, Nanos least_lag)
+  UnevennessFinder(const JobModel& model, Nanos least_lag, std::span<const Finding> late)
       : model_(model),
         loop_(*model.loop),
         least_lag_(least_lag),
-        shares_gpu_(processes_on_a_gpu(model.trace) > 1) {}
+        shares_gpu_(processes_on_a_gpu(model.trace) > 1) {
+    mend_.as_peers.resize(model.graph.ranks());
+    for (const Finding& finding : late) mend_.as_peers[model.trace.index_of(finding.ranks.front())] = true;
+  }
 
   /// True if it found the spell's cause.
   bool explain(const SlowSpell& spell) {
     if (model_.layout.stages > 1 && explain_by_stages(spell)) return true;
+    if (explain_by_ranks(spell)) return true;
     const std::vector<Imbalance> during = imbalances_of(model_, spell.during);
     const std::vector<Imbalance> before = imbalances_of(model_, spell.before);
     const auto growth = [&](Nanos Imbalance::*measure) {
@@ -50,49 +56,58 @@ class UnevennessFinder {
       return sum_of_times(during, measure) / spell.during.size() -
              scaled(sum_of_times(before, measure) / spell.before.size(), expected);
     };
-    const Nanos more = std::max(growth(&Imbalance::time), growth(&Imbalance::among_peers));
+    const Nanos more = std::max(growth(&Imbalance::time), has_late_rank() ? Nanos{} : growth(&Imbalance::among_peers));
     if (shares_cpus() || kLeastPartOfRise * more < spell.rise()) return false;
     add_uneven_work(during, spell.during, spell.lost(), true);
     return true;
   }
 
   /// What was uneven from the start is taken to have stayed so.
-  void replay_settled(IterationRange range, std::span<const Finding> late) {
-    WhatIf change{.as_peers = std::vector<bool>(model_.graph.ranks())};
-    for (const Finding& finding : late) change.as_peers[model_.trace.index_of(finding.ranks.front())] = true;
-    const std::vector<Nanos> mended = late.empty() ? loop_.times : replay(model_, change).times;
+  void replay_settled(IterationRange range) {
+    const std::vector<RankLoad> loads = loads_of(model_, range);
+    std::vector<Nanos> mended = has_late_rank() ? replay(model_, mend_).times : loop_.times;
     const auto cost_of = [&](Nanos saved) {
       return std::max(Nanos{}, saved) / range.size() * std::ssize(loop_.steady_times());
     };
     const auto matters = [&](Nanos saved) {
-      return share(saved, loop_.bounds[range.end] - loop_.bounds[range.first]) >= kLeastUnevenShare;
+      return share(saved, loop_.bounds[range.end] - loop_.bounds[range.first]) >= kLeastUnevenShare / (model_.understates() ? 2 : 1);
     };
 
     const std::vector<Imbalance> imbalances = imbalances_of(model_, range);
     // Time slices alone make work differ by as much as the least lag.
-    WhatIf even = change;
-    even.levelling = late.empty() && !are_pauses(imbalances) ? Levelling::shared : Levelling::unpaused;
+    WhatIf even = mend_;
+    even.levelling = !has_late_rank() && !are_pauses(imbalances) ? Levelling::shared : Levelling::unpaused;
     even.least_spread = (shares_gpu_ ? 3 : 1) * least_lag_;
     const bool has_peers = std::ranges::any_of(model_.work.all(), &PeerWork::compared);
     const Nanos by_work =
         has_peers ? saved_in(range, mended, replay(model_, even).times) : pauses_in(range, imbalances);
     found.savings.push_back({Saving::Change::even_work, cost_of(by_work)});
-    const bool is_uneven = matters(by_work) && !shares_cpus() && takes_turns(imbalances);
+    const bool is_uneven = matters(by_work) && !shares_cpus() && takes_turns(imbalances) &&
+ 2 * lasting_imbalance(loads) * range.size() < by_work;
     if (is_uneven) add_uneven_work(imbalances, range, cost_of(by_work), false);
+    if (!is_uneven) add_steadily_slow_ranks(range, loads, mended);
     if (model_.layout.stages < 2) return;
 
-    const std::vector<RankLoad> loads = loads_of(model_, range);
     const std::vector<Nanos> works = stage_works(model_.layout, loads, true);
-    change.stage_scales = evening(works);
-    const Nanos by_stages = saved_in(range, mended, replay(model_, change).times);
-    found.savings.push_back({Saving::Change::even_stages, cost_of(by_stages)});
     const Nanos usual = lower_median(works);
     const std::vector<Nanos> more = transformed(works, [usual](Nanos work) { return work - usual; });
+    const int heavy = heaviest(more).front();
+    const Nanos extra = more[static_cast<std::size_t>(heavy)];
+    const Nanos longest = loads[model_.layout.ranks_of(heavy).front()].longest;
+    const Nanos longer = longest - lower_median(transformed(loads, &RankLoad::longest));
+    WhatIf change = mend_;
+    if (is_once(longer, extra)) {
+      change.cut = {heavy, longest - extra / 2, extra};
+    } else {
+      change.stage_scales = evening(works);
+    }
+    const Nanos by_stages = saved_in(range, mended, replay(model_, change).times);
     const Nanos noise = shares_gpu_ ? scaled(least_lag_, loads.front().launches / 2) : least_lag_;
-    if (!matters(by_stages) || std::ranges::max(more) < noise || (is_uneven && by_stages < by_work)) return;
-    const Nanos usual_longest = lower_median(transformed(loads, &RankLoad::longest));
-    const std::size_t rank = model_.layout.ranks_of(heaviest(more).front()).front();
-    add_stages(more, works, loads[rank].longest - usual_longest, range, cost_of(by_stages), false);
+    if (matters(by_stages) && extra >= noise && (!is_uneven || by_stages >= by_work)) {
+      add_stages(more, works, longer, range, cost_of(by_stages), false);
+    } else {
+      found.savings.push_back({Saving::Change::even_stages, cost_of(by_stages)});
+    }
   }
 
   Unevenness found;
@@ -100,6 +115,67 @@ class UnevennessFinder {
  private:
   /// MPI's ranks take turns on their CPUs.
   [[nodiscard]] bool shares_cpus() const { return model_.trace.ranks.front().library == "mpi"; }
+
+  [[nodiscard]] bool has_late_rank() const { return std::ranges::count(mend_.as_peers, true) > 0; }
+
+  /// How much more than its stage's mean the busiest rank has over the whole range, apart from late ones.
+  [[nodiscard]] Nanos lasting_imbalance(std::span<const RankLoad> loads) const {
+    std::map<int, std::vector<double>> by_stage;
+    for (std::size_t rank = 0; rank < loads.size(); ++rank) {
+      if (!mend_.as_peers[rank]) by_stage[model_.layout.stage[rank]].push_back(to_us(loads[rank].with_hidden));
+    }
+    double most = 0;
+    for (const auto& [stage, works] : by_stage) most = std::max(most, std::ranges::max(works) - mean(works));
+    return from_us(most);
+  }
+
+  /// A GPU that is a little slower in each of many short layers is never late by much at any one call.
+  void add_steadily_slow_ranks(IterationRange range, std::span<const RankLoad> loads, std::vector<Nanos>& mended) {
+    // Healthy GPUs differ by a few percent.
+    constexpr double kLeastShare = 0.05;
+    const std::set<std::string> gpus = values_among(model_.trace.ranks, &Rank::gpu);
+    if (shares_cpus() || (!gpus.empty() && gpus.size() < loads.size())) return;
+    const Nanos length = loop_.bounds[range.end] - loop_.bounds[range.first];
+    WhatIf change = mend_;
+    std::vector<std::size_t> slow;
+    for (std::size_t rank = 0; rank < loads.size(); ++rank) {
+      const double chance = chance_of_at_least(loads[rank].iterations_over, range.end - range.first, 0.5);
+      if (mend_.as_peers[rank] || share(loads[rank].sure_excess * range.size(), length) < kLeastShare ||
+          chance * static_cast<double>(loads.size()) >= kFalseAlarmChance)
+        continue;
+      slow.push_back(rank);
+      change.as_peers[rank] = true;
+    }
+    // Beside a late rank, small excesses are what waiting for it leaves.
+    if (slow.empty() || has_late_rank()) return;
+    std::vector<Nanos> times = replay(model_, change).times;
+    const Nanos saved = saved_in(range, mended, times);
+    if (share(saved, length) < kLeastShare) return;
+    for (const std::size_t rank : slow)
+      add(late_in_iterations(model_, rank, range, loads[rank].sure_excess, saved / std::ssize(slow), LateSign::peers));
+    mend_ = std::move(change);
+    mended = std::move(times);
+  }
+
+  /// Where most ranks became slow, or some by little at each call, their own past shows it.
+  bool explain_by_ranks(const SlowSpell& spell) {
+    std::vector<Nanos> more;
+    for (std::size_t rank = 0; rank < spell.loads.size(); ++rank)
+      more.push_back(mend_.as_peers[rank] ? Nanos{} : spell.loads[rank].with_hidden - spell.usual_loads[rank].with_hidden);
+    const std::vector<int> slow = heaviest(more);
+    const Nanos most = std::ranges::max(more);
+    const auto unchanged = std::ranges::count_if(more, [most](Nanos each) { return kLeastPartOfRise * each <= most; });
+    if (has_late_rank() || shares_cpus() || 3 * most < 2 * spell.rise() || unchanged == 0 ||
+        unchanged + std::ssize(slow) < std::ssize(more))
+      return false;
+    // A few pauses that fell to some of the ranks look the same in the mean.
+    if (kLeastPartOfRise * sum_of_times(imbalances_of(model_, spell.during)) > 3 * most * spell.during.size()) return false;
+    for (const int each : slow) {
+      const auto rank = static_cast<std::size_t>(each);
+      add(late_in_iterations(model_, rank, spell.during, more[rank], spell.lost() / std::ssize(slow), LateSign::own_past));
+    }
+    return true;
+  }
 
   static std::vector<Imbalance> the_large(std::span<const Imbalance> all) {
     const Nanos mean = sum_of_times(all) / std::ssize(all);
@@ -109,9 +185,17 @@ class UnevennessFinder {
     return large;
   }
 
+  /// Between pauses, the ranks are all but even.
   static bool are_pauses(std::span<const Imbalance> all) {
-    return 4 * the_large(all).size() < 3 * all.size();
+    constexpr int kLeastContrast = 8;
+    std::vector<Nanos> times = transformed(all, &Imbalance::time);
+    std::ranges::sort(times);
+    const std::size_t small = all.size() - the_large(all).size();
+    return 4 * small > all.size() && kLeastContrast * times[small / 2] <= times[(small + all.size() - 1) / 2];
   }
+
+  /// Whether a stage's `extra` work is all in its longest stretch, which is `longer` than usual.
+  static bool is_once(Nanos longer, Nanos extra) { return 3 * longer >= 2 * extra; }
 
   /// One pause, or one rank's, is no matter of turns.
   static bool takes_turns(std::span<const Imbalance> all) {
@@ -153,7 +237,7 @@ class UnevennessFinder {
                   IterationRange range, Nanos lost, bool has_onset) {
     const std::vector<int> stages = heaviest(more);
     const Nanos extra = more[static_cast<std::size_t>(stages.front())];
-    const bool once = 3 * longer >= 2 * extra;
+    const bool once = is_once(longer, extra);
     std::vector<int> ranks;
     for (const int stage : stages) {
       for (const std::size_t rank : model_.layout.ranks_of(stage))
@@ -162,15 +246,8 @@ class UnevennessFinder {
     // A stage's layers do not change in mid-run. Only the last has work that follows the data, in its loss.
     const bool is_the_rank = once || (has_onset && stages.front() + 1 < model_.layout.stages);
     if (ranks.size() == 1 && is_the_rank) {
-      const auto count = static_cast<std::size_t>(range.size());
-      const Episode episode{loop_.bounds[range.first], loop_.bounds[range.end], extra * range.size(), extra,
-                            count};
-      Finding finding = late_rank_finding(model_, model_.trace.index_of(ranks.front()), episode, lost);
-      LateRank& late = std::get<LateRank>(finding.detail);
-      late.collectives = count;
-      late.alone_in_stage = true;
-      late.measured = has_onset;
-      return add(std::move(finding));
+      return add(late_in_iterations(model_, model_.trace.index_of(ranks.front()), range, extra, lost,
+                                    has_onset ? LateSign::own_past : LateSign::other_stages));
     }
     std::ranges::sort(ranks);
     add({.cause = Cause::uneven_stages,
@@ -190,7 +267,7 @@ class UnevennessFinder {
          .lost = lost,
          .detail = UnevenWork{model_.matches.steady_time(), are_pauses(all), large.size(), all.size(),
                               lower_median(transformed(large, &Imbalance::time)),
-                              std::set(ranks.begin(), ranks.end()).size(),
+                              std::set(ranks.begin(), ranks.end()).size(), !has_onset && model_.understates(),
                               has_onset ? std::optional(range.first) : std::nullopt}});
   }
 
@@ -209,6 +286,7 @@ class UnevennessFinder {
   const Loop& loop_;
   Nanos least_lag_;
   bool shares_gpu_;
+  WhatIf mend_;  ///< The late ranks.
 };
 
 }  // namespace
@@ -216,9 +294,9 @@ class UnevennessFinder {
 Unevenness find_unevenness(const JobModel& model, Nanos least_lag, std::span<const Finding> late,
                            IterationRange settled, std::vector<SlowSpell>& spells) {
   if (!model.loop || !model.is_whole || model.graph.ranks() < 2) return {};
-  UnevennessFinder finder(model, least_lag);
+  UnevennessFinder finder(model, least_lag, late);
   std::erase_if(spells, [&finder](const SlowSpell& spell) { return finder.explain(spell); });
-  if (settled.size() > 0) finder.replay_settled(settled, late);
+  if (settled.size() > 0) finder.replay_settled(settled);
   return std::move(finder.found);
 }
 

@@ -147,14 +147,14 @@ LateTurns late_turns(const JobModel& model, const ExcessWork& excess, std::uint3
                      const Finding& finding) {
   const Nanos since = finding.since.value_or(Nanos{});
   LateTurns late;
-  if (const auto& details = std::get<LateRank>(finding.detail); details.alone_in_stage) {
+  if (const auto& details = std::get<LateRank>(finding.detail); details.sign != LateSign::calls) {
     late.turns.emplace(since, model.loop->bounds.back());
     return {late.turns, model.loop->bounds.back() - since,
             details.typical_lag * static_cast<std::int64_t>(details.late)};
   }
   for (const Charge& charge : excess.charges[rank]) {
     // The CPU runs ahead of the GPU, so the turn begins with the launch before.
-    const Nanos from = model.graph[{rank, charge.launch - 1}].start;
+    const Nanos from = model.graph[{rank, charge.launch - model.graph[{rank, charge.launch}].after}].start;
     const Nanos to = model.graph[{rank, charge.launch}].start;
     if (charge.time < since || !late.turns.emplace(from, to).second) continue;
     late.length += to - from;
