@@ -62,17 +62,12 @@ std::optional<JobTimes> job_times_of(const JobModel& model) {
   const Loop& loop = *model.loop;
   const std::vector<std::size_t>& pauses = model.paces.pauses;
   JobTimes run{.bytes = mean(std::span(loop.bytes).subspan(loop.first_steady))};
-  std::vector<IterationRange> ranges;
-  for (std::size_t at = loop.first_steady; at < loop.count(); ++at) {
-    if (pauses.size() < kFewestHabitualPauses && std::ranges::binary_search(pauses, at)) continue;
-    run.times_us.push_back(to_us(loop.times[at]));
-    if (ranges.empty() || ranges.back().end != at) ranges.push_back({at, at});
-    ++ranges.back().end;
+  IterationRange range{loop.first_steady, loop.count()};
+  if (pauses.size() < kFewestHabitualPauses) range.left_out = pauses;
+  for (std::size_t at = range.first; at < range.end; ++at) {
+    if (range.holds(at)) run.times_us.push_back(to_us(loop.times[at]));
   }
-  if (!model.is_whole) return run;
-  run.parts.emplace();
-  for (const IterationRange range : ranges)
-    run.parts->add(break_down(model, range), std::ssize(run.times_us), range.size());
+  if (model.is_whole) run.parts = break_down(model, range);
   return run;
 }
 

@@ -15,17 +15,17 @@ void for_each_launch(const JobModel& model, std::size_t rank, IterationRange ran
   const std::span<const RankLaunch> launches = model.graph.launches(rank);
   for (std::uint32_t at = 1; at < launches.size(); ++at) {
     const std::size_t iteration = model.graph.meetings()[launches[at].meeting].iteration;
-    if (range.holds(iteration) && !launches[at].beside) visit(LaunchPlace{static_cast<std::uint32_t>(rank), at}, iteration);
+    if (range.holds(iteration) && !launches[at].beside)
+      visit(LaunchPlace{static_cast<std::uint32_t>(rank), at}, iteration);
   }
 }
 
-Breakdown break_down_rank(const JobModel& model, std::uint32_t rank, Nanos from, Nanos to) {
+Breakdown break_down_rank(const JobModel& model, std::uint32_t rank, const Spans& counted) {
   const JobGraph& graph = model.graph;
   const Spans compute = compute_spans(model.trace, model.trace.ranks[rank]);
   const auto exposed = [&](Nanos first, Nanos last) {
-    first = std::clamp(first, from, to);
-    last = std::clamp(last, first, to);
-    return last - first - (compute.empty() ? Nanos{} : compute.within(first, last));
+    const Nanos time = last > first ? counted.within(first, last) : Nanos{};
+    return time == Nanos{} || compute.empty() ? time : time - std::min(time, compute.within(first, last));
   };
   Breakdown sum;
   bool may_overlap = false;
@@ -48,22 +48,26 @@ Nanos Breakdown::all_communication() const {
   return std::accumulate(communication.begin(), communication.end(), Nanos{});
 }
 
-void Breakdown::add(const Breakdown& other, std::int64_t whole, std::int64_t parts) {
+void Breakdown::add(const Breakdown& other, std::int64_t among) {
   for (const auto part : {&Breakdown::total, &Breakdown::work, &Breakdown::waiting, &Breakdown::bubble,
                           &Breakdown::unseen, &Breakdown::may_overlap})
-    this->*part += other.*part / whole * parts;
+    this->*part += other.*part / among;
   for (std::size_t role = 0; role < communication.size(); ++role)
-    communication.at(role) += other.communication.at(role) / whole * parts;
+    communication.at(role) += other.communication.at(role) / among;
 }
 
 Breakdown break_down(const JobModel& model, IterationRange range) {
   const Loop& loop = model.loop.value();
+  Spans counted;
+  for (std::size_t at = range.first; at < range.end; ++at) {
+    if (range.holds(at)) counted.add(loop.bounds[at], loop.bounds[at + 1]);
+  }
+  counted.merge();
   std::vector<Breakdown> by_rank(model.graph.ranks());
   for_each_index(by_rank.size(), [&](std::size_t rank) {
-    by_rank[rank] = break_down_rank(model, static_cast<std::uint32_t>(rank), loop.bounds[range.first],
-                                    loop.bounds[range.end]);
+    by_rank[rank] = break_down_rank(model, static_cast<std::uint32_t>(rank), counted);
   });
-  Breakdown mean{.total = (loop.bounds[range.end] - loop.bounds[range.first]) / range.size()};
+  Breakdown mean{.total = counted.total() / range.size()};
   for (const Breakdown& own : by_rank) mean.add(own, std::ssize(by_rank) * range.size());
   const Nanos outside = mean.total - mean.waiting - mean.all_communication();
   mean.unseen =
@@ -91,8 +95,10 @@ std::vector<RankLoad> loads_of(const JobModel& model, IterationRange range) {
     });
     load.longest = std::accumulate(longest.begin(), longest.end(), Nanos{});
     load.sure_excess = std::accumulate(excesses.begin(), excesses.end(), Nanos{});
-    load.iterations_over = static_cast<std::size_t>(std::ranges::count_if(excesses, [](Nanos each) { return each > Nanos{}; }));
-    for (Nanos* sum : {&load.work, &load.with_hidden, &load.excess, &load.sure_excess, &load.longest}) *sum /= range.size();
+    load.iterations_over =
+        static_cast<std::size_t>(std::ranges::count_if(excesses, [](Nanos each) { return each > Nanos{}; }));
+    for (Nanos* sum : {&load.work, &load.with_hidden, &load.excess, &load.sure_excess, &load.longest})
+      *sum /= range.size();
     load.launches /= static_cast<double>(range.size());
   });
   return loads;
@@ -103,7 +109,7 @@ std::vector<Imbalance> imbalances_of(const JobModel& model, IterationRange range
   std::vector<Nanos> among_peers(count);
   for (const PeerWork& peers : model.work.all()) {
     if (peers.compared && range.holds(peers.iteration))
-      among_peers[peers.iteration - range.first] += peers.seen.most - peers.seen.low;
+      among_peers[peers.iteration - range.first] += peers.seen.most - peers.seen.least;
   }
   std::vector<Imbalance> most(count, {kUnknownTime});
   std::vector<Nanos> sums(count);
@@ -118,12 +124,14 @@ std::vector<Imbalance> imbalances_of(const JobModel& model, IterationRange range
       if (own[at] - mean > most[at].time) most[at] = {own[at] - mean, rank};
     }
   }
+  std::vector<Imbalance> held;
   const auto others = std::max<std::int64_t>(1, static_cast<std::int64_t>(model.graph.ranks()) - 1);
   for (std::size_t at = 0; at < count; ++at) {
     most[at].time -= (sums[at] - most[at].time) / others;
     most[at].among_peers = among_peers[at];
+    if (range.holds(range.first + at)) held.push_back(most[at]);
   }
-  return most;
+  return held;
 }
 
 }  // namespace collsight

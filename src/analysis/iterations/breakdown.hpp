@@ -19,8 +19,8 @@ struct Breakdown {
   Nanos may_overlap{};
 
   [[nodiscard]] Nanos all_communication() const;
-  /// Adds `parts` in `whole` of another.
-  void add(const Breakdown& other, std::int64_t whole, std::int64_t parts = 1);
+  /// Adds what another gives to a mean `among` that many.
+  void add(const Breakdown& other, std::int64_t among);
 };
 
 /// The model has a loop, and is whole. The bubble is left in `waiting`.
@@ -32,8 +32,8 @@ struct RankLoad {
   Nanos longest{};  ///< Of the stretches between its launches.
   Nanos excess{};   ///< Over its peers'. It can be below zero.
   double launches = 0;
-  Nanos with_hidden{};  ///< Its work, with what it may have done while it waited.
-  Nanos sure_excess{};  ///< That, over the mean of it and its peers.
+  Nanos with_hidden{};              ///< Its work, with what it may have done while it waited.
+  Nanos sure_excess{};              ///< That, over the mean of it and its peers.
   std::size_t iterations_over = 0;  ///< In which that excess was above zero.
 };
 

@@ -29,7 +29,8 @@ std::vector<PathPart> critical_path(const JobModel& model, std::size_t iteration
   Nanos time = loop.bounds[iteration + 1];
   const std::span<const RankLaunch> own = graph.launches(loop.rank);
   if (own.empty()) return {};
-  const auto last = std::ranges::min_element(own, {}, [time](const RankLaunch& each) { return std::chrono::abs(each.end - time); });
+  const auto last = std::ranges::min_element(
+      own, {}, [time](const RankLaunch& each) { return std::chrono::abs(each.end - time); });
 
   std::vector<PathPart> path;
   LaunchPlace place{static_cast<std::uint32_t>(loop.rank), static_cast<std::uint32_t>(last - own.begin())};

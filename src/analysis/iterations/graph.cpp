@@ -14,16 +14,23 @@ namespace collsight {
 class GraphBuilder {
  public:
   GraphBuilder(const Trace& trace, const Layout& layout, JobGraph& graph)
-      : trace_(trace), layout_(layout), graph_(graph), needs_order_(trace.ranks.size()), replays_(trace.ranks.size()), calls_(trace.ranks.size()) {
+      : trace_(trace),
+        layout_(layout),
+        graph_(graph),
+        needs_order_(trace.ranks.size()),
+        replays_(trace.ranks.size()),
+        calls_(trace.ranks.size()) {
     graph.launches_.resize(trace.ranks.size());
     std::vector<std::size_t> most(trace.ranks.size());
     for (const Communicator& comm : trace.communicators) {
       for (const Member& member : comm.members) {
         const std::size_t rank = trace.index_of(member.rank);
-        needs_order_[rank] = needs_order_[rank] || !member.messages.empty() || (most[rank] > 0 && !member.collectives.empty());
+        needs_order_[rank] =
+            needs_order_[rank] || !member.messages.empty() || (most[rank] > 0 && !member.collectives.empty());
         const auto is_replayed = [](const Op& op) { return (op.flags & format::kFromGraph) != 0; };
-        replays_[rank] = replays_[rank] || (!member.collectives.empty() && (is_replayed(member.collectives.back()) ||
-                         is_replayed(member.collectives[member.collectives.size() / 2])));
+        replays_[rank] = replays_[rank] || (!member.collectives.empty() &&
+                                            (is_replayed(member.collectives.back()) ||
+                                             is_replayed(member.collectives[member.collectives.size() / 2])));
         most[rank] += member.collectives.size();
       }
     }
@@ -165,7 +172,8 @@ class GraphBuilder {
     if (meeting.role == Role::pipeline) meeting.role = Role::unknown;
     for (std::size_t at = 0; at < part.members.size(); ++at) {
       const Op& op = *match.ops[part.members[at]];
-      add_launch(graph_.ranks_[part.first_rank + at], op, match.comm->members[part.members[at]].kernel_end(op), number);
+      add_launch(graph_.ranks_[part.first_rank + at], op,
+                 match.comm->members[part.members[at]].kernel_end(op), number);
       meeting.arrival = std::max(meeting.arrival, op.start);
     }
   }
@@ -214,7 +222,8 @@ class GraphBuilder {
     if (!calls_[rank].empty()) {
       std::vector<std::uint32_t> order(launches.size());
       std::iota(order.begin(), order.end(), 0);
-      std::ranges::stable_sort(order, {}, [&](std::uint32_t at) { return std::pair(calls_[rank][at], launches[at].start); });
+      std::ranges::stable_sort(
+          order, {}, [&](std::uint32_t at) { return std::pair(calls_[rank][at], launches[at].start); });
       launches = transformed(order, [&launches](std::uint32_t at) { return launches[at]; });
     }
     find_predecessors(launches, graph_.meetings_);
@@ -228,7 +237,8 @@ class GraphBuilder {
   void add_launch(std::uint32_t rank, const Op& op, Nanos end, std::uint32_t meeting) {
     graph_.launches_[rank].push_back({op.start, std::max(op.start, end), meeting});
     // A graph's replay has no calls, so nothing puts its launches on several communicators in order.
-    if (needs_order_[rank]) calls_[rank].push_back(known(op.enqueued) && !replays_[rank] ? op.enqueued : op.start);
+    if (needs_order_[rank])
+      calls_[rank].push_back(known(op.enqueued) && !replays_[rank] ? op.enqueued : op.start);
   }
 
   /// The host waits for a scalar's value, and the optimizer for an iteration's last gradients.
@@ -250,7 +260,7 @@ class GraphBuilder {
   std::vector<bool> needs_order_;  ///< By rank: its launches are not just one communicator's collectives.
   std::vector<bool> replays_;
   std::vector<std::vector<Nanos>> calls_;  ///< Beside the launches of such a rank.
-  std::vector<bool> only_sends_;  ///< By rank: it has no collectives to be judged by.
+  std::vector<bool> only_sends_;           ///< By rank: it has no collectives to be judged by.
   std::size_t places_ = 0;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> needs_;  ///< A meeting, and one that it awaits.
 };
@@ -272,7 +282,8 @@ LaunchPlace JobGraph::last_of(std::uint32_t rank) const {
   constexpr std::size_t kMostAtOnce = 64;
   const std::span<const RankLaunch> all = launches(rank);
   const auto latest = all.last(std::min(kMostAtOnce, all.size()));
-  return {rank, static_cast<std::uint32_t>(&*std::ranges::max_element(latest, {}, &RankLaunch::end) - all.data())};
+  return {rank,
+          static_cast<std::uint32_t>(&*std::ranges::max_element(latest, {}, &RankLaunch::end) - all.data())};
 }
 
 void JobGraph::add_barrier(std::span<const LaunchPlace> awaited, std::span<const LaunchPlace> held) {

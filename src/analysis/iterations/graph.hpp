@@ -16,8 +16,8 @@ struct RankLaunch {
   Nanos start{};
   Nanos end{};
   std::uint32_t meeting = 0;
-  std::uint8_t after = 0;       ///< How many launches back is the one that it followed; 0 for none.
-  std::uint8_t also_after = 0;  ///< And another, whose end came sooner.
+  std::uint8_t after = 0;        ///< How many launches back is the one that it followed; 0 for none.
+  std::uint8_t also_after = 0;   ///< And another, whose end came sooner.
   bool after_start : 1 = false;  ///< It followed that one's start, and not its end.
   bool start_is_followed : 1 = false;
   bool beside : 1 = false;  ///< The work before it is part of that before a later launch.
@@ -125,8 +125,9 @@ class JobGraph {
   std::map<LaunchPlace, std::size_t> barrier_of_;
 };
 
-/// Goes back from a rank's last launch, each time to the one that it followed. With the work between them, they
-/// fill the rank's time. `visit` is also told whether the launch took time there, or only marks a moment.
+/// Goes back from a rank's last launch, each time to the one that it followed. With the work between them,
+/// they fill the rank's time. `visit` is also told whether the launch took time there, or only marks a
+/// moment.
 template <class Visit>
 void for_each_holdup(const JobGraph& graph, std::uint32_t rank, const Visit& visit) {
   if (graph.launches(rank).empty()) return;

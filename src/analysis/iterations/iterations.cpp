@@ -31,7 +31,7 @@ std::optional<Iterations> summarise_iterations(const JobModel& model) {
   Iterations summary{.loop = loop, .median = steady_median(loop, loop.times), .pauses = model.paces.pauses};
   for (std::size_t at = 1; at < paces.size(); ++at)
     summary.changes.push_back({paces[at].first, paces[at - 1].mean, paces[at].mean});
-  const IterationRange latest = summary.latest = {paces.back().first, loop.count()};
+  const IterationRange latest{paces.back().first, loop.count(), model.paces.pauses};
   if (!model.is_whole) return summary;
 
   const std::vector<RankLoad> loads = loads_of(model, latest);
@@ -43,7 +43,8 @@ std::optional<Iterations> summarise_iterations(const JobModel& model) {
   if (model.trace.ranks.size() < 2) return summary;
   WhatIf even{.levelling = Levelling::shared};
   if (model.layout.stages > 1) even.stage_scales = evening(stage_works(model.layout, loads, false));
-  const Replayed balanced = replay(model, even, model.layout.stages > 1 ? std::optional(latest.first) : std::nullopt);
+  const Replayed balanced =
+      replay(model, even, model.layout.stages > 1 ? std::optional(latest.first) : std::nullopt);
   summary.balanced = std::min(summary.median, steady_median(loop, balanced.times));
   parts.bubble = std::min(parts.waiting, balanced.waiting / latest.size());
   parts.waiting -= parts.bubble;

@@ -35,8 +35,15 @@ struct IterationRange {
   std::size_t first = 0;
   std::size_t end = 0;
 
-  [[nodiscard]] bool holds(std::size_t iteration) const { return iteration >= first && iteration < end; }
-  [[nodiscard]] std::int64_t size() const { return static_cast<std::int64_t>(end - first); }
+  std::span<const std::size_t> left_out;  ///< Rising. A checkpoint would swamp every mean.
+
+  [[nodiscard]] bool holds(std::size_t iteration) const {
+    return iteration >= first && iteration < end && !std::ranges::binary_search(left_out, iteration);
+  }
+  [[nodiscard]] std::int64_t size() const {
+    return static_cast<std::int64_t>(end - first) -
+           (std::ranges::lower_bound(left_out, end) - std::ranges::lower_bound(left_out, first));
+  }
 };
 
 /// The most processes that share one GPU. The driver then runs their kernels in turns.

@@ -57,7 +57,8 @@ std::vector<std::size_t> Layout::ranks_of(int one_stage) const {
 }
 
 Layout find_layout(const Trace& trace, const std::optional<Loop>& loop) {
-  Layout layout{.overlapped = std::vector<bool>(trace.communicators.size()), .stage = std::vector<int>(trace.ranks.size())};
+  Layout layout{.overlapped = std::vector<bool>(trace.communicators.size()),
+                .stage = std::vector<int>(trace.ranks.size())};
   const Nanos from = loop ? loop->bounds[loop->first_steady] : kUnknownTime;
   for (const Communicator& comm : trace.communicators) {
     const std::optional<Role> named = role_named(comm.name);

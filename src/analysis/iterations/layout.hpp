@@ -7,7 +7,7 @@
 namespace collsight {
 
 struct Layout {
-  std::vector<Role> roles;  ///< Beside the trace's communicators.
+  std::vector<Role> roles;       ///< Beside the trace's communicators.
   std::vector<bool> overlapped;  ///< Likewise: whether work may go on beside its collectives.
   int stages = 1;
   std::vector<int> stage;  ///< Beside the trace's ranks, from 0.

@@ -39,8 +39,11 @@ class PredecessorFinder {
       if (!known(each.event.time) || each.event.is_start) return at - each.at >= kFurthestBack;
       if (each.at != last.at && !each.passed_on && each.event.time > second.time) second = each.event;
       // What a launch followed, later ones follow through it. One in the background leads only to its own.
-      const auto leads_from_it = [&](const Meeting& later) { return !later.background || later.comm == meeting_at(each.at).comm; };
-      const bool is_outdated = each.passed_on && each.at != last.at && !last.is_start && leads_from_it(meeting_at(last.at));
+      const auto leads_from_it = [&](const Meeting& later) {
+        return !later.background || later.comm == meeting_at(each.at).comm;
+      };
+      const bool is_outdated =
+          each.passed_on && each.at != last.at && !last.is_start && leads_from_it(meeting_at(last.at));
       each.passed_on |= leads_from_it(own);
       return is_outdated || at - each.at >= kFurthestBack;
     });

@@ -10,13 +10,17 @@ namespace {
 class Replayer {
  public:
   Replayer(const JobGraph& graph, const Alteration& alteration)
-      : graph_(graph), alteration_(alteration), arrivals_(graph.meetings().size(), kUnknownTime), starts_(graph.ranks()) {
+      : graph_(graph),
+        alteration_(alteration),
+        arrivals_(graph.meetings().size(), kUnknownTime),
+        starts_(graph.ranks()) {
     // In this order, nearly all that a meeting needs is known by then.
     for (std::uint32_t meeting = 0; meeting < arrivals_.size(); ++meeting) arrival(meeting);
   }
 
   Nanos start(LaunchPlace place) {
-    if (!starts_[place.rank].empty() && known(starts_[place.rank][place.at])) return starts_[place.rank][place.at];
+    if (!starts_[place.rank].empty() && known(starts_[place.rank][place.at]))
+      return starts_[place.rank][place.at];
     const RankLaunch& launch = graph_[place];
     if (launch.after == 0 && !launch.held) return launch.start;
     // Errors of the clocks can make launches wait for each other.
@@ -45,7 +49,8 @@ class Replayer {
   Nanos end(LaunchPlace place) {
     const RankLaunch& launch = graph_[place];
     const Meeting& meeting = graph_.meetings()[launch.meeting];
-    const Nanos transfer = launch.end - (meeting.binds || meeting.ready <= launch.end ? meeting.ready : launch.start);
+    const Nanos transfer =
+        launch.end - (meeting.binds || meeting.ready <= launch.end ? meeting.ready : launch.start);
     return ready(place) + (alteration_.transfer ? alteration_.transfer(meeting, transfer) : transfer);
   }
 
@@ -58,7 +63,8 @@ class Replayer {
   }
 
   Nanos end_of(const HiddenBarrier& barrier) {
-    const auto [end, is_new] = barrier_ends_.try_emplace(&barrier, graph_.own_free_from(barrier.last) - last_saved_);
+    const auto [end, is_new] =
+        barrier_ends_.try_emplace(&barrier, graph_.own_free_from(barrier.last) - last_saved_);
     if (!is_new) return end->second;
     Nanos time = kUnknownTime;
     for (const LaunchPlace place : barrier.awaited) time = std::max(time, own_free_from(place));
@@ -74,7 +80,8 @@ class Replayer {
     // What stands meanwhile, if it turns out to wait for itself.
     arrivals_[number] = meeting.arrival - last_saved_;
     Nanos time = kUnknownTime;
-    for (std::size_t at = 0; at < meeting.size; ++at) time = std::max(time, start(graph_.member(meeting, at)));
+    for (std::size_t at = 0; at < meeting.size; ++at)
+      time = std::max(time, start(graph_.member(meeting, at)));
     return arrivals_[number] = time;
   }
 
@@ -94,7 +101,8 @@ std::vector<Nanos> iteration_times(const JobGraph& graph, const Loop& loop, Repl
   for (std::uint32_t at = 0; at < graph.launches(rank).size(); ++at) {
     const Nanos end = graph[{rank, at}].end;
     const std::size_t iteration = loop.at(end - Nanos{1});
-    if (iteration < last.size() && (!last[iteration] || graph[*last[iteration]].end <= end)) last[iteration] = {rank, at};
+    if (iteration < last.size() && (!last[iteration] || graph[*last[iteration]].end <= end))
+      last[iteration] = {rank, at};
   }
   std::vector<Nanos> times;
   Nanos saved{};
@@ -106,12 +114,14 @@ std::vector<Nanos> iteration_times(const JobGraph& graph, const Loop& loop, Repl
 }
 
 /// Follows a rank's launches back from its last, each to the one that held it up.
-Nanos waiting_of(const JobGraph& graph, std::uint32_t rank, std::pair<Nanos, Nanos> within, Replayer& replayer) {
+Nanos waiting_of(const JobGraph& graph, std::uint32_t rank, std::pair<Nanos, Nanos> within,
+                 Replayer& replayer) {
   Nanos total{};
   for_each_holdup(graph, rank, [&](LaunchPlace place, bool to_its_end) {
     if (graph[place].end <= within.first || graph[place].end > within.second) return;
     if (to_its_end) total += std::max(Nanos{}, replayer.ready(place) - replayer.start(place));
-    if (graph[place].held) total += replayer.end_of(graph.barrier_before(place)) - replayer.own_free_from(place);
+    if (graph[place].held)
+      total += replayer.end_of(graph.barrier_before(place)) - replayer.own_free_from(place);
   });
   return total;
 }
@@ -127,8 +137,9 @@ Replayed replay(const JobGraph& graph, const std::optional<Loop>& loop, const Al
     const LaunchPlace last = graph.last_of(rank);
     replayed.saved_by_rank[rank] = graph[last].end - replayer.end(last);
     if (loop && waits_from) {
-      replayed.waiting += waiting_of(graph, rank, {loop->bounds[*waits_from], loop->bounds.back()}, replayer) /
-                          std::ssize(replayed.saved_by_rank);
+      replayed.waiting +=
+          waiting_of(graph, rank, {loop->bounds[*waits_from], loop->bounds.back()}, replayer) /
+          std::ssize(replayed.saved_by_rank);
     }
   }
   if (loop) replayed.times = iteration_times(graph, *loop, replayer);

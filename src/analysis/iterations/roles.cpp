@@ -131,7 +131,9 @@ class RoleFinder {
         continue;
       }
       const Role role =
-          reduces_activations(at, use) ? Role::tensor : role_of_all_reduces(use, loop_, beside_data || has_gradients(members.front().rank, at));
+          reduces_activations(at, use)
+              ? Role::tensor
+              : role_of_all_reduces(use, loop_, beside_data || has_gradients(members.front().rank, at));
       layout_.roles[at] = role == Role::data && beside_data ? Role::unknown : role;
       layout_.overlapped[at] = role != Role::tensor && use.of(Collective::all_reduce) >= 2 * iterations_;
       if (layout_.roles[at] != Role::data) continue;
@@ -189,7 +191,7 @@ class RoleFinder {
   std::size_t iterations_;
   std::vector<std::pair<std::size_t, CommunicatorUse>> of_all_reduces_;
   std::map<int, std::set<std::uint64_t>> shards_;  ///< For each rank that is known to be in a data group.
-  std::map<int, std::uint64_t> message_counts_;  ///< The count of a message in the rank's pipeline.
+  std::map<int, std::uint64_t> message_counts_;    ///< The count of a message in the rank's pipeline.
   std::map<int, std::size_t> gradients_;           ///< A communicator that seems to reduce the rank's.
 };
 

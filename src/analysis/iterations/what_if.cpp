@@ -20,7 +20,8 @@ Replayed replay(const JobModel& model, const WhatIf& change, std::optional<std::
         time = change.levelling == Levelling::shared ? spread.mean : std::min(own, spread.low);
       }
     }
-    if (change.cut && change.cut->stage == model.layout.stage[place.rank] && time >= change.cut->longest) time -= change.cut->by;
+    if (change.cut && change.cut->stage == model.layout.stage[place.rank] && time >= change.cut->longest)
+      time -= change.cut->by;
     if (change.stage_scales.empty()) return time;
     return scaled(time, change.stage_scales[static_cast<std::size_t>(model.layout.stage[place.rank])]);
   };

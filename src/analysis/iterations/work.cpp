@@ -38,7 +38,10 @@ WorkSpread spread_of(std::vector<Nanos>& works) {
   const auto quartile = works.begin() + std::ssize(works) / 4;
   std::ranges::nth_element(works, high);
   std::nth_element(works.begin(), quartile, high);
-  return {*quartile, works.size() % 2 == 1 ? *high : *std::max_element(quartile, high), *high,
+  return {*std::min_element(works.begin(), quartile + 1),
+          *quartile,
+          works.size() % 2 == 1 ? *high : *std::max_element(quartile, high),
+          *high,
           std::accumulate(works.begin(), works.end(), Nanos{}) / std::ssize(works),
           *std::max_element(high, works.end())};
 }
@@ -89,7 +92,8 @@ class HiddenWork {
       return {};
     }
     const RankLaunch* launch = &graph[place];
-    const Nanos room = (in_background ? own.room : Nanos{}) + graph.free_from(place) - (launch - launch->after)->start;
+    const Nanos room =
+        (in_background ? own.room : Nanos{}) + graph.free_from(place) - (launch - launch->after)->start;
     const RankLaunch* other = launch - launch->also_after;
     if (launch->also_after == 0 || graph.meetings()[other->meeting].background) return room;
     const Nanos since_blocked = graph.free_from(place) - other->end;
@@ -142,8 +146,9 @@ WorkTable::WorkTable(JobGraph& graph, const std::optional<Loop>& loop)
     const Meeting& meeting = graph.meeting_of(places.front());
     const bool sets_up = loop && loop->first_steady > 0 && !meeting.alone && meeting.ready <= loop->bounds[1];
     peers.iteration = meeting.iteration;
-    peers.compared = places.size() > 1 && meeting.earlier() > 0 && !sets_up &&
-                     std::ranges::none_of(places, [&graph](LaunchPlace place) { return graph[place].after == 0; });
+    peers.compared =
+        places.size() > 1 && meeting.earlier() > 0 && !sets_up &&
+        std::ranges::none_of(places, [&graph](LaunchPlace place) { return graph[place].after == 0; });
     works.clear();
     for (const LaunchPlace place : places) works.push_back(graph.work(place));
     peers.seen = peers.whole = spread_of(works);
@@ -159,8 +164,7 @@ void WorkTable::group_meetings() {
   std::map<std::uint32_t, const Meeting*> last_of_ranks;
   for (const Meeting& meeting : meetings) {
     for (const std::uint32_t other : graph_.awaited(meeting)) {
-      if (meeting.with_peers)
-        sets.join(static_cast<std::size_t>(&meeting - meetings.data()), other);
+      if (meeting.with_peers) sets.join(static_cast<std::size_t>(&meeting - meetings.data()), other);
     }
     if (meeting.size < 2) continue;
     if (const Meeting* last = std::exchange(last_of_ranks[meeting.first_rank], &meeting))
@@ -192,8 +196,7 @@ void WorkTable::list(const PeerWork& peers, std::vector<LaunchPlace>& places) co
 
 bool WorkTable::follows_background(LaunchPlace place) const {
   if (graph_[place].after == 0 || graph_[place].held) return false;
-  const Meeting& earlier =
-      graph_.meeting_of({place.rank, place.at - graph_[place].after});
+  const Meeting& earlier = graph_.meeting_of({place.rank, place.at - graph_[place].after});
   // The optimizer needs all gradients.
   return earlier.background && earlier.iteration == graph_.meeting_of(place).iteration;
 }

@@ -7,6 +7,7 @@
 namespace collsight {
 
 struct WorkSpread {
+  Nanos least{};
   Nanos quartile{};  ///< The first.
   Nanos low{};       ///< The two in the middle, which are the same where the number is odd.
   Nanos high{};

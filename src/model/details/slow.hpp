@@ -27,8 +27,8 @@ struct PipelineStage {
 
 /// What shows that a rank is late.
 enum class LateSign : std::uint8_t {
-  calls,     ///< Its work before single calls, against its peers'.
-  peers,     ///< Its work in whole iterations, against its peers'. So for the next two.
+  calls,  ///< Its work before single calls, against its peers'.
+  peers,  ///< Its work in whole iterations, against its peers'. So for the next two.
   own_past,
   other_stages,
 };
@@ -40,7 +40,7 @@ struct LateRank {
   std::optional<std::size_t> iteration;  ///< Of the onset.
   std::optional<PipelineStage> stage;
   LateSign sign{};
-  bool measured = false;        ///< Its cost is what iterations grew by, and not a replay's.
+  bool measured = false;  ///< Its cost is what iterations grew by, and not a replay's.
   bool at_least = false;  ///< The replay could not see all of the other ranks' work.
   Nanos typical_lag{};
   std::vector<int> victims;  ///< Late only through waiting for it.
@@ -64,8 +64,8 @@ struct UnevenWork {
   bool as_pauses = false;  ///< Otherwise it is in nearly every iteration.
   std::size_t uneven = 0;  ///< Of the `iterations` since the onset.
   std::size_t iterations = 0;
-  Nanos typical_lag{};                   ///< Of the busiest rank in those.
-  std::size_t ranks_in_turn = 0;         ///< That were the busiest in any of them.
+  Nanos typical_lag{};            ///< Of the busiest rank in those.
+  std::size_t ranks_in_turn = 0;  ///< That were the busiest in any of them.
   bool at_least = false;
   std::optional<std::size_t> iteration;  ///< From which on, if the run began without it.
 };

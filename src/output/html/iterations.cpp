@@ -47,7 +47,7 @@ Json iterations_data(const Diagnosis& diagnosis) {
           {"first_steady", all.loop.first_steady},
           {"changes", transformed(all.changes, &PaceChange::at)},
           {"balanced_us", us_or_null(all.balanced)},
-          {"since", all.changes.empty() ? Json() : Json(all.latest.first)},
+          {"since", all.changes.empty() ? Json() : Json(all.changes.back().at)},
           {"parts", transformed(labelled_parts(all.breakdown.value_or(Breakdown{})),
                                 [](const auto& part) {
                                   return Json::array({part.first, to_us(part.second)});

@@ -59,7 +59,8 @@ COLLSIGHT_OBJECT(PipelineStage, number, of)
 COLLSIGHT_OBJECT(LateRank, run_time, late, collectives, iteration, stage, sign, measured, at_least,
                  typical_lag, victims, throttled, compute, usual_compute, slow_kernels)
 COLLSIGHT_OBJECT(UnevenStages, run_time, stages, works, once_an_iteration, iteration)
-COLLSIGHT_OBJECT(UnevenWork, run_time, as_pauses, uneven, iterations, typical_lag, ranks_in_turn, at_least, iteration)
+COLLSIGHT_OBJECT(UnevenWork, run_time, as_pauses, uneven, iterations, typical_lag, ranks_in_turn, at_least,
+                 iteration)
 COLLSIGHT_OBJECT(SlowerIterations, run_time, iteration, until, before, after, inside_collectives, more_work,
                  more_communication, role)
 COLLSIGHT_OBJECT(PortErrors, rank, counter, rise)

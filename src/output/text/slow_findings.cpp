@@ -23,12 +23,15 @@ FindingText describe(const Finding& finding, const LateRank& late) {
   const std::string stage =
       late.stage ? fmt::format(", in pipeline stage {} of {},", late.stage->number, late.stage->of) : "";
   FindingText text{fmt::format("{}{} is late: it cost the others {}{}.", capitalised(show_accused(finding)),
-                               stage, late.at_least ? "at least " : "", show_cost(finding.lost.value_or(Nanos{}), late.run_time))};
+                               stage, late.at_least ? "at least " : "",
+                               show_cost(finding.lost.value_or(Nanos{}), late.run_time))};
   const std::string onset =
       show_onset(finding) + (late.iteration ? fmt::format(" (iteration {})", *late.iteration) : "");
   if (late.sign != LateSign::calls) {
     text.add("From {} on, it works {} longer in an iteration than {}.", onset, show_time(late.typical_lag),
-             late.sign == LateSign::peers ? "its peers" : late.sign == LateSign::own_past ? "it did before" : "the other stages");
+             late.sign == LateSign::peers      ? "its peers"
+             : late.sign == LateSign::own_past ? "it did before"
+                                               : "the other stages");
   } else {
     text.add("Late for {} of its {} calls from {} on, typically by {}.", late.late, late.collectives, onset,
              show_time(late.typical_lag));

@@ -37,7 +37,8 @@ FindingText describe(const Finding& finding, const UnevenStages& uneven) {
 
 FindingText describe(const Finding& finding, const UnevenWork& uneven) {
   FindingText text{fmt::format("Ranks take turns being late, {}: it cost {}{}.",
-                               uneven.as_pauses ? "in pauses" : "in nearly every iteration", uneven.at_least ? "at least " : "",
+                               uneven.as_pauses ? "in pauses" : "in nearly every iteration",
+                               uneven.at_least ? "at least " : "",
                                show_cost(finding.lost.value_or(Nanos{}), uneven.run_time))};
   text.add("In {} of {} iterations, the busiest rank worked longer than the others, typically by {}.",
            uneven.uneven, uneven.iterations, show_time(uneven.typical_lag));

@@ -169,7 +169,8 @@ class JobSimulation {
       std::array<std::uint32_t, 3> comms{};
       for (const JobGroup group : {kTensorGroup, kDataGroup, kPipelineGroup}) {
         if (program.sizes.at(group) > 1)
-          comms.at(group) = builder.communicator(program.ids.at(group), program.places.at(group), program.sizes.at(group));
+          comms.at(group) =
+              builder.communicator(program.ids.at(group), program.places.at(group), program.sizes.at(group));
       }
       for (const SimulatedKernel& kernel : program.kernels) {
         if (known(kernel.issued)) record(kernel, comms.at(kernel.group), builder);
@@ -190,8 +191,8 @@ class JobSimulation {
     for (const SimulatedCall& call : kernel.calls) {
       format::OpRecord op = all_reduce(comm, call.count);
       op.function = static_cast<std::uint8_t>(call.function);
-      const std::uint32_t id =
-          builder.enqueue(kernel.issued, call.peer < 0 ? op : message(comm, op.function, call.peer, call.count));
+      const std::uint32_t id = builder.enqueue(
+          kernel.issued, call.peer < 0 ? op : message(comm, op.function, call.peer, call.count));
       if (known(kernel.start)) builder.start(kernel.start, id);
       if (known(kernel.end)) builder.end(kernel.end, id);
     }

@@ -1,5 +1,5 @@
-// Simulates a training job in the usual parallel layouts, with communication that overlaps work as it does on a
-// GPU. A fault's true cost is the difference to the same job without it.
+// Simulates a training job in the usual parallel layouts, with communication that overlaps work as it does on
+// a GPU. A fault's true cost is the difference to the same job without it.
 #pragma once
 
 #include <functional>

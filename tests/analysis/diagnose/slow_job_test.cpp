@@ -24,8 +24,10 @@ double luck(int rank, int iteration) {
   return std::uniform_real_distribution(0.0, 1.0)(random);
 }
 
-/// `mended` is the same job without the fault. The cost is right within 15%, or is `least` of the truth and says "at least".
-Diagnosis expect_cause(const ParallelJob& job, const ParallelJob& mended, const std::string& cause, double least = 0.85) {
+/// `mended` is the same job without the fault. The cost is right within 15%, or is `least` of the truth and
+/// says "at least".
+Diagnosis expect_cause(const ParallelJob& job, const ParallelJob& mended, const std::string& cause,
+                       double least = 0.85) {
   const auto [diagnosis, time] = judge(job);
   const std::string which = fmt::format("{} x {} x {}, shards {}: {}", job.stages, job.replicas, job.tensor,
                                         job.sharing == kShards, words_of(diagnosis));
@@ -33,7 +35,8 @@ Diagnosis expect_cause(const ParallelJob& job, const ParallelJob& mended, const 
   const Nanos mended_time = judge(mended).time;
   Nanos lost{};
   for (const Finding& finding : diagnosis.findings) lost += finding.lost.value_or(0s);
-  EXPECT_THAT(share(lost, time - mended_time), testing::AllOf(testing::Ge(least), testing::Le(1.15))) << which;
+  EXPECT_THAT(share(lost, time - mended_time), testing::AllOf(testing::Ge(least), testing::Le(1.15)))
+      << which;
   if (share(lost, time - mended_time) < 0.7) {
     EXPECT_THAT(which, HasSubstr("at least"));
   }
@@ -73,7 +76,8 @@ TEST(SlowJob, WaitsThatWorkHidesAccuseNobody) {
 }
 
 TEST(SlowJob, AGpuThatIsSlowInManyShortLayersIsNamed) {
-  const ParallelJob layout{.replicas = 1, .tensor = 4, .layers = 48, .clips = true, .forward = 200us, .transfer = 60us};
+  const ParallelJob layout{
+      .replicas = 1, .tensor = 4, .layers = 48, .clips = true, .forward = 200us, .transfer = 60us};
   ParallelJob job = layout;
   job.pace = [](int rank, int) { return rank == 3 ? 1.3 : 1.0; };
   expect_cause(job, layout, "late_rank 3");
@@ -152,8 +156,20 @@ TEST(SlowJob, ASlowdownOfAllRanksIsDatedAndAccusesNobody) {
   }
 }
 
+TEST(SlowJob, AnEarlierCheckpointDoesNotBlurWhatChanged) {
+  const Diagnosis diagnosis =
+      judge({.stages = 2,
+             .replicas = 2,
+             .micro_batches = 4,
+             .pace = [](int rank, int at) { return rank >= 2 && at >= 20 ? 1.5 : 1.0; },
+             .input = [](int, int at) { return at == 10 ? 14s : 0s; }})
+          .diagnosis;
+  EXPECT_EQ(culprits(diagnosis), "uneven_stages 2-3");
+}
+
 TEST(SlowJob, AWaitInABarrierThatIsNotRecordedIsNotWork) {
-  // Ranks 0 to 3 each receive from a rank of their own, of which 4 is slow. Then they meet unseen, and reduce.
+  // Ranks 0 to 3 each receive from a rank of their own, of which 4 is slow. Then they meet unseen, and
+  // reduce.
   Script job(8);
   for (int rank = 0; rank < 8; ++rank) {
     job[rank].communicator(0xb + rank % 4, rank / 4, 2);
@@ -176,8 +192,10 @@ TEST(SlowJob, AWaitInABarrierThatIsNotRecordedIsNotWork) {
 
 TEST(StoppedJob, ACheckpointDoesNotHideALaterHang) {
   const auto checkpoint = [](int rank, int at) { return rank == 0 && at == 10 ? 14s : 0s; };
-  EXPECT_THAT(culprits(judge({.input = checkpoint, .stops = 2, .stands_for = 12s}).diagnosis), testing::StartsWith("hang 2"));
-  EXPECT_THAT(culprits(judge({.input = checkpoint, .stops = 0, .stands_for = 20s}).diagnosis), testing::StartsWith("hang 0"));
+  EXPECT_THAT(culprits(judge({.input = checkpoint, .stops = 2, .stands_for = 12s}).diagnosis),
+              testing::StartsWith("hang 2"));
+  EXPECT_THAT(culprits(judge({.input = checkpoint, .stops = 0, .stands_for = 20s}).diagnosis),
+              testing::StartsWith("hang 0"));
   const Diagnosis in_the_next = judge({.input = checkpoint, .stops = 0, .stands_for = 12s}).diagnosis;
   EXPECT_THAT(culprits(in_the_next), testing::Not(HasSubstr("hang")));
   EXPECT_THAT(words_of(in_the_next), HasSubstr("has stood in"));

@@ -80,7 +80,8 @@ Diagnosis small_diagnosis() {
                       .proxy = 2ms,
                       .wire = 10ms,
                       .remainder = 3ms};
-  diagnosis.communicators = {{.id = 0xabcd, .name = "dp", .size = kSmallRanks, .ops = 20, .budget = *diagnosis.budget}};
+  diagnosis.communicators = {
+      {.id = 0xabcd, .name = "dp", .size = kSmallRanks, .ops = 20, .budget = *diagnosis.budget}};
   for (int rank = 0; rank < kSmallRanks; ++rank) {
     const bool late = rank == kSmallLateRank;
     RankSummary& summary =

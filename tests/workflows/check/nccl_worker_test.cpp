@@ -68,7 +68,8 @@ TEST_F(NcclWorker, RunThatRecordedNothingIsUndecided) {
 }
 
 TEST_F(NcclWorker, RanksMeetUnderAnNcclWhoseIdsDifferFromRankToRank) {
-  const Outcome outcome = run("STAND_IN_2_21=1 STAND_IN_GPUS=2 collsight check --no-pairwise -o run -e 64 --timeout 2");
+  const Outcome outcome =
+      run("STAND_IN_2_21=1 STAND_IN_GPUS=2 collsight check --no-pairwise -o run -e 64 --timeout 2");
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(outcome.out, HasSubstr("NCCL 2.21.5"));
 }

@@ -39,7 +39,9 @@ class ExcessFinder {
       return model_.is_whole ? graph_.work(place) : model_.work.of(place);
     };
     const LaunchPlace typical = *std::ranges::find(places_, spread.low, work_of);
-    std::erase_if(places_, [&](LaunchPlace place) { return work_of(place) - spread.low < least || graph_[place].beside; });
+    std::erase_if(places_, [&](LaunchPlace place) {
+      return work_of(place) - spread.low < least || graph_[place].beside;
+    });
     const UnseenTime usual = unseen_before(typical);
     Nanos unexplained{};
     for (const LaunchPlace late : places_)

@@ -52,17 +52,21 @@ void add_compute_times(const JobModel& model, std::size_t index, const Episode& 
   late.slow_kernels = 2 * (own - usual) >= std::min(episode.total, lost);
 }
 
-/// Pauses that fall at random can hit one rank several times in a row. The whole run shows that others had theirs.
+/// Pauses that fall at random can hit one rank several times in a row. The whole run shows that others had
+/// theirs.
 bool only_had_its_turn(const JobModel& model, const ExcessWork& excess, const Suspect& suspect) {
   constexpr std::size_t kFewestOfOthers = 3;
-  if (!model.loop || 2 * suspect.episode.count >= model.loop->count() - std::min(model.loop->count(), model.loop->at(suspect.episode.since)))
+  if (!model.loop ||
+      2 * suspect.episode.count >=
+          model.loop->count() - std::min(model.loop->count(), model.loop->at(suspect.episode.since)))
     return false;
   const auto is_like = [usual = suspect.episode.typical](const Charge& charge) {
     return 2 * charge.amount >= usual && charge.amount <= 2 * usual;
   };
   const auto own = static_cast<std::size_t>(std::ranges::count_if(excess.charges[suspect.rank], is_like));
   std::size_t all = 0;
-  for (const std::vector<Charge>& charges : excess.charges) all += static_cast<std::size_t>(std::ranges::count_if(charges, is_like));
+  for (const std::vector<Charge>& charges : excess.charges)
+    all += static_cast<std::size_t>(std::ranges::count_if(charges, is_like));
   const auto ranks = static_cast<double>(excess.charges.size());
   return all - own >= kFewestOfOthers && chance_of_at_least(own, all, 1 / ranks) * ranks >= kFalseAlarmChance;
 }
@@ -210,10 +214,11 @@ Finding describe(const JobModel& model, const ExcessWork& excess, const Suspect&
 
 }  // namespace
 
-Finding late_in_iterations(const JobModel& model, std::size_t rank, IterationRange range, Nanos extra, Nanos lost,
-                           LateSign sign) {
+Finding late_in_iterations(const JobModel& model, std::size_t rank, IterationRange range, Nanos extra,
+                           Nanos lost, LateSign sign) {
   const auto count = static_cast<std::size_t>(range.size());
-  const Episode episode{model.loop->bounds[range.first], model.loop->bounds[range.end], extra * range.size(), extra, count};
+  const Episode episode{model.loop->bounds[range.first], model.loop->bounds[range.end], extra * range.size(),
+                        extra, count};
   Finding finding = late_rank_finding(model, rank, episode, lost);
   LateRank& late = std::get<LateRank>(finding.detail);
   late.collectives = count;
@@ -239,7 +244,8 @@ std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& ex
   std::vector<Nanos> measured(suspects.size());
   std::vector<SlowSpell> unexplained;
   for (SlowSpell& spell : spells) {
-    if (!take_measured_cost(spell, model, excess, suspects, measured)) unexplained.push_back(std::move(spell));
+    if (!take_measured_cost(spell, model, excess, suspects, measured))
+      unexplained.push_back(std::move(spell));
   }
   spells = std::move(unexplained);
 

@@ -14,8 +14,8 @@ std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& ex
                                      std::vector<SlowSpell>& spells);
 
 /// A finding against a rank that works `extra` longer in each of those iterations.
-Finding late_in_iterations(const JobModel& model, std::size_t rank, IterationRange range, Nanos extra, Nanos lost,
-                           LateSign sign);
+Finding late_in_iterations(const JobModel& model, std::size_t rank, IterationRange range, Nanos extra,
+                           Nanos lost, LateSign sign);
 
 struct Unevenness {
   std::vector<Finding> findings;

@@ -19,7 +19,8 @@ double mean_bytes(const Loop& loop, const PaceSpan& pace) {
 /// A job may begin with a burst of calls like its own, to warm up or to skip batches.
 bool was_warm_up(const PaceSpan& early, const PaceSpan& later) {
   constexpr double kFewestLaterIterations = 2;
-  return share(early.mean * IterationRange{early.first, early.end}.size(), later.mean) < kFewestLaterIterations;
+  return share(early.mean * IterationRange{early.first, early.end}.size(), later.mean) <
+         kFewestLaterIterations;
 }
 
 bool is_slower(const JobModel& model, const PaceSpan& pace, const PaceSpan& quickest, Nanos least_rise) {
@@ -34,15 +35,17 @@ bool is_slower(const JobModel& model, const PaceSpan& pace, const PaceSpan& quic
 std::vector<SlowSpell> find_slow_spells(const JobModel& model, Nanos least_rise) {
   std::vector<SlowSpell> spells;
   if (!model.loop) return spells;
+  const std::span<const std::size_t> pauses = model.paces.pauses;
   const PaceSpan* quickest = &model.paces.spans.front();
   for (const PaceSpan& pace : model.paces.spans) {
     if (pace.mean < quickest->mean || was_warm_up(*quickest, pace)) quickest = &pace;
     if (!is_slower(model, pace, *quickest, least_rise)) continue;
     if (spells.empty() || spells.back().during.end != pace.first)
-      spells.push_back({{quickest->first, quickest->end}, {pace.first, pace.first}, quickest->mean});
+      spells.push_back(
+          {{quickest->first, quickest->end, pauses}, {pace.first, pace.first, pauses}, quickest->mean});
     SlowSpell& spell = spells.back();
     const Nanos total =
-        spell.slowed * spell.during.size() + pace.mean * IterationRange{pace.first, pace.end}.size();
+        spell.slowed * spell.during.size() + pace.mean * IterationRange{pace.first, pace.end, pauses}.size();
     spell.during.end = pace.end;
     spell.slowed = total / spell.during.size();
   }

@@ -11,7 +11,7 @@ struct SlowSpell {
   IterationRange during;
   Nanos usual{};  ///< The mean iteration, before and during.
   Nanos slowed{};
-  Nanos explained{};  ///< The part of the rise that other findings have.
+  Nanos explained{};                  ///< The part of the rise that other findings have.
   std::vector<RankLoad> usual_loads;  ///< These two are empty unless the model is whole.
   std::vector<RankLoad> loads;
 

@@ -56,7 +56,8 @@ class UnevennessFinder {
       return sum_of_times(during, measure) / spell.during.size() -
              scaled(sum_of_times(before, measure) / spell.before.size(), expected);
     };
-    const Nanos more = std::max(growth(&Imbalance::time), has_late_rank() ? Nanos{} : growth(&Imbalance::among_peers));
+    const Nanos more =
+        std::max(growth(&Imbalance::time), has_late_rank() ? Nanos{} : growth(&Imbalance::among_peers));
     if (shares_cpus() || kLeastPartOfRise * more < spell.rise()) return false;
     add_uneven_work(during, spell.during, spell.lost(), true);
     return true;
@@ -64,13 +65,15 @@ class UnevennessFinder {
 
   /// What was uneven from the start is taken to have stayed so.
   void replay_settled(IterationRange range) {
-    const std::vector<RankLoad> loads = loads_of(model_, range);
+    const IterationRange unpaused{range.first, range.end, model_.paces.pauses};
+    const std::vector<RankLoad> loads = loads_of(model_, unpaused.size() > 0 ? unpaused : range);
     std::vector<Nanos> mended = has_late_rank() ? replay(model_, mend_).times : loop_.times;
     const auto cost_of = [&](Nanos saved) {
       return std::max(Nanos{}, saved) / range.size() * std::ssize(loop_.steady_times());
     };
     const auto matters = [&](Nanos saved) {
-      return share(saved, loop_.bounds[range.end] - loop_.bounds[range.first]) >= kLeastUnevenShare / (model_.understates() ? 2 : 1);
+      return share(saved, loop_.bounds[range.end] - loop_.bounds[range.first]) >=
+             kLeastUnevenShare / (model_.understates() ? 2 : 1);
     };
 
     const std::vector<Imbalance> imbalances = imbalances_of(model_, range);
@@ -83,7 +86,7 @@ class UnevennessFinder {
         has_peers ? saved_in(range, mended, replay(model_, even).times) : pauses_in(range, imbalances);
     found.savings.push_back({Saving::Change::even_work, cost_of(by_work)});
     const bool is_uneven = matters(by_work) && !shares_cpus() && takes_turns(imbalances) &&
- 2 * lasting_imbalance(loads) * range.size() < by_work;
+                           2 * lasting_imbalance(loads) * range.size() < by_work;
     if (is_uneven) add_uneven_work(imbalances, range, cost_of(by_work), false);
     if (!is_uneven) add_steadily_slow_ranks(range, loads, mended);
     if (model_.layout.stages < 2) return;
@@ -122,7 +125,8 @@ class UnevennessFinder {
   [[nodiscard]] Nanos lasting_imbalance(std::span<const RankLoad> loads) const {
     std::map<int, std::vector<double>> by_stage;
     for (std::size_t rank = 0; rank < loads.size(); ++rank) {
-      if (!mend_.as_peers[rank]) by_stage[model_.layout.stage[rank]].push_back(to_us(loads[rank].with_hidden));
+      if (!mend_.as_peers[rank])
+        by_stage[model_.layout.stage[rank]].push_back(to_us(loads[rank].with_hidden));
     }
     double most = 0;
     for (const auto& [stage, works] : by_stage) most = std::max(most, std::ranges::max(works) - mean(works));
@@ -130,7 +134,8 @@ class UnevennessFinder {
   }
 
   /// A GPU that is a little slower in each of many short layers is never late by much at any one call.
-  void add_steadily_slow_ranks(IterationRange range, std::span<const RankLoad> loads, std::vector<Nanos>& mended) {
+  void add_steadily_slow_ranks(IterationRange range, std::span<const RankLoad> loads,
+                               std::vector<Nanos>& mended) {
     // Healthy GPUs differ by a few percent.
     constexpr double kLeastShare = 0.05;
     const std::set<std::string> gpus = values_among(model_.trace.ranks, &Rank::gpu);
@@ -152,7 +157,8 @@ class UnevennessFinder {
     const Nanos saved = saved_in(range, mended, times);
     if (share(saved, length) < kLeastShare) return;
     for (const std::size_t rank : slow)
-      add(late_in_iterations(model_, rank, range, loads[rank].sure_excess, saved / std::ssize(slow), LateSign::peers));
+      add(late_in_iterations(model_, rank, range, loads[rank].sure_excess, saved / std::ssize(slow),
+                             LateSign::peers));
     mend_ = std::move(change);
     mended = std::move(times);
   }
@@ -161,18 +167,23 @@ class UnevennessFinder {
   bool explain_by_ranks(const SlowSpell& spell) {
     std::vector<Nanos> more;
     for (std::size_t rank = 0; rank < spell.loads.size(); ++rank)
-      more.push_back(mend_.as_peers[rank] ? Nanos{} : spell.loads[rank].with_hidden - spell.usual_loads[rank].with_hidden);
+      more.push_back(mend_.as_peers[rank]
+                         ? Nanos{}
+                         : spell.loads[rank].with_hidden - spell.usual_loads[rank].with_hidden);
     const std::vector<int> slow = heaviest(more);
     const Nanos most = std::ranges::max(more);
-    const auto unchanged = std::ranges::count_if(more, [most](Nanos each) { return kLeastPartOfRise * each <= most; });
+    const auto unchanged =
+        std::ranges::count_if(more, [most](Nanos each) { return kLeastPartOfRise * each <= most; });
     if (has_late_rank() || shares_cpus() || 3 * most < 2 * spell.rise() || unchanged == 0 ||
         unchanged + std::ssize(slow) < std::ssize(more))
       return false;
     // A few pauses that fell to some of the ranks look the same in the mean.
-    if (kLeastPartOfRise * sum_of_times(imbalances_of(model_, spell.during)) > 3 * most * spell.during.size()) return false;
+    if (kLeastPartOfRise * sum_of_times(imbalances_of(model_, spell.during)) > 3 * most * spell.during.size())
+      return false;
     for (const int each : slow) {
       const auto rank = static_cast<std::size_t>(each);
-      add(late_in_iterations(model_, rank, spell.during, more[rank], spell.lost() / std::ssize(slow), LateSign::own_past));
+      add(late_in_iterations(model_, rank, spell.during, more[rank], spell.lost() / std::ssize(slow),
+                             LateSign::own_past));
     }
     return true;
   }
