@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "support/shell.hpp"
+#include "support/synthetic.hpp"
 
 namespace collsight::test {
 namespace {
@@ -70,6 +71,36 @@ TEST(CompareCommand, ALateRankShowsInRealRecordingsAsWaitingAlone) {
   EXPECT_THAT(outcome.out, StartsWith("B's iterations take 268% longer"));
   EXPECT_THAT(outcome.out,
               HasSubstr("B is slower in 1 of 4 cases.\n  all_reduce (with waiting) at 2.01 MiB"));
+}
+
+TEST(CompareCommand, JudgesJobsByTheirIterationsAndSaysWhichPartGrew) {
+  using namespace std::chrono_literals;
+  const Scratch scratch;
+  write_synthetic(scratch / "a", {});
+  write_synthetic(scratch / "again", {.seed = 2});
+  write_synthetic(scratch / "more-work", {.compute = 7ms});
+  write_synthetic(scratch / "late-at-last", {.faults = {{.rank = 1, .delay = 6ms, .from = 70}}});
+  write_synthetic(scratch / "slower-calls", {.transfer = 1100us});
+  write_synthetic(scratch / "slow-network", {.transfer = 3ms});
+  const auto gate = [&](const std::string& side) {
+    return scratch.run("collsight compare --fail-on-regression 10 a " + side);
+  };
+  EXPECT_EQ(gate("again").status, 0);
+  EXPECT_EQ(gate("slower-calls").status, 0) << "an iteration takes only 5% longer";
+  for (const auto& [side, part] :
+       {std::pair{"more-work", "work"}, {"late-at-last", "waiting"}, {"slow-network", "data comm"}}) {
+    const Outcome outcome = gate(side);
+    EXPECT_EQ(outcome.status, 1) << outcome;
+    EXPECT_THAT(outcome.out, HasSubstr(std::string("What grew most is ") + part));
+  }
+}
+
+TEST(CompareCommand, FailsAJobThatHung) {
+  const Outcome outcome = Scratch().run(R"(
+    tar xf $SOURCE/tests/fixtures/launches-v1.tar.xz
+    collsight compare decode-stuck-32 decode-stuck-32 --fail-on-regression 10)");
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.out, HasSubstr("B hangs"));
 }
 
 TEST(CompareCommand, TakesAFolderOfRunFoldersAndHoldsARecordingAgainstABenchmark) {

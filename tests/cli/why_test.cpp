@@ -123,6 +123,31 @@ TEST_F(Why, ATableOfOtherAlgorithmsIsReadFromAFile) {
 {"collective":"all_reduce","size_bytes":1048576,"type":"float32","ranks":4,"in_place":false,"algorithm":"tree","protocol":"ll","times_us":[300,310,305]}
 )");
   EXPECT_EQ(why("run --table table.jsonl").at("findings").at(0).at("cause"), "poor_algorithm");
+  const nlohmann::json fix = why("run --table table.jsonl").at("fixes").at(1);
+  EXPECT_EQ(fix.at("fix"), "Communicate at the table's speed");
+  EXPECT_NEAR(fix.at("saves_us").get<double>(), 99 * (810 - 305), 1000);
+}
+
+TEST_F(Why, IterationsAndRolesOfRealJobsAreInEveryOutput) {
+  ASSERT_EQ(scratch.run("tar xf $SOURCE/tests/fixtures/launches-v1.tar.xz").status, 0);
+  const nlohmann::json experts = why("experts-late-32 --prometheus metrics");
+  EXPECT_EQ(experts.at("communicators").at(0).at("role"), "expert");
+  EXPECT_EQ(experts.at("communicators").at(0).at("members"), nlohmann::json({0, 1, 2, 3}));
+  EXPECT_EQ(why("decode-none-28").at("communicators").at(0).at("role"), "tensor");
+
+  const nlohmann::json& budget = experts.at("iterations").at("budget");
+  double sum = 0;
+  for (const char* part : {"work_us", "communication_us", "waiting_us", "bubble_us", "unseen_us"}) {
+    EXPECT_GE(budget.at(part), 0) << part;
+    sum += budget.at(part).get<double>();
+  }
+  EXPECT_NEAR(sum, budget.at("total_us").get<double>(), 0.01);
+  const int count = experts.at("iterations").at("count");
+  EXPECT_THAT(scratch.read("metrics"),
+              testing::ContainsRegex(fmt::format("collsight_iterations.* {}\n", count)));
+  EXPECT_EQ(scratch.run("collsight export experts-late-32 --data iterations | wc -l").out,
+            fmt::format("{}\n", count + 1));
+  EXPECT_EQ(scratch.run("collsight export experts-late-32 --data members | grep -c ,expert,").out, "4\n");
 }
 
 TEST_F(Why, RealVerdictsStandWhenAHostsClockIsOffBySecondsAndDrifts) {

@@ -180,6 +180,62 @@ TEST_F(Traces, ARankThatWaitsForAMessageIsNotBlamed) {
   EXPECT_THAT(findings_in(why("job")), ElementsAre("late_rank 0"));
 }
 
+TEST_F(Traces, BatchesGetTheirPeersFromTheCpusCallsAndStepsFromTheirMarks) {
+  // The two stages exchange four times in a step, and stage 2 works three times as long.
+  for (const int rank : {0, 1}) {
+    json events = json::array();
+    int id = 0;
+    const auto launch = [&](double start, double end, std::initializer_list<const char*> names) {
+      const double called = start - 300;
+      for (const char* name : names) {
+        json arguments = call_arguments(name, 4096, 4096, 2);
+        arguments.update({{"External id", ++id},
+                          {"Process Group Ranks", "[0, 1]"},
+                          {"Dst Rank", 1 - rank},
+                          {"Src Rank", 1 - rank}});
+        events.push_back({{"ph", "X"},
+                          {"cat", "cpu_op"},
+                          {"name", "record_param_comms"},
+                          {"ts", called},
+                          {"dur", 5},
+                          {"args", arguments}});
+      }
+      const json correlation{{"correlation", ++id}};
+      events.push_back({{"ph", "X"},
+                        {"cat", "cuda_driver"},
+                        {"name", "cuLaunchKernelEx"},
+                        {"ts", called + 50},
+                        {"dur", 5},
+                        {"args", correlation}});
+      events.push_back(kernel_event({start, end - start}, correlation));
+      events.back()["name"] = "ncclDevKernel_SendRecv(ncclDevKernelArgsStorage<4096ul>)";
+    };
+    for (int step = 0; step < 6; ++step) {
+      const double at = 1e6 + step * 100e3;
+      events.push_back({{"ph", "X"},
+                        {"cat", "user_annotation"},
+                        {"name", fmt::format("ProfilerStep#{}", step)},
+                        {"ts", at},
+                        {"dur", 99.9e3}});
+      launch(at + (rank == 0 ? 4e3 : 1e3), at + 4.1e3, {rank == 0 ? "send" : "recv"});
+      for (const double met : {at + 34e3, at + 64e3})
+        launch(met - (rank == 0 ? 20e3 : 0), met + 100, {"send", "recv"});
+      launch(at + (rank == 0 ? 74e3 : 94e3), at + 94.1e3, {rank == 0 ? "recv" : "send"});
+    }
+    json file = kineto_file(events, rank, 2);
+    file["host_name"] = "node-a";
+    scratch.write(fmt::format("job/{}.json", rank), file.dump());
+  }
+  const json verdict = why("job");
+  EXPECT_THAT(findings_in(verdict), ElementsAre("uneven_stages 1"));
+  EXPECT_EQ(verdict.at("messages"), 6 * 6);
+  EXPECT_EQ(verdict.at("iterations").at("source"), "profiler_step");
+  EXPECT_EQ(verdict.at("iterations").at("count"), 6);
+  EXPECT_EQ(verdict.at("iterations").at("median_us"), 100e3);
+  EXPECT_EQ(verdict.at("by_rank").at(0).at("exposed_us"), nullptr);
+  EXPECT_EQ(scratch.run("collsight export job | wc -l").out, "49\n") << "a row for each kernel";
+}
+
 TEST_F(Traces, LongTracesAreReadAroundTheirDamage) {
   constexpr std::size_t kKernels = 3000;
   std::string file = "{\"traceEvents\": [\n";

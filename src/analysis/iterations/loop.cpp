@@ -64,6 +64,16 @@ void add_bounds(std::span<const RankOp> calls, std::span<const std::size_t> turn
   }
 }
 
+/// The optimizer sets itself up in the first step, and compilers take a few more.
+void skip_warm_up(Loop& loop) {
+  constexpr std::size_t kLongestWarmUp = 3;
+  constexpr std::size_t kNextOnes = 5;
+  for (; loop.first_steady < kLongestWarmUp && loop.first_steady + 2 < loop.count(); ++loop.first_steady) {
+    const auto next = loop.steady_times().subspan(1, std::min(kNextOnes, loop.steady_times().size() - 1));
+    if (loop.times[loop.first_steady] < 2 * lower_median(std::vector(next.begin(), next.end()))) return;
+  }
+}
+
 std::optional<Loop> loop_of(const Trace& trace, const RankOps& ops, std::size_t rank) {
   const std::vector<RankOp> calls = calls_of(ops, rank);
   const std::vector<Nanos> times = transformed(calls, &RankOp::queued);
@@ -77,8 +87,7 @@ std::optional<Loop> loop_of(const Trace& trace, const RankOps& ops, std::size_t 
     loop.bounds.front() = marks->bounds.front();
     for (std::size_t at = 0; at < loop.count(); ++at)
       loop.times[at] = marks->bounds[at + 1] - marks->bounds[at];
-    const bool sets_up = loop.count() > 2 && loop.times.front() > 2 * lower_median(loop.times);
-    loop.first_steady = sets_up ? 1 : 0;
+    skip_warm_up(loop);
     return loop;
   }
   const bool ends_whole = trace.ranks[rank].ending != Ending::none || trace.ranks[rank].folder.empty();
@@ -86,6 +95,7 @@ std::optional<Loop> loop_of(const Trace& trace, const RankOps& ops, std::size_t 
   if (turns.size() < 3) return std::nullopt;
   add_bounds(calls, turns, loop);
   loop.first_steady = 1;
+  skip_warm_up(loop);
   return loop;
 }
 

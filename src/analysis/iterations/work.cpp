@@ -144,7 +144,8 @@ WorkTable::WorkTable(JobGraph& graph, const std::optional<Loop>& loop)
     list(peers, places);
     const bool hides = hidden.add(places);
     const Meeting& meeting = graph.meeting_of(places.front());
-    const bool sets_up = loop && loop->first_steady > 0 && !meeting.alone && meeting.ready <= loop->bounds[1];
+    const bool sets_up =
+        loop && loop->first_steady > 0 && !meeting.alone && meeting.ready <= loop->bounds[loop->first_steady];
     peers.iteration = meeting.iteration;
     peers.compared =
         places.size() > 1 && meeting.earlier() > 0 && !sets_up &&

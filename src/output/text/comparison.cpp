@@ -245,7 +245,7 @@ std::string comparison_text(const Comparison& comparison, const ComparedSides& s
   if (!comparison.threshold) return text;
   const std::string judged =
       comparison.job
-          ? fmt::format("iteration time changed by {:+.0f}%, and may grow by",
+          ? fmt::format("iteration time changed by {:+.0f}%, where the limit is",
                         percent_of(comparison.job->ratio()))
           : counted(comparison.regressions(*comparison.threshold), "case") + " slower by more than";
   return text +

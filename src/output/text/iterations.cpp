@@ -36,10 +36,10 @@ std::string fix_of(const Finding& finding) {
 }
 
 std::string breakdown_text(const Iterations& iterations, const Breakdown& parts) {
-  std::string text =
-      fmt::format("\nWhere an iteration goes{}, on the mean rank: {}\n",
-                  iterations.changes.empty() ? "" : fmt::format(" since {}", iterations.changes.back().at),
-                  show_time(parts.total));
+  std::string text = fmt::format(
+      "\nWhere an iteration goes{}, on the mean rank: {}\n",
+      iterations.changes.empty() ? "" : fmt::format(" since iteration {}", iterations.changes.back().at),
+      show_time(parts.total));
   for (const auto& [label, time] : labelled_parts(parts))
     text += fmt::format("  {:<26}{:>9}{:>5.0f}%\n", label, show_time(time), 100 * share(time, parts.total));
   if (100 * parts.may_overlap >= parts.total) {

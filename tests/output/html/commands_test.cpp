@@ -28,6 +28,25 @@ TEST_F(Page, OfARealCheckNamesTheLateRank) {
   EXPECT_EQ(shown("#verdict"), verdict);
 }
 
+TEST_F(Page, OfAJobOpensWithItsFixesIterationsWorkAndPath) {
+  using namespace std::chrono_literals;
+  write_synthetic(scratch_ / "job", {.faults = {{.rank = 2, .delay = 6ms, .from = 40}}});
+  ASSERT_EQ(scratch_.run("collsight report job").status, 0);
+  open_file("report.html");
+  const Texts all = sections();
+  ASSERT_GT(all.size(), 5);
+  EXPECT_THAT(Texts(all.begin(), all.begin() + 5),
+              testing::ElementsAre("verdict", "fixes", "iterations", "work", "path"));
+  EXPECT_THAT(shown("#fixes tbody"), StartsWith("Make rank 2 as quick as the others\t35"));
+  EXPECT_THAT(shown("#iterations .lead"), HasSubstr("From iteration 40 on"));
+  tab_to("#iterations .plot");
+  browser_->press("ArrowRight");
+  EXPECT_THAT(shown(":focus .tip"), StartsWith("Iteration 1\n5.9"));
+  tab_to("#work .plot");
+  EXPECT_THAT(shown(":focus .tip"), AllOf(StartsWith("Rank 2"), HasSubstr("11.1 ms of work")));
+  EXPECT_THAT(shown("#path .lead"), HasSubstr("Rank 2 has the most of it"));
+}
+
 TEST_F(Page, OneLateRankAmongAThousandStaysVisible) {
   using namespace std::chrono_literals;
   write_synthetic(scratch_ / "job", {.ranks = 1024,

@@ -11,6 +11,7 @@ function workSection({ stages }, summary) {
     ranks.map(({ work_us }, column) => ({ row, column, value: work_us ?? 0 })),
   );
   if (cells.length < 2) return null;
+  const works = cells.map((cell) => cell.value);
   /** @type {HeatMap} */
   const map = {
     ranks: stages,
@@ -23,7 +24,8 @@ function workSection({ stages }, summary) {
       count: largest(rows.map((ranks) => ranks.length)),
     },
     quantity: "Work in an iteration",
-    top: largest(cells.map((cell) => cell.value)) || 1,
+    // Even work stays in the middle of the scale.
+    top: Math.max(largest(works), (2 * works.reduce((sum, work) => sum + work)) / works.length, 1),
     show: showTime,
     describe: ({ row, column, value }) => [
       rankName(summary, rows[row][column].rank),
