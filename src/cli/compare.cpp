@@ -12,8 +12,8 @@ class CompareCommand : public Command {
     options.path("B", after_, "What to hold against it").value_name("").required();
     options
         .number("--fail-on-regression", threshold_,
-                "Exit with 1 if iterations or a size are slower by more than this, or B has wrong data, hung "
-                "or broke off")
+                "Exit with 1 if iterations, or else a size, are slower by more than this; or B has wrong "
+                "data, hung or broke off")
         .value_name("PCT")
         .between(0, 1e6);
     options

@@ -51,6 +51,7 @@ enum class NoteCode : std::uint8_t {
   scattered_waits,  ///< `time` of `whole`.
   unplaced_clocks,  ///< The hosts `names`.
   no_loop,
+  uneven,      ///< By `time` of an iteration of `whole`.
   shared_gpu,  ///< By `count` processes, so `time` was ignored.
   links_unjudged,
   table_unfit,

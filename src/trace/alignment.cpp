@@ -2,6 +2,7 @@
 // however late any of them came, so completions show the offset and the drift between hosts.
 #include <algorithm>
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "base/stats/line.hpp"
@@ -158,6 +159,53 @@ bool place_hosts(const Communicator& comm, Trace& trace, std::vector<ClockMap>& 
   return placed;
 }
 
+/// A receive that waited ends when its send does.
+std::vector<Completion> shared_messages(const Member& placed, const ClockMap& map, const Member& other) {
+  const auto is_with = [](const Op& op, const Member& peer) {
+    return is_send_or_recv(op.function) && op.timed() && op.peer == peer.comm_rank &&
+           (op.flags & format::kUnnumbered) == 0;
+  };
+  std::map<std::pair<bool, std::uint32_t>, const Op*> theirs;
+  for (const Op& op : placed.messages) {
+    if (is_with(op, other)) theirs[{op.function == Collective::send, op.seq}] = &op;
+  }
+  std::vector<Completion> found;
+  for (const Op& own : other.messages) {
+    const bool receives = own.function == Collective::recv;
+    const auto match = is_with(own, placed) ? theirs.find({receives, own.seq}) : theirs.end();
+    if (match == theirs.end()) continue;
+    const Op& send = receives ? *match->second : own;
+    const Op& receive = receives ? own : *match->second;
+    if (receive.end - receive.start >= send.end - send.start)
+      found.push_back({own.end, map(match->second->end) - own.end, send.end - send.start});
+  }
+  std::ranges::sort(found, {}, &Completion::time);
+  return found;
+}
+
+/// The stages of a pipeline may share no collective. False if there was no host to place.
+bool place_by_messages(const Communicator& comm, Trace& trace, std::vector<ClockMap>& maps) {
+  constexpr std::size_t kFewestMessages = 4;
+  for (const Member& member : comm.members) {
+    const std::size_t clock = trace.rank(member.rank)->clock;
+    if (trace.clocks[clock].error) continue;
+    std::set<int> peers;
+    for (const Op& op : member.messages) peers.insert(op.peer);
+    for (const int peer : peers) {
+      const Member* anchor = comm.member(peer);
+      const std::size_t theirs = anchor != nullptr ? trace.rank(anchor->rank)->clock : clock;
+      if (!trace.clocks[theirs].error) continue;
+      const std::vector<Completion> completions = shared_messages(*anchor, maps[theirs], member);
+      if (completions.size() < kFewestMessages) continue;
+      Nanos error{};
+      maps[clock] = fit_map(completions, error);
+      trace.clocks[clock].error = error + trace.clocks[theirs].error.value_or(Nanos{});
+      return true;
+    }
+  }
+  return false;
+}
+
 struct Move {
   const ClockMap& map;
   Nanos origin;
@@ -202,6 +250,8 @@ void align_clocks(Trace& trace, std::span<const Nanos> wall_offsets, bool island
   const auto place_all = [&] {
     for (bool placed = trace.clocks.size() > 1; std::exchange(placed, false);) {
       for (const Communicator& comm : trace.communicators) placed |= place_hosts(comm, trace, maps);
+      for (const Communicator& comm : trace.communicators)
+        placed = placed || place_by_messages(comm, trace, maps);
     }
   };
   place_all();

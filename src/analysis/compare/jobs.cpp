@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "analysis/iterations/what_if.hpp"
 #include "base/stats/spread.hpp"
 #include "base/transformed.hpp"
 
@@ -21,6 +22,7 @@ JobSide side_of(std::span<const JobTimes> runs) {
   JobSide side{from_us(mean(means_of(runs))), runs.size(), 0, mean(transformed(runs, &JobTimes::bytes))};
   Breakdown parts;
   for (const JobTimes& run : runs) {
+    side.in_pauses += run.in_pauses;
     side.iterations += run.times_us.size();
     if (run.parts) parts.add(*run.parts, std::ssize(runs));
   }
@@ -29,30 +31,24 @@ JobSide side_of(std::span<const JobTimes> runs) {
   return side;
 }
 
-/// How far the sides' means can differ by chance, in microseconds. Repeats show that best. Iterations of one
-/// run can show only their own scatter.
+/// How far the sides' means can differ by chance, in microseconds. Repeats show that best; one run shows only
+/// the scatter of its iterations. The steadier side counts, or a fault that scatters the times would excuse
+/// itself.
 std::optional<double> reach_of_chance(std::span<const JobTimes> before, std::span<const JobTimes> after) {
-  double squares = 0;
-  double freedom = 0;
-  double of_iterations = 0;
-  for (const std::span<const JobTimes> runs : {before, after}) {
-    const auto count = static_cast<double>(runs.size());
-    if (runs.size() > 1) squares += variance(means_of(runs)) * (count - 1);
-    freedom += count - 1;
-    for (const JobTimes& run : runs) {
-      if (run.times_us.size() > 1)
-        of_iterations += variance(run.times_us) / static_cast<double>(run.times_us.size()) / count / count;
-    }
-  }
-  const std::size_t fewest = std::min(before.front().times_us.size(), after.front().times_us.size());
-  if (freedom == 0 && fewest < 2) return std::nullopt;
-  const double weight = 1 / static_cast<double>(before.size()) + 1 / static_cast<double>(after.size());
   // With two or three repeats, Student's factor would let a doubled time pass.
   constexpr double kLeastFreedom = 6;
-  const double of_runs = freedom > 0 ? squares / freedom * weight : 0;
-  return student_reach(kJobConfidence,
-                       std::max(kLeastFreedom, freedom > 0 ? freedom : static_cast<double>(fewest - 1))) *
-         std::sqrt(std::max(of_runs, of_iterations));
+  const bool has_repeats = before.size() > 1 || after.size() > 1;
+  std::optional<double> least;
+  double weight = 0;
+  double freedom = 0;
+  for (const std::span<const JobTimes> runs : {before, after}) {
+    const std::vector<double> samples = has_repeats ? means_of(runs) : runs.front().times_us;
+    if (samples.size() > 1) least = std::min(least.value_or(INFINITY), variance(samples));
+    weight += 1 / static_cast<double>(samples.size());
+    freedom += static_cast<double>(samples.size() - 1);
+  }
+  if (!least) return std::nullopt;
+  return student_reach(kJobConfidence, std::max(kLeastFreedom, freedom)) * std::sqrt(*least * weight);
 }
 
 }  // namespace
@@ -66,8 +62,10 @@ std::optional<JobTimes> job_times_of(const JobModel& model) {
   if (pauses.size() < kFewestHabitualPauses) range.left_out = pauses;
   for (std::size_t at = range.first; at < range.end; ++at) {
     if (range.holds(at)) run.times_us.push_back(to_us(loop.times[at]));
+    run.in_pauses += range.holds(at) ? Nanos{} : loop.times[at];
   }
   if (model.is_whole) run.parts = break_down(model, range);
+  if (run.parts && model.layout.stages > 1) balance(model, range, loads_of(model, range), *run.parts);
   return run;
 }
 

@@ -12,6 +12,7 @@ struct JobTimes {
   std::vector<double> times_us;  ///< Without a lone checkpoint or two.
   double bytes = 0;              ///< That one rank's calls move in an iteration.
   std::optional<Breakdown> parts;
+  Nanos in_pauses{};  ///< Those that were left out.
 };
 
 /// Empty if the run has no loop.
@@ -24,6 +25,7 @@ struct JobSide {
   std::size_t iterations = 0;
   double bytes = 0;
   std::optional<Breakdown> parts;
+  Nanos in_pauses{};
 };
 
 struct JobChange {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "analysis/diagnose/parts.hpp"
+#include "analysis/diagnose/slow/slow.hpp"
 
 namespace collsight {
 namespace {
@@ -73,6 +74,15 @@ bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& dia
                          share(excess.scattered, run_time) >= kLeastScatteredShare;
   if (scattered)
     diagnosis.note({.code = NoteCode::scattered_waits, .time = excess.scattered, .whole = run_time});
+  // Time slices alone make a job seem uneven.
+  const std::optional<Iterations>& iterations = diagnosis.iterations;
+  const bool uneven = diagnosis.findings.empty() && !scattered && !on_mpi && iterations &&
+                      iterations->breakdown &&
+                      share(iterations->uneven, iterations->breakdown->total) >=
+                          (processes_on_a_gpu(trace) > 1 ? kLeastScatteredShare : kLeastUnevenShare);
+  if (uneven)
+    diagnosis.note(
+        {.code = NoteCode::uneven, .time = iterations->uneven, .whole = iterations->breakdown->total});
   const std::vector<std::string> unplaced = unplaced_hosts(trace, excess);
   if (!unplaced.empty()) diagnosis.note({.code = NoteCode::unplaced_clocks, .names = unplaced});
   if (const int sharing = processes_on_a_gpu(trace); sharing > 1)
@@ -83,7 +93,7 @@ bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& dia
       std::ranges::any_of(trace.communicators, [](const Communicator& comm) { return comm.nodes != 1; });
   if (diagnosis.imported || (diagnosis.links.empty() && crosses_nodes && !on_mpi))
     diagnosis.note({NoteCode::links_unjudged});
-  return unplaced.empty() && !scattered && !unseen && !unseen_graphs;
+  return unplaced.empty() && !scattered && !uneven && !unseen && !unseen_graphs;
 }
 
 void note_gaps(const Trace& trace, Diagnosis& diagnosis) {

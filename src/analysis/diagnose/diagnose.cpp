@@ -24,9 +24,9 @@ void judge_work(const JobModel& model, const ExcessWork& excess, const Diagnosis
   if (model.loop)
     settled = {model.loop->first_steady, spells.empty() ? model.loop->count() : spells.front().during.first};
   const std::vector<Finding> late = find_late_ranks(model, excess, spells);
-  const Unevenness uneven = find_unevenness(model, excess.least_lag, late, settled, spells);
-  diagnosis.add(late);
-  diagnosis.add(uneven.findings);
+  Unevenness uneven = find_unevenness(model, excess.least_lag, late, settled, spells);
+  std::ranges::copy(late, std::back_inserter(uneven.findings));
+  diagnosis.add(join_late_ranks(model.trace, std::move(uneven.findings)));
   diagnosis.add(find_slowdown(model, spells, network_is_named));
   diagnosis.savings = uneven.savings;
   if (const auto saving =
@@ -58,7 +58,7 @@ bool judge_trace(const Trace& trace, bool is_a_job, const DiagnosisOptions& opti
   const Matches matches(trace);
   const JobModel model(trace, matches, is_a_job);
   const ExcessWork excess = find_excess_work(model);
-  diagnosis.steady_time = matches.steady_time();
+  diagnosis.steady_time = model.run_time();
   const LinkUse links = measure_links(trace, matches);
   const std::vector<Finding> starved = find_starved_proxies(trace, matches);
   diagnosis.add(starved);

@@ -1,10 +1,12 @@
 #include "analysis/iterations/breakdown.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "analysis/matching/spans.hpp"
 #include "base/parallel.hpp"
+#include "base/stats/spread.hpp"
 
 namespace collsight {
 namespace {
@@ -95,8 +97,12 @@ std::vector<RankLoad> loads_of(const JobModel& model, IterationRange range) {
     });
     load.longest = std::accumulate(longest.begin(), longest.end(), Nanos{});
     load.sure_excess = std::accumulate(excesses.begin(), excesses.end(), Nanos{});
-    load.iterations_over =
-        static_cast<std::size_t>(std::ranges::count_if(excesses, [](Nanos each) { return each > Nanos{}; }));
+    std::vector<double> counted;
+    for (std::size_t at = range.first; at < range.end; ++at) {
+      if (range.holds(at)) counted.push_back(to_us(excesses[at - range.first]));
+    }
+    if (counted.size() > 1)
+      load.excess_error = from_us(std::sqrt(variance(counted) / static_cast<double>(counted.size())));
     for (Nanos* sum : {&load.work, &load.with_hidden, &load.excess, &load.sure_excess, &load.longest})
       *sum /= range.size();
     load.launches /= static_cast<double>(range.size());

@@ -32,9 +32,9 @@ struct RankLoad {
   Nanos longest{};  ///< Of the stretches between its launches.
   Nanos excess{};   ///< Over its peers'. It can be below zero.
   double launches = 0;
-  Nanos with_hidden{};              ///< Its work, with what it may have done while it waited.
-  Nanos sure_excess{};              ///< That, over the mean of it and its peers.
-  std::size_t iterations_over = 0;  ///< In which that excess was above zero.
+  Nanos with_hidden{};   ///< Its work, with what it may have done while it waited.
+  Nanos sure_excess{};   ///< That, over the mean of it and its peers.
+  Nanos excess_error{};  ///< The standard error of that mean.
 };
 
 /// Beside the trace's ranks.

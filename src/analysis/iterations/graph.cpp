@@ -38,7 +38,7 @@ class GraphBuilder {
     const bool has_no_stages = layout.stages == 1 && trace.missing_ranks().empty();
     for (std::size_t rank = 0; rank < most.size(); ++rank) {
       graph.launches_[rank].reserve(most[rank]);
-      only_sends_.push_back(has_no_stages && most[rank] < kEnoughCollectives);
+      lacks_collectives_.push_back(has_no_stages && most[rank] < kEnoughCollectives);
     }
   }
 
@@ -196,8 +196,10 @@ class GraphBuilder {
         Meeting& meeting = add_meeting(comm, *op, first_rank, 1);
         meeting.partner = partner;
         meeting.arrival = op->start;
-        meeting.with_peers = meeting.role == Role::context || only_sends_[rank];
+        meeting.with_peers = meeting.role == Role::context || lacks_collectives_[rank];
       }
+      graph_.meetings_.back().only_sends =
+          op->function == Collective::send && (op == first || graph_.meetings_.back().only_sends);
       launches.back().end = std::max(launches.back().end, member.kernel_end(*op));
       places[op - member.messages.data()] = {rank, static_cast<std::uint32_t>(launches.size() - 1)};
     }
@@ -226,6 +228,7 @@ class GraphBuilder {
           order, {}, [&](std::uint32_t at) { return std::pair(calls_[rank][at], launches[at].start); });
       launches = transformed(order, [&launches](std::uint32_t at) { return launches[at]; });
     }
+    mark_unawaited_sends(launches, graph_.meetings_);
     find_predecessors(launches, graph_.meetings_);
     for (std::uint32_t at = 0; at < launches.size(); ++at) {
       const Meeting& meeting = graph_.meetings_[launches[at].meeting];
@@ -260,7 +263,7 @@ class GraphBuilder {
   std::vector<bool> needs_order_;  ///< By rank: its launches are not just one communicator's collectives.
   std::vector<bool> replays_;
   std::vector<std::vector<Nanos>> calls_;  ///< Beside the launches of such a rank.
-  std::vector<bool> only_sends_;           ///< By rank: it has no collectives to be judged by.
+  std::vector<bool> lacks_collectives_;    ///< By rank: it has no collectives to be judged by.
   std::size_t places_ = 0;
   std::vector<std::pair<std::uint32_t, std::uint32_t>> needs_;  ///< A meeting, and one that it awaits.
 };

@@ -16,9 +16,10 @@ struct RankLaunch {
   Nanos start{};
   Nanos end{};
   std::uint32_t meeting = 0;
-  std::uint8_t after = 0;        ///< How many launches back is the one that it followed; 0 for none.
-  std::uint8_t also_after = 0;   ///< And another, whose end came sooner.
-  bool after_start : 1 = false;  ///< It followed that one's start, and not its end.
+  std::uint8_t after = 0;             ///< How many launches back is the one that it followed; 0 for none.
+  std::uint8_t also_after = 0;        ///< And another, whose end came sooner.
+  bool after_start : 1 = false;       ///< It followed that one's start, and not its end.
+  bool also_only_bounds : 1 = false;  ///< Its work did not wait for that other one.
   bool start_is_followed : 1 = false;
   bool beside : 1 = false;  ///< The work before it is part of that before a later launch.
   bool held : 1 = false;    ///< By a barrier.
@@ -52,8 +53,10 @@ struct Meeting {
   std::uint32_t awaits = 0;
   std::uint32_t iteration = 0;  ///< As `Loop::at` gives it.
   Role role = Role::unknown;
-  bool background = false;  ///< Data-parallel traffic, beside which its ranks may go on working.
-  bool unawaited = false;  ///< Gradients, of which more follow. Nothing on another communicator waits for it.
+  bool background = false;  ///< Its ranks may go on working beside it.
+  /// Nothing on another communicator waits for it: gradients of which more follow, or a send left to itself.
+  bool unawaited = false;
+  bool only_sends = false;
   bool with_peers = false;  ///< Of messages: its work can be held against that at their other ends.
   bool binds = true;        ///< No rank can leave before all are there, even if clocks make it seem so.
   bool alone = false;       ///< Its ends are unknown, and its host's clock is not tied to the others'.

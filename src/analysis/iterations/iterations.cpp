@@ -41,13 +41,9 @@ std::optional<Iterations> summarise_iterations(const JobModel& model) {
   Breakdown& parts = summary.breakdown.emplace(break_down(model, latest));
   // One rank has nobody to be even with.
   if (model.trace.ranks.size() < 2) return summary;
-  WhatIf even{.levelling = Levelling::shared};
-  if (model.layout.stages > 1) even.stage_scales = evening(stage_works(model.layout, loads, false));
-  const Replayed balanced =
-      replay(model, even, model.layout.stages > 1 ? std::optional(latest.first) : std::nullopt);
-  summary.balanced = std::min(summary.median, steady_median(loop, balanced.times));
-  parts.bubble = std::min(parts.waiting, balanced.waiting / latest.size());
-  parts.waiting -= parts.bubble;
+  const std::vector<Nanos> balanced = balance(model, latest, loads, parts);
+  summary.balanced = std::clamp(steady_median(loop, balanced), Nanos{}, summary.median);
+  summary.uneven = saved_in(latest, loop.times, balanced) / latest.size();
   return summary;
 }
 

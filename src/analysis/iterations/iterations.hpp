@@ -21,6 +21,7 @@ struct Iterations {
   // The rest needs a model that is whole.
   std::optional<Nanos> balanced;  ///< The median, if all ranks had even work.
   // And what follows is of the iterations since the last change, without the pauses.
+  Nanos uneven{};  ///< What even work would save in the mean iteration.
   std::optional<Breakdown> breakdown;
   std::vector<Nanos> work_by_rank;  ///< Beside the trace's ranks.
   std::size_t typical = 0;          ///< The one of median length.

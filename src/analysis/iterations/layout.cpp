@@ -67,7 +67,8 @@ Layout find_layout(const Trace& trace, const std::optional<Loop>& loop) {
   add_stages(trace, from, layout);
   if (loop) add_roles_by_collectives(trace, *loop, layout);
   for (std::size_t at = 0; at < layout.roles.size(); ++at)
-    layout.overlapped[at] = layout.overlapped[at] || layout.roles[at] == Role::data;
+    layout.overlapped[at] =
+        layout.overlapped[at] || layout.roles[at] == Role::data || layout.roles[at] == Role::context;
   return layout;
 }
 

@@ -49,7 +49,7 @@ std::vector<CallSymbol> symbols_of(const Trace& trace, std::span<const RankOp> c
 void add_bounds(std::span<const RankOp> calls, std::span<const std::size_t> turns, Loop& loop) {
   const auto ends = turns.subspan(1);
   const auto timed = std::ranges::count_if(ends, [&](std::size_t end) { return known(calls[end - 1].end); });
-  const bool by_ends = 10 * timed >= 9 * std::ssize(ends);
+  const bool by_ends = loop.by_ends = 10 * timed >= 9 * std::ssize(ends);
   loop.bounds = {calls[turns.front()].queued};
   for (std::size_t turn = 0; turn < ends.size(); ++turn) {
     Nanos end = loop.bounds.back();
@@ -62,6 +62,18 @@ void add_bounds(std::span<const RankOp> calls, std::span<const std::size_t> turn
     loop.bounds.push_back(end);
     loop.bytes.push_back(bytes);
   }
+}
+
+/// Marks are the CPU's, which can be many steps ahead of the GPU. If it never is, a step's calls end some
+/// time before the next mark, and so the first step began that long before its own.
+void date_first_step(std::span<const Nanos> marks, Loop& loop) {
+  std::vector<Nanos> tails;
+  for (std::size_t at = 1; at < marks.size(); ++at) tails.push_back(marks[at] - loop.bounds[at]);
+  const bool keeps_step = std::ranges::min(tails) >= Nanos{};
+  loop.bounds.front() =
+      std::min(loop.bounds[1], marks.front() - (keeps_step ? lower_median(tails) : Nanos{}));
+  loop.times.front() = loop.bounds[1] - loop.bounds.front();
+  loop.first_steady = keeps_step || loop.count() == 1 ? 0 : 1;
 }
 
 /// The optimizer sets itself up in the first step, and compilers take a few more.
@@ -84,9 +96,7 @@ std::optional<Loop> loop_of(const Trace& trace, const RankOps& ops, std::size_t 
     };
     loop.source = marks->source;
     add_bounds(calls, transformed(marks->bounds, place_at), loop);
-    loop.bounds.front() = marks->bounds.front();
-    for (std::size_t at = 0; at < loop.count(); ++at)
-      loop.times[at] = marks->bounds[at + 1] - marks->bounds[at];
+    date_first_step(marks->bounds, loop);
     skip_warm_up(loop);
     return loop;
   }

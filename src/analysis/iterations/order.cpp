@@ -1,6 +1,7 @@
 #include "analysis/iterations/order.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace collsight {
 namespace {
@@ -49,6 +50,10 @@ class PredecessorFinder {
     });
     open_.push_back({at});
     if (!known(last.time)) return;
+    // Such a send comes when the work before it is done, unless it is queued behind the last.
+    launch.also_only_bounds = own.only_sends && own.background && meeting_at(last.at).comm == own.comm &&
+                              known(second.time) && launch.start - last.time > kMostOverlap;
+    if (launch.also_only_bounds) std::swap(last, second);
     launch.after = static_cast<std::uint8_t>(at - last.at);
     launch.after_start = last.is_start;
     launches_[last.at].start_is_followed |= last.is_start;
@@ -78,6 +83,20 @@ class PredecessorFinder {
 };
 
 }  // namespace
+
+void mark_unawaited_sends(std::span<const RankLaunch> launches, std::span<Meeting> meetings) {
+  std::set<const Communicator*> unawaited;
+  for (std::size_t at = 1; at < launches.size(); ++at) {
+    const Meeting& send = meetings[launches[at - 1].meeting];
+    if (send.only_sends && meetings[launches[at].meeting].comm != send.comm &&
+        launches[at].start + kMostOverlap < launches[at - 1].end)
+      unawaited.insert(send.comm);
+  }
+  for (const RankLaunch& launch : unawaited.empty() ? launches.first(0) : launches) {
+    Meeting& send = meetings[launch.meeting];
+    if (send.only_sends && unawaited.contains(send.comm)) send.background = send.unawaited = true;
+  }
+}
 
 void find_predecessors(std::span<RankLaunch> launches, std::span<const Meeting> meetings) {
   PredecessorFinder finder(launches, meetings);

@@ -7,6 +7,9 @@
 
 namespace collsight {
 
+/// Marks the sends on each communicator on which the rank once went on without waiting for one.
+void mark_unawaited_sends(std::span<const RankLaunch> launches, std::span<Meeting> meetings);
+
 /// `launches` are in the order of their calls.
 void find_predecessors(std::span<RankLaunch> launches, std::span<const Meeting> meetings);
 

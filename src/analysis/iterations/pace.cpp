@@ -12,6 +12,7 @@ namespace {
 /// Fewer like iterations are a hiccup, and a smaller change is the wander of a healthy machine.
 constexpr std::size_t kShortestPace = 5;
 constexpr double kLeastPaceChange = 1.08;
+constexpr double kLeastShortChange = 1.4;
 constexpr int kDeepestSplit = 6;
 constexpr double kPauseFactor = 2.5;
 /// Pauses in more than one iteration of this many are part of the pace.
@@ -57,19 +58,25 @@ class PaceFinder {
   }
 
  private:
+  /// A recording may begin just before a change, or end just after one.
+  static std::size_t shortest_from(std::size_t first) { return first == 0 ? 2 : kShortestPace; }
+  [[nodiscard]] std::size_t shortest_until(std::size_t end) const {
+    return end + 1 == sums_.size() ? 3 : kShortestPace;
+  }
+
   [[nodiscard]] double squared_misses(std::size_t first, std::size_t end) const {
     return squares_[end] - squares_[first] - mean(first, end) * (sums_[end] - sums_[first]);
   }
 
   [[nodiscard]] std::size_t best_cut(std::size_t first, std::size_t end) const {
     std::pair<double, std::size_t> best{INFINITY, 0};
-    for (std::size_t cut = first + kShortestPace; cut + kShortestPace <= end; ++cut)
+    for (std::size_t cut = first + shortest_from(first); cut + shortest_until(end) <= end; ++cut)
       best = std::min(best, {squared_misses(first, cut) + squared_misses(cut, end), cut});
     return best.second;
   }
 
   void split(std::size_t first, std::size_t end, int depth) {
-    if (depth == 0 || end - first < 2 * kShortestPace) return cuts_.push_back(end);
+    if (depth == 0 || end - first < shortest_from(first) + shortest_until(end)) return cuts_.push_back(end);
     const std::size_t cut = best_cut(first, end);
     split(first, cut, depth - 1);
     split(cut, end, depth - 1);
@@ -84,7 +91,9 @@ class PaceFinder {
     const auto [low, high] = std::minmax({mean(cuts_[at - 1], cuts_[at]), mean(cuts_[at], cuts_[at + 1])});
     const double error =
         std::sqrt(squared_error(cuts_[at - 1], cuts_[at]) + squared_error(cuts_[at], cuts_[at + 1]));
-    return high > low ? (high - low) / std::max(least_deviations_ * error, (kLeastPaceChange - 1) * low) : 0;
+    const bool is_short = std::min(cuts_[at] - cuts_[at - 1], cuts_[at + 1] - cuts_[at]) < kShortestPace;
+    const double least = is_short ? kLeastShortChange : kLeastPaceChange;
+    return high > low ? (high - low) / std::max(least_deviations_ * error, (least - 1) * low) : 0;
   }
 
   void join() {

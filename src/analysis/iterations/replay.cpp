@@ -28,7 +28,8 @@ class Replayer {
     const Nanos free = launch.held ? end_of(graph_.barrier_before(place)) : own_free_from(place);
     --depth_;
     const Nanos work = graph_.work(place);
-    const Nanos time = free + (alteration_.work ? std::max(Nanos{}, alteration_.work(place, work)) : work);
+    Nanos time = free + (alteration_.work ? std::max(Nanos{}, alteration_.work(place, work)) : work);
+    if (launch.also_only_bounds) time = std::max(time, end({place.rank, place.at - launch.also_after}));
     last_saved_ = launch.start - time;
     if (launch.start_is_followed || !graph_.meeting_of(place).binds) {
       starts_[place.rank].resize(graph_.launches(place.rank).size(), kUnknownTime);
@@ -59,7 +60,9 @@ class Replayer {
     if (launch.after == 0) return launch.start;
     const LaunchPlace earlier{place.rank, place.at - launch.after};
     const Nanos time = launch.after_start ? start(earlier) : end(earlier);
-    return launch.also_after == 0 ? time : std::max(time, end({place.rank, place.at - launch.also_after}));
+    return launch.also_after == 0 || launch.also_only_bounds
+               ? time
+               : std::max(time, end({place.rank, place.at - launch.also_after}));
   }
 
   Nanos end_of(const HiddenBarrier& barrier) {

@@ -44,9 +44,21 @@ std::vector<double> evening(std::span<const Nanos> stage_works) {
   return transformed(stage_works, [mean](Nanos work) { return work > Nanos{} ? share(mean, work) : 1; });
 }
 
+std::vector<Nanos> balance(const JobModel& model, IterationRange range, std::span<const RankLoad> loads,
+                           Breakdown& parts) {
+  WhatIf even{.levelling = Levelling::shared};
+  if (model.layout.stages == 1) return replay(model, even).times;
+  even.stage_scales = evening(stage_works(model.layout, loads, false));
+  Replayed balanced = replay(model, even, range.first);
+  parts.bubble = std::min(parts.waiting, balanced.waiting / IterationRange{range.first, range.end}.size());
+  parts.waiting -= parts.bubble;
+  return std::move(balanced.times);
+}
+
 Nanos saved_in(IterationRange range, std::span<const Nanos> before, std::span<const Nanos> after) {
   Nanos saved{};
-  for (std::size_t at = range.first; at < range.end; ++at) saved += before[at] - after[at];
+  for (std::size_t at = range.first; at < range.end; ++at)
+    saved += range.holds(at) ? before[at] - after[at] : Nanos{};
   return saved;
 }
 

@@ -36,6 +36,11 @@ std::vector<Nanos> stage_works(const Layout& layout, std::span<const RankLoad> l
 /// The scales that give every stage the mean.
 std::vector<double> evening(std::span<const Nanos> stage_works);
 
+/// Replays the job with even work on all ranks, and moves what they would still wait into the bubble of
+/// `parts`.
+std::vector<Nanos> balance(const JobModel& model, IterationRange range, std::span<const RankLoad> loads,
+                           Breakdown& parts);
+
 /// How much sooner the range's iterations end in `after` than in `before`.
 Nanos saved_in(IterationRange range, std::span<const Nanos> before, std::span<const Nanos> after);
 

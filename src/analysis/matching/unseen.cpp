@@ -60,7 +60,8 @@ class StretchMaker {
       stretch.sight = Sight::judged;
       evened_.erase(each.comm);
       if (!evened_.empty()) stretches_.push_back(stretch);
-    } else if (op->timed() && (op->flags & kEndsEarly) == 0) {
+    } else if (op->timed() && (op->flags & kEndsEarly) == 0 && op->function != Collective::recv) {
+      // A receive can seem to end with the send beside it, and only its sender's times would show that.
       stretch.sight = Sight::timed;
       stretches_.push_back(stretch);
       if (!sampled) unsampled_.add(stretch.from, stretch.to);

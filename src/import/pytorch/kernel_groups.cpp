@@ -173,11 +173,9 @@ void pair_messages(Communicator& comm) {
   for (const auto& [ends, lists] : links) {
     const auto copied = [](const Op* op) { return *op; };
     auto shift = line_up(transformed(lists[0], copied), transformed(lists[1], copied));
-    // A small send ends before its receive does, so their ends need not keep in step.
-    const auto can_pair = [](const Op* send, const Op* receive) {
-      return send->count == receive->count && send->start <= receive->end;
-    };
-    if (!shift && std::ranges::equal(lists[0], lists[1], can_pair)) shift = 0;
+    // A small send ends before its receive does, and a batch waits for other peers too. Whole steps have as
+    // many of each.
+    if (!shift && std::ranges::equal(lists[0], lists[1], {}, &Op::count, &Op::count)) shift = 0;
     for (std::size_t end = 0; shift && end < 2; ++end) {
       auto seq = static_cast<std::uint32_t>(std::max<std::ptrdiff_t>(0, end == 0 ? -*shift : *shift));
       for (Op* op : lists.at(end)) {

@@ -7,7 +7,7 @@ namespace cells {
 namespace {
 
 constexpr std::string_view kIterationColumns =
-    "iteration INTEGER, start_us REAL, end_us REAL, duration_us REAL, source TEXT";
+    "iteration INTEGER, start_us REAL, duration_us REAL, source TEXT";
 
 constexpr std::string_view kMemberColumns =
     "comm TEXT, comm_name TEXT, comm_size INTEGER, role TEXT, rank INTEGER, comm_rank INTEGER, stage INTEGER";
@@ -20,8 +20,8 @@ std::optional<Loop> loop_in(const Trace& trace) {
 void visit_iterations(const Trace& trace, const RowVisit& visit) {
   const std::optional<Loop> loop = loop_in(trace);
   for (std::size_t at = 0; loop && at < loop->count(); ++at) {
-    visit(RowOf<kIterationColumns>{std::uint64_t{at}, micros(loop->bounds[at]), micros(loop->bounds[at + 1]),
-                                   micros(loop->times[at]), name(loop->source)});
+    visit(RowOf<kIterationColumns>{std::uint64_t{at}, micros(loop->bounds[at]), micros(loop->times[at]),
+                                   name(loop->source)});
   }
 }
 

@@ -74,7 +74,7 @@ Json summary_json(const Diagnosis& diagnosis) {
             {"links", slowest_links_data(diagnosis.links)},
             {"all_links", diagnosis.links.size()}};
   for (const Finding& finding : diagnosis.findings) {
-    if (finding.cause == Cause::late_rank && finding.rank()) data["late"].push_back(finding.ranks.front());
+    if (finding.cause == Cause::late_rank) std::ranges::copy(finding.ranks, std::back_inserter(data["late"]));
   }
   for (const Wait& wait : diagnosis.waits)
     data["waits"].push_back({wait.waiter, wait.last, to_us(wait.time)});

@@ -58,7 +58,7 @@ Json iterations_json(const Diagnosis& diagnosis) {
 
 Json fixes_json(const Diagnosis& diagnosis) {
   return transformed(fixes_of(diagnosis), [](const FixText& each) {
-    return Json{{"fix", each.fix}, {"saves_us", to_us(each.saves)}};
+    return Json{{"fix", each.fix}, {"saves_us", to_us(each.saves)}, {"at_least", each.at_least}};
   });
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/diagnose/slow/episode.hpp"
 #include "output/text/phrases.hpp"
 
 namespace collsight {
@@ -33,6 +34,19 @@ std::string fix_of(const Finding& finding) {
     default:
       return "Use the better algorithm";
   }
+}
+
+bool is_least(const Finding& finding) {
+  const auto* late = std::get_if<LateRank>(&finding.detail);
+  const auto* uneven = std::get_if<UnevenWork>(&finding.detail);
+  return (late != nullptr && late->at_least) || (uneven != nullptr && uneven->at_least);
+}
+
+Nanos time_in_pauses(const Iterations& iterations) {
+  Nanos total{};
+  for (const std::size_t at : iterations.pauses)
+    total += std::max(Nanos{}, iterations.loop.times[at] - iterations.median);
+  return total;
 }
 
 std::string breakdown_text(const Iterations& iterations, const Breakdown& parts) {
@@ -73,10 +87,10 @@ std::vector<std::string> pace_sentences(const Diagnosis& diagnosis) {
   if (!all.pauses.empty()) {
     const std::size_t longest =
         std::ranges::max(all.pauses, {}, [&loop](std::size_t at) { return loop.times[at]; });
-    sentences.push_back(fmt::format("{}, as for a checkpoint or an evaluation: iteration {} took {} ({}).",
-                                    counted(all.pauses.size(), "pause"), longest,
-                                    show_time(loop.times[longest]),
-                                    show_moment(diagnosis, loop.bounds[longest])));
+    sentences.push_back(fmt::format("{} added {}. The longest was iteration {} ({}), which took {}.",
+                                    counted(all.pauses.size(), "pause"), show_time(time_in_pauses(all)),
+                                    longest, show_moment(diagnosis, loop.bounds[longest]),
+                                    show_time(loop.times[longest])));
   }
   return sentences;
 }
@@ -116,7 +130,7 @@ std::vector<FixText> fixes_of(const Diagnosis& diagnosis) {
   std::vector<FixText> fixes;
   for (const Finding& finding : diagnosis.findings) {
     if (finding.lost > Nanos{} && finding.cause >= Cause::late_rank && finding.cause <= Cause::poor_algorithm)
-      fixes.push_back({fix_of(finding), *finding.lost});
+      fixes.push_back({fix_of(finding), *finding.lost, is_least(finding)});
   }
   for (const Saving& saving : diagnosis.savings) {
     const std::string fix = saving.change == Saving::Change::table_speed
@@ -125,6 +139,11 @@ std::vector<FixText> fixes_of(const Diagnosis& diagnosis) {
                                                                                      : Cause::uneven_stages});
     if (std::ranges::count(fixes, fix, &FixText::fix) == 0) fixes.push_back({fix, saving.time});
   }
+  // A finding may well have the pauses in its cost.
+  const Nanos paused =
+      diagnosis.iterations && diagnosis.findings.empty() ? time_in_pauses(*diagnosis.iterations) : Nanos{};
+  if (share(paused, diagnosis.steady_time) >= kLeastRunShare)
+    fixes.push_back({"Do without the pauses", paused});
   std::ranges::stable_sort(fixes, std::greater{}, &FixText::saves);
   return fixes;
 }
@@ -140,9 +159,10 @@ std::string iterations_text(const Diagnosis& diagnosis) {
     text += breakdown_text(*diagnosis.iterations, *diagnosis.iterations->breakdown);
   const std::vector<FixText> fixes = fixes_of(diagnosis);
   if (!fixes.empty()) text += "\nWhat each fix would have saved:\n";
-  for (const auto& [fix, saves] : some(fixes, kMostFixesShown))
-    text += fmt::format("  {:<44}{:>9}{:>5.0f}%\n", printable(fix), show_time(saves),
-                        100 * share(saves, diagnosis.steady_time));
+  for (const auto& [fix, saves, at_least] : some(fixes, kMostFixesShown)) {
+    text += fmt::format("  {:<44}{:>9}{:>5.0f}%{}\n", printable(fix), show_time(saves),
+                        100 * std::min(1.0, share(saves, diagnosis.steady_time)), at_least ? " or more" : "");
+  }
   return text;
 }
 

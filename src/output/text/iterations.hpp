@@ -20,6 +20,7 @@ std::string communicator_label(const CommunicatorSummary& comm, int stages);
 struct FixText {
   std::string fix;
   Nanos saves{};
+  bool at_least = false;
 };
 /// What each finding, and each other change, would save: the most first.
 std::vector<FixText> fixes_of(const Diagnosis& diagnosis);

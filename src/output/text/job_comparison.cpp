@@ -26,13 +26,19 @@ std::string job_comparison_text(const compare::JobChange& job) {
       fmt::format("{} against {}", show_time(job.after.time), show_time(job.before.time));
   std::string text =
       wrapped(job.outcome == compare::Direction::same
-                  ? fmt::format("B's iterations take as long as A's, within noise: {}.", times)
+                  ? fmt::format("B's iterations differ from A's by less than their noise of {:.0f}%: {}.",
+                                percent_of(job.noise.value_or(1)), times)
                   : fmt::format("B's iterations take {:.0f}% {}: {}.{}", std::abs(percent_of(job.ratio())),
                                 job.ratio() > 1 ? "longer than A's" : "less time than A's", times,
                                 job.noise ? "" : " One iteration cannot show how much of that is noise."));
   const std::vector<PartChange> parts = part_changes(job);
   if (job.outcome != compare::Direction::same && !parts.empty())
     text += fmt::format("  What {} most is {}.\n", job.ratio() > 1 ? "grew" : "shrank", parts.front().label);
+  for (const auto& [letter, side] : {std::pair{'A', &job.before}, {'B', &job.after}}) {
+    if (side->in_pauses > Nanos{})
+      text +=
+          fmt::format("  Left out of {}: lone pauses of {} in all.\n", letter, show_time(side->in_pauses));
+  }
   constexpr double kOtherWork = 1.1;
   if (const double more = job.after.bytes / job.before.bytes;
       job.before.bytes > 0 && job.after.bytes > 0 && (more > kOtherWork || more * kOtherWork < 1))

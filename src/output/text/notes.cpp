@@ -127,6 +127,11 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
           note.names.front(),
           note.names.size() > 1 ? " and " + counted(note.names.size() - 1, "other host") : "",
           imported ? "" : " Tree and NVLS all-reduces do so only at level steps or with --gpu-kernels.");
+    case uneven:
+      return fmt::format(
+          "With even work, an iteration would take {} less than its {}, but no one cause stands out. More "
+          "iterations may show one.",
+          show_time(note.time), show_time(note.whole));
     case no_loop:
       return "No loop was found in its calls, so iterations, uneven work and pipeline stages were not "
              "judged.";

@@ -22,9 +22,10 @@ std::string show_slow_port(const SlowPort& port) {
 FindingText describe(const Finding& finding, const LateRank& late) {
   const std::string stage =
       late.stage ? fmt::format(", in pipeline stage {} of {},", late.stage->number, late.stage->of) : "";
-  FindingText text{fmt::format("{}{} is late: it cost the others {}{}.", capitalised(show_accused(finding)),
-                               stage, late.at_least ? "at least " : "",
+  FindingText text{fmt::format("{}{} {} late: it cost the others {}{}.", capitalised(show_accused(finding)),
+                               stage, finding.rank() ? "is" : "are", late.at_least ? "at least " : "",
                                show_cost(finding.lost.value_or(Nanos{}), late.run_time))};
+  if (!finding.rank()) text.add("They are late alike, and what follows is of the worst of them.");
   const std::string onset =
       show_onset(finding) + (late.iteration ? fmt::format(" (iteration {})", *late.iteration) : "");
   if (late.sign != LateSign::calls) {

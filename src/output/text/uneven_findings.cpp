@@ -54,15 +54,16 @@ FindingText describe(const Finding& finding, const UnevenWork& uneven) {
 }
 
 FindingText describe(const Finding& finding, const SlowerIterations& slower) {
-  FindingText text{fmt::format("Iterations got slower on all ranks alike, from {} to {}: it cost {}.",
+  FindingText text{fmt::format("Iterations got slower{}, from {} to {}: it cost {}.",
+                               slower.inside_collectives ? " on all ranks alike" : "",
                                show_time(slower.before), show_time(slower.after),
                                show_cost(finding.lost.value_or(Nanos{}), slower.run_time))};
   text.add("It began with iteration {}, at {}, and {}.", slower.iteration,
            show_time(finding.since.value_or(Nanos{})),
            slower.until ? fmt::format("was over by iteration {}", *slower.until) : "lasted to the end");
   if (!slower.inside_collectives) {
-    text.add("Too few calls are timed to tell where the time went, or to rule out a late rank.");
-    text.advice = "Record at level launches, or with --gpu-kernels.";
+    text.add("Too few calls or ranks were recorded to tell where the time went, or to rule out a late rank.");
+    text.advice = "Record every rank, at level launches or with --gpu-kernels.";
   } else if (*slower.inside_collectives) {
     text.add(
         "The time went inside collectives: with all ranks there, {}communication takes {} more in an "

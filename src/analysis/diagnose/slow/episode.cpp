@@ -51,17 +51,6 @@ std::vector<Burst> find_bursts(std::span<const Charge> left) {
   return bursts;
 }
 
-Nanos weighted_median(std::vector<Nanos> amounts) {
-  std::sort(amounts.begin(), amounts.end());
-  const Nanos all = std::accumulate(amounts.begin(), amounts.end(), Nanos{});
-  Nanos below{};
-  for (const Nanos amount : amounts) {
-    below += amount;
-    if (2 * below >= all) return amount;
-  }
-  return {};
-}
-
 struct ChargeTotals {
   std::size_t count = 0;  ///< Of charges like the episode's own.
   Nanos total{};
@@ -87,6 +76,17 @@ bool matters(const Episode& episode, Nanos run_time) {
 }
 
 }  // namespace
+
+Nanos weighted_median(std::vector<Nanos> amounts) {
+  std::sort(amounts.begin(), amounts.end());
+  const Nanos all = std::accumulate(amounts.begin(), amounts.end(), Nanos{});
+  Nanos below{};
+  for (const Nanos amount : amounts) {
+    below += amount;
+    if (2 * below >= all) return amount;
+  }
+  return {};
+}
 
 std::optional<Episode> find_episode(std::span<const Charge> charges) {
   std::vector<Burst> bursts = find_bursts(charges);

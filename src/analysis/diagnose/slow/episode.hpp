@@ -34,6 +34,9 @@ struct Episode {
   std::size_t count = 0;
 };
 
+/// Half of their total comes from those at least this large.
+Nanos weighted_median(std::vector<Nanos> amounts);
+
 /// Where charges, which are by time, come thick. Empty if there are none.
 std::optional<Episode> find_episode(std::span<const Charge> charges);
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "analysis/diagnose/slow/slow.hpp"
@@ -6,6 +7,7 @@
 #include "analysis/matching/spans.hpp"
 #include "base/stats/chance.hpp"
 #include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight {
 namespace {
@@ -56,17 +58,26 @@ void add_compute_times(const JobModel& model, std::size_t index, const Episode& 
 /// theirs.
 bool only_had_its_turn(const JobModel& model, const ExcessWork& excess, const Suspect& suspect) {
   constexpr std::size_t kFewestOfOthers = 3;
-  if (!model.loop ||
-      2 * suspect.episode.count >=
-          model.loop->count() - std::min(model.loop->count(), model.loop->at(suspect.episode.since)))
-    return false;
-  const auto is_like = [usual = suspect.episode.typical](const Charge& charge) {
-    return 2 * charge.amount >= usual && charge.amount <= 2 * usual;
+  if (!model.loop) return false;
+  // One pause can make a rank late for several calls.
+  const auto by_iteration = [&](const std::vector<Charge>& charges) {
+    std::map<std::size_t, Nanos> longest;
+    for (const Charge& charge : charges) {
+      Nanos& own = longest[model.loop->at(charge.time + charge.amount)];
+      own = std::max(own, charge.amount);
+    }
+    return transformed(longest, [](const auto& each) { return each.second; });
   };
-  const auto own = static_cast<std::size_t>(std::ranges::count_if(excess.charges[suspect.rank], is_like));
+  const std::vector<Nanos> delays = by_iteration(excess.charges[suspect.rank]);
+  const auto is_like = [usual = weighted_median(delays)](Nanos delay) {
+    return 2 * delay >= usual && delay <= 2 * usual;
+  };
+  const auto own = static_cast<std::size_t>(std::ranges::count_if(delays, is_like));
+  const std::size_t onset = model.loop->at(suspect.episode.since) % model.loop->count();
+  if (own >= kFewestOfOthers && 4 * own >= 3 * (model.loop->count() - onset)) return false;
   std::size_t all = 0;
   for (const std::vector<Charge>& charges : excess.charges)
-    all += static_cast<std::size_t>(std::ranges::count_if(charges, is_like));
+    all += static_cast<std::size_t>(std::ranges::count_if(by_iteration(charges), is_like));
   const auto ranks = static_cast<double>(excess.charges.size());
   return all - own >= kFewestOfOthers && chance_of_at_least(own, all, 1 / ranks) * ranks >= kFalseAlarmChance;
 }
@@ -185,7 +196,7 @@ Finding late_rank_finding(const JobModel& model, std::size_t rank, const Episode
   Finding finding = finding_against(trace, Cause::late_rank, {culprit.rank});
   finding.since = episode.since;
   finding.lost = lost;
-  LateRank late{.run_time = model.matches.steady_time(),
+  LateRank late{.run_time = model.run_time(),
                 .late = episode.count,
                 .typical_lag = episode.typical,
                 .throttled = throttle_reasons(culprit, episode),
@@ -227,6 +238,34 @@ Finding late_in_iterations(const JobModel& model, std::size_t rank, IterationRan
   return finding;
 }
 
+std::vector<Finding> join_late_ranks(const Trace& trace, std::vector<Finding> findings) {
+  constexpr std::size_t kFewestJoined = 4;
+  constexpr int kAlike = 3;
+  std::ranges::stable_sort(findings, std::greater{}, &Finding::lost);
+  const auto first = std::ranges::find(findings, Cause::late_rank, &Finding::cause);
+  if (first == findings.end()) return findings;
+  const Finding worst = *first;
+  const auto is_alike = [&](const Finding& each) {
+    return each.cause == Cause::late_rank && kAlike * each.lost.value_or(Nanos{}) >= worst.lost;
+  };
+  std::vector<int> ranks;
+  Nanos lost{};
+  for (const Finding& each : findings | std::views::filter(is_alike)) {
+    ranks.push_back(each.ranks.front());
+    lost += each.lost.value_or(Nanos{});
+  }
+  if (ranks.size() < kFewestJoined) return findings;
+  std::erase_if(findings, is_alike);
+  Finding& all = findings.emplace_back(finding_against(trace, Cause::late_rank, ranks));
+  if (std::ranges::count(all.suspect_hosts, worst.host) == std::ssize(ranks)) all.host = worst.host;
+  all.since = worst.since;
+  all.lost = lost;
+  LateRank& late = all.detail.emplace<LateRank>(std::get<LateRank>(worst.detail));
+  late.stage.reset();
+  std::erase_if(late.victims, [&all](int rank) { return std::ranges::binary_search(all.ranks, rank); });
+  return findings;
+}
+
 std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& excess,
                                      std::vector<SlowSpell>& spells) {
   std::vector<Suspect> suspects;
@@ -256,6 +295,12 @@ std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& ex
     LateRank& late = std::get<LateRank>(findings.back().detail);
     late.measured = measured[at] > Nanos{};
     late.at_least = !late.measured && model.understates();
+    // Recorded kernels show the work that the replay could not see.
+    if (late.at_least && late.slow_kernels && late.compute && late.usual_compute) {
+      findings.back().lost = std::max(
+          suspects[at].lost, std::min(suspects[at].episode.total, *late.compute - *late.usual_compute));
+      late.at_least = false;
+    }
   }
   return findings;
 }

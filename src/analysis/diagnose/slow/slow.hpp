@@ -17,13 +17,19 @@ std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& ex
 Finding late_in_iterations(const JobModel& model, std::size_t rank, IterationRange range, Nanos extra,
                            Nanos lost, LateSign sign);
 
+/// Makes one finding of many ranks that are late alike, such as those of a host.
+std::vector<Finding> join_late_ranks(const Trace& trace, std::vector<Finding> findings);
+
+/// No job is quite even. From this share of its time on, it is worth making it so.
+constexpr double kLeastUnevenShare = 0.1;
+
 struct Unevenness {
   std::vector<Finding> findings;
   std::vector<Saving> savings;
 };
 
-/// uneven.cpp: uneven stages and uneven work, beside the `late` ranks. Takes out of `spells` those that they
-/// explain. `settled` are the iterations before the first spell of all.
+/// uneven_findings.cpp: uneven stages and uneven work, beside the `late` ranks. Takes out of `spells` those
+/// that they explain. `settled` are the iterations before the first spell of all.
 Unevenness find_unevenness(const JobModel& model, Nanos least_lag, std::span<const Finding> late,
                            IterationRange settled, std::vector<SlowSpell>& spells);
 

@@ -61,24 +61,27 @@ std::vector<Finding> find_slowdown(const JobModel& model, std::span<const SlowSp
   Nanos most{};
   Nanos lost{};
   for (const SlowSpell& spell : spells) {
-    SlowerIterations slower{.run_time = model.matches.steady_time(),
+    SlowerIterations slower{.run_time = model.run_time(),
                             .iteration = spell.during.first,
                             .before = spell.usual,
                             .after = spell.slowed,
                             .has_steps = model.trace.level == Level::steps};
     if (spell.during.end < model.loop->count()) slower.until = spell.during.end;
-    if (model.is_whole) {
+    // A wait for a rank that is not recorded looks like a slow collective.
+    if (model.is_whole && model.trace.missing_ranks().empty()) {
       const Breakdown before = break_down(model, spell.before);
       const Breakdown after = break_down(model, spell.during);
       slower.more_work = after.work - before.work;
       slower.more_communication = after.all_communication() - before.all_communication();
-      slower.inside_collectives = slower.more_communication > slower.more_work;
+      if (std::max(slower.more_communication, slower.more_work) > Nanos{})
+        slower.inside_collectives = slower.more_communication > slower.more_work;
       const auto growth = [&](Role role) {
         return after.communication.at(static_cast<std::size_t>(role)) -
                before.communication.at(static_cast<std::size_t>(role));
       };
       for (const Role role : {Role::data, Role::tensor, Role::pipeline, Role::expert, Role::context}) {
-        if (*slower.inside_collectives && growth(role) > growth(slower.role)) slower.role = role;
+        if (slower.inside_collectives == true && growth(role) > std::max(Nanos{}, growth(slower.role)))
+          slower.role = role;
       }
     }
     if (network_is_named && slower.inside_collectives.value_or(true)) continue;

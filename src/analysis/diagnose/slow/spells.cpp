@@ -16,11 +16,14 @@ double mean_bytes(const Loop& loop, const PaceSpan& pace) {
   return std::accumulate(bytes.begin(), bytes.end(), 0.0) / static_cast<double>(bytes.size());
 }
 
-/// A job may begin with a burst of calls like its own, to warm up or to skip batches.
-bool was_warm_up(const PaceSpan& early, const PaceSpan& later) {
-  constexpr double kFewestLaterIterations = 2;
-  return share(early.mean * IterationRange{early.first, early.end}.size(), later.mean) <
-         kFewestLaterIterations;
+/// A job may begin with a burst of calls like its own, to warm up or to skip batches. And its CPU begins by
+/// running ahead of its GPU.
+bool was_warm_up(const Loop& loop, const PaceSpan& early, const PaceSpan& later) {
+  constexpr int kBurstFactor = 4;
+  const int fewest_later_iterations = loop.by_ends ? 2 : 10;
+  const Nanos length = early.mean * IterationRange{early.first, early.end}.size();
+  return length < fewest_later_iterations * later.mean &&
+         (!loop.by_ends || early.mean * kBurstFactor < later.mean);
 }
 
 bool is_slower(const JobModel& model, const PaceSpan& pace, const PaceSpan& quickest, Nanos least_rise) {
@@ -38,7 +41,7 @@ std::vector<SlowSpell> find_slow_spells(const JobModel& model, Nanos least_rise)
   const std::span<const std::size_t> pauses = model.paces.pauses;
   const PaceSpan* quickest = &model.paces.spans.front();
   for (const PaceSpan& pace : model.paces.spans) {
-    if (pace.mean < quickest->mean || was_warm_up(*quickest, pace)) quickest = &pace;
+    if (pace.mean < quickest->mean || was_warm_up(*model.loop, *quickest, pace)) quickest = &pace;
     if (!is_slower(model, pace, *quickest, least_rise)) continue;
     if (spells.empty() || spells.back().during.end != pace.first)
       spells.push_back(

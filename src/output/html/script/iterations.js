@@ -111,7 +111,11 @@ function iterationsSection(iterations) {
 /** @param {Iterations} iterations */
 function fixesSection({ fixes, run_us }) {
   if (fixes.length === 0) return null;
-  const rows = fixes.map(({ fix, saves_us }) => [fix, showTime(saves_us), showShare(saves_us, run_us)]);
+  const rows = fixes.map(({ fix, saves_us, at_least }) => [
+    fix,
+    (at_least ? "at least " : "") + showTime(saves_us),
+    showShare(Math.min(saves_us, run_us), run_us),
+  ]);
   return section(
     "fixes",
     "Fixes",

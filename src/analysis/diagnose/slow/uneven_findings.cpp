@@ -1,0 +1,102 @@
+#include "analysis/diagnose/slow/uneven_findings.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
+
+namespace collsight {
+
+std::vector<int> heaviest(std::span<const Nanos> more) {
+  const Nanos most = std::ranges::max(more);
+  std::vector<int> heavy;
+  for (std::size_t at = 0; at < more.size(); ++at) {
+    if (2 * more[at] >= most || more[at] == most) heavy.push_back(static_cast<int>(at));
+  }
+  return heavy;
+}
+
+Nanos sum_of_times(std::span<const Imbalance> all, Nanos Imbalance::*measure) {
+  return std::transform_reduce(all.begin(), all.end(), Nanos{}, std::plus{}, std::mem_fn(measure));
+}
+
+std::vector<Imbalance> the_large(std::span<const Imbalance> all) {
+  const Nanos mean = sum_of_times(all) / std::ssize(all);
+  std::vector<Imbalance> large;
+  std::ranges::copy_if(all, std::back_inserter(large),
+                       [mean](const Imbalance& each) { return 2 * each.time >= mean; });
+  return large;
+}
+
+bool are_pauses(std::span<const Imbalance> all) {
+  constexpr int kLeastContrast = 8;
+  std::vector<Nanos> times = transformed(all, &Imbalance::time);
+  std::ranges::sort(times);
+  const std::size_t small = all.size() - the_large(all).size();
+  return 4 * small > all.size() && kLeastContrast * times[small / 2] <= times[(small + all.size() - 1) / 2];
+}
+
+void UnevenFindings::add_stages(std::span<const Nanos> more, const std::vector<Nanos>& works, bool once,
+                                const UnevenSpan& span) {
+  const std::vector<int> stages = heaviest(more);
+  std::vector<int> ranks;
+  for (const int stage : stages) {
+    for (const std::size_t rank : model.layout.ranks_of(stage)) ranks.push_back(model.trace.ranks[rank].rank);
+  }
+  // A stage's layers do not change in mid-run. Only the last has work that follows the data, in its loss.
+  const bool is_the_rank = once || (span.has_onset && stages.front() + 1 < model.layout.stages);
+  if (ranks.size() == 1 && is_the_rank) {
+    return add(late_in_iterations(model, model.trace.index_of(ranks.front()), span.range,
+                                  std::ranges::max(more), span.lost,
+                                  span.has_onset ? LateSign::own_past : LateSign::other_stages));
+  }
+  std::ranges::sort(ranks);
+  add({.cause = Cause::uneven_stages,
+       .ranks = std::move(ranks),
+       .since = model.loop->bounds[span.range.first],
+       .lost = span.lost,
+       .detail = UnevenStages{model.run_time(), transformed(stages, [](int stage) { return stage + 1; }),
+                              works, once, span.has_onset ? std::optional(span.range.first) : std::nullopt}});
+}
+
+void UnevenFindings::add_uneven_work(std::span<const Imbalance> all, const UnevenSpan& span) {
+  const std::vector<Imbalance> large = the_large(all);
+  const std::vector<std::size_t> ranks = transformed(large, &Imbalance::rank);
+  add({.cause = Cause::uneven_work,
+       .since = model.loop->bounds[span.range.first],
+       .lost = span.lost,
+       .detail =
+           UnevenWork{model.run_time(), are_pauses(all), large.size(), all.size(),
+                      lower_median(transformed(large, &Imbalance::time)),
+                      std::set(ranks.begin(), ranks.end()).size(), !span.has_onset && model.understates(),
+                      span.has_onset ? std::optional(span.range.first) : std::nullopt}});
+}
+
+void UnevenFindings::add(Finding finding) {
+  const auto same = std::ranges::find_if(found.findings, [&finding](const Finding& each) {
+    return each.cause == finding.cause && each.ranks == finding.ranks;
+  });
+  if (same == found.findings.end()) return found.findings.push_back(std::move(finding));
+  const Nanos lost = same->lost.value_or(Nanos{}) + finding.lost.value_or(Nanos{});
+  if (finding.lost > same->lost) *same = std::move(finding);
+  same->lost = lost;
+}
+
+Unevenness find_unevenness(const JobModel& model, Nanos least_lag, std::span<const Finding> late,
+                           IterationRange settled, std::vector<SlowSpell>& spells) {
+  if (!model.loop || !model.is_whole || model.graph.ranks() < 2) return {};
+  UnevenFindings uneven{model,
+                        least_lag,
+                        processes_on_a_gpu(model.trace) > 1,
+                        model.trace.ranks.front().library == "mpi",
+                        {.as_peers = std::vector<bool>(model.graph.ranks())}};
+  for (const Finding& finding : late)
+    uneven.mend.as_peers[model.trace.index_of(finding.ranks.front())] = true;
+  std::erase_if(spells, [&uneven](const SlowSpell& spell) { return explain_spell(spell, uneven); });
+  if (settled.size() > 0) replay_settled(settled, uneven);
+  return std::move(uneven.found);
+}
+
+}  // namespace collsight
