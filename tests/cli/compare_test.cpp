@@ -80,6 +80,7 @@ TEST(CompareCommand, JudgesJobsByTheirIterationsAndSaysWhichPartGrew) {
   write_synthetic(scratch / "again", {.seed = 2});
   write_synthetic(scratch / "more-work", {.compute = 7ms});
   write_synthetic(scratch / "late-at-last", {.faults = {{.rank = 1, .delay = 6ms, .from = 70}}});
+  write_synthetic(scratch / "stalls", {.faults = {{.rank = 1, .delay = 120ms, .from = 10, .every = 20}}});
   write_synthetic(scratch / "slower-calls", {.transfer = 1100us});
   write_synthetic(scratch / "slow-network", {.transfer = 3ms});
   const auto gate = [&](const std::string& side) {
@@ -87,8 +88,10 @@ TEST(CompareCommand, JudgesJobsByTheirIterationsAndSaysWhichPartGrew) {
   };
   EXPECT_EQ(gate("again").status, 0);
   EXPECT_EQ(gate("slower-calls").status, 0) << "an iteration takes only 5% longer";
-  for (const auto& [side, part] :
-       {std::pair{"more-work", "work"}, {"late-at-last", "waiting"}, {"slow-network", "data comm"}}) {
+  for (const auto& [side, part] : {std::pair{"more-work", "work"},
+                                   {"late-at-last", "waiting"},
+                                   {"stalls", "waiting"},
+                                   {"slow-network", "data comm"}}) {
     const Outcome outcome = gate(side);
     EXPECT_EQ(outcome.status, 1) << outcome;
     EXPECT_THAT(outcome.out, HasSubstr(std::string("What grew most is ") + part));

@@ -236,6 +236,34 @@ TEST_F(Traces, BatchesGetTheirPeersFromTheCpusCallsAndStepsFromTheirMarks) {
   EXPECT_EQ(scratch.run("collsight export job | wc -l").out, "49\n") << "a row for each kernel";
 }
 
+TEST_F(Traces, StepsTakeAsLongAsTheGpuDoesThoughTheCpuRunsAhead) {
+  const Job job = steps_of(4, -1);
+  for (std::size_t rank = 0; rank < job.size(); ++rank) {
+    json events = json::array();
+    for (const Kernel& kernel : job[rank]) {
+      const double called = 1e6 + 1e3 * static_cast<double>(kernel.seq);
+      json arguments = call_arguments("allreduce", 1024, 1024, 4);
+      arguments["correlation"] = kernel.seq;
+      events.push_back({{"ph", "X"},
+                        {"cat", "user_annotation"},
+                        {"name", "ProfilerStep#1"},
+                        {"ts", called},
+                        {"dur", 999}});
+      events.push_back({{"ph", "X"},
+                        {"cat", "cuda_driver"},
+                        {"name", "cuLaunchKernelEx"},
+                        {"ts", called + 500},
+                        {"dur", 5},
+                        {"args", {{"correlation", kernel.seq}}}});
+      events.push_back(kernel_event(kernel, arguments));
+    }
+    scratch.write(fmt::format("job/{}.json", rank), kineto_file(events, rank, 4).dump());
+  }
+  const json iterations = why("job").at("iterations");
+  EXPECT_EQ(iterations.at("source"), "profiler_step");
+  EXPECT_NEAR(iterations.at("median_us").get<double>(), 21e3, 1.5e3);
+}
+
 TEST_F(Traces, LongTracesAreReadAroundTheirDamage) {
   constexpr std::size_t kKernels = 3000;
   std::string file = "{\"traceEvents\": [\n";

@@ -57,7 +57,8 @@ std::optional<JobTimes> job_times_of(const JobModel& model) {
   if (!model.loop) return std::nullopt;
   const Loop& loop = *model.loop;
   const std::vector<std::size_t>& pauses = model.paces.pauses;
-  JobTimes run{.bytes = mean(std::span(loop.bytes).subspan(loop.first_steady))};
+  JobTimes run;
+  for (const std::span<const double> bytes : loop.bytes) run.bytes += mean(bytes.subspan(loop.first_steady));
   IterationRange range{loop.first_steady, loop.count()};
   if (pauses.size() < kFewestHabitualPauses) range.left_out = pauses;
   for (std::size_t at = range.first; at < range.end; ++at) {

@@ -7,6 +7,7 @@
 #include "analysis/matching/spans.hpp"
 #include "base/parallel.hpp"
 #include "base/stats/spread.hpp"
+#include "base/stats/summary.hpp"
 
 namespace collsight {
 namespace {
@@ -124,10 +125,10 @@ std::vector<Imbalance> imbalances_of(const JobModel& model, IterationRange range
     for_each_launch(model, rank, range, [&](LaunchPlace place, std::size_t iteration) {
       own[iteration - range.first] += model.graph.work(place);
     });
-    const Nanos mean = std::accumulate(own.begin(), own.end(), Nanos{}) / range.size();
+    const Nanos usual = lower_median(own);
     for (std::size_t at = 0; at < count; ++at) {
-      sums[at] += own[at] - mean;
-      if (own[at] - mean > most[at].time) most[at] = {own[at] - mean, rank};
+      sums[at] += own[at] - usual;
+      if (own[at] - usual > most[at].time) most[at] = {own[at] - usual, rank};
     }
   }
   std::vector<Imbalance> held;

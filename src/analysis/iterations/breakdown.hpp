@@ -42,7 +42,7 @@ std::vector<RankLoad> loads_of(const JobModel& model, IterationRange range);
 
 /// How far the busiest rank of an iteration was beyond the others.
 struct Imbalance {
-  Nanos time{};          ///< In the whole iteration, with each rank held against its own mean.
+  Nanos time{};          ///< In the whole iteration, with each rank held against its own median.
   std::size_t rank = 0;  ///< An index into the trace's.
   Nanos
       among_peers{};  ///< Summed over the places in the program, at each of which another may be the busiest.

@@ -50,17 +50,22 @@ void add_bounds(std::span<const RankOp> calls, std::span<const std::size_t> turn
   const auto ends = turns.subspan(1);
   const auto timed = std::ranges::count_if(ends, [&](std::size_t end) { return known(calls[end - 1].end); });
   const bool by_ends = loop.by_ends = 10 * timed >= 9 * std::ssize(ends);
+  std::map<std::pair<const Communicator*, Collective>, std::vector<double>> bytes;
   loop.bounds = {calls[turns.front()].queued};
   for (std::size_t turn = 0; turn < ends.size(); ++turn) {
     Nanos end = loop.bounds.back();
-    double bytes = 0;
     for (const RankOp& each : calls.subspan(turns[turn], ends[turn] - turns[turn])) {
       end = std::max({end, each.queued, by_ends ? each.end : end});
-      bytes += static_cast<double>(size_of(*each.op, *each.comm).value_or(0));
+      std::vector<double>& own = bytes[{each.comm, each.op->function}];
+      own.resize(ends.size());
+      own[turn] += static_cast<double>(size_of(*each.op, *each.comm).value_or(0));
     }
     loop.times.push_back(end - loop.bounds.back());
     loop.bounds.push_back(end);
-    loop.bytes.push_back(bytes);
+  }
+  for (auto& [kind, own] : bytes) {
+    // Those of an evaluation are no part of an iteration.
+    if (10 * std::ranges::count(own, 0) <= std::ssize(own)) loop.bytes.push_back(std::move(own));
   }
 }
 

@@ -16,9 +16,10 @@ struct Loop {
   std::size_t rank = 0;  ///< Whose calls or marks show it, as an index into the trace's.
   /// When the first iteration began, and then when each one's last call ended.
   std::vector<Nanos> bounds;
-  std::vector<Nanos> times;   ///< Between the bounds.
-  bool by_ends = true;        ///< Otherwise too few calls are timed, and the bounds are the CPU's.
-  std::vector<double> bytes;  ///< In that rank's calls.
+  std::vector<Nanos> times;  ///< Between the bounds.
+  bool by_ends = true;       ///< Otherwise too few calls are timed, and the bounds are the CPU's.
+  /// In that rank's calls: for each function of each communicator, in each iteration.
+  std::vector<std::vector<double>> bytes;
   /// The first that counts. An earlier one makes connections, or lacks the work before its first call.
   std::size_t first_steady = 0;
 

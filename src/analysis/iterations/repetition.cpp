@@ -253,7 +253,9 @@ std::vector<std::size_t> find_turns(Calls calls, bool ends_whole) {
   if (!marker) return {};
   const Places turns =
       transformed(turns_of(large, *marker, ends_whole), [&places](std::size_t at) { return places[at]; });
-  return skips_small ? grouped(calls, turns, marker->period == 1) : turns;
+  const Calls body = body_of(large, *marker);
+  const bool is_one_exchange = std::ranges::all_of(body, &CallSymbol::is_message) && is_one_microbatch(body);
+  return skips_small ? grouped(calls, turns, marker->period == 1 || is_one_exchange) : turns;
 }
 
 }  // namespace collsight

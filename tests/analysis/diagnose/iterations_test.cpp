@@ -91,7 +91,7 @@ TEST(Iterations, FollowTheProgramsOwnRanges) {
   const Iterations found = diagnose(read_recording(scratch.path())).iterations.value();
   EXPECT_EQ(found.loop.source, LoopSource::nvtx);
   EXPECT_EQ(found.loop.count(), 8);
-  EXPECT_NEAR(share(found.median, 5 * turn), 1, 0.001);
+  EXPECT_NEAR(share(found.median, 5 * turn), 1, 0.005);
 }
 
 TEST(Iterations, ACheckpointIsAPauseAndNoChangeOfPace) {

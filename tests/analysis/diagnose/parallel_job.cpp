@@ -165,7 +165,10 @@ class JobSimulation {
     const Nanos end = std::ranges::max(states_, {}, &RankState::now).now;
     for (int rank = 0; rank < job_.ranks(); ++rank) {
       const RankProgram& program = programs_[rank];
-      SegmentBuilder builder(folder, rank, job_.ranks(), {{"host", "node"}});
+      const int host = job_.clocks_apart > 0s ? job_.stage_of(rank) : 0;
+      SegmentBuilder builder(folder, rank, job_.ranks(),
+                             {{"host", host == 0 ? "node" : fmt::format("node-{}", host)}},
+                             {host * job_.clocks_apart});
       std::array<std::uint32_t, 3> comms{};
       for (const JobGroup group : {kTensorGroup, kDataGroup, kPipelineGroup}) {
         if (program.sizes.at(group) > 1)

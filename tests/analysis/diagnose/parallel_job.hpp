@@ -26,6 +26,7 @@ struct ParallelJob {
   unsigned seed = 1;
   Nanos forward = 2ms;  ///< Of a layer. Backward takes twice as long.
   Nanos transfer = 300us;
+  Nanos clocks_apart{};  ///< If so, each stage has a host of its own.
   /// Multiplies a rank's layers, and adds to its time for input, in an iteration.
   std::function<double(int rank, int iteration)> pace = [](int, int) { return 1.0; };
   std::function<Nanos(int rank, int iteration)> input = [](int, int) { return Nanos{}; };

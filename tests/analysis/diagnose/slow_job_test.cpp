@@ -156,6 +156,55 @@ TEST(SlowJob, ASlowdownOfAllRanksIsDatedAndAccusesNobody) {
   }
 }
 
+TEST(SlowJob, AChangeNearEitherEndOfTheRunIsSeen) {
+  for (const int onset : {3, 17}) {
+    const Diagnosis diagnosis =
+        judge({.iterations = 20, .input = [onset](int, int at) { return at >= onset ? 40ms : 0ms; }})
+            .diagnosis;
+    EXPECT_EQ(culprits(diagnosis), "slowdown");
+    EXPECT_EQ(diagnosis.iterations.value().changes.at(0).at, onset);
+  }
+}
+
+TEST(SlowJob, ManyRanksThatAreLateAlikeAreOneFinding) {
+  const ParallelJob layout{.replicas = 16, .layers = 2};
+  ParallelJob job = layout;
+  job.input = [](int rank, int at) { return rank / 4 == 2 && at >= 20 ? 30ms : 0ms; };
+  EXPECT_THAT(words_of(expect_cause(job, layout, "late_rank 8-11")), HasSubstr("are late"));
+}
+
+TEST(SlowJob, RanksBesideOneWithNoRecordingAreNotBlamed) {
+  for (const int missing : {1, 2, 3}) {
+    const Scratch scratch;
+    write_parallel_job(scratch.path(),
+                       {.stages = 2, .replicas = 2, .micro_batches = 4, .pace = [missing](int rank, int at) {
+                          return rank == missing && at >= 20 ? 2.0 : 1.0;
+                        }});
+    Trace trace = read_recording(scratch.path());
+    std::erase_if(trace.ranks, [missing](const Rank& rank) { return rank.rank == missing; });
+    for (Communicator& comm : trace.communicators)
+      std::erase_if(comm.members, [missing](const Member& member) { return member.rank == missing; });
+    const Diagnosis diagnosis = diagnose(trace);
+    EXPECT_EQ(culprits(diagnosis), "slowdown");
+    EXPECT_THAT(words_of(diagnosis), testing::Not(HasSubstr("alike")));
+  }
+}
+
+TEST(SlowJob, StagesOnHostsThatShareNoCollectiveAreJudged) {
+  ParallelJob job{.stages = 3, .replicas = 1, .layers = 2, .micro_batches = 6, .clocks_apart = 3s};
+  EXPECT_EQ(culprits(judge(job).diagnosis), "healthy");
+  job.pace = [](int rank, int) { return rank == 2 ? 2.0 : 1.0; };
+  EXPECT_EQ(culprits(judge(job).diagnosis), "uneven_stages 2");
+}
+
+TEST(SlowJob, TooFewIterationsToNameARankAreNotCalledHealthy) {
+  const ParallelJob job{
+      .stages = 2, .replicas = 2, .micro_batches = 2, .iterations = 4, .input = [](int rank, int at) {
+        return rank == 1 ? at * 25ms : 0ms;
+      }};
+  EXPECT_NE(culprits(judge(job).diagnosis), "healthy");
+}
+
 TEST(SlowJob, AnEarlierCheckpointDoesNotBlurWhatChanged) {
   const Diagnosis diagnosis =
       judge({.stages = 2,
@@ -188,6 +237,28 @@ TEST(SlowJob, AWaitInABarrierThatIsNotRecordedIsNotWork) {
   const Diagnosis diagnosis = job.killed_at(Script::kThen + 4s);
   ASSERT_EQ(culprits(diagnosis), "late_rank 4");
   EXPECT_NEAR(to_seconds(diagnosis.findings[0].lost.value_or(0s)), 40 * 0.07, 0.2);
+}
+
+/// Each of four ranks works 4 ms, then starts an exchange with its neighbours, which goes on beside its next
+/// work.
+TEST(SlowJob, ALagThatARingOnlyCarriesAlongIsPaidOnce) {
+  Script job(4);
+  for (int rank = 0; rank < 4; ++rank) job[rank].communicator(0xb, rank, 4);
+  for (int turn = 0; turn < 20; ++turn) {
+    const Nanos time = Script::kThen + turn * 102ms;
+    for (int rank = 0; rank < 4; ++rank) {
+      for (int layer = 1; layer <= 24; ++layer) {
+        const Nanos lag = rank == 2 ? 1ms : 0ms;
+        const Nanos length = (rank == 0 ? 0ms : 1ms) - lag + 100us;
+        job.finished(rank, time + layer * 4ms + lag, message(2, format::kSendCode, (rank + 1) % 4), length);
+        job.finished(rank, time + layer * 4ms + lag, message(2, format::kRecvCode, (rank + 3) % 4), length);
+      }
+      job.finished(rank, time + (rank == 2 ? 101ms : 100ms), all_reduce(1, 1), rank == 2 ? 1ms : 2ms);
+    }
+  }
+  const Diagnosis diagnosis = job.killed_at(Script::kThen + 2040ms);
+  EXPECT_EQ(culprits(diagnosis), "healthy") << words_of(diagnosis);
+  EXPECT_EQ(diagnosis.communicators.at(1).role, Role::context);
 }
 
 TEST(StoppedJob, ACheckpointDoesNotHideALaterHang) {

@@ -158,6 +158,26 @@ bool take_measured_cost(SlowSpell& spell, const JobModel& model, const ExcessWor
   return sum > Nanos{};
 }
 
+/// What the pauses that were a rank's doing added to their iterations.
+Nanos its_pauses(const JobModel& model, std::span<const Charge> charges) {
+  Nanos total{};
+  const Nanos usual = model.loop ? lower_median(model.loop->times) : Nanos{};
+  for (const std::size_t at : model.paces.pauses) {
+    const Nanos pause = model.loop->times[at] - usual;
+    if (2 * charged_in(charges, *model.loop, {at, at + 1}) >= pause) total += pause;
+  }
+  return total;
+}
+
+/// Recorded kernels show the work that a replay cannot see. Ranks that are slow together share its cost.
+void take_cost_from_kernels(Nanos all_lost, Finding& finding) {
+  LateRank& late = std::get<LateRank>(finding.detail);
+  if (!late.at_least || !late.slow_kernels || !late.compute || !late.usual_compute) return;
+  const Nanos lost = finding.lost.value_or(Nanos{});
+  finding.lost = std::max(lost, scaled(*late.compute - *late.usual_compute, share(lost, all_lost)));
+  late.at_least = false;
+}
+
 /// The ranks that waited for the culprit, and then kept others waiting in a group that it is not in.
 std::vector<int> victims_of(const JobModel& model, const ExcessWork& excess, const Suspect& culprit) {
   constexpr int kLeastVictimPart = 4;
@@ -288,20 +308,22 @@ std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& ex
   }
   spells = std::move(unexplained);
 
+  // A rank beside one that has no recording is always a little late, through waits that cannot be followed.
+  const bool lacks_ranks = !model.is_whole && !model.trace.missing_ranks().empty();
+  const Nanos least = lacks_ranks ? scaled(model.run_time(), kLeastUnevenShare) : Nanos{};
   std::vector<Finding> findings;
+  Nanos all_lost{};
   for (std::size_t at = 0; at < suspects.size(); ++at) {
-    if ((suspects[at].lost += measured[at]) <= Nanos{}) continue;
-    findings.push_back(describe(model, excess, suspects[at]));
-    LateRank& late = std::get<LateRank>(findings.back().detail);
+    Suspect& suspect = suspects[at];
+    if (suspect.lost > Nanos{})
+      suspect.lost = std::max(suspect.lost, its_pauses(model, excess.charges[suspect.rank]));
+    if ((suspect.lost += measured[at]) <= least) continue;
+    all_lost += suspect.lost;
+    LateRank& late = std::get<LateRank>(findings.emplace_back(describe(model, excess, suspect)).detail);
     late.measured = measured[at] > Nanos{};
     late.at_least = !late.measured && model.understates();
-    // Recorded kernels show the work that the replay could not see.
-    if (late.at_least && late.slow_kernels && late.compute && late.usual_compute) {
-      findings.back().lost = std::max(
-          suspects[at].lost, std::min(suspects[at].episode.total, *late.compute - *late.usual_compute));
-      late.at_least = false;
-    }
   }
+  for (Finding& finding : findings) take_cost_from_kernels(all_lost, finding);
   return findings;
 }
 

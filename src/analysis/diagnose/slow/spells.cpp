@@ -1,8 +1,7 @@
 #include "analysis/diagnose/slow/spells.hpp"
 
-#include <numeric>
-
 #include "analysis/diagnose/slow/episode.hpp"
+#include "base/stats/spread.hpp"
 
 namespace collsight {
 namespace {
@@ -11,9 +10,17 @@ constexpr double kLeastSlowdown = 1.1;
 /// MPI's ranks share their CPUs with all else that runs.
 constexpr double kLeastSlowdownOnCpus = 1.5;
 
-double mean_bytes(const Loop& loop, const PaceSpan& pace) {
-  const auto bytes = std::span(loop.bytes).subspan(pace.first, pace.end - pace.first);
-  return std::accumulate(bytes.begin(), bytes.end(), 0.0) / static_cast<double>(bytes.size());
+/// Longer sequences make some of the calls larger, and the work grows as those do.
+double growth_of_data(const Loop& loop, const PaceSpan& before, const PaceSpan& after) {
+  // A loss or a norm is no measure of the data.
+  constexpr double kFewestBytes = 4096;
+  double most = 1;
+  for (const std::span<const double> bytes : loop.bytes) {
+    const double usual = mean(bytes.subspan(before.first, before.end - before.first));
+    if (usual >= kFewestBytes)
+      most = std::max(most, mean(bytes.subspan(after.first, after.end - after.first)) / usual);
+  }
+  return most;
 }
 
 /// A job may begin with a burst of calls like its own, to warm up or to skip batches. And its CPU begins by
@@ -28,8 +35,7 @@ bool was_warm_up(const Loop& loop, const PaceSpan& early, const PaceSpan& later)
 
 bool is_slower(const JobModel& model, const PaceSpan& pace, const PaceSpan& quickest, Nanos least_rise) {
   const double least = model.trace.ranks.front().library == "mpi" ? kLeastSlowdownOnCpus : kLeastSlowdown;
-  const double usual_bytes = mean_bytes(*model.loop, quickest);
-  const double more_data = usual_bytes > 0 ? std::max(1.0, mean_bytes(*model.loop, pace) / usual_bytes) : 1;
+  const double more_data = growth_of_data(*model.loop, quickest, pace);
   return pace.mean - quickest.mean >= least_rise && share(pace.mean, quickest.mean) >= least * more_data;
 }
 

@@ -95,6 +95,7 @@ Unevenness find_unevenness(const JobModel& model, Nanos least_lag, std::span<con
   for (const Finding& finding : late)
     uneven.mend.as_peers[model.trace.index_of(finding.ranks.front())] = true;
   std::erase_if(spells, [&uneven](const SlowSpell& spell) { return explain_spell(spell, uneven); });
+  if (uneven.pauses_throughout) settled.end = model.loop->count();
   if (settled.size() > 0) replay_settled(settled, uneven);
   return std::move(uneven.found);
 }

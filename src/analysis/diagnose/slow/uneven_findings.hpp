@@ -34,6 +34,7 @@ struct UnevenFindings {
   bool shares_cpus = false;  ///< As MPI's ranks do, which take turns on them.
   WhatIf mend;               ///< The late ranks.
   Unevenness found;
+  bool pauses_throughout = false;
 
   [[nodiscard]] bool has_late_rank() const { return std::ranges::count(mend.as_peers, true) > 0; }
 

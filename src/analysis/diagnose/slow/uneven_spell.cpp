@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "analysis/diagnose/slow/uneven_findings.hpp"
+#include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight {
 namespace {
@@ -67,7 +69,14 @@ bool explain_spell(const SlowSpell& spell, UnevenFindings& uneven) {
   const Nanos more =
       std::max(growth(&Imbalance::time), uneven.has_late_rank() ? Nanos{} : growth(&Imbalance::among_peers));
   if (uneven.shares_cpus || kLeastPartOfRise * more < spell.rise()) return false;
-  uneven.add_uneven_work(during, {spell.during, spell.lost(), true});
+  // Pauses that fall at random can come thick for a while. If there was one like them before, nothing began.
+  const Nanos typical = lower_median(transformed(the_large(during), &Imbalance::time));
+  const auto is_like = [typical](const Imbalance& each) { return 4 * each.time >= 3 * typical; };
+  if (!uneven.shares_gpu && 2 * typical >= spell.usual && std::ranges::any_of(before, is_like)) {
+    uneven.pauses_throughout = true;
+  } else {
+    uneven.add_uneven_work(during, {spell.during, spell.lost(), true});
+  }
   return true;
 }
 

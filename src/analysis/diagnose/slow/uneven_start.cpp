@@ -16,7 +16,9 @@ bool takes_turns(std::span<const Imbalance> all) {
   std::map<std::size_t, Nanos> by_rank;
   for (const Imbalance& each : all) by_rank[each.rank] += each.time;
   const auto has_most = [sum = sum_of_times(all)](const auto& each) { return 5 * each.second > 4 * sum; };
-  return the_large(all).size() >= kFewestTurns && std::ranges::none_of(by_rank, has_most);
+  constexpr std::size_t kFewestIterations = 5;
+  return all.size() >= kFewestIterations && the_large(all).size() >= kFewestTurns &&
+         std::ranges::none_of(by_rank, has_most);
 }
 
 class SettledReplays {
