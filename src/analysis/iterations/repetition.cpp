@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <bit>
 #include <map>
+#include <optional>
+#include <ranges>
 #include <set>
 #include <unordered_map>
+#include <utility>
 
 #include "base/stats/summary.hpp"
 #include "base/transformed.hpp"
@@ -146,8 +149,7 @@ bool only_interrupts(Calls calls, const Marker& outer, const Marker& inner) {
 std::optional<Marker> choose_marker(Calls calls) {
   std::optional<Marker> chosen;
   std::map<std::size_t, Marker> markers = find_markers(calls);
-  for (auto each = markers.rbegin(); each != markers.rend(); ++each) {
-    Marker& marker = each->second;
+  for (auto& [period, marker] : markers | std::views::reverse) {
     const bool covers = static_cast<double>((marker.regular + 1) * marker.period) >=
                         kLeastCover * static_cast<double>(calls.size());
     if (chosen ? only_interrupts(calls, *chosen, marker) : covers) chosen = std::move(marker);

@@ -264,7 +264,7 @@ std::vector<Finding> join_late_ranks(const Trace& trace, std::vector<Finding> fi
   std::ranges::stable_sort(findings, std::greater{}, &Finding::lost);
   const auto first = std::ranges::find(findings, Cause::late_rank, &Finding::cause);
   if (first == findings.end()) return findings;
-  const Finding worst = *first;
+  const Finding& worst = *first;
   const auto is_alike = [&](const Finding& each) {
     return each.cause == Cause::late_rank && kAlike * each.lost.value_or(Nanos{}) >= worst.lost;
   };
@@ -275,14 +275,17 @@ std::vector<Finding> join_late_ranks(const Trace& trace, std::vector<Finding> fi
     lost += each.lost.value_or(Nanos{});
   }
   if (ranks.size() < kFewestJoined) return findings;
-  std::erase_if(findings, is_alike);
-  Finding& all = findings.emplace_back(finding_against(trace, Cause::late_rank, ranks));
+  Finding all = finding_against(trace, Cause::late_rank, ranks);
   if (std::ranges::count(all.suspect_hosts, worst.host) == std::ssize(ranks)) all.host = worst.host;
   all.since = worst.since;
   all.lost = lost;
   LateRank& late = all.detail.emplace<LateRank>(std::get<LateRank>(worst.detail));
   late.stage.reset();
   std::erase_if(late.victims, [&all](int rank) { return std::ranges::binary_search(all.ranks, rank); });
+  std::erase_if(findings, [&all](const Finding& each) {
+    return each.cause == Cause::late_rank && std::ranges::binary_search(all.ranks, each.ranks.front());
+  });
+  findings.push_back(std::move(all));
   return findings;
 }
 
@@ -317,7 +320,8 @@ std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& ex
     Suspect& suspect = suspects[at];
     if (suspect.lost > Nanos{})
       suspect.lost = std::max(suspect.lost, its_pauses(model, excess.charges[suspect.rank]));
-    if ((suspect.lost += measured[at]) <= least) continue;
+    suspect.lost += measured[at];
+    if (suspect.lost <= least) continue;
     all_lost += suspect.lost;
     LateRank& late = std::get<LateRank>(findings.emplace_back(describe(model, excess, suspect)).detail);
     late.measured = measured[at] > Nanos{};
