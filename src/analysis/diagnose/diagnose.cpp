@@ -26,6 +26,8 @@ void judge_work(const JobModel& model, const ExcessWork& excess, const Diagnosis
   const std::vector<Finding> late = find_late_ranks(model, excess, spells);
   Unevenness uneven = find_unevenness(model, excess.least_lag, late, settled, spells);
   std::ranges::copy(late, std::back_inserter(uneven.findings));
+  // The first of a profile's steps is taken to begin a little before the profile does.
+  for (Finding& finding : uneven.findings) finding.since = std::max(finding.since.value_or(Nanos{}), Nanos{});
   diagnosis.add(join_late_ranks(model.trace, std::move(uneven.findings)));
   diagnosis.add(find_slowdown(model, spells, network_is_named));
   diagnosis.savings = uneven.savings;

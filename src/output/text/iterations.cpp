@@ -12,6 +12,7 @@ constexpr std::size_t kMostChangesShown = 4;
 constexpr std::size_t kMostFixesShown = 5;
 
 std::string show_moment(const Diagnosis& diagnosis, Nanos time) {
+  time = std::max(time, Nanos{});
   const std::optional<std::int64_t> unix_ns = diagnosis.unix_ns(time);
   return unix_ns ? fmt::format("{} into the run, {}", show_time(time), show_utc(*unix_ns))
                  : show_time(time) + " into the run";
