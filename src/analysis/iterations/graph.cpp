@@ -4,6 +4,7 @@
 #include <numeric>
 #include <ranges>
 #include <set>
+#include <utility>
 
 #include "analysis/iterations/order.hpp"
 #include "base/parallel.hpp"

@@ -1,6 +1,7 @@
 #include "analysis/iterations/loop.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/iterations/marks.hpp"
 #include "analysis/iterations/repetition.hpp"

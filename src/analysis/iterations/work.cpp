@@ -1,6 +1,7 @@
 #include "analysis/iterations/work.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "analysis/iterations/barriers.hpp"
 #include "analysis/iterations/disjoint_sets.hpp"

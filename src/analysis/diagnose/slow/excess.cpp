@@ -1,6 +1,7 @@
 #include "analysis/diagnose/slow/excess.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace collsight {
 namespace {

@@ -13,6 +13,10 @@ namespace collsight {
 std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& excess,
                                      std::vector<SlowSpell>& spells);
 
+/// late_finding.cpp, as are the next two: a finding against a rank that was late for calls in that episode.
+Finding late_in_calls(const JobModel& model, const ExcessWork& excess, std::size_t rank,
+                      const Episode& episode, Nanos lost);
+
 /// A finding against a rank that works `extra` longer in each of those iterations.
 Finding late_in_iterations(const JobModel& model, std::size_t rank, IterationRange range, Nanos extra,
                            Nanos lost, LateSign sign);

@@ -6,6 +6,7 @@
 #include "base/stats/spread.hpp"
 #include "base/stats/summary.hpp"
 #include "base/transformed.hpp"
+#include "trace/debug_log.hpp"
 
 namespace collsight {
 namespace {
