@@ -41,8 +41,7 @@ std::optional<Membership> read_membership(const StatedFact& fact, TickClock& clo
 }
 
 bool is_numbered(const Op& op) {
-  return op.function != Collective::send && op.function != Collective::recv &&
-         (op.flags & format::kUnnumbered) == 0;
+  return !is_send_or_recv(op.function) && (op.flags & format::kUnnumbered) == 0;
 }
 
 class Sorter {

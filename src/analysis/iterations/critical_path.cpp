@@ -17,7 +17,7 @@ LaunchPlace last_awaited(const JobGraph& graph, LaunchPlace place) {
   };
   try_members(own);
   for (const std::uint32_t other : graph.awaited(own)) try_members(graph.meetings()[other]);
-  return own.binds || own.ready <= graph[place].end ? last : place;
+  return own.holds(graph[place]) ? last : place;
 }
 
 }  // namespace

@@ -63,6 +63,8 @@ struct Meeting {
 
   /// How many of its kind came before it. The first makes connections and loads kernels.
   [[nodiscard]] std::size_t earlier() const { return match != nullptr ? match->earlier_of_kind : op->seq; }
+  /// Whether that launch of it had to wait until it was `ready`. A small send, say, can end before.
+  [[nodiscard]] bool holds(const RankLaunch& launch) const { return binds || ready <= launch.end; }
 };
 
 class JobGraph {
@@ -103,7 +105,7 @@ class JobGraph {
   /// When it stopped waiting for others.
   [[nodiscard]] Nanos waited_until(const RankLaunch& launch) const {
     const Meeting& meeting = meetings_[launch.meeting];
-    return meeting.ready <= launch.end ? meeting.ready : meeting.binds ? launch.end : launch.start;
+    return meeting.holds(launch) ? std::min(meeting.ready, launch.end) : launch.start;
   }
 
   /// The `held` launches came after all the `awaited` ranks were free for theirs.

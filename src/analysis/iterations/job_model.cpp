@@ -26,7 +26,7 @@ bool has_nearly_all_times(const Matches& matches, const Unseen& unseen) {
 JobModel::JobModel(const Trace& run, const Matches& matched, bool has_loop)
     : trace(run),
       matches(matched),
-      loop(has_loop ? find_loop(trace, RankOps(trace, matches)) : std::nullopt),
+      loop(has_loop ? find_loop(trace, matches) : std::nullopt),
       paces(loop ? find_paces(*loop) : Paces{}),
       layout(find_layout(trace, loop)),
       graph(trace, matches, layout, loop),

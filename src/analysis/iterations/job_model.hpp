@@ -28,8 +28,7 @@ struct JobModel {
 
   /// What a cost is a share of: the run after its warm-up.
   [[nodiscard]] Nanos run_time() const {
-    return std::max(matches.steady_time(),
-                    loop ? loop->bounds.back() - loop->bounds[loop->first_steady] : Nanos{});
+    return std::max(matches.steady_time(), loop ? loop->steady_length() : Nanos{});
   }
   /// Whether so much work may be hidden behind waits that a replay can save far less than a fix would.
   [[nodiscard]] bool understates() const { return 20 * work.all_hidden() >= matches.steady_time(); }

@@ -5,6 +5,7 @@
 
 #include "analysis/iterations/marks.hpp"
 #include "analysis/iterations/repetition.hpp"
+#include "analysis/matching/rank_ops.hpp"
 #include "base/stats/summary.hpp"
 #include "base/transformed.hpp"
 
@@ -131,7 +132,8 @@ bool is_small(const Op& op, const Communicator& comm) {
   return op.function == Collective::barrier || size_of(op, comm).value_or(kLargestSmall + 1) <= kLargestSmall;
 }
 
-std::optional<Loop> find_loop(const Trace& trace, const RankOps& ops) {
+std::optional<Loop> find_loop(const Trace& trace, const Matches& matches) {
+  const RankOps ops(trace, matches);
   for (std::size_t rank = 0; rank < std::min(kMostRanksTried, trace.ranks.size()); ++rank) {
     if (std::optional<Loop> loop = loop_of(trace, ops, rank)) return loop;
   }

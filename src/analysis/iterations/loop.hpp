@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "analysis/matching/rank_ops.hpp"
+#include "analysis/matching/matches.hpp"
 
 namespace collsight {
 
@@ -27,10 +27,11 @@ struct Loop {
   /// The iteration in progress at `time`: `count()` before the first and after the last.
   [[nodiscard]] std::size_t at(Nanos time) const;
   [[nodiscard]] std::span<const Nanos> steady_times() const { return std::span(times).subspan(first_steady); }
+  [[nodiscard]] Nanos steady_length() const { return bounds.back() - bounds[first_steady]; }
 };
 
 /// Empty if the job's calls do not repeat, and nothing marks its steps.
-std::optional<Loop> find_loop(const Trace& trace, const RankOps& ops);
+std::optional<Loop> find_loop(const Trace& trace, const Matches& matches);
 
 /// Whether a call carries no more than a few numbers: a loss, a norm or a barrier.
 bool is_small(const Op& op, const Communicator& comm);

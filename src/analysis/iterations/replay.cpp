@@ -24,7 +24,8 @@ class Replayer {
     const RankLaunch& launch = graph_[place];
     if (launch.after == 0 && !launch.held) return launch.start;
     // Errors of the clocks can make launches wait for each other.
-    if (++depth_ > kDeepest) return --depth_, launch.start - last_saved_;
+    if (depth_ == kDeepest) return launch.start - last_saved_;
+    ++depth_;
     const Nanos free = launch.held ? end_of(graph_.barrier_before(place)) : own_free_from(place);
     --depth_;
     const Nanos work = graph_.work(place);
@@ -41,7 +42,7 @@ class Replayer {
   Nanos ready(LaunchPlace place) {
     const RankLaunch& launch = graph_[place];
     const Meeting& meeting = graph_.meetings()[launch.meeting];
-    if (!meeting.binds && meeting.ready > launch.end) return start(place);
+    if (!meeting.holds(launch)) return start(place);
     Nanos time = arrival(launch.meeting);
     for (const std::uint32_t other : graph_.awaited(meeting)) time = std::max(time, arrival(other));
     return time;
@@ -50,8 +51,7 @@ class Replayer {
   Nanos end(LaunchPlace place) {
     const RankLaunch& launch = graph_[place];
     const Meeting& meeting = graph_.meetings()[launch.meeting];
-    const Nanos transfer =
-        launch.end - (meeting.binds || meeting.ready <= launch.end ? meeting.ready : launch.start);
+    const Nanos transfer = launch.end - (meeting.holds(launch) ? meeting.ready : launch.start);
     return ready(place) + (alteration_.transfer ? alteration_.transfer(meeting, transfer) : transfer);
   }
 

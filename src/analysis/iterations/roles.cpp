@@ -179,7 +179,8 @@ class RoleFinder {
       if (!reduces_activations(at, use) && role_of_all_reduces(use, loop_, false) == Role::data) {
         for (const Member& member : members) gradients_[member.rank] = at;
       }
-      return void(of_all_reduces_.emplace_back(at, std::move(use)));
+      of_all_reduces_.emplace_back(at, std::move(use));
+      return;
     }
     if (role != Role::data) return;
     for (const Member& member : members) shards_[member.rank].insert(use.shards.begin(), use.shards.end());

@@ -180,14 +180,9 @@ UnseenTime Unseen::between(const Question& question) const {
   UnseenTime time;
   Spans possible;
   Spans certain;
-  Spans seen;
   for (const Stretch& stretch : std::ranges::subrange(first, last) | std::views::reverse) {
-    if (stretch.to <= question.from) continue;
+    if (stretch.to <= question.from || stretch.sight == Sight::judged) continue;
     const bool own = stretch.comm == question.comm;
-    if (stretch.sight == Sight::judged) {
-      seen.add(stretch.from, stretch.to);
-      continue;
-    }
     time.evened = own && synchronises(stretch.function);
     if (time.evened) break;
     const bool only_for_group =
@@ -200,7 +195,6 @@ UnseenTime Unseen::between(const Question& question) const {
   }
   time.at_most = possible.merge().within(question.from, question.to);
   time.at_least = certain.merge().within(question.from, question.to);
-  time.seen = seen.merge().within(question.from, question.to);
   return time;
 }
 

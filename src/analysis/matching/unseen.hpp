@@ -15,7 +15,6 @@ struct UnseenTime {
   bool evened = false;
   Nanos at_most{};
   Nanos at_least{};
-  Nanos seen{};  ///< If evened: the time in other groups' timed ops.
   /// How long after all its peers it called the first unseen collective, with its earlier ops over.
   Nanos call_lag{};
 };

@@ -12,13 +12,8 @@ constexpr std::string_view kIterationColumns =
 constexpr std::string_view kMemberColumns =
     "comm TEXT, comm_name TEXT, comm_size INTEGER, role TEXT, rank INTEGER, comm_rank INTEGER, stage INTEGER";
 
-std::optional<Loop> loop_in(const Trace& trace) {
-  const Matches matches(trace);
-  return find_loop(trace, RankOps(trace, matches));
-}
-
 void visit_iterations(const Trace& trace, const RowVisit& visit) {
-  const std::optional<Loop> loop = loop_in(trace);
+  const std::optional<Loop> loop = find_loop(trace, Matches(trace));
   for (std::size_t at = 0; loop && at < loop->count(); ++at) {
     visit(RowOf<kIterationColumns>{std::uint64_t{at}, micros(loop->bounds[at]), micros(loop->times[at]),
                                    name(loop->source)});
@@ -26,7 +21,7 @@ void visit_iterations(const Trace& trace, const RowVisit& visit) {
 }
 
 void visit_members(const Trace& trace, const RowVisit& visit) {
-  const Layout layout = find_layout(trace, loop_in(trace));
+  const Layout layout = find_layout(trace, find_loop(trace, Matches(trace)));
   for (std::size_t at = 0; at < trace.communicators.size(); ++at) {
     const Communicator& comm = trace.communicators[at];
     const std::string id = show_comm(comm.id);

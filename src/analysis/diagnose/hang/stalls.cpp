@@ -86,8 +86,7 @@ class StallFinder {
       const Nanos done_until = last_finished_start(member.messages);
       for (const Op& op : member.messages) {
         const bool sends = op.function == Collective::send;
-        if ((!sends && op.function != Collective::recv) || op.peer == member.comm_rank || known(op.end))
-          continue;
+        if (!is_send_or_recv(op.function) || op.peer == member.comm_rank || known(op.end)) continue;
         const auto theirs =
             newest.find({op.peer, member.comm_rank, sends ? Collective::recv : Collective::send});
         const bool posted = theirs != newest.end() && theirs->second->seq >= op.seq;

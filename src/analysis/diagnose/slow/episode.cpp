@@ -113,7 +113,7 @@ std::optional<Episode> find_episode(std::span<const Charge> charges) {
     for (const Charge& charge : burst.charges) {
       if (2 * charge.amount < episode.typical) continue;
       episode.since = std::min(episode.since, charge.time);
-      episode.until = std::max(episode.until, charge.time + charge.amount);
+      episode.until = std::max(episode.until, charge.end());
     }
   }
   const ChargeTotals own = tally(charges, episode);

@@ -22,6 +22,7 @@ struct Charge {
   int stands_for = 1;  ///< Under sampling, how many collectives it is one of.
   std::uint32_t launch = 0;  ///< Of a late rank: which of its launches it delayed.
 
+  [[nodiscard]] Nanos end() const { return time + amount; }
   [[nodiscard]] Nanos weight() const { return stands_for * amount; }
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/stats/summary.hpp"
+
 namespace collsight {
 namespace {
 
@@ -85,9 +87,7 @@ class ExcessFinder {
       std::vector<Nanos> starts;
       for (std::size_t at = 0; at < meeting.size; ++at)
         starts.push_back(graph_[graph_.member(meeting, at)].start);
-      const auto middle = starts.begin() + (std::ssize(starts) - 1) / 2;
-      std::ranges::nth_element(starts, middle);
-      typical_start_ = *middle;
+      typical_start_ = lower_median(std::move(starts));
     }
     return graph_[place].start - typical_start_;
   }

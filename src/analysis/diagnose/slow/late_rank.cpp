@@ -17,34 +17,36 @@ struct Suspect {
   std::size_t rank = 0;
   Episode episode;
   Nanos lost{};
+  Nanos measured{};      ///< Its part of what iterations grew by.
   bool follows = false;  ///< It only waits for another, in a call that is not recorded.
 };
 
+/// The longest charge of each iteration that has any: one pause can make a rank late for several calls.
+std::vector<Nanos> delays_of(const Loop& loop, std::span<const Charge> charges) {
+  std::map<std::size_t, Nanos> longest;
+  for (const Charge& charge : charges) {
+    Nanos& own = longest[loop.at(charge.end())];
+    own = std::max(own, charge.amount);
+  }
+  return transformed(longest, [](const auto& each) { return each.second; });
+}
+
 /// Pauses that fall at random can hit one rank several times in a row. The whole run shows that others had
 /// theirs.
-bool only_had_its_turn(const JobModel& model, const ExcessWork& excess, const Suspect& suspect) {
+bool only_had_its_turn(const Loop& loop, std::span<const std::vector<Nanos>> delays_by_rank,
+                       const Suspect& suspect) {
   constexpr std::size_t kFewestOfOthers = 3;
-  if (!model.loop) return false;
-  // One pause can make a rank late for several calls.
-  const auto by_iteration = [&](const std::vector<Charge>& charges) {
-    std::map<std::size_t, Nanos> longest;
-    for (const Charge& charge : charges) {
-      Nanos& own = longest[model.loop->at(charge.time + charge.amount)];
-      own = std::max(own, charge.amount);
-    }
-    return transformed(longest, [](const auto& each) { return each.second; });
-  };
-  const std::vector<Nanos> delays = by_iteration(excess.charges[suspect.rank]);
+  const std::vector<Nanos>& delays = delays_by_rank[suspect.rank];
   const auto is_like = [usual = weighted_median(delays)](Nanos delay) {
     return 2 * delay >= usual && delay <= 2 * usual;
   };
   const auto own = static_cast<std::size_t>(std::ranges::count_if(delays, is_like));
-  const std::size_t onset = model.loop->at(suspect.episode.since) % model.loop->count();
-  if (own >= kFewestOfOthers && 4 * own >= 3 * (model.loop->count() - onset)) return false;
+  const std::size_t onset = loop.at(suspect.episode.since) % loop.count();
+  if (own >= kFewestOfOthers && 4 * own >= 3 * (loop.count() - onset)) return false;
   std::size_t all = 0;
-  for (const std::vector<Charge>& charges : excess.charges)
-    all += static_cast<std::size_t>(std::ranges::count_if(by_iteration(charges), is_like));
-  const auto ranks = static_cast<double>(excess.charges.size());
+  for (const std::vector<Nanos>& each : delays_by_rank)
+    all += static_cast<std::size_t>(std::ranges::count_if(each, is_like));
+  const auto ranks = static_cast<double>(delays_by_rank.size());
   return all - own >= kFewestOfOthers && chance_of_at_least(own, all, 1 / ranks) * ranks >= kFalseAlarmChance;
 }
 
@@ -52,14 +54,13 @@ bool only_had_its_turn(const JobModel& model, const ExcessWork& excess, const Su
 bool only_follows(const ExcessWork& excess, const Suspect& one, const Suspect& other) {
   constexpr int kLeastSmaller = 3;
   constexpr int kTogether = 20;
-  const auto end_of = [](const Charge& charge) { return charge.time + charge.amount; };
   const std::vector<Charge>& theirs = excess.charges[other.rank];
   if (kLeastSmaller * one.episode.total > other.episode.total) return false;
   Nanos together{};
   for (const Charge& charge : excess.charges[one.rank]) {
     const Nanos slack = charge.amount / kTogether;
-    const auto near = std::ranges::lower_bound(theirs, end_of(charge) - slack, {}, end_of);
-    if (near != theirs.end() && end_of(*near) <= end_of(charge) + slack) together += charge.weight();
+    const auto near = std::ranges::lower_bound(theirs, charge.end() - slack, {}, &Charge::end);
+    if (near != theirs.end() && near->end() <= charge.end() + slack) together += charge.weight();
   }
   return 2 * together >= one.episode.total;
 }
@@ -89,7 +90,7 @@ void replay_costs(const JobModel& model, std::vector<Suspect>& suspects) {
 Nanos charged_in(std::span<const Charge> charges, const Loop& loop, IterationRange range) {
   Nanos total{};
   for (const Charge& charge : charges)
-    total += range.holds(loop.at(charge.time + charge.amount)) ? charge.weight() : Nanos{};
+    total += range.holds(loop.at(charge.end())) ? charge.weight() : Nanos{};
   return total;
 }
 
@@ -105,7 +106,7 @@ Nanos growth_in(const SlowSpell& spell, const Loop& loop, std::span<const Charge
 
 /// Where iterations slowed as suspects became late, the job's own clock gives the cost. True if they did.
 bool take_measured_cost(SlowSpell& spell, const JobModel& model, const ExcessWork& excess,
-                        std::vector<Suspect>& suspects, std::vector<Nanos>& measured) {
+                        std::vector<Suspect>& suspects) {
   std::vector<Nanos> growths;
   Nanos sum{};
   for (const Suspect& suspect : suspects) {
@@ -119,7 +120,7 @@ bool take_measured_cost(SlowSpell& spell, const JobModel& model, const ExcessWor
     Suspect& suspect = suspects[at];
     const Nanos inside = charged_in(excess.charges[suspect.rank], *model.loop, spell.during);
     suspect.lost = scaled(suspect.lost, std::max(0.0, 1 - share(inside, suspect.episode.total)));
-    measured[at] += scaled(spell.lost(), share(growths[at], sum));
+    suspect.measured += scaled(spell.lost(), share(growths[at], sum));
   }
   return sum > Nanos{};
 }
@@ -154,17 +155,21 @@ std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& ex
             significant_episode(excess.charges, rank, model.matches.steady_time()))
       suspects.push_back({rank, *episode, episode->total});
   }
-  std::erase_if(suspects, [&](const Suspect& each) { return only_had_its_turn(model, excess, each); });
+  if (model.loop && !suspects.empty()) {
+    const std::vector<std::vector<Nanos>> delays =
+        transformed(excess.charges,
+                    [&model](std::span<const Charge> charges) { return delays_of(*model.loop, charges); });
+    std::erase_if(suspects,
+                  [&](const Suspect& each) { return only_had_its_turn(*model.loop, delays, each); });
+  }
   if (suspects.empty()) return {};
   const Suspect worst = std::ranges::max(suspects, {}, &Suspect::lost);
   for (Suspect& suspect : suspects) suspect.follows = only_follows(excess, suspect, worst);
   if (model.is_whole) replay_costs(model, suspects);
   std::erase_if(suspects, std::mem_fn(&Suspect::follows));
-  std::vector<Nanos> measured(suspects.size());
   std::vector<SlowSpell> unexplained;
   for (SlowSpell& spell : spells) {
-    if (!take_measured_cost(spell, model, excess, suspects, measured))
-      unexplained.push_back(std::move(spell));
+    if (!take_measured_cost(spell, model, excess, suspects)) unexplained.push_back(std::move(spell));
   }
   spells = std::move(unexplained);
 
@@ -173,17 +178,16 @@ std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& ex
   const Nanos least = lacks_ranks ? scaled(model.run_time(), kLeastUnevenShare) : Nanos{};
   std::vector<Finding> findings;
   Nanos all_lost{};
-  for (std::size_t at = 0; at < suspects.size(); ++at) {
-    Suspect& suspect = suspects[at];
+  for (Suspect& suspect : suspects) {
     if (suspect.lost > Nanos{})
       suspect.lost = std::max(suspect.lost, its_pauses(model, excess.charges[suspect.rank]));
-    suspect.lost += measured[at];
+    suspect.lost += suspect.measured;
     if (suspect.lost <= least) continue;
     all_lost += suspect.lost;
     LateRank& late = std::get<LateRank>(
         findings.emplace_back(late_in_calls(model, excess, suspect.rank, suspect.episode, suspect.lost))
             .detail);
-    late.measured = measured[at] > Nanos{};
+    late.measured = suspect.measured > Nanos{};
     late.at_least = !late.measured && model.understates();
   }
   for (Finding& finding : findings) take_cost_from_kernels(all_lost, finding);

@@ -58,11 +58,11 @@ std::vector<SlowSpell> find_slow_spells(const JobModel& model, Nanos least_rise)
     spell.during.end = pace.end;
     spell.slowed = total / spell.during.size();
   }
-  const Nanos run_time = model.loop->bounds.back() - model.loop->bounds[model.loop->first_steady];
+  const Nanos run_time = model.loop->steady_length();
   std::erase_if(
       spells, [run_time](const SlowSpell& spell) { return share(spell.lost(), run_time) < kLeastRunShare; });
+  if (!model.is_whole) return spells;
   for (SlowSpell& spell : spells) {
-    if (!model.is_whole) break;
     spell.usual_loads = loads_of(model, spell.before);
     spell.loads = loads_of(model, spell.during);
   }

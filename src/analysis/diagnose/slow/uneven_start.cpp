@@ -66,7 +66,9 @@ class SettledReplays {
                               load.sure_excess >= scaled(load.excess_error, errors);
     }
     const auto slow = std::ranges::count(change.as_peers, true);
-    const Nanos saved = slow > 0 ? saved_by(change) : Nanos{};
+    if (slow == 0) return;
+    std::vector<Nanos> times = replay(model_, change).times;
+    const Nanos saved = saved_in(range_, mended_, times);
     if (share(saved, length()) < kLeastShare) return;
     for (std::size_t rank = 0; rank < loads_.size(); ++rank) {
       if (change.as_peers[rank])
@@ -75,7 +77,7 @@ class SettledReplays {
     }
     uneven_.found.savings.clear();
     uneven_.mend = std::move(change);
-    mended_ = replay(model_, uneven_.mend).times;
+    mended_ = std::move(times);
   }
 
   /// The lesser of two kinds of unevenness is no finding of its own.

@@ -252,7 +252,7 @@ void collsight::write_perfetto(const Trace& trace, const TextSink& sink) {
     for (const Member& member : comm.members) members.insert({member.rank, {&comm, &member}});
   }
   const Matches matches(trace);
-  const std::optional<Loop> loop = find_loop(trace, RankOps(trace, matches));
+  const std::optional<Loop> loop = find_loop(trace, matches);
   perfetto::Ties ties(matches);
   perfetto::Packets packets(sink, trace.began_unix_ns);
   for (const Rank& rank : trace.ranks) {

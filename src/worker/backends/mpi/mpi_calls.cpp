@@ -111,7 +111,7 @@ void MpiCalls::exchange(const Call& call, const Regions& regions) {
                       : MPI_Irecv(data, count, mpi_type(call.type), peer, 0, comm_, request),
                 name(call.collective));
     }
-    if (call.collective != Collective::send && call.collective != Collective::recv) finish_messages();
+    if (!is_send_or_recv(call.collective)) finish_messages();
   }
 }
 
