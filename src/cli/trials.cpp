@@ -9,6 +9,7 @@
 #include "launch/interrupt.hpp"
 #include "output/json/commands.hpp"
 #include "output/text/findings.hpp"
+#include "workflows/trials/layouts.hpp"
 #include "workflows/trials/run.hpp"
 
 namespace collsight::cli {
@@ -22,13 +23,21 @@ class TrialsCommand final : public Command {
         .required();
     trials::Draw& draw = options_.draw;
     declare_backend(options, options_.backend, "The default is NCCL if there is a GPU");
-    options.number("--ranks", draw.ranks, "Ranks in each trial").between(2, 16);
+    options.number("--ranks", draw.ranks, "Ranks in each trial").between(2, trials::kMostTrialRanks);
     options.number("--per-cause", draw.per_cause, "Trials of each cause").between(0, 1000);
     options.number("--healthy", draw.healthy, "Trials with no fault").between(0, 1000);
+    const Option in_jobs =
+        options
+            .number("--pytorch", draw.in_jobs,
+                    "Adds real jobs: so many with each of ten faults, and four times as many with none")
+            .between(0, 1000);
+    std::vector<std::string> layouts;
+    for (const trials::JobLayout& layout : trials::kJobLayouts) layouts.emplace_back(layout.name);
     options
-        .number("--pytorch", draw.in_pytorch,
-                "How many late ranks, hangs, mismatches and healthy runs, each, to run in PyTorch")
-        .between(0, 1000);
+        .list("--layouts", draw.layouts, "Of the real jobs (default: all that python3 has the packages for)")
+        .several_words()
+        .one_of(layouts)
+        .needs(in_jobs);
     options.number("--seed", seed_, "The same seed draws the same trials (default: a new one)");
     options.number("--timeout", timeout_s_, "A hang that was not planted is this long with no rank moving")
         .value_name("SECONDS")
@@ -51,9 +60,10 @@ class TrialsCommand final : public Command {
         static_cast<std::uint64_t>(seed_.value_or(static_cast<int>(std::random_device{}() >> 1U)));
     options_.timeout = from_seconds(timeout_s_);
     const bool redraws = takes_escape_codes(stderr);
-    const auto drawing = [this](const launch::Placement& placement) {
+    const auto drawing = [](const launch::Placement& placement, const trials::Draw& draw) {
       fmt::print(stderr, "Trials on {} with {} ranks, from seed {}.\n", name(placement.backend),
-                 placement.ranks, static_cast<int>(options_.draw.seed));
+                 placement.ranks, static_cast<int>(draw.seed));
+      if (draw.in_jobs > 0) fmt::print(stderr, "Layouts of the real jobs: {}.\n", joined(draw.layouts, ", "));
     };
     const auto progress = [redraws](std::size_t over, std::size_t all) {
       fmt::print(stderr, "trial {} of {}{}", over + 1, all, redraws ? '\r' : '\n');

@@ -23,11 +23,24 @@ double figure_at(const Json& json, const char* key) {
   return value;
 }
 
+/// Plans that name no layouts had one, with one way to be late.
+void give_first_layout(Trial& trial) {
+  trial.layout = "tensor-data";
+  trial.delay = scaled(trial.compute, std::min(trial.slowdown, 1e3));
+  if (trial.cause == Cause::late_rank) trial.variant = "input";
+}
+
 }  // namespace
+
+std::vector<int> Trial::culprits() const {
+  std::vector<int> all;
+  for (int at = 0; rank && at < culprit_count && *rank < ranks - at; ++at) all.push_back(*rank + at);
+  return all;
+}
 
 Json trial_json(const Trial& trial) {
   return {{"number", trial.number},
-          {"in_pytorch", trial.in_pytorch},
+          {"layout", trial.layout},
           {"ranks", trial.ranks},
           {"iterations", trial.iterations},
           {"compute_us", to_us(trial.compute)},
@@ -38,13 +51,17 @@ Json trial_json(const Trial& trial) {
           {"onset", trial.onset},
           {"slowdown", trial.slowdown},
           {"variant", trial.variant},
-          {"poor_choice", choice_json(trial.poor_choice)}};
+          {"poor_choice", choice_json(trial.poor_choice)},
+          {"culprit_count", trial.culprit_count},
+          {"delay_us", to_us(trial.delay)},
+          {"habits", trial.habits},
+          {"seed", trial.seed}};
 }
 
 Trial trial_from(const Json& json) {
   const auto whole = [&json](const char* key) { return static_cast<int>(figure_at(json, key)); };
   Trial trial{.number = whole("number"),
-              .in_pytorch = json.at("in_pytorch"),
+              .layout = json.value("layout", ""),
               .ranks = whole("ranks"),
               .iterations = whole("iterations"),
               .compute = from_us(figure_at(json, "compute_us")),
@@ -58,6 +75,14 @@ Trial trial_from(const Json& json) {
   if (json.at("cause").is_string())
     trial.cause = named_among<Cause>(kCauseNames, json.at("cause").get<std::string>());
   if (!trial.cause && !json.at("cause").is_null()) throw Error("unknown cause {}", json.at("cause").dump());
+  if (trial.is_job()) {
+    trial.culprit_count = std::min(whole("culprit_count"), kMostTrialRanks);
+    trial.delay = from_us(figure_at(json, "delay_us"));
+    trial.habits = json.at("habits").get<std::vector<std::string>>();
+    trial.seed = whole("seed");
+  } else if (json.value("in_pytorch", false)) {
+    give_first_layout(trial);
+  }
   return trial;
 }
 

@@ -2,19 +2,20 @@
 #include <fmt/core.h>
 
 #include <map>
+#include <set>
 
 #include "base/stats/summary.hpp"
+#include "base/text.hpp"
 #include "output/text/commands.hpp"
+#include "output/text/phrases.hpp"
 
 namespace collsight {
 namespace {
 
 using trials::Score;
 
-constexpr std::array<std::optional<Cause>, 7> kPlantable{
-    Cause::late_rank, Cause::slow_link, Cause::starved_proxy, Cause::poor_algorithm,
-    Cause::hang,      Cause::mismatch,  std::nullopt};
-constexpr double kLossTolerance = 0.2;
+constexpr double kLossTolerance = 0.15;
+constexpr double kIterationTolerance = 0.03;
 
 std::optional<Cause> found_cause(const Score& score) {
   return score.findings.empty() ? std::nullopt : std::optional(score.findings.front().cause);
@@ -22,7 +23,18 @@ std::optional<Cause> found_cause(const Score& score) {
 
 std::string_view label_of(std::optional<Cause> cause) { return cause ? name(*cause) : "none"; }
 
-std::string confusion_row(std::optional<Cause> planted, const std::vector<Score>& scores) {
+/// Those that were planted or found, and then none.
+std::vector<std::optional<Cause>> causes_among(std::span<const Score> scores) {
+  std::set<std::optional<Cause>> causes;
+  for (const Score& score : scores) causes.insert({score.trial.cause, found_cause(score)});
+  causes.erase(std::nullopt);
+  std::vector<std::optional<Cause>> listed(causes.begin(), causes.end());
+  listed.emplace_back();
+  return listed;
+}
+
+std::string confusion_row(std::optional<Cause> planted, std::span<const Score> scores,
+                          std::span<const std::optional<Cause>> columns) {
   std::map<std::optional<Cause>, int> found;
   int ran = 0;
   int right = 0;
@@ -37,55 +49,85 @@ std::string confusion_row(std::optional<Cause> planted, const std::vector<Score>
   }
   if (ran == 0) return {};
   std::string row = fmt::format("{:<15}", label_of(planted));
-  for (const std::optional<Cause> cause : kPlantable)
+  for (const std::optional<Cause> cause : columns)
     row += fmt::format("{:>{}}", found[cause], label_of(cause).size() + 1);
-  return row + fmt::format("{:>9}{:>9}\n", fmt::format("{}/{}", right, ran),
-                           weakest ? fmt::format("{:.0f}%", 100 * *weakest) : "");
+  row += fmt::format("{:>9}", fmt::format("{}/{}", right, ran));
+  return row + (weakest ? fmt::format("{:>8.0f}%\n", 100 * *weakest) : "\n");
+}
+
+std::string confusion_table(std::span<const Score> scores) {
+  const std::vector<std::optional<Cause>> causes = causes_among(scores);
+  std::string text = fmt::format("{:<15}", "planted \\ found");
+  for (const std::optional<Cause> cause : causes) text += fmt::format(" {}", label_of(cause));
+  text += fmt::format("{:>9}{:>9}\n", "right", "weakest");
+  for (const std::optional<Cause> planted : causes) text += confusion_row(planted, scores, causes);
+  return text;
+}
+
+std::string trial_counts(std::span<const Score> scores) {
+  const auto count = [scores](auto holds) {
+    return std::ranges::count_if(scores, [holds](const Score& each) { return each.ran && holds(each); });
+  };
+  return fmt::format(
+      "Right cause and ranks in {} of {} faults. Runs that name an innocent rank: {}. Runs with a second "
+      "finding: {}.\n"
+      "No finding in {} of {} healthy runs, and the verdict `healthy` in {}.\n",
+      count([](const Score& each) { return each.trial.cause && each.right(); }),
+      count([](const Score& each) { return each.trial.cause.has_value(); }),
+      count([](const Score& each) { return !each.innocents().empty(); }),
+      count([](const Score& each) { return each.findings.size() > 1; }),
+      count([](const Score& each) { return !each.trial.cause && each.right(); }),
+      count([](const Score& each) { return !each.trial.cause; }),
+      count([](const Score& each) { return !each.trial.cause && each.verdict == Verdict::healthy; }));
+}
+
+std::string accuracy_line(std::string_view figure, double tolerance, std::span<const Score> scores,
+                          auto error_of) {
+  std::vector<double> errors;
+  for (const Score& score : scores) {
+    if (const std::optional<double> error = std::invoke(error_of, score)) errors.push_back(std::abs(*error));
+  }
+  if (errors.empty()) return {};
+  return fmt::format(
+      "{} is within {:.0f}% of the job's own clock in {} of {}; the median error is {:.1f}%.\n", figure,
+      100 * tolerance, std::ranges::count_if(errors, [&](double error) { return error <= tolerance; }),
+      errors.size(), 100 * median(errors));
 }
 
 std::string show_miss(const Score& score) {
-  const auto show = [](std::optional<Cause> cause, std::optional<int> rank) {
-    return std::string(label_of(cause)) + (rank ? fmt::format(" of rank {}", *rank) : "");
+  const auto show = [](std::optional<Cause> cause, const std::vector<int>& ranks) {
+    return std::string(label_of(cause)) + (ranks.empty() ? "" : " of " + show_ranks(ranks));
   };
-  if (!score.ran) return fmt::format("Trial {:03} did not run to its end.\n", score.trial.number);
-  return fmt::format(
-      "Trial {:03}: planted {}{}, found {}.\n", score.trial.number, show(score.trial.cause, score.trial.rank),
-      score.slowdown ? fmt::format(" ({:.0f}% slower)", 100 * *score.slowdown) : "",
-      show(found_cause(score), score.findings.empty() ? std::nullopt : score.findings.front().rank()));
+  const trials::Trial& trial = score.trial;
+  const std::string title =
+      fmt::format("Trial {:03}{}", trial.number, trial.is_job() ? " (" + trial.layout + ")" : "");
+  if (!score.ran) return title + " did not run to its end.\n";
+  if (score.right() && score.innocents().empty()) return {};
+  std::vector<std::string> found;
+  for (const Finding& finding : score.findings) found.push_back(show(finding.cause, finding.ranks));
+  return fmt::format("{}: planted {}{}, found {}.\n", title, show(trial.cause, trial.culprits()),
+                     score.slowdown ? fmt::format(" ({:.0f}% slower)", 100 * *score.slowdown) : "",
+                     found.empty() ? "none" : joined(found, " and "));
+}
+
+std::string scores_section(std::string_view title, std::span<const Score> scores) {
+  std::string text = fmt::format("{}\n{}\n{}", title, confusion_table(scores), trial_counts(scores));
+  text += accuracy_line("Time lost", kLossTolerance, scores, &Score::lost_error);
+  text += accuracy_line("Iteration time", kIterationTolerance, scores, &Score::iteration_error);
+  for (const Score& score : scores) text += show_miss(score);
+  return text;
 }
 
 }  // namespace
 
 std::string trials_text(const std::vector<Score>& scores) {
-  std::string text = fmt::format("{:<15}", "planted \\ found");
-  for (const std::optional<Cause> cause : kPlantable) text += fmt::format(" {}", label_of(cause));
-  text += fmt::format("{:>9}{:>9}\n", "right", "weakest");
-  for (const std::optional<Cause> planted : kPlantable) text += confusion_row(planted, scores);
-
-  std::array<int, 2> ran{};
-  std::array<int, 2> right{};
-  int with_extra = 0;
-  std::vector<double> errors;
-  std::string misses;
-  for (const Score& score : scores) {
-    ran.at(score.trial.cause ? 1 : 0) += score.ran ? 1 : 0;
-    right.at(score.trial.cause ? 1 : 0) += score.right() ? 1 : 0;
-    with_extra += score.findings.size() > 1 ? 1 : 0;
-    if (const std::optional<double> error = score.lost_error()) errors.push_back(std::abs(*error));
-    if (!score.right()) misses += show_miss(score);
-  }
-  text += fmt::format(
-      "\nRight cause and rank in {} of {} faults; no finding in {} of {} healthy runs. Runs with a second "
-      "finding: {}.\n",
-      right[1], ran[1], right[0], ran[0], with_extra);
-  if (!errors.empty()) {
-    text += fmt::format(
-        "Time lost is within {:.0f}% of the measured slow-down in {} of {}; the median error is {:.0f}%.\n",
-        100 * kLossTolerance,
-        std::count_if(errors.begin(), errors.end(), [](double error) { return error <= kLossTolerance; }),
-        errors.size(), 100 * median(errors));
-  }
-  return text + misses;
+  std::vector<Score> loops;
+  std::vector<Score> jobs;
+  for (const Score& score : scores) (score.trial.is_job() ? jobs : loops).push_back(score);
+  std::vector<std::string> sections;
+  if (!loops.empty() || jobs.empty()) sections.push_back(scores_section("Loops of all-reduces:", loops));
+  if (!jobs.empty()) sections.push_back(scores_section("Real jobs:", jobs));
+  return joined(sections, "\n");
 }
 
 }  // namespace collsight

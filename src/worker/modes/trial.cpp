@@ -93,10 +93,6 @@ class Throttle {
   Nanos strength_{};
 };
 
-bool stops_the_job(const Trial& trial) {
-  return trial.cause == Cause::hang || trial.cause == Cause::mismatch;
-}
-
 bench::Call wrong_call(const Trial& trial) {
   bench::Call call =
       bench::call_of_size(trial.variant == "function" ? Collective::reduce_scatter : Collective::all_reduce,
@@ -142,7 +138,7 @@ std::vector<Nanos> iterate(const Trial& trial, Backend& usual, Backend* poor, be
   std::vector<Nanos> times;
   usual.align();
   progress.begin_series(0, fmt::format("trial {}", trial.number));
-  for (int iteration = 0; iteration < (stops_the_job(trial) ? trial.onset : trial.iterations); ++iteration) {
+  for (int iteration = 0; iteration < (trial.stops_the_job() ? trial.onset : trial.iterations); ++iteration) {
     const Clock::time_point began = Clock::now();
     if (iteration == trial.onset && trial.rank == usual.rank())
       throttle.emplace(trial, injector, baseline_of(times));
@@ -175,7 +171,7 @@ void run_trial(const TrialTask& task, bench::OwnRanks& ranks) {
     const std::vector<Nanos> own = iterate(trial, *usual, poor.get(), injector, progress);
     // An abort ends an MPI process, so this cannot wait until afterwards.
     if (rank == 0) write_times(task.times, own);
-    if (stops_the_job(trial)) break_down(trial, *usual, injector);
+    if (trial.stops_the_job()) break_down(trial, *usual, injector);
     rendezvous.meet();
   });
 }

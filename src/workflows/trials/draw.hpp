@@ -13,10 +13,11 @@ struct Draw {
   int ranks = 4;
   int per_cause = 10;
   int healthy = 60;
-  int in_pytorch = 0;  ///< Of the late ranks, the hangs, the mismatches and the healthy runs, each.
+  int in_jobs = 0;                   ///< Of each fault that real jobs can have.
+  std::vector<std::string> layouts;  ///< Of those jobs.
 };
 
-/// Without a `table` of NCCL's algorithms, only the causes that MPI has. Those in PyTorch come last.
+/// Without a `table` of NCCL's algorithms, only the causes that MPI has. Real jobs come last.
 std::vector<Trial> draw_trials(const Draw& draw, const Measurements* table);
 
 }  // namespace collsight::trials

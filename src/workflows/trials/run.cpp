@@ -8,13 +8,14 @@
 #include "launch/supervisor.hpp"
 #include "model/measurements_file.hpp"
 #include "worker/modes/trial.hpp"
+#include "workflows/trials/layouts.hpp"
 
 namespace collsight::trials {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kTorchWorker = "libexec/collsight-torch-worker.py";
+constexpr const char* kJobWorker = "libexec/collsight-jobs/worker.py";
 
 /// In a folder with no plan, only a run that was interrupted as it measured the table has left anything.
 void refuse_foreign_files(const TrialFolder& folder) {
@@ -32,8 +33,8 @@ launch::Placement place_trials(const TrialFolder& folder, const TrialOptions& op
   launch::Wishes wishes{options.backend, options.draw.ranks};
   if (const std::vector<Trial> plan = exists(folder.plan()) ? folder.read_plan() : std::vector<Trial>();
       !plan.empty()) {
-    wishes = {exists(folder.table()) ? launch::BackendKind::nccl : launch::BackendKind::mpi,
-              plan.front().ranks};
+    const bool on_nccl = exists(folder.table()) || plan.back().is_job();
+    wishes = {on_nccl ? launch::BackendKind::nccl : launch::BackendKind::mpi, plan.front().ranks};
     if (options.backend && options.backend != wishes.backend)
       throw Error("{}: these trials are on {}; leave out --backend", folder.plan().string(),
                   name(*wishes.backend));
@@ -42,7 +43,7 @@ launch::Placement place_trials(const TrialFolder& folder, const TrialOptions& op
   const launch::Machine machine =
       launch::survey_machine(on_mpi ? launch::Look::no_gpus : launch::Look::for_a_run);
   if (!machine.gpus.empty()) wishes.sharing = launch::Sharing::threads;
-  if (options.draw.in_pytorch > 0 && (!wishes.sharing || *wishes.ranks % 2 != 0 || *wishes.ranks < 4))
+  if (options.draw.in_jobs > 0 && (!wishes.sharing || *wishes.ranks % 2 != 0 || *wishes.ranks < 4))
     throw Error("--pytorch needs a GPU, and an even number of ranks from 4 up");
   return launch::place_ranks(wishes, machine, std::nullopt);
 }
@@ -52,11 +53,16 @@ launch::Work work_logging_to(const fs::path& logs) {
   return {.variables = {{"COLLSIGHT_LEVEL", "steps"}, {"COLLSIGHT_DIR", std::nullopt}}, .logs = logs};
 }
 
-void run_in_python(launch::Work& work) {
+std::string_view framework_of(const Trial& trial) {
+  return trial.is_job() ? layout_named(trial.layout).framework : "";
+}
+
+void run_in_python(launch::Work& work, std::string_view framework) {
   const std::optional<fs::path> python = launch::find_program("python3");
-  if (!python) throw Error("--pytorch needs python3 with PyTorch on PATH");
+  if (!python) throw Error("trials in real jobs need a python3 on PATH that has {}", framework);
   work.program = *python;
-  work.arguments = {installed_path(kTorchWorker)};
+  work.arguments = {"-B", installed_path(kJobWorker), std::string(framework)};
+  work.variables["COLLSIGHT_LEVEL"] = std::nullopt;
   work.variables["NCCL_PROFILER_PLUGIN"] = installed_path(launch::kNcclProbe);
   work.socket_probe = false;
   work.forks_ranks = true;
@@ -78,9 +84,10 @@ struct TrialRunner {
 
   [[nodiscard]] bool on_mpi() const { return placement.backend == launch::BackendKind::mpi; }
 
-  void write_plan(const Draw& draw) const {
-    listener.drawing(placement);
-    if (on_mpi()) return folder.write_plan(draw_trials(draw, nullptr));
+  void write_plan(Draw draw) const {
+    if (draw.in_jobs > 0) draw.layouts = runnable_layouts(draw.layouts);
+    listener.drawing(placement, draw);
+    if (on_mpi() || draw.per_cause + draw.healthy == 0) return folder.write_plan(draw_trials(draw, nullptr));
     launch::Supervisor supervisor(placement, work_logging_to(folder.logs("table")),
                                   {launch::encoded(TableTask{folder.path / "table", folder.table()})},
                                   {timeout});
@@ -94,12 +101,12 @@ struct TrialRunner {
   [[nodiscard]] std::size_t run_some(std::span<const Trial> left, std::size_t all) const {
     const Trial& first = left.front();
     launch::Work work = work_logging_to(folder.logs(std::to_string(first.number)));
-    if (first.in_pytorch) run_in_python(work);
+    if (first.is_job()) run_in_python(work, framework_of(first));
     if (on_mpi()) work.variables["COLLSIGHT_DIR"] = folder.recording(first);
     std::vector<Json> tasks;
     // The socket probe, which alone sees MPI's links, keeps to one folder for a process's life.
     for (const Trial& trial : left.first(on_mpi() ? 1 : left.size())) {
-      if (trial.in_pytorch != first.in_pytorch) break;
+      if (framework_of(trial) != framework_of(first)) break;
       clear_recording(folder.recording(trial));
       tasks.push_back(
           launch::encoded(TrialTask{trial_json(trial), folder.recording(trial), folder.times(trial)}));

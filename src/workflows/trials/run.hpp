@@ -15,7 +15,7 @@ struct TrialOptions {
 };
 
 struct TrialListener {
-  std::function<void(const launch::Placement&)> drawing;
+  std::function<void(const launch::Placement&, const Draw&)> drawing;
   std::function<void(std::size_t over, std::size_t all)> progress;
   std::function<void(const Trial&, const Supervision&)> failed;
 };

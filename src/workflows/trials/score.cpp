@@ -1,9 +1,11 @@
 #include "workflows/trials/score.hpp"
 
 #include <numeric>
+#include <set>
 
 #include "analysis/diagnose/diagnosis.hpp"
 #include "base/files.hpp"
+#include "base/stats/summary.hpp"
 #include "base/text.hpp"
 #include "model/measurements_file.hpp"
 #include "trace/recording.hpp"
@@ -11,7 +13,7 @@
 namespace collsight::trials {
 namespace {
 
-void add_measured_loss(const std::filesystem::path& file, Score& score) {
+std::vector<Nanos> read_times(const std::filesystem::path& file) {
   constexpr Bytes kLargestFile = Bytes{1} << 20U;
   constexpr double kLongestIterationUs = 3600e6;
   const std::string text = read_file(file, kLargestFile);
@@ -20,18 +22,40 @@ void add_measured_loss(const std::filesystem::path& file, Score& score) {
     const std::optional<double> us = to_number<double>(trimmed(line));
     if (us && *us >= 0 && *us <= kLongestIterationUs) times.push_back(from_us(*us));
   }
-  if (score.trial.slowdown == 0 || score.trial.onset < 1 || std::ssize(times) <= score.trial.onset) return;
+  return times;
+}
+
+void add_measured_loss(const std::vector<Nanos>& times, Score& score) {
+  const bool slows = score.trial.cause && !score.trial.stops_the_job();
+  if (!slows || score.trial.onset < 1 || std::ssize(times) <= score.trial.onset) return;
   const auto onset = times.begin() + score.trial.onset;
   const Nanos healthy = (times.end() - onset) * baseline_of({times.begin(), onset});
   score.lost = std::accumulate(onset, times.end(), Nanos{}) - healthy;
   score.slowdown = share(*score.lost, healthy);
 }
 
+/// The median of a run that has two paces is either, so only the later iterations are compared.
+std::optional<double> iteration_error(const Loop& loop, std::span<const Nanos> own) {
+  const std::size_t count = std::min(loop.count(), own.size()) / 3;
+  if (count == 0) return std::nullopt;
+  const auto median_of_last = [count](std::span<const Nanos> times) {
+    return lower_median(std::vector(times.end() - static_cast<std::ptrdiff_t>(count), times.end()));
+  };
+  return share(median_of_last(loop.times), median_of_last(own)) - 1;
+}
+
 }  // namespace
 
 bool Score::right() const {
   if (!ran || findings.empty()) return ran && !trial.cause;
-  return findings.front().cause == trial.cause && findings.front().rank() == trial.rank;
+  return findings.front().cause == trial.cause && findings.front().ranks == trial.culprits();
+}
+
+std::vector<int> Score::innocents() const {
+  std::set<int> accused;
+  for (const Finding& finding : findings) accused.insert(finding.ranks.begin(), finding.ranks.end());
+  for (const int culprit : trial.culprits()) accused.erase(culprit);
+  return {accused.begin(), accused.end()};
 }
 
 std::optional<double> Score::lost_error() const {
@@ -49,9 +73,14 @@ std::vector<Score> score_trials(const TrialFolder& folder) {
     if (!score.ran) continue;
     Trace trace = read_recording(folder.recording(trial));
     trace.running = false;
-    // The table is of ranks that are threads, which PyTorch's are not.
-    score.findings = diagnose(trace, {.table = has_table && !trial.in_pytorch ? &table : nullptr}).findings;
-    add_measured_loss(folder.times(trial), score);
+    // The table is of ranks that are threads, which a real job's are not.
+    Diagnosis diagnosis = diagnose(trace, {.table = has_table && !trial.is_job() ? &table : nullptr});
+    score.verdict = diagnosis.verdict;
+    score.findings = std::move(diagnosis.findings);
+    const std::vector<Nanos> times = read_times(folder.times(trial));
+    add_measured_loss(times, score);
+    if (diagnosis.iterations && !trial.stops_the_job())
+      score.iteration_error = iteration_error(diagnosis.iterations->loop, times);
   }
   return scores;
 }
@@ -61,7 +90,7 @@ bool meets_targets(const std::vector<Score>& scores) {
   double faults = 0;
   double named = 0;
   for (const Score& score : scores) {
-    if (!score.ran || (!score.trial.cause && !score.right())) return false;
+    if (!score.ran || !score.innocents().empty() || (!score.trial.cause && !score.right())) return false;
     faults += score.trial.cause ? 1 : 0;
     named += score.trial.cause && score.right() ? 1 : 0;
   }

@@ -4,6 +4,7 @@
 #include "base/files.hpp"
 #include "base/take_line.hpp"
 #include "base/text.hpp"
+#include "workflows/trials/layouts.hpp"
 
 namespace collsight::trials {
 
@@ -25,7 +26,9 @@ std::vector<Trial> TrialFolder::read_plan() const {
   for (std::size_t number = 1; !rest.empty(); ++number) {
     const std::string_view line = take_line(rest);
     try {
-      if (!trimmed(line).empty()) trials.push_back(trial_from(parse_json(line)));
+      if (trimmed(line).empty()) continue;
+      if (const Trial& trial = trials.emplace_back(trial_from(parse_json(line))); trial.is_job())
+        layout_named(trial.layout);
     } catch (const std::exception& error) {
       throw Error("{}:{}: not a trial: {}", plan().string(), number, printable(error.what()));
     }

@@ -1,0 +1,23 @@
+"""A rank's progress file, as the other workers' ProgressLog keeps it."""
+
+import os
+import time
+from pathlib import Path
+
+PERIOD_SECONDS = 0.2
+
+
+class Progress:
+    def __init__(self, folder: Path, rank: int) -> None:
+        self.file = folder / f"{rank}.progress"
+        self.state, self.calls, self.text = "connecting", 0, "connecting"
+
+    def write(self, *ending: int) -> None:
+        fields = time.time_ns() // 1000, self.state, os.uname().nodename, os.getpid(), self.calls, 0, self.text, *ending
+        with self.file.open("a") as file:
+            file.write("\t".join(map(str, fields)) + "\n")
+
+    def keep_writing(self) -> None:
+        while True:
+            self.write()
+            time.sleep(PERIOD_SECONDS)
