@@ -64,6 +64,7 @@ enum class NoteCode : std::uint8_t {
   standstill,       ///< `ranks` in `call` for `time`; a hang takes `whole`.
   idle,             ///< All ranks, for `time`, where an iteration takes `whole`; as for the next.
   ended_idle,
+  died_first,       ///< `ranks`, `time` before the last of their host.
   missing_dumps,    ///< `ranks`
   dumps_behind,     ///< `ranks` have not got to `count` in the group `subject`.
   dumps_in_motion,  ///< `ranks` have not got to `call`.

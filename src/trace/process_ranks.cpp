@@ -10,6 +10,7 @@ ProcessRanks::ProcessRanks(ProcessWriters& process, std::map<int, Rank>& ranks) 
                                                                .pid = first.pid,
                                                                .first_seen = first.first_seen,
                                                                .last_seen = first.last_seen,
+                                                               .sign_period = first.sign_period,
                                                                .folder = process.front().folder});
     if (is_new) slots_[slot] = &rank->second;
   }

@@ -215,6 +215,7 @@ struct Rank {
 
   Nanos first_seen{};
   Nanos last_seen{};  ///< The last sign of life, whether or not it did anything.
+  Nanos sign_period = std::chrono::milliseconds{100};  ///< It may have lived so much longer.
   Ending ending = Ending::none;
   std::uint64_t dropped = 0;
   Nanos last_drop = kUnknownTime;  ///< Up to here, collectives may be missing through drops or damage.

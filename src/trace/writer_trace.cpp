@@ -144,6 +144,8 @@ WriterTrace make_writer_trace(std::span<const SegmentReader> segments, const Wri
   rank.host = field(writer.process, "host");
   rank.pid = number_field(writer.process, "pid").value_or(0);
   rank.library = field(writer.process, "probe");
+  if (const std::optional<int> period = number_field(writer.process, "alive_ms"); period > 0)
+    rank.sign_period = std::chrono::milliseconds{*period};
   for (const auto& [name, value] : writer.process) {
     if (name.starts_with("NCCL_") || name.ends_with("_version")) rank.settings[name] = value;
   }

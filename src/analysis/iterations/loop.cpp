@@ -23,6 +23,13 @@ std::vector<RankOp> calls_of(const RankOps& ops, std::size_t rank) {
     const bool is_message = is_send_or_recv(each.op->function);
     return std::pair(each.queued, is_message ? each.op->function : Collective{});
   });
+  // The CPU of a job that stopped may have gone on for many iterations, which never ran.
+  const auto last_ended =
+      std::find_if(calls.rbegin(), calls.rend(), [](const RankOp& each) { return known(each.end); });
+  const auto never_ran = std::find_if(last_ended.base(), calls.end(), [](const RankOp& each) {
+    return (each.op->flags & format::kTimed) != 0;
+  });
+  if (last_ended != calls.rend()) calls.erase(never_ran, calls.end());
   return calls;
 }
 
@@ -41,7 +48,8 @@ std::vector<CallSymbol> symbols_of(const Trace& trace, std::span<const RankOp> c
     const Nanos time = known(op.start) ? op.start : each.queued;
     symbols.push_back({kind, op.count, time,
                        known(busy_until) ? std::max(Nanos{}, time - busy_until) : Nanos{},
-                       is_small(op, *each.comm), reduces(op.function), is_message});
+                       is_small(op, *each.comm), reduces(op.function), is_message,
+                       known(op.called) && known(busy_until) && op.called >= busy_until});
     busy_until = std::max({busy_until, time, each.end});
   }
   return symbols;

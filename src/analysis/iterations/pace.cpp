@@ -33,17 +33,24 @@ std::vector<std::size_t> find_pauses(const Loop& loop) {
   return pauses;
 }
 
+/// From the differences of times that are `distance` apart, so that a change of the mean adds nothing.
+double variance_at(std::span<const double> times, std::size_t distance) {
+  std::vector<double> steps;
+  for (std::size_t at = distance; at < times.size(); ++at)
+    steps.push_back(std::abs(times[at] - times[at - distance]));
+  return std::pow(kDeviationPerMad * lower_median(steps), 2) / 2;
+}
+
 /// Splits a series where its mean changes, and joins again what may differ by chance.
 class PaceFinder {
  public:
   explicit PaceFinder(std::span<const double> times) : sums_{0}, squares_{0} {
-    std::vector<double> steps;
-    for (std::size_t at = 0; at < times.size(); ++at) {
-      sums_.push_back(sums_.back() + times[at]);
-      squares_.push_back(squares_.back() + times[at] * times[at]);
-      if (at > 0) steps.push_back(std::abs(times[at] - times[at - 1]));
+    for (const double time : times) {
+      sums_.push_back(sums_.back() + time);
+      squares_.push_back(squares_.back() + time * time);
     }
-    least_variance_ = std::pow(kDeviationPerMad * lower_median(steps), 2) / 2;
+    // Long and short iterations in turn scatter much, but their mean does not.
+    least_variance_ = std::min(variance_at(times, 1), variance_at(times, 2));
     // The largest of n normal deviates is about the root of 2 ln n.
     least_deviations_ = 0.5 + std::sqrt(2 * std::log(static_cast<double>(times.size())));
     cuts_ = {0};

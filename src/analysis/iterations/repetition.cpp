@@ -17,6 +17,7 @@ namespace {
 
 using Calls = std::span<const CallSymbol>;
 using Places = std::vector<std::size_t>;
+using Spacing = std::pair<std::size_t, std::size_t>;
 
 constexpr std::size_t kFewestTurns = 3;
 /// Enough to span the calls around the place where a forward pass begins.
@@ -191,7 +192,7 @@ Places turns_of(Calls calls, const Marker& marker, bool ends_whole) {
 /// How many turns lie between the calls that pass `marks`, if that is nearly always the same, and the turn
 /// that the first of them closes.
 template <class Marks>
-std::pair<std::size_t, std::size_t> spacing_of(Calls calls, const Places& turns, const Marks& marks) {
+Spacing spacing_of(Calls calls, const Places& turns, const Marks& marks) {
   Places marked;
   for (std::size_t turn = 0; turn + 1 < turns.size(); ++turn) {
     if (std::ranges::any_of(calls.subspan(turns[turn], turns[turn + 1] - turns[turn]), marks))
@@ -205,31 +206,60 @@ std::pair<std::size_t, std::size_t> spacing_of(Calls calls, const Places& turns,
   return {usual, marked[marked.size() / 2] % usual};
 }
 
-/// Several turns are one iteration if they are micro-batches between the norms of an optimizer, or like
-/// layers between pauses. Logging looks the same, but people log at multiples of five.
-Places grouped(Calls calls, Places turns, bool like_calls) {
+/// Whether so many turns may be the micro-batches of one iteration, or with `like_calls` its layers. Logging
+/// looks the same, but people log at multiples of five.
+bool may_be_one(std::size_t turns, bool like_calls) {
   constexpr std::size_t kFewMicroBatches = 4;
   constexpr std::size_t kMostMicroBatches = 64;
-  constexpr int kLongPause = 3;
+  if (like_calls) return turns % 5 != 0;
+  return turns > 0 &&
+         (turns <= kFewMicroBatches || (std::has_single_bit(turns) && turns <= kMostMicroBatches));
+}
+
+/// The optimizer reduces the gradients' norm.
+Spacing spacing_of_norms(Calls calls, const Places& turns, bool like_calls) {
   std::set<std::pair<std::uint64_t, std::uint64_t>> tried;
-  std::pair<std::size_t, std::size_t> found;
+  Spacing found;
   for (const CallSymbol& small : calls.last(calls.size() / 2)) {
     if (!small.small || tried.size() == kMostPeriodsTried || !tried.emplace(small.kind, small.size).second)
       continue;
     const auto [count, last] = spacing_of(calls, turns, [&small](const CallSymbol& call) {
       return call.kind == small.kind && call.size == small.size;
     });
-    const bool accumulates =
-        count <= kFewMicroBatches || (std::has_single_bit(count) && count <= kMostMicroBatches);
-    if (count > 0 && (like_calls ? count % 5 != 0 : accumulates) && (found.first == 0 || count < found.first))
-      found = {count, last + 1};
+    if (may_be_one(count, like_calls) && (found.first == 0 || count < found.first)) found = {count, last + 1};
   }
-  if (found.first == 0 && like_calls) {
-    const Nanos long_pause = kLongPause * lower_median(transformed(calls, &CallSymbol::pause));
-    found =
-        spacing_of(calls, turns, [long_pause](const CallSymbol& call) { return call.pause > long_pause; });
-    if (found.first % 5 == 0) found = {};
-  }
+  return found;
+}
+
+/// The CPU runs ahead within an iteration, and most programs wait for the GPU at its end.
+Spacing spacing_of_waits(Calls calls, const Places& turns) {
+  return spacing_of(calls, turns, [&](const CallSymbol& call) {
+    return call.caught_up &&
+           std::ranges::binary_search(turns, static_cast<std::size_t>(&call - calls.data()));
+  });
+}
+
+/// Between two iterations' like calls lie the optimizer and the input, or a forward pass.
+Spacing spacing_of_pauses(Calls calls, const Places& turns) {
+  constexpr int kLongPause = 3;
+  constexpr int kLeastPartOfTurn = 20;
+  const Nanos least =
+      (calls[turns.back() - 1].time - calls[turns.front()].time) / std::ssize(turns) / kLeastPartOfTurn;
+  const auto pause_before = [&](std::size_t turn) { return calls[turns[turn]].pause; };
+  return spacing_of(calls, turns, [&](const CallSymbol& call) {
+    const auto at = static_cast<std::size_t>(&call - calls.data());
+    const std::size_t turn = std::ranges::upper_bound(turns, at) - turns.begin() - 1;
+    return turn > 0 && turn + 2 < turns.size() && call.pause > least &&
+           call.pause > kLongPause * std::max(pause_before(turn - 1), pause_before(turn + 1));
+  });
+}
+
+/// Several turns are one iteration if they are micro-batches, or like layers.
+Places grouped(Calls calls, Places turns, bool like_calls) {
+  Spacing found = spacing_of_norms(calls, turns, like_calls);
+  if (found.first == 0 && like_calls) found = spacing_of_pauses(calls, turns);
+  if (!may_be_one(found.first, like_calls)) found = spacing_of_waits(calls, turns);
+  if (!may_be_one(found.first, like_calls)) return turns;
   if (found.first < 2) return turns;
   Places joined;
   for (std::size_t at = found.second % found.first; at < turns.size(); at += found.first)

@@ -17,6 +17,7 @@ struct CallSymbol {
   bool small = false;  ///< A scalar or so: a loss, a norm, a barrier.
   bool reduces = false;
   bool is_message = false;
+  bool caught_up = false;  ///< The CPU called it only after all earlier ones had ended.
 };
 
 /// Where each iteration begins among `calls`, and then where the last one ends. Empty if there is no loop.

@@ -176,6 +176,11 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
           "All ranks stood still for {}, where an iteration takes {}, and then ended without closing. "
           "If the job was killed, it was in a pause or stuck.",
           show_time(note.time), show_time(note.whole));
+    case died_first:
+      return fmt::format(
+          "The job was killed in mid-run, and {} fell silent {} before the last of its host, as after a "
+          "crash. Look in its log.",
+          ranks, show_time(note.time));
     case missing_dumps:
       return fmt::format("No dump from {}.", ranks);
     case dumps_behind:

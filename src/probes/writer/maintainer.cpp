@@ -138,6 +138,10 @@ std::chrono::nanoseconds Maintainer::pass() {
   if (lost_) return std::chrono::hours{1};
   const std::int64_t now_ns = monotonic_ns();
   const std::uint64_t taken = supply::taken();
+  if (taken == seen_ && supply::dropped() == status_.dropped && now_ns < next_pass_ns_) {
+    report(format::WriterState::open);
+    return kSignPeriod;
+  }
   if (now_ns - window_start_ns_ >= kPeriodNs && chain_.lost()) {
     warn_once("disk", "the recording in " + folder_ + " was deleted; the job runs on unrecorded");
     finish(format::WriterState::closed);
@@ -162,7 +166,8 @@ std::chrono::nanoseconds Maintainer::pass() {
   }
   report(format::WriterState::open);
   fault_ahead();
-  return std::chrono::nanoseconds{std::min(kPeriodNs, next_clock_ns_ - now_ns)};
+  next_pass_ns_ = std::min(now_ns + kPeriodNs, next_clock_ns_);
+  return kSignPeriod;
 }
 
 void Maintainer::finish(format::WriterState state) {

@@ -13,6 +13,9 @@
 
 namespace collsight::record {
 
+/// A crash ends a process only 100 ms or so before the others, and readers are to see which was first.
+constexpr std::chrono::milliseconds kSignPeriod{10};
+
 class Maintainer {
  public:
   /// Offers the first blocks. `folder` is the user's, for messages. Throws if there is no room for any.
@@ -54,6 +57,7 @@ class Maintainer {
 
   std::int64_t began_ns_ = 0;
   std::int64_t next_clock_ns_ = 0;
+  std::int64_t next_pass_ns_ = 0;  ///< Until then, unless blocks are taken, a pass only gives a sign of life.
   format::WriterStatus status_{};
 };
 

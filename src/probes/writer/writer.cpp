@@ -146,6 +146,7 @@ Destination choose_destination(const std::string& folder, std::string_view probe
   Destination to{.folder = folder, .began = read_clocks(), .finished = use.finished, .share = use.share};
   fields.emplace("probe", probe);
   fields.merge(describe_process());
+  fields["alive_ms"] = std::to_string(kSignPeriod.count());
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (std::error_code ignored; error && !std::filesystem::is_directory(folder, ignored)) {
@@ -170,7 +171,8 @@ void begin_recording(WriterGlobals& state, const Destination& to, const std::str
     if (to.mirror) {
       state.mirror.emplace("collsight copy", [mirror = to.mirror](bool /*last*/) {
         mirror->copy();
-        return kMirrorPeriod;
+        // In step with the host's other processes, so that those killed together leave copies of one age.
+        return kMirrorPeriod - nanoseconds{monotonic_ns()} % kMirrorPeriod;
       });
     }
     const auto keep = [maintainer, &state](bool last) {

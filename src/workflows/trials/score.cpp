@@ -5,7 +5,6 @@
 
 #include "analysis/diagnose/diagnosis.hpp"
 #include "base/files.hpp"
-#include "base/stats/summary.hpp"
 #include "base/text.hpp"
 #include "model/measurements_file.hpp"
 #include "trace/recording.hpp"
@@ -34,14 +33,22 @@ void add_measured_loss(const std::vector<Nanos>& times, Score& score) {
   score.slowdown = share(*score.lost, healthy);
 }
 
-/// The median of a run that has two paces is either, so only the later iterations are compared.
-std::optional<double> iteration_error(const Loop& loop, std::span<const Nanos> own) {
-  const std::size_t count = std::min(loop.count(), own.size()) / 3;
-  if (count == 0) return std::nullopt;
-  const auto median_of_last = [count](std::span<const Nanos> times) {
-    return lower_median(std::vector(times.end() - static_cast<std::ptrdiff_t>(count), times.end()));
-  };
-  return share(median_of_last(loop.times), median_of_last(own)) - 1;
+/// The mean of the middle half. Time slices make iterations long and short in turn, and a median is either.
+Nanos usual_time(std::span<const Nanos> times) {
+  std::vector<Nanos> sorted(times.begin(), times.end());
+  std::ranges::sort(sorted);
+  const std::ptrdiff_t quarter = std::ssize(sorted) / 4;
+  return std::accumulate(sorted.begin() + quarter, sorted.end() - quarter, Nanos{}) /
+         (std::ssize(sorted) - 2 * quarter);
+}
+
+/// Of the iterations from the onset on.
+std::optional<double> iteration_error(const Loop& loop, std::span<const Nanos> own, int onset) {
+  const std::ptrdiff_t count =
+      std::min(std::ssize(loop.steady_times()), std::ssize(own) - std::max(1, onset));
+  if (count <= 0) return std::nullopt;
+  const auto last = static_cast<std::size_t>(count);
+  return share(usual_time(loop.steady_times().last(last)), usual_time(own.last(last))) - 1;
 }
 
 }  // namespace
@@ -80,7 +87,7 @@ std::vector<Score> score_trials(const TrialFolder& folder) {
     const std::vector<Nanos> times = read_times(folder.times(trial));
     add_measured_loss(times, score);
     if (diagnosis.iterations && !trial.stops_the_job())
-      score.iteration_error = iteration_error(diagnosis.iterations->loop, times);
+      score.iteration_error = iteration_error(diagnosis.iterations->loop, times, trial.onset);
   }
   return scores;
 }

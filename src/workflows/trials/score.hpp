@@ -16,7 +16,7 @@ struct Score {
   /// By the program's own clock, against its iterations before the onset. Empty for a fault that stops it.
   std::optional<Nanos> lost;
   std::optional<double> slowdown;
-  /// How far the median iteration that was found is from the program's own, as a share of that.
+  /// How far the usual iteration that was found is from the program's own, as a share of that.
   std::optional<double> iteration_error;
 
   /// Whether the worst finding has the planted cause and ranks, or there is none where nothing was planted.

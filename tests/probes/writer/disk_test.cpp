@@ -180,7 +180,10 @@ TEST_F(WritersFullDisk, WithNothingToDeleteItCountsWhatItDrops) {
   run_on("128k", "job open write:20000");
   const Written written = read_written(scratch / "rec").at(0);
   EXPECT_GT(written.status.dropped, 0);
-  EXPECT_EQ(written.all<format::ChannelStart>().size() + written.status.dropped, 20000);
+  // The writer's own clock pair and facts can lose the race for the last block, and then count too.
+  const std::uint64_t counted = written.all<format::ChannelStart>().size() + written.status.dropped;
+  EXPECT_GE(counted, 20000);
+  EXPECT_LE(counted, 20003);
 }
 
 }  // namespace

@@ -23,8 +23,24 @@ bool all_agree(const Match& match) {
 
 using RanksBySignature = std::map<Signature, std::vector<int>>;
 
+/// NCCL pairs a rank's call with whatever its peers launch next, such as a graph that they replay.
+const Op* replayed_instead(const Trace& trace, const Member& member, const Op& called) {
+  const Rank& rank = *trace.rank(member.rank);
+  if (!known(called.start) || (called.flags & format::kFromGraph) != 0 || known(rank.last_drop))
+    return nullptr;
+  const auto later = std::ranges::upper_bound(member.collectives, position(called), {}, position);
+  // The beginning of its recording may be gone.
+  if (later == member.collectives.begin()) return nullptr;
+  const auto next = std::find_if(later, member.collectives.end(),
+                                 [](const Op& op) { return (op.flags & kUnreported) == 0; });
+  const bool replayed = next != member.collectives.end() && (next->flags & format::kCountsReplays) != 0;
+  return replayed && known(next->start) && next->count > 0 && (!known(called.end) || next->start < called.end)
+             ? &*next
+             : nullptr;
+}
+
 /// A call that needs new connections never becomes an op if the other ranks are in another collective.
-RanksBySignature sides_with_pending(const Match& match) {
+RanksBySignature sides_with_pending(const Trace& trace, const Match& match) {
   RanksBySignature sides;
   for (std::size_t at = 0; at < match.ops.size(); ++at) {
     const Member& member = match.comm->members[at];
@@ -32,6 +48,8 @@ RanksBySignature sides_with_pending(const Match& match) {
                                                     : member.collectives.back().order + 1 == match.any->order;
     if (match.ops[at] != nullptr) {
       sides[signature_of(*match.ops[at])].push_back(member.rank);
+    } else if (const Op* replayed = replayed_instead(trace, member, *match.any)) {
+      sides[signature_of(*replayed)].push_back(member.rank);
     } else if (member.pending && is_next && member.pending->function <= Collective::all_reduce &&
                member.pending->function != match.any->function) {
       sides[{member.pending->function}].push_back(member.rank);
@@ -68,7 +86,7 @@ std::optional<Finding> first_mismatch(const Trace& trace, std::span<const Match>
     const bool has_gap =
         !match.timed && std::find(match.ops.begin(), match.ops.end(), nullptr) != match.ops.end();
     if (!match.any->of_messages && (has_gap || !all_agree(match))) {
-      if (const RanksBySignature sides = sides_with_pending(match); sides.size() > 1) {
+      if (const RanksBySignature sides = sides_with_pending(trace, match); sides.size() > 1) {
         const auto later = std::count_if(&match + 1, matches.data() + matches.size(),
                                          [](const Match& each) { return !all_agree(each); });
         return describe_sides(trace, match, sides, seen, static_cast<std::size_t>(later));

@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "analysis/diagnose/hang/first_death.hpp"
 #include "analysis/diagnose/hang/hang.hpp"
 #include "analysis/diagnose/hang/pauses.hpp"
 #include "analysis/diagnose/hang/wait_graph.hpp"
@@ -11,7 +12,7 @@
 namespace collsight {
 namespace {
 
-/// Ranks that are killed together show their last signs of life, which come every 100 ms, within this.
+/// Ranks that are killed together show their last signs of life within this, on any host.
 constexpr Nanos kKilledTogether = std::chrono::milliseconds{200};
 
 /// A launcher ends the other ranks soon after one crashes.
@@ -23,6 +24,13 @@ bool one_died_first(const Trace& trace, const Stall& stall) {
       early.emplace(rank.host, rank.pid);
   }
   return early.size() == 1 && stall.length > kKilledTogether;
+}
+
+bool waits_for(const Stall& stall, const FirstDeath& death) {
+  const auto is_dead = [&death](int rank) { return death.holds(rank); };
+  return std::ranges::any_of(stall.absent, is_dead) ||
+         (stall.absent.empty() && stall.comm != nullptr &&
+          std::ranges::any_of(stall.comm->members, is_dead, &Member::rank));
 }
 
 struct LastCall {
@@ -102,10 +110,13 @@ CallPlace place_of(const Stall& stall) {
 }
 
 /// The stalls as the wait graph takes them. They lasted from `began` to `until`.
-std::vector<RankWait> waits_of(const Trace& trace, std::span<const Stall> stalls, Nanos began, Nanos until) {
+std::vector<RankWait> waits_of(const Trace& trace, std::span<const Stall> stalls, Nanos began, Nanos until,
+                               const FirstDeath& crash) {
   // Nearer to the hang's beginning than to its end, when time-outs kill the others one by one.
   const auto left_early = [&](int number) {
     const Nanos last_seen = trace.rank(number)->last_seen;
+    // The end of a crashed rank's host is only its consequence.
+    if (!crash.ranks.empty()) return crash.holds(number);
     return last_seen + kKilledTogether < until && 2 * (until - last_seen) > until - began;
   };
   const auto died_early = [&](int number) {
@@ -149,7 +160,8 @@ AwaitedRank what_became_of(const Trace& trace, int number, Nanos others_until) {
   return awaited;
 }
 
-void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos until, Finding& finding) {
+void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos until,
+                        const FirstDeath& crash, Finding& finding) {
   Hang& hang = std::get<Hang>(finding.detail);
   hang.steps_recorded = trace.level == Level::steps;
   if (hang.shape == HangShape::all_arrived) {
@@ -166,6 +178,7 @@ void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos
   const std::optional<int> rank = finding.rank();
   if (!rank) return;
   if (hang.shape == HangShape::absent_rank) hang.awaited = what_became_of(trace, *rank, until);
+  if (hang.awaited && crash.holds(*rank)) hang.awaited->fate = Fate::killed;
   Finding accused = finding_against(trace, Cause::hang, finding.ranks);
   finding.host = std::move(accused.host);
   finding.gpu = std::move(accused.gpu);
@@ -173,16 +186,15 @@ void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos
     finding.suspect_hosts = std::move(accused.suspect_hosts);
 }
 
-}  // namespace
-
-Assessment find_hangs(const JobModel& model, std::optional<Nanos> patience) {
+/// `crash` has no ranks if there was none.
+Assessment judge_stalls(const JobModel& model, std::vector<Stall> stalls, const FirstDeath& crash,
+                        std::optional<Nanos> patience) {
   const Trace& trace = model.trace;
   const Nanos got_over = ordinary_wait(model);
   const Nanos unusual = std::max(kEndedPatience, kOverLongestWait * got_over);
   Nanos enough =
       patience.value_or(std::max(trace.running ? kRunningPatience : std::min(kRunningPatience, unusual),
                                  scaled(got_over, kJustOverLongestWait)));
-  std::vector<Stall> stalls = find_stalls(trace, model.matches);
   const Nanos long_silence = std::max(enough, patience.value_or(kRunningPatience));
   if (stalls.empty()) stalls = stalls_among_untimed(trace, long_silence);
   if (stalls.empty()) {
@@ -196,7 +208,12 @@ Assessment find_hangs(const JobModel& model, std::optional<Nanos> patience) {
       std::ranges::any_of(stalls, &Stall::certain) ||
       (!trace.running && longest.length > kOverLongestWait * got_over && one_died_first(trace, longest));
   if (longest.length < enough && !certain) {
-    if (longest.length < std::min(enough, unusual) / 2) return unseen_hang(trace, long_silence);
+    // A crash can end all ranks before their signs of life tell which was first.
+    const bool ended_in_odd_wait =
+        !trace.running && !longest.absent.empty() &&
+        longest.length > std::max(kKilledTogether / 2, kOverLongestWait * got_over);
+    if (longest.length < std::min(enough, unusual) / 2 && !ended_in_odd_wait)
+      return unseen_hang(trace, long_silence);
     return {.notes = {{.code = NoteCode::standstill,
                        .ranks = {longest.rank},
                        .time = longest.length,
@@ -210,7 +227,7 @@ Assessment find_hangs(const JobModel& model, std::optional<Nanos> patience) {
   Nanos until = kUnknownTime;
   for (const Stall& stall : stalls) until = std::max(until, stall.since + stall.length);
 
-  Assessment hangs{follow_waits(waits_of(trace, stalls, longest.since, until))};
+  Assessment hangs{follow_waits(waits_of(trace, stalls, longest.since, until, crash))};
   // Ranks that cannot be seen may well be waiting for the one that can.
   const auto ends_unseen = [](const Finding& each) {
     return each.ranks.empty() && std::get<Hang>(each.detail).shape == HangShape::absent_rank;
@@ -220,8 +237,26 @@ Assessment find_hangs(const JobModel& model, std::optional<Nanos> patience) {
   for (Finding& finding : hangs.findings) {
     std::get<Hang>(finding.detail).may_be_pause =
         !certain && longest.length < patience.value_or(kRunningPatience);
-    add_recorded_facts(trace, stalls, until, finding);
+    add_recorded_facts(trace, stalls, until, crash, finding);
   }
+  return hangs;
+}
+
+}  // namespace
+
+Assessment find_hangs(const JobModel& model, std::optional<Nanos> patience) {
+  std::vector<Stall> stalls = find_stalls(model.trace, model.matches);
+  const FirstDeath death = find_first_death(model.trace).value_or(FirstDeath{});
+  bool is_awaited = false;
+  for (Stall& stall : stalls) {
+    if (death.holds(stall.rank) || !waits_for(stall, death)) continue;
+    is_awaited = true;
+    stall.certain |= death.sure;
+  }
+  Assessment hangs =
+      judge_stalls(model, std::move(stalls), is_awaited && death.sure ? death : FirstDeath{}, patience);
+  if (hangs.findings.empty() && (is_awaited || death.sure))
+    hangs.note({.code = NoteCode::died_first, .ranks = death.ranks, .time = death.outlived});
   return hangs;
 }
 

@@ -25,9 +25,10 @@ bool takes_turns(std::span<const Imbalance> all) {
 class SettledReplays {
  public:
   SettledReplays(IterationRange range, UnevenFindings& uneven)
-      : uneven_(uneven), model_(uneven.model), loop_(*model_.loop), range_(range) {
-    const IterationRange unpaused{range.first, range.end, model_.paces.pauses};
-    loads_ = loads_of(model_, unpaused.size() > 0 ? unpaused : range);
+      : uneven_(uneven), model_(uneven.model), loop_(*model_.loop), range_(range), unpaused_(range) {
+    if (const IterationRange unpaused{range.first, range.end, model_.paces.pauses}; unpaused.size() > 0)
+      unpaused_ = unpaused;
+    loads_ = loads_of(model_, unpaused_);
     mended_ = uneven.has_late_rank() ? replay(model_, uneven.mend).times : loop_.times;
   }
 
@@ -89,12 +90,12 @@ class SettledReplays {
     const Nanos extra = more[static_cast<std::size_t>(heavy)];
     WhatIf change = uneven_.mend;
     change.stage_scales = evening(works);
-    const Nanos by_scaling = saved_by(change);
+    const Nanos by_scaling = saved_between_pauses(change);
     const Nanos longest = loads_[model_.layout.ranks_of(heavy).front()].longest;
     change.stage_scales.clear();
     change.cut = {heavy, longest - extra / 2, extra};
     const bool may_be_once = is_once(longest - lower_median(transformed(loads_, &RankLoad::longest)), extra);
-    const Nanos saved = std::max(by_scaling, may_be_once ? saved_by(change) : by_scaling);
+    const Nanos saved = std::max(by_scaling, may_be_once ? saved_between_pauses(change) : by_scaling);
     const Nanos noise = scaled(uneven_.least_lag, uneven_.shares_gpu ? loads_.front().launches / 2 : 1);
     if (matters(saved) && extra >= noise && saved >= by_even_work) {
       uneven_.add_stages(more, works, saved > by_scaling, {range_, in_the_run(saved)});
@@ -107,6 +108,10 @@ class SettledReplays {
   [[nodiscard]] Nanos length() const { return loop_.bounds[range_.end] - loop_.bounds[range_.first]; }
   [[nodiscard]] Nanos saved_by(const WhatIf& change) const {
     return saved_in(range_, mended_, replay(model_, change).times);
+  }
+  /// A light stage's checkpoint would grow with its work.
+  [[nodiscard]] Nanos saved_between_pauses(const WhatIf& change) const {
+    return saved_in(unpaused_, mended_, replay(model_, change).times) / unpaused_.size() * range_.size();
   }
   [[nodiscard]] Nanos in_the_run(Nanos saved) const {
     return std::max(Nanos{}, saved) / range_.size() * std::ssize(loop_.steady_times());
@@ -143,6 +148,7 @@ class SettledReplays {
   const JobModel& model_;
   const Loop& loop_;
   IterationRange range_;
+  IterationRange unpaused_;
   std::vector<RankLoad> loads_;
   std::vector<Nanos> mended_;  ///< The iterations' times without the late ranks.
 };
