@@ -52,6 +52,7 @@ enum class NoteCode : std::uint8_t {
   unplaced_clocks,  ///< The hosts `names`.
   no_loop,
   uneven,      ///< By `time` of an iteration of `whole`.
+  light_rank,  ///< `ranks`, by the same.
   shared_gpu,  ///< By `count` processes, so `time` was ignored.
   links_unjudged,
   table_unfit,

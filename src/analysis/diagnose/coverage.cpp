@@ -54,6 +54,20 @@ std::vector<std::string> unplaced_hosts(const Trace& trace, const ExcessWork& ex
   return hosts;
 }
 
+std::optional<Note> unexplained_unevenness(const Trace& trace, const Iterations& iterations) {
+  if (!iterations.breakdown) return std::nullopt;
+  const Nanos whole = iterations.breakdown->total;
+  // Time slices alone make a job seem uneven.
+  const double least = processes_on_a_gpu(trace) > 1 ? kLeastScatteredShare : kLeastUnevenShare;
+  if (share(iterations.uneven, whole) >= least)
+    return Note{.code = NoteCode::uneven, .time = iterations.uneven, .whole = whole};
+  if (share(iterations.lighter_by, whole) < least) return std::nullopt;
+  return Note{.code = NoteCode::light_rank,
+              .ranks = {trace.ranks[iterations.lightest].rank},
+              .time = iterations.lighter_by,
+              .whole = whole};
+}
+
 }  // namespace
 
 bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& diagnosis) {
@@ -74,15 +88,10 @@ bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& dia
                          share(excess.scattered, run_time) >= kLeastScatteredShare;
   if (scattered)
     diagnosis.note({.code = NoteCode::scattered_waits, .time = excess.scattered, .whole = run_time});
-  // Time slices alone make a job seem uneven.
-  const std::optional<Iterations>& iterations = diagnosis.iterations;
-  const bool uneven = diagnosis.findings.empty() && !scattered && !on_mpi && iterations &&
-                      iterations->breakdown &&
-                      share(iterations->uneven, iterations->breakdown->total) >=
-                          (processes_on_a_gpu(trace) > 1 ? kLeastScatteredShare : kLeastUnevenShare);
-  if (uneven)
-    diagnosis.note(
-        {.code = NoteCode::uneven, .time = iterations->uneven, .whole = iterations->breakdown->total});
+  const bool may_be_uneven = diagnosis.findings.empty() && !scattered && !on_mpi && diagnosis.iterations;
+  const std::optional<Note> uneven =
+      may_be_uneven ? unexplained_unevenness(trace, *diagnosis.iterations) : std::nullopt;
+  if (uneven) diagnosis.note(*uneven);
   const std::vector<std::string> unplaced = unplaced_hosts(trace, excess);
   if (!unplaced.empty()) diagnosis.note({.code = NoteCode::unplaced_clocks, .names = unplaced});
   if (const int sharing = processes_on_a_gpu(trace); sharing > 1)

@@ -136,6 +136,7 @@ std::vector<Imbalance> imbalances_of(const JobModel& model, IterationRange range
   for (std::size_t at = 0; at < count; ++at) {
     most[at].time -= (sums[at] - most[at].time) / others;
     most[at].among_peers = among_peers[at];
+    most[at].iteration = range.first + at;
     if (range.holds(range.first + at)) held.push_back(most[at]);
   }
   return held;

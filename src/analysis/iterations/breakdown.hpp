@@ -44,8 +44,9 @@ std::vector<RankLoad> loads_of(const JobModel& model, IterationRange range);
 struct Imbalance {
   Nanos time{};          ///< In the whole iteration, with each rank held against its own median.
   std::size_t rank = 0;  ///< An index into the trace's.
-  Nanos
-      among_peers{};  ///< Summed over the places in the program, at each of which another may be the busiest.
+  /// Summed over the places in the program, at each of which another may be the busiest.
+  Nanos among_peers{};
+  std::size_t iteration = 0;
 };
 
 /// For each iteration of the range.

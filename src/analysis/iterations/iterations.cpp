@@ -22,6 +22,16 @@ std::size_t typical_of(const Loop& loop, IterationRange range) {
   return *middle;
 }
 
+void find_lightest(std::span<const std::size_t> peers, std::span<const RankLoad> loads, Iterations& summary) {
+  const Nanos usual =
+      lower_median(transformed(peers, [loads](std::size_t rank) { return loads[rank].with_hidden; }));
+  for (const std::size_t rank : peers) {
+    if (usual - loads[rank].with_hidden <= summary.lighter_by) continue;
+    summary.lightest = rank;
+    summary.lighter_by = usual - loads[rank].with_hidden;
+  }
+}
+
 }  // namespace
 
 std::optional<Iterations> summarise_iterations(const JobModel& model) {
@@ -36,6 +46,8 @@ std::optional<Iterations> summarise_iterations(const JobModel& model) {
 
   const std::vector<RankLoad> loads = loads_of(model, latest);
   summary.work_by_rank = transformed(loads, &RankLoad::work);
+  for (int stage = 0; stage < model.layout.stages; ++stage)
+    find_lightest(model.layout.ranks_of(stage), loads, summary);
   summary.typical = typical_of(loop, latest);
   summary.path = critical_path(model, summary.typical);
   Breakdown& parts = summary.breakdown.emplace(break_down(model, latest));

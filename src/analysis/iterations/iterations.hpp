@@ -24,8 +24,10 @@ struct Iterations {
   Nanos uneven{};  ///< What even work would save in the mean iteration.
   std::optional<Breakdown> breakdown;
   std::vector<Nanos> work_by_rank;  ///< Beside the trace's ranks.
-  std::size_t typical = 0;          ///< The one of median length.
-  std::vector<PathPart> path;       ///< Its critical path.
+  std::size_t lightest = 0;         ///< Of those, the one that works least beside the median of its stage.
+  Nanos lighter_by{};
+  std::size_t typical = 0;     ///< The one of median length.
+  std::vector<PathPart> path;  ///< Its critical path.
 };
 
 std::optional<Iterations> summarise_iterations(const JobModel& model);

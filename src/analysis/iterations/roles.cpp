@@ -44,7 +44,6 @@ struct CommunicatorUse {
   std::set<std::uint64_t> shards;  ///< The counts of its reduce-scatters.
   std::set<std::uint64_t> reduced;
   std::vector<Nanos> longest_gaps;  ///< Between its calls, one for each iteration.
-  std::vector<Nanos> all_gaps;
 
   [[nodiscard]] std::size_t of(Collective function) const {
     return calls.contains(function) ? calls.at(function) : 0;
@@ -52,8 +51,7 @@ struct CommunicatorUse {
 };
 
 CommunicatorUse use_of(const Communicator& comm, const Loop& loop) {
-  CommunicatorUse use{.longest_gaps = std::vector<Nanos>(loop.count()),
-                      .all_gaps = std::vector<Nanos>(loop.count())};
+  CommunicatorUse use{.longest_gaps = std::vector<Nanos>(loop.count())};
   std::size_t gathering = 0;
   const Op* last = nullptr;
   for (const Op& op : comm.members.front().collectives) {
@@ -68,10 +66,8 @@ CommunicatorUse use_of(const Communicator& comm, const Loop& loop) {
     if (op.function != Collective::all_reduce) continue;
     use.reduced.insert(op.count);
     if (last != nullptr && last->count == op.count && op.count > 0) ++use.like_the_last;
-    if (last != nullptr && last->timed() && op.timed()) {
+    if (last != nullptr && last->timed() && op.timed())
       use.longest_gaps[iteration] = std::max(use.longest_gaps[iteration], op.start - last->end);
-      use.all_gaps[iteration] += op.start - last->end;
-    }
     last = &op;
   }
   return use;
@@ -87,7 +83,7 @@ Role role_of_shards(const CommunicatorUse& use, std::size_t iterations) {
 }
 
 /// Activations have one size, and are reduced all through an iteration. Gradients are not reduced in the
-/// forward pass, which is a third of its work.
+/// forward pass, which is a third of it.
 Role role_of_all_reduces(const CommunicatorUse& use, const Loop& loop, bool beside_data) {
   constexpr double kLeastForwardShare = 0.2;
   const std::size_t iterations = loop.count() - loop.first_steady;
@@ -95,10 +91,14 @@ Role role_of_all_reduces(const CommunicatorUse& use, const Loop& loop, bool besi
   const bool in_layers = calls >= 2 * iterations && 2 * use.like_the_last >= calls;
   if (in_layers && (beside_data || 2 * use.replayed >= calls)) return Role::tensor;
   const bool has_forward_pass =
-      share(lower_median(use.longest_gaps), lower_median(use.all_gaps)) >= kLeastForwardShare;
+      share(lower_median(use.longest_gaps), lower_median(loop.times)) >= kLeastForwardShare;
   const bool has_several_sizes = 2 * (calls - use.like_the_last) >= 3 * iterations;
   if (!in_layers || (has_forward_pass && has_several_sizes)) return Role::data;
-  return has_forward_pass || lower_median(use.longest_gaps) == Nanos{} ? Role::unknown : Role::tensor;
+  // Long waits can dwarf the forward pass, but even two layers have more calls than this.
+  constexpr std::size_t kFewestInLayers = 4;
+  const bool is_unclear =
+      has_forward_pass || lower_median(use.longest_gaps) == Nanos{} || calls < kFewestInLayers * iterations;
+  return is_unclear ? Role::unknown : Role::tensor;
 }
 
 class RoleFinder {

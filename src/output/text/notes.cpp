@@ -132,6 +132,11 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
           "With even work, an iteration would take {} less than its {}, but no one cause stands out. More "
           "iterations may show one.",
           show_time(note.time), show_time(note.whole));
+    case light_rank:
+      return fmt::format(
+          "{} works {} less than most of its peers in an iteration of {}. Either it has less to do, or they "
+          "are slow.",
+          capitalised(ranks), show_time(note.time), show_time(note.whole));
     case no_loop:
       return "No loop was found in its calls, so iterations, uneven work and pipeline stages were not "
              "judged.";

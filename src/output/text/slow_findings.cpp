@@ -28,7 +28,10 @@ FindingText describe(const Finding& finding, const LateRank& late) {
   if (!finding.rank()) text.add("They are late alike, and what follows is of the worst of them.");
   const std::string onset =
       show_onset(finding) + (late.iteration ? fmt::format(" (iteration {})", *late.iteration) : "");
-  if (late.sign != LateSign::calls) {
+  if (late.sign != LateSign::calls && late.late < late.collectives) {
+    text.add("From {} on, it pauses in {} of {} iterations, typically for {}.", onset, late.late,
+             late.collectives, show_time(late.typical_lag));
+  } else if (late.sign != LateSign::calls) {
     text.add("From {} on, it works {} longer in an iteration than {}.", onset, show_time(late.typical_lag),
              late.sign == LateSign::peers      ? "its peers"
              : late.sign == LateSign::own_past ? "it did before"

@@ -23,20 +23,21 @@ bool all_agree(const Match& match) {
 
 using RanksBySignature = std::map<Signature, std::vector<int>>;
 
-/// NCCL pairs a rank's call with whatever its peers launch next, such as a graph that they replay.
-const Op* replayed_instead(const Trace& trace, const Member& member, const Op& called) {
+/// Calls and replays are numbered apart, but NCCL pairs a rank's call with the replay that its peers launch.
+/// Gives what a member that lacks the `other` ranks' op launched in its place.
+const Op* launched_instead(const Trace& trace, const Member& member, const Op& other) {
   const Rank& rank = *trace.rank(member.rank);
-  if (!known(called.start) || (called.flags & format::kFromGraph) != 0 || known(rank.last_drop))
+  if (!known(other.start) || known(rank.last_drop) || rank.unseen_graphs || rank.level != Level::launches)
     return nullptr;
-  const auto later = std::ranges::upper_bound(member.collectives, position(called), {}, position);
+  const auto later = std::ranges::upper_bound(member.collectives, position(other), {}, position);
   // The beginning of its recording may be gone.
   if (later == member.collectives.begin()) return nullptr;
   const auto next = std::find_if(later, member.collectives.end(),
                                  [](const Op& op) { return (op.flags & kUnreported) == 0; });
-  const bool replayed = next != member.collectives.end() && (next->flags & format::kCountsReplays) != 0;
-  return replayed && known(next->start) && next->count > 0 && (!known(called.end) || next->start < called.end)
-             ? &*next
-             : nullptr;
+  if (next == member.collectives.end() || ((next->flags ^ other.flags) & format::kCountsReplays) == 0)
+    return nullptr;
+  const bool met = known(next->start) && (!known(other.end) || next->start < other.end);
+  return met && next->count > 0 && other.count > 0 ? &*next : nullptr;
 }
 
 /// A call that needs new connections never becomes an op if the other ranks are in another collective.
@@ -48,8 +49,8 @@ RanksBySignature sides_with_pending(const Trace& trace, const Match& match) {
                                                     : member.collectives.back().order + 1 == match.any->order;
     if (match.ops[at] != nullptr) {
       sides[signature_of(*match.ops[at])].push_back(member.rank);
-    } else if (const Op* replayed = replayed_instead(trace, member, *match.any)) {
-      sides[signature_of(*replayed)].push_back(member.rank);
+    } else if (const Op* own = launched_instead(trace, member, *match.any)) {
+      sides[signature_of(*own)].push_back(member.rank);
     } else if (member.pending && is_next && member.pending->function <= Collective::all_reduce &&
                member.pending->function != match.any->function) {
       sides[{member.pending->function}].push_back(member.rank);

@@ -9,8 +9,6 @@
 namespace collsight {
 namespace {
 
-using std::chrono::milliseconds;
-
 /// A burst lasts while its charges take more than this share of the time: half of a 10% slow-down's.
 constexpr double kBurstShare = 0.045;
 /// Bursts smaller than this share of the largest are noise beside it.
@@ -18,11 +16,6 @@ constexpr double kLeastBurst = 0.2;
 /// How many times the typical peer's total a culprit has.
 constexpr double kLeastExcess = 3;
 
-/// Longer than a scheduler keeps a ready thread waiting, so a few such delays already mean something.
-constexpr Nanos kLongDelay = milliseconds{20};
-constexpr std::size_t kFewestLongDelays = 4;
-/// And one alone, of this length.
-constexpr Nanos kStall = milliseconds{500};
 constexpr double kLeastStallShare = 0.1;
 constexpr double kLeastStallExcess = 5;
 

@@ -74,6 +74,24 @@ void UnevenFindings::add_uneven_work(std::span<const Imbalance> all, const Uneve
                       span.has_onset ? std::optional(span.range.first) : std::nullopt}});
 }
 
+bool UnevenFindings::add_pausing_rank(std::span<const Imbalance> all, const UnevenSpan& span) {
+  std::vector<Imbalance> own = the_large(all);
+  if (own.empty() || shares_cpus || !are_pauses(all)) return false;
+  const Nanos of_all = sum_of_times(own);
+  const std::size_t rank = std::ranges::max(own, {}, &Imbalance::time).rank;
+  std::erase_if(own, [rank](const Imbalance& each) { return each.rank != rank; });
+  const Nanos typical = lower_median(transformed(own, &Imbalance::time));
+  const bool stands_out = typical >= kStall || (typical >= kLongDelay && own.size() >= kFewestLongDelays);
+  if (!stands_out || 5 * sum_of_times(own) <= 4 * of_all ||
+      model.layout.ranks_of(model.layout.stage[rank]).size() > 1)
+    return false;
+  Finding finding = late_in_iterations(model, rank, {own.front().iteration, span.range.end}, typical,
+                                       span.lost, LateSign::own_past);
+  std::get<LateRank>(finding.detail).late = own.size();
+  add(std::move(finding));
+  return true;
+}
+
 void UnevenFindings::add(Finding finding) {
   const auto same = std::ranges::find_if(found.findings, [&finding](const Finding& each) {
     return each.cause == finding.cause && each.ranks == finding.ranks;

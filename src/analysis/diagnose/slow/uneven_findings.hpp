@@ -42,6 +42,9 @@ struct UnevenFindings {
   void add_stages(std::span<const Nanos> more, const std::vector<Nanos>& works, bool once,
                   const UnevenSpan& span);
   void add_uneven_work(std::span<const Imbalance> all, const UnevenSpan& span);
+  /// A rank that has no peers is held against its other iterations. True if the pauses are all one such
+  /// rank's.
+  bool add_pausing_rank(std::span<const Imbalance> all, const UnevenSpan& span);
   /// One cause is one finding, however often it came.
   void add(Finding finding);
 };

@@ -69,6 +69,7 @@ bool explain_spell(const SlowSpell& spell, UnevenFindings& uneven) {
   const Nanos more =
       std::max(growth(&Imbalance::time), uneven.has_late_rank() ? Nanos{} : growth(&Imbalance::among_peers));
   if (uneven.shares_cpus || kLeastPartOfRise * more < spell.rise()) return false;
+  if (uneven.add_pausing_rank(during, {spell.during, spell.lost(), true})) return true;
   // Pauses that fall at random can come thick for a while. If there was one like them before, nothing began.
   const Nanos typical = lower_median(transformed(the_large(during), &Imbalance::time));
   const auto is_like = [typical](const Imbalance& each) { return 4 * each.time >= 3 * typical; };

@@ -42,6 +42,10 @@ class SettledReplays {
     even.least_spread = (uneven_.shares_gpu ? 3 : 1) * uneven_.least_lag;
     const bool has_peers = std::ranges::any_of(model_.work.all(), &PeerWork::compared);
     const Nanos saved = has_peers ? saved_by(even) : pauses_in(imbalances);
+    if (share(saved, length()) >= kLeastUnevenShare / 2 &&
+        uneven_.add_pausing_rank(imbalances, {range_, in_the_run(saved)})) {
+      return saved;
+    }
     uneven_.found.savings.push_back({Saving::Change::even_work, in_the_run(saved)});
     if (!matters(saved) || uneven_.shares_cpus || !takes_turns(imbalances) ||
         2 * lasting_imbalance() * range_.size() >= saved)
@@ -97,7 +101,12 @@ class SettledReplays {
     const bool may_be_once = is_once(longest - lower_median(transformed(loads_, &RankLoad::longest)), extra);
     const Nanos saved = std::max(by_scaling, may_be_once ? saved_between_pauses(change) : by_scaling);
     const Nanos noise = scaled(uneven_.least_lag, uneven_.shares_gpu ? loads_.front().launches / 2 : 1);
-    if (matters(saved) && extra >= noise && saved >= by_even_work) {
+    // Where few micro-batches make a long bubble, even a far heavier stage costs little that others could
+    // take.
+    constexpr int kFarHeavier = 2;
+    const bool is_plain =
+        extra >= kFarHeavier * lower_median(works) && share(saved, length()) >= kLeastRunShare;
+    if ((matters(saved) || is_plain) && extra >= noise && saved >= by_even_work) {
       uneven_.add_stages(more, works, saved > by_scaling, {range_, in_the_run(saved)});
     } else {
       uneven_.found.savings.push_back({Saving::Change::even_stages, in_the_run(saved)});

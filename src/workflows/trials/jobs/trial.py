@@ -11,7 +11,7 @@ from typing import Any
 from progress import Progress
 
 STOPPED_SECONDS = 1.6  # `why` needs 1 s of standstill in a job that has ended.
-STALL_EVERY = 5
+STALL_EVERY = 3  # Iterations. Fewer stalls in so short a run could fall to one rank by chance.
 PAUSE_IN_DELAYS = 3
 LOG_EVERY = 10
 EVALUATE_EVERY = 15
