@@ -51,9 +51,10 @@ enum class NoteCode : std::uint8_t {
   scattered_waits,  ///< `time` of `whole`.
   unplaced_clocks,  ///< The hosts `names`.
   no_loop,
-  uneven,      ///< By `time` of an iteration of `whole`.
-  light_rank,  ///< `ranks`, by the same.
-  shared_gpu,  ///< By `count` processes, so `time` was ignored.
+  uneven,       ///< By `time` of an iteration of `whole`.
+  light_rank,   ///< `ranks`, by the same.
+  many_pauses,  ///< `count`, which added `time` to a run of `whole`.
+  shared_gpu,   ///< By `count` processes, so `time` was ignored.
   links_unjudged,
   table_unfit,
   slowdown,  ///< From `time` on, in a run of `whole`.
@@ -65,6 +66,7 @@ enum class NoteCode : std::uint8_t {
   standstill,       ///< `ranks` in `call` for `time`; a hang takes `whole`.
   idle,             ///< All ranks, for `time`, where an iteration takes `whole`; as for the next.
   ended_idle,
+  ending_not_copied,
   died_first,       ///< `ranks`, `time` before the last of their host.
   missing_dumps,    ///< `ranks`
   dumps_behind,     ///< `ranks` have not got to `count` in the group `subject`.

@@ -115,7 +115,7 @@ void SegmentReader::read_new(const std::function<void(std::span<const RawRecord>
       newest_of_thread[blocks_[number].thread] = number;
   }
   const std::size_t known_blocks = blocks_.size();
-  const bool still_open = header_.status.state == format::WriterState::open;
+  const bool still_open = format::is_open(header_.status.state);
 
   std::vector<Word> buffer(kBlocksPerRead * kWholeBlockWords);
   std::vector<RawRecord> records;
@@ -149,7 +149,7 @@ void SegmentReader::read_new(const std::function<void(std::span<const RawRecord>
 
 std::size_t SegmentReader::damaged_blocks() const {
   // In a finished file, an empty block among full ones has been wiped.
-  const bool finished = header_.status.state != format::WriterState::open;
+  const bool finished = !format::is_open(header_.status.state);
   return static_cast<std::size_t>(std::count_if(
       blocks_.begin(), blocks_.end(),
       [finished](const BlockProgress& block) { return block.damaged || (finished && block.thread == 0); }));

@@ -146,6 +146,8 @@ WriterTrace make_writer_trace(std::span<const SegmentReader> segments, const Wri
   rank.library = field(writer.process, "probe");
   if (const std::optional<int> period = number_field(writer.process, "alive_ms"); period > 0)
     rank.sign_period = std::chrono::milliseconds{*period};
+  if (segments.back().header().status.state == format::WriterState::copied)
+    rank.sign_period += format::kCopyPeriod;
   for (const auto& [name, value] : writer.process) {
     if (name.starts_with("NCCL_") || name.ends_with("_version")) rank.settings[name] = value;
   }

@@ -68,6 +68,23 @@ std::optional<Note> unexplained_unevenness(const Trace& trace, const Iterations&
               .whole = whole};
 }
 
+/// All ranks pause together for a checkpoint, and also when their input runs dry.
+std::optional<Note> unexplained_pauses(const JobModel& model) {
+  constexpr double kLeastPausedShare = 0.25;
+  // A server pauses whenever it has no requests.
+  const bool trains = std::ranges::any_of(
+      model.layout.roles, [](Role role) { return role == Role::data || role == Role::pipeline; });
+  if (!model.loop || !model.loop->by_ends || !trains) return std::nullopt;
+  const LongIterations paused = find_long_iterations(*model.loop, model.paces);
+  if (paused.count < kFewestLongDelays ||
+      share(paused.extra, model.loop->steady_length()) < kLeastPausedShare)
+    return std::nullopt;
+  return Note{.code = NoteCode::many_pauses,
+              .count = paused.count,
+              .time = paused.extra,
+              .whole = model.loop->steady_length()};
+}
+
 }  // namespace
 
 bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& diagnosis) {
@@ -89,8 +106,9 @@ bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& dia
   if (scattered)
     diagnosis.note({.code = NoteCode::scattered_waits, .time = excess.scattered, .whole = run_time});
   const bool may_be_uneven = diagnosis.findings.empty() && !scattered && !on_mpi && diagnosis.iterations;
-  const std::optional<Note> uneven =
+  std::optional<Note> uneven =
       may_be_uneven ? unexplained_unevenness(trace, *diagnosis.iterations) : std::nullopt;
+  if (may_be_uneven && !uneven) uneven = unexplained_pauses(model);
   if (uneven) diagnosis.note(*uneven);
   const std::vector<std::string> unplaced = unplaced_hosts(trace, excess);
   if (!unplaced.empty()) diagnosis.note({.code = NoteCode::unplaced_clocks, .names = unplaced});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "analysis/matching/spans.hpp"
 #include "base/parallel.hpp"
@@ -111,6 +112,14 @@ std::vector<RankLoad> loads_of(const JobModel& model, IterationRange range) {
   return loads;
 }
 
+Nanos unpaused_time(const JobModel& model, std::vector<Nanos> times) {
+  if (std::cmp_less(model.layout.stages, model.graph.ranks()) || times.empty())
+    return lower_median(std::move(times));
+  const auto quartile = times.begin() + (std::ssize(times) - 1) / 4;
+  std::ranges::nth_element(times, quartile);
+  return *quartile;
+}
+
 std::vector<Imbalance> imbalances_of(const JobModel& model, IterationRange range) {
   const std::size_t count = range.end - range.first;
   std::vector<Nanos> among_peers(count);
@@ -125,7 +134,7 @@ std::vector<Imbalance> imbalances_of(const JobModel& model, IterationRange range
     for_each_launch(model, rank, range, [&](LaunchPlace place, std::size_t iteration) {
       own[iteration - range.first] += model.graph.work(place);
     });
-    const Nanos usual = lower_median(own);
+    const Nanos usual = unpaused_time(model, own);
     for (std::size_t at = 0; at < count; ++at) {
       sums[at] += own[at] - usual;
       if (own[at] - usual > most[at].time) most[at] = {own[at] - usual, rank};

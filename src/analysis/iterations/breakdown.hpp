@@ -42,12 +42,16 @@ std::vector<RankLoad> loads_of(const JobModel& model, IterationRange range);
 
 /// How far the busiest rank of an iteration was beyond the others.
 struct Imbalance {
-  Nanos time{};          ///< In the whole iteration, with each rank held against its own median.
+  Nanos time{};          ///< In the whole iteration, with each rank held against its `unpaused_time`.
   std::size_t rank = 0;  ///< An index into the trace's.
   /// Summed over the places in the program, at each of which another may be the busiest.
   Nanos among_peers{};
   std::size_t iteration = 0;
 };
+
+/// The median of iterations' times. Where no rank has peers to show its pauses, the first quartile, since
+/// most iterations may have one.
+Nanos unpaused_time(const JobModel& model, std::vector<Nanos> times);
 
 /// For each iteration of the range.
 std::vector<Imbalance> imbalances_of(const JobModel& model, IterationRange range);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/stats/spread.hpp"
 #include "base/stats/summary.hpp"
@@ -139,6 +140,27 @@ Paces find_paces(const Loop& loop) {
     paces.spans.push_back(
         {numbers[cuts[at - 1]], numbers[cuts[at]], from_us(finder.mean(cuts[at - 1], cuts[at]))});
   return paces;
+}
+
+LongIterations find_long_iterations(const Loop& loop, const Paces& paces) {
+  constexpr double kMoreData = 1.25;
+  LongIterations found;
+  std::vector<std::size_t> numbers;
+  for (const PaceSpan& pace : paces.spans) {
+    numbers.resize(pace.end - pace.first);
+    std::iota(numbers.begin(), numbers.end(), pace.first);
+    std::ranges::sort(numbers, {}, [&loop](std::size_t at) { return loop.times[at]; });
+    const std::size_t quick = numbers[numbers.size() / 4];
+    for (const std::size_t at : numbers) {
+      const auto has_more = [&](const std::vector<double>& bytes) {
+        return bytes[at] > kMoreData * bytes[quick];
+      };
+      if (loop.times[at] < 2 * loop.times[quick] || std::ranges::any_of(loop.bytes, has_more)) continue;
+      ++found.count;
+      found.extra += loop.times[at] - loop.times[quick];
+    }
+  }
+  return found;
 }
 
 }  // namespace collsight

@@ -20,4 +20,12 @@ struct Paces {
 
 Paces find_paces(const Loop& loop);
 
+struct LongIterations {
+  std::size_t count = 0;
+  Nanos extra{};
+};
+
+/// Those that took twice as long as the quick ones of their pace, and moved no more data, however many.
+LongIterations find_long_iterations(const Loop& loop, const Paces& paces);
+
 }  // namespace collsight

@@ -1,7 +1,6 @@
 #include "analysis/iterations/repetition.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <map>
 #include <optional>
 #include <ranges>
@@ -9,7 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "base/stats/summary.hpp"
+#include "analysis/iterations/grouping.hpp"
 #include "base/transformed.hpp"
 
 namespace collsight {
@@ -17,7 +16,6 @@ namespace {
 
 using Calls = std::span<const CallSymbol>;
 using Places = std::vector<std::size_t>;
-using Spacing = std::pair<std::size_t, std::size_t>;
 
 constexpr std::size_t kFewestTurns = 3;
 /// Enough to span the calls around the place where a forward pass begins.
@@ -189,84 +187,6 @@ Places turns_of(Calls calls, const Marker& marker, bool ends_whole) {
   return turns;
 }
 
-/// How many turns lie between the calls that pass `marks`, if that is nearly always the same, and the turn
-/// that the first of them closes.
-template <class Marks>
-Spacing spacing_of(Calls calls, const Places& turns, const Marks& marks) {
-  Places marked;
-  for (std::size_t turn = 0; turn + 1 < turns.size(); ++turn) {
-    if (std::ranges::any_of(calls.subspan(turns[turn], turns[turn + 1] - turns[turn]), marks))
-      marked.push_back(turn);
-  }
-  Places steps;
-  for (std::size_t at = 1; at < marked.size(); ++at) steps.push_back(marked[at] - marked[at - 1]);
-  const std::size_t usual = lower_median(steps);
-  const auto regular = static_cast<std::size_t>(std::ranges::count(steps, usual));
-  if (regular + 1 < kFewestTurns || 4 * regular * usual < 3 * (turns.size() - 1 - usual)) return {};
-  return {usual, marked[marked.size() / 2] % usual};
-}
-
-/// Whether so many turns may be the micro-batches of one iteration, or with `like_calls` its layers. Logging
-/// looks the same, but people log at multiples of five.
-bool may_be_one(std::size_t turns, bool like_calls) {
-  constexpr std::size_t kFewMicroBatches = 4;
-  constexpr std::size_t kMostMicroBatches = 64;
-  if (like_calls) return turns % 5 != 0;
-  return turns > 0 &&
-         (turns <= kFewMicroBatches || (std::has_single_bit(turns) && turns <= kMostMicroBatches));
-}
-
-/// The optimizer reduces the gradients' norm.
-Spacing spacing_of_norms(Calls calls, const Places& turns, bool like_calls) {
-  std::set<std::pair<std::uint64_t, std::uint64_t>> tried;
-  Spacing found;
-  for (const CallSymbol& small : calls.last(calls.size() / 2)) {
-    if (!small.small || tried.size() == kMostPeriodsTried || !tried.emplace(small.kind, small.size).second)
-      continue;
-    const auto [count, last] = spacing_of(calls, turns, [&small](const CallSymbol& call) {
-      return call.kind == small.kind && call.size == small.size;
-    });
-    if (may_be_one(count, like_calls) && (found.first == 0 || count < found.first)) found = {count, last + 1};
-  }
-  return found;
-}
-
-/// The CPU runs ahead within an iteration, and most programs wait for the GPU at its end.
-Spacing spacing_of_waits(Calls calls, const Places& turns) {
-  return spacing_of(calls, turns, [&](const CallSymbol& call) {
-    return call.caught_up &&
-           std::ranges::binary_search(turns, static_cast<std::size_t>(&call - calls.data()));
-  });
-}
-
-/// Between two iterations' like calls lie the optimizer and the input, or a forward pass.
-Spacing spacing_of_pauses(Calls calls, const Places& turns) {
-  constexpr int kLongPause = 3;
-  constexpr int kLeastPartOfTurn = 20;
-  const Nanos least =
-      (calls[turns.back() - 1].time - calls[turns.front()].time) / std::ssize(turns) / kLeastPartOfTurn;
-  const auto pause_before = [&](std::size_t turn) { return calls[turns[turn]].pause; };
-  return spacing_of(calls, turns, [&](const CallSymbol& call) {
-    const auto at = static_cast<std::size_t>(&call - calls.data());
-    const std::size_t turn = std::ranges::upper_bound(turns, at) - turns.begin() - 1;
-    return turn > 0 && turn + 2 < turns.size() && call.pause > least &&
-           call.pause > kLongPause * std::max(pause_before(turn - 1), pause_before(turn + 1));
-  });
-}
-
-/// Several turns are one iteration if they are micro-batches, or like layers.
-Places grouped(Calls calls, Places turns, bool like_calls) {
-  Spacing found = spacing_of_norms(calls, turns, like_calls);
-  if (found.first == 0 && like_calls) found = spacing_of_pauses(calls, turns);
-  if (!may_be_one(found.first, like_calls)) found = spacing_of_waits(calls, turns);
-  if (!may_be_one(found.first, like_calls)) return turns;
-  if (found.first < 2) return turns;
-  Places joined;
-  for (std::size_t at = found.second % found.first; at < turns.size(); at += found.first)
-    joined.push_back(turns[at]);
-  return joined;
-}
-
 }  // namespace
 
 std::vector<std::size_t> find_turns(Calls calls, bool ends_whole) {
@@ -287,7 +207,7 @@ std::vector<std::size_t> find_turns(Calls calls, bool ends_whole) {
       transformed(turns_of(large, *marker, ends_whole), [&places](std::size_t at) { return places[at]; });
   const Calls body = body_of(large, *marker);
   const bool is_one_exchange = std::ranges::all_of(body, &CallSymbol::is_message) && is_one_microbatch(body);
-  return skips_small ? grouped(calls, turns, marker->period == 1 || is_one_exchange) : turns;
+  return skips_small ? grouped_turns(calls, turns, marker->period == 1 || is_one_exchange) : turns;
 }
 
 }  // namespace collsight

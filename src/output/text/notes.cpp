@@ -137,6 +137,11 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
           "{} works {} less than most of its peers in an iteration of {}. Either it has less to do, or they "
           "are slow.",
           capitalised(ranks), show_time(note.time), show_time(note.whole));
+    case many_pauses:
+      return fmt::format(
+          "{} iterations were long, by {} in a run of {}, and no rank stands out. Unless those are "
+          "checkpoints or evaluations, look for a data loader that runs dry.",
+          note.count, show_time(note.time), show_time(note.whole));
     case no_loop:
       return "No loop was found in its calls, so iterations, uneven work and pipeline stages were not "
              "judged.";
@@ -181,6 +186,9 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
           "All ranks stood still for {}, where an iteration takes {}, and then ended without closing. "
           "If the job was killed, it was in a pause or stuck.",
           show_time(note.time), show_time(note.whole));
+    case ending_not_copied:
+      return "The job ended without closing, and its last second is still in its hosts' staging folders, so "
+             "a crash would not show. `collsight record -o DIR -- true` on those hosts delivers it.";
     case died_first:
       return fmt::format(
           "The job was killed in mid-run, and {} fell silent {} before the last of its host, as after a "

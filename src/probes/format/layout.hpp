@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -31,7 +32,14 @@ enum class WriterState : std::uint16_t {
   open = 0,    ///< Still writing, or killed.
   closed = 1,  ///< Its last communicator is gone.
   exited = 2,  ///< Its process left through `exit`.
+  copied = 3,  ///< Open, when this copy was last made from the staging folder.
 };
+constexpr bool is_open(WriterState state) {
+  return state != WriterState::closed && state != WriterState::exited;
+}
+
+/// How often a staged segment is copied.
+constexpr std::chrono::milliseconds kCopyPeriod{1000};
 
 /// The part of a header that is rewritten while the segment is among the newest. It needs no new disk
 /// space, so it stays true on a full disk.

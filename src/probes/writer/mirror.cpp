@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <system_error>
 #include <utility>
 
@@ -14,9 +15,15 @@ namespace collsight::record {
 namespace {
 
 /// The length of the header, or 0 if it could not be copied.
-std::size_t copy_header(const OpenFile& from, const OpenFile& to) {
+std::size_t copy_header(const OpenFile& from, const OpenFile& to, format::WriterState if_open) {
   if (to.get() < 0) return 0;
-  const std::string header = read_header(from);
+  std::string header = read_header(from);
+  if (header.size() < sizeof(format::SegmentHeader)) return 0;
+  char* const place =
+      &header[offsetof(format::SegmentHeader, status) + offsetof(format::WriterStatus, state)];
+  format::WriterState state{};
+  std::memcpy(&state, place, sizeof(state));
+  if (format::is_open(state)) std::memcpy(place, &if_open, sizeof(if_open));
   return to.write(header.data(), header.size(), 0) ? header.size() : 0;
 }
 
@@ -28,7 +35,7 @@ std::uint64_t growth(const OpenFile& file, std::uint64_t bytes) {
 
 bool copy_segment(const OpenFile& from, const std::string& folder, const std::string& name) {
   OpenFile to(folder + "/" + name, O_WRONLY | O_CREAT);
-  std::size_t at = copy_header(from, to);
+  std::size_t at = copy_header(from, to, format::WriterState::open);
   if (at == 0 || !DiskShare(folder).allows(growth(to, from.size()))) return false;
   const auto block = std::make_unique<format::Block>();
   for (const std::uint64_t end = from.size(); at < end; at += format::kBlockBytes) {
@@ -59,7 +66,7 @@ bool Mirror::copy_changes(const std::string& segment, const Changes& changes) {
   if (from.get() < 0) return errno == ENOENT;
   OpenFile to(copy, O_WRONLY | O_CREAT);
   // The header goes even into the job's share: it tells readers that the writer lives, and what is missing.
-  const std::size_t header_bytes = copy_header(from, to);
+  const std::size_t header_bytes = copy_header(from, to, format::WriterState::copied);
   if (header_bytes == 0) return false;
   const std::size_t blocks = changes.blocks.empty() ? 0 : *changes.blocks.rbegin() + 1;
   if (!share_->allows(growth(to, header_bytes + blocks * format::kBlockBytes))) return false;

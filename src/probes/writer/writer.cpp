@@ -34,7 +34,6 @@ constexpr milliseconds kTimeout{2000};
 constexpr milliseconds kMirrorTimeout{10000};
 /// What is not cleared by then is cleared while the job runs on, or by a later process.
 constexpr milliseconds kLeftoversTimeout{50};
-constexpr milliseconds kMirrorPeriod{1000};
 
 class PeriodicTasks {
  public:
@@ -172,7 +171,7 @@ void begin_recording(WriterGlobals& state, const Destination& to, const std::str
       state.mirror.emplace("collsight copy", [mirror = to.mirror](bool /*last*/) {
         mirror->copy();
         // In step with the host's other processes, so that those killed together leave copies of one age.
-        return kMirrorPeriod - nanoseconds{monotonic_ns()} % kMirrorPeriod;
+        return format::kCopyPeriod - nanoseconds{monotonic_ns()} % format::kCopyPeriod;
       });
     }
     const auto keep = [maintainer, &state](bool last) {

@@ -52,7 +52,8 @@ void draw_culprits(SeededRandom& random, const JobLayout& layout, Trial& trial) 
     trial.culprit_count = in_stage;
     if (alone_in_stage) trial.onset = 0;
   } else if (trial.cause == Cause::late_rank && alone_in_stage) {
-    trial.rank = random.between(0, trial.ranks - 1);
+    // And the last stage's work can grow with the data.
+    trial.rank = random.between(0, trial.ranks - 2);
     if (trial.onset == 0) trial.onset = trial.iterations / 2;
   } else if (trial.cause != Cause::uneven_work && trial.cause != Cause::slowdown) {
     trial.rank = random.between(0, (trial.variant == "input" ? in_stage : trial.ranks) - 1);

@@ -7,6 +7,7 @@
 #include "launch/interrupt.hpp"
 #include "launch/supervisor.hpp"
 #include "model/measurements_file.hpp"
+#include "probes/writer/leftovers.hpp"
 #include "worker/modes/trial.hpp"
 #include "workflows/trials/layouts.hpp"
 
@@ -138,8 +139,12 @@ void run_trials(const TrialFolder& folder, const TrialOptions& options, const Tr
   std::vector<Trial> left = folder.read_plan();
   const std::size_t all = left.size();
   std::erase_if(left, [&folder](const Trial& trial) { return exists(folder.times(trial)); });
-  for (std::size_t at = 0; at < left.size() && launch::interruption() == 0;)
-    at += runner.run_some(std::span(left).subspan(at), all);
+  for (std::span<const Trial> rest = left; !rest.empty() && launch::interruption() == 0;) {
+    const std::size_t over = runner.run_some(rest, all);
+    // A real job's ranks end without closing, and so leave megabytes unused.
+    for (const Trial& trial : rest.first(over)) record::clear_leftovers(folder.recording(trial));
+    rest = rest.subspan(over);
+  }
 }
 
 }  // namespace collsight::trials

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <deque>
+#include <functional>
 
 #include "analysis/diagnose/diagnosis.hpp"
 #include "base/text.hpp"
@@ -51,9 +52,13 @@ class Script {
  public:
   static constexpr Nanos kThen = 200ms;  ///< After those.
 
-  explicit Script(int ranks, std::uint8_t flags = format::kTimed) : flags_(flags) {
+  /// `process` gives a rank's further fields.
+  explicit Script(int ranks, std::uint8_t flags = format::kTimed,
+                  const std::function<format::Fields(int)>& process = {})
+      : flags_(flags) {
     for (int rank = 0; rank < ranks; ++rank) {
-      SegmentBuilder& builder = builders_.emplace_back(scratch_.path(), rank, ranks);
+      SegmentBuilder& builder =
+          builders_.emplace_back(scratch_.path(), rank, ranks, process ? process(rank) : format::Fields{});
       builder.communicator(0xa, rank, ranks);
       for (int round = 1; round <= 10; ++round) finished(rank, round * 10ms, all_reduce(1));
     }

@@ -66,6 +66,66 @@ TEST(Hang, ACrashIsNamedThoughTheLauncherSoonEndedTheOthers) {
   EXPECT_EQ(culprits(job.killed_at(kHangsAt + 300ms)), "hang 1");
 }
 
+/// With signs of life every 10 ms, on hosts of `per_host` ranks.
+Script closely_watched(int per_host) {
+  return Script(4, format::kTimed, [per_host](int rank) {
+    return format::Fields{{"alive_ms", "10"}, {"host", fmt::format("node-{}", rank / per_host)}};
+  });
+}
+
+TEST(Hang, ACrashIsNamedThoughItsPeersFailedAtOnce) {
+  for (const int absent : {1, -1}) {
+    Script job = closely_watched(4);
+    all_but_begin(job, absent);
+    job.ends(1, kHangsAt + 1ms, WriterState::open);
+    job.ends(3, kHangsAt + 70ms, WriterState::open);
+    const Diagnosis diagnosis = job.killed_at(kHangsAt + 90ms);
+    EXPECT_EQ(culprits(diagnosis), "hang 1");
+    EXPECT_THAT(words_of(diagnosis), HasSubstr("killed or stopped"));
+  }
+}
+
+TEST(Hang, TheFirstRankToTimeOutIsNoCrash) {
+  for (const auto& [absent, expected] : {std::pair(0, "hang 0"), std::pair(-1, "hang")}) {
+    Script job = closely_watched(4);
+    all_but_begin(job, absent);
+    job.ends(2, 600s, WriterState::open);
+    EXPECT_EQ(culprits(job.killed_at(600s + 300ms)), expected);
+  }
+}
+
+TEST(Hang, CopiesOfDifferentAgesShowNeitherACrashNorHealth) {
+  Script job = closely_watched(4);
+  all_but_begin(job, 1);
+  for (int rank = 0; rank < 4; ++rank)
+    job.ends(rank, kHangsAt + (rank == 1 ? 0ms : 900ms), WriterState::copied);
+  EXPECT_EQ(culprits(job.killed_at(2s)), "undecided");
+}
+
+TEST(Hang, HostsThatAreCancelledInTurnAccuseNobody) {
+  for (const int per_host : {1, 2}) {
+    Script job = closely_watched(per_host);
+    all_but_begin(job, 0);
+    for (int rank = 0; rank < per_host; ++rank) job.ends(rank, kHangsAt + rank * 15ms, WriterState::open);
+    EXPECT_EQ(culprits(job.killed_at(kHangsAt + 90ms)), "healthy") << per_host;
+  }
+}
+
+TEST(Hang, ACrashWhileTheOthersWorkedIsNotHealthy) {
+  Script job = closely_watched(4);
+  for (const int rank : {0, 2, 3}) job[rank].enqueue(kHangsAt, all_reduce(1));
+  job.ends(1, kHangsAt, WriterState::open);
+  const Diagnosis diagnosis = job.killed_at(kHangsAt + 120ms);
+  EXPECT_EQ(culprits(diagnosis), "undecided");
+  EXPECT_THAT(words_of(diagnosis), HasSubstr("rank 1 fell silent 120 ms before"));
+}
+
+TEST(Hang, RanksThatEndInTurnAfterTheirLastCallHadNoCrash) {
+  Script job = closely_watched(4);
+  job.ends(1, kHangsAt, WriterState::open);
+  EXPECT_EQ(culprits(job.killed_at(kHangsAt + 300ms)), "healthy");
+}
+
 TEST(Hang, AJobCancelledInAShortPauseExcludesNoHost) {
   Script job(4);
   all_but_begin(job, 0);

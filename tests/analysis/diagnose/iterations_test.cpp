@@ -53,6 +53,11 @@ TEST(Iterations, HoldAllTheMicroBatchesBetweenTwoNorms) {
   }
 }
 
+TEST(Iterations, HoldAllTheLayersOfAJobWhoseCallsAreAllAlike) {
+  for (const int layers : {2, 6, 16})
+    expect_its_loop({.replicas = 1, .tensor = 4, .layers = layers}, std::to_string(layers));
+}
+
 TEST(Iterations, AreNotTheMicroBatchesOfAPipeline) {
   for (const int stages : {2, 4})
     expect_its_loop({.stages = stages, .replicas = 1, .micro_batches = 32, .iterations = 8},

@@ -118,6 +118,45 @@ TEST(SlowJob, TheOnlyRankOfAStageIsHeldAgainstItsPastAndTheOtherStages) {
   }
 }
 
+TEST(SlowJob, TheOnlyRankOfAStageIsNamedForItsPauses) {
+  const ParallelJob layout{.stages = 4, .replicas = 1, .layers = 2, .micro_batches = 4};
+  for (const int culprit : {0, 2}) {
+    for (const auto& [onset, every] : {std::pair(0, 7), std::pair(18, 3)}) {
+      ParallelJob job = layout;
+      job.input = [=](int rank, int at) {
+        return rank == culprit && at >= onset && at % every == 2 ? 200ms : 0ms;
+      };
+      EXPECT_THAT(words_of(expect_cause(job, layout, fmt::format("late_rank {}", culprit))),
+                  HasSubstr("it pauses in"));
+    }
+  }
+}
+
+TEST(SlowJob, AStageIsNotBlamedForTheIterationsInWhichAnotherDidNotPause) {
+  for (const int of : {3, 8}) {
+    ParallelJob job{.stages = 2, .replicas = 1, .layers = 2, .micro_batches = 4, .iterations = 80};
+    job.input = [of](int rank, int at) { return rank == 0 && at >= 20 && at % of != 0 ? 500ms : 0ms; };
+    EXPECT_THAT(culprits(judge(job).diagnosis), testing::AnyOf("late_rank 0", "uneven_work")) << of;
+  }
+}
+
+TEST(SlowJob, InputThatRunsDryOnAllRanksAtOnceIsNotHealthy) {
+  for (ParallelJob job : kLayouts) {
+    job.input = [](int, int at) { return at % 6 == 5 ? 2s : 0s; };
+    const Diagnosis diagnosis = judge(job).diagnosis;
+    EXPECT_EQ(culprits(diagnosis), "undecided");
+    EXPECT_THAT(words_of(diagnosis), HasSubstr("6 iterations were long"));
+  }
+}
+
+TEST(SlowJob, AJobWhoseRanksAreAllSlowButOneIsNotHealthy) {
+  ParallelJob job{.replicas = 1, .tensor = 8};
+  job.pace = [](int rank, int) { return rank == 5 ? 1.0 : 1.4; };
+  const Diagnosis diagnosis = judge(job).diagnosis;
+  EXPECT_EQ(culprits(diagnosis), "undecided");
+  EXPECT_THAT(words_of(diagnosis), HasSubstr("Rank 5 works"));
+}
+
 TEST(SlowJob, UnevenBatchesAccuseNoRank) {
   for (const int onset : {0, 15}) {
     for (const ParallelJob& layout : kLayouts) {

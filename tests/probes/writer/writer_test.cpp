@@ -164,6 +164,8 @@ TEST_F(Writer, AStagedRecordingIsCopiedWhileItGrowsAndLeavesNothingBehind) {
                 .status,
             0);
   EXPECT_EQ(read_written(scratch / "early").at(0).all<ChannelStart>().size(), 3000);
+  EXPECT_EQ(read_written(scratch / "early").at(0).status.state, format::WriterState::copied);
+  EXPECT_FALSE(format::is_open(only_writer().status.state));
   EXPECT_EQ(only_writer().all<ChannelStart>().size(), 103000);
   EXPECT_TRUE(std::filesystem::is_empty(scratch / "local"));
 }

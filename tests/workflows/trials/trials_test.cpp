@@ -14,9 +14,49 @@ constexpr const char* kUnpackTrials = "tar xf $SOURCE/tests/fixtures/trials.tar.
 TEST(Trials, RealNcclFaultsAreNamedWithTheirCost) {
   const Outcome outcome = Scratch().run(std::string(kUnpackTrials) + "collsight trials -o trials --score");
   EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(outcome.out, testing::ContainsRegex(
+                               "5 of 5 faults.*No finding in 1 of 1 healthy.*Real jobs:.*2 of 2 faults"));
+  EXPECT_THAT(outcome.out, Not(testing::ContainsRegex("finding: [1-9]")));
   EXPECT_THAT(outcome.out,
-              HasSubstr("7 of 7 faults; no finding in 1 of 1 healthy runs. Runs with a second finding: 0."));
-  EXPECT_THAT(outcome.out, HasSubstr("within 20% of the measured slow-down in 3 of 3"));
+              testing::ContainsRegex("Time lost is within 15%[^\n]* 2 of 2;.*Time lost[^\n]* 1 of 1;"));
+}
+
+/// Real jobs as four processes on an H100 and an H200, most of which an earlier rule got wrong.
+constexpr const char* kUnpackJobs = "tar xf $SOURCE/tests/fixtures/job-trials.tar.xz\n";
+
+TEST(Trials, RealJobsGiveTheirCauseCostAndIterationTime) {
+  const Outcome outcome = Scratch().run(std::string(kUnpackJobs) + "collsight trials -o jobs --score --json");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  const nlohmann::json trials = nlohmann::json::parse(outcome.out).at("trials");
+  ASSERT_EQ(trials.size(), 13);
+  for (const nlohmann::json& trial : trials) {
+    EXPECT_TRUE(trial.at("right")) << trial;
+    EXPECT_EQ(trial.at("findings").size(), trial.at("cause").is_null() ? 0 : 1) << trial;
+    if (trial.at("cause") == "hang" || trial.at("cause") == "mismatch") continue;
+    EXPECT_NEAR(trial.at("iteration_error"), 0, 0.035) << trial;
+    if (trial.at("lost_us").is_null()) continue;
+    EXPECT_NEAR(trial["findings"][0].at("lost_us").get<double>() / trial.at("lost_us").get<double>(), 1, 0.17)
+        << trial;
+  }
+}
+
+TEST(Trials, CallsThatTheCpuMadeAheadOfAHangAreNoIterations) {
+  const Outcome outcome = Scratch().run(std::string(kUnpackJobs) + "collsight why jobs/001");
+  EXPECT_THAT(outcome.out, testing::ContainsRegex("\n22 iterations of 7[5-9][.0-9]* ms"));
+}
+
+TEST(Trials, AQuickCrashIsNotHealthyWhereSignsOfLifeAreRare) {
+  EXPECT_THAT(Scratch().run(std::string(kUnpackJobs) + "collsight why quick-crash").out,
+              testing::StartsWith("Cannot tell"));
+}
+
+TEST(Trials, AnInnocentRankInTheRightFindingFailsThem) {
+  const Outcome outcome = Scratch().run(std::string(kUnpackJobs) + R"(
+    sed -i 's/"culprit_count":2/"culprit_count":1/' jobs/trials.jsonl; collsight trials -o jobs --score)");
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.out, HasSubstr("Runs that name an innocent rank: 1."));
+  EXPECT_THAT(outcome.out,
+              testing::ContainsRegex("pipeline-data.: planted uneven_stages of rank 0 .*of ranks 0-1"));
 }
 
 TEST(Trials, AWrongRankOrAFalseAlarmFailsThem) {
@@ -25,7 +65,7 @@ TEST(Trials, AWrongRankOrAFalseAlarmFailsThem) {
     collsight trials -o trials --score)");
   EXPECT_EQ(outcome.status, 1);
   EXPECT_THAT(outcome.out, HasSubstr("Trial 007: planted hang of rank 1, found hang of rank 2."));
-  EXPECT_THAT(outcome.out, HasSubstr("no finding in 1 of 2 healthy runs"));
+  EXPECT_THAT(outcome.out, HasSubstr("No finding in 1 of 2 healthy runs"));
 }
 
 TEST(Trials, AWrongCauseFailsThemThoughTheSlowDownWasMeasured) {
@@ -123,25 +163,55 @@ TEST_F(TrialRuns, RanksThatAreThreadsMeasureTheTableAndShareAProcess) {
   EXPECT_THAT(run("collsight trials -o run --backend mpi").err, HasSubstr("these trials are on nccl"));
 }
 
-TEST_F(TrialRuns, PytorchWorkerNamesARankThatFailsOrDiesAndGoesOn) {
-  plan({10, 10, 10, 10}, true);
-  scratch.write("torch.py", R"(import os, sys
-from unittest.mock import MagicMock
-def all_reduce(*_, **__):
-    place = os.environ["COLLSIGHT_DIR"][-3:], os.environ["RANK"]
-    if place == ("001", "0"): raise RuntimeError("no way")
-    if place == ("002", "0"): os.kill(os.getpid(), 9)
+/// Takes the place of the module that needs PyTorch and a GPU.
+constexpr const char* kStandInJob = R"(import os, sys, types
+def run(part):
+    place = part.plan["number"], part.rank
+    if place == (1, 0): raise RuntimeError("no way")
+    if place == (2, 0): os.kill(os.getpid(), 9)
     os.makedirs(os.environ["COLLSIGHT_DIR"], exist_ok=True)
-torch = sys.modules["torch"] = MagicMock()
-sys.modules["torch.distributed"] = torch.distributed
-torch.distributed.all_reduce = all_reduce
-)");
-  const Outcome outcome = run(R"sh(
-    tar xf $SOURCE/tests/fixtures/trials.tar.xz -O trials/table.jsonl >run/table.jsonl
-    PYTHONPATH=$PWD STAND_IN_GPUS=1 collsight trials -o run >/dev/null; ls run/*/iterations.txt)sh");
+    with open(f"{os.environ['COLLSIGHT_DIR']}/{part.rank}.txt", "w") as file:
+        print(part.plan["layout"], os.getenv("COLLSIGHT_LEVEL"), part.fault(4), part.fault(5), file=file)
+    part.step_done()
+    part.finish([0.01])
+sys.modules["pytorch_job"] = types.SimpleNamespace(run=run)
+)";
+
+TEST_F(TrialRuns, JobWorkerNamesARankThatFailsOrDiesAndGoesOn) {
+  plan({10, 10, 10, 10}, true);
+  scratch.write("sitecustomize.py", kStandInJob);
+  const Outcome outcome =
+      run("PYTHONPATH=$PWD STAND_IN_GPUS=1 collsight trials -o run >/dev/null; ls run/*/iterations.txt");
   EXPECT_EQ(outcome.out, "run/000/iterations.txt\nrun/003/iterations.txt\n") << outcome;
   EXPECT_THAT(outcome.err, testing::ContainsRegex("Trial 001 failed. Rank 0 [^\n]*no way"));
   EXPECT_THAT(outcome.err, testing::ContainsRegex("Trial 002 failed. Rank 0 [^\n]*signal 9"));
+}
+
+TEST_F(TrialRuns, APlanWithoutLayoutsIsResumedAtTheDefaultLevel) {
+  plan({10}, true);
+  scratch.write("sitecustomize.py", kStandInJob);
+  const Outcome outcome = run(R"sh(
+    sed -i 's/"cause":null/"cause":"late_rank"/; s/"rank":null/"rank":1/' run/trials.jsonl
+    COLLSIGHT_LEVEL=ops PYTHONPATH=$PWD STAND_IN_GPUS=1 collsight trials -o run >/dev/null; cat run/000/?.txt)sh");
+  EXPECT_EQ(outcome.out, "tensor-data None  \ntensor-data None  input\n") << outcome;
+}
+
+TEST_F(TrialRuns, OnlyLayoutsWhosePackagesAreThereAreDrawn) {
+  // The machine's own packages are out of sight.
+  scratch.write(
+      "sitecustomize.py",
+      "import sys\nsys.path = [at for at in sys.path if '-packages' not in at]\n" + std::string(kStandInJob));
+  const auto errors = [this](const std::string& more) {
+    return run("PYTHONPATH=$PWD STAND_IN_GPUS=1 collsight trials -o run --per-cause 0 --healthy 0 --pytorch "
+               "1 " +
+               more)
+        .err;
+  };
+  EXPECT_THAT(errors(""), HasSubstr("need a python3 on PATH that has pytorch"));
+  scratch.write("torch.py", "");
+  EXPECT_THAT(errors("--layouts fsdp jax"), HasSubstr("that has jax"));
+  EXPECT_THAT(errors(""),
+              HasSubstr("real jobs: data, fsdp, tensor-data, pipeline, pipeline-data, experts, decoding.\n"));
 }
 
 }  // namespace

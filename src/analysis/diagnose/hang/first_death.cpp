@@ -1,5 +1,7 @@
 #include "analysis/diagnose/hang/first_death.hpp"
 
+#include "probes/format/layout.hpp"
+
 namespace collsight {
 namespace {
 
@@ -27,7 +29,7 @@ bool is_missed(const Trace& trace, const FirstDeath& death) {
 std::optional<FirstDeath> find_first_death(const Trace& trace) {
   if (trace.running || trace.ranks.empty()) return std::nullopt;
   const Rank& first = *std::ranges::min_element(trace.ranks, {}, &Rank::last_seen);
-  FirstDeath death;
+  FirstDeath death{.time = first.last_seen};
   std::optional<Nanos> lead;
   // A scheduler gets to its hosts at different times, but to one host's processes at once.
   for (const Rank& rank : trace.ranks) {
@@ -44,6 +46,12 @@ std::optional<FirstDeath> find_first_death(const Trace& trace) {
   if (first.ending != Ending::none || death.outlived <= blur || !is_missed(trace, death)) return std::nullopt;
   death.sure = lead > 2 * blur;
   return death;
+}
+
+bool lacks_its_last_moments(const Trace& trace) {
+  return !trace.running && std::ranges::any_of(trace.ranks, [](const Rank& rank) {
+    return rank.ending == Ending::none && rank.sign_period >= format::kCopyPeriod;
+  });
 }
 
 }  // namespace collsight

@@ -20,7 +20,8 @@ bool one_died_first(const Trace& trace, const Stall& stall) {
   const Nanos until = stall.since + stall.length;
   std::set<std::pair<std::string, int>> early;
   for (const Rank& rank : trace.ranks) {
-    if (rank.ending == Ending::none && rank.last_seen + kKilledTogether < until)
+    if (rank.ending == Ending::none &&
+        rank.last_seen + std::max(kKilledTogether, 2 * rank.sign_period) < until)
       early.emplace(rank.host, rank.pid);
   }
   return early.size() == 1 && stall.length > kKilledTogether;
@@ -246,7 +247,11 @@ Assessment judge_stalls(const JobModel& model, std::vector<Stall> stalls, const 
 
 Assessment find_hangs(const JobModel& model, std::optional<Nanos> patience) {
   std::vector<Stall> stalls = find_stalls(model.trace, model.matches);
-  const FirstDeath death = find_first_death(model.trace).value_or(FirstDeath{});
+  FirstDeath death = find_first_death(model.trace).value_or(FirstDeath{});
+  // A hang also ends with one process first: the one whose time-out struck.
+  const Nanos long_before = std::max(kEndedPatience / 2, kOverLongestWait * ordinary_wait(model));
+  if (std::ranges::any_of(stalls, [&](const Stall& stall) { return stall.since + long_before < death.time; }))
+    death = {};
   bool is_awaited = false;
   for (Stall& stall : stalls) {
     if (death.holds(stall.rank) || !waits_for(stall, death)) continue;
@@ -257,6 +262,8 @@ Assessment find_hangs(const JobModel& model, std::optional<Nanos> patience) {
       judge_stalls(model, std::move(stalls), is_awaited && death.sure ? death : FirstDeath{}, patience);
   if (hangs.findings.empty() && (is_awaited || death.sure))
     hangs.note({.code = NoteCode::died_first, .ranks = death.ranks, .time = death.outlived});
+  if (hangs.findings.empty() && hangs.notes.empty() && lacks_its_last_moments(model.trace))
+    hangs.note({NoteCode::ending_not_copied});
   return hangs;
 }
 

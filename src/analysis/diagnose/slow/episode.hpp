@@ -17,8 +17,6 @@ constexpr double kFalseAlarmChance = 1e-3;
 /// Longer than a scheduler keeps a ready thread waiting, so a few such delays already mean something.
 constexpr Nanos kLongDelay = std::chrono::milliseconds{20};
 constexpr std::size_t kFewestLongDelays = 4;
-/// And one alone, of this length.
-constexpr Nanos kStall = std::chrono::milliseconds{500};
 
 /// A delay put down to a suspect.
 struct Charge {

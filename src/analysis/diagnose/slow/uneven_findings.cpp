@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "base/stats/chance.hpp"
 #include "base/stats/summary.hpp"
 #include "base/transformed.hpp"
 
@@ -77,14 +78,24 @@ void UnevenFindings::add_uneven_work(std::span<const Imbalance> all, const Uneve
 bool UnevenFindings::add_pausing_rank(std::span<const Imbalance> all, const UnevenSpan& span) {
   std::vector<Imbalance> own = the_large(all);
   if (own.empty() || shares_cpus || !are_pauses(all)) return false;
-  const Nanos of_all = sum_of_times(own);
   const std::size_t rank = std::ranges::max(own, {}, &Imbalance::time).rank;
+  const Nanos longest = weighted_median(transformed(own, &Imbalance::time));
+  std::erase_if(own, [longest](const Imbalance& each) { return 2 * each.time < longest; });
+  const std::size_t of_all = own.size();
   std::erase_if(own, [rank](const Imbalance& each) { return each.rank != rank; });
+  const auto ranks = static_cast<double>(model.graph.ranks());
+  const bool alone =
+      own.size() == of_all || (5 * own.size() > 4 * of_all &&
+                               ranks * chance_of_at_least(own.size(), of_all, 1 / ranks) < kFalseAlarmChance);
   const Nanos typical = lower_median(transformed(own, &Imbalance::time));
-  const bool stands_out = typical >= kStall || (typical >= kLongDelay && own.size() >= kFewestLongDelays);
-  if (!stands_out || 5 * sum_of_times(own) <= 4 * of_all ||
-      model.layout.ranks_of(model.layout.stage[rank]).size() > 1)
-    return false;
+  // Where one rank pauses in nearly all iterations, another seems to in the rest. But those are the quick
+  // ones.
+  const std::vector<Nanos>& times = model.loop->times;
+  const auto time_of = [&times](const Imbalance& each) { return times[each.iteration]; };
+  const bool slows =
+      2 * (lower_median(transformed(own, time_of)) - std::ranges::min(transformed(all, time_of))) >= typical;
+  const bool stands_out = slows && typical >= kLongDelay && own.size() >= kFewestLongDelays;
+  if (!stands_out || !alone || model.layout.ranks_of(model.layout.stage[rank]).size() > 1) return false;
   Finding finding = late_in_iterations(model, rank, {own.front().iteration, span.range.end}, typical,
                                        span.lost, LateSign::own_past);
   std::get<LateRank>(finding.detail).late = own.size();

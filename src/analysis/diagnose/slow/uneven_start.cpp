@@ -11,15 +11,17 @@
 namespace collsight {
 namespace {
 
-/// One pause, or one rank's, is no matter of turns.
-bool takes_turns(std::span<const Imbalance> all) {
+/// One pause, or one rank's, is no matter of turns. But among ranks without peers, so many that are
+/// not provably one rank's count.
+bool takes_turns(std::span<const Imbalance> all, bool has_peers) {
   constexpr std::size_t kFewestTurns = 3;
   std::map<std::size_t, Nanos> by_rank;
   for (const Imbalance& each : all) by_rank[each.rank] += each.time;
   const auto has_most = [sum = sum_of_times(all)](const auto& each) { return 5 * each.second > 4 * sum; };
   constexpr std::size_t kFewestIterations = 5;
   return all.size() >= kFewestIterations && the_large(all).size() >= kFewestTurns &&
-         std::ranges::none_of(by_rank, has_most);
+         (std::ranges::none_of(by_rank, has_most) ||
+          (!has_peers && the_large(all).size() >= kFewestLongDelays && are_pauses(all)));
 }
 
 class SettledReplays {
@@ -47,7 +49,7 @@ class SettledReplays {
       return saved;
     }
     uneven_.found.savings.push_back({Saving::Change::even_work, in_the_run(saved)});
-    if (!matters(saved) || uneven_.shares_cpus || !takes_turns(imbalances) ||
+    if (!matters(saved) || uneven_.shares_cpus || !takes_turns(imbalances, has_peers) ||
         2 * lasting_imbalance() * range_.size() >= saved)
       return {};
     uneven_.add_uneven_work(imbalances, {range_, in_the_run(saved)});
@@ -106,7 +108,9 @@ class SettledReplays {
     constexpr int kFarHeavier = 2;
     const bool is_plain =
         extra >= kFarHeavier * lower_median(works) && share(saved, length()) >= kLeastRunShare;
-    if ((matters(saved) || is_plain) && extra >= noise && saved >= by_even_work) {
+    const std::vector<Imbalance> imbalances = imbalances_of(model_, unpaused_);
+    const bool is_pauses = are_pauses(imbalances) && sum_of_times(imbalances) >= extra * unpaused_.size();
+    if ((matters(saved) || is_plain) && !is_pauses && extra >= noise && saved >= by_even_work) {
       uneven_.add_stages(more, works, saved > by_scaling, {range_, in_the_run(saved)});
     } else {
       uneven_.found.savings.push_back({Saving::Change::even_stages, in_the_run(saved)});
@@ -140,11 +144,11 @@ class SettledReplays {
     return most;
   }
 
-  /// Without peers there is nothing to replay. What an iteration took over the median counts, as far as one
+  /// Without peers there is nothing to replay. What an iteration took over the usual counts, as far as one
   /// rank's extra work explains it.
   [[nodiscard]] Nanos pauses_in(std::span<const Imbalance> imbalances) const {
     const std::span<const Nanos> times = std::span(loop_.times).subspan(range_.first, imbalances.size());
-    const Nanos usual = lower_median(std::vector(times.begin(), times.end()));
+    const Nanos usual = unpaused_time(model_, {times.begin(), times.end()});
     Nanos total{};
     for (std::size_t at = 0; at < times.size(); ++at) {
       if (const Nanos pause = std::min(times[at] - usual, imbalances[at].time); pause >= uneven_.least_lag)
