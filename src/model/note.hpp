@@ -51,10 +51,11 @@ enum class NoteCode : std::uint8_t {
   scattered_waits,  ///< `time` of `whole`.
   unplaced_clocks,  ///< The hosts `names`.
   no_loop,
-  uneven,       ///< By `time` of an iteration of `whole`.
-  light_rank,   ///< `ranks`, by the same.
-  many_pauses,  ///< `count`, which added `time` to a run of `whole`.
-  shared_gpu,   ///< By `count` processes, so `time` was ignored.
+  uneven,          ///< By `time` of an iteration of `whole`.
+  light_rank,      ///< `ranks`, by the same.
+  unproven_turns,  ///< The same.
+  many_pauses,     ///< `count`, which added `time` to a run of `whole`.
+  shared_gpu,      ///< By `count` processes, so `time` was ignored.
   links_unjudged,
   table_unfit,
   slowdown,  ///< From `time` on, in a run of `whole`.

@@ -52,7 +52,8 @@ class Sorter {
     }
   }
 
-  void add_ops(const std::vector<LoggedOp>& ops) {
+  void add_ops(const WriterLog& log) {
+    const std::vector<LoggedOp>& ops = log.ops;
     for (const LoggedOp& logged : ops) observe(logged);
     for (auto& [slot, gpu_clock] : gpu_clocks_) gpu_clock.settle();
     for (auto& [number, place] : places_) {
@@ -60,7 +61,7 @@ class Sorter {
       place.overwritten = overwritten_ops(std::move(place.collectives));
       find_lost_count(place, ops);
     }
-    for (const LoggedOp& logged : ops) add_op(logged);
+    for (const LoggedOp& logged : ops) add_op(logged, log);
     for (auto& [number, place] : places_) put_in_order(place);
   }
 
@@ -159,12 +160,15 @@ class Sorter {
                           op.start + kLongestKernel);
   }
 
-  void add_op(const LoggedOp& logged) {
+  void add_op(const LoggedOp& logged, const WriterLog& log) {
     const format::OpRecord& record = logged.op.record;
     if (logged.op.ticks == 0) {
       if (Place* place = place_of(logged.call)) {
+        const format::CallSize* size = value_for(log.call_sizes, logged.id);
         place->lone_calls.push_back(
-            {time(logged.call.ticks), static_cast<Collective>(logged.call.record.function), logged.id});
+            {time(logged.call.ticks), static_cast<Collective>(logged.call.record.function), logged.id,
+             size != nullptr ? size->count : 0,
+             size != nullptr ? static_cast<DataType>(size->data_type) : DataType::unknown});
       }
       return;
     }
@@ -260,7 +264,7 @@ void add_memberships(std::span<const StatedFact> facts, const WriterLog& log, Ti
     }
   }
   Sorter sorter(clock, writer);
-  sorter.add_ops(log.ops);
+  sorter.add_ops(log);
   add_launch_times(log, clock, writer);
   sorter.add_transfers(log);
   if (sorter.strays() > 0 && !writer.shared.lost_beginning) {

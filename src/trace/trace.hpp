@@ -99,6 +99,8 @@ struct PendingCall {
   Nanos time{};
   Collective function = Collective::unknown;
   std::uint32_t id = 0;
+  std::uint64_t count = 0;  ///< As called; 0 if unknown.
+  DataType type = DataType::unknown;
 };
 
 /// One rank's side of a communicator.

@@ -79,6 +79,9 @@ void WriterLog::add(const RawRecord& record) {
     case format::CallRecord::kType:
       op(record.as<format::CallRecord>().id).call = stamped<format::CallRecord>(record);
       break;
+    case format::CallSize::kType:
+      call_sizes[record.as<format::CallSize>().id] = record.as<format::CallSize>();
+      return;
     case format::OpRecord::kType:
       op(record.as<format::OpRecord>().id).op = stamped<format::OpRecord>(record);
       break;

@@ -63,6 +63,7 @@ class WriterLog {
   FactJoiner facts;
   std::vector<LoggedOp> ops;
   std::unordered_map<std::uint32_t, LoggedTimes> launches;
+  std::unordered_map<std::uint32_t, format::CallSize> call_sizes;
   std::unordered_map<std::uint32_t, LoggedTransfer> transfers;
   std::vector<Stamped<format::MarkRecord>> marks;
   std::vector<Stamped<format::ThreadSampleRecord>> samples;

@@ -4,6 +4,8 @@
 
 #include "analysis/diagnose/parts.hpp"
 #include "analysis/diagnose/slow/slow.hpp"
+#include "base/stats/summary.hpp"
+#include "base/transformed.hpp"
 
 namespace collsight {
 namespace {
@@ -15,6 +17,9 @@ constexpr std::size_t kFewestToClear = 5;
 constexpr double kLeastUnseenShare = 0.1;
 /// And so does waiting that nobody is to blame for, from this share on.
 constexpr double kLeastScatteredShare = 0.4;
+
+/// And pauses or turns that have no proven cause.
+constexpr double kLeastOpenShare = 0.25;
 
 /// Profiler interfaces 1 and 2 have no kernel events.
 bool reports_no_kernels(const Rank& rank) {
@@ -68,17 +73,28 @@ std::optional<Note> unexplained_unevenness(const Trace& trace, const Iterations&
               .whole = whole};
 }
 
+/// A replay finds nothing to save where the other ranks' waits may hide as much work as the busiest has.
+std::optional<Note> unproven_turns(const JobModel& model, Nanos least_lag) {
+  if (!model.loop || !model.is_whole || !model.understates()) return std::nullopt;
+  // Time slices alone make one rank the busiest by up to this many.
+  constexpr int kLeastSlices = 3;
+  const IterationRange steady{model.loop->first_steady, model.loop->count(), model.paces.pauses};
+  const Nanos beyond = lower_median(transformed(imbalances_of(model, steady), &Imbalance::time));
+  const std::span<const Nanos> times = model.loop->steady_times();
+  const Nanos usual = lower_median(std::vector(times.begin(), times.end()));
+  if (share(beyond, usual) < kLeastOpenShare || beyond < kLeastSlices * least_lag) return std::nullopt;
+  return Note{.code = NoteCode::unproven_turns, .time = beyond, .whole = usual};
+}
+
 /// All ranks pause together for a checkpoint, and also when their input runs dry.
 std::optional<Note> unexplained_pauses(const JobModel& model) {
-  constexpr double kLeastPausedShare = 0.25;
   // A server pauses whenever it has no requests.
   const bool trains = std::ranges::any_of(
       model.layout.roles, [](Role role) { return role == Role::data || role == Role::pipeline; });
   if (!model.loop || !model.loop->by_ends || !trains) return std::nullopt;
   const LongIterations paused = find_long_iterations(*model.loop, model.paces);
-  if (paused.count < kFewestLongDelays ||
-      share(paused.extra, model.loop->steady_length()) < kLeastPausedShare)
-    return std::nullopt;
+  const double least = paused.count < kFewestLongDelays ? 2 * kLeastOpenShare : kLeastOpenShare;
+  if (paused.count < 2 || share(paused.extra, model.loop->steady_length()) < least) return std::nullopt;
   return Note{.code = NoteCode::many_pauses,
               .count = paused.count,
               .time = paused.extra,
@@ -109,6 +125,7 @@ bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& dia
   std::optional<Note> uneven =
       may_be_uneven ? unexplained_unevenness(trace, *diagnosis.iterations) : std::nullopt;
   if (may_be_uneven && !uneven) uneven = unexplained_pauses(model);
+  if (may_be_uneven && !uneven) uneven = unproven_turns(model, excess.least_lag);
   if (uneven) diagnosis.note(*uneven);
   const std::vector<std::string> unplaced = unplaced_hosts(trace, excess);
   if (!unplaced.empty()) diagnosis.note({.code = NoteCode::unplaced_clocks, .names = unplaced});

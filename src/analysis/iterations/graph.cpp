@@ -168,7 +168,7 @@ class GraphBuilder {
     const auto number = static_cast<std::uint32_t>(graph_.meetings_.size());
     Meeting& meeting = add_meeting(*match.comm, *match.any, part.first_rank, part.members.size());
     meeting.match = &match;
-    meeting.binds = synchronises(match.any->function);
+    meeting.binds = match.binds();
     meeting.alone = alone;
     if (meeting.role == Role::pipeline) meeting.role = Role::unknown;
     for (std::size_t at = 0; at < part.members.size(); ++at) {

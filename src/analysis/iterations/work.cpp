@@ -107,7 +107,8 @@ class HiddenWork {
     const Nanos seen = table_.graph_.work(place);
     const Nanos room = std::max(Nanos{}, all_room - room_of_busiest);
     Nanos hidden = std::min(room, most - seen);
-    if (seen >= kQueued) {
+    // Where even a transfer hid all its work, the room that it had bounds its pace.
+    if (seen >= kQueued || (own.seen == 0 && seen + hidden + kQueued < most)) {
       own.paces.at(own.seen++ % own.paces.size()) =
           share(seen + hidden + room_of_busiest, most + room_of_busiest);
     } else if (own.seen > 0) {

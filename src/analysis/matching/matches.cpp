@@ -31,7 +31,7 @@ void add_times(Match& match, Nanos slack) {
     match.end = std::max(match.end, match.comm->members[at].kernel_end(*op));
     if ((op->flags & kEndsEarly) == 0) first_end = std::min(first_end, op->end);
   }
-  match.timed = !synchronises(match.any->function) || first_end >= match.last_arrival - slack;
+  match.timed = !match.binds() || first_end >= match.last_arrival - slack;
 }
 
 /// The longest there is if it has no timed collective.

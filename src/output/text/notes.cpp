@@ -137,6 +137,11 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
           "{} works {} less than most of its peers in an iteration of {}. Either it has less to do, or they "
           "are slow.",
           capitalised(ranks), show_time(note.time), show_time(note.whole));
+    case unproven_turns:
+      return fmt::format(
+          "Ranks take turns working {} longer than the others in an iteration of {}, but the others' waits "
+          "may hide as much work. Look for uneven batches.",
+          show_time(note.time), show_time(note.whole));
     case many_pauses:
       return fmt::format(
           "{} iterations were long, by {} in a run of {}, and no rank stands out. Unless those are "

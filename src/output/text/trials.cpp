@@ -40,7 +40,7 @@ std::string confusion_row(std::optional<Cause> planted, std::span<const Score> s
   int right = 0;
   std::optional<double> weakest;
   for (const Score& score : scores) {
-    if (score.trial.cause != planted || !score.ran) continue;
+    if (score.trial.cause != planted || !score.ran || score.had_no_effect()) continue;
     ++ran;
     ++found[found_cause(score)];
     right += score.right() ? 1 : 0;
@@ -66,7 +66,8 @@ std::string confusion_table(std::span<const Score> scores) {
 
 std::string trial_counts(std::span<const Score> scores) {
   const auto count = [scores](auto holds) {
-    return std::ranges::count_if(scores, [holds](const Score& each) { return each.ran && holds(each); });
+    return std::ranges::count_if(
+        scores, [holds](const Score& each) { return each.ran && !each.had_no_effect() && holds(each); });
   };
   return fmt::format(
       "Right cause and ranks in {} of {} faults. Runs that name an innocent rank: {}. Runs with a second "
@@ -102,6 +103,7 @@ std::string show_miss(const Score& score) {
   const std::string title =
       fmt::format("Trial {:03}{}", trial.number, trial.is_job() ? " (" + trial.layout + ")" : "");
   if (!score.ran) return title + " did not run to its end.\n";
+  if (score.had_no_effect()) return title + " is not counted: its fault did not slow it down.\n";
   if (score.right() && score.innocents().empty()) return {};
   std::vector<std::string> found;
   for (const Finding& finding : score.findings) found.push_back(show(finding.cause, finding.ranks));

@@ -54,6 +54,16 @@ struct CallRecord {
   std::uint32_t function : 8;  ///< As called: all-to-all, for the sends and receives that make one up.
 };
 
+/// Follows a communicator's first call of a function in each doubling of the count. Only such a call can need
+/// new connections, and it never gets its `OpRecord` if the other ranks made another.
+struct CallSize {
+  static constexpr std::uint8_t kType = 27;
+  std::uint64_t count : 48;  ///< As called.
+  std::uint64_t data_type : 16;
+  std::uint32_t id;
+  std::uint32_t unused = 0;
+};
+
 enum OpFlags : std::uint8_t {
   kTimed = 1,       ///< Its channels will be reported.
   kFromGraph = 2,   ///< Replayed from a CUDA graph.

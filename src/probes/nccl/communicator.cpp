@@ -19,6 +19,7 @@ void reset(RecordedComm& comm) {
   comm.ignores_reports = false;
   comm.unlaunched_on = 0;
   for (auto& seq : comm.next_seq) seq = 0;
+  for (auto& sizes : comm.called_sizes) sizes = 0;
   comm.used = false;
   comm.stale_channels.reset();
   comm.caller_thread = 0;

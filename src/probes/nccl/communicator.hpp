@@ -42,6 +42,7 @@ struct RecordedComm {
   // Shared between threads.
   std::atomic<std::uint32_t> number{0};  ///< 0 while the place is free.
   std::array<std::atomic<std::uint32_t>, kFunctions.size()> next_seq{};
+  std::array<std::atomic<std::uint64_t>, kFunctions.size()> called_sizes{};  ///< A bit for each doubling.
   std::atomic<bool> used{false};
   /// Before interface 5: by which its launches are known, and whether they stand in for NCCL's reports of
   /// ops.

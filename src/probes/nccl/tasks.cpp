@@ -1,4 +1,6 @@
 // Records what the program asks of NCCL: calls, and the collectives, sends and receives that they become.
+#include <bit>
+
 #include <new>
 
 #include "probes/nccl/communicator.hpp"
@@ -25,6 +27,14 @@ std::uint32_t channels_flag(const RecordedComm& comm) {
   return comm.subscription->has_channels() ? kWithChannels : HandleFlags{};
 }
 
+bool is_new_size(RecordedComm& comm, std::uint8_t function, std::uint64_t count) {
+  if (function >= kFunctions.size()) return false;
+  const std::uint64_t bit = std::bit_floor(count);
+  if ((comm.called_sizes[function].load(kRelaxed) & bit) == bit) return false;
+  comm.called_sizes[function].fetch_or(bit, kRelaxed);
+  return true;
+}
+
 /// `called` is a `CollectiveCall` or a `MessageCall`, which has no root.
 Handle start_call(RecordedComm& comm, Context context, const auto& called, int root, bool is_message) {
   const bool captured = called.captured;
@@ -46,6 +56,9 @@ Handle start_call(RecordedComm& comm, Context context, const auto& called, int r
   }
 
   record::append(format::CallRecord{.id = id, .comm = context.number, .function = function});
+  if (!is_message && is_new_size(comm, function, called.count))
+    record::append(format::CallSize{
+        .count = called.count, .data_type = code_in(kDataTypes, called.data_type), .id = id});
   note_call(comm, {id, function, is_message}, called.stream, false);
   if (!at_least(Level::steps)) return {HandleKind::call, id, flags};
   const bool marked = is_message || function >= kFunctions.size() ||

@@ -58,6 +58,11 @@ bool Score::right() const {
   return findings.front().cause == trial.cause && findings.front().ranks == trial.culprits();
 }
 
+bool Score::had_no_effect() const {
+  constexpr double kLeastEffect = 0.03;
+  return findings.empty() && slowdown && *slowdown < kLeastEffect;
+}
+
 std::vector<int> Score::innocents() const {
   std::set<int> accused;
   for (const Finding& finding : findings) accused.insert(finding.ranks.begin(), finding.ranks.end());
@@ -98,7 +103,7 @@ bool meets_targets(const std::vector<Score>& scores) {
   double named = 0;
   for (const Score& score : scores) {
     if (!score.ran || !score.innocents().empty() || (!score.trial.cause && !score.right())) return false;
-    faults += score.trial.cause ? 1 : 0;
+    faults += score.trial.cause && !score.had_no_effect() ? 1 : 0;
     named += score.trial.cause && score.right() ? 1 : 0;
   }
   return named >= kLeastRight * faults;

@@ -21,6 +21,9 @@ struct Score {
 
   /// Whether the worst finding has the planted cause and ranks, or there is none where nothing was planted.
   [[nodiscard]] bool right() const;
+  /// Whether the fault cost the job next to nothing, as when waits hid it. Then it is neither right nor wrong
+  /// to miss it.
+  [[nodiscard]] bool had_no_effect() const;
   /// Those that any finding accuses, though nothing was planted in them.
   [[nodiscard]] std::vector<int> innocents() const;
   /// How far the finding's time lost is from the measured one, as a share of that.

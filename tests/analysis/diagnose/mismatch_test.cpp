@@ -41,6 +41,17 @@ TEST(Mismatch, ThatHangsIsOneFinding) {
   EXPECT_THAT(words_of(diagnosis), HasSubstr("then hung"));
 }
 
+TEST(Mismatch, ACallThatIsStuckIsOneOnlyIfItsSizeDiffers) {
+  for (const auto& [count, expected] : {std::pair(64U, "mismatch 2"), std::pair(1024U, "hang 2")}) {
+    Script job(3);
+    for (const int rank : {0, 1}) job.begun(rank, Script::kThen, all_reduce(1));
+    const std::uint32_t id = job[2].next_id();
+    job[2].add(Script::kThen, format::CallRecord{id, 1, all_reduce(1).function});
+    job[2].add(Script::kThen, format::CallSize{count, all_reduce(1).data_type, id});
+    EXPECT_EQ(culprits(job.killed_at(30s)), expected);
+  }
+}
+
 TEST(Mismatch, IsFoundInACallThatIsStuckConnecting) {
   Script job(3);
   for (const int rank : {0, 1}) job.begun(rank, Script::kThen, all_reduce(1));

@@ -47,6 +47,13 @@ TEST_P(EveryInterface, RecordsTheSameCollectives) {
   EXPECT_THAT(flags_of_ops(written), Each(version >= 3 ? format::kTimed : 0));
 
   EXPECT_THAT(written.all<format::CallRecord>(), SizeIs(version >= 5 ? 10 : 0));
+  const std::vector<format::CallSize> sizes = written.all<format::CallSize>();
+  ASSERT_EQ(sizes.empty(), version < 5);
+  if (version >= 5) {
+    const format::OpRecord first = written.all<format::OpRecord>().at(0);
+    EXPECT_EQ(std::tuple(sizes[0].id, +sizes[0].count, +sizes[0].data_type),
+              std::tuple(first.id, +first.count, +first.data_type));
+  }
   const std::size_t channels = version >= 3 ? occurrences(capture, " channel ") : 0;
   EXPECT_THAT(written.all<format::ChannelStart>(), SizeIs(channels));
   EXPECT_THAT(written.all<format::ChannelEnd>(), SizeIs(channels));

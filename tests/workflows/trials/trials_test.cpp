@@ -28,7 +28,7 @@ TEST(Trials, RealJobsGiveTheirCauseCostAndIterationTime) {
   const Outcome outcome = Scratch().run(std::string(kUnpackJobs) + "collsight trials -o jobs --score --json");
   EXPECT_EQ(outcome.status, 0) << outcome;
   const nlohmann::json trials = nlohmann::json::parse(outcome.out).at("trials");
-  ASSERT_EQ(trials.size(), 13);
+  ASSERT_EQ(trials.size(), 17);
   for (const nlohmann::json& trial : trials) {
     EXPECT_TRUE(trial.at("right")) << trial;
     EXPECT_EQ(trial.at("findings").size(), trial.at("cause").is_null() ? 0 : 1) << trial;
@@ -45,6 +45,17 @@ TEST(Trials, CallsThatTheCpuMadeAheadOfAHangAreNoIterations) {
   EXPECT_THAT(outcome.out, testing::ContainsRegex("\n22 iterations of 7[5-9][.0-9]* ms"));
 }
 
+TEST(Trials, UnevenBatchesThatWaitsMayHideAreNotHealthy) {
+  EXPECT_THAT(Scratch().run(std::string(kUnpackJobs) + "collsight why hidden-batches").out,
+              testing::AllOf(testing::StartsWith("Cannot tell"), HasSubstr("Ranks take turns working")));
+}
+
+TEST(Trials, AFaultThatCostNothingIsNotCounted) {
+  const Outcome outcome = Scratch().run(std::string(kUnpackJobs) + "collsight trials -o no-effect --score");
+  EXPECT_THAT(outcome.out,
+              testing::AllOf(HasSubstr("in 0 of 0 faults"), HasSubstr("Trial 000 (fsdp) is not counted")));
+}
+
 TEST(Trials, AQuickCrashIsNotHealthyWhereSignsOfLifeAreRare) {
   EXPECT_THAT(Scratch().run(std::string(kUnpackJobs) + "collsight why quick-crash").out,
               testing::StartsWith("Cannot tell"));
@@ -54,7 +65,7 @@ TEST(Trials, AnInnocentRankInTheRightFindingFailsThem) {
   const Outcome outcome = Scratch().run(std::string(kUnpackJobs) + R"(
     sed -i 's/"culprit_count":2/"culprit_count":1/' jobs/trials.jsonl; collsight trials -o jobs --score)");
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.out, HasSubstr("Runs that name an innocent rank: 1."));
+  EXPECT_THAT(outcome.out, HasSubstr("Runs that name an innocent rank: 2."));
   EXPECT_THAT(outcome.out,
               testing::ContainsRegex("pipeline-data.: planted uneven_stages of rank 0 .*of ranks 0-1"));
 }

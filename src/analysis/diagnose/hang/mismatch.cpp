@@ -40,6 +40,14 @@ const Op* launched_instead(const Trace& trace, const Member& member, const Op& o
   return met && next->count > 0 && other.count > 0 ? &*next : nullptr;
 }
 
+/// NCCL turns the elements of some functions into bytes, so only those can be compared.
+bool differs(const PendingCall& call, const Op& op) {
+  const Bytes called = call.count * element_size(call.type).value_or(0);
+  const Bytes theirs = op.count * element_size(op.type).value_or(0);
+  return call.function <= Collective::all_reduce &&
+         (call.function != op.function || (called > 0 && theirs > 0 && called != theirs));
+}
+
 /// A call that needs new connections never becomes an op if the other ranks are in another collective.
 RanksBySignature sides_with_pending(const Trace& trace, const Match& match) {
   RanksBySignature sides;
@@ -51,9 +59,8 @@ RanksBySignature sides_with_pending(const Trace& trace, const Match& match) {
       sides[signature_of(*match.ops[at])].push_back(member.rank);
     } else if (const Op* own = launched_instead(trace, member, *match.any)) {
       sides[signature_of(*own)].push_back(member.rank);
-    } else if (member.pending && is_next && member.pending->function <= Collective::all_reduce &&
-               member.pending->function != match.any->function) {
-      sides[{member.pending->function}].push_back(member.rank);
+    } else if (member.pending && is_next && differs(*member.pending, *match.any)) {
+      sides[{member.pending->function, member.pending->count, member.pending->type}].push_back(member.rank);
     }
   }
   return sides;

@@ -96,18 +96,19 @@ class SettledReplays {
     const Nanos extra = more[static_cast<std::size_t>(heavy)];
     WhatIf change = uneven_.mend;
     change.stage_scales = evening(works);
-    const Nanos by_scaling = saved_between_pauses(change);
+    const Nanos by_scaling = usually_saved_by(change);
     const Nanos longest = loads_[model_.layout.ranks_of(heavy).front()].longest;
     change.stage_scales.clear();
     change.cut = {heavy, longest - extra / 2, extra};
     const bool may_be_once = is_once(longest - lower_median(transformed(loads_, &RankLoad::longest)), extra);
-    const Nanos saved = std::max(by_scaling, may_be_once ? saved_between_pauses(change) : by_scaling);
-    const Nanos noise = scaled(uneven_.least_lag, uneven_.shares_gpu ? loads_.front().launches / 2 : 1);
-    // Where few micro-batches make a long bubble, even a far heavier stage costs little that others could
-    // take.
-    constexpr int kFarHeavier = 2;
+    const Nanos saved = std::max(by_scaling, may_be_once ? usually_saved_by(change) : by_scaling);
+    const Nanos noise = scaled(uneven_.least_lag, !uneven_.shares_gpu  ? 1
+                                                  : saved > by_scaling ? 2
+                                                                       : loads_.front().launches / 2);
+    // Where few micro-batches make a long bubble, even a stage with twice the work costs little that others
+    // could take.
     const bool is_plain =
-        extra >= kFarHeavier * lower_median(works) && share(saved, length()) >= kLeastRunShare;
+        !uneven_.has_late_rank() && extra >= lower_median(works) && share(saved, length()) >= kLeastRunShare;
     const std::vector<Imbalance> imbalances = imbalances_of(model_, unpaused_);
     const bool is_pauses = are_pauses(imbalances) && sum_of_times(imbalances) >= extra * unpaused_.size();
     if ((matters(saved) || is_plain) && !is_pauses && extra >= noise && saved >= by_even_work) {
@@ -122,9 +123,12 @@ class SettledReplays {
   [[nodiscard]] Nanos saved_by(const WhatIf& change) const {
     return saved_in(range_, mended_, replay(model_, change).times);
   }
-  /// A light stage's checkpoint would grow with its work.
-  [[nodiscard]] Nanos saved_between_pauses(const WhatIf& change) const {
-    return saved_in(unpaused_, mended_, replay(model_, change).times) / unpaused_.size() * range_.size();
+  /// By the median iteration, since a light stage's checkpoint or set-up would grow with its work.
+  [[nodiscard]] Nanos usually_saved_by(const WhatIf& change) const {
+    const std::vector<Nanos> times = replay(model_, change).times;
+    std::vector<Nanos> saved;
+    for (std::size_t at = range_.first; at < range_.end; ++at) saved.push_back(mended_[at] - times[at]);
+    return lower_median(std::move(saved)) * range_.size();
   }
   [[nodiscard]] Nanos in_the_run(Nanos saved) const {
     return std::max(Nanos{}, saved) / range_.size() * std::ssize(loop_.steady_times());
