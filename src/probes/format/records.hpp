@@ -61,7 +61,7 @@ struct CallSize {
   std::uint64_t count : 48;  ///< As called.
   std::uint64_t data_type : 16;
   std::uint32_t id;
-  std::uint32_t unused = 0;
+  std::uint32_t unused;
 };
 
 enum OpFlags : std::uint8_t {
