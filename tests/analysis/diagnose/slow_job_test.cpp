@@ -171,6 +171,27 @@ TEST(SlowJob, UnevenBatchesAccuseNoRank) {
   }
 }
 
+/// A real job of four processes on one GPU, cut to begin with the iteration in which its batches became
+/// uneven.
+TEST(SlowJob, UnevenBatchesShowThroughTimeSlicesWithNoEarlierPace) {
+  const Scratch scratch;
+  ASSERT_EQ(scratch.run("tar xf $SOURCE/tests/fixtures/job-trials.tar.xz uneven-batches").status, 0);
+  Trace trace = read_recording(scratch / "uneven-batches");
+  trace.running = false;
+  const Nanos onset = diagnose(trace).iterations.value().loop.bounds.at(21) + 12ms;
+  for (Communicator& comm : trace.communicators) {
+    const auto earlier = std::ranges::count_if(comm.members.front().collectives,
+                                               [onset](const Op& op) { return op.end < onset; });
+    for (Member& member : comm.members) {
+      member.collectives.erase(member.collectives.begin(), member.collectives.begin() + earlier);
+      member.messages.clear();
+    }
+  }
+  const Diagnosis diagnosis = diagnose(trace);
+  EXPECT_EQ(culprits(diagnosis), "uneven_work");
+  EXPECT_THAT(words_of(diagnosis), HasSubstr("It was so from the start"));
+}
+
 TEST(SlowJob, PausesInTurnAccuseNoRank) {
   std::vector<ParallelJob> layouts(kLayouts.begin(), kLayouts.begin() + 5);
   layouts.push_back({.stages = 4, .replicas = 1, .layers = 2, .micro_batches = 4});

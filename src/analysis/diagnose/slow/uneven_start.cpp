@@ -40,8 +40,10 @@ class SettledReplays {
     WhatIf even = uneven_.mend;
     even.levelling =
         !uneven_.has_late_rank() && !are_pauses(imbalances) ? Levelling::shared : Levelling::unpaused;
-    // Time slices alone make work differ by as much as the least lag.
-    even.least_spread = (uneven_.shares_gpu ? 3 : 1) * uneven_.least_lag;
+    // Time slices alone make work differ by as much as the least lag, but hardly more in whole iterations.
+    const bool beyond_slices =
+        lower_median(transformed(imbalances, &Imbalance::time)) >= 2 * uneven_.least_lag;
+    even.least_spread = (!uneven_.shares_gpu ? 1 : beyond_slices ? 0 : 3) * uneven_.least_lag;
     const bool has_peers = std::ranges::any_of(model_.work.all(), &PeerWork::compared);
     const Nanos saved = has_peers ? saved_by(even) : pauses_in(imbalances);
     if (share(saved, length()) >= kLeastUnevenShare / 2 &&
