@@ -18,6 +18,13 @@ std::string_view name(Verdict verdict) {
   return verdict == Verdict::healthy ? "healthy" : verdict == Verdict::findings ? "findings" : "undecided";
 }
 
+bool is_saving(const Finding& finding) {
+  if (const auto* late = std::get_if<LateRank>(&finding.detail)) return late->written_bytes.has_value();
+  const auto* hang = std::get_if<Hang>(&finding.detail);
+  return hang != nullptr && hang->awaited && hang->awaited->fate == Fate::alive &&
+         hang->awaited->written_bytes;
+}
+
 void Assessment::add(Finding finding) {
   const auto same = std::ranges::find_if(findings, [&finding](const Finding& each) {
     return each.cause == finding.cause && !each.ranks.empty() && each.ranks == finding.ranks &&

@@ -47,6 +47,9 @@ struct Finding {
   }
 };
 
+/// Whether the accused keeps the others waiting by what looks like a checkpoint, and is otherwise well.
+bool is_saving(const Finding& finding);
+
 enum class Verdict : std::uint8_t { healthy, findings, undecided };
 std::string_view name(Verdict verdict);
 

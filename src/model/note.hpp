@@ -65,6 +65,7 @@ enum class NoteCode : std::uint8_t {
   untimed_silence,  ///< For `time`, since `call`.
   unseen_ending,    ///< Of `ranks`.
   standstill,       ///< `ranks` in `call` for `time`; a hang takes `whole`.
+  checkpoint,       ///< `ranks` wrote `count` bytes while others waited for `time`.
   idle,             ///< All ranks, for `time`, where an iteration takes `whole`; as for the next.
   ended_idle,
   ending_not_copied,

@@ -230,6 +230,7 @@ void move_times(Member& member, const Move& move) {
 void move_times(Rank& rank, const Move& move) {
   move(rank.first_seen, rank.last_seen, rank.last_drop);
   for (Mark& mark : rank.marks) move(mark.time);
+  for (BulkWrite& write : rank.writes) move(write.time);
   for (SocketUse& use : rank.socket_uses) move(use.first, use.last);
   for (SocketMove& each : rank.socket_moves) move(each.start, each.end);
   for (GpuActivity& activity : rank.activities) move(activity.launched, activity.start, activity.end);

@@ -96,6 +96,7 @@ void add_activities(const WriterTrace& writer, const ProcessRanks& ranks,
 
 void finish_rank(Rank& rank) {
   std::ranges::stable_sort(rank.marks, {}, &Mark::time);
+  std::ranges::stable_sort(rank.writes, {}, &BulkWrite::time);
   std::ranges::stable_sort(rank.socket_uses, {}, &SocketUse::last);
   std::ranges::stable_sort(rank.socket_moves, {}, &SocketMove::start);
   std::ranges::stable_sort(rank.activities, {}, &GpuActivity::start);

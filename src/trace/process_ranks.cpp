@@ -49,6 +49,7 @@ void ProcessRanks::share(const WriterTrace& writer, Rank& rank) const {
   };
   std::ranges::copy_if(all.marks, std::back_inserter(rank.marks), serves, &Mark::thread);
   std::ranges::copy_if(all.threads, std::back_inserter(rank.threads), serves, &Thread::id);
+  std::ranges::copy(all.writes, std::back_inserter(rank.writes));
   std::ranges::copy_if(all.readings, std::back_inserter(rank.readings), [&rank](const Reading& reading) {
     const std::string_view gpu = format::field(reading.fields, "gpu");
     return gpu.empty() || rank.gpu.empty() || gpu == rank.gpu;

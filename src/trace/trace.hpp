@@ -154,6 +154,12 @@ struct Thread {
   std::vector<ThreadSample> samples;
 };
 
+/// What a process wrote, to files or through TLS, in the `format::kWritesPeriod` before `time`.
+struct BulkWrite {
+  Nanos time{};
+  Bytes bytes = 0;
+};
+
 /// One thread's socket calls of one kind on one connection over a stretch of time.
 struct SocketUse {
   Nanos first{};
@@ -224,7 +230,8 @@ struct Rank {
   bool unseen_graphs = false;      ///< It has captured calls whose replays are not recorded.
   bool lost_beginning = false;     ///< Its oldest segments are gone.
 
-  std::vector<Mark> marks;  ///< These and the next three are by time.
+  std::vector<Mark> marks;  ///< These and the next four are by time.
+  std::vector<BulkWrite> writes;
   std::vector<SocketUse> socket_uses;
   std::vector<SocketMove> socket_moves;
   std::vector<GpuActivity> activities;

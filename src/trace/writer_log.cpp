@@ -70,6 +70,8 @@ void WriterLog::add(const RawRecord& record) {
       return facts.add(record);
     case format::ThreadSampleRecord::kType:
       return samples.push_back(stamped<format::ThreadSampleRecord>(record));
+    case format::BulkWriteRecord::kType:
+      return writes.push_back(stamped<format::BulkWriteRecord>(record));
     case format::SocketUseRecord::kType:
       socket_uses.push_back(stamped<format::SocketUseRecord>(record));
       if (socket_uses.back().record.bytes == 0) return;
@@ -131,6 +133,7 @@ void WriterLog::forget_before(std::uint64_t ticks) {
   const auto is_old = [ticks](const auto& entry) { return entry.ticks < ticks; };
   std::erase_if(marks, is_old);
   std::erase_if(samples, is_old);
+  std::erase_if(writes, is_old);
   std::erase_if(activities, is_old);
   std::erase_if(socket_uses, is_old);
   std::erase_if(socket_moves, is_old);

@@ -67,6 +67,7 @@ class WriterLog {
   std::unordered_map<std::uint32_t, LoggedTransfer> transfers;
   std::vector<Stamped<format::MarkRecord>> marks;
   std::vector<Stamped<format::ThreadSampleRecord>> samples;
+  std::vector<Stamped<format::BulkWriteRecord>> writes;
   std::vector<Stamped<format::GpuActivityRecord>> activities;
   std::vector<Stamped<format::SocketUseRecord>> socket_uses;
   std::vector<Stamped<format::SocketMoveRecord>> socket_moves;

@@ -96,6 +96,7 @@ void add_samples(const WriterLog& log, TickClock& clock, Rank& rank) {
                             switches == format::kAbsent ? std::nullopt : std::optional(switches),
                             sample.cpu});
   }
+  for (const auto& [write, ticks, by] : log.writes) rank.writes.push_back({clock.at(ticks), write.bytes});
 }
 
 void add_sockets(const WriterLog& log, TickClock& clock, WriterTrace& writer) {

@@ -48,7 +48,8 @@ struct LateRank {
   bool has_gpu = true;
   std::optional<Nanos> compute;  ///< In its compute kernels meanwhile, if those were recorded.
   std::optional<Nanos> usual_compute;
-  bool slow_kernels = false;  ///< Otherwise its GPU stood idle.
+  bool slow_kernels = false;           ///< Otherwise its GPU stood idle.
+  std::optional<Bytes> written_bytes;  ///< In its delays, if those look like checkpoints.
 };
 
 struct UnevenStages {

@@ -60,6 +60,7 @@ struct AwaitedRank {
   bool has_gaps = false;
   std::optional<Nanos> last_seen;
   std::optional<int> pid;
+  std::optional<Bytes> written_bytes;  ///< During the wait, if it may be saving a checkpoint.
 };
 
 enum class StepFault : std::uint8_t { never_received, never_sent, never_arrived, never_consumed };

@@ -181,6 +181,9 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
     case standstill:
       return fmt::format("{} has stood in {} for {}; a hang is called after {}.", capitalised(ranks),
                          show_place(note.call), show_time(note.time), show_time(note.whole));
+    case checkpoint:
+      return fmt::format("The others have waited {} for {}, which wrote {} meanwhile, as for a checkpoint.",
+                         show_time(note.time), ranks, show_bytes(note.count));
     case idle:
       return fmt::format(
           "No rank has called anything for {}, where an iteration takes {}. The job pauses, has nothing "

@@ -44,7 +44,10 @@ FindingText describe(const Finding& finding, const LateRank& late) {
   if (!late.victims.empty())
     text.add("Late in other groups only through waiting for it: {}.", show_ranks(late.victims));
   if (!late.throttled.empty()) text.add("Its GPU was throttled: {}.", late.throttled);
-  if (late.compute && late.usual_compute) {
+  if (late.written_bytes) {
+    text.add("In those delays it wrote {}, as for a checkpoint.", show_bytes(*late.written_bytes));
+    text.advice = "Save less often, in the background, or a shard from each rank.";
+  } else if (late.compute && late.usual_compute) {
     text.add("It is late {}: meanwhile its compute kernels ran for {}, the others' for {}.",
              late.slow_kernels ? "in slow kernels" : "on its CPU", show_time(*late.compute),
              show_time(*late.usual_compute));

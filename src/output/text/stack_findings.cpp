@@ -68,6 +68,8 @@ void add_stack(const Finding& finding, const StackEvidence& stack, FindingText& 
     text.advice =
         "Look for a kernel that never ends among those that it launched before, and in dmesg for an Xid "
         "error.";
+  } else if (!doing.empty() && is_saving(finding)) {
+    text.summary += fmt::format(" It is saving in {}.", doing);
   } else if (!doing.empty()) {
     text.summary += fmt::format(" It is {} in {}.", is_late ? "late" : "stuck", doing);
     text.advice = is_late

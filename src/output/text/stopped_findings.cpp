@@ -23,6 +23,8 @@ void add_last_call(const AwaitedRank& awaited, FindingText& text) {
 /// Gives the advice.
 const char* add_fate(const AwaitedRank& awaited, FindingText& text) {
   if (awaited.last_seen) add_last_call(awaited, text);
+  if (awaited.written_bytes)
+    text.add("While the others waited it wrote {}, as for a checkpoint.", show_bytes(*awaited.written_bytes));
   const std::string last_seen = show_time(awaited.last_seen.value_or(Nanos{}));
   switch (awaited.fate) {
     case Fate::no_recording:
@@ -43,6 +45,7 @@ const char* add_fate(const AwaitedRank& awaited, FindingText& text) {
       return "Look in its log and its host's dmesg for a crash, the out-of-memory killer or an Xid error.";
     case Fate::alive:
       text.add("Its process {} was still alive at {}.", awaited.pid.value_or(0), last_seen);
+      if (awaited.written_bytes) return "Raise the process group's time-out, or save in the background.";
       return "Take its stack with py-spy or gdb. Look for a skipped call, a blocked data loader or a kernel "
              "that never ends.";
     case Fate::overtaken:

@@ -196,6 +196,14 @@ struct ThreadSampleRecord {
   std::uint64_t involuntary_switches;
 };
 
+constexpr std::chrono::milliseconds kWritesPeriod{250};
+
+/// What the process passed to `write` and its kin in the last `kWritesPeriod`, if that is more than a log's.
+struct BulkWriteRecord {
+  static constexpr std::uint8_t kType = 33;
+  std::uint64_t bytes;
+};
+
 // ---- The kernel probe ----
 
 enum class Activity : std::uint8_t { kernel = 0, copy = 1, memset = 2, range = 3 };

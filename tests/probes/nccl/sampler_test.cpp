@@ -86,6 +86,16 @@ TEST_F(Replayed, GpuIsDescribedOnlyIfTheJobHasLoadedItsLibraries) {
   EXPECT_THAT(without.facts_of("gpu"), IsEmpty());
 }
 
+TEST_F(Replayed, BulkWritesAreRecordedAndALogsAreNot) {
+  if (sampler::read_bytes_written("").value_or(0) == 0) GTEST_SKIP() << "this kernel does not count writes";
+  // A process is credited with what its children wrote, once it has waited for them.
+  const Written written = replay("", {kInit + "1 shell sleep 0.5\n1 shell head -c 100K /dev/zero >log\n"
+                                              "1 shell sleep 1\n1 shell head -c 32M /dev/zero >checkpoint\n"
+                                              "1 shell sleep 1\n"});
+  EXPECT_THAT(each_of<format::BulkWriteRecord>(written, [](auto write) { return write.bytes >> 20U; }),
+              ElementsAre(32));
+}
+
 TEST(ThreadReading, SharingACpuShowsAsRunQueueDelay) {
   if (!std::filesystem::exists("/proc/self/schedstat")) GTEST_SKIP() << "this kernel has no schedstat";
   const int cpu = ::sched_getcpu();

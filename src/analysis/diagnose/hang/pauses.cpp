@@ -51,6 +51,22 @@ Nanos longest_like_wait(const JobModel& model, const Stall& stall) {
   return longest;
 }
 
+void excuse_checkpoints(Assessment& hangs) {
+  // PyTorch's default time-out for NCCL. No checkpoint is meant to outlast it.
+  static constexpr Nanos kLongestCheckpoint = std::chrono::minutes{10};
+  const auto is_excused = [](const Finding& each) {
+    return is_saving(each) && each.lost < kLongestCheckpoint;
+  };
+  Note note{NoteCode::checkpoint};
+  for (const Finding& each : hangs.findings) {
+    if (!is_excused(each)) continue;
+    note.ranks.push_back(each.ranks.front());
+    note.count += *std::get<Hang>(each.detail).awaited->written_bytes;
+    note.time = std::max(note.time, each.lost.value_or(Nanos{}));
+  }
+  if (std::erase_if(hangs.findings, is_excused) > 0) hangs.note(std::move(note));
+}
+
 Assessment find_standstill(const JobModel& model, std::optional<Nanos> patience) {
   const Trace& trace = model.trace;
   if (!model.loop || model.graph.meetings().empty()) return {};

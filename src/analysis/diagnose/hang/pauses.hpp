@@ -13,6 +13,9 @@ Nanos ordinary_wait(const JobModel& model);
 /// The longest that the job has waited in such a call for a rank that `stall` waits for.
 Nanos longest_like_wait(const JobModel& model, const Stall& stall);
 
+/// In a running job, the waits for ranks that are saving become one note.
+void excuse_checkpoints(Assessment& hangs);
+
 /// A finding or a note, if all ranks of a loop stopped outside their calls and never went on.
 Assessment find_standstill(const JobModel& model, std::optional<Nanos> patience);
 

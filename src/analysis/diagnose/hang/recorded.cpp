@@ -8,6 +8,7 @@
 #include "analysis/diagnose/hang/hang.hpp"
 #include "analysis/diagnose/hang/pauses.hpp"
 #include "analysis/diagnose/hang/wait_graph.hpp"
+#include "analysis/matching/checkpoints.hpp"
 
 namespace collsight {
 namespace {
@@ -140,16 +141,18 @@ std::vector<RankWait> waits_of(const Trace& trace, std::span<const Stall> stalls
   return waits;
 }
 
-AwaitedRank what_became_of(const Trace& trace, int number, Nanos others_until) {
+AwaitedRank what_became_of(const Trace& trace, int number, Nanos others_since, Nanos others_until) {
   const Rank* rank = trace.rank(number);
   if (rank == nullptr) return {Fate::no_recording};
-  AwaitedRank awaited{.fate = rank->last_seen + kKilledTogether >= others_until ? Fate::alive
-                              : rank->ending == Ending::exited                  ? Fate::exited
-                              : rank->ending == Ending::closed ? Fate::destroyed_communicators
-                                                               : Fate::killed,
-                      .has_gaps = known(rank->last_drop),
-                      .last_seen = rank->last_seen,
-                      .pid = rank->pid};
+  AwaitedRank awaited{
+      .fate = rank->last_seen + kKilledTogether >= others_until ? Fate::alive
+              : rank->ending == Ending::exited                  ? Fate::exited
+              : rank->ending == Ending::closed                  ? Fate::destroyed_communicators
+                                                                : Fate::killed,
+      .has_gaps = known(rank->last_drop),
+      .last_seen = rank->last_seen,
+      .pid = rank->pid,
+      .written_bytes = checkpoint_in_progress(*rank, others_since, others_until, kRunningPatience)};
   if (const auto [comm, member, op] = last_call_in(trace, number); op != nullptr) {
     awaited.last_call = place_of(*comm, op);
     awaited.called_at = op->enqueued;
@@ -178,12 +181,13 @@ void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos
   }
   const std::optional<int> rank = finding.rank();
   if (!rank) return;
-  if (hang.shape == HangShape::absent_rank) hang.awaited = what_became_of(trace, *rank, until);
+  if (hang.shape == HangShape::absent_rank)
+    hang.awaited = what_became_of(trace, *rank, hang.waiter.since, until);
   if (hang.awaited && crash.holds(*rank)) hang.awaited->fate = Fate::killed;
   Finding accused = finding_against(trace, Cause::hang, finding.ranks);
   finding.host = std::move(accused.host);
   finding.gpu = std::move(accused.gpu);
-  if (hang.shape != HangShape::cycle && !hang.may_be_pause)
+  if (hang.shape != HangShape::cycle && !hang.may_be_pause && !is_saving(finding))
     finding.suspect_hosts = std::move(accused.suspect_hosts);
 }
 
@@ -240,6 +244,7 @@ Assessment judge_stalls(const JobModel& model, std::vector<Stall> stalls, const 
         !certain && longest.length < patience.value_or(kRunningPatience);
     add_recorded_facts(trace, stalls, until, crash, finding);
   }
+  if (trace.running && !patience) excuse_checkpoints(hangs);
   return hangs;
 }
 

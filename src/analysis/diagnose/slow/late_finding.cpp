@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/diagnose/slow/slow.hpp"
+#include "analysis/matching/checkpoints.hpp"
 #include "analysis/matching/spans.hpp"
 #include "base/stats/summary.hpp"
 
@@ -75,6 +76,29 @@ std::vector<int> victims_of(const JobModel& model, const ExcessWork& excess, std
   return victims;
 }
 
+/// What a rank wrote in its delays, if checkpoints make up most of them. Where its peers write as much, it is
+/// late through its storage or for another reason.
+std::optional<Bytes> written_alone(const JobModel& model, std::span<const Charge> charges, std::size_t rank,
+                                   const Episode& episode) {
+  constexpr int kLeastOverPeers = 4;
+  Bytes bytes = 0;
+  Nanos saving{};
+  for (const Charge& charge : charges) {
+    if (charge.amount < format::kWritesPeriod || !during(episode, charge.time)) continue;
+    const Bytes written = bytes_written(model.trace.ranks[rank], charge.time, charge.end());
+    if (written < kLeastCheckpoint) continue;
+    bytes += written;
+    saving += charge.weight();
+  }
+  if (2 * saving <= episode.total) return std::nullopt;
+  std::vector<Bytes> of_peers;
+  for (const std::size_t peer : model.layout.ranks_of(model.layout.stage[rank])) {
+    // They may have finished long before its delay began.
+    if (peer != rank) of_peers.push_back(bytes_written(model.trace.ranks[peer], Nanos{}, episode.until));
+  }
+  return bytes / kLeastOverPeers >= lower_median(of_peers) ? std::optional(bytes) : std::nullopt;
+}
+
 Finding late_rank_finding(const JobModel& model, std::size_t rank, const Episode& episode, Nanos lost) {
   const Trace& trace = model.trace;
   const Rank& culprit = trace.ranks[rank];
@@ -108,6 +132,8 @@ Finding late_in_calls(const JobModel& model, const ExcessWork& excess, std::size
   late.collectives = static_cast<std::size_t>(std::ranges::count_if(
       launches, [&episode](const RankLaunch& launch) { return launch.start >= episode.since; }));
   late.victims = victims_of(model, excess, rank, episode, lost);
+  late.written_bytes = written_alone(model, excess.charges[rank], rank, episode);
+  if (late.written_bytes) finding.suspect_hosts.clear();
   return finding;
 }
 
@@ -147,6 +173,7 @@ std::vector<Finding> join_late_ranks(const Trace& trace, std::vector<Finding> fi
   all.lost = lost;
   LateRank& late = all.detail.emplace<LateRank>(std::get<LateRank>(worst.detail));
   late.stage.reset();
+  if (late.written_bytes) all.suspect_hosts.clear();
   std::erase_if(late.victims, [&all](int rank) { return std::ranges::binary_search(all.ranks, rank); });
   std::erase_if(findings, [&all](const Finding& each) {
     return each.cause == Cause::late_rank && std::ranges::binary_search(all.ranks, each.ranks.front());

@@ -31,6 +31,9 @@ struct NamedThread {
 /// Those whose names begin with "NCCL", which NCCL gives them only under NCCL_SET_THREAD_NAME=1.
 std::vector<NamedThread> nccl_threads(const std::string& root);
 
+/// All that the process has passed to `write` and its kin, which NCCL's sockets do not use.
+std::optional<std::uint64_t> read_bytes_written(const std::string& root);
+
 /// The rest give facts, as docs/formats.md lists them, or no fields.
 format::Fields read_cgroup(const std::string& root);
 std::vector<format::Fields> read_ib_ports(const std::string& root);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "probes/writer/system_files.hpp"
 
@@ -13,6 +14,10 @@ constexpr std::uint64_t kThreadsAtKernels = 5;
 constexpr std::uint64_t kThreadsAtOps = 20;
 /// Listing all of a process's threads costs a file each, and each InfiniBand counter a firmware command.
 constexpr std::uint64_t kSlowReadings = 40;
+constexpr std::uint64_t kWrites = format::kWritesPeriod / kPeriod;
+
+/// In one such period: 2 MiB/s, which is more than a log and less than any storage.
+constexpr std::uint64_t kLeastBulkBytes = 512 << 10;
 
 std::string_view role_named(std::string_view name) {
   if (name.starts_with("NCCL Progress")) return "progress";
@@ -57,6 +62,7 @@ void Sampler::run(const std::vector<SampledMember>& members, format::Level level
       record::state_fact(cgroup_, record::Holds::now);
     }
   }
+  if (run % kWrites == 0) sample_writes();
   if (run % kSlowReadings == 0) read_hardware(members);
 }
 
@@ -120,6 +126,13 @@ void Sampler::sample_threads() {
     record::append(reading->sample);
     ++entry;
   }
+}
+
+void Sampler::sample_writes() {
+  const std::optional<std::uint64_t> now = read_bytes_written(root_);
+  const std::optional<std::uint64_t> before = std::exchange(written_, now);
+  if (now && before && *now >= *before + kLeastBulkBytes)
+    record::append(format::BulkWriteRecord{*now - *before});
 }
 
 void Sampler::read_hardware(const std::vector<SampledMember>& members) {

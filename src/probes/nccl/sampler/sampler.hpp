@@ -1,4 +1,5 @@
-// Records, in the background, how NCCL's threads are scheduled and what state the hardware is in.
+// Records, in the background, how NCCL's threads are scheduled, when the process writes in bulk, and what
+// state the hardware is in.
 #pragma once
 
 #include <chrono>
@@ -47,6 +48,7 @@ class Sampler {
   bool watch_announced(const std::vector<SampledMember>& members);
   void watch_named(const std::vector<SampledMember>& members);
   void sample_threads();
+  void sample_writes();
   void read_hardware(const std::vector<SampledMember>& members);
 
   std::string root_;
@@ -57,6 +59,7 @@ class Sampler {
   std::set<std::uint32_t> ended_;  ///< Of those that a member still names.
   std::map<std::string, StandingFact> hardware_;
   format::Fields cgroup_;
+  std::optional<std::uint64_t> written_;
   bool transport_read_ = false;
 };
 

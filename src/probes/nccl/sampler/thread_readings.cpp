@@ -48,6 +48,10 @@ std::optional<ThreadReading> read_thread(const std::string& root, std::uint32_t 
                        std::string(record::value_of(status, "Cpus_allowed_list:")), sample};
 }
 
+std::optional<std::uint64_t> read_bytes_written(const std::string& root) {
+  return record::number_in(record::value_of(record::read_text(root + "/proc/self/io"), "wchar:"));
+}
+
 std::vector<NamedThread> nccl_threads(const std::string& root) {
   const std::string folder = root + "/proc/self/task/";
   std::vector<NamedThread> threads;
