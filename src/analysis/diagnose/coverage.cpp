@@ -101,6 +101,12 @@ std::optional<Note> unexplained_pauses(const JobModel& model) {
               .whole = model.loop->steady_length()};
 }
 
+std::optional<Note> open_question(const JobModel& model, const Iterations& iterations, Nanos least_lag) {
+  if (std::optional<Note> note = unexplained_unevenness(model.trace, iterations)) return note;
+  if (std::optional<Note> note = unexplained_pauses(model)) return note;
+  return unproven_turns(model, least_lag);
+}
+
 }  // namespace
 
 bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& diagnosis) {
@@ -122,10 +128,8 @@ bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& dia
   if (scattered)
     diagnosis.note({.code = NoteCode::scattered_waits, .time = excess.scattered, .whole = run_time});
   const bool may_be_uneven = diagnosis.findings.empty() && !scattered && !on_mpi && diagnosis.iterations;
-  std::optional<Note> uneven =
-      may_be_uneven ? unexplained_unevenness(trace, *diagnosis.iterations) : std::nullopt;
-  if (may_be_uneven && !uneven) uneven = unexplained_pauses(model);
-  if (may_be_uneven && !uneven) uneven = unproven_turns(model, excess.least_lag);
+  const std::optional<Note> uneven =
+      may_be_uneven ? open_question(model, *diagnosis.iterations, excess.least_lag) : std::nullopt;
   if (uneven) diagnosis.note(*uneven);
   const std::vector<std::string> unplaced = unplaced_hosts(trace, excess);
   if (!unplaced.empty()) diagnosis.note({.code = NoteCode::unplaced_clocks, .names = unplaced});

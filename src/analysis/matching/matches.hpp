@@ -39,10 +39,10 @@ struct Match {
   /// How many collectives of its kind it is one of, where only some were timed.
   int stands_for = 1;
 
-  /// The first of a kind makes connections and loads kernels.
   /// Whether no rank can leave it before all have come. One that shares a kernel with an earlier collective
   /// of its group only marks that kernel's end.
   [[nodiscard]] bool binds() const { return synchronises(any->function) && any->start != any->end; }
+  /// The first of a kind makes connections and loads kernels.
   [[nodiscard]] bool steady() const { return timed && earlier_of_kind > 0; }
   /// What it took once every rank was there.
   [[nodiscard]] Nanos moving_time() const { return end - last_arrival; }

@@ -1,6 +1,5 @@
 // Records what the program asks of NCCL: calls, and the collectives, sends and receives that they become.
 #include <bit>
-
 #include <new>
 
 #include "probes/nccl/communicator.hpp"

@@ -26,8 +26,8 @@ bool is_missed(const Trace& trace, const FirstDeath& death) {
 
 }  // namespace
 
-std::optional<FirstDeath> find_first_death(const Trace& trace) {
-  if (trace.running || trace.ranks.empty()) return std::nullopt;
+FirstDeath find_first_death(const Trace& trace) {
+  if (trace.running || trace.ranks.empty()) return {};
   const Rank& first = *std::ranges::min_element(trace.ranks, {}, &Rank::last_seen);
   FirstDeath death{.time = first.last_seen};
   std::optional<Nanos> lead;
@@ -43,7 +43,7 @@ std::optional<FirstDeath> find_first_death(const Trace& trace) {
     }
   }
   const Nanos blur = first.sign_period + kLateSign;
-  if (first.ending != Ending::none || death.outlived <= blur || !is_missed(trace, death)) return std::nullopt;
+  if (first.ending != Ending::none || death.outlived <= blur || !is_missed(trace, death)) return {};
   death.sure = lead > 2 * blur;
   return death;
 }

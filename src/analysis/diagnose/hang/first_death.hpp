@@ -9,7 +9,7 @@ namespace collsight {
 
 /// A process that was killed while others of its host lived on and had calls to finish with it.
 struct FirstDeath {
-  std::vector<int> ranks;  ///< Those of the process.
+  std::vector<int> ranks;  ///< Those of the process. Empty if there is no such one.
   Nanos time = kUnknownTime;
   Nanos outlived{};   ///< By the last of its host.
   bool sure = false;  ///< It was the first by more than signs of life can differ.
@@ -17,7 +17,7 @@ struct FirstDeath {
   [[nodiscard]] bool holds(int rank) const { return std::ranges::count(ranks, rank) > 0; }
 };
 
-std::optional<FirstDeath> find_first_death(const Trace& trace);
+FirstDeath find_first_death(const Trace& trace);
 
 /// Whether a job ended without closing, and only copies are there that are too old to show a crash.
 bool lacks_its_last_moments(const Trace& trace);

@@ -191,11 +191,10 @@ void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos
     finding.suspect_hosts = std::move(accused.suspect_hosts);
 }
 
-/// `crash` has no ranks if there was none.
+/// `got_over` is the job's ordinary wait.
 Assessment judge_stalls(const JobModel& model, std::vector<Stall> stalls, const FirstDeath& crash,
-                        std::optional<Nanos> patience) {
+                        Nanos got_over, std::optional<Nanos> patience) {
   const Trace& trace = model.trace;
-  const Nanos got_over = ordinary_wait(model);
   const Nanos unusual = std::max(kEndedPatience, kOverLongestWait * got_over);
   Nanos enough =
       patience.value_or(std::max(trace.running ? kRunningPatience : std::min(kRunningPatience, unusual),
@@ -252,9 +251,10 @@ Assessment judge_stalls(const JobModel& model, std::vector<Stall> stalls, const 
 
 Assessment find_hangs(const JobModel& model, std::optional<Nanos> patience) {
   std::vector<Stall> stalls = find_stalls(model.trace, model.matches);
-  FirstDeath death = find_first_death(model.trace).value_or(FirstDeath{});
+  FirstDeath death = find_first_death(model.trace);
+  const Nanos got_over = ordinary_wait(model);
   // A hang also ends with one process first: the one whose time-out struck.
-  const Nanos long_before = std::max(kEndedPatience / 2, kOverLongestWait * ordinary_wait(model));
+  const Nanos long_before = std::max(kEndedPatience / 2, kOverLongestWait * got_over);
   if (std::ranges::any_of(stalls, [&](const Stall& stall) { return stall.since + long_before < death.time; }))
     death = {};
   bool is_awaited = false;
@@ -263,8 +263,8 @@ Assessment find_hangs(const JobModel& model, std::optional<Nanos> patience) {
     is_awaited = true;
     stall.certain |= death.sure;
   }
-  Assessment hangs =
-      judge_stalls(model, std::move(stalls), is_awaited && death.sure ? death : FirstDeath{}, patience);
+  Assessment hangs = judge_stalls(model, std::move(stalls), is_awaited && death.sure ? death : FirstDeath{},
+                                  got_over, patience);
   if (hangs.findings.empty() && (is_awaited || death.sure))
     hangs.note({.code = NoteCode::died_first, .ranks = death.ranks, .time = death.outlived});
   if (hangs.findings.empty() && hangs.notes.empty() && lacks_its_last_moments(model.trace))

@@ -19,9 +19,10 @@ bool takes_turns(std::span<const Imbalance> all, bool has_peers) {
   for (const Imbalance& each : all) by_rank[each.rank] += each.time;
   const auto has_most = [sum = sum_of_times(all)](const auto& each) { return 5 * each.second > 4 * sum; };
   constexpr std::size_t kFewestIterations = 5;
-  return all.size() >= kFewestIterations && the_large(all).size() >= kFewestTurns &&
-         (std::ranges::none_of(by_rank, has_most) ||
-          (!has_peers && the_large(all).size() >= kFewestLongDelays && are_pauses(all)));
+  if (all.size() < kFewestIterations) return false;
+  const std::size_t large = the_large(all).size();
+  return large >= kFewestTurns && (std::ranges::none_of(by_rank, has_most) ||
+                                   (!has_peers && large >= kFewestLongDelays && are_pauses(all)));
 }
 
 class SettledReplays {
@@ -111,9 +112,7 @@ class SettledReplays {
     // could take.
     const bool is_plain =
         !uneven_.has_late_rank() && extra >= lower_median(works) && share(saved, length()) >= kLeastRunShare;
-    const std::vector<Imbalance> imbalances = imbalances_of(model_, unpaused_);
-    const bool is_pauses = are_pauses(imbalances) && sum_of_times(imbalances) >= extra * unpaused_.size();
-    if ((matters(saved) || is_plain) && !is_pauses && extra >= noise && saved >= by_even_work) {
+    if ((matters(saved) || is_plain) && extra >= noise && saved >= by_even_work && !pauses_explain(extra)) {
       uneven_.add_stages(more, works, saved > by_scaling, {range_, in_the_run(saved)});
     } else {
       uneven_.found.savings.push_back({Saving::Change::even_stages, in_the_run(saved)});
@@ -131,6 +130,11 @@ class SettledReplays {
     std::vector<Nanos> saved;
     for (std::size_t at = range_.first; at < range_.end; ++at) saved.push_back(mended_[at] - times[at]);
     return lower_median(std::move(saved)) * range_.size();
+  }
+  /// Whether pauses add up to that much `extra` work in each iteration.
+  [[nodiscard]] bool pauses_explain(Nanos extra) const {
+    const std::vector<Imbalance> imbalances = imbalances_of(model_, unpaused_);
+    return are_pauses(imbalances) && sum_of_times(imbalances) >= extra * unpaused_.size();
   }
   [[nodiscard]] Nanos in_the_run(Nanos saved) const {
     return std::max(Nanos{}, saved) / range_.size() * std::ssize(loop_.steady_times());
