@@ -1,6 +1,7 @@
 # What loads into users' jobs: no dependency beyond the C library.
 add_subdirectory(model/rules)
 add_subdirectory(probes/format)
+add_subdirectory(probes/summary)
 add_subdirectory(probes/writer)
 add_subdirectory(probes/nccl)
 add_subdirectory(probes/socket)

@@ -46,6 +46,8 @@ std::string show_bytes(Bytes bytes) {
 }
 
 std::string show_time(Nanos time) {
+  // Time-outs are set in seconds, up to an hour or two, and are shown so.
+  if (time > std::chrono::hours{2}) return with_unit<1>(to_seconds(time) / 3600, 1, {"h"});
   return with_unit<4>(static_cast<double>(time.count()), 1000, {"ns", "µs", "ms", "s"});
 }
 

@@ -30,7 +30,7 @@ constexpr double share(Nanos part, Nanos whole) {
 /// Reads "4096", "64K", "1.5 GiB" or "8mb". The suffixes are powers of 1,024, as in nccl-tests.
 Bytes parse_bytes(std::string_view text);
 
-/// Three significant digits: "512 B", "1.5 MiB"; "19 ms", "4.12 s".
+/// Three significant digits: "512 B", "1.5 MiB"; "19 ms", "4.12 s", "26.5 h".
 std::string show_bytes(Bytes bytes);
 std::string show_time(Nanos time);
 

@@ -5,6 +5,7 @@
 #include "cli/command.hpp"
 #include "cli/shared_options.hpp"
 #include "output/export/formats.hpp"
+#include "output/text/history.hpp"
 #include "output/text/notes.hpp"
 
 namespace collsight::cli {
@@ -14,6 +15,7 @@ class ExportCommand : public Command {
  public:
   void declare(Options& options) override {
     declare_paths(options, source_);
+    declare_span(options, source_);
     declare_import_choices(options, source_.choices);
     options.text("--format", format_, "What to write (default: by the output's ending, else csv)")
         .one_of({"csv", "json", "perfetto", "sqlite"});
@@ -41,19 +43,36 @@ class ExportCommand : public Command {
     }
     const bool with_samples = all ? has_samples : data_ == "measurements";
     const bool with_trace = !with_samples || (all && source_.has_trace());
-    const Trace trace = with_trace ? source_.trace() : Trace();
+    const Run run = with_trace ? source_.recorded_run() : Run{.recording = Trace()};
+    const Trace& trace = run.recording.value();
     const Evidence measured = with_samples ? source_.measured_runs() : Evidence();
     for (const Note& warning : trace.warnings)
       fmt::print(stderr, "collsight: {}\n", printable(note_text(warning)));
+    TraceWindows windows = [&trace](const WindowVisit& visit) { visit(trace, false); };
     std::vector tables =
-        export_tables(with_trace ? &trace : nullptr,
+        export_tables(with_trace && !run.long_run ? &trace : nullptr,
                       measured.measurements ? &*measured.measurements : nullptr, measured.runs);
+    if (const std::optional<LongRun>& long_run = run.long_run) {
+      warn_of_deleted_events(*long_run);
+      if (format.name == "perfetto") {
+        windows = windows_of(*long_run->job, long_run->span);
+      } else {
+        std::ranges::move(window_tables(*long_run->job, long_run->span),
+                          std::inserter(tables, tables.begin()));
+      }
+    }
     std::erase_if(tables, [&](const ExportTable& table) { return !all && table.kind != data_; });
-    write_export(format, trace, tables, output_);
+    write_export(format, windows, tables, output_);
     return kNoFinding;
   }
 
  private:
+  static void warn_of_deleted_events(const LongRun& run) {
+    const TimeSpans gone =
+        without(run.span.within({Nanos{}, run.job->outline().end()}), run.job->held_by_all());
+    if (!gone.empty()) fmt::print(stderr, "collsight: {}\n", deleted_events_text(gone));
+  }
+
   void require_fitting_options(const ExportFormat& format) const {
     if (format.name == "perfetto" && !data_.empty() && data_ != "trace")
       throw Error("Perfetto's format holds the whole trace; leave --data out");

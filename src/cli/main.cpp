@@ -1,5 +1,6 @@
 #include <cstdio>
 #include <exception>
+#include <new>
 
 #include "base/error.hpp"
 #include "base/files.hpp"
@@ -37,6 +38,10 @@ int main(int argc, char** argv) {
   } catch (const OpenQuestion& error) {
     const std::string sentence = note_text(error.question);
     return report_error(sentence.substr(0, sentence.size() - 1));
+  } catch (const std::bad_alloc&) {
+    return report_error(
+        "ran out of memory. Run it where there is more, or on less input: why, report and export take "
+        "--since and --until, and collsight digest makes a recording small");
   } catch (const std::exception& error) {
     return report_error(error.what());
   }

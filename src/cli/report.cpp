@@ -15,6 +15,7 @@ class ReportCommand : public Command {
  public:
   void declare(Options& options) override {
     declare_paths(options, source_);
+    declare_span(options, source_);
     declare_import_choices(options, source_.choices);
     options.path("-o,--output", output_, "The file to write, or - for stdout").value_name("FILE");
     options.text("--title", title_, "The page's heading (default: the name of PATH)");

@@ -18,6 +18,15 @@ Option declare_paths(Options& options, Source& source) {
       .value_name("RUN");
 }
 
+std::array<Option, 2> declare_span(Options& options, Source& source) {
+  return {
+      options
+          .value("--since", source.since, parse_moment,
+                 "Begin there: 2h30m after the start, -10m before the end, or \"2026-03-01 04:12\" in UTC")
+          .value_name("TIME"),
+      options.value("--until", source.until, parse_moment, "End there; as for --since").value_name("TIME")};
+}
+
 void declare_import_choices(Options& options, ImportChoices& choices) {
   declare_collective(options, choices.collective, "The collective of a benchmark log that does not name it");
   options.number("--ranks", choices.ranks, "The ranks of a benchmark log that does not list them")

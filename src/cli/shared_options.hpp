@@ -11,6 +11,9 @@ namespace collsight::cli {
 Option declare_paths(Options& options, Source& source);
 
 /// Adds --op and --ranks, for logs that do not say.
+/// --since and --until. Gives both.
+std::array<Option, 2> declare_span(Options& options, Source& source);
+
 void declare_import_choices(Options& options, ImportChoices& choices);
 
 /// Adds --op.

@@ -8,6 +8,7 @@
 #include "output/export/formats.hpp"
 #include "output/json/diagnosis.hpp"
 #include "output/text/diagnosis.hpp"
+#include "trace/recording.hpp"
 #include "workflows/record/follow.hpp"
 
 namespace collsight::cli {
@@ -17,6 +18,7 @@ class Why final : public Command {
  public:
   void declare(Options& options) override {
     const Option run = declare_paths(options, source_);
+    const auto [since, until] = declare_span(options, source_);
     declare_import_choices(options, source_.choices);
     Option json = options.flag("--json", json_, "Print one JSON object; with --follow, one a line");
     Option hosts =
@@ -29,6 +31,8 @@ class Why final : public Command {
         .value_name("FILE");
     const Option follow = options.flag("--follow", follow_, "Keep reading a running job until it ends")
                               .excludes(run)
+                              .excludes(since)
+                              .excludes(until)
                               .excludes(hosts);
     options.number("--interval", interval_s_, "With --follow, seconds between looks")
         .between(0.1, 3600)

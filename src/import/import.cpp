@@ -8,7 +8,7 @@
 #include "base/text.hpp"
 #include "import/format/format.hpp"
 #include "import/format/joining.hpp"
-#include "probes/format/layout.hpp"
+#include "trace/segment_reader.hpp"
 #include "trace/stacks_file.hpp"
 
 namespace collsight {
@@ -28,7 +28,7 @@ void add_folder(const fs::path& folder, std::vector<ImportedFile>& files) {
     std::error_code gone;
     if (entry->path().filename().string().starts_with('.')) {
       entry.disable_recursion_pending();
-    } else if (entry->is_regular_file(gone) && entry->path().extension() != format::kSegmentSuffix &&
+    } else if (entry->is_regular_file(gone) && !is_segment_name(entry->path()) &&
                entry->path().extension() != kStacksSuffix) {
       files.push_back({entry->path(), true});
     }

@@ -6,6 +6,7 @@
 #include "import/benchmarks/sweep.hpp"
 #include "import/import.hpp"
 #include "trace/recording.hpp"
+#include "trace/windows.hpp"
 
 namespace collsight {
 namespace {
@@ -200,9 +201,16 @@ Evidence measurements_within(const fs::path& path, std::vector<Note>& notes) {
 
 }  // namespace
 
-Run read_recorded_run(const fs::path& folder, std::span<const fs::path> others, const std::string& choice) {
-  Run run;
-  const Trace& trace = run.recording.emplace(read_recording(folder, choice));
+Run run_of(RecordedJob job, const TimeSpan& span) {
+  if (span == TimeSpan{} && fits_one_window(job)) return {.recording = job.read_latest()};
+  const auto shared = std::make_shared<RecordedJob>(std::move(job));
+  return {.recording = shared->outline(), .long_run = LongRun{shared, span}};
+}
+
+Run read_recorded_run(const fs::path& folder, std::span<const fs::path> others, const std::string& choice,
+                      Run recorded) {
+  Run run = std::move(recorded);
+  const Trace& trace = run.recording.value();
   std::error_code absent;
   if (choice.empty()) add_other_checks(folder, fs::last_write_time(trace.folder, absent), run);
   if (choice.empty()) run.all_checks = measurements_within(folder, run.reading_notes);
@@ -217,7 +225,11 @@ Run read_recorded_run(const fs::path& folder, std::span<const fs::path> others, 
     inner /= part;
     if (!holds_measurements(inner) && !is_check_folder({inner})) continue;
     Measurements measurements = measurements_of({inner});
-    if (measured(trace, measurements, choice)) add_folder({inner}, std::move(measurements), run);
+    if (measured(trace, measurements, choice)) {
+      // A sweep's calls do not repeat, so it has no windows.
+      if (run.long_run) *run.recording = std::exchange(run.long_run, std::nullopt)->job->read_latest();
+      add_folder({inner}, std::move(measurements), run);
+    }
     Note left_out{NoteCode::files_left_out};
     std::ranges::copy(std::span(paths).subspan(1), std::back_inserter(left_out.names));
     for (const fs::path& file : fs::directory_iterator(folder, absent)) {

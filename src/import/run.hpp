@@ -6,11 +6,19 @@
 #include "model/check_facts.hpp"
 #include "model/pairs.hpp"
 #include "trace/evidence.hpp"
+#include "trace/recorded_job.hpp"
 
 namespace collsight {
 
+/// A recording whose events are read a window at a time.
+struct LongRun {
+  std::shared_ptr<RecordedJob> job;
+  TimeSpan span;  ///< The part that is asked for.
+};
+
 struct Run {
-  std::optional<Trace> recording;
+  std::optional<Trace> recording;  ///< Of a long run, only the outline.
+  std::optional<LongRun> long_run;
   /// The measurements, and other tools' files. Beside a recording, only the dumps and log lines of its job.
   Evidence evidence;
   std::optional<CheckFacts> facts;
@@ -38,10 +46,13 @@ Evidence own_evidence(Measurements measurements, const std::filesystem::path& pa
 /// A run folder of `check` or `bench`, or a measurements file. `choice` is as for `read_recording`.
 Run read_run_folder(const std::filesystem::path& path, const std::string& choice = {});
 
-/// A folder with a recording in it or below, and `others` beside it. Where the recording is part of a run
-/// folder within `folder`, that is the run.
+/// A run that has only this recording. A short one is read at once.
+Run run_of(RecordedJob job, const TimeSpan& span = {});
+
+/// Adds to the `recorded` run what else lies in its `folder` or below, and in `others` beside it. Where the
+/// recording is part of a run folder within `folder`, that is the run.
 Run read_recorded_run(const std::filesystem::path& folder, std::span<const std::filesystem::path> others,
-                      const std::string& choice);
+                      const std::string& choice, Run recorded);
 
 /// Adds the checks in or below `path` that were made after `since`.
 void add_other_checks(const std::filesystem::path& path, std::filesystem::file_time_type since, Run& run);

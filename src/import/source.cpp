@@ -73,6 +73,10 @@ const Evidence& Source::evidence() const {
 }
 
 void Source::require_data() const {
+  if ((since || until) && (is_imported() || is_measured_run(opened_.front())))
+    throw Error(
+        "{}: is no recording of a job, so --since and --until have nothing to choose from; leave them out",
+        name());
   if (std::ranges::all_of(evidence().runs, &BenchmarkRun::is_collsights) && !choices.run.empty() &&
       !has_trace())
     throw Error("{}: holds no recording for --run to choose from; leave --run out", name());
@@ -93,12 +97,31 @@ bool Source::has_measurements() const {
   return is_imported() ? evidence().measurements.has_value() : holds_measurements(opened().front());
 }
 
+Run Source::open_recorded_run() const {
+  RecordedJob job = open_recording(opened().front(), choices.run);
+  const TimeSpan span = span_between(since, until, job.outline());
+  return run_of(std::move(job), span);
+}
+
+void Source::require_lone_recording() const {
+  if (opened().size() > 1)
+    throw Error("{}: is a recording, which only why and report join with other files; give it alone",
+                opened_.front().string());
+}
+
+Run Source::recorded_run() const {
+  if (!has_trace() || is_imported()) return {.recording = trace()};
+  require_lone_recording();
+  return open_recorded_run();
+}
+
 Run Source::take_run() {
   require_data();
   if (!is_imported()) {
     return is_measured_run(opened_.front())
                ? read_run_folder(opened_.front(), choices.run)
-               : read_recorded_run(opened_.front(), std::span(opened_).subspan(1), choices.run);
+               : read_recorded_run(opened_.front(), std::span(opened_).subspan(1), choices.run,
+                                   open_recorded_run());
   }
   Run run{.evidence = std::exchange(evidence_, std::nullopt).value()};
   for (const fs::path& path : opened_) add_other_checks(path, fs::file_time_type::min(), run);
@@ -107,9 +130,7 @@ Run Source::take_run() {
 
 Trace Source::trace() const {
   if (has_trace() && !is_imported()) {
-    if (opened_.size() > 1)
-      throw Error("{}: is a recording, which only why and report join with other files; give it alone",
-                  opened_.front().string());
+    require_lone_recording();
     return read_recording(opened_.front(), choices.run);
   }
   if (const std::optional<Trace>& trace = evidence().trace) return *trace;

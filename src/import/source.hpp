@@ -4,6 +4,7 @@
 
 #include "base/archive.hpp"
 #include "base/error.hpp"
+#include "import/moment.hpp"
 #include "import/run.hpp"
 
 namespace collsight {
@@ -23,6 +24,8 @@ class Source {
 
   std::vector<std::string> paths;  ///< Files, folders, archives, or "-" for standard input.
   ImportChoices choices;
+  std::optional<Moment> since;  ///< These two are for `take_run` and `recorded_run`.
+  std::optional<Moment> until;
 
   /// It is an error if the paths hold nothing known, or if --run has nothing to choose from.
   void require_data() const;
@@ -43,10 +46,14 @@ class Source {
   [[nodiscard]] Evidence measured_runs() const;
   /// All that was imported. Show its notes to the user.
   [[nodiscard]] const Evidence& evidence() const;
+  /// Only the trace, which may be that of a long run.
+  [[nodiscard]] Run recorded_run() const;
   /// All that the paths hold, joined. It takes the evidence away.
   [[nodiscard]] Run take_run();
 
  private:
+  [[nodiscard]] Run open_recorded_run() const;
+  void require_lone_recording() const;
   [[nodiscard]] std::string name() const { return paths.front() == "-" ? "standard input" : paths.front(); }
   /// The paths, with archives unpacked, and with a recording first.
   [[nodiscard]] const std::vector<std::filesystem::path>& opened() const;

@@ -20,6 +20,7 @@ std::string_view name(Verdict verdict) {
 
 bool is_saving(const Finding& finding) {
   if (const auto* late = std::get_if<LateRank>(&finding.detail)) return late->written_bytes.has_value();
+  if (const auto* pace = std::get_if<SlowerPace>(&finding.detail)) return pace->written_bytes.has_value();
   const auto* hang = std::get_if<Hang>(&finding.detail);
   return hang != nullptr && hang->awaited && hang->awaited->fate == Fate::alive &&
          hang->awaited->written_bytes;

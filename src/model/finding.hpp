@@ -6,6 +6,7 @@
 #include "model/cause.hpp"
 #include "model/details/expected.hpp"
 #include "model/details/gates.hpp"
+#include "model/details/history.hpp"
 #include "model/details/hosts.hpp"
 #include "model/details/pairs.hpp"
 #include "model/details/setup.hpp"
@@ -29,7 +30,7 @@ using Detail = std::variant<StoredWords, LateRank, UnevenStages, UnevenWork, Slo
                             MessageMismatch, RankFailure, BenchmarkFailure, LoggedFailure, RasSuspect,
                             SilentBenchmark, SocketFallback, DifferingSettings, WrongResults, WrongTotals,
                             OddSizes, SlowPairs, LowBandwidth, BelowBaseline, ExpectedSpeed, NoGpuDirect,
-                            BuiltWithoutMpi, BadHost, OddRuns, ClusterSlowdown>;
+                            BuiltWithoutMpi, BadHost, OddRuns, ClusterSlowdown, SlowerPace, DifferingCalls>;
 
 struct Finding {
   Cause cause{};
@@ -45,6 +46,7 @@ struct Finding {
   std::vector<Finding> related;  ///< What the same fault brought on, or how other evidence shows it.
   std::string check;             ///< The run folder that has it, where the paths hold more than that run.
   std::optional<StackEvidence> stack;  ///< What the accused was doing.
+  std::optional<Sighting> sighting;
 
   /// The one that it accuses, if it is only one.
   [[nodiscard]] std::optional<int> rank() const {

@@ -27,6 +27,11 @@ enum class NoteCode : std::uint8_t {
   lost_beginning,
   sampled,  ///< One in `count`.
 
+  // Long runs.
+  span_unjudged,  ///< `time` of `whole`.
+  only_summaries,
+  long_pauses,  ///< `count`, which took `whole`; the longest began at `time`.
+
   // Joining a run's files.
   part_of_check,     ///< The run folder `subject`.
   files_joined,      ///< The formats `names`.

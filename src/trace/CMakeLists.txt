@@ -1,1 +1,1 @@
-collsight_folder(trace USES collsight::format collsight::model collsight::stats Threads::Threads)
+collsight_folder(trace USES collsight::summary collsight::model collsight::stats Threads::Threads)

@@ -243,7 +243,8 @@ void move_times(Rank& rank, const Move& move) {
 
 }  // namespace
 
-void align_clocks(Trace& trace, std::span<const Nanos> wall_offsets, bool islands) {
+void align_clocks(Trace& trace, std::span<const Nanos> wall_offsets, bool islands,
+                  std::optional<Nanos> start) {
   if (trace.ranks.empty()) return;
   std::vector<ClockMap> maps;
   for (const Nanos offset : wall_offsets) maps.push_back({{{.shift = offset - wall_offsets.front()}}});
@@ -271,6 +272,7 @@ void align_clocks(Trace& trace, std::span<const Nanos> wall_offsets, bool island
         rank.first_seen + wall_offsets[rank.clock] - (began + wall_offsets.front());
     trace.clocks[rank.clock].drift_ppm = 0.0 - maps[rank.clock].pieces.front().slope * 1e6;
   }
+  origin = start.value_or(origin);
   trace.began_unix_ns = (origin + wall_offsets.front()).count();
   for (std::size_t at = 0; at < maps.size(); ++at)
     trace.clocks[at].run_time = [map = maps[at], origin](Nanos time) { return map(time) - origin; };

@@ -134,7 +134,7 @@ std::vector<Nanos> add_clocks(const RecordedRun& run, Trace& trace) {
     const auto [place, is_new] = places.try_emplace(field(writer.process, "clock"), places.size());
     rank.clock = place->second;
     if (!is_new) continue;
-    trace.clocks.push_back({.host = rank.host});
+    trace.clocks.push_back({.host = rank.host, .name = std::string(place->first)});
     wall_offsets.push_back(writer.wall_offset);
   }
   return wall_offsets;
@@ -142,7 +142,7 @@ std::vector<Nanos> add_clocks(const RecordedRun& run, Trace& trace) {
 
 }  // namespace
 
-Trace assemble(RecordedRun run) {
+Trace assemble(RecordedRun run, const std::function<Nanos(const Rank&)>& origin_for) {
   Trace trace{.job = std::string(field(run.front().front().process, "job")),
               .folder = run.front().front().folder};
   return_foreign_transfers(run);
@@ -184,7 +184,9 @@ Trace assemble(RecordedRun run) {
   trace.names.resize(names.size());
   for (const auto& [text, index] : names) trace.names[index] = text;
   finish_ops(trace);
-  align_clocks(trace, add_clocks(run, trace));
+  const bool has_origin = origin_for && !trace.ranks.empty();
+  align_clocks(trace, add_clocks(run, trace), false,
+               has_origin ? std::optional(origin_for(trace.ranks.front())) : std::nullopt);
   bound_early_ends(trace);
   return trace;
 }

@@ -58,7 +58,23 @@ void Catalogue::add(SegmentReader segment) {
 
 void Catalogue::scan(const std::filesystem::path& folder) {
   refusals_.clear();
-  for (const std::filesystem::path& path : find_segments(folder)) {
+  scanned_at_ = std::chrono::system_clock::now().time_since_epoch();
+  const std::vector<std::filesystem::path> found = find_segments(folder);
+  const auto is_gone = [&found](const std::filesystem::path& path) {
+    return !std::ranges::binary_search(found, path);
+  };
+  std::erase_if(seen_, is_gone);
+  for (auto& [job, writers] : jobs_) {
+    for (auto& [id, files] : writers) {
+      const std::span<const SegmentReader> segments = without_summary(std::span(files));
+      // The newest says how the writer ended.
+      const std::uint32_t newest = segments.empty() ? 0 : segments.back().header().number;
+      std::erase_if(files, [&](const SegmentReader& each) {
+        return each.header().number < newest && is_gone(each.path());
+      });
+    }
+  }
+  for (const std::filesystem::path& path : found) {
     if (seen_.contains(path)) continue;
     try {
       add(SegmentReader(path));
@@ -79,6 +95,7 @@ std::vector<Catalogue::Attempt> Catalogue::newest_first() {
       const bool under_rccl = format::field(process, "probe") == format::kRcclProbe;
       Attempt& attempt = attempts[{by_count ? format::field(process, "attempt") : "", under_rccl}];
       attempt.job = job;
+      attempt.read_at = scanned_at_;
       attempt.under_rccl = under_rccl;
       attempt.writers[id] = &segments;
       attempt.newest_start = std::max(attempt.newest_start, segments.back().header().clocks[0].realtime_ns);

@@ -18,11 +18,13 @@ class Catalogue {
   struct Attempt {
     std::string job;
     std::int64_t newest_start = 0;
-    bool under_rccl = false;  ///< Then the probe stood down, and the segments are empty.
-    std::map<std::uint64_t, std::vector<SegmentReader>*> writers;  ///< Each one's segments, oldest first.
+    std::chrono::nanoseconds read_at{};  ///< The wall clock as the last scan began.
+    bool under_rccl = false;             ///< Then the probe stood down, and the segments are empty.
+    std::map<std::uint64_t, std::vector<SegmentReader>*>
+        writers;  ///< Each one's segments, oldest first, and its summary.
   };
 
-  /// Adds the segments that are new since the last call.
+  /// Adds the segments that are new since the last call, and forgets those that were rotated away.
   void scan(const std::filesystem::path& folder);
 
   /// Those with ranks.
@@ -33,6 +35,7 @@ class Catalogue {
  private:
   void add(SegmentReader segment);
 
+  std::chrono::nanoseconds scanned_at_{};
   std::set<std::filesystem::path> seen_;
   std::map<std::string, std::map<std::uint64_t, std::vector<SegmentReader>>> jobs_;
   std::vector<std::string> refusals_;

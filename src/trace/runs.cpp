@@ -145,6 +145,10 @@ bool has_communicators(const ProcessWriters& process) {
   return std::ranges::any_of(process, [](const WriterTrace& writer) { return !writer.memberships.empty(); });
 }
 
+bool has_ranks(const RecordedRun& run) {
+  return std::ranges::any_of(run, [](const ProcessWriters& each) { return !ranks_of_slots(each).empty(); });
+}
+
 std::map<int, int> ranks_of_slots(const ProcessWriters& process) {
   std::map<int, const Membership*> largest;
   std::optional<int> launched;

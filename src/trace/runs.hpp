@@ -15,6 +15,7 @@ using RecordedRun = std::vector<ProcessWriters>;
 std::vector<RecordedRun> split_into_runs(std::vector<WriterTrace> writers);
 
 bool has_communicators(const ProcessWriters& process);
+bool has_ranks(const RecordedRun& run);
 
 /// The job-wide rank of each slot of a process: the launcher's, else its rank in its largest communicator.
 std::map<int, int> ranks_of_slots(const ProcessWriters& process);

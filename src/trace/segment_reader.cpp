@@ -67,20 +67,18 @@ SegmentReader::SegmentReader(std::filesystem::path path) : path_(std::move(path)
       {reinterpret_cast<const char*>(words.data()) + sizeof(header_), header_.fields_bytes});
 }
 
-void SegmentReader::read_block(std::span<const Word> words, std::size_t number,
+bool SegmentReader::read_block(std::span<const Word> words, BlockProgress& progress,
                                std::vector<RawRecord>& records) {
   format::BlockHeader block{};
   std::memcpy(&block, words.data(), sizeof(block));
   words = words.subspan(kBlockHeaderWords);
-  BlockProgress& progress = blocks_[number];
   const std::size_t sealed = format::sealed_words(block.seal);
   // A live block's header may have been read between the store of its length and that of its seal.
   const std::size_t used = std::max<std::size_t>(block.used, sealed);
   progress.damaged = block.magic != format::kBlockMagic || used > format::kBlockWords ||
                      (block.seal != 0 && sealed <= words.size() &&
                       format::make_seal(block, words.first(sealed)) != block.seal);
-  if (progress.damaged) return;
-  cut_short_ |= used > words.size();
+  if (progress.damaged) return true;
 
   std::uint32_t thread = progress.words == 0 ? block.thread : progress.thread;
   std::size_t at = progress.words;
@@ -88,8 +86,7 @@ void SegmentReader::read_block(std::span<const Word> words, std::size_t number,
     const std::size_t length = format::head_words(words[at]);
     progress.damaged = length == 0 || at + length > used;
     if (progress.damaged || at + length > words.size()) break;
-    const std::uint64_t ticks = std::max<std::uint64_t>(format::head_ticks(words[at], block.ticks), 1);
-    const RawRecord record{format::head_type(words[at]), thread, ticks, words.subspan(at + 1, length - 1)};
+    const RawRecord record = format::record_at(words.subspan(at), thread, block.ticks);
     if (record.type == format::ThreadChange::kType) {
       thread = static_cast<std::uint32_t>(record.as<format::ThreadChange>().thread);
     } else {
@@ -99,9 +96,32 @@ void SegmentReader::read_block(std::span<const Word> words, std::size_t number,
   }
   progress.words = static_cast<std::uint32_t>(at);
   progress.thread = thread;
+  return used <= words.size();
 }
 
-void SegmentReader::read_new(const std::function<void(std::span<const RawRecord>)>& visit) {
+std::uint64_t SegmentReader::block_ticks(std::size_t number) const {
+  format::BlockHeader block{};
+  read_at(open_segment(path_), &block, sizeof(block), header_.header_bytes + number * format::kBlockBytes);
+  return block.magic == format::kBlockMagic ? block.ticks : 0;
+}
+
+void SegmentReader::read_blocks(std::span<const std::size_t> numbers, const RecordVisit& visit) const {
+  const Descriptor file = open_segment(path_);
+  std::vector<Word> buffer(kWholeBlockWords);
+  std::vector<RawRecord> records;
+  for (const std::size_t number : numbers) {
+    const std::size_t words = read_at(file, buffer.data(), format::kBlockBytes,
+                                      header_.header_bytes + number * format::kBlockBytes) /
+                              sizeof(Word);
+    if (words < kBlockHeaderWords) return;
+    BlockProgress progress;
+    records.clear();
+    read_block(std::span(buffer).first(words), progress, records);
+    visit(records);
+  }
+}
+
+void SegmentReader::read_new(const RecordVisit& visit) {
   const Descriptor file = open_segment(path_);
   if (!file) return;
   read_at(file, &header_.status, sizeof(header_.status), offsetof(format::SegmentHeader, status));
@@ -137,7 +157,8 @@ void SegmentReader::read_new(const std::function<void(std::span<const RawRecord>
       }
       if (number >= blocks_.size()) blocks_.resize(number + 1);
       records.clear();
-      read_block(words, number, records);
+      cut_short_ |= !read_block(words, blocks_[number], records);
+      in_hand_ = number;
       const auto newest = newest_of_thread.find(blocks_[number].thread);
       blocks_[number].settled =
           !blocks_[number].damaged && newest != newest_of_thread.end() && newest->second > number;
@@ -153,6 +174,12 @@ std::size_t SegmentReader::damaged_blocks() const {
   return static_cast<std::size_t>(std::count_if(
       blocks_.begin(), blocks_.end(),
       [finished](const BlockProgress& block) { return block.damaged || (finished && block.thread == 0); }));
+}
+
+bool follows_deleted(std::span<const SegmentReader> segments, std::size_t at) {
+  return at > 0 && segments[at].header().number > segments[at - 1].header().number + 1 &&
+         std::ranges::any_of(
+             segments, [](const SegmentReader& each) { return each.header().status.deleted_segments > 0; });
 }
 
 void FactJoiner::add(const RawRecord& piece) {
@@ -175,17 +202,33 @@ std::vector<StatedFact> FactJoiner::facts() const {
   return whole;
 }
 
+void FactJoiner::for_each_piece(const std::function<void(const RawRecord&)>& visit) const {
+  for (const StatedFact& fact : facts()) {
+    const std::string text = format::encode(fact.fields);
+    const auto bytes = static_cast<std::uint32_t>(text.size());
+    const format::FactPiece head{fact.id, bytes, 0, bytes, fact.ticks};
+    std::vector<Word> words(format::words_for(sizeof(head) + bytes));
+    std::memcpy(words.data(), &head, sizeof(head));
+    text.copy(reinterpret_cast<char*>(words.data()) + sizeof(head), bytes);
+    visit({format::FactPiece::kType, 1, fact.ticks, words});
+  }
+}
+
+bool is_segment_name(const std::filesystem::path& path) {
+  return path.extension() == format::kSegmentSuffix || path.extension() == format::kSummarySuffix;
+}
+
 std::vector<std::filesystem::path> find_segments(const std::filesystem::path& path) {
   namespace fs = std::filesystem;
   std::error_code error;
-  if (fs::is_regular_file(path, error) && path.extension() == format::kSegmentSuffix) return {path};
+  if (fs::is_regular_file(path, error) && is_segment_name(path)) return {path};
   std::vector<fs::path> found;
   for (fs::recursive_directory_iterator entry(path, fs::directory_options::skip_permission_denied, error),
        end;
        !error && entry != end; entry.increment(error)) {
     std::error_code vanished;
     // macOS packs a "._" file of attributes beside each real one.
-    if (entry->path().extension() == format::kSegmentSuffix && entry->is_regular_file(vanished) &&
+    if (is_segment_name(entry->path()) && entry->is_regular_file(vanished) &&
         !entry->path().filename().string().starts_with("._")) {
       found.push_back(entry->path());
     }

@@ -1,7 +1,6 @@
 // Reads one segment's records, and later the ones that were added since.
 #pragma once
 
-#include <cstring>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -10,28 +9,13 @@
 #include <vector>
 
 #include "probes/format/fields.hpp"
+#include "probes/format/raw_record.hpp"
 #include "probes/format/records.hpp"
 
 namespace collsight {
 
-struct RawRecord {
-  std::uint8_t type = 0;
-  std::uint32_t thread = 0;
-  std::uint64_t ticks = 0;  ///< Never 0 as read, since 0 stands for a record that has not been seen.
-  std::span<const format::Word> payload;
-
-  /// What the record lacks is zero.
-  template <class Record>
-  [[nodiscard]] Record as() const {
-    Record record{};
-    if (payload.size_bytes() >= sizeof(Record)) [[likely]] {
-      std::memcpy(static_cast<void*>(&record), payload.data(), sizeof(Record));
-    } else {
-      std::memcpy(static_cast<void*>(&record), payload.data(), payload.size_bytes());
-    }
-    return record;
-  }
-};
+using format::RawRecord;
+using RecordVisit = std::function<void(std::span<const RawRecord>)>;
 
 class SegmentReader {
  public:
@@ -44,7 +28,18 @@ class SegmentReader {
 
   /// Visits the records that no earlier call has, a block at a time, and brings the header's status up to
   /// date. A file that has gone has none.
-  void read_new(const std::function<void(std::span<const RawRecord>)>& visit);
+  void read_new(const RecordVisit& visit);
+  /// The number of the block that `read_new` is visiting.
+  [[nodiscard]] std::size_t block_in_hand() const { return in_hand_; }
+  /// Visits all records of those blocks, whatever has been read before.
+  void read_blocks(std::span<const std::size_t> numbers, const RecordVisit& visit) const;
+
+  [[nodiscard]] bool is_summary() const { return header_.number == format::kSummaryNumber; }
+  /// When its first and its last block were taken; 0 if they cannot be read.
+  [[nodiscard]] std::uint64_t first_ticks() const { return block_ticks(0); }
+  [[nodiscard]] std::uint64_t last_block_ticks() const {
+    return block_ticks(std::max(header_.status.blocks - 1, 0));
+  }
 
   [[nodiscard]] std::size_t damaged_blocks() const;
   /// Whether the file ends before its records do.
@@ -58,14 +53,27 @@ class SegmentReader {
     bool settled = false;  ///< Its thread has moved on to a later block.
   };
 
-  void read_block(std::span<const format::Word> words, std::size_t number, std::vector<RawRecord>& records);
+  /// False if the file ends before the block's records do.
+  static bool read_block(std::span<const format::Word> words, BlockProgress& progress,
+                         std::vector<RawRecord>& records);
+  [[nodiscard]] std::uint64_t block_ticks(std::size_t number) const;
 
   std::filesystem::path path_;
   format::SegmentHeader header_{};
   format::Fields process_;
   std::vector<BlockProgress> blocks_;
+  std::size_t in_hand_ = 0;
   bool cut_short_ = false;
 };
+
+/// Of one writer's files, which are by number.
+template <class Reader>
+std::span<Reader> without_summary(std::span<Reader> files) {
+  return files.first(files.size() - (!files.empty() && files.back().is_summary() ? 1 : 0));
+}
+
+/// Whether the writer itself deleted the segment before that one of its segments.
+bool follows_deleted(std::span<const SegmentReader> segments, std::size_t at);
 
 struct StatedFact {
   std::uint32_t id = 0;
@@ -79,6 +87,8 @@ class FactJoiner {
   void add(const RawRecord& piece);
   /// By time.
   [[nodiscard]] std::vector<StatedFact> facts() const;
+  /// The same, each as one piece.
+  void for_each_piece(const std::function<void(const RawRecord&)>& visit) const;
 
  private:
   struct Pieces {
@@ -89,7 +99,10 @@ class FactJoiner {
   std::map<std::pair<std::uint64_t, std::uint32_t>, Pieces> facts_;
 };
 
-/// The segments in a folder and its subfolders, or the one that `path` is, by name.
+/// A summary's counts too.
+bool is_segment_name(const std::filesystem::path& path);
+
+/// The segments and summaries in a folder and its subfolders, or the one that `path` is, by name.
 std::vector<std::filesystem::path> find_segments(const std::filesystem::path& path);
 
 }  // namespace collsight

@@ -54,6 +54,15 @@ Nanos TickClock::at(std::uint64_t ticks) {
          bounded(ticks_between(pairs_[near_].ticks, ticks) * rates_[near_]);
 }
 
+std::uint64_t TickClock::ticks_at(Nanos time) const {
+  const auto next = std::ranges::upper_bound(pairs_.begin() + 1, pairs_.end(), time.count(), {},
+                                             &format::ClockPair::monotonic_ns);
+  const auto at = static_cast<std::size_t>(next - pairs_.begin()) - 1;
+  const double ticks = static_cast<double>(time.count() - pairs_[at].monotonic_ns) / rates_[at];
+  const auto more = static_cast<std::uint64_t>(std::min(std::abs(ticks), 4 * kLongestNs));
+  return ticks < 0 ? pairs_[at].ticks - std::min(more, pairs_[at].ticks) : pairs_[at].ticks + more;
+}
+
 Nanos TickClock::span(std::uint64_t ticks) const { return bounded(static_cast<double>(ticks) * mean_rate_); }
 
 Nanos TickClock::wall_offset() const {

@@ -17,6 +17,7 @@ class TickClock {
 
   /// Quickest when each call is near the one before.
   [[nodiscard]] Nanos at(std::uint64_t ticks);
+  [[nodiscard]] std::uint64_t ticks_at(Nanos time) const;
   [[nodiscard]] Nanos span(std::uint64_t ticks) const;
   /// The wall clock less the monotonic one, as the writer began.
   [[nodiscard]] Nanos wall_offset() const;

@@ -248,6 +248,7 @@ struct HostClock {
   /// Empty if no collective tied it to the first host: then only its wall clock placed it.
   std::optional<Nanos> error;
   std::function<Nanos(Nanos)> run_time;  ///< Of an instant on its monotonic clock.
+  std::string name;                      ///< As a recording's processes give it.
 
   /// Too poorly placed for its ranks' times to bound another host's.
   [[nodiscard]] bool loose() const { return !error || *error > std::chrono::milliseconds{1}; }

@@ -1,5 +1,7 @@
 #include "trace/writer_log.hpp"
 
+#include "base/lookup.hpp"
+
 namespace collsight {
 namespace {
 
@@ -61,6 +63,23 @@ void WriterLog::add_step(const RawRecord& record) {
   if (sized.bytes != 0) step.bytes = static_cast<std::uint32_t>(sized.bytes);
 }
 
+void WriterLog::add_sample(const RawRecord& record) {
+  // A job that stands for days goes on taking samples. They are totals, so every other one can go.
+  constexpr std::size_t kMostSamples = 1U << 17U;
+  if (samples.size() == kMostSamples) {
+    std::unordered_map<std::uint32_t, bool> drops_next;
+    std::erase_if(samples, [&drops_next](const auto& sample) {
+      bool& drops = drops_next.try_emplace(sample.record.thread, true).first->second;
+      return drops = !drops;
+    });
+  }
+  samples.push_back(stamped<format::ThreadSampleRecord>(record));
+}
+
+void WriterLog::add_all(std::span<const RawRecord> records) {
+  for (const RawRecord& record : records) add(record);
+}
+
 void WriterLog::add(const RawRecord& record) {
   newest_ticks = std::max(newest_ticks, record.ticks);
   switch (record.type) {
@@ -69,7 +88,7 @@ void WriterLog::add(const RawRecord& record) {
     case format::FactPiece::kType:
       return facts.add(record);
     case format::ThreadSampleRecord::kType:
-      return samples.push_back(stamped<format::ThreadSampleRecord>(record));
+      return add_sample(record);
     case format::BulkWriteRecord::kType:
       return writes.push_back(stamped<format::BulkWriteRecord>(record));
     case format::SocketUseRecord::kType:
@@ -129,14 +148,25 @@ void WriterLog::add(const RawRecord& record) {
   progress_ticks = std::max(progress_ticks, record.ticks);
 }
 
+void WriterLog::forget_events(std::uint64_t from, std::uint64_t until) {
+  const auto is_outside = [=](const auto& entry) { return entry.ticks < from || entry.ticks >= until; };
+  std::erase_if(marks, is_outside);
+  std::erase_if(samples, is_outside);
+  std::erase_if(writes, is_outside);
+  std::erase_if(socket_uses, is_outside);
+  std::erase_if(socket_moves, is_outside);
+}
+
+void WriterLog::place_ops_anew() {
+  pages_.clear();
+  recent_ = nullptr;
+  for (std::uint32_t at = 0; at < ops.size(); ++at) place_of(ops[at].id) = at + 1;
+}
+
 void WriterLog::forget_before(std::uint64_t ticks) {
-  const auto is_old = [ticks](const auto& entry) { return entry.ticks < ticks; };
-  std::erase_if(marks, is_old);
-  std::erase_if(samples, is_old);
-  std::erase_if(writes, is_old);
-  std::erase_if(activities, is_old);
-  std::erase_if(socket_uses, is_old);
-  std::erase_if(socket_moves, is_old);
+  forget_events(ticks, UINT64_MAX);
+  std::erase_if(activities, [ticks](const auto& entry) { return entry.ticks < ticks; });
+  std::erase_if(clocks, [ticks](const format::ClockPair& pair) { return pair.ticks < ticks; });
   std::erase_if(transfers, [ticks](const auto& entry) {
     return entry.second.end_ticks != 0 && entry.second.end_ticks < ticks;
   });
@@ -151,9 +181,47 @@ void WriterLog::forget_before(std::uint64_t ticks) {
   std::erase_if(launches, [&is_over](const auto& launch) { return is_over(launch.second); });
   if (forgotten == 0) return;
   forgot = true;
-  pages_.clear();
-  recent_ = nullptr;
-  for (std::uint32_t at = 0; at < ops.size(); ++at) place_of(ops[at].id) = at + 1;
+  place_ops_anew();
+  std::erase_if(call_sizes, [this](const auto& size) { return find(size.first) == nullptr; });
+}
+
+std::uint64_t WriterLog::quietest_between(std::uint64_t from, std::uint64_t until) const {
+  std::vector<std::uint64_t> times{from, until};
+  for (const LoggedOp& logged : ops) {
+    if (logged.made_ticks() > from && logged.made_ticks() < until) times.push_back(logged.made_ticks());
+  }
+  std::ranges::sort(times);
+  std::size_t best = 1;
+  for (std::size_t at = 2; at < times.size(); ++at) {
+    if (times[at] - times[at - 1] > times[best] - times[best - 1]) best = at;
+  }
+  return times[best];
+}
+
+bool WriterLog::awaits_a_call_before(std::uint64_t ticks) const {
+  const LoggedOp* last = nullptr;
+  for (const LoggedOp& logged : ops) {
+    const bool is_timed = logged.launch != 0 || (logged.op.record.flags & format::kTimed) != 0;
+    if (is_timed && logged.made_ticks() < ticks &&
+        (last == nullptr || logged.made_ticks() > last->made_ticks()))
+      last = &logged;
+  }
+  if (last == nullptr) return false;
+  const LoggedTimes* times = last->launch != 0 ? value_for(launches, last->launch) : last;
+  return times == nullptr || times->ends == 0 || times->ends < times->starts;
+}
+
+void WriterLog::keep_between(std::uint64_t from, std::uint64_t until, const TimeSpan& span) {
+  forget_events(from, until);
+  std::erase_if(activities, [&span](const auto& entry) {
+    return !span.holds(
+        Nanos{entry.record.launched_ns != 0 ? entry.record.launched_ns : entry.record.start_ns});
+  });
+  std::erase_if(ops, [=](const LoggedOp& logged) {
+    return logged.made_ticks() < from || logged.made_ticks() >= until;
+  });
+  place_ops_anew();
+  forgot |= from > 0;
 }
 
 }  // namespace collsight

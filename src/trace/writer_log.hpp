@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/time_span.hpp"
 #include "trace/segment_reader.hpp"
 
 namespace collsight {
@@ -35,6 +36,9 @@ struct LoggedOp : LoggedTimes {
   std::uint32_t id = 0;
   std::uint32_t launch = 0;  ///< 0 unless it has stamps.
   std::uint32_t channel_thread = 0;
+
+  /// When it was called, or else enqueued; 0 if neither has been seen.
+  [[nodiscard]] std::uint64_t made_ticks() const { return call.ticks != 0 ? call.ticks : op.ticks; }
 };
 
 struct LoggedStep {
@@ -52,12 +56,21 @@ struct LoggedTransfer {
 class WriterLog {
  public:
   void add(const RawRecord& record);
+  void add_all(std::span<const RawRecord> records);
 
   /// Null if no record has that id.
   [[nodiscard]] const LoggedOp* find(std::uint32_t id) const;
 
-  /// Drops what is older than `ticks`, except for facts and clocks.
+  /// Drops what was over before `ticks`, except for facts.
   void forget_before(std::uint64_t ticks);
+
+  /// The end of the longest pause in its calls between those two.
+  [[nodiscard]] std::uint64_t quietest_between(std::uint64_t from, std::uint64_t until) const;
+  /// Whether the last timed op that was made before `ticks` has not ended.
+  [[nodiscard]] bool awaits_a_call_before(std::uint64_t ticks) const;
+  /// Keeps the ops that were made between those two, and all else that happened then. The kernel probe's
+  /// records have monotonic times, and go by `span`.
+  void keep_between(std::uint64_t from, std::uint64_t until, const TimeSpan& span);
 
   std::vector<format::ClockPair> clocks;
   FactJoiner facts;
@@ -84,6 +97,9 @@ class WriterLog {
   LoggedOp& op(std::uint32_t id);
   std::uint32_t& place_of(std::uint32_t id);
   void add_step(const RawRecord& record);
+  void add_sample(const RawRecord& record);
+  void forget_events(std::uint64_t from, std::uint64_t until);
+  void place_ops_anew();
 
   std::unordered_map<std::uint32_t, Page> pages_;  ///< One more than each id's place in `ops`.
   std::pair<const std::uint32_t, Page>* recent_ = nullptr;

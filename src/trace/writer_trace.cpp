@@ -35,10 +35,11 @@ void add_damage(std::span<const SegmentReader> segments, TickClock& clock, Write
       writer.warnings.push_back({.code = NoteCode::damaged_blocks, .subject = path, .count = blocks});
     }
     if (segment.cut_short()) writer.warnings.push_back({NoteCode::segment_cut_short, path});
-    if (at > 0 && segment.header().number > segments[at - 1].header().number + 1) {
+    if (at > 0 && segment.header().number > segments[at - 1].header().number + 1 && !segment.is_summary() &&
+        !follows_deleted(segments, at)) {
       writer.warnings.push_back({NoteCode::segment_missing, path});
     }
-    if (writer.warnings.size() == before) continue;
+    if (writer.warnings.size() == before || segment.is_summary()) continue;
     // A segment is made ahead of its use, so threads may still fill this one after the next was made.
     const std::size_t later = at + 2;
     rank.last_drop =
@@ -140,6 +141,7 @@ WriterTrace make_writer_trace(std::span<const SegmentReader> segments, const Wri
   }
   TickClock clock(std::move(pairs));
   WriterTrace writer{.process = segments.front().process(), .wall_offset = clock.wall_offset()};
+  writer.id = segments.front().header().writer;
   writer.folder = segments.front().path().parent_path();
   Rank& rank = writer.shared;
   rank.host = field(writer.process, "host");

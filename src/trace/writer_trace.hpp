@@ -57,6 +57,7 @@ struct WriterTrace {
   std::vector<OnConnection<SocketMove>> socket_moves;
   std::vector<std::pair<int, GpuActivity>> activities;  ///< With the device. Names are ids of facts.
   std::map<std::uint32_t, std::string> names;
+  std::uint64_t id = 0;
   std::string folder;
   std::vector<Note> warnings;
   std::set<std::string> probe_warnings;  ///< Which many processes may share.

@@ -16,6 +16,7 @@
 #include "output/text/diagnosis.hpp"
 #include "output/text/tuning.hpp"
 #include "probes/format/layout.hpp"
+#include "trace/live_recording.hpp"
 #include "trace/recording.hpp"
 
 namespace collsight::fuzz {

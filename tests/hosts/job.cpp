@@ -1,6 +1,7 @@
-// hosts_job ROUNDS LATE_RANK: an MPI program that tells $NCCL_PROFILER_PLUGIN of its all-reduces as NCCL
-// would. The host's monotonic clock stands for the GPU's timer. Once under way, a rank writes its process id
-// to pid.RANK.
+// hosts_job ROUNDS LATE_RANK [FROM UNTIL]: an MPI program that tells $NCCL_PROFILER_PLUGIN of its all-reduces
+// as NCCL would. The host's monotonic clock stands for the GPU's timer. Once under way, a rank writes its
+// process id to pid.RANK. With FROM and UNTIL, the rank is late only in those rounds, and the others come
+// quickly.
 #include <dlfcn.h>
 #include <mpi.h>
 #include <unistd.h>
@@ -57,7 +58,7 @@ void all_reduce(const PluginV5& plugin, void* context, int rank, std::uint64_t s
 int main(int argc, char** argv) {
   void* library = ::dlopen(std::getenv("NCCL_PROFILER_PLUGIN"), RTLD_NOW);
   const auto* plugin = static_cast<const PluginV5*>(::dlsym(library, "ncclProfiler_v5"));
-  if (argc != 3 || plugin == nullptr) return EXIT_FAILURE;
+  if ((argc != 3 && argc != 5) || plugin == nullptr) return EXIT_FAILURE;
   int rank = 0;
   int ranks = 0;
   MPI_Init(&argc, &argv);
@@ -68,7 +69,8 @@ int main(int argc, char** argv) {
   if (plugin->init(&context, kCommunicator, &mask, "world", ranks, ranks, rank, nullptr) != 0)
     return EXIT_FAILURE;
   for (std::uint64_t seq = 0; seq < std::stoull(argv[1]); ++seq) {
-    std::this_thread::sleep_for(rank == std::stoi(argv[2]) ? 30ms : 1ms);
+    const bool is_slow = argc == 3 || (seq >= std::stoull(argv[3]) && seq < std::stoull(argv[4]));
+    std::this_thread::sleep_for(!is_slow ? 50us : rank == std::stoi(argv[2]) ? 30ms : 1ms);
     all_reduce(*plugin, context, rank, seq);
     if (seq == kRoundsToGetGoing) std::ofstream("pid." + std::to_string(rank)) << ::getpid();
   }

@@ -1,4 +1,5 @@
 #include "trace/recording.hpp"
+#include "trace/live_recording.hpp"
 
 #include <gmock/gmock.h>
 

@@ -51,62 +51,6 @@ void drop_trifles_of_stopped_job(Diagnosis& diagnosis) {
   });
 }
 
-/// A profile has only what finished within its window, so it shows no hang or mismatch.
-bool judge_trace(const Trace& trace, bool is_a_job, const DiagnosisOptions& options, Diagnosis& diagnosis) {
-  diagnosis.level = trace.level;
-  diagnosis.ranks = trace.world;
-  diagnosis.missing_ranks = trace.missing_ranks();
-  diagnosis.dropped = trace.dropped;
-  diagnosis.duration = trace.end();
-  diagnosis.began_unix_ns = trace.began_unix_ns;
-  diagnosis.clocks = trace.clocks;
-
-  const Matches matches(trace);
-  const JobModel model(trace, matches, is_a_job);
-  const ExcessWork excess = find_excess_work(model);
-  diagnosis.steady_time = model.run_time();
-  const LinkUse links = measure_links(trace, matches);
-  const std::vector<Finding> starved = find_starved_proxies(trace, matches);
-  diagnosis.add(starved);
-  diagnosis.add(find_slow_links(trace, matches, links, starved));
-  const bool moves_well = diagnosis.findings.empty();
-  if (options.table != nullptr) {
-    diagnosis.add(find_poor_algorithms(matches, *options.table, moves_well));
-    if (!table_applies(matches, *options.table)) diagnosis.note({NoteCode::table_unfit});
-  }
-  judge_work(model, excess, options, diagnosis);
-  bool decided = diagnosis.missing_ranks.empty();
-  if (!diagnosis.imported) {
-    diagnosis.add(find_mismatches(trace, matches));
-    Assessment hangs = find_hangs(model, options.hang_after);
-    date_hangs(hangs.findings, trace);
-    add_hangs(std::move(hangs.findings), diagnosis);
-    std::ranges::copy(hangs.notes, std::back_inserter(diagnosis.notes));
-    decided &= hangs.notes.empty();
-    drop_trifles_of_stopped_job(diagnosis);
-  }
-  diagnosis.add(find_transport_fallback(trace));
-  diagnosis.add(find_differing_settings(trace));
-
-  add_stacks(model, excess, diagnosis);
-  add_overview(model, diagnosis);
-  diagnosis.links = summarise_links(links);
-  decided &= note_limits(model, excess, diagnosis);
-  if (is_a_job && !model.loop && decided) {
-    diagnosis.note({NoteCode::no_loop});
-    decided = model.layout.stages == 1;
-  }
-  // A profile of some of the ranks cannot tell a slow collective from a wait for the others.
-  const bool sees_all = !diagnosis.imported || diagnosis.missing_ranks.empty();
-  const bool has_no_cause = !model.loop && links.samples.empty() && moves_well && sees_all;
-  if (const std::optional<Note> slowed = has_no_cause ? find_unexplained_slowdown(matches) : std::nullopt) {
-    diagnosis.note(*slowed);
-    decided = false;
-  }
-  note_gaps(trace, diagnosis);
-  return decided;
-}
-
 bool judge_other_tools(const Run& run, Diagnosis& diagnosis) {
   const Evidence& evidence = run.evidence;
   bool decided = evidence.unread == 0;
@@ -152,6 +96,66 @@ Verdict healthy_if(bool decided) { return decided ? Verdict::healthy : Verdict::
 
 }  // namespace
 
+void describe_run(const Trace& trace, Diagnosis& diagnosis) {
+  diagnosis.level = trace.level;
+  diagnosis.ranks = trace.world;
+  diagnosis.missing_ranks = trace.missing_ranks();
+  diagnosis.dropped = trace.dropped;
+  diagnosis.duration = trace.end();
+  diagnosis.began_unix_ns = trace.began_unix_ns;
+  diagnosis.clocks = trace.clocks;
+}
+
+// A profile has only what finished within its window, so it shows no hang or mismatch.
+bool judge_trace(const Trace& trace, bool is_a_job, const DiagnosisOptions& options, Diagnosis& diagnosis,
+                 const WindowEdges& edges) {
+  describe_run(trace, diagnosis);
+  const Matches matches(trace);
+  const JobModel model(trace, matches, is_a_job);
+  const ExcessWork excess = find_excess_work(model);
+  diagnosis.steady_time = model.run_time();
+  const LinkUse links = measure_links(trace, matches);
+  const std::vector<Finding> starved = find_starved_proxies(trace, matches);
+  diagnosis.add(starved);
+  diagnosis.add(find_slow_links(trace, matches, links, starved));
+  const bool moves_well = diagnosis.findings.empty();
+  if (options.table != nullptr) {
+    diagnosis.add(find_poor_algorithms(matches, *options.table, moves_well));
+    if (!table_applies(matches, *options.table)) diagnosis.note({NoteCode::table_unfit});
+  }
+  judge_work(model, excess, options, diagnosis);
+  bool decided = diagnosis.missing_ranks.empty();
+  if (!diagnosis.imported) diagnosis.add(find_mismatches(trace, matches));
+  if (!diagnosis.imported && !edges.cut_off) {
+    Assessment hangs = find_hangs(model, options.hang_after);
+    date_hangs(hangs.findings, trace);
+    add_hangs(std::move(hangs.findings), diagnosis);
+    std::ranges::copy(hangs.notes, std::back_inserter(diagnosis.notes));
+    decided &= hangs.notes.empty();
+    drop_trifles_of_stopped_job(diagnosis);
+  }
+  diagnosis.add(find_transport_fallback(trace));
+  diagnosis.add(find_differing_settings(trace));
+
+  add_stacks(model, excess, diagnosis);
+  add_overview(model, edges.counted_from, diagnosis);
+  diagnosis.links = summarise_links(links);
+  decided &= note_limits(model, excess, diagnosis);
+  if (is_a_job && !model.loop && decided) {
+    diagnosis.note({NoteCode::no_loop});
+    decided = model.layout.stages == 1;
+  }
+  // A profile of some of the ranks cannot tell a slow collective from a wait for the others.
+  const bool sees_all = !diagnosis.imported || diagnosis.missing_ranks.empty();
+  const bool has_no_cause = !model.loop && links.samples.empty() && moves_well && sees_all;
+  if (const std::optional<Note> slowed = has_no_cause ? find_unexplained_slowdown(matches) : std::nullopt) {
+    diagnosis.note(*slowed);
+    decided = false;
+  }
+  note_gaps(trace, diagnosis);
+  return decided;
+}
+
 Diagnosis diagnose(const Trace& recording, const DiagnosisOptions& options) {
   Diagnosis diagnosis;
   const bool decided = judge_trace(recording, true, options, diagnosis);
@@ -169,12 +173,16 @@ Diagnosis diagnose(const Run& run, const DiagnosisOptions& options) {
     settled.hang_after = run.facts->supervision.still / 2;
 
   const Trace* timeline = run.timeline();
-  Verdict verdict =
-      healthy_if(timeline != nullptr && judge_trace(*timeline, !run.is_check(), settled, diagnosis));
+  Trace last_window;
+  Verdict verdict = healthy_if(
+      run.long_run ? judge_long_run(*run.long_run, settled, diagnosis, last_window)
+                   : timeline != nullptr && judge_trace(*timeline, !run.is_check(), settled, diagnosis));
   if (run.is_check()) {
     verdict = judge_check(run, verdict, diagnosis);
   } else if (run.recording) {
-    join_dumps_and_logs(*run.recording, evidence, diagnosis);
+    // Those say how the job ended.
+    if (!run.long_run || run.long_run->span.until == Nanos::max())
+      join_dumps_and_logs(run.long_run ? last_window : *run.recording, evidence, diagnosis);
     if (evidence.measurements) {
       judge_benchmarks(evidence, {}, diagnosis);
       if (!judge_against_hardware(evidence, {}, diagnosis)) verdict = Verdict::undecided;

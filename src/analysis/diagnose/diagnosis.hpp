@@ -72,6 +72,16 @@ struct Contents {
   DebugLog log;
 };
 
+/// Which parts of a long run were judged, and by what.
+struct Coverage {
+  TimeSpan asked;
+  TimeSpans in_detail;
+  TimeSpans by_summary;
+  TimeSpans unseen;
+  std::size_t windows = 0;
+  std::optional<TimeSpan> shown;  ///< The window with the worst finding, or else the last.
+};
+
 struct Diagnosis : Assessment {
   Verdict verdict = Verdict::undecided;
   bool imported = false;  ///< It rests on neither a recording nor a run of `check`.
@@ -84,9 +94,11 @@ struct Diagnosis : Assessment {
   std::size_t ops = 0;       ///< Collectives matched across ranks.
   std::size_t messages = 0;  ///< Sends matched with their receives, outside all-to-alls.
   std::uint64_t dropped = 0;
-  Nanos duration{};     ///< Of the run.
-  Nanos steady_time{};  ///< Of the run after warm-up, which costs are a share of.
+  Nanos duration{};                ///< Of the run.
+  Nanos steady_time{};             ///< Of the run after warm-up, which costs are a share of.
+  Nanos last_call = Nanos::min();  ///< Of those that are counted.
   std::int64_t began_unix_ns = 0;
+  std::optional<Coverage> coverage;  ///< Empty if all of the run was read at once.
   std::vector<HostClock> clocks;
 
   std::optional<Iterations> iterations;

@@ -54,7 +54,7 @@ class RankTotals {
 
   std::vector<RankSummary> take_ranks() { return std::move(ranks_); }
 
-  [[nodiscard]] std::vector<Wait> longest_waits() const {
+  [[nodiscard]] std::vector<Wait> waits() const {
     std::vector<Wait> all;
     for (const auto& [key, waits] : waits_) {
       const std::vector<Member>& members = key.first->members;
@@ -62,18 +62,7 @@ class RankTotals {
         if (waits[at] > Nanos{}) all.push_back({members[at].rank, members[key.second].rank, waits[at]});
       }
     }
-    const auto pair_of = [](const Wait& wait) { return std::pair(wait.last, wait.waiter); };
-    std::sort(all.begin(), all.end(), [&](const Wait& a, const Wait& b) { return pair_of(a) < pair_of(b); });
-    std::vector<Wait> summed;
-    for (const Wait& wait : all) {
-      if (summed.empty() || pair_of(summed.back()) != pair_of(wait))
-        summed.push_back({wait.waiter, wait.last});
-      summed.back().time += wait.time;
-    }
-    const auto kept = summed.begin() + static_cast<std::ptrdiff_t>(std::min(kMostWaits, summed.size()));
-    std::partial_sort(summed.begin(), kept, summed.end(),
-                      [](const Wait& a, const Wait& b) { return a.time > b.time; });
-    return {summed.begin(), kept};
+    return all;
   }
 
  private:
@@ -110,13 +99,23 @@ CommunicatorSummary summary_of(const JobModel& model, std::size_t index) {
   return summary;
 }
 
+/// `kUnknownTime` for another tool's ops that have none.
+Nanos last_call_of(std::span<const Op* const> ops) {
+  Nanos last = kUnknownTime;
+  for (const Op* op : ops)
+    last = op != nullptr ? std::max(last, known(op->called) ? op->called : op->enqueued) : last;
+  return last;
+}
+
 /// A launch of sends and receives counts as one rank's part in a collective does.
-void add_messages(const JobModel& model, Diagnosis& diagnosis) {
+void add_messages(const JobModel& model, Nanos counted_from, Diagnosis& diagnosis) {
   const auto summary_for = [&](const Communicator* comm) -> CommunicatorSummary& {
     return diagnosis.communicators[static_cast<std::size_t>(comm - model.trace.communicators.data())];
   };
   for (const MessagePair& pair : model.matches.messages()) {
-    if (pair.in_all_to_all) continue;
+    const Nanos called = last_call_of(std::array{pair.send, pair.receive});
+    if (pair.in_all_to_all || called < counted_from) continue;
+    diagnosis.last_call = std::max(diagnosis.last_call, called);
     ++summary_for(pair.comm).messages;
     ++diagnosis.messages;
   }
@@ -124,6 +123,7 @@ void add_messages(const JobModel& model, Diagnosis& diagnosis) {
     if (meeting.match != nullptr || meeting.earlier() == 0) continue;
     const LaunchPlace place = model.graph.member(meeting, 0);
     const RankLaunch& launch = model.graph[place];
+    if (launch.start < counted_from) continue;
     const Budget budget{launch.end - launch.start, model.graph.waited_until(launch) - launch.start};
     diagnosis.by_rank[place.rank].in_collectives += budget.total;
     diagnosis.by_rank[place.rank].waited += budget.waiting;
@@ -135,7 +135,30 @@ void add_messages(const JobModel& model, Diagnosis& diagnosis) {
 
 }  // namespace
 
-void add_overview(const JobModel& model, Diagnosis& diagnosis) {
+std::vector<Wait> longest_waits(std::vector<Wait> waits) {
+  const auto pair_of = [](const Wait& wait) { return std::pair(wait.last, wait.waiter); };
+  std::sort(waits.begin(), waits.end(),
+            [&](const Wait& a, const Wait& b) { return pair_of(a) < pair_of(b); });
+  std::vector<Wait> summed;
+  for (const Wait& wait : waits) {
+    if (summed.empty() || pair_of(summed.back()) != pair_of(wait)) summed.push_back({wait.waiter, wait.last});
+    summed.back().time += wait.time;
+  }
+  const auto kept = summed.begin() + static_cast<std::ptrdiff_t>(std::min(kMostWaits, summed.size()));
+  std::partial_sort(summed.begin(), kept, summed.end(),
+                    [](const Wait& a, const Wait& b) { return a.time > b.time; });
+  return {summed.begin(), kept};
+}
+
+void add_if_costly(const CollectiveSummary& collective, std::vector<CollectiveSummary>& costliest) {
+  const auto is_costlier = [&collective](const auto& each) {
+    return each.budget.total >= collective.budget.total;
+  };
+  costliest.insert(std::ranges::partition_point(costliest, is_costlier), collective);
+  if (costliest.size() > kCostliestShown) costliest.pop_back();
+}
+
+void add_overview(const JobModel& model, Nanos counted_from, Diagnosis& diagnosis) {
   const Trace& trace = model.trace;
   const Matches& matches = model.matches;
   diagnosis.stages = model.layout.stages;
@@ -143,13 +166,16 @@ void add_overview(const JobModel& model, Diagnosis& diagnosis) {
     diagnosis.communicators.push_back(summary_of(model, at));
   for (const Match& match : matches.all()) {
     if (!match.timed && std::ranges::count(match.ops, nullptr) > 0) continue;
+    const Nanos called = last_call_of(match.ops);
+    if (called < counted_from) continue;
+    diagnosis.last_call = std::max(diagnosis.last_call, called);
     ++diagnosis.communicators[match.kind.comm].ops;
     ++diagnosis.ops;
   }
 
   RankTotals totals(trace);
-  std::vector<CollectiveSummary>& costliest = diagnosis.costliest;
   for (const Match* match : matches.steady()) {
+    if (last_call_of(match->ops) < counted_from) continue;
     totals.add(*match);
     const Budget budget = budget_of(trace, *match);
     add_to(diagnosis.communicators[match->kind.comm].budget, budget);
@@ -157,20 +183,16 @@ void add_overview(const JobModel& model, Diagnosis& diagnosis) {
     add_to(*diagnosis.budget, budget,
            static_cast<double>(match->ops.size()) / static_cast<double>(trace.ranks.size()));
 
-    const auto place = std::partition_point(costliest.begin(), costliest.end(), [&budget](const auto& each) {
-      return each.budget.total >= budget.total;
-    });
-    costliest.insert(place, summarise(*match, budget));
-    if (costliest.size() > kCostliestShown) costliest.pop_back();
+    add_if_costly(summarise(*match, budget), diagnosis.costliest);
   }
-  diagnosis.waits = totals.longest_waits();
+  diagnosis.waits = longest_waits(totals.waits());
   diagnosis.by_rank = totals.take_ranks();
   for (std::size_t at = 0; at < trace.ranks.size(); ++at)
     diagnosis.by_rank[at].stage = model.layout.stage[at];
   diagnosis.iterations = summarise_iterations(model);
   for (std::size_t at = 0; diagnosis.iterations && at < diagnosis.iterations->work_by_rank.size(); ++at)
     diagnosis.by_rank[at].work = diagnosis.iterations->work_by_rank[at];
-  add_messages(model, diagnosis);
+  add_messages(model, counted_from, diagnosis);
   add_exposed(model, diagnosis.by_rank);
 }
 

@@ -6,6 +6,23 @@
 
 namespace collsight {
 
+/// What sets a window apart from a whole run.
+struct WindowEdges {
+  Nanos counted_from = Nanos::min();  ///< Earlier calls have been counted in the window before.
+  bool cut_off = false;               ///< The run goes on after it, so its open calls are no hang.
+};
+
+/// diagnose.cpp: true if it could rule the faults out that a trace shows.
+bool judge_trace(const Trace& trace, bool is_a_job, const DiagnosisOptions& options, Diagnosis& diagnosis,
+                 const WindowEdges& edges = {});
+
+/// diagnose.cpp: how many ranks there were, for how long, and the like.
+void describe_run(const Trace& trace, Diagnosis& diagnosis);
+
+/// long_run.cpp: the same as `judge_trace`.
+bool judge_long_run(const LongRun& run, const DiagnosisOptions& options, Diagnosis& diagnosis,
+                    Trace& last_window);
+
 /// coverage.cpp: a note for each thing that could not be judged. True if lateness could be, on every rank.
 bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& diagnosis);
 
@@ -13,7 +30,13 @@ bool note_limits(const JobModel& model, const ExcessWork& excess, Diagnosis& dia
 void note_gaps(const Trace& trace, Diagnosis& diagnosis);
 
 /// overview.cpp: the figures that accuse nobody, such as budgets and who waited for whom.
-void add_overview(const JobModel& model, Diagnosis& diagnosis);
+void add_overview(const JobModel& model, Nanos counted_from, Diagnosis& diagnosis);
+
+/// overview.cpp: each pair's sum, of those that a diagnosis keeps.
+std::vector<Wait> longest_waits(std::vector<Wait> waits);
+
+/// overview.cpp: keeps `costliest` short, and in order.
+void add_if_costly(const CollectiveSummary& collective, std::vector<CollectiveSummary>& costliest);
 
 /// contents.cpp: what other tools' files and measurements say beside the verdict.
 void add_contents(const Evidence& evidence, Diagnosis& diagnosis);

@@ -34,13 +34,19 @@ void find_lightest(std::span<const std::size_t> peers, std::span<const RankLoad>
 
 }  // namespace
 
+std::vector<PaceChange> changes_of(const Paces& paces) {
+  std::vector<PaceChange> changes;
+  for (std::size_t at = 1; at < paces.spans.size(); ++at)
+    changes.push_back({paces.spans[at].first, paces.spans[at - 1].mean, paces.spans[at].mean});
+  return changes;
+}
+
 std::optional<Iterations> summarise_iterations(const JobModel& model) {
   if (!model.loop) return std::nullopt;
   const Loop& loop = *model.loop;
   const std::vector<PaceSpan>& paces = model.paces.spans;
   Iterations summary{.loop = loop, .median = steady_median(loop, loop.times), .pauses = model.paces.pauses};
-  for (std::size_t at = 1; at < paces.size(); ++at)
-    summary.changes.push_back({paces[at].first, paces[at - 1].mean, paces[at].mean});
+  summary.changes = changes_of(model.paces);
   const IterationRange latest{paces.back().first, loop.count(), model.paces.pauses};
   if (!model.is_whole) return summary;
 

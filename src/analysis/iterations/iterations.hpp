@@ -14,6 +14,7 @@ struct PaceChange {
 
 struct Iterations {
   Loop loop;
+  std::size_t earlier = 0;  ///< In a long run, those before the loop's first. They are only counted.
   Nanos median{};
   std::vector<PaceChange> changes;
   std::vector<std::size_t> pauses;
@@ -29,6 +30,8 @@ struct Iterations {
   std::size_t typical = 0;     ///< The one of median length.
   std::vector<PathPart> path;  ///< Its critical path.
 };
+
+std::vector<PaceChange> changes_of(const Paces& paces);
 
 std::optional<Iterations> summarise_iterations(const JobModel& model);
 

@@ -52,8 +52,8 @@ const ExportFormat& export_format(std::string_view name, const std::filesystem::
   return kExportFormats.front();
 }
 
-void write_export(const ExportFormat& format, const Trace& trace, std::span<const ExportTable> tables,
-                  const std::filesystem::path& output) {
+void write_export(const ExportFormat& format, const TraceWindows& windows,
+                  std::span<const ExportTable> tables, const std::filesystem::path& output) {
   if (format.name == "sqlite") return write_sqlite(tables, output);
   std::optional<Draft> draft;
   if (!output.empty()) draft.emplace(output);
@@ -62,7 +62,7 @@ void write_export(const ExportFormat& format, const Trace& trace, std::span<cons
     if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size())
       throw Error("cannot write the output: {}", last_system_error());
   };
-  if (format.name == "perfetto") write_perfetto(trace, sink);
+  if (format.name == "perfetto") write_perfetto(windows, sink);
   if (format.name == "csv") write_csv(tables.front(), sink);
   if (format.name == "json") write_json(tables.front(), sink);
   if (draft) draft->publish();

@@ -17,11 +17,11 @@ struct ExportFormat {
 const ExportFormat& export_format(std::string_view name, const std::filesystem::path& output);
 
 /// With no `output`, to stdout. Perfetto's format holds the trace, SQLite all the tables, and the others one.
-void write_export(const ExportFormat& format, const Trace& trace, std::span<const ExportTable> tables,
-                  const std::filesystem::path& output);
+void write_export(const ExportFormat& format, const TraceWindows& windows,
+                  std::span<const ExportTable> tables, const std::filesystem::path& output);
 
 /// Perfetto's own format: a process for each rank. docs/export.md lists the tracks and flows.
-void write_perfetto(const Trace& trace, const TextSink& sink);
+void write_perfetto(const TraceWindows& windows, const TextSink& sink);
 
 void write_lab_files(const lab::Results& results);
 

@@ -1,5 +1,6 @@
 // The tables of a job's iterations and layout.
 #include "analysis/iterations/layout.hpp"
+#include "analysis/iterations/long_loops.hpp"
 #include "output/export/cells.hpp"
 
 namespace collsight {
@@ -12,12 +13,17 @@ constexpr std::string_view kIterationColumns =
 constexpr std::string_view kMemberColumns =
     "comm TEXT, comm_name TEXT, comm_size INTEGER, role TEXT, rank INTEGER, comm_rank INTEGER, stage INTEGER";
 
-void visit_iterations(const Trace& trace, const RowVisit& visit) {
-  const std::optional<Loop> loop = find_loop(trace, Matches(trace));
-  for (std::size_t at = 0; loop && at < loop->count(); ++at) {
-    visit(RowOf<kIterationColumns>{std::uint64_t{at}, micros(loop->bounds[at]), micros(loop->times[at]),
-                                   name(loop->source)});
-  }
+void visit_iterations(const TraceWindows& windows, const RowVisit& visit) {
+  LoopJoiner joiner;
+  windows([&](const Trace& trace, bool cut_off) {
+    const std::optional<Loop> loop = find_loop(trace, Matches(trace));
+    if (!loop) return;
+    const NewIterations fresh = joiner.add(*loop, cut_off);
+    for (std::size_t at = fresh.first; at < fresh.end; ++at) {
+      visit(RowOf<kIterationColumns>{std::uint64_t{fresh.number + at - fresh.first}, micros(loop->bounds[at]),
+                                     micros(loop->times[at]), name(loop->source)});
+    }
+  });
 }
 
 void visit_members(const Trace& trace, const RowVisit& visit) {
@@ -37,12 +43,16 @@ void visit_members(const Trace& trace, const RowVisit& visit) {
 }  // namespace
 }  // namespace cells
 
+ExportTable iterations_table(TraceWindows windows) {
+  using namespace cells;
+  return {"iterations", {}, kIterationColumns, [windows = std::move(windows)](const RowVisit& visit) {
+            visit_iterations(windows, visit);
+          }};
+}
+
 std::vector<ExportTable> iteration_tables(const Trace& trace) {
   using namespace cells;
-  return {{"iterations",
-           {},
-           kIterationColumns,
-           [&trace](const RowVisit& visit) { visit_iterations(trace, visit); }},
+  return {iterations_table([&trace](const WindowVisit& visit) { visit(trace, false); }),
           {"members", {}, kMemberColumns, [&trace](const RowVisit& visit) { visit_members(trace, visit); }}};
 }
 

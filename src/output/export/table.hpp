@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "trace/benchmark_run.hpp"
-#include "trace/trace.hpp"
+#include "trace/recorded_job.hpp"
 
 namespace collsight {
 
@@ -29,6 +29,17 @@ struct ExportTable {
   std::function<void(const std::function<void(Row)>&)> for_each_row;
   std::vector<std::string_view> columns = column_names(schema);
 };
+
+/// Visits a trace a window at a time, in order. One that is `cut_off` ends before the run does.
+using WindowVisit = std::function<void(const Trace& window, bool cut_off)>;
+using TraceWindows = std::function<void(const WindowVisit&)>;
+
+/// Every event of a long run that is still kept, once. It refers to the job, as do the tables.
+TraceWindows windows_of(RecordedJob& job, const TimeSpan& span);
+std::vector<ExportTable> window_tables(RecordedJob& job, const TimeSpan& span);
+
+/// The windows may overlap.
+ExportTable iterations_table(TraceWindows windows);
 
 /// A row for each sample. The table refers to its source, as do the next.
 ExportTable export_table(const Measurements& measurements, std::span<const BenchmarkRun> runs = {});

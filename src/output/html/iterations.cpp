@@ -55,8 +55,7 @@ Json iterations_data(const Diagnosis& diagnosis) {
           {"stages", diagnosis.stages},
           {"typical", all.typical},
           {"path", path_data(all.path)},
-          {"fixes", fixes_json(diagnosis)},
-          {"run_us", to_us(diagnosis.steady_time)}};
+          {"fixes", fixes_json(diagnosis)}};
 }
 
 }  // namespace collsight::page

@@ -30,8 +30,12 @@ std::string html_report(const Report& report) {
 
 std::string html_report(const std::string& title, const Run& run, const Diagnosis& diagnosis) {
   const std::optional<Measurements>& measurements = run.evidence.measurements;
-  return html_report(
-      {title, diagnosis, run.timeline(), measurements ? &*measurements : nullptr, run.evidence.runs});
+  const std::optional<TimeSpan> shown = diagnosis.coverage ? diagnosis.coverage->shown : std::nullopt;
+  const std::optional<Trace> window =
+      shown && run.long_run ? std::optional(run.long_run->job->read(*shown, shown->until == Nanos::max()))
+                            : std::nullopt;
+  return html_report({title, diagnosis, window ? &*window : run.timeline(),
+                      measurements ? &*measurements : nullptr, run.evidence.runs});
 }
 
 }  // namespace collsight

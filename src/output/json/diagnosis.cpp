@@ -18,6 +18,20 @@ Json communicator_json(const CommunicatorSummary& comm) {
           {"budget", comm.budget.total > Nanos{} ? budget_json(comm.budget) : Json(nullptr)}};
 }
 
+/// In order of time.
+Json spans_json(const Diagnosis& diagnosis) {
+  const Coverage whole{.in_detail = {{Nanos{}, diagnosis.duration}}};
+  const Coverage& coverage = diagnosis.coverage ? *diagnosis.coverage : whole;
+  std::map<Nanos, Json> spans;
+  for (const auto& [detail, all] :
+       {std::pair("calls", &coverage.in_detail), std::pair("summary", &coverage.by_summary),
+        std::pair("none", &coverage.unseen)}) {
+    for (const TimeSpan& span : *all)
+      spans[span.from] = {{"from_us", to_us(span.from)}, {"until_us", to_us(span.until)}, {"detail", detail}};
+  }
+  return transformed(spans, [](const auto& each) { return each.second; });
+}
+
 Json origin_json(const Diagnosis& diagnosis) {
   Json facts = Json::object();
   for (const auto& [label, value] : facts_of(diagnosis)) facts[label] = value;
@@ -107,6 +121,7 @@ Json diagnosis_json(const Diagnosis& diagnosis, std::string_view kind) {
                {"messages", diagnosis.messages},
                {"dropped", diagnosis.dropped},
                {"duration_us", to_us(diagnosis.duration)},
+               {"spans", diagnosis.level ? spans_json(diagnosis) : Json::array()},
                {"findings", transformed(diagnosis.findings, finding_json)},
                {"notes", note_texts(diagnosis)},
                {"iterations", iterations_json(diagnosis)},

@@ -176,6 +176,11 @@ COLLSIGHT_OBJECT(BadHost, hosts, own, others, busbw_gbps, usual_gbps, slow_place
 COLLSIGHT_OBJECT(OddRuns, odd_runs, runs, odd_sets, worst, island)
 COLLSIGHT_OBJECT(ClusterSlowdown, change, slower, hosts, differences)
 
+COLLSIGHT_OBJECT(Sighting, from, until, windows, of, cost_is_of_windows)
+COLLSIGHT_OBJECT(SlowerPace, run_time, from, until, spells, usual_from, usual_until, ratio, is_pause,
+                 inside_collectives, written_bytes)
+COLLSIGHT_OBJECT(DifferingCalls, first, calls, until, others)
+
 template <class Value>
 Json json_of(const std::optional<Value>& value) {
   return value ? json_of(*value) : Json();
@@ -194,6 +199,7 @@ Json finding_json(const Finding& finding) {
   const FindingText text = describe(finding);
   Json numbers = std::visit([](const auto& detail) { return details::json_of(detail); }, finding.detail);
   if (finding.stack) numbers["stack"] = details::json_of(*finding.stack);
+  if (finding.sighting) numbers["seen"] = details::json_of(*finding.sighting);
   for (const Finding& related : finding.related) numbers["related"].push_back(finding_json(related));
   return {{"cause", name(finding.cause)},
           {"rank", or_null(finding.rank())},

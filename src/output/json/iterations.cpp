@@ -37,18 +37,18 @@ Json iterations_json(const Diagnosis& diagnosis) {
   const auto change_json = [&](const PaceChange& change) -> Json {
     const Nanos time = all.loop.bounds[change.at];
     const std::optional<std::int64_t> unix_ns = diagnosis.unix_ns(time);
-    return {{"at", change.at},
+    return {{"at", all.earlier + change.at},
             {"before_us", to_us(change.before)},
             {"after_us", to_us(change.after)},
             {"since_us", to_us(time)},
             {"wall_clock", unix_ns ? Json(show_utc(*unix_ns)) : Json()}};
   };
-  return {{"count", all.loop.count()},
+  return {{"count", all.earlier + all.loop.count()},
           {"median_us", to_us(all.median)},
           {"balanced_us", us_or_null(all.balanced)},
           {"source", name(all.loop.source)},
           {"changes", transformed(all.changes, change_json)},
-          {"pauses", all.pauses},
+          {"pauses", transformed(all.pauses, [&all](std::size_t at) { return all.earlier + at; })},
           {"times_us", transformed(all.loop.times, to_us)},
           {"budget", all.breakdown ? breakdown_json(*all.breakdown) : Json()},
           {"critical_path",
@@ -58,7 +58,10 @@ Json iterations_json(const Diagnosis& diagnosis) {
 
 Json fixes_json(const Diagnosis& diagnosis) {
   return transformed(fixes_of(diagnosis), [](const FixText& each) {
-    return Json{{"fix", each.fix}, {"saves_us", to_us(each.saves)}, {"at_least", each.at_least}};
+    return Json{{"fix", each.fix},
+                {"saves_us", to_us(each.saves)},
+                {"at_least", each.at_least},
+                {"share", std::min(1.0, each.share)}};
   });
 }
 

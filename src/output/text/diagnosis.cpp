@@ -157,6 +157,11 @@ std::string diagnosis_text(const Diagnosis& diagnosis) {
   if (diagnosis.hosts) text += survey_text(*diagnosis.hosts);
   if (diagnosis.imported) {
     text += '\n' + wrapped(fmt::format("Read {}.", files_text(diagnosis.contents)));
+  } else if (diagnosis.coverage && diagnosis.coverage->windows == 0) {
+    text += fmt::format(
+        "\nRead the summaries of {} over {}.\n",
+        counted(static_cast<std::size_t>(diagnosis.ranks) - diagnosis.missing_ranks.size(), "rank"),
+        show_time(diagnosis.duration));
   } else if (diagnosis.level) {
     text += fmt::format("\nRead {} of {} over {}, at level {}.\n", calls_text(diagnosis),
                         counted(diagnosis.by_rank.size(), "rank"), show_time(diagnosis.duration),

@@ -23,6 +23,7 @@ bool quote_one_line(const Finding& finding, const Finding& related) {
 /// The one line that a related finding adds to the evidence of another.
 std::string related_line(const Finding& finding, const Finding& related) {
   const FindingText text = describe(related);
+  if (const auto* pace = std::get_if<SlowerPace>(&related.detail)) return show_spell(*pace);
   if (std::holds_alternative<SlowPairs>(related.detail)) return "In the pairwise pass: " + text.summary;
   if (const auto* speed = std::get_if<ExpectedSpeed>(&related.detail))
     return fmt::format("{} reaches {}.", name(speed->collective), show_against_expected(*speed));
@@ -53,6 +54,7 @@ FindingText describe(const Finding& finding) {
   FindingText text =
       std::visit([&finding](const auto& detail) { return describe(finding, detail); }, finding.detail);
   if (finding.stack) add_stack(finding, *finding.stack, text);
+  if (finding.sighting) add_sighting(*finding.sighting, text);
   for (const Finding& related : some(finding.related, 4)) {
     if (!quote_one_line(finding, related)) text.evidence.push_back(related_line(finding, related));
   }

@@ -35,6 +35,12 @@ FindingText describe(const Finding& finding, const UnevenStages& uneven);
 FindingText describe(const Finding& finding, const UnevenWork& uneven);
 FindingText describe(const Finding& finding, const SlowerIterations& slower);
 
+// history.cpp
+FindingText describe(const Finding& finding, const SlowerPace& pace);
+FindingText describe(const Finding& finding, const DifferingCalls& calls);
+std::string show_spell(const SlowerPace& pace);
+void add_sighting(const Sighting& sighting, FindingText& text);
+
 // stopped_findings.cpp
 FindingText describe(const Finding& finding, const Standstill& still);
 FindingText describe(const Finding& finding, const Hang& hang);

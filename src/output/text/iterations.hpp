@@ -21,6 +21,7 @@ struct FixText {
   std::string fix;
   Nanos saves{};
   bool at_least = false;
+  double share = 0;  ///< Of the time in which it was measured.
 };
 /// What each finding, and each other change, would save: the most first.
 std::vector<FixText> fixes_of(const Diagnosis& diagnosis);

@@ -3,6 +3,7 @@
 #include "base/archive.hpp"
 #include "output/text/comparison.hpp"
 #include "output/text/expected.hpp"
+#include "output/text/history.hpp"
 #include "output/text/phrases.hpp"
 
 namespace collsight {
@@ -62,6 +63,19 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
       return fmt::format(
           "Only one collective in {} was timed. The budget is for those alone; costs are scaled up.",
           note.count);
+
+    case span_unjudged:
+      return fmt::format(
+          "For {}, the calls are no longer kept, and no summary shows the job at its usual work.",
+          show_cost(note.time, note.whole));
+    case only_summaries:
+      return "No calls of this span are kept, so a hang, or a fault that was there all along, would not "
+             "show.";
+    case long_pauses:
+      return fmt::format(
+          "The job stood still {}, as for a checkpoint, for {} in all. The longest pause began at {}.",
+          note.count == 1 ? "once" : counted(note.count, "time"), show_time(note.whole),
+          show_time(note.time));
 
     case part_of_check:
       return fmt::format("This is only the recording of a check. Give {} for its whole verdict.", subject);
@@ -323,6 +337,7 @@ std::vector<std::string> note_texts(const Diagnosis& diagnosis) {
   std::vector<std::string> unjudged;
   for (const Note& note : diagnosis.notes)
     (is_unjudged_part(note) ? unjudged : texts).push_back(note_text(note, diagnosis));
+  if (diagnosis.coverage) texts.push_back(coverage_text(diagnosis));
   if (!unjudged.empty()) texts.push_back(fmt::format("Not judged: {}.", joined(unjudged, "; ")));
   return texts;
 }

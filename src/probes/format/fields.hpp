@@ -13,6 +13,10 @@ using Fields = std::map<std::string, std::string, std::less<>>;
 /// The `probe` of a segment that is empty, and says only that the NCCL probe met RCCL and stood down.
 constexpr const char* kRcclProbe = "rccl";
 
+/// A digest's segment has every event between these two, which are in ticks.
+constexpr const char* kExcerptFrom = "from_ticks";
+constexpr const char* kExcerptUntil = "until_ticks";
+
 /// The NCCL probe's own kernel. It runs beside NCCL's, where it would pass for work that hides communication.
 constexpr const char* kStampKernel = "collsight_stamp";
 

@@ -18,6 +18,9 @@ static_assert(std::endian::native == std::endian::little);
 using Word = std::uint64_t;
 
 constexpr std::string_view kSegmentSuffix = ".collsight";
+/// A writer's summary has the frame of a segment, under this ending and with this number.
+constexpr std::string_view kSummarySuffix = ".collsight-summary";
+constexpr std::uint32_t kSummaryNumber = 0xffffffff;
 constexpr std::array<char, 8> kSegmentMagic{'C', 'O', 'L', 'L', 'S', 'E', 'G', '\n'};
 constexpr std::uint32_t kVersion = 1;
 

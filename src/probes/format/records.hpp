@@ -11,6 +11,7 @@ namespace collsight::format {
 /// Functions, data types, algorithms and protocols are stored under NCCL's own numbers, and these.
 constexpr std::uint8_t kUnknownCode = 255;
 constexpr std::uint8_t kBroadcastCode = 0;
+constexpr std::uint8_t kReduceCode = 1;
 constexpr std::uint8_t kSendRecvCode = 5;
 constexpr std::uint8_t kSendCode = 6;
 constexpr std::uint8_t kRecvCode = 7;
@@ -257,6 +258,34 @@ struct SocketMoveRecord {
   std::uint32_t sends : 1;
   std::uint32_t bytes;
   std::uint64_t began_ticks;
+};
+
+// ---- Summaries ----
+// Times are on the host's monotonic clock.
+
+/// What one rank did in a stretch of time. A stretch in which it did nothing has no record.
+struct StretchRecord {
+  static constexpr std::uint8_t kType = 80;
+  std::int64_t first_ns;  ///< Its first and last call, or end of a kernel.
+  std::int64_t last_ns;
+  std::uint64_t busy_ns;   ///< In those of NCCL's kernels that ended here, wherever they began.
+  std::uint64_t elements;  ///< The sum of the ops' counts.
+  std::uint32_t calls;
+  std::uint32_t timed;        ///< Of the calls.
+  std::uint32_t written_mib;  ///< By the process, since the stretch before.
+  std::uint16_t slot;         ///< As in the communicator facts.
+  std::uint16_t incomplete;   ///< 1 if events are missing in it or before it.
+};
+
+/// Of the functions, counts, data types and roots of a series of collectives.
+struct CallsChecksum {
+  static constexpr std::uint8_t kType = 81;
+  std::int64_t first_ns;
+  std::int64_t last_ns;
+  std::uint32_t comm;
+  std::uint32_t first;  ///< The `order` of the first.
+  std::uint32_t calls;
+  std::uint32_t checksum;
 };
 
 }  // namespace collsight::format

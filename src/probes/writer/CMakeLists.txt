@@ -1,1 +1,1 @@
-collsight_folder(writer USES collsight::format Threads::Threads ${CMAKE_DL_LIBS})
+collsight_folder(writer USES collsight::summary Threads::Threads ${CMAKE_DL_LIBS})

@@ -35,7 +35,8 @@ constexpr std::uint64_t kMostFaulted = 3 * kBlocksPerMiB;
 }  // namespace
 
 Maintainer::Maintainer(Destination destination, std::string folder, std::shared_ptr<Facts> facts)
-    : chain_(std::move(destination)),
+    : summary_(destination),
+      chain_(std::move(destination)),
       folder_(std::move(folder)),
       facts_(std::move(facts)),
       began_ns_(monotonic_ns()) {
@@ -85,10 +86,12 @@ void Maintainer::fault_ahead() {
 
 void Maintainer::seal(std::uint64_t number, format::Block& block) {
   const std::uint64_t used = std::atomic_ref(block.header.used).load(std::memory_order_acquire);
-  if (used == format::sealed_words(block.header.seal) || used > format::kBlockWords) return;
+  const std::size_t sealed = format::sealed_words(block.header.seal);
+  if (used <= sealed || used > format::kBlockWords) return;
   std::atomic_ref(block.header.seal)
       .store(format::make_seal(block.header, std::span(block.words).first(used)));
   chain_.block_changed(number);
+  summary_.add(block, sealed, used, read_clocks());
 }
 
 void Maintainer::seal_begun(std::int64_t now_ns, std::uint64_t taken) {
@@ -105,6 +108,7 @@ void Maintainer::seal_begun(std::int64_t now_ns, std::uint64_t taken) {
   std::span<format::Block> finished;
   for (Begun& begun : std::span(begun_.begin(), marked)) {
     const std::span<format::Block> block = chain_.blocks(begun.number, 1);
+    if (block.empty() && !begun.evicted && begun.since_ns == now_ns) summary_.lose(now_ns);
     if (block.empty()) continue;
     seal(begun.number, block[0]);
     const bool in_use = std::find(held.begin(), held.end(), block.data()) != held.end();
@@ -129,6 +133,7 @@ void Maintainer::seal_begun(std::int64_t now_ns, std::uint64_t taken) {
 void Maintainer::report(format::WriterState state) {
   const std::uint64_t now = ticks();
   const std::uint64_t dropped = supply::dropped();
+  if (dropped > status_.dropped) summary_.lose(monotonic_ns());
   status_ = {now, dropped, dropped > status_.dropped ? now : status_.last_drop_ticks,
              chain_.deleted_segments(), state};
   chain_.set_status(status_, seen_);
@@ -166,6 +171,8 @@ std::chrono::nanoseconds Maintainer::pass() {
   }
   report(format::WriterState::open);
   fault_ahead();
+  summary_.flush(status_);
+  chain_.set_summary_bytes(summary_.bytes());
   next_pass_ns_ = std::min(now_ns + kPeriodNs, next_clock_ns_);
   return kSignPeriod;
 }
@@ -177,6 +184,7 @@ void Maintainer::finish(format::WriterState state) {
   const std::uint64_t taken = supply::taken();
   seal_begun(monotonic_ns(), taken);
   report(state);
+  summary_.flush(status_);
   chain_.finish(taken);
 }
 

@@ -1,5 +1,5 @@
 // All the work that recording threads must not do: ahead of them it reserves and faults in blocks, and behind
-// them it seals blocks and takes them out of memory.
+// them it seals blocks, sums them up and takes them out of memory.
 #pragma once
 
 #include <chrono>
@@ -10,6 +10,7 @@
 
 #include "probes/writer/facts.hpp"
 #include "probes/writer/segment_chain.hpp"
+#include "probes/writer/summary_file.hpp"
 
 namespace collsight::record {
 
@@ -39,6 +40,7 @@ class Maintainer {
   void seal(std::uint64_t number, format::Block& block);
   void report(format::WriterState state);
 
+  SummaryFile summary_;
   SegmentChain chain_;
   std::string folder_;
   std::shared_ptr<Facts> facts_;

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
+#include "probes/writer/clock.hpp"
 #include "probes/writer/supply.hpp"
 
 namespace collsight::record {
@@ -92,6 +93,8 @@ void SegmentChain::add_segment() {
 }
 
 void SegmentChain::keep_bound(std::uint64_t more_bytes) {
+  // A summary that outgrows a small bound must still leave room for the last events.
+  more_bytes += std::min(summary_bytes_, to_.most_bytes / kReserveOneIn);
   while (held_bytes() + more_bytes > to_.most_bytes && delete_oldest(unlink_segment)) {
   }
 }
@@ -160,6 +163,7 @@ void SegmentChain::set_status(format::WriterStatus status, std::uint64_t taken) 
   for (Link& link : mapped_) {
     status.blocks = static_cast<std::uint16_t>(std::clamp(taken, link.first, link.end()) - link.first);
     link.segment.set_status(status);
+    if (taken <= link.first) link.begun_ns = monotonic_ns();
     if (to_.mirror && link.first <= taken) to_.mirror->note(link.name, {});
   }
 }
@@ -168,7 +172,8 @@ void SegmentChain::finish_oldest(std::uint64_t blocks) {
   Link& link = mapped_.front();
   supply::evict(link.segment.blocks());
   link.segment.finish(blocks);
-  const FinishedSegments::File file{to_.folder, link.name, link.segment.bytes()};
+  const FinishedSegments::File file{to_.folder, link.name,     link.segment.bytes(),
+                                    to_.writer, link.begun_ns, monotonic_ns()};
   mapped_.pop_front();
   to_.finished->add(file);
   if (to_.mirror) to_.mirror->note(file.name, {.finished = true});

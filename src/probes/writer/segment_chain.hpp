@@ -8,24 +8,10 @@
 #include <span>
 #include <string>
 
-#include "probes/writer/disk_share.hpp"
-#include "probes/writer/finished_segments.hpp"
-#include "probes/writer/mirror.hpp"
+#include "probes/writer/destination.hpp"
 #include "probes/writer/segment.hpp"
 
 namespace collsight::record {
-
-struct Destination {
-  std::string folder;  ///< Where the segments are mapped.
-  std::string stem;    ///< Their names, up to the number.
-  std::uint64_t writer = 0;
-  std::string fields;
-  format::ClockPair began{};
-  std::uint64_t most_bytes = 0;
-  std::shared_ptr<FinishedSegments> finished;  ///< This writer's, and those of the process's earlier ones.
-  std::shared_ptr<DiskShare> share;            ///< Of `folder`.
-  std::shared_ptr<Mirror> mirror;              ///< Null if `folder` is the user's.
-};
 
 class SegmentChain {
  public:
@@ -55,6 +41,8 @@ class SegmentChain {
   /// At most `count` blocks from `first` on, within one segment. Empty if they are no longer mapped.
   [[nodiscard]] std::span<format::Block> blocks(std::uint64_t first, std::uint64_t count) const;
 
+  /// The summary counts towards the disk bound.
+  void set_summary_bytes(std::uint64_t bytes) { summary_bytes_ = bytes; }
   void block_changed(std::uint64_t number);
   void set_status(format::WriterStatus status, std::uint64_t taken);
 
@@ -67,6 +55,7 @@ class SegmentChain {
   struct Link {
     std::string name;
     std::uint64_t first = 0;
+    std::int64_t begun_ns = 0;  ///< Until then, none of its blocks had been taken.
     Segment segment;
 
     Link(const std::string& folder, std::string file, std::string_view header, std::uint64_t first_block,
@@ -85,6 +74,7 @@ class SegmentChain {
   Destination to_;
   std::uint64_t header_bytes_;
   std::uint64_t segment_bytes_;
+  std::uint64_t summary_bytes_ = 0;
   bool small_segments_ = false;
   std::uint32_t next_number_ = 0;
   std::uint64_t reserved_ = 0;

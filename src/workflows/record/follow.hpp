@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "analysis/diagnose/diagnosis.hpp"
-#include "trace/recording.hpp"
+#include "trace/live_recording.hpp"
 
 namespace collsight {
 

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-#include "analysis/iterations/loop.hpp"
+#include "analysis/iterations/long_loops.hpp"
 #include "analysis/matching/links.hpp"
 #include "output/export/formats.hpp"
 #include "output/export/perfetto/packets.hpp"
@@ -33,7 +33,7 @@ struct Ties {
     }
   }
 
-  explicit Ties(const Matches& matched) {
+  Ties(const Matches& matched, FlowId earlier_flows) : flows(earlier_flows) {
     for (const Match& match : matched.all()) {
       for (const Op* op : match.ops) matches[op] = &match;
       cross_steps(crossings_of(match));
@@ -90,18 +90,18 @@ class RankRows {
     }
   }
 
-  void add(const Loop& loop) {
-    for (std::size_t at = 0; at < loop.count(); ++at)
+  void add(const Loop& loop, const NewIterations& fresh) {
+    for (std::size_t at = fresh.first; at < fresh.end; ++at)
       put("iteration", "Iterations",
-          {"iteration", loop.bounds[at], loop.bounds[at + 1], {whole("number", at)}});
+          {"iteration",
+           loop.bounds[at],
+           loop.bounds[at + 1],
+           {whole("number", fresh.number + at - fresh.first)}});
   }
 
-  void write(Packets& packets) {
+  void write(TrackId process, Packets& packets) {
     add_sockets();
     add_gpu();
-    const TrackId process =
-        packets.process(kPidOfRankZero + rank_.rank,
-                        fmt::format("rank {}", rank_.rank) + (rank_.host.empty() ? "" : " on " + rank_.host));
     for (auto& [key, slices] : rows_) packets.row(process, key.second, key.first, std::move(slices));
     for (const Thread& thread : rank_.threads) write_run_queue(thread, process, packets);
   }
@@ -243,23 +243,52 @@ class RankRows {
   std::unordered_map<const SocketMove*, std::vector<FlowId>> into_socket_;
 };
 
+class RunWriter {
+ public:
+  RunWriter(const TextSink& sink, std::int64_t began_unix_ns) : packets_(sink, began_unix_ns) {}
+
+  void add(const Trace& trace, bool cut_off) {
+    std::multimap<int, std::pair<const Communicator*, const Member*>> members;
+    for (const Communicator& comm : trace.communicators) {
+      for (const Member& member : comm.members) members.insert({member.rank, {&comm, &member}});
+    }
+    const Matches matches(trace);
+    const std::optional<Loop> loop = find_loop(trace, matches);
+    Ties ties(matches, flows_);
+    for (const Rank& rank : trace.ranks) {
+      RankRows rows(trace, rank, ties);
+      for (auto [each, end] = members.equal_range(rank.rank); each != end; ++each)
+        rows.add(*each->second.first, *each->second.second);
+      if (loop && &rank == &trace.ranks[loop->rank]) rows.add(*loop, iterations_.add(*loop, cut_off));
+      rows.write(process_of(rank), packets_);
+    }
+    flows_ = ties.flows;
+  }
+
+ private:
+  TrackId process_of(const Rank& rank) {
+    const auto [place, is_new] = processes_.try_emplace(rank.rank);
+    if (is_new) {
+      place->second =
+          packets_.process(kPidOfRankZero + rank.rank,
+                           fmt::format("rank {}", rank.rank) + (rank.host.empty() ? "" : " on " + rank.host));
+    }
+    return place->second;
+  }
+
+  Packets packets_;
+  std::map<int, TrackId> processes_;
+  LoopJoiner iterations_;
+  FlowId flows_ = 0;
+};
+
 }  // namespace
 }  // namespace collsight::perfetto
 
-void collsight::write_perfetto(const Trace& trace, const TextSink& sink) {
-  std::multimap<int, std::pair<const Communicator*, const Member*>> members;
-  for (const Communicator& comm : trace.communicators) {
-    for (const Member& member : comm.members) members.insert({member.rank, {&comm, &member}});
-  }
-  const Matches matches(trace);
-  const std::optional<Loop> loop = find_loop(trace, matches);
-  perfetto::Ties ties(matches);
-  perfetto::Packets packets(sink, trace.began_unix_ns);
-  for (const Rank& rank : trace.ranks) {
-    perfetto::RankRows rows(trace, rank, ties);
-    for (auto [each, end] = members.equal_range(rank.rank); each != end; ++each)
-      rows.add(*each->second.first, *each->second.second);
-    if (loop && &rank == &trace.ranks[loop->rank]) rows.add(*loop);
-    rows.write(packets);
-  }
+void collsight::write_perfetto(const TraceWindows& windows, const TextSink& sink) {
+  std::optional<perfetto::RunWriter> writer;
+  windows([&](const Trace& trace, bool cut_off) {
+    if (!writer) writer.emplace(sink, trace.began_unix_ns);
+    writer->add(trace, cut_off);
+  });
 }

@@ -109,12 +109,12 @@ function iterationsSection(iterations) {
 }
 
 /** @param {Iterations} iterations */
-function fixesSection({ fixes, run_us }) {
+function fixesSection({ fixes }) {
   if (fixes.length === 0) return null;
-  const rows = fixes.map(({ fix, saves_us, at_least }) => [
+  const rows = fixes.map(({ fix, saves_us, at_least, share }) => [
     fix,
     (at_least ? "at least " : "") + showTime(saves_us),
-    showShare(Math.min(saves_us, run_us), run_us),
+    showShare(share, 1),
   ]);
   return section(
     "fixes",

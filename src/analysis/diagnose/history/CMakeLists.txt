@@ -1,0 +1,1 @@
+collsight_folder(diagnose_history USES collsight::iterations)

@@ -1,0 +1,223 @@
+#include "analysis/diagnose/history/pace.hpp"
+
+#include "base/stats/summary.hpp"
+
+namespace collsight {
+namespace {
+
+/// The run is cut into this many periods, to compare their paces. Each must have many iterations.
+constexpr int kPeriods = 32;
+constexpr Nanos kShortestPeriod = std::chrono::milliseconds{500};
+constexpr Nanos kLongestPeriod = std::chrono::minutes{10};
+constexpr int kIterationsInPeriod = 10;
+constexpr int kMostPeriods = 16384;
+/// The usual pace is the best that the job kept up for this many periods.
+constexpr std::size_t kUsualPeriods = 3;
+/// Calls of another mean size are other work, such as an evaluation, and have a pace of their own.
+constexpr double kMostMixRatio = 1.25;
+
+/// The first and the last iterations make connections, compile and save.
+constexpr int kEdgeIterations = 3;
+constexpr double kFewestEdgeCalls = 64;
+
+constexpr Nanos kShortestStandstill = std::chrono::seconds{1};
+constexpr int kUsualGapsInPause = 5;
+/// More pauses than this, close together, are a slower pace.
+constexpr std::size_t kMostPausesOfOne = 3;
+constexpr std::size_t kMostSpells = 64;
+
+struct Period {
+  TimeSpan span;
+  StretchSum activity;
+  bool is_usual_work = true;
+
+  [[nodiscard]] double rate() const { return is_usual_work ? activity.calls / to_us(activity.length) : 0; }
+};
+
+bool has_mix(const StretchSum& activity, double mix) {
+  const double usual = mix * activity.calls;
+  return activity.elements <= kMostMixRatio * usual && usual <= kMostMixRatio * activity.elements;
+}
+
+std::vector<Period> periods_of(std::span<const RankStretch> stretches, const TimeSpan& working,
+                               Nanos iteration) {
+  const Nanos least = std::max({std::clamp(working.length() / kPeriods, kShortestPeriod, kLongestPeriod),
+                                kIterationsInPeriod * iteration, working.length() / kMostPeriods});
+  const std::int64_t count = working.length() / least;
+  std::vector<Period> periods;
+  std::vector<double> mixes;
+  for (std::int64_t at = 0; at < count; ++at) {
+    const Nanos from = working.from + working.length() / count * at;
+    const TimeSpan span{from, at + 1 < count ? from + working.length() / count : working.until};
+    const StretchSum& activity =
+        periods.emplace_back(Period{span, activity_in(stretches, {&span, 1})}).activity;
+    if (activity.calls > 0) mixes.push_back(activity.elements / activity.calls);
+  }
+  if (mixes.empty()) return {};
+  const double mix = lower_median(mixes);
+  for (Period& period : periods)
+    period.is_usual_work = !period.activity.incomplete && has_mix(period.activity, mix);
+  return periods;
+}
+
+/// The slowest of the best few in a row, so that no lucky period sets the pace.
+const Period* usual_period(std::span<const Period> periods) {
+  const Period* best = nullptr;
+  for (; periods.size() >= kUsualPeriods; periods = periods.subspan(1)) {
+    const Period& slowest = *std::ranges::min_element(periods.first(kUsualPeriods), {}, &Period::rate);
+    if (slowest.rate() > (best != nullptr ? best->rate() : 0)) best = &slowest;
+  }
+  return best;
+}
+
+TimeSpans gaps_of(std::span<const RankStretch> stretches, const TimeSpan& span, Nanos least) {
+  TimeSpans gaps;
+  for (std::size_t at = 1; at < stretches.size(); ++at) {
+    const TimeSpan gap = TimeSpan{stretches[at - 1].last, stretches[at].first}.within(span);
+    if (gap.length() > least && !stretches[at].incomplete) gaps.push_back(gap);
+  }
+  return gaps;
+}
+
+class SpellFinder {
+ public:
+  SpellFinder(std::span<const RankStretch> stretches, const Period& usual, const PaceLimits& limits)
+      : stretches_(stretches), usual_(usual), limits_(limits) {}
+
+  /// Pauses with less work between them than their own length are one spell.
+  void add_pauses(std::span<const TimeSpan> pauses) {
+    while (!pauses.empty()) {
+      std::size_t count = 1;
+      while (count < pauses.size() && pauses[count].from - pauses[count - 1].until < pauses[count].length())
+        ++count;
+      const bool is_pause = count <= kMostPausesOfOne;
+      add(is_pause ? TimeSpans(pauses.begin(), pauses.begin() + static_cast<std::ptrdiff_t>(count))
+                   : TimeSpans{{pauses.front().from, pauses[count - 1].until}},
+          is_pause);
+      pauses = pauses.subspan(count);
+    }
+  }
+
+  /// A spell runs for as long as the job goes on falling behind half the least slowdown.
+  void add_slow_paces(std::span<const TimeSpan> spans) {
+    std::vector<TimeSpan> pieces;
+    for (const TimeSpan& span : spans) {
+      pieces.push_back(span);
+      for (auto each = std::ranges::upper_bound(stretches_, span.from, {}, &RankStretch::last);
+           each != stretches_.end() && each->last < span.until; ++each) {
+        pieces.back().until = each->last;
+        pieces.push_back({each->last, span.until});
+      }
+    }
+    const double allowed = (1 - 1 / limits_.least_ratio) / 2;
+    for (std::size_t first = 0; first < pieces.size();) {
+      Nanos behind{};
+      Nanos most{};
+      Nanos since_most{};
+      std::size_t end = first;
+      for (std::size_t at = first;
+           at < pieces.size() && behind >= Nanos{} && since_most < usual_.span.length(); ++at) {
+        behind += lost_in(activity_in(stretches_, {&pieces[at], 1})) - scaled(pieces[at].length(), allowed);
+        since_most = behind > most ? Nanos{} : since_most + pieces[at].length();
+        if (behind > most) end = at + 1;
+        most = std::max(most, behind);
+      }
+      const auto spell = std::span(pieces).subspan(first, end - first);
+      if (!spell.empty()) add(united({spell.begin(), spell.end()}), false);
+      first = std::max(end, first + 1);
+    }
+  }
+
+  std::vector<PaceSpell> take_costliest() {
+    std::ranges::sort(spells_, std::greater<>(), &PaceSpell::lost);
+    spells_.resize(std::min(spells_.size(), kMostSpells));
+    std::ranges::sort(spells_, {}, [](const PaceSpell& spell) { return spell.spans.front().from; });
+    return std::move(spells_);
+  }
+
+  /// Spells of other work, which are not judged.
+  std::vector<TimeSpan> other_work;
+
+ private:
+  [[nodiscard]] Nanos lost_in(const StretchSum& activity) const {
+    return activity.length - from_us(activity.calls / usual_.rate());
+  }
+
+  void add(TimeSpans spans, bool is_pause) {
+    const StretchSum activity = activity_in(stretches_, spans);
+    const Nanos lost = lost_in(activity);
+    if (lost < std::max(limits_.least_loss, kEdgeIterations * limits_.iteration) ||
+        share(lost, activity.length) < 1 - 1 / limits_.least_ratio)
+      return;
+    if (is_pause || has_mix(activity, usual_.activity.elements / usual_.activity.calls)) {
+      spells_.push_back({std::move(spans), lost, is_pause});
+    } else {
+      other_work.insert(other_work.end(), spans.begin(), spans.end());
+    }
+  }
+
+  std::span<const RankStretch> stretches_;
+  Period usual_;
+  PaceLimits limits_;
+  std::vector<PaceSpell> spells_;
+};
+
+}  // namespace
+
+StretchSum activity_in(std::span<const RankStretch> stretches, std::span<const TimeSpan> spans) {
+  StretchSum sum{length_of(spans)};
+  for (const TimeSpan& span : spans) {
+    for (auto each = std::ranges::upper_bound(stretches, span.from, {}, &RankStretch::last);
+         each != stretches.end(); ++each) {
+      const TimeSpan gap{each == stretches.begin() ? each->first : std::prev(each)->last, each->first};
+      const TimeSpan own{each->first, each->last};
+      if (gap.from >= span.until) break;
+      const double part =
+          own.empty() ? (own.until <= span.until ? 1 : 0) : share(own.within(span).length(), own.length());
+      const double part_of_gap = share(gap.within(span).length(), gap.length());
+      // A kernel's time is in the stretch in which it ended. What does not fit there lay before.
+      const Nanos own_busy = std::min(each->busy, own.length());
+      sum.busy += scaled(own_busy, part) + scaled(each->busy - own_busy, gap.empty() ? part : part_of_gap);
+      sum.calls += part * each->calls;
+      sum.timed += part * each->timed;
+      sum.elements += part * each->elements;
+      sum.written += std::max(part, part_of_gap) * static_cast<double>(each->written);
+      sum.incomplete |= each->incomplete;
+    }
+  }
+  return sum;
+}
+
+std::optional<JobPace> find_job_pace(std::span<const RankStretch> stretches, const PaceLimits& limits) {
+  if (stretches.empty()) return std::nullopt;
+  const CallCount calls(stretches);
+  const TimeSpan all{stretches.front().first, stretches.back().last};
+  const double edge =
+      std::max(kFewestEdgeCalls, calls.in(all)*share(kEdgeIterations * limits.iteration, all.length()));
+  const TimeSpan working{calls.after(Nanos::min(), edge), calls.after(Nanos::max(), -edge)};
+  const std::vector<Period> periods = periods_of(stretches, working, limits.iteration);
+  const Period* usual = usual_period(periods);
+  if (usual == nullptr) return std::nullopt;
+
+  Nanos least_pause = std::max(kShortestStandstill, kEdgeIterations * limits.iteration);
+  for (const TimeSpan& gap : gaps_of(stretches, usual->span, Nanos{}))
+    least_pause = std::max(least_pause, kUsualGapsInPause * gap.length());
+  const TimeSpan asked = working.within(limits.asked);
+  const TimeSpans pauses = gaps_of(stretches, asked, least_pause);
+  std::vector<TimeSpan> unjudged;
+  for (const Period& period : periods) {
+    if (!period.is_usual_work) unjudged.push_back(period.span);
+  }
+  std::vector<TimeSpan> left_out = pauses;
+  left_out.insert(left_out.end(), unjudged.begin(), unjudged.end());
+
+  SpellFinder finder(stretches, *usual, limits);
+  finder.add_pauses(pauses);
+  finder.add_slow_paces(without(asked, united(std::move(left_out))));
+  unjudged.insert(unjudged.end(), finder.other_work.begin(), finder.other_work.end());
+  return JobPace{usual->span, working,
+                 without(limits.asked.within({.until = all.until}), united(std::move(unjudged))),
+                 finder.take_costliest()};
+}
+
+}  // namespace collsight

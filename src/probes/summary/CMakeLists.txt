@@ -1,0 +1,1 @@
+collsight_folder(summary USES collsight::format)
