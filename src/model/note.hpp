@@ -115,6 +115,12 @@ enum class NoteCode : std::uint8_t {
   times_of_direct_path,
   times_of_time_slices,
   times_of_mpi,
+
+  // A fault, or something harmless that looks the same.
+  busy_first_rank,  ///< `ranks`, while others waited for `time`; a hang takes `whole`.
+  lone_pauses,      ///< `count` of `ranks`, which added `time` to a run of `whole`.
+  unbridged_pair,   ///< `ranks`, on the host `subject`.
+  dumps_apart,      ///< `ranks` went on after their dumps.
 };
 
 struct Note {

@@ -17,8 +17,6 @@ constexpr std::size_t kMostSpeedSteps = 16;
 constexpr double kFastShareOfAGroup = 2.0 / 3;
 /// A pattern with more of its edges missing is another pattern.
 constexpr double kMostMissingShare = 1.0 / 3;
-/// One pair of two is no pattern, but a PCIe switch does not make a pair this much faster, and a bridge does.
-constexpr double kBridgeOverPcie = 2.5;
 
 using TimedEdges = std::span<const TimedEdge>;
 

@@ -7,6 +7,9 @@
 
 namespace collsight::bench {
 
+/// A PCIe switch does not make a pair this much faster than the others, and a bridge does.
+constexpr double kBridgeOverPcie = 2.5;
+
 /// The time between two nodes, in either direction.
 struct TimedEdge {
   int one = 0;

@@ -179,6 +179,18 @@ TEST_F(Dumps, ThoseOfARunningJobShowNoHang) {
   EXPECT_THAT(found_if(60'000, false, false), ElementsAre("hang 2"));
 }
 
+TEST_F(Dumps, ARankIsNotBlamedForCallsThatRanAfterItsDump) {
+  const auto found_if_it_took = [&](std::int64_t ms) {
+    const json noticed{{"time_discovered_completed_ns", 1'700'000'000'000'000'000 + ms * 1'000'000}};
+    dump_all({{"0", 40, "all_reduce", "completed", 8, noticed}, {"0", 41}});
+    dump(2, {{"0", 9}});
+    return found();
+  };
+  EXPECT_THAT(found_if_it_took(90), IsEmpty());
+  EXPECT_EQ(why("job")["verdict"], "undecided");
+  EXPECT_THAT(found_if_it_took(600'000), ElementsAre("hang 2"));
+}
+
 TEST_F(Dumps, APickleIsNeverRun) {
   using namespace std::string_literals;
   scratch.write("trace_0", "\x80\x02}X\x09\0\0\0pg_configcos\nmkdir\n(X\x03\0\0\0rantRs."s);

@@ -63,6 +63,22 @@ TEST_F(ExpectedSpeeds, ASpeedThatOnlyPoorerHostsExplainIsNeitherFaultNorHealth) 
   }
 }
 
+TEST_F(ExpectedSpeeds, OlderHostsThatJustFillPortsOf25GigabitsAreNotCalledSlow) {
+  const auto standing = [this](ClusterLog log, const char* gpu = "NVIDIA A100-SXM4-80GB") {
+    log.hosts = kTwoHosts;
+    log.gpu = gpu;
+    return why_of(log.text())["expected"][0]["standing"];
+  };
+  EXPECT_EQ(standing({.gbps = 5.6}), "in_doubt");
+  EXPECT_EQ(standing({.gbps = 2.8}), "in_doubt");
+  EXPECT_EQ(standing({.gbps = 5.6, .messages = over_cards(2, 0)}), "in_doubt");
+  EXPECT_EQ(standing({.gbps = 5.6, .messages = over_cards(2, 25'000)}), "as_expected");
+  EXPECT_EQ(standing({.gbps = 5.6, .messages = over_cards(2, 200'000)}), "too_slow");
+  EXPECT_EQ(standing({.gbps = 5.6, .messages = over_cards(8, 0)}), "too_slow");
+  EXPECT_EQ(standing({.gbps = 1.5}), "too_slow");
+  EXPECT_EQ(standing({.gbps = 5.6}, "NVIDIA H100 80GB HBM3"), "too_slow");
+}
+
 TEST_F(ExpectedSpeeds, TheCardsInTheLogSettleIt) {
   const auto standing = [this](double gbps, int cards, int rate) {
     return why_of(ClusterLog{.hosts = kTwoHosts, .gbps = gbps, .messages = over_cards(cards, rate)}

@@ -101,6 +101,33 @@ TEST_F(FirstCause, AnErrorThatTheJobGotOverIsOnlyANote) {
   EXPECT_THAT(found(set_up_of(4) + "mean squared error: 0.3\nTest Error: 4.1\n"), IsEmpty());
 }
 
+TEST_F(FirstCause, ATracebackAfterWhichProgressGoesOnIsNoFailure) {
+  const std::string printed = progress(20) + traceback("", "ValueError: odd");
+  const json verdict = why_of(printed + progress(3));
+  EXPECT_EQ(verdict["verdict"], "undecided");
+  EXPECT_THAT(verdict["notes"].dump(), HasSubstr("ValueError: odd"));
+  const std::string snippet =
+      "Traceback (most recent call last):\n  File \"<string>\", line 3, in <module>\nKeyError: 'a'\n";
+  EXPECT_THAT(found(progress(20) + snippet + progress(1)), IsEmpty());
+  for (const std::string& ending :
+       {progress(2), std::string("Job ID: 91\nNodes: 2\nCores per node: 8\nMemory used: 2 GB\n"),
+        progress(3) + traceback("", "ValueError: odd"),
+        progress(3) + "srun: error: node-0: task 0: Exited with exit code 1\n"})
+    EXPECT_THAT(first(printed + ending)["summary"], HasSubstr("ValueError: odd")) << ending;
+}
+
+TEST_F(FirstCause, AnXidWithNoDateThatTheKernelLongOutlivedIsOnlyQuoted) {
+  scratch.write("job.log", set_up_of(8) + timeouts_of({0, 1, 2, 3, 4, 6, 7}));
+  scratch.write("dmesg", kXid + "[851234.000001] eth0: renamed from veth1\n");
+  const json verdict = why("job.log dmesg");
+  EXPECT_THAT(findings_in(verdict), ElementsAre("hang 5"));
+  EXPECT_THAT(verdict["findings"].dump(), HasSubstr("fallen off the bus"));
+  for (const std::string& later : {std::string("[55000.000001] eth0: up\n"), replaced(kXid, "[5", "[85")}) {
+    scratch.write("dmesg", kXid + later);
+    EXPECT_THAT(findings_in(why("job.log dmesg")), ElementsAre("gpu_fault 5")) << later;
+  }
+}
+
 TEST_F(FirstCause, AnExceptionThatWasCaughtDoesNotOutrankTheFailure) {
   const std::string hang = timeouts_of({0, 1, 3});
   for (const std::string& caught :

@@ -60,6 +60,14 @@ TEST_F(Timeouts, ASilentHostIsOneFindingOnceItsRanksHadTimeToReport) {
   EXPECT_EQ(run("why a.log --suspect-hosts").out, "node-1\n");
 }
 
+TEST_F(Timeouts, ARankThatWasStoppedBeforeItCouldReportIsNotAccused) {
+  const std::string exit =
+      "E0314 03:12:@.918000 41100 api.py:869] failed (exitcode: -6) local_rank: 0 (pid: 700) of binary\n";
+  const std::string log = set_up_of(4) + timeouts_of({0, 1, 3});
+  EXPECT_THAT(found(log + replaced(exit, "@", "41")), ElementsAre("hang"));
+  EXPECT_THAT(found(log + replaced(exit, "@", "43")), ElementsAre("hang 2"));
+}
+
 TEST_F(Timeouts, WhereAllArrivedNoRankIsAtFault) {
   const json finding = first(set_up_of(4) + timeouts_of({0, 1, 2, 3}));
   EXPECT_THAT(finding["ranks"], IsEmpty());

@@ -116,8 +116,8 @@ Verdict judge_check(const Run& run, Verdict recorded, Diagnosis& diagnosis) {
   return run.stored->verdict == Verdict::findings ? verdict : run.stored->verdict;
 }
 
-void judge_pairwise_pass(const Run& run, Diagnosis& diagnosis) {
-  if (!run.pairs || run.pairs->links.empty()) return;
+bool judge_pairwise_pass(const Run& run, Diagnosis& diagnosis) {
+  if (!run.pairs || run.pairs->links.empty()) return true;
   const Measurements& measurements = run.evidence.measurements.value();
   const bool own_gpus =
       setting(measurements, "backend") == "nccl" && setting(measurements, "share_gpu").empty();
@@ -132,6 +132,8 @@ void judge_pairwise_pass(const Run& run, Diagnosis& diagnosis) {
     (known == diagnosis.findings.end() ? own : known->related).push_back(finding);
   }
   diagnosis.add(std::move(own));
+  std::ranges::copy(pairs.doubts, std::back_inserter(diagnosis.notes));
+  return pairs.doubts.empty();
 }
 
 }  // namespace collsight

@@ -3,7 +3,7 @@
 #include <array>
 
 #include "analysis/diagnose/parts.hpp"
-#include "analysis/diagnose/slow/slow.hpp"
+#include "analysis/diagnose/slow/uneven_findings.hpp"
 #include "base/stats/summary.hpp"
 #include "base/transformed.hpp"
 
@@ -101,7 +101,32 @@ std::optional<Note> unexplained_pauses(const JobModel& model) {
               .whole = model.loop->steady_length()};
 }
 
+/// A rank with no peers may pause for what only its stage does, so a few pauses do not accuse it.
+std::optional<Note> lone_pauses(const JobModel& model) {
+  if (!model.loop || !model.is_whole || model.layout.stages == 1) return std::nullopt;
+  const Loop& loop = *model.loop;
+  const Nanos usual = lower_median(loop.times);
+  std::map<std::size_t, Note> by_rank;
+  for (const Imbalance& each : imbalances_of(model, {loop.first_steady, loop.count()})) {
+    const Nanos pause = std::min(each.time, loop.times[each.iteration] - usual);
+    if (pause < kStall || model.layout.ranks_of(model.layout.stage[each.rank]).size() > 1 ||
+        checkpoint_in(model, each) > 0)
+      continue;
+    ++by_rank[each.rank].count;
+    by_rank[each.rank].time += pause;
+  }
+  const auto worst = std::ranges::max_element(by_rank, {}, [](const auto& each) { return each.second.time; });
+  if (worst == by_rank.end() || share(worst->second.time, loop.steady_length()) < kLeastStallShare)
+    return std::nullopt;
+  return Note{.code = NoteCode::lone_pauses,
+              .ranks = {model.trace.ranks[worst->first].rank},
+              .count = worst->second.count,
+              .time = worst->second.time,
+              .whole = loop.steady_length()};
+}
+
 std::optional<Note> open_question(const JobModel& model, const Iterations& iterations, Nanos least_lag) {
+  if (std::optional<Note> note = lone_pauses(model)) return note;
   if (std::optional<Note> note = unexplained_unevenness(model.trace, iterations)) return note;
   if (std::optional<Note> note = unexplained_pauses(model)) return note;
   return unproven_turns(model, least_lag);

@@ -184,7 +184,7 @@ Diagnosis diagnose(const Run& run, const DiagnosisOptions& options) {
         healthy_if(judge_other_tools(run, diagnosis) && (timeline == nullptr || verdict == Verdict::healthy));
   }
   if (!run.is_check()) add_contents(evidence, diagnosis);
-  judge_pairwise_pass(run, diagnosis);
+  if (!judge_pairwise_pass(run, diagnosis)) verdict = Verdict::undecided;
   if (!run.all_checks.runs.empty() && !add_host_findings(judge_hosts(run.all_checks), diagnosis))
     verdict = Verdict::undecided;
 

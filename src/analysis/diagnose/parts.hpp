@@ -41,7 +41,7 @@ bool judge_against_hardware(const Evidence& evidence, const RunSet& left_out, Di
 /// verdict that holds if there is no finding, where `recorded` is the recording's.
 Verdict judge_check(const Run& run, Verdict recorded, Diagnosis& diagnosis);
 
-/// check_run.cpp: the slow links of a pairwise pass.
-void judge_pairwise_pass(const Run& run, Diagnosis& diagnosis);
+/// check_run.cpp: the slow links of a pairwise pass. False if it leaves a doubt.
+bool judge_pairwise_pass(const Run& run, Diagnosis& diagnosis);
 
 }  // namespace collsight

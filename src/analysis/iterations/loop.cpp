@@ -116,6 +116,22 @@ void skip_warm_up(Loop& loop) {
   }
 }
 
+/// An iteration ends where the CPU waits for its GPU, or where a norm or a loss is reduced. A graph's replay
+/// and a pipeline's filling and draining show it too.
+bool lacks_endings(std::span<const RankOp> calls, std::span<const CallSymbol> symbols,
+                   std::span<const std::size_t> turns) {
+  const auto shows_none = [](const RankOp& each) { return !known(each.op->called) || !known(each.end); };
+  if (2 * std::ranges::count_if(calls, shows_none) > std::ssize(calls)) return false;
+  const auto marks_an_end = [](const CallSymbol& call) {
+    return call.caught_up || call.small || call.is_message;
+  };
+  std::size_t marked = 0;
+  for (std::size_t at = 1; at < turns.size(); ++at)
+    marked +=
+        std::ranges::any_of(symbols.subspan(turns[at - 1], turns[at] - turns[at - 1]), marks_an_end) ? 1 : 0;
+  return 2 * marked < turns.size() - 1;
+}
+
 std::optional<Loop> loop_of(const Trace& trace, const RankOps& ops, std::size_t rank) {
   const std::vector<RankOp> calls = calls_of(ops, rank);
   const std::vector<Nanos> times = transformed(calls, &RankOp::queued);
@@ -131,8 +147,10 @@ std::optional<Loop> loop_of(const Trace& trace, const RankOps& ops, std::size_t 
     return loop;
   }
   const bool ends_whole = trace.ranks[rank].ending != Ending::none || trace.ranks[rank].folder.empty();
-  const std::vector<std::size_t> turns = find_turns(symbols_of(trace, calls), ends_whole);
+  const std::vector<CallSymbol> symbols = symbols_of(trace, calls);
+  const std::vector<std::size_t> turns = find_turns(symbols, ends_whole);
   if (turns.size() < 3) return std::nullopt;
+  loop.may_be_parts = lacks_endings(calls, symbols, turns);
   add_bounds(calls, turns, loop);
   loop.first_steady = 1;
   skip_warm_up(loop);

@@ -18,6 +18,8 @@ struct Loop {
   std::vector<Nanos> bounds;
   std::vector<Nanos> times;  ///< Between the bounds.
   bool by_ends = true;       ///< Otherwise too few calls are timed, and the bounds are the CPU's.
+  /// Only the pattern shows where a turn ends, so it may be a part of an iteration, or several.
+  bool may_be_parts = false;
   /// In that rank's calls: for each function of each communicator, in each iteration.
   std::vector<std::vector<double>> bytes;
   /// The first that counts. An earlier one makes connections, or lacks the work before its first call.

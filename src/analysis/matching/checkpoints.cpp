@@ -19,6 +19,11 @@ Bytes bytes_written(const Rank& rank, Nanos from, Nanos until) {
   return bytes;
 }
 
+Bytes checkpoint_within(const Rank& rank, Nanos from, Nanos until) {
+  const Bytes bytes = bytes_written(rank, from, until);
+  return bytes >= kLeastCheckpoint ? bytes : 0;
+}
+
 std::optional<Bytes> checkpoint_in_progress(const Rank& rank, Nanos since, Nanos until, Nanos patience) {
   // Until then the recorder itself may be copying the last events from its staging folder.
   const Nanos from = since + format::kCopyPeriod + format::kWritesPeriod;

@@ -7,6 +7,7 @@
 #include "analysis/matching/rank_ops.hpp"
 #include "analysis/matching/spans.hpp"
 #include "analysis/matching/weights.hpp"
+#include "base/lookup.hpp"
 #include "base/parallel.hpp"
 
 namespace collsight {
@@ -46,11 +47,58 @@ std::vector<bool> find_sampled(std::span<const RankOp> ops, Nanos from, Nanos to
   return sampled;
 }
 
+/// The same on every rank that takes part in an op: a collective's position, or a message's number and ends.
+using SharedOpKey = std::tuple<const Communicator*, std::uint64_t, int, int>;
+
+SharedOpKey shared_key_of(const RankOp& each, int rank) {
+  const Op& op = *each.op;
+  if (!is_send_or_recv(op.function)) return {each.comm, position(op), -1, -1};
+  const int peer = each.comm->job_rank(op.peer).value_or(-1);
+  const bool sends = op.function == Collective::send;
+  return {each.comm, op.seq, sends ? rank : peer, sends ? peer : rank};
+}
+
+/// An op with no times can go on while later ones run on another stream. But a rank that has begun a later op
+/// has got to that one too. This gives, for each such op, the time by which all its ranks had.
+std::map<SharedOpKey, Nanos> find_latest_arrivals(const Trace& trace, const RankOps& rank_ops) {
+  std::vector<std::vector<std::pair<SharedOpKey, Nanos>>> by_rank(trace.ranks.size());
+  for_each_index(trace.ranks.size(), [&](std::size_t index) {
+    if (rank_ops.is_plain(index)) return;
+    const std::vector<RankOp> ops = rank_ops.of(index);
+    const Op* next = nullptr;
+    for (const RankOp& each : ops | std::views::reverse) {
+      if (each.op == nullptr) continue;
+      if (known(each.op->start)) {
+        next = each.op;
+      } else if (next != nullptr && next->stream != 0 && each.op->stream != 0 &&
+                 next->stream != each.op->stream) {
+        by_rank[index].emplace_back(shared_key_of(each, trace.ranks[index].rank), next->start);
+      }
+    }
+  });
+  std::map<SharedOpKey, Nanos> latest;
+  for (const auto& arrivals : by_rank) {
+    for (const auto& [key, time] : arrivals) {
+      Nanos& known_time = latest.try_emplace(key, time).first->second;
+      known_time = std::max(known_time, time);
+    }
+  }
+  return latest;
+}
+
+/// NCCL 2.28 gives a profiler no event of a collective that copy engines run, which this policy asks for.
+bool hides_copy_engines(const Rank& rank) {
+  const std::string* version = value_for(rank.settings, "nccl_version");
+  const std::string* policy = value_for(rank.settings, "NCCL_CTA_POLICY");
+  return version != nullptr && version->starts_with("2.28.") && policy != nullptr &&
+         (*policy == "2" || *policy == "0x2");
+}
+
 /// An op with no times begins after its call and after the ops enqueued before it. It is taken to be over
-/// when a later op begins, unless its peers had not called by then.
+/// when a later op begins, unless its peers had not called by then, or had not got to it by `lasts_until`.
 class StretchMaker {
  public:
-  void add(const RankOp& each, bool sampled) {
+  void add(const RankOp& each, bool sampled, Nanos lasts_until) {
     const Op* op = each.op;
     if (op != nullptr && known(op->start)) close_before(op->start);
     if (op == nullptr) return open({.from = std::max(each.queued, busy_until_)}, each.open_until, false);
@@ -67,6 +115,7 @@ class StretchMaker {
       if (!sampled) unsampled_.add(stretch.from, stretch.to);
     } else {
       if (!known(op->start)) stretch.from = std::max(call_time(*op), busy_until_);
+      stretch.to = lasts_until;
       if (open_.empty() && call_time(*op) >= busy_until_) stretch.call_lag = each.call_lag;
       open(stretch, each.open_until, sampled);
     }
@@ -87,6 +136,22 @@ class StretchMaker {
       stretches_.push_back({.from = kernel.start, .to = kernel.end, .sight = Sight::timed});
       unsampled_.add(kernel.start, kernel.end);
     }
+  }
+
+  /// An MPI rank makes its own socket calls, also in a barrier or a message that is not recorded. A slow one
+  /// is its link's doing, and no work.
+  void add_slow_sends(const Rank& rank) {
+    constexpr Nanos kSlowSend = std::chrono::microseconds{100};
+    for (const SocketMove& move : rank.socket_moves) {
+      if (move.sends && move.peer && move.end - move.start >= kSlowSend)
+        stretches_.push_back({.from = move.start, .to = move.end, .sight = Sight::timed});
+    }
+  }
+
+  /// For a rank that may have been in a call at any time.
+  void add_whole_run(Nanos from, Nanos to) {
+    stretches_.push_back({.from = from, .to = to});
+    unsampled_.add(from, to);
   }
 
   void close_all(Nanos time) {
@@ -113,10 +178,11 @@ class StretchMaker {
   /// A run of like ops is one stretch.
   void open(const Stretch& stretch, Nanos until, bool sampled) {
     if (!open_.empty() && open_.back().stretch + 1 == stretches_.size() && open_.back().sampled == sampled) {
-      const Stretch& last = stretches_.back();
+      Stretch& last = stretches_.back();
       if (last.comm == stretch.comm && last.function == stretch.function && last.peer == stretch.peer &&
           last.from >= busy_until_) {
         open_.back().until = std::max(open_.back().until, until);
+        last.to = std::max(last.to, stretch.to);
         return;
       }
     }
@@ -128,7 +194,7 @@ class StretchMaker {
     std::erase_if(open_, [&](const Open& each) {
       if (start < each.until) return false;
       Stretch& stretch = stretches_[each.stretch];
-      stretch.to = std::max(stretch.from, start);
+      stretch.to = std::max({stretch.from, stretch.to, start});
       if (!each.sampled) unsampled_.add(stretch.from, stretch.to);
       return true;
     });
@@ -157,16 +223,25 @@ Unseen::Unseen(const Trace& trace, const Matches& matches) : stretches_(trace.ra
   run_time_ = to - from;
 
   const RankOps rank_ops(trace, matches);
+  const std::map<SharedOpKey, Nanos> arrivals = find_latest_arrivals(trace, rank_ops);
   std::vector<Nanos> unsampled(trace.ranks.size());
   for_each_index(trace.ranks.size(), [&](std::size_t index) {
     const Rank& rank = trace.ranks[index];
-    if (rank_ops.is_plain(index) && rank.activities.empty()) return;
+    const bool sends_itself = rank.library == "mpi" && !rank.socket_moves.empty();
+    const bool is_hidden = hides_copy_engines(rank);
+    if (rank_ops.is_plain(index) && rank.activities.empty() && !sends_itself && !is_hidden) return;
     const std::vector<RankOp> ops = rank_ops.of(index);
     const std::vector<bool> sampled = find_sampled(ops, from, to);
     StretchMaker maker;
-    for (std::size_t at = 0; at < ops.size(); ++at) maker.add(ops[at], sampled[at]);
+    for (std::size_t at = 0; at < ops.size(); ++at) {
+      const bool may_last = !arrivals.empty() && ops[at].op != nullptr && !known(ops[at].op->start);
+      const Nanos* arrival = may_last ? value_for(arrivals, shared_key_of(ops[at], rank.rank)) : nullptr;
+      maker.add(ops[at], sampled[at], arrival != nullptr ? *arrival : kUnknownTime);
+    }
     maker.close_all(ops.empty() ? from : ops.back().queued);
     if (!rank.activities.empty()) maker.add_kernels_without_ops(trace, rank, ops);
+    if (sends_itself) maker.add_slow_sends(rank);
+    if (is_hidden) maker.add_whole_run(from, to);
     unsampled[index] = maker.unsampled_within(from, to);
     stretches_[index] = maker.take();
   });

@@ -11,6 +11,12 @@ namespace {
 /// No job gets over an error with so much output behind it, unless it really went on.
 constexpr std::uint64_t kEndlessOutput = std::uint64_t{1} << 40U;
 
+/// Fewer after an exception may be the other ranks' last step.
+constexpr int kLinesOfResumedOutput = 3;
+
+/// A message with no date that is so much older than the kernel's last one is no proof against this job.
+constexpr std::chrono::hours kOldKernelMessage{24};
+
 /// A program that only warns of an error has dealt with it. Slurm's and the kernel's lines are not meant.
 bool is_in_a_warning(const FittedLine& line) {
   const std::string_view head = line.before().substr(0, 200);
@@ -40,6 +46,27 @@ void LogDraft::see_rank(int rank, std::string_view tag) {
   if (tag.empty()) return;
   if (const auto [known, is_new] = part.rank_of_tag.try_emplace(excerpt(tag), rank); !is_new)
     known->second.reset();
+}
+
+void LogDraft::see_output_line(std::string_view text) {
+  see_output();
+  if (recent_.resumes_with(text)) output_at_resuming_ = output_;
+}
+
+void LogDraft::see_unmarked(const LoggedError& exception, bool is_of_a_snippet) {
+  unmarked_[static_cast<std::size_t>(&exception - part.log.errors.data())] = output_;
+  recent_.mark(is_of_a_snippet ? 1 : kLinesOfResumedOutput);
+}
+
+void LogDraft::see_uptime(std::string_view line) {
+  constexpr std::string_view kFraction = ".123456] ";
+  if (!line.starts_with('[')) return;
+  const std::size_t point = line.substr(0, 16).find('.');
+  if (point == line.npos || line.size() < point + kFraction.size() ||
+      line[point + kFraction.find(']')] != ']')
+    return;
+  if (const auto seconds = to_number<int>(trimmed(line.substr(1, point - 1))))
+    uptime_ = std::chrono::seconds{*seconds};
 }
 
 void LogDraft::see_ending() {
@@ -80,13 +107,14 @@ LoggedError* LogDraft::add_error(const FittedLine& line, ErrorWeight if_unknown)
     if ((was_survived && !first.is_certain()) || (first.is_kernels && is_much_later(error, first)))
       first = std::move(error);
     repeats->output = output_;
+    repeats->uptime = uptime_;
     return &first;
   }
   if (++errors_of_weight_[weight] > kMostLogEvents) {
     ++part.log.dropped;
     return nullptr;
   }
-  repeats_[key] = {errors.size(), output_};
+  repeats_[key] = {errors.size(), output_, uptime_};
   return &errors.emplace_back(std::move(error));
 }
 
@@ -141,6 +169,16 @@ LogPart LogDraft::take() {
     const std::uint64_t end = output_at_ending_ >= repeats.output ? *output_at_ending_ : output_;
     if (std::optional<std::uint64_t>& after = part.log.errors[repeats.error].output_after)
       after = std::max(*after, end - repeats.output);
+    LoggedError& error = part.log.errors[repeats.error];
+    if (error.is_kernels && !error.line.time && error.weight == ErrorWeight::fatal && repeats.uptime &&
+        uptime_ && *uptime_ - *repeats.uptime > kOldKernelMessage)
+      error.weight = ErrorWeight::doubtful;
+  }
+  // With an exit or a time-out, what follows an exception may be what its process had left in a buffer.
+  for (const auto& [at, output] : unmarked_) {
+    LoggedError& error = part.log.errors[at];
+    if (!has_ended() && !error.is_certain() && output < output_at_resuming_)
+      error.output_after = kEndlessOutput;
   }
   part.goes_on = output_at_good_sign_ && output_ - *output_at_good_sign_ > long_output();
   return std::move(part);

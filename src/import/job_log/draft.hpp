@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/text.hpp"
+#include "import/job_log/recent_output.hpp"
 #include "import/streams/log_line.hpp"
 #include "import/streams/pattern_set.hpp"
 #include "trace/job_log.hpp"
@@ -44,6 +45,12 @@ class LogDraft {
   void see_rank(int rank, std::string_view tag);
   /// Ordinary output shows that the job is running.
   void see_output(std::uint64_t lines = 1) { output_ += lines; }
+  void see_output_line(std::string_view text);
+  /// Nothing shows that this exception ended a process. The job may have caught it, or print it as data.
+  /// After that of a snippet, one line of its usual output shows as much.
+  void see_unmarked(const LoggedError& exception, bool is_of_a_snippet);
+  /// A line of `dmesg` without `-T` begins with the time since the host started.
+  void see_uptime(std::string_view line);
   /// A time-out or an exit. What follows is no sign that the job got over earlier errors.
   void see_ending();
   /// A communicator was destroyed, or a process ended well.
@@ -70,7 +77,8 @@ class LogDraft {
  private:
   struct Repeats {
     std::size_t error = 0;
-    std::uint64_t output = 0;  ///< At the last.
+    std::uint64_t output = 0;                    ///< At the last.
+    std::optional<std::chrono::seconds> uptime;  ///< Likewise.
   };
   using ReportKey = std::tuple<int, std::optional<std::int64_t>, std::optional<Nanos>>;
 
@@ -84,6 +92,10 @@ class LogDraft {
   std::map<ErrorWeight, std::size_t> errors_of_weight_;
   std::map<std::pair<std::optional<int>, int>, std::size_t> last_reports_;
   std::multimap<ReportKey, std::size_t> reports_;
+  RecentOutput recent_;
+  std::map<std::size_t, std::uint64_t> unmarked_;  ///< Such errors, and the output at the last of each.
+  std::uint64_t output_at_resuming_ = 0;
+  std::optional<std::chrono::seconds> uptime_;
   std::vector<bool> seen_;  ///< By rank.
 };
 

@@ -82,6 +82,7 @@ class JobReader final : public LineReader {
 
   void read_whole(const LogLine& line) {
     patterns_.match(line.all, matches_);
+    start_->draft.see_uptime(line.all);
     // Lines that processes print at once can run into each other, and a rank must not seem silent for that.
     const bool has_rule = first_match_from(0, line_rules().size()) != nullptr;
     if (has_rule && pieces_ < kMostLinesInOne && read_in_two(line)) return;
@@ -159,7 +160,7 @@ class JobReader final : public LineReader {
       return start_->launchers.read_crash(fit);
     }
     if (!is_ordinary_output(line)) return;
-    start_->draft.see_output();
+    start_->draft.see_output_line(line.text);
     if (start_->draft.runs_again()) restart();
   }
 

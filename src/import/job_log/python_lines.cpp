@@ -141,6 +141,12 @@ void PythonLines::read_exception(FittedLine line, std::string_view exception) {
   const ErrorWeight weight = quotes_another                                           ? ErrorWeight::vague
                              : (traceback != nullptr && !is_of_thread) || is_uncaught ? ErrorWeight::fatal
                                                                                       : ErrorWeight::doubtful;
+  // A job that trains on code, or runs what a model wrote, prints the tracebacks of such snippets.
+  const auto is_of_no_file = [](const StackFrame& frame) {
+    return frame.file == "<string>" || frame.file == "<stdin>";
+  };
+  const bool is_of_a_snippet = traceback != nullptr && !traceback->frames.empty() &&
+                               std::ranges::all_of(traceback->frames, is_of_no_file);
   std::string caller = end_traceback(line);
   if (is_ignored) return;
   line.event.line.text = quotation(exception);
@@ -148,6 +154,7 @@ void PythonLines::read_exception(FittedLine line, std::string_view exception) {
   if (error == nullptr) return;
   last_exceptions_[{line.event.by.rank, line.event.by.tag}] = error - draft_.part.log.errors.data();
   if (is_uncaught) error->output_after.reset();
+  if (!is_uncaught && error->known == nullptr) draft_.see_unmarked(*error, is_of_a_snippet);
   if (error->caller.empty()) error->caller = std::move(caller);
 }
 

@@ -40,8 +40,9 @@ struct LateRank {
   std::optional<std::size_t> iteration;  ///< Of the onset.
   std::optional<PipelineStage> stage;
   LateSign sign{};
-  bool measured = false;  ///< Its cost is what iterations grew by, and not a replay's.
-  bool at_least = false;  ///< The replay could not see all of the other ranks' work.
+  bool measured = false;   ///< Its cost is what iterations grew by, and not a replay's.
+  bool at_least = false;   ///< The replay could not see all of the other ranks' work.
+  bool estimated = false;  ///< Its cost is scaled up from the calls that were timed.
   Nanos typical_lag{};
   std::vector<int> victims;  ///< Late only through waiting for it.
   std::string throttled;     ///< NVML's reasons.

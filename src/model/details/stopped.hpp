@@ -63,6 +63,7 @@ struct AwaitedRank {
   std::optional<Nanos> last_seen;
   std::optional<int> pid;
   std::optional<Bytes> written_bytes;  ///< During the wait, if it may be saving a checkpoint.
+  bool is_busy = false;                ///< It is rank 0 and works on its CPU, as in an evaluation.
 };
 
 enum class StepFault : std::uint8_t { never_received, never_sent, never_arrived, never_consumed };
@@ -106,7 +107,8 @@ struct Hang {
   bool from_dumps = false;
   std::optional<LoggedWait> logged;           ///< If it is from a log.
   std::optional<std::int64_t> since_unix_ns;  ///< The waiter's, if it is not.
-  bool may_be_pause = false;                  ///< The job was ended soon after.
+  bool may_be_pause = false;                  ///< The job was ended soon after, or `may_go_on`.
+  bool may_go_on = false;                     ///< The job still runs, and waits for rank 0 outside its calls.
 };
 
 /// All ranks stopped outside their calls, so none waits for another.

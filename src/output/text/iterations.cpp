@@ -43,6 +43,11 @@ bool is_least(const Finding& finding) {
   return (late != nullptr && late->at_least) || (uneven != nullptr && uneven->at_least);
 }
 
+bool is_estimate(const Finding& finding) {
+  const auto* late = std::get_if<LateRank>(&finding.detail);
+  return late != nullptr && late->estimated;
+}
+
 Nanos time_in_pauses(const Iterations& iterations) {
   Nanos total{};
   for (const std::size_t at : iterations.pauses)
@@ -77,6 +82,10 @@ std::vector<std::string> pace_sentences(const Diagnosis& diagnosis) {
                   loop.source == LoopSource::calls  ? "found from the pattern of its calls"
                   : loop.source == LoopSource::nvtx ? "by its NVTX ranges"
                                                     : "by its ProfilerStep marks")};
+  if (loop.may_be_parts)
+    sentences.emplace_back(
+        "Its CPU runs ahead and no call marks the optimizer, so these may be micro-batches, buckets or "
+        "groups of steps.");
   for (const PaceChange& change : some(all.changes, kMostChangesShown)) {
     sentences.push_back(fmt::format("From iteration {} on ({}), they take {} instead of {}.", change.at,
                                     show_moment(diagnosis, loop.bounds[change.at]), show_time(change.after),
@@ -131,7 +140,7 @@ std::vector<FixText> fixes_of(const Diagnosis& diagnosis) {
   std::vector<FixText> fixes;
   for (const Finding& finding : diagnosis.findings) {
     if (finding.lost > Nanos{} && finding.cause >= Cause::late_rank && finding.cause <= Cause::poor_algorithm)
-      fixes.push_back({fix_of(finding), *finding.lost, is_least(finding)});
+      fixes.push_back({fix_of(finding), *finding.lost, is_least(finding), is_estimate(finding)});
   }
   for (const Saving& saving : diagnosis.savings) {
     const std::string fix = saving.change == Saving::Change::table_speed
@@ -160,9 +169,12 @@ std::string iterations_text(const Diagnosis& diagnosis) {
     text += breakdown_text(*diagnosis.iterations, *diagnosis.iterations->breakdown);
   const std::vector<FixText> fixes = fixes_of(diagnosis);
   if (!fixes.empty()) text += "\nWhat each fix would have saved:\n";
-  for (const auto& [fix, saves, at_least] : some(fixes, kMostFixesShown)) {
+  for (const auto& [fix, saves, at_least, estimated] : some(fixes, kMostFixesShown)) {
     text += fmt::format("  {:<44}{:>9}{:>5.0f}%{}\n", printable(fix), show_time(saves),
-                        100 * std::min(1.0, share(saves, diagnosis.steady_time)), at_least ? " or more" : "");
+                        100 * std::min(1.0, share(saves, diagnosis.steady_time)),
+                        at_least    ? " or more"
+                        : estimated ? " or so"
+                                    : "");
   }
   return text;
 }

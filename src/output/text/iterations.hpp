@@ -21,6 +21,7 @@ struct FixText {
   std::string fix;
   Nanos saves{};
   bool at_least = false;
+  bool estimated = false;
 };
 /// What each finding, and each other change, would save: the most first.
 std::vector<FixText> fixes_of(const Diagnosis& diagnosis);

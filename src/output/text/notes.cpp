@@ -312,6 +312,26 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
     case times_of_time_slices:
       return "The ranks shared a GPU as processes, which the driver runs in turns: the times are its time "
              "slices, not NCCL's speed. Use --share-gpu threads for timing.";
+    case busy_first_rank:
+      return fmt::format(
+          "The others have waited {} for {}, which works on its CPU, as in an evaluation. A hang is called "
+          "when it stops working, or after {}.",
+          show_time(note.time), ranks, show_time(note.whole));
+    case lone_pauses:
+      return fmt::format(
+          "{} made {}, which cost {}, and wrote no checkpoint meanwhile. Unless it evaluates or saves "
+          "through another process, look at its input and its host.",
+          capitalised(ranks), counted(note.count, "pause"), cost);
+    case unbridged_pair:
+      return fmt::format(
+          "On {}, {} have no NVLink between them, and the host's other two GPUs do. If they have a "
+          "bridge, it is broken.",
+          subject, ranks);
+    case dumps_apart:
+      return fmt::format(
+          "Others finished calls that {} had not made when dumped, so the job went on between the "
+          "dumps. If it stands now, take them again.",
+          ranks);
     case times_of_mpi:
       break;
   }

@@ -23,7 +23,10 @@ FindingText describe(const Finding& finding, const LateRank& late) {
   const std::string stage =
       late.stage ? fmt::format(", in pipeline stage {} of {},", late.stage->number, late.stage->of) : "";
   FindingText text{fmt::format("{}{} {} late: it cost the others {}{}.", capitalised(show_accused(finding)),
-                               stage, finding.rank() ? "is" : "are", late.at_least ? "at least " : "",
+                               stage, finding.rank() ? "is" : "are",
+                               late.at_least    ? "at least "
+                               : late.estimated ? "about "
+                                                : "",
                                show_cost(finding.lost.value_or(Nanos{}), late.run_time))};
   if (!finding.rank()) text.add("They are late alike, and what follows is of the worst of them.");
   const std::string onset =
@@ -40,6 +43,8 @@ FindingText describe(const Finding& finding, const LateRank& late) {
     text.add("Late for {} of its {} calls from {} on, typically by {}.", late.late, late.collectives, onset,
              show_time(late.typical_lag));
   }
+  if (late.estimated)
+    text.add("Only some calls were timed, so the cost is an estimate. The truth can be twice as much.");
   text.add("It spent that time outside collectives, so it was not waiting for anyone.");
   if (!late.victims.empty())
     text.add("Late in other groups only through waiting for it: {}.", show_ranks(late.victims));

@@ -45,6 +45,7 @@ const char* add_fate(const AwaitedRank& awaited, FindingText& text) {
       return "Look in its log and its host's dmesg for a crash, the out-of-memory killer or an Xid error.";
     case Fate::alive:
       text.add("Its process {} was still alive at {}.", awaited.pid.value_or(0), last_seen);
+      if (awaited.is_busy) text.add("It was working on its CPU, as in an evaluation.");
       if (awaited.written_bytes) return "Raise the process group's time-out, or save in the background.";
       return "Take its stack with py-spy or gdb. Look for a skipped call, a blocked data loader or a kernel "
              "that never ends.";
@@ -222,7 +223,11 @@ FindingText describe(const Finding& finding, const Hang& hang) {
   if (hang.shape == HangShape::all_arrived) add_all_arrived(finding, hang, text);
   if (!hang.behind.empty()) text.add("Stuck behind those, in other groups: {}.", show_ranks(hang.behind));
   if (hang.logged) add_logged_wait(finding, hang, text);
-  if (hang.may_be_pause) text.add("The job was ended that soon, so this may have been only a long pause.");
+  if (hang.may_go_on) {
+    text.add("The job still runs. If rank 0 only waits for a long task of another process, it will go on.");
+  } else if (hang.may_be_pause) {
+    text.add("The job was ended that soon, so this may have been only a long pause.");
+  }
   return text;
 }
 

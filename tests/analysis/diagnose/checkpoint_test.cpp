@@ -64,6 +64,35 @@ TEST(Checkpoint, AJobKilledDuringOneBlamesNoHost) {
   EXPECT_THAT(diagnosis.findings[1].suspect_hosts, Not(IsEmpty()));
 }
 
+/// The others have waited that long for one rank, whose calling thread was on a CPU at first.
+Diagnosis after_wait_for(int awaited, Nanos waited, Nanos working, bool running = true) {
+  Script job(4);
+  for (int rank = 0; rank < 4; ++rank) {
+    if (rank != awaited) job.begun(rank, Script::kThen, all_reduce(1));
+  }
+  Trace trace = job.trace(Script::kThen + waited);
+  trace.running = running;
+  Thread& caller = trace.ranks[awaited].threads.emplace_back(Thread{.role = "caller"});
+  for (Nanos time{}; time <= waited; time += 250ms)
+    caller.samples.push_back({Script::kThen + time, std::min(time, working) / 2 + time / 100});
+  return diagnose(trace);
+}
+
+TEST(Evaluation, OnRankZeroIsNoHangWhileItWorks) {
+  const Diagnosis diagnosis = after_wait_for(0, 90s, 90s);
+  EXPECT_EQ(culprits(diagnosis), "undecided");
+  EXPECT_THAT(words_of(diagnosis), HasSubstr("for rank 0, which works on its CPU"));
+  EXPECT_EQ(culprits(after_wait_for(0, 90s, 78s)), "hang 0");
+  EXPECT_EQ(culprits(after_wait_for(0, 601s, 601s)), "hang 0");
+  EXPECT_EQ(culprits(after_wait_for(2, 12s, 12s)), "hang 2");
+}
+
+TEST(Evaluation, ExcludesNoHostWhileTheJobMayGoOnOrIfItWasKilledInOne) {
+  EXPECT_THAT(after_wait_for(0, 90s, 0s).findings.at(0).suspect_hosts, IsEmpty());
+  EXPECT_THAT(after_wait_for(0, 90s, 90s, false).findings.at(0).suspect_hosts, IsEmpty());
+  EXPECT_THAT(after_wait_for(0, 90s, 0s, false).findings.at(0).suspect_hosts, Not(IsEmpty()));
+}
+
 /// Rank 0 is 3 s late for every tenth call. `write` is given each rank, and the time at which that begins.
 Finding late_for_every_tenth(const std::function<void(int, SegmentBuilder&, Nanos)>& write) {
   Script job(4);

@@ -64,6 +64,21 @@ TEST(Iterations, AreNotTheMicroBatchesOfAPipeline) {
                     std::to_string(stages));
 }
 
+TEST(Iterations, ThatNothingEndsAreSaidToBeInDoubt) {
+  for (const bool runs_ahead : {true, false}) {
+    Script job(2);
+    for (int turn = 0; turn < 60; ++turn) {
+      const Nanos time = Script::kThen + turn * 10ms;
+      for (const int rank : {0, 1}) {
+        const std::uint32_t id = job[rank].enqueue(time - (runs_ahead ? 30ms : 1ms), all_reduce(1));
+        job[rank].start(time, id);
+        job[rank].end(time + 1ms, id);
+      }
+    }
+    EXPECT_EQ(job.killed_at(800ms).iterations.value().loop.may_be_parts, runs_ahead);
+  }
+}
+
 TEST(Iterations, AreNotFoundInCallsThatDoNotRepeat) {
   Script job(2);
   std::mt19937 random(1);

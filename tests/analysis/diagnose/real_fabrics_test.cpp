@@ -104,12 +104,26 @@ TEST(RealFabrics, BrokenBridgeIsFoundThoughNvmlShowsPcie) {
     for (const int gpus : {4, 6, 8})
       expect_accused(
           {.hosts = hosts, .gpus = gpus, .wiring = bridges, .first_socket = 4, .unlinked = {{2, 3}}},
-          "n0 2 3");
+          hosts * gpus > 4 ? "n0 2 3" : "");
   }
   expect_accused({.hosts = 4, .gpus = 2, .wiring = bridges, .unlinked = {{2, 3}}}, "n1 2 3");
   expect_accused({.hosts = 3, .wiring = bridges, .unlinked = {{10, 11}, {12, 13}}}, "n1 10 11; n1 12 13");
   const Finding finding = with_hardware({.wiring = bridges, .unlinked = {{2, 3}}}).findings.at(0);
   EXPECT_THAT(describe(finding).advice, testing::HasSubstr("NVLink bridge"));
+}
+
+TEST(RealFabrics, OneBridgeAmongFourGpusIsInDoubtUnlessTheOtherShowsLinks) {
+  for (const int first_socket : {2, 4}) {
+    const MadeUpFabric fabric{
+        .gpus = 4, .wiring = bridges, .first_socket = first_socket, .unlinked = {{2, 3}}};
+    for (const PairVerdict& verdict : {with_hardware(fabric), from_times(fabric)}) {
+      EXPECT_EQ(accused_by(verdict), "");
+      EXPECT_THAT(verdict.doubts.at(0).ranks, testing::ElementsAre(2, 3));
+    }
+    Measurements run = fabric.run();
+    run.locations[2].hardware.value().nvlinks_down = 12;
+    EXPECT_EQ(accused_by(judge_pairs(fabric.times(), kSlowOnOwnGpus, run)), "n0 2 3");
+  }
 }
 
 TEST(RealFabrics, CardsThatNeverHadABridgeAreNoFault) {

@@ -132,6 +132,30 @@ TEST(SlowJob, TheOnlyRankOfAStageIsNamedForItsPauses) {
   }
 }
 
+/// Rank 2 of a pipeline without replicas pauses so many times, and may save meanwhile.
+Diagnosis after_pauses_of_a_stage(int pauses, bool saves) {
+  ParallelJob job{.stages = 4, .replicas = 1, .layers = 2, .micro_batches = 4};
+  job.input = [pauses](int rank, int at) { return rank == 2 && at % 7 == 6 && at < 7 * pauses ? 1s : 0s; };
+  const Scratch scratch;
+  write_parallel_job(scratch.path(), job);
+  Trace trace = read_recording(scratch.path());
+  for (Nanos time{}; saves && time < trace.end(); time += 250ms)
+    trace.ranks[2].writes.push_back({time, 25 << 20});
+  return diagnose(trace);
+}
+
+TEST(SlowJob, AFewPausesOfAStagesOnlyRankAreCheckpointsOnlyIfItWrites) {
+  for (const int pauses : {1, 3}) {
+    const Diagnosis diagnosis = after_pauses_of_a_stage(pauses, false);
+    EXPECT_EQ(culprits(diagnosis), "undecided");
+    EXPECT_THAT(words_of(diagnosis), HasSubstr(fmt::format("Rank 2 made {} pause", pauses)));
+  }
+  EXPECT_EQ(culprits(after_pauses_of_a_stage(1, true)), "healthy");
+  const Diagnosis often = after_pauses_of_a_stage(5, true);
+  ASSERT_EQ(culprits(often), "late_rank 2");
+  EXPECT_TRUE(often.findings[0].suspect_hosts.empty());
+}
+
 TEST(SlowJob, AStageIsNotBlamedForTheIterationsInWhichAnotherDidNotPause) {
   for (const int of : {3, 8}) {
     ParallelJob job{.stages = 2, .replicas = 1, .layers = 2, .micro_batches = 4, .iterations = 80};

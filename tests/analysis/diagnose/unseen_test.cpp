@@ -103,6 +103,65 @@ TEST(Unseen, ARankThatWaitedInAnUntimedCollectiveIsNotBlamed) {
   }
 }
 
+TEST(Unseen, AnUntimedCallOnAnotherStreamLastsUntilItsPeersGotToIt) {
+  // Ranks 2 and 3 share the untimed call. Rank 3 is late for a timed one beside it, and 2 for the next.
+  Script job(8);
+  make_pairs(job, 8);
+  for (int rank = 0; rank < 8; ++rank) job[rank].communicator(0x20 + rank % 2, rank / 2, 4);
+  for (int turn = 0; turn < kTurns; ++turn) {
+    for (int rank = 0; rank < 8; ++rank) {
+      job[rank].enqueue(turn_at(turn), untimed(all_reduce(2)));
+      const Nanos start = turn_at(turn) + (rank == 3 ? 41ms : 1ms);
+      job.finished(rank, start, all_reduce(3), turn_at(turn) + (rank % 2 == 1 ? 42ms : 2ms) - start);
+      const Nanos next = turn_at(turn) + (rank % 2 == 1 || rank == 2 ? 43ms : 3ms);
+      job.finished(rank, next, all_reduce(1), turn_at(turn) + 44ms - next);
+    }
+  }
+  Trace trace = job.trace(turn_at(kTurns));
+  for (Communicator& comm : trace.communicators) {
+    for (Member& member : comm.members) {
+      for (Op& op : member.collectives) op.stream = comm.size == 2 ? 2 : 1;
+    }
+  }
+  EXPECT_THAT(culprits(diagnose(trace)), testing::AnyOf("late_rank 3", "undecided"));
+}
+
+/// One rank of four is late by `lag` in each turn.
+Trace with_late_rank(Nanos lag) {
+  Script job(4);
+  for (int turn = 0; turn < kTurns; ++turn) meet(job, 4, Script::kThen + turn * 8 * lag, {2}, lag);
+  return job.trace(Script::kThen + kTurns * 8 * lag);
+}
+
+TEST(Unseen, NobodyIsBlamedWhereCopyEnginesMayHaveRunCollectivesUnreported) {
+  for (const auto& [version, policy, expected] : {std::tuple("2.28.9", "2", "undecided"),
+                                                  {"2.28.9", "1", "late_rank 2"},
+                                                  {"2.29.2", "2", "late_rank 2"}}) {
+    Trace trace = with_late_rank(10ms);
+    for (Rank& rank : trace.ranks) rank.settings = {{"nccl_version", version}, {"NCCL_CTA_POLICY", policy}};
+    EXPECT_EQ(culprits(diagnose(trace)), expected) << version << ' ' << policy;
+  }
+}
+
+TEST(Unseen, AnMpiRanksSlowSendOutsideTheRecordedCallsIsNotWork) {
+  for (const Nanos sending : {10ms, 1ms}) {
+    Trace trace = with_late_rank(10ms);
+    for (Rank& rank : trace.ranks) rank.library = "mpi";
+    for (const Op& op : trace.communicators.at(0).members.at(2).collectives)
+      trace.ranks[2].socket_moves.push_back({op.start - sending, op.start, 8, 0, 3, true});
+    EXPECT_EQ(culprits(diagnose(trace)), sending == 10ms ? "undecided" : "late_rank 2");
+  }
+}
+
+TEST(Unseen, ThreadsOnOneGpuAreNotBlamedForLessThanOneTurnOnACpu) {
+  for (const Nanos lag : {500us, 2000us}) {
+    Trace trace = with_late_rank(lag);
+    ASSERT_EQ(culprits(diagnose(trace)), "late_rank 2");
+    for (Rank& rank : trace.ranks) std::tie(rank.gpu, rank.pid) = std::pair("GPU-0", 7);
+    EXPECT_EQ(diagnose(trace).findings.size(), lag == 500us ? 0 : 1);
+  }
+}
+
 TEST(Unseen, ARankThatWaitedToReceiveFromOneWithNoRecordingIsNotBlamed) {
   Script job(5);
   for (int turn = 0; turn < kTurns; ++turn) {
@@ -172,8 +231,10 @@ TEST(Unseen, WhereOnlySomeCollectivesAreTimedTheyStandForAll) {
     }
     const Diagnosis diagnosis = after_all_turns(job);
     ASSERT_EQ(culprits(diagnosis), lag == 0us ? "healthy" : "late_rank 1");
-    for (const Finding& finding : diagnosis.findings)
+    for (const Finding& finding : diagnosis.findings) {
       EXPECT_NEAR(share(finding.lost.value_or(0s), 1s), 1, 0.25);
+      EXPECT_THAT(describe(finding).summary, HasSubstr("cost the others about"));
+    }
   }
 }
 

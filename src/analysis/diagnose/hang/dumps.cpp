@@ -131,6 +131,39 @@ bool note_short_waits(const Evidence& evidence, std::vector<Finding>& hangs, Ass
   return true;
 }
 
+/// The last collective of a group that is known to have run on all its ranks. One that ends after a long wait
+/// may only have timed out or been aborted.
+std::int64_t last_run_by_all(const ProcessGroup& group) {
+  std::int64_t last = -1;
+  for (const auto& [rank, entries] : group.entries) {
+    for (const FlightEntry* entry : entries) {
+      const bool was_quick = entry->finished && entry->completed_unix_ns > 0 &&
+                             Nanos{entry->completed_unix_ns - entry->created_unix_ns} < kShortestDumpedHang;
+      if (was_quick && !entry->message && synchronises(entry->function)) last = std::max(last, entry->seq);
+    }
+  }
+  return last;
+}
+
+/// Takes out the waits for ranks that went on after their dumps, with a note. True if there were any.
+bool note_outdated_dumps(const DumpWaits& waits, std::vector<Finding>& hangs, Assessment& assessment) {
+  std::set<int> outdated;
+  for (const auto& [group, members] : waits.progress) {
+    const std::int64_t last = last_run_by_all(*group);
+    for (const auto& [rank, progress] : members) {
+      if (progress.enqueued >= 0 && progress.enqueued < last) outdated.insert(rank);
+    }
+  }
+  const auto is_outdated = [&outdated](int rank) { return outdated.contains(rank); };
+  const auto rests_on_one = [&](const Finding& each) {
+    return is_outdated(std::get<Hang>(each.detail).waiter.rank) ||
+           std::ranges::any_of(each.ranks, is_outdated);
+  };
+  if (std::erase_if(hangs, rests_on_one) == 0) return false;
+  assessment.note({.code = NoteCode::dumps_apart, .ranks = {outdated.begin(), outdated.end()}});
+  return true;
+}
+
 /// Gloo marks a call that timed out like one that finished, and healthy ranks may dump at different moments.
 bool note_laggards(const DumpWaits& waits, Assessment& assessment) {
   for (const auto& [group, members] : waits.progress) {
@@ -173,7 +206,8 @@ bool judge_dumps(const Evidence& evidence, Assessment& assessment) {
 
   const DumpWaits waits = find_dump_waits(evidence.dumps, groups);
   std::vector<Finding> hangs = find_dump_hangs(waits, evidence);
-  const bool in_motion = note_short_waits(evidence, hangs, assessment);
+  const bool are_apart = note_outdated_dumps(waits, hangs, assessment);
+  const bool in_motion = note_short_waits(evidence, hangs, assessment) || are_apart;
   date_hangs(hangs, calls);
   add_hangs(hangs, assessment);
   if (!hangs.empty()) assessment.note({NoteCode::dumps_have_no_lengths});

@@ -51,12 +51,23 @@ Nanos longest_like_wait(const JobModel& model, const Stall& stall) {
   return longest;
 }
 
-void excuse_checkpoints(Assessment& hangs) {
-  // PyTorch's default time-out for NCCL. No checkpoint is meant to outlast it.
-  static constexpr Nanos kLongestCheckpoint = std::chrono::minutes{10};
-  const auto is_excused = [](const Finding& each) {
-    return is_saving(each) && each.lost < kLongestCheckpoint;
-  };
+bool works_on_its_cpu(const Rank& rank, Nanos since, Nanos until) {
+  // A thread that only polls a queue or a lock takes far less.
+  constexpr double kLeastBusyShare = 0.1;
+  const Nanos from = std::max(since, until - kRunningPatience);
+  Nanos busy{};
+  for (const Thread& thread : rank.threads) {
+    const auto first = std::ranges::lower_bound(thread.samples, from, {}, &ThreadSample::time);
+    if (thread.role != "caller" || first == thread.samples.end()) continue;
+    const std::optional<Nanos> before = first->run;
+    if (const std::optional<Nanos> after = thread.samples.back().run; before && after)
+      busy += *after - *before;
+  }
+  return share(busy, until - from) >= kLeastBusyShare;
+}
+
+void excuse_pauses(Assessment& hangs) {
+  const auto is_excused = [](const Finding& each) { return is_saving(each) && each.lost < kLongestPause; };
   Note note{NoteCode::checkpoint};
   for (const Finding& each : hangs.findings) {
     if (!is_excused(each)) continue;
@@ -65,6 +76,17 @@ void excuse_checkpoints(Assessment& hangs) {
     note.time = std::max(note.time, each.lost.value_or(Nanos{}));
   }
   if (std::erase_if(hangs.findings, is_excused) > 0) hangs.note(std::move(note));
+
+  const auto busy = std::ranges::find_if(hangs.findings, [](const Finding& each) {
+    const Hang& hang = std::get<Hang>(each.detail);
+    return hang.may_go_on && hang.awaited && hang.awaited->is_busy;
+  });
+  if (busy == hangs.findings.end()) return;
+  hangs.note({.code = NoteCode::busy_first_rank,
+              .ranks = busy->ranks,
+              .time = busy->lost.value_or(Nanos{}),
+              .whole = kLongestPause});
+  hangs.findings.erase(busy);
 }
 
 Assessment find_standstill(const JobModel& model, std::optional<Nanos> patience) {

@@ -164,6 +164,19 @@ AwaitedRank what_became_of(const Trace& trace, int number, Nanos others_since, N
   return awaited;
 }
 
+/// Programs give rank 0 what only one rank does, such as evaluating and saving. Another rank that keeps the
+/// rest waiting has no such excuse, and a thread that spins there is most likely waiting for a stuck GPU.
+void allow_for_first_rank(const Trace& trace, Nanos until, AwaitedRank& awaited, Hang& hang) {
+  const bool is_outside =
+      awaited.call_state == CallState::finished || awaited.call_state == CallState::untimed;
+  if (awaited.fate != Fate::alive || !awaited.last_call || !is_outside ||
+      until - hang.waiter.since >= kLongestPause)
+    return;
+  awaited.is_busy = works_on_its_cpu(*trace.rank(0), hang.waiter.since, until);
+  hang.may_go_on = trace.running;
+  hang.may_be_pause |= trace.running;
+}
+
 void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos until,
                         const FirstDeath& crash, Finding& finding) {
   Hang& hang = std::get<Hang>(finding.detail);
@@ -184,10 +197,12 @@ void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos
   if (hang.shape == HangShape::absent_rank)
     hang.awaited = what_became_of(trace, *rank, hang.waiter.since, until);
   if (hang.awaited && crash.holds(*rank)) hang.awaited->fate = Fate::killed;
+  if (hang.awaited && *rank == 0) allow_for_first_rank(trace, until, *hang.awaited, hang);
   Finding accused = finding_against(trace, Cause::hang, finding.ranks);
   finding.host = std::move(accused.host);
   finding.gpu = std::move(accused.gpu);
-  if (hang.shape != HangShape::cycle && !hang.may_be_pause && !is_saving(finding))
+  const bool is_at_work = is_saving(finding) || (hang.awaited && hang.awaited->is_busy);
+  if (hang.shape != HangShape::cycle && !hang.may_be_pause && !is_at_work)
     finding.suspect_hosts = std::move(accused.suspect_hosts);
 }
 
@@ -243,7 +258,7 @@ Assessment judge_stalls(const JobModel& model, std::vector<Stall> stalls, const 
         !certain && longest.length < patience.value_or(kRunningPatience);
     add_recorded_facts(trace, stalls, until, crash, finding);
   }
-  if (trace.running && !patience) excuse_checkpoints(hangs);
+  if (trace.running && !patience) excuse_pauses(hangs);
   return hangs;
 }
 

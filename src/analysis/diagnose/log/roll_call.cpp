@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/diagnose/log/log.hpp"
+#include "base/lookup.hpp"
 #include "base/transformed.hpp"
 
 namespace collsight {
@@ -70,12 +71,30 @@ bool had_time(const JobLog& log, const RollCall& roll, const std::vector<int>& r
   return lasted || std::ranges::all_of(ranks, [&roll](int rank) { return roll.signalled.contains(rank); });
 }
 
+/// Whether the job was ended in the very second of its first time-out, when a rank that began to wait a
+/// moment later had not reported yet. One that answered the dump signal has shown where it stands.
+bool was_cut_off(const JobLog& log, const RollCall& roll, int rank) {
+  const WatchdogReport* first = first_timeout(log);
+  if (first == nullptr || !first->line.time || roll.signalled.contains(rank)) return false;
+  // A launcher stops only the ranks of its own host.
+  const std::string host = log.host_of(rank);
+  const LoggedExit* exit = first_where(
+      log.exits, [rank](const LoggedExit& each) { return each.by.rank == rank && each.line.time; });
+  if (exit == nullptr) {
+    exit = first_where(log.exits, [&host](const LoggedExit& each) {
+      return each.line.time && (host.empty() || each.by.host.empty() || is_same_host(host, each.by.host));
+    });
+  }
+  return exit != nullptr && exit->line.time && *exit->line.time - *first->line.time == std::chrono::seconds{};
+}
+
 bool silence_accuses(const JobLog& log, const RollCall& roll, const std::vector<int>& silent) {
   const std::size_t waiting = roll.waiting.size() + roll.pending.size();
   if (silent.empty() || silent.size() > waiting) return false;
   if (silent.size() == 1) {
     const int rank = silent.front();
     const auto may_have_it = [rank](const LoggedGroup& group) { return group.may_have(rank); };
+    if (was_cut_off(log, roll, rank)) return false;
     // A paste that lacks one rank can make the job seem to have five.
     return (roll.groups.empty() || std::ranges::any_of(roll.groups, may_have_it)) &&
            (log.world_is_known || roll.signalled.contains(rank) ||
@@ -110,7 +129,9 @@ std::vector<int> gaps_in(const LoggedGroup& group, const JobLog& log, const Roll
     if (!roll.waiting.contains(rank) && !roll.pending.contains(rank) && is_in_sight(log, rank))
       gaps.push_back(rank);
   }
-  return gaps.size() == 1 || had_time(log, roll, gaps) ? gaps : std::vector<int>{};
+  const bool could_report =
+      gaps.size() == 1 ? !was_cut_off(log, roll, gaps.front()) : had_time(log, roll, gaps);
+  return could_report ? gaps : std::vector<int>{};
 }
 
 }  // namespace

@@ -16,9 +16,6 @@ constexpr double kLeastBurst = 0.2;
 /// How many times the typical peer's total a culprit has.
 constexpr double kLeastExcess = 3;
 
-/// One delay of this length means as much as a few long ones.
-constexpr Nanos kStall = std::chrono::milliseconds{500};
-constexpr double kLeastStallShare = 0.1;
 constexpr double kLeastStallExcess = 5;
 
 struct Burst {

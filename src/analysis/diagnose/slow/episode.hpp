@@ -17,6 +17,9 @@ constexpr double kFalseAlarmChance = 1e-3;
 /// Longer than a scheduler keeps a ready thread waiting, so a few such delays already mean something.
 constexpr Nanos kLongDelay = std::chrono::milliseconds{20};
 constexpr std::size_t kFewestLongDelays = 4;
+/// One delay of this length means as much as a few long ones. Either counts from this share of the run on.
+constexpr Nanos kStall = std::chrono::milliseconds{500};
+constexpr double kLeastStallShare = 0.1;
 
 /// A delay put down to a suspect.
 struct Charge {

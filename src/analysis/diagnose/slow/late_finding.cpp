@@ -85,8 +85,8 @@ std::optional<Bytes> written_alone(const JobModel& model, std::span<const Charge
   Nanos saving{};
   for (const Charge& charge : charges) {
     if (charge.amount < format::kWritesPeriod || !during(episode, charge.time)) continue;
-    const Bytes written = bytes_written(model.trace.ranks[rank], charge.time, charge.end());
-    if (written < kLeastCheckpoint) continue;
+    const Bytes written = checkpoint_within(model.trace.ranks[rank], charge.time, charge.end());
+    if (written == 0) continue;
     bytes += written;
     saving += charge.weight();
   }

@@ -145,6 +145,14 @@ void take_cost_from_kernels(Nanos all_lost, Finding& finding) {
   late.at_least = false;
 }
 
+/// Such ranks and their proxy threads spin, and can take all the CPUs. One then loses a turn now and then.
+bool are_threads_on_one_gpu(const Trace& trace) {
+  const Rank& first = trace.ranks.front();
+  return !first.gpu.empty() && std::ranges::all_of(trace.ranks, [&first](const Rank& rank) {
+    return rank.gpu == first.gpu && rank.pid == first.pid;
+  });
+}
+
 }  // namespace
 
 std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& excess,
@@ -175,7 +183,9 @@ std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& ex
 
   // A rank beside one that has no recording is always a little late, through waits that cannot be followed.
   const bool lacks_ranks = !model.is_whole && !model.trace.missing_ranks().empty();
-  const Nanos least = lacks_ranks ? scaled(model.run_time(), kLeastUnevenShare) : Nanos{};
+  const Nanos least = lacks_ranks                           ? scaled(model.run_time(), kLeastUnevenShare)
+                      : are_threads_on_one_gpu(model.trace) ? kLongDelay
+                                                            : Nanos{};
   std::vector<Finding> findings;
   Nanos all_lost{};
   for (Suspect& suspect : suspects) {
@@ -189,6 +199,8 @@ std::vector<Finding> find_late_ranks(const JobModel& model, const ExcessWork& ex
             .detail);
     late.measured = suspect.measured > Nanos{};
     late.at_least = !late.measured && model.understates();
+    const auto is_a_sample = [](const Charge& charge) { return charge.stands_for > 1; };
+    late.estimated = !late.measured && std::ranges::any_of(excess.charges[suspect.rank], is_a_sample);
   }
   for (Finding& finding : findings) take_cost_from_kernels(all_lost, finding);
   return findings;

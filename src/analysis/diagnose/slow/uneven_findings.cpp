@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "analysis/matching/checkpoints.hpp"
 #include "base/stats/chance.hpp"
 #include "base/stats/summary.hpp"
 #include "base/transformed.hpp"
@@ -37,6 +38,12 @@ bool are_pauses(std::span<const Imbalance> all) {
   std::ranges::sort(times);
   const std::size_t small = all.size() - the_large(all).size();
   return 4 * small > all.size() && kLeastContrast * times[small / 2] <= times[(small + all.size() - 1) / 2];
+}
+
+Bytes checkpoint_in(const JobModel& model, const Imbalance& pause) {
+  const std::vector<Nanos>& bounds = model.loop->bounds;
+  return checkpoint_within(model.trace.ranks[pause.rank], bounds[pause.iteration],
+                           bounds[pause.iteration + 1]);
 }
 
 void UnevenFindings::add_stages(std::span<const Nanos> more, const std::vector<Nanos>& works, bool once,
@@ -98,7 +105,14 @@ bool UnevenFindings::add_pausing_rank(std::span<const Imbalance> all, const Unev
   if (!stands_out || !alone || model.layout.ranks_of(model.layout.stage[rank]).size() > 1) return false;
   Finding finding = late_in_iterations(model, rank, {own.front().iteration, span.range.end}, typical,
                                        span.lost, LateSign::own_past);
-  std::get<LateRank>(finding.detail).late = own.size();
+  LateRank& late = std::get<LateRank>(finding.detail);
+  late.late = own.size();
+  const std::vector<Bytes> written =
+      transformed(own, [this](const Imbalance& each) { return checkpoint_in(model, each); });
+  if (2 * std::ranges::count(written, 0) < std::ssize(written)) {
+    late.written_bytes = std::reduce(written.begin(), written.end());
+    finding.suspect_hosts.clear();
+  }
   add(std::move(finding));
   return true;
 }

@@ -17,6 +17,9 @@ std::vector<Imbalance> the_large(std::span<const Imbalance> all);
 /// Between pauses, the ranks are all but even.
 bool are_pauses(std::span<const Imbalance> all);
 
+/// What the busiest rank saved in that iteration, or 0.
+Bytes checkpoint_in(const JobModel& model, const Imbalance& pause);
+
 /// Whether a stage's `extra` work can all be in its longest stretch, which is `longer` than usual.
 inline bool is_once(Nanos longer, Nanos extra) { return 3 * longer >= 2 * extra; }
 

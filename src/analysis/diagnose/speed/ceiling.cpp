@@ -17,7 +17,7 @@ constexpr double kOfPcie = 0.63;
 constexpr double kOfCard = 0.92;
 /// Two ports may share one card's slot.
 constexpr double kLeastOfCards = 0.6;
-/// A card of 100 Gb/s, the least that hosts with NVLink are built with.
+/// A card of 100 Gb/s, the least that hosts with NVLink are usually built with.
 constexpr double kSlowestCardGbps = 11;
 /// Through the CPUs, healthy hosts reach as little as this share of their PCIe links.
 constexpr double kLeastOfPcie = 0.05;
@@ -132,6 +132,22 @@ std::optional<Ceiling> by_cards(const Wiring& wiring, const PublishedSpeed* row)
   return ceiling;
 }
 
+/// Where the cards' rate is unknown: one of 100 Gb/s; and in hosts of the time when that was usual, one or
+/// two ports of 25 Gb/s.
+std::vector<double> rare_builds(const Wiring& wiring, Collective collective, const PublishedSpeed& row) {
+  constexpr double kRateOf100 = 12.5;
+  constexpr double kRateOf25 = 3.125;
+  std::vector<double> rates;
+  if (wiring.card_gbps > 0) return rates;
+  if (wiring.cards == 0 && row.least_gbps <= 2 * kRateOf100) rates.push_back(kRateOf100);
+  for (const int ports : {1, 2}) {
+    if (row.least_gbps <= kSlowestCardGbps && (wiring.cards == 0 || wiring.cards == ports))
+      rates.push_back(ports * kRateOf25);
+  }
+  for (double& rate : rates) rate *= shares_between_hosts(wiring, collective).usual;
+  return rates;
+}
+
 std::optional<Ceiling> between_hosts(const Wiring& wiring, Collective collective, Speeds rows) {
   const std::string network = lowered(wiring.network);
   const auto row_for = [&](const auto& fits) {
@@ -157,7 +173,8 @@ std::optional<Ceiling> between_hosts(const Wiring& wiring, Collective collective
   if (row != nullptr && row->is_sites) return ceiling;
   ceiling->least_gbps /= wiring.groups;
   if (rack && network.empty())
-    return Ceiling{rack->usual_gbps, ceiling->least_gbps, rack->basis, rack->source};
+    return Ceiling{rack->usual_gbps, ceiling->least_gbps, rack->basis, rack->source,
+                   row != nullptr ? rare_builds(wiring, collective, *row) : std::vector<double>()};
   // A host's own links may be the narrower, and on PCIe they are what the cards are reached through.
   if (inside && (wiring.gpus_per_host > 1 || row == nullptr)) {
     const double least = std::min(ceiling->least_gbps, inside->least_gbps);
@@ -166,10 +183,19 @@ std::optional<Ceiling> between_hosts(const Wiring& wiring, Collective collective
   } else if (row == nullptr) {
     ceiling->least_gbps = std::min(ceiling->least_gbps, kLeastOfPcie * ceiling->usual_gbps);
   }
+  if (row != nullptr) ceiling->rare_builds_gbps = rare_builds(wiring, collective, *row);
   return ceiling;
 }
 
 }  // namespace
+
+bool Ceiling::fills_a_rare_build(double busbw_gbps) const {
+  // Ethernet's and RoCE's headers and pauses take up to a fifth.
+  constexpr double kLeastOfFullCard = 0.8;
+  return std::ranges::any_of(rare_builds_gbps, [busbw_gbps](double rate) {
+    return busbw_gbps >= kLeastOfFullCard * rate && busbw_gbps <= rate;
+  });
+}
 
 std::variant<Ceiling, SpeedStanding> ceiling_of(const Wiring& wiring, Collective collective, Speeds rows) {
   if (!runs_on_rings(collective) && collective != Collective::all_to_all &&

@@ -13,6 +13,11 @@ struct Ceiling {
   double least_gbps = 0;  ///< Of the poorest sound build that the wiring leaves possible.
   SpeedBasis basis{};
   std::string source;
+  /// What the cards carry of rarer and still poorer builds. A speed that just fills them is no sign of a
+  /// fault.
+  std::vector<double> rare_builds_gbps;
+
+  [[nodiscard]] bool fills_a_rare_build(double busbw_gbps) const;
 };
 
 /// Or the reason for which there is none. `rows` are those of the wiring's GPU.

@@ -65,11 +65,9 @@ void set_standing(const Ceiling& ceiling, double allowance, ExpectedSpeed& speed
   const double usual = at_size(ceiling.usual_gbps);
   const double least = at_size(ceiling.least_gbps);
   const bool is_near = speed.busbw_gbps >= kNearEnough * usual;
-  // Just the rate of one card of 100 Gb/s, where nothing shows that there are more.
-  const bool is_one_card =
-      speed.hosts > 1 && speed.cards == 0 && speed.busbw_gbps > 11 && speed.busbw_gbps < 12.5 && least < 25;
-  const bool is_far = (speed.busbw_gbps < kNearEnough * least && !is_one_card) ||
-                      (!is_near && std::ranges::any_of(speed.clues, is_a_fault));
+  const bool is_far =
+      (speed.busbw_gbps < kNearEnough * least && !ceiling.fills_a_rare_build(speed.busbw_gbps)) ||
+      (!is_near && std::ranges::any_of(speed.clues, is_a_fault));
   // Where the allowance is most of the time, a fault would hide in it.
   const bool shows_links =
       usual >= ceiling.usual_gbps / 2 || speed.busbw_gbps >= kNearEnough * ceiling.usual_gbps;

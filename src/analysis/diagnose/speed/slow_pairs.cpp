@@ -4,6 +4,7 @@
 #include <map>
 
 #include "analysis/diagnose/speed/pair_blame.hpp"
+#include "model/speed_tiers.hpp"
 
 namespace collsight {
 namespace {
@@ -36,6 +37,46 @@ std::vector<CardRouting> possible_routings(const bench::Fabric& fabric, bool on_
   if (const std::vector<int> told = cards_as_told(fabric); !told.empty()) add(told, true);
   for (const int neighbours : fabric.ways_to_share()) add(fabric.cards_shared_by(neighbours), false);
   return routings;
+}
+
+/// A card with a broken bridge shows no NVLink, just as one with none does. Only most pairs having a bridge
+/// tells them apart, and one pair of two is not most.
+void spare_unbridged_pairs(const bench::Fabric& fabric, const bench::LinkKinds& kinds, Slowness slowness,
+                           PairVerdict& verdict) {
+  constexpr std::size_t kLinksOfTwoPairs = 4;
+  const std::vector<bench::PairTime>& links = verdict.times.links;
+  std::map<bench::LinkKind, std::vector<std::size_t>> by_kind;
+  for (std::size_t at = 0; at < links.size(); ++at) {
+    if (!verdict.times.crosses_hosts(links[at])) by_kind[kinds.of[at]].push_back(at);
+  }
+  const auto shows_no_nvlink = [&fabric](int rank) {
+    const bench::Seat& seat = fabric.seat(rank);
+    return !seat.knows_nvlinks() || seat.hardware->nvlinks + seat.hardware->nvlinks_down == 0;
+  };
+  for (auto& [kind, slow] : by_kind) {
+    if (slow.size() != kLinksOfTwoPairs) continue;
+    std::erase_if(slow, [&verdict](std::size_t at) { return !verdict.links[at].slow; });
+    if (slow.size() != 2) continue;
+    const bench::PairTime& link = links[slow.front()];
+    const int host = fabric.seat(link.sender).host;
+    std::vector<double> over_pcie;
+    for (std::size_t at = 0; at < links.size(); ++at) {
+      if (kinds.of[at] != kind && !verdict.times.crosses_hosts(links[at]) &&
+          fabric.seat(links[at].sender).host == host)
+        over_pcie.push_back(links[at].time_us);
+    }
+    const bool is_one_pair =
+        links[slow.back()].sender == link.receiver && links[slow.back()].receiver == link.sender;
+    if (!is_one_pair || over_pcie.empty() || !shows_no_nvlink(link.sender) || !shows_no_nvlink(link.receiver))
+      continue;
+    // Quicker than that, it has a bridge that is slow. Slower, it has a fault of its own.
+    const auto [quickest, slowest] = std::ranges::minmax(over_pcie);
+    if (link.time_us * bench::kBridgeOverPcie < quickest || link.time_us * slowness.share > slowest) continue;
+    for (const std::size_t at : slow) verdict.links[at].slow = false;
+    verdict.doubts.push_back({.code = NoteCode::unbridged_pair,
+                              .subject = verdict.times.hosts[static_cast<std::size_t>(link.sender)],
+                              .ranks = {link.sender, link.receiver}});
+  }
 }
 
 /// How many findings there are, and how many of them name a whole host, where another routing may name a
@@ -76,6 +117,7 @@ PairVerdict judge_pairs(bench::PairTimes times, Slowness slowness, const Measure
     verdict.links.push_back({kinds.of[at].path, usual_us,
                              usual_us < slowness.share * time_us && time_us - usual_us > slowness.longer_us});
   }
+  spare_unbridged_pairs(fabric, kinds, slowness, verdict);
   if (std::ranges::none_of(verdict.links, &JudgedLink::slow)) return verdict;
 
   const auto backend = run.setup.find("backend");

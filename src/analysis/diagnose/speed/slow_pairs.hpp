@@ -19,6 +19,7 @@ struct PairVerdict {
   bench::PairTimes times;
   std::vector<JudgedLink> links;  ///< For each of the links of `times`.
   std::vector<Finding> findings;  ///< Hosts, then cards and ranks, then links.
+  std::vector<Note> doubts;
 
   /// A link's speed over that of the usual link of its kind.
   [[nodiscard]] double share(std::size_t link) const {
