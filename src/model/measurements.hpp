@@ -63,12 +63,25 @@ struct RankLocation {
   std::optional<RankHardware> hardware;
 };
 
+/// Empty if the setup lacks it.
+inline std::string setup_entry(const std::map<std::string, std::string>& setup, const std::string& name) {
+  const auto found = setup.find(name);
+  return found == setup.end() ? "" : found->second;
+}
+
+/// Whether that entry of a setup differs between any two runs, and so is no setting.
+inline bool differs_in_each_run(std::string_view name) {
+  return name == "date" || name == "passes" || name == "other_cpu_percent" || name == "NCCL_HOSTID" ||
+         name == "NCCL_COMM_ID" || name == "NCCL_DEBUG_FILE";
+}
+
 struct Measurements {
   /// Where and how they were taken: backend, library version, GPU, hosts, NCCL_* settings.
   std::map<std::string, std::string> setup;
   std::vector<Series> series;
   std::vector<RankLocation> locations;  ///< By rank; empty if unknown.
 
+  [[nodiscard]] std::string setting(const std::string& name) const { return setup_entry(setup, name); }
   [[nodiscard]] bool broke_off() const { return setup.contains("broke_off"); }
 };
 

@@ -42,10 +42,7 @@ struct BenchmarkRun {
   std::optional<SeparateCopies> separate;
 
   /// Empty if unknown.
-  [[nodiscard]] std::string setting(const std::string& name) const {
-    const auto found = setup.find(name);
-    return found == setup.end() ? "" : found->second;
-  }
+  [[nodiscard]] std::string setting(const std::string& name) const { return setup_entry(setup, name); }
   [[nodiscard]] std::span<const Series> series_in(const std::optional<Measurements>& all) const {
     return all ? std::span(all->series).subspan(first_series, series_count) : std::span<const Series>();
   }

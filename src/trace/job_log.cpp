@@ -7,7 +7,7 @@
 namespace collsight {
 
 bool is_same_host(std::string_view one, std::string_view other) {
-  return is_address(one) ? one == other : one.substr(0, one.find('.')) == other.substr(0, other.find('.'));
+  return is_address(one) ? one == other : short_name(one) == short_name(other);
 }
 
 bool is_torn_name(std::string_view name, std::string_view host) {

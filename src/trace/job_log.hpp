@@ -21,7 +21,10 @@ struct Speaker {
 /// An IPv4 address, or nothing: no name.
 inline bool is_address(std::string_view host) { return host.find_first_not_of("0123456789.") == host.npos; }
 
-/// Hosts' names are the same if they are up to the first dot, which is all that NCCL prints.
+/// Up to the first dot, which is all that NCCL prints.
+inline std::string_view short_name(std::string_view host) { return host.substr(0, host.find('.')); }
+
+/// Addresses must be the same, and names their short forms.
 bool is_same_host(std::string_view one, std::string_view other);
 
 /// Whether other output ran into the front of a host's name, or cut that off.

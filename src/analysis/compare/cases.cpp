@@ -54,16 +54,12 @@ void add_differing_settings(const std::array<std::span<const ComparedRun>, 2>& s
       for (const auto& [name, value] : run.measurements.setup) settings[name].at(side).insert(value);
     }
   }
-  // These differ between any two runs.
-  for (const char* name :
-       {"NCCL_HOSTID", "NCCL_COMM_ID", "NCCL_DEBUG_FILE", "date", "passes", "other_cpu_percent"})
-    settings.erase(name);
   const auto setting_of = [](const std::set<std::string>& values) -> std::optional<SideSetting> {
     if (values.empty()) return std::nullopt;
     return joined(std::vector(values.begin(), values.end()), " | ");
   };
   for (const auto& [name, values] : settings) {
-    if (values[0] != values[1])
+    if (values[0] != values[1] && !differs_in_each_run(name))
       cases.differences.push_back({name, setting_of(values[0]), setting_of(values[1])});
   }
 }
@@ -152,18 +148,13 @@ void add_curves(Collective collective, const std::vector<SidedSeries>& entries, 
   }
 }
 
-std::string setup_entry(const Measurements& measurements, const char* name) {
-  const std::string* value = value_for(measurements.setup, name);
-  return value != nullptr ? *value : "";
-}
-
 RunTraits traits_of(const Measurements& measurements) {
-  const std::string backend = setup_entry(measurements, "backend");
+  const std::string backend = measurements.setting("backend");
   RunTraits traits{.on_cpus = backend == "mpi" || backend.starts_with("Open MPI") ||
                               measurements.setup.contains("share_gpu"),
-                   .hosts = setup_entry(measurements, "hosts")};
+                   .hosts = measurements.setting("hosts")};
   // Files that were joined list each one's value.
-  const std::string loads = setup_entry(measurements, "other_cpu_percent");
+  const std::string loads = measurements.setting("other_cpu_percent");
   for (const std::string_view each : split(loads, '|')) {
     if (const std::optional<unsigned> percent = to_number<unsigned>(trimmed(each)))
       traits.other_load = std::max(traits.other_load.value_or(0), *percent / 100.0);

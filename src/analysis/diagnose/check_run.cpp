@@ -9,11 +9,6 @@
 namespace collsight {
 namespace {
 
-std::string setting(const Measurements& measurements, const char* name) {
-  const auto found = measurements.setup.find(name);
-  return found == measurements.setup.end() ? "" : found->second;
-}
-
 bool is_of_the_ending(const Finding& finding) {
   return finding.cause == Cause::dead_rank || finding.cause == Cause::hang;
 }
@@ -55,11 +50,11 @@ bool judge_sweep(const CheckFacts& facts, const Evidence& evidence, bool wrong_d
                     .count = measurements.series.size(),
                     .total = facts.planned_series});
   }
-  if (const std::string sharing = setting(measurements, "share_gpu"); !sharing.empty()) {
+  if (const std::string sharing = measurements.setting("share_gpu"); !sharing.empty()) {
     diagnosis.note({sharing == "threads"  ? NoteCode::times_of_threads
                     : sharing == "direct" ? NoteCode::times_of_direct_path
                                           : NoteCode::times_of_time_slices});
-  } else if (setting(measurements, "backend") == "mpi") {
+  } else if (measurements.setting("backend") == "mpi") {
     diagnosis.note({NoteCode::times_of_mpi});
   }
   // A sweep that broke off has a finding of its own, and may not have come to its best sizes.
@@ -104,7 +99,7 @@ Verdict judge_check(const Run& run, Verdict recorded, Diagnosis& diagnosis) {
   if (const std::optional<CheckFacts>& facts = run.facts) {
     if (!run.recording) {
       diagnosis.ranks = static_cast<int>(facts->supervision.ranks.size());
-      diagnosis.note({NoteCode::no_recording, setting(measurements, "backend")});
+      diagnosis.note({NoteCode::no_recording, measurements.setting("backend")});
     }
     judge_ending(facts->supervision, diagnosis);
     const bool decided = judge_sweep(*facts, run.evidence, wrong.has_value(), diagnosis);
@@ -120,7 +115,7 @@ bool judge_pairwise_pass(const Run& run, Diagnosis& diagnosis) {
   if (!run.pairs || run.pairs->links.empty()) return true;
   const Measurements& measurements = run.evidence.measurements.value();
   const bool own_gpus =
-      setting(measurements, "backend") == "nccl" && setting(measurements, "share_gpu").empty();
+      measurements.setting("backend") == "nccl" && measurements.setting("share_gpu").empty();
   const PairVerdict& pairs = diagnosis.pairs.emplace(
       judge_pairs(*run.pairs, own_gpus ? kSlowOnOwnGpus : kSlowWhenSharing, measurements));
   std::vector<Finding> own;

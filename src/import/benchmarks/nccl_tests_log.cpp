@@ -175,7 +175,7 @@ class NcclTestsReader {
         text_after(text_after(line.text, "device").value_or(""), "[");
     if (host.empty() || !device || !address) return false;
     enter(LogSection::locations, line.number);
-    file_.splitter.learn_host(host.substr(0, host.find('.')));
+    file_.splitter.learn_host(short_name(host));
     sweep_.locations[*rank] = {.host = excerpt(host),
                                .pid = to_number<int>(word_following(words, "Pid")).value_or(0),
                                .device = device,

@@ -30,7 +30,7 @@ std::string shape_of(std::string_view name) {
 class KnownHosts {
  public:
   void add(const std::string& host) {
-    for (const std::string& name : {host, is_address(host) ? host : host.substr(0, host.find('.'))}) {
+    for (const std::string& name : {host, is_address(host) ? host : std::string(short_name(host))}) {
       shapes_.insert(shape_of(name));
       full_names_.emplace(name, host);
     }

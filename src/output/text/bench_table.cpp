@@ -5,6 +5,7 @@
 
 #include "base/text.hpp"
 #include "output/text/bench.hpp"
+#include "output/text/phrases.hpp"
 #include "trace/trace.hpp"
 
 namespace collsight {
@@ -137,7 +138,7 @@ std::string own_ending(const measure::BenchRun& run) {
     text += fmt::format("* {} of {} series did not reach the precision; raise --series-time.\n",
                         run.imprecise, run.figures.size());
   }
-  text += fmt::format("Mean bus bandwidth: {:.3g} GB/s", run.mean_bus_gbps);
+  text += "Mean bus bandwidth: " + show_gbps(run.mean_bus_gbps);
   if (run.too_slow()) text += fmt::format(", too far under NCCL_TESTS_MIN_BW={}", *run.benchmark.least_gbps);
   if (run.wrong_results > 0) return text + ".\n" + wrong_data_text(run);
   if (!run.whole()) return text + ".\nThe sweep did not finish, so these are not all its sizes.\n";

@@ -6,6 +6,7 @@
 #include "output/text/commands.hpp"
 #include "output/text/diagnosis.hpp"
 #include "output/text/expected.hpp"
+#include "output/text/phrases.hpp"
 
 namespace collsight {
 namespace {
@@ -27,9 +28,8 @@ std::string speed_table(const Measurements& measurements, std::span<const Expect
   constexpr std::string_view kRow = "  {:<16}{:>9} {:<12}{:>14} {}\n";
   std::string table = fmt::format("  {:<16}{:>9}{:>38}\n", "", "latency", "peak bus bandwidth");
   for (const Highlight& best : highlights_of(measurements)) {
-    const std::string bandwidth = best.bus_gbps >= 1e-3 && best.bus_gbps < 1e3
-                                      ? fmt::format("{:.3g} GB/s", best.bus_gbps)
-                                      : fmt::format("{:.{}f} GB/s", best.bus_gbps, best.bus_gbps < 1 ? 6 : 0);
+    const std::string bandwidth =
+        best.bus_gbps >= 1e-3 ? show_gbps(best.bus_gbps) : fmt::format("{:.6f} GB/s", best.bus_gbps);
     const auto held = std::ranges::find(speeds, best.collective, &ExpectedSpeed::collective);
     const std::string against =
         held != speeds.end() && held->expected_gbps ? ", " + show_share_reached(*held) : "";

@@ -80,7 +80,7 @@ FindingText describe_part(const Finding& finding, const SlowPairs& slow) {
 
 FindingText describe(const Finding& finding, const SlowPairs& slow) {
   FindingText text = describe_part(finding, slow);
-  text.summary += fmt::format(": {:.3g} GB/s, against {:.3g} for others.", slow.gbps, slow.usual_gbps);
+  text.summary += fmt::format(": {}, against {:.3g} for others.", show_gbps(slow.gbps), slow.usual_gbps);
   if (slow.part == PairFault::link) {
     text.add("That is the best of {} of {} in the pairwise pass.", counted(slow.samples, "message"),
              show_bytes(slow.size_bytes));
@@ -89,7 +89,7 @@ FindingText describe(const Finding& finding, const SlowPairs& slow) {
   }
   if (slow.through_pxn)
     text.add("Under PXN, the host's other ranks send through that card too, and are not at fault.");
-  if (slow.reverse_gbps) text.add("The way back is slow too: {:.3g} GB/s.", *slow.reverse_gbps);
+  if (slow.reverse_gbps) text.add("The way back is slow too: {}.", show_gbps(*slow.reverse_gbps));
   return text;
 }
 

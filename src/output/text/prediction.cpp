@@ -106,8 +106,9 @@ std::string prediction_text(const predict::Prediction& prediction) {
   }
   if (from_ranks.empty()) return text + "  The table does not say how many ranks it is for.\n";
   if (query.ranks > 1) {
-    text += fmt::format("  Bus bandwidth: {:.3g} GB/s.\n",
-                        bus_gbps(query.collective, query.ranks.value_or(0), query.size, estimate.time_us));
+    text += fmt::format(
+        "  Bus bandwidth: {}.\n",
+        show_gbps(bus_gbps(query.collective, query.ranks.value_or(0), query.size, estimate.time_us)));
   }
   return text;
 }

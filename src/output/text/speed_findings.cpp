@@ -40,9 +40,9 @@ void add_odd_size(const OddSizes& odd, const OddSize& each, FindingText& text) {
     text.add("{} takes {}, but {} only {}.", size, show_time(each.time), show_bytes(other),
              show_time(each.usual));
   } else {
-    text.add("{} takes {}: {:.3g} GB/s of {} bandwidth, against {:.3g} GB/s at {}.", size,
-             show_time(each.time), gbps(each.size_bytes, each.time), has_bus ? "bus" : "algorithm",
-             gbps(other, each.usual), show_bytes(other));
+    text.add("{} takes {}: {} of {} bandwidth, against {} at {}.", size, show_time(each.time),
+             show_gbps(gbps(each.size_bytes, each.time)), has_bus ? "bus" : "algorithm",
+             show_gbps(gbps(other, each.usual)), show_bytes(other));
   }
 }
 

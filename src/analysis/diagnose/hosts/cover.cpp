@@ -80,20 +80,11 @@ class Symptom {
     return {high.all - low.all, high.bad - low.bad};
   }
 
-  /// Drops the good days at the end, if they are enough to show that it is well again. A fault that comes and
-  /// goes needs twice its longest pause.
+  /// Drops the good days at the end, if they are enough to show that it is well again.
   static Day drop_recovery(Outings& own) {
     std::map<Day, bool> days;
     for (const Outing* outing : own) days[outing->first->day] |= outing->bad;
-    Day last_bad = Day::min();
-    std::size_t good = 0;
-    std::size_t longest_pause = 0;
-    for (const auto& [day, bad] : days) {
-      if (bad && last_bad != Day::min()) longest_pause = std::max(longest_pause, good);
-      if (bad) last_bad = day;
-      good = bad ? 0 : good + 1;
-    }
-    if (good < kDaysToRecover + 2 * longest_pause) return Day::max();
+    const Day last_bad = last_day_of_fault(days);
     std::erase_if(own, [last_bad](const Outing* each) { return each->first->day > last_bad; });
     return last_bad;
   }

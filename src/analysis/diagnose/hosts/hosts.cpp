@@ -35,7 +35,7 @@ std::vector<std::string> settings_apart(const ScoredRuns& own, const ScoredRuns&
     const auto agrees = [&](const ScoredRun* run) { return has_rows(run) && !differs(run); };
     const bool is_set = name.starts_with("NCCL_") || name == "library" || name == "network" ||
                         name == "cards" || name == "cuda_driver";
-    if (is_set && name != "NCCL_DEBUG_FILE" && name != "NCCL_COMM_ID" && std::ranges::none_of(own, differs) &&
+    if (is_set && !differs_in_each_run(name) && std::ranges::none_of(own, differs) &&
         std::ranges::none_of(others, agrees))
       names.push_back(name + ' ' + setting.second);
   }
@@ -159,16 +159,16 @@ bool are_too_many(const Scores& scores, std::span<const BlamedHost> blamed) {
 RunSet past_runs(const Scores& scores) {
   std::vector<std::map<Day, bool>> bad_days(scores.hosts.size());
   for (const ScoredRun& run : scores.runs) {
-    for (const std::size_t host : run.hosts) bad_days[host][run.day] |= run.failed;
+    for (const std::size_t host : run.hosts) bad_days[host][run.day] |= run.failed || is_plainly_slow(&run);
   }
+  // The days that show a host to be well are its present.
+  const std::vector<Day> present_from = transformed(bad_days, [](const std::map<Day, bool>& days) {
+    const bool is_well = days.size() > kDaysToRecover && last_day_of_fault(days) != Day::max();
+    return is_well ? std::prev(days.end(), kDaysToRecover)->first : Day::min();
+  });
   RunSet past;
   for (const ScoredRun& run : scores.runs) {
-    const auto has_recovered = [&](std::size_t host) {
-      const auto last = bad_days[host].rbegin();
-      return bad_days[host].size() > kDaysToRecover &&
-             std::all_of(last, std::next(last, kDaysToRecover),
-                         [&run](const auto& day) { return day.first > run.day && !day.second; });
-    };
+    const auto has_recovered = [&](std::size_t host) { return run.day < present_from[host]; };
     if (run.is_forgiven || std::ranges::all_of(run.hosts, has_recovered)) past.insert(run.run);
   }
   return past;
@@ -182,9 +182,9 @@ void note_doubts(const HostSurvey& survey, const ScoredRuns& left, HostVerdict& 
       alone.names.push_back(host.name);
   }
   if (!alone.names.empty()) verdict.notes.push_back(std::move(alone));
+  if (!verdict.findings.empty()) return;
   Note slow{.code = NoteCode::slightly_slow_runs, .share = 1};
-  for (const auto& [hosts, runs] :
-       verdict.findings.empty() ? latest_by_set(left) : decltype(latest_by_set(left))()) {
+  for (const auto& [hosts, runs] : latest_by_set(left)) {
     for (const ScoredRun* run : runs) {
       slow.count += run->slow ? 1 : 0;
       if (!run->slow || run->share >= slow.share) continue;

@@ -185,6 +185,18 @@ void number_hosts(Scores& scores) {
 
 }  // namespace
 
+Day last_day_of_fault(const std::map<Day, bool>& days) {
+  Day last_bad = Day::min();
+  std::size_t good = 0;
+  std::size_t longest_pause = 0;
+  for (const auto& [day, bad] : days) {
+    if (bad && last_bad != Day::min()) longest_pause = std::max(longest_pause, good);
+    if (bad) last_bad = day;
+    good = bad ? 0 : good + 1;
+  }
+  return good < kDaysToRecover + 2 * longest_pause ? Day::max() : last_bad;
+}
+
 Scores score_runs(const Evidence& evidence) {
   Scores scores;
   if (evidence.runs.size() < kFewestAlike) return scores;

@@ -15,6 +15,10 @@ constexpr std::size_t kFewestDays = 3;
 /// A fault is over after this many days with good runs only.
 constexpr std::size_t kDaysToRecover = 2;
 
+/// Of a host's days, each bad or not. The greatest day unless enough good ones follow: a fault that comes and
+/// goes needs twice its longest pause on top. The least if none was bad.
+Day last_day_of_fault(const std::map<Day, bool>& days);
+
 struct ScoredRun {
   const BenchmarkRun* run = nullptr;
   std::vector<std::size_t> hosts;  ///< Places in `Scores::hosts`, rising.

@@ -66,7 +66,7 @@ void add_alike(const FailureClue& clue, std::span<const FailureClue> all, Logged
     failure.count += each.error != nullptr ? each.error->count : 1;
     if (by.rank) ranks.insert(*by.rank);
     // One writer gives a host's full name, and another its first part.
-    const auto near = failure.hosts.lower_bound(by.host.substr(0, by.host.find('.')));
+    const auto near = failure.hosts.lower_bound(std::string(short_name(by.host)));
     if (!by.host.empty() && (near == failure.hosts.end() || !is_same_host(*near, by.host)))
       failure.hosts.insert(by.host);
   }

@@ -71,7 +71,7 @@ void pool_curves(CurvePair& into, const CurvePair& more) {
 }
 
 std::map<std::string, std::string> settings_of_run(std::map<std::string, std::string> setup) {
-  for (const char* name : {"date", "passes", "other_cpu_percent"}) setup.erase(name);
+  std::erase_if(setup, [](const auto& each) { return differs_in_each_run(each.first); });
   return setup;
 }
 

@@ -9,8 +9,6 @@ namespace {
 
 using Processes = std::span<const LoggedProcess* const>;
 
-std::string_view short_name(std::string_view host) { return host.substr(0, host.find('.')); }
-
 bool connects_by(const LoggedProcess& process, std::string_view transport) {
   return std::ranges::any_of(process.transports,
                              [transport](const auto& each) { return each.first.starts_with(transport); });
