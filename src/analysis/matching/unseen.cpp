@@ -95,13 +95,13 @@ bool hides_copy_engines(const Rank& rank) {
 }
 
 /// An op with no times begins after its call and after the ops enqueued before it. It is taken to be over
-/// when a later op begins, unless its peers had not called by then, or had not got to it by `lasts_until`.
+/// when a later op begins, unless its peers had not called by then, or had not `reached` it as that op ended.
 class StretchMaker {
  public:
-  void add(const RankOp& each, bool sampled, Nanos lasts_until) {
+  void add(const RankOp& each, bool sampled, Nanos reached) {
     const Op* op = each.op;
-    if (op != nullptr && known(op->start)) close_before(op->start);
-    if (op == nullptr) return open({.from = std::max(each.queued, busy_until_)}, each.open_until, false);
+    if (op != nullptr && known(op->start)) close_before(op->start, std::max(op->start, each.end));
+    if (op == nullptr) return open({.from = std::max(each.queued, busy_until_)}, {.until = each.open_until});
     const bool is_message = is_send_or_recv(op->function);
     Stretch stretch{op->start, each.end, {}, {}, each.comm, is_message ? op->peer : -1, op->function};
     if (each.judged) {
@@ -115,9 +115,8 @@ class StretchMaker {
       if (!sampled) unsampled_.add(stretch.from, stretch.to);
     } else {
       if (!known(op->start)) stretch.from = std::max(call_time(*op), busy_until_);
-      stretch.to = lasts_until;
       if (open_.empty() && call_time(*op) >= busy_until_) stretch.call_lag = each.call_lag;
-      open(stretch, each.open_until, sampled);
+      open(stretch, {.until = each.open_until, .reached = reached, .sampled = sampled});
     }
     if (!each.judged && synchronises(op->function)) evened_.insert(each.comm);
     busy_until_ = std::max({busy_until_, op->start, each.end});
@@ -155,8 +154,8 @@ class StretchMaker {
   }
 
   void close_all(Nanos time) {
-    for (Open& each : open_) each.until = kUnknownTime;
-    close_before(time);
+    for (Open& each : open_) each.until = each.reached = kUnknownTime;
+    close_before(time, time);
   }
 
   Nanos unsampled_within(Nanos from, Nanos to) { return unsampled_.merge().within(from, to); }
@@ -172,29 +171,32 @@ class StretchMaker {
   struct Open {
     std::size_t stretch = 0;
     Nanos until{};
+    Nanos reached = kUnknownTime;
     bool sampled = false;
   };
 
   /// A run of like ops is one stretch.
-  void open(const Stretch& stretch, Nanos until, bool sampled) {
-    if (!open_.empty() && open_.back().stretch + 1 == stretches_.size() && open_.back().sampled == sampled) {
-      Stretch& last = stretches_.back();
+  void open(const Stretch& stretch, Open added) {
+    if (!open_.empty() && open_.back().stretch + 1 == stretches_.size() &&
+        open_.back().sampled == added.sampled) {
+      const Stretch& last = stretches_.back();
       if (last.comm == stretch.comm && last.function == stretch.function && last.peer == stretch.peer &&
           last.from >= busy_until_) {
-        open_.back().until = std::max(open_.back().until, until);
-        last.to = std::max(last.to, stretch.to);
+        open_.back().until = std::max(open_.back().until, added.until);
+        open_.back().reached = std::max(open_.back().reached, added.reached);
         return;
       }
     }
-    open_.push_back({stretches_.size(), until, sampled});
+    added.stretch = stretches_.size();
+    open_.push_back(added);
     stretches_.push_back(stretch);
   }
 
-  void close_before(Nanos start) {
+  void close_before(Nanos start, Nanos end) {
     std::erase_if(open_, [&](const Open& each) {
-      if (start < each.until) return false;
+      if (start < each.until || end < each.reached) return false;
       Stretch& stretch = stretches_[each.stretch];
-      stretch.to = std::max({stretch.from, stretch.to, start});
+      stretch.to = std::max(stretch.from, start);
       if (!each.sampled) unsampled_.add(stretch.from, stretch.to);
       return true;
     });

@@ -107,23 +107,25 @@ TEST(Unseen, AnUntimedCallOnAnotherStreamLastsUntilItsPeersGotToIt) {
   // Ranks 2 and 3 share the untimed call. Rank 3 is late for a timed one beside it, and 2 for the next.
   Script job(8);
   make_pairs(job, 8);
-  for (int rank = 0; rank < 8; ++rank) job[rank].communicator(0x20 + rank % 2, rank / 2, 4);
+  for (int rank = 0; rank < 8; ++rank) job[rank].communicator(0x20 + rank % 4, rank / 4, 2);
   for (int turn = 0; turn < kTurns; ++turn) {
     for (int rank = 0; rank < 8; ++rank) {
       job[rank].enqueue(turn_at(turn), untimed(all_reduce(2)));
       const Nanos start = turn_at(turn) + (rank == 3 ? 41ms : 1ms);
-      job.finished(rank, start, all_reduce(3), turn_at(turn) + (rank % 2 == 1 ? 42ms : 2ms) - start);
-      const Nanos next = turn_at(turn) + (rank % 2 == 1 || rank == 2 ? 43ms : 3ms);
+      job.finished(rank, start, all_reduce(3), turn_at(turn) + (rank % 4 == 3 ? 42ms : 2ms) - start);
+      const Nanos next = turn_at(turn) + (rank % 4 == 3 || rank == 2 ? 43ms : 3ms);
       job.finished(rank, next, all_reduce(1), turn_at(turn) + 44ms - next);
     }
   }
   Trace trace = job.trace(turn_at(kTurns));
+  // On one stream the call would have been over, and rank 2 at work.
+  EXPECT_THAT(culprits(diagnose(trace)), HasSubstr("late_rank 2"));
   for (Communicator& comm : trace.communicators) {
     for (Member& member : comm.members) {
-      for (Op& op : member.collectives) op.stream = comm.size == 2 ? 2 : 1;
+      for (Op& op : member.collectives) op.stream = op.timed() ? 1 : 2;
     }
   }
-  EXPECT_THAT(culprits(diagnose(trace)), testing::AnyOf("late_rank 3", "undecided"));
+  EXPECT_EQ(culprits(diagnose(trace)), "undecided");
 }
 
 /// One rank of four is late by `lag` in each turn.
@@ -156,9 +158,10 @@ TEST(Unseen, AnMpiRanksSlowSendOutsideTheRecordedCallsIsNotWork) {
 TEST(Unseen, ThreadsOnOneGpuAreNotBlamedForLessThanOneTurnOnACpu) {
   for (const Nanos lag : {500us, 2000us}) {
     Trace trace = with_late_rank(lag);
-    ASSERT_EQ(culprits(diagnose(trace)), "late_rank 2");
+    ASSERT_THAT(culprits(diagnose(trace)), HasSubstr("late_rank 2"));
     for (Rank& rank : trace.ranks) std::tie(rank.gpu, rank.pid) = std::pair("GPU-0", 7);
-    EXPECT_EQ(diagnose(trace).findings.size(), lag == 500us ? 0 : 1);
+    EXPECT_EQ(std::ranges::count(diagnose(trace).findings, Cause::late_rank, &Finding::cause),
+              lag == 500us ? 0 : 1);
   }
 }
 
