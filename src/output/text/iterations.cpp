@@ -52,6 +52,11 @@ double share_of_run(const Finding& finding, const Diagnosis& diagnosis) {
                                                    : diagnosis.steady_time);
 }
 
+bool is_estimate(const Finding& finding) {
+  const auto* late = std::get_if<LateRank>(&finding.detail);
+  return late != nullptr && late->estimated;
+}
+
 Nanos time_in_pauses(const Iterations& iterations) {
   Nanos total{};
   for (const std::size_t at : iterations.pauses)
@@ -83,11 +88,15 @@ std::vector<std::string> pace_sentences(const Diagnosis& diagnosis) {
   if (!diagnosis.iterations) return {};
   const Iterations& all = *diagnosis.iterations;
   const Loop& loop = all.loop;
-  std::vector<std::string> sentences{fmt::format(
-      "{} of {} (median), {}.", counted(all.earlier + loop.count(), "iteration"), show_time(all.median),
-      loop.source == LoopSource::calls  ? "found from the pattern of its calls"
-      : loop.source == LoopSource::nvtx ? "by its NVTX ranges"
-                                        : "by its ProfilerStep marks")};
+  std::vector<std::string> sentences{
+      fmt::format("{} of {} (median), {}.", counted(all.earlier + loop.count(), "iteration"), show_time(all.median),
+                  loop.source == LoopSource::calls  ? "found from the pattern of its calls"
+                  : loop.source == LoopSource::nvtx ? "by its NVTX ranges"
+                                                    : "by its ProfilerStep marks")};
+  if (loop.may_be_parts)
+    sentences.emplace_back(
+        "Its CPU runs ahead and no call marks the optimizer, so these may be micro-batches, buckets or "
+        "groups of steps.");
   for (const PaceChange& change : some(all.changes, kMostChangesShown)) {
     sentences.push_back(fmt::format("From iteration {} on ({}), they take {} instead of {}.",
                                     all.earlier + change.at, show_moment(diagnosis, loop.bounds[change.at]),
@@ -142,7 +151,7 @@ std::vector<FixText> fixes_of(const Diagnosis& diagnosis) {
   std::vector<FixText> fixes;
   for (const Finding& finding : diagnosis.findings) {
     if (finding.lost > Nanos{} && finding.cause >= Cause::late_rank && finding.cause <= Cause::poor_algorithm)
-      fixes.push_back({fix_of(finding), *finding.lost, is_least(finding), share_of_run(finding, diagnosis)});
+      fixes.push_back({fix_of(finding), *finding.lost, is_least(finding), is_estimate(finding), share_of_run(finding, diagnosis)});
   }
   for (const Saving& saving : diagnosis.savings) {
     const std::string fix = saving.change == Saving::Change::table_speed
@@ -150,13 +159,13 @@ std::vector<FixText> fixes_of(const Diagnosis& diagnosis) {
                                 : fix_of({saving.change == Saving::Change::even_work ? Cause::uneven_work
                                                                                      : Cause::uneven_stages});
     if (std::ranges::count(fixes, fix, &FixText::fix) == 0)
-      fixes.push_back({fix, saving.time, false, share(saving.time, diagnosis.steady_time)});
+      fixes.push_back({fix, saving.time, false, false, share(saving.time, diagnosis.steady_time)});
   }
   // A finding may well have the pauses in its cost.
   const Nanos paused =
       diagnosis.iterations && diagnosis.findings.empty() ? time_in_pauses(*diagnosis.iterations) : Nanos{};
   if (share(paused, diagnosis.steady_time) >= kLeastRunShare)
-    fixes.push_back({"Do without the pauses", paused, false, share(paused, diagnosis.steady_time)});
+    fixes.push_back({"Do without the pauses", paused, false, false, share(paused, diagnosis.steady_time)});
   std::ranges::stable_sort(fixes, std::greater{}, &FixText::saves);
   return fixes;
 }
@@ -172,9 +181,12 @@ std::string iterations_text(const Diagnosis& diagnosis) {
     text += breakdown_text(*diagnosis.iterations, *diagnosis.iterations->breakdown);
   const std::vector<FixText> fixes = fixes_of(diagnosis);
   if (!fixes.empty()) text += "\nWhat each fix would have saved:\n";
-  for (const auto& [fix, saves, at_least, part] : some(fixes, kMostFixesShown)) {
+  for (const auto& [fix, saves, at_least, estimated, part] : some(fixes, kMostFixesShown)) {
     text += fmt::format("  {:<44}{:>9}{:>5.0f}%{}\n", printable(fix), show_time(saves),
-                        100 * std::min(1.0, part), at_least ? " or more" : "");
+                        100 * std::min(1.0, part),
+                        at_least    ? " or more"
+                        : estimated ? " or so"
+                                    : "");
   }
   return text;
 }

@@ -21,6 +21,7 @@ struct FixText {
   std::string fix;
   Nanos saves{};
   bool at_least = false;
+  bool estimated = false;
   double share = 0;  ///< Of the time in which it was measured.
 };
 /// What each finding, and each other change, would save: the most first.
