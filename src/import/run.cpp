@@ -44,7 +44,7 @@ bool is_of_recorded_job(const JobLog& log, const Trace& trace) {
     return !log.is_blank() && log.world <= trace.world && (!last || is_near_the_end(*last, trace));
   return std::ranges::any_of(trace.ranks, [&processes](const Rank& rank) {
     return processes.contains({"", rank.pid}) || processes.contains({rank.host, rank.pid}) ||
-           processes.contains({rank.host.substr(0, rank.host.find('.')), rank.pid});
+           processes.contains({std::string(short_name(rank.host)), rank.pid});
   });
 }
 

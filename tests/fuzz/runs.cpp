@@ -43,7 +43,8 @@ void show(const Diagnosis& diagnosis, const Trace* trace, const Measurements* me
       for (const ExportTable& table : all) write_csv(table, discard);
       break;
     default:
-      if (trace != nullptr) write_perfetto(*trace, discard);
+      if (trace != nullptr)
+        write_perfetto([trace](const WindowVisit& visit) { visit(*trace, false); }, discard);
       if (measured != nullptr) write_json(all.back(), discard);
   }
 }
@@ -74,6 +75,9 @@ void recording(std::string_view input, const std::filesystem::path& folder) {
   trace.running = false;
   show(diagnose(trace), &trace, nullptr, std::hash<std::string_view>()(input));
   if (input.size() % 4 == 0) LiveRecording(folder, std::chrono::seconds{1}).look();
+  const bool lacks_a_part = std::ranges::any_of(trace.ranks, &Rank::lost_beginning);
+  if (lacks_a_part || input.size() % 4 == 1)
+    show(diagnose(run_of(open_recording(folder), {.from = Nanos{1}})), nullptr, nullptr, input.size());
 }
 
 void stacks(std::string_view input, const std::filesystem::path& folder) {

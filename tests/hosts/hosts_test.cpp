@@ -138,6 +138,35 @@ TEST_F(Hosts, CheckAndRecordRunUnderSlurm) {
   EXPECT_EQ(culprits(why_merged("run")).at(0), "late_rank 1 node-b");
 }
 
+/// Each host records to its own disk, which has room for a third of the calls, and sends only its digest on.
+constexpr const char* kDigestsOfHosts = R"sh(
+    export COLLSIGHT_MAX_BYTES=1M OMPI_MCA_mpi_yield_when_idle=1
+    $LAUNCH collsight record -o local/run -- $BUILD/tests/hosts_job 24000 1 4000 4100
+    $LAUNCH collsight digest local/run -o digest)sh";
+
+void expect_rotated_fault_named(const Scratch& scratch) {
+  for (const std::string folder : {"disks", "digest"}) {
+    const Outcome why = scratch.run("collsight why --json " + folder);
+    ASSERT_EQ(why.status, 1) << why;
+    const nlohmann::json verdict = nlohmann::json::parse(why.out);
+    EXPECT_EQ(culprits(verdict).at(0), "late_rank 1 node-b") << verdict["findings"];
+    EXPECT_EQ(verdict["spans"][0]["detail"], "summary") << verdict["spans"];
+  }
+}
+
+TEST_F(Hosts, FaultThatHasRotatedAwayIsNamedFromTheHostsDigests) {
+  run("LAUNCH='mpirun -x COLLSIGHT_MAX_BYTES --host node-a,node-b,node-c'" + std::string(kDigestsOfHosts));
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  expect_rotated_fault_named(scratch);
+}
+
+TEST_F(Hosts, DigestsAreMadeUnderSlurm) {
+  if (!has_slurm()) GTEST_SKIP() << "It needs root, and Debian's slurm-wlm.";
+  run("LAUNCH='srun -N 3 -n 3 --mpi=pmix'" + std::string(kDigestsOfHosts), "$SOURCE/tests/hosts/slurm.sh");
+  ASSERT_EQ(outcome.status, 0) << outcome;
+  expect_rotated_fault_named(scratch);
+}
+
 /// Two stand-in GPUs on each host. `torchrun COMMAND` starts a rank on each, as that launcher would.
 constexpr const char* kNcclOnHosts = R"sh(
     export STAND_IN_GPUS=2 STAND_IN_FOLDER=$PWD LD_LIBRARY_PATH=$BUILD/tests/stand-ins COLLSIGHT_SYSTEM_ROOT=$PWD/root

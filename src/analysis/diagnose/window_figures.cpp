@@ -35,7 +35,11 @@ void WindowFigures::add_ranks(const Diagnosis& window) {
 std::size_t WindowFigures::add_iterations(const Iterations& window, bool cut_off) {
   const Loop& own = window.loop;
   const NewIterations fresh = joiner_.add(own, cut_off);
-  if (loop_.times.empty()) loop_ = {.source = own.source, .rank = own.rank, .first_steady = own.first_steady};
+  if (loop_.times.empty())
+    loop_ = {.source = own.source,
+             .rank = own.rank,
+             .may_be_parts = own.may_be_parts,
+             .first_steady = own.first_steady};
   if (fresh.first < fresh.end) {
     loop_.bounds.resize(loop_.times.size());
     for (std::size_t at = fresh.first; at < fresh.end; ++at) loop_.times.push_back(own.times[at]);

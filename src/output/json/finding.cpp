@@ -57,7 +57,7 @@ COLLSIGHT_WORDS(LinkSign, sending, transit)
 COLLSIGHT_OBJECT(Slowdown, lost, collectives, measured, before, during)
 COLLSIGHT_WORDS(LateSign, calls, peers, own_past, other_stages)
 COLLSIGHT_OBJECT(PipelineStage, number, of)
-COLLSIGHT_OBJECT(LateRank, run_time, late, collectives, iteration, stage, sign, measured, at_least,
+COLLSIGHT_OBJECT(LateRank, run_time, late, collectives, iteration, stage, sign, measured, at_least, estimated,
                  typical_lag, victims, throttled, compute, usual_compute, slow_kernels, written_bytes)
 COLLSIGHT_OBJECT(UnevenStages, run_time, stages, works, once_an_iteration, iteration)
 COLLSIGHT_OBJECT(UnevenWork, run_time, as_pauses, uneven, iterations, typical_lag, ranks_in_turn, at_least,
@@ -106,12 +106,12 @@ Json json_of(const CallPlace& call) {
           {"in_graph",
            call.in_graph ? Json{{"number", call.in_graph->number}, {"of", call.in_graph->of}} : Json()}};
 }
-COLLSIGHT_OBJECT(AwaitedRank, fate, last_call, called_at, call_state, never_enqueued, last_seq, has_gaps,
-                 last_seen, pid, written_bytes)
+COLLSIGHT_OBJECT(AwaitedRank, is_busy, fate, last_call, called_at, call_state, never_enqueued, last_seq,
+                 has_gaps, last_seen, pid, written_bytes)
 COLLSIGHT_OBJECT(StuckStep, fault, sender, receiver, channel, number, since)
 COLLSIGHT_OBJECT(RankWait, rank, call, since, length, caller)
-COLLSIGHT_OBJECT(Hang, shape, waiter, waiting, elsewhere, behind, cycle, awaited, stuck_step, untimed,
-                 from_dumps, logged, since_unix_ns, may_be_pause)
+COLLSIGHT_OBJECT(Hang, may_go_on, shape, waiter, waiting, elsewhere, behind, cycle, awaited, stuck_step,
+                 untimed, from_dumps, logged, since_unix_ns, may_be_pause)
 COLLSIGHT_OBJECT(Standstill, last_call, length, iterations, usual_iteration, longest_iteration)
 COLLSIGHT_OBJECT(Signature, function, count, type, root)
 COLLSIGHT_OBJECT(CallSide, call, ranks)

@@ -47,6 +47,7 @@ Json iterations_json(const Diagnosis& diagnosis) {
           {"median_us", to_us(all.median)},
           {"balanced_us", us_or_null(all.balanced)},
           {"source", name(all.loop.source)},
+          {"may_be_parts", all.loop.may_be_parts},
           {"changes", transformed(all.changes, change_json)},
           {"pauses", transformed(all.pauses, [&all](std::size_t at) { return all.earlier + at; })},
           {"times_us", transformed(all.loop.times, to_us)},
@@ -61,6 +62,7 @@ Json fixes_json(const Diagnosis& diagnosis) {
     return Json{{"fix", each.fix},
                 {"saves_us", to_us(each.saves)},
                 {"at_least", each.at_least},
+                {"estimated", each.estimated},
                 {"share", std::min(1.0, each.share)}};
   });
 }

@@ -1,6 +1,7 @@
 // A recording with dumps and logs in its folder, which may or may not be of the same job.
 #include "analysis/diagnose/diagnosed.hpp"
 #include "output/json/diagnosis.hpp"
+#include "trace/recording.hpp"
 
 namespace collsight::test {
 namespace {
@@ -35,7 +36,10 @@ class Joined : public testing::Test {
         fmt::format("node-0:{0}:{0} [0] enqueue.cc:1 NCCL WARN Cuda failure 'launch failure'\n", pid));
   }
 
-  [[nodiscard]] Diagnosis judged() const { return diagnose(read_recorded_run(job.folder().path(), {}, "")); }
+  [[nodiscard]] Diagnosis judged() const {
+    return diagnose(
+        read_recorded_run(job.folder().path(), {}, "", run_of(open_recording(job.folder().path()))));
+  }
 
   Script job{3};
   std::int64_t began_unix_ns = 0;

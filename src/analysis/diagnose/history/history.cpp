@@ -12,8 +12,7 @@
 namespace collsight {
 namespace {
 
-/// A spell is this much slower than usual. Ranks that share a GPU, or CPUs as MPI's do, wander further.
-constexpr double kLeastSpellRatio = 1.1;
+/// The pace of ranks that share a GPU, or CPUs as MPI's do, wanders by up to this with nobody at fault.
 constexpr double kLeastSharedRatio = 1.5;
 /// The accused worked this share of the lost time, and most others less than half of that.
 constexpr double kCulpritShare = 0.6;
@@ -95,8 +94,7 @@ HistoryVerdict judge_history(const RecordedJob& job, const TimeSpan& asked, Nano
   const Nanos run_time = asked.within({Nanos{}, outline.end()}).length();
   const bool shares =
       processes_on_a_gpu(outline) > 1 || std::ranges::count(outline.ranks, "mpi", &Rank::library) > 0;
-  const PaceLimits limits{asked, iteration, std::min(scaled(run_time, kLeastRunShare), kLongLoss),
-                          shares ? kLeastSharedRatio : kLeastSpellRatio};
+  const PaceLimits limits{asked, iteration, std::min(scaled(run_time, kLeastRunShare), kLongLoss)};
   const JobPace pace = find_job_pace(job.busiest().stretches, limits).value_or(JobPace{});
 
   ChecksumTally checksums;
@@ -132,7 +130,7 @@ HistoryVerdict judge_history(const RecordedJob& job, const TimeSpan& asked, Nano
                             length < std::min(scaled(run_time, kLeastPausedShare), 2 * kLongLoss);
     if (is_common_pause(finding, std::get<SlowerPace>(finding.detail), run_time)) {
       verdict.pauses.insert(verdict.pauses.end(), spell.spans.begin(), spell.spans.end());
-    } else if (!is_warm_up) {
+    } else if (!is_warm_up && !(shares && finding.ranks.empty() && slower.ratio < kLeastSharedRatio)) {
       verdict.findings.push_back(std::move(finding));
     }
   }

@@ -20,10 +20,15 @@ constexpr double kMostMixRatio = 1.25;
 constexpr int kEdgeIterations = 3;
 constexpr double kFewestEdgeCalls = 64;
 
-constexpr Nanos kShortestStandstill = std::chrono::seconds{1};
+/// Ranks take a moment to end. After that, a rank that makes no calls may hang.
+constexpr Nanos kLongestEnding = std::chrono::seconds{2};
+
+/// A gap in a rank's calls that is this many times the usual ones is judged by itself.
 constexpr int kUsualGapsInPause = 5;
-/// More pauses than this, close together, are a slower pace.
+/// A spell is a pause if this many gaps make up most of its cost. More are a slower pace.
 constexpr std::size_t kMostPausesOfOne = 3;
+/// As for a slowdown of iterations.
+constexpr double kLeastSpellRatio = 1.1;
 constexpr std::size_t kMostSpells = 64;
 
 struct Period {
@@ -72,7 +77,10 @@ const Period* usual_period(std::span<const Period> periods) {
 
 TimeSpans gaps_of(std::span<const RankStretch> stretches, const TimeSpan& span, Nanos least) {
   TimeSpans gaps;
-  for (std::size_t at = 1; at < stretches.size(); ++at) {
+  const auto first =
+      std::ranges::upper_bound(stretches, span.from, {}, &RankStretch::first) - stretches.begin();
+  for (auto at = std::max<std::size_t>(1, static_cast<std::size_t>(first));
+       at < stretches.size() && stretches[at - 1].last < span.until; ++at) {
     const TimeSpan gap = TimeSpan{stretches[at - 1].last, stretches[at].first}.within(span);
     if (gap.length() > least && !stretches[at].incomplete) gaps.push_back(gap);
   }
@@ -90,10 +98,7 @@ class SpellFinder {
       std::size_t count = 1;
       while (count < pauses.size() && pauses[count].from - pauses[count - 1].until < pauses[count].length())
         ++count;
-      const bool is_pause = count <= kMostPausesOfOne;
-      add(is_pause ? TimeSpans(pauses.begin(), pauses.begin() + static_cast<std::ptrdiff_t>(count))
-                   : TimeSpans{{pauses.front().from, pauses[count - 1].until}},
-          is_pause);
+      add({{pauses.front().from, pauses[count - 1].until}});
       pauses = pauses.subspan(count);
     }
   }
@@ -109,7 +114,7 @@ class SpellFinder {
         pieces.push_back({each->last, span.until});
       }
     }
-    const double allowed = (1 - 1 / limits_.least_ratio) / 2;
+    const double allowed = (1 - 1 / kLeastSpellRatio) / 2;
     for (std::size_t first = 0; first < pieces.size();) {
       Nanos behind{};
       Nanos most{};
@@ -123,7 +128,7 @@ class SpellFinder {
         most = std::max(most, behind);
       }
       const auto spell = std::span(pieces).subspan(first, end - first);
-      if (!spell.empty()) add(united({spell.begin(), spell.end()}), false);
+      if (!spell.empty()) add(united({spell.begin(), spell.end()}));
       first = std::max(end, first + 1);
     }
   }
@@ -143,12 +148,21 @@ class SpellFinder {
     return activity.length - from_us(activity.calls / usual_.rate());
   }
 
-  void add(TimeSpans spans, bool is_pause) {
+  [[nodiscard]] Nanos longest_gaps_in(const TimeSpans& spans) const {
+    std::vector<TimeSpan> gaps;
+    for (const TimeSpan& span : spans)
+      std::ranges::copy(gaps_of(stretches_, span, Nanos{}), std::back_inserter(gaps));
+    std::ranges::sort(gaps, std::greater<>(), &TimeSpan::length);
+    return length_of(std::span(gaps).first(std::min(gaps.size(), kMostPausesOfOne)));
+  }
+
+  void add(TimeSpans spans) {
     const StretchSum activity = activity_in(stretches_, spans);
     const Nanos lost = lost_in(activity);
     if (lost < std::max(limits_.least_loss, kEdgeIterations * limits_.iteration) ||
-        share(lost, activity.length) < 1 - 1 / limits_.least_ratio)
+        share(lost, activity.length) < 1 - 1 / kLeastSpellRatio)
       return;
+    const bool is_pause = 2 * longest_gaps_in(spans) > lost;
     if (is_pause || has_mix(activity, usual_.activity.elements / usual_.activity.calls)) {
       spells_.push_back({std::move(spans), lost, is_pause});
     } else {
@@ -199,7 +213,7 @@ std::optional<JobPace> find_job_pace(std::span<const RankStretch> stretches, con
   const Period* usual = usual_period(periods);
   if (usual == nullptr) return std::nullopt;
 
-  Nanos least_pause = std::max(kShortestStandstill, kEdgeIterations * limits.iteration);
+  Nanos least_pause = std::max(limits.least_loss, kEdgeIterations * limits.iteration);
   for (const TimeSpan& gap : gaps_of(stretches, usual->span, Nanos{}))
     least_pause = std::max(least_pause, kUsualGapsInPause * gap.length());
   const TimeSpan asked = working.within(limits.asked);
@@ -215,8 +229,8 @@ std::optional<JobPace> find_job_pace(std::span<const RankStretch> stretches, con
   finder.add_pauses(pauses);
   finder.add_slow_paces(without(asked, united(std::move(left_out))));
   unjudged.insert(unjudged.end(), finder.other_work.begin(), finder.other_work.end());
-  return JobPace{usual->span, working,
-                 without(limits.asked.within({.until = all.until}), united(std::move(unjudged))),
+  const TimeSpan summarised{.until = all.until + std::max(kLongestEnding, usual->span.length())};
+  return JobPace{usual->span, working, without(limits.asked.within(summarised), united(std::move(unjudged))),
                  finder.take_costliest()};
 }
 

@@ -37,7 +37,6 @@ struct PaceLimits {
   TimeSpan asked;
   Nanos iteration{};  ///< 0 if unknown.
   Nanos least_loss{};
-  double least_ratio = 0;
 };
 
 /// Empty if the run is too short to show a usual pace.
