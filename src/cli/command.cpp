@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/spelling.hpp"
 #include "base/text.hpp"
 #include "output/shell/outline.hpp"
 
@@ -32,7 +33,8 @@ using Commands = std::vector<std::pair<CLI::App*, std::unique_ptr<Command>>>;
 
 Commands declare_commands(CLI::App& app) {
   app.name("collsight")->description("Measures, records and explains NCCL collectives.");
-  app.set_version_flag("--version", "collsight " COLLSIGHT_VERSION);
+  app.set_help_flag("-h,--help", "Print this help");
+  app.set_version_flag("--version", "collsight " COLLSIGHT_VERSION)->description("Print the version");
   app.require_subcommand(0, 1);
   app.footer("Exit status: 0 no finding, 1 a finding, 2 could not do it.");
 
@@ -48,7 +50,9 @@ Commands declare_commands(CLI::App& app) {
 
 OptionOutline outline_option(const CLI::Option& option) {
   OptionOutline outline{.help = option.get_description(),
+                        .heading = lowered(option.get_group()) == "options" ? "" : option.get_group(),
                         .required = option.get_required(),
+                        .argument = option.get_positional(),
                         .many = option.get_expected_max() > 1};
   for (const std::string& name : option.get_snames()) outline.names.push_back("-" + name);
   for (const std::string& name : option.get_lnames()) outline.names.push_back("--" + name);
@@ -64,6 +68,31 @@ CommandOutline outline_command(const CLI::App& parser) {
     outline.footer = "";
   for (const CLI::Option* option : parser.get_options()) outline.options.push_back(outline_option(*option));
   return outline;
+}
+
+/// The commands of `parser`, and its long options.
+std::vector<std::string> known_words(const CLI::App& parser) {
+  std::vector<std::string> words;
+  for (const CLI::App* command : parser.get_subcommands({})) words.push_back(command->get_name());
+  for (const CLI::Option* option : parser.get_options()) {
+    for (const std::string& name : option->get_lnames()) words.push_back("--" + name);
+  }
+  return words;
+}
+
+/// What the user may have meant by a word that `parser` did not take, or else where to look.
+std::string way_out(const CLI::App& parser, const std::string& word) {
+  if (const std::optional<std::string> meant =
+          meant_word(word.substr(0, word.find('=')), known_words(parser)))
+    return fmt::format("did you mean {}?", *meant);
+  return fmt::format("see collsight {}--help", parser.get_parent() == nullptr ? "" : parser.get_name() + " ");
+}
+
+std::string first_unknown_option(const CLI::App& parser) {
+  for (const std::string& word : parser.remaining()) {
+    if (word.starts_with("--") && word != "--") return word;
+  }
+  return {};
 }
 
 }  // namespace
@@ -174,18 +203,27 @@ ProgramOutline outline_program() {
 int dispatch(int argc, const char* const* argv) {
   CLI::App app;
   const Commands commands = declare_commands(app);
+  if (const std::string first = argc > 1 ? argv[1] : "-";
+      !first.starts_with('-') && std::ranges::count(known_words(app), first) == 0)
+    throw Error("unknown command \"{}\"; {}", first, way_out(app, first));
+
+  const auto chosen = [&app] { return app.get_subcommands().empty() ? &app : app.get_subcommands().front(); };
   try {
     app.parse(argc, argv);
+  } catch (const CLI::CallForHelp&) {
+    fmt::print("{}", chosen() == &app ? program_help(outline_program())
+                                      : command_help(outline_program(), chosen()->get_name()));
+    return kNoFinding;
+  } catch (const CLI::ExtrasError& error) {
+    throw Error("{}; {}", error.what(), way_out(*chosen(), first_unknown_option(*chosen())));
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    const auto chosen = app.get_subcommands();
-    throw Error("{}; see collsight {}--help", error.what(),
-                chosen.empty() ? "" : chosen[0]->get_name() + " ");
+    throw Error("{}; {}", error.what(), way_out(*chosen(), ""));
   }
   for (const auto& [parser, command] : commands) {
     if (parser->parsed()) return command->run();
   }
-  fmt::print(stderr, "{}", app.help());
+  fmt::print(stderr, "{}", program_help(outline_program()));
   return kFailed;
 }
 

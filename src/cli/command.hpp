@@ -97,7 +97,8 @@ class Command {
 struct Listing {
   using Make = std::unique_ptr<Command> (*)();
 
-  /// The help shows commands by rising `place`.
+  /// The help shows a command under its task in output/shell/help.cpp. Those with none follow by rising
+  /// `place`.
   Listing(int place, const char* name, const char* summary, Make make) noexcept;
 
   const char* name;

@@ -1,1 +1,1 @@
-collsight_folder(shell USES collsight::base)
+collsight_folder(shell USES collsight::text)

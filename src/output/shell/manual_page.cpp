@@ -59,7 +59,7 @@ std::string roff_command(CommandOutline command) {
   std::string usage = fmt::format("\\fBcollsight {}\\fR", command.name);
   if (!command.options.empty()) usage += " [\\fIOPTION\\fR...]";
   for (const OptionOutline& option : command.options) {
-    if (option.names.empty())
+    if (option.argument)
       usage += option.required ? " " + roff_value(option) : " [" + roff_value(option) + "]";
   }
   return fmt::format(".SS {}\n{}\n.PP\n{}.\n{}", command.name, usage, roff_text(command.summary),
@@ -71,9 +71,12 @@ std::string roff_command(CommandOutline command) {
 std::string manual_page(const ProgramOutline& outline) {
   std::string list;
   std::string sections;
-  for (const CommandOutline& command : outline.commands) {
-    list += fmt::format(".TP 12\n.B {}\n{}\n", command.name, roff_text(command.summary));
-    sections += roff_command(command);
+  for (const CommandGroup& group : commands_by_task(outline)) {
+    list += fmt::format(".SS {}\n", roff_text(group.task));
+    for (const CommandOutline& command : group.commands) {
+      list += fmt::format(".TP 12\n.B {}\n{}\n", command.name, roff_text(command.summary));
+      sections += roff_command(command);
+    }
   }
   return fmt::format(R"roff(.\" -*- coding: UTF-8 -*-
 .TH COLLSIGHT 1 "" "collsight {}"
