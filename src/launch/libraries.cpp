@@ -1,4 +1,5 @@
 // Where NCCL and CUPTI may be installed.
+#include <algorithm>
 #include <filesystem>
 
 #include "base/text.hpp"
@@ -11,12 +12,25 @@ namespace {
 /// Python starts in a few hundredths of a second, but a cluster's file system can make that seconds.
 constexpr std::chrono::seconds kLongestPythonStart{10};
 
+/// The one on PATH, and that of the environment into which pip put collsight. A user who calls collsight in
+/// an environment by its path, and has activated none, means that one.
+std::vector<std::filesystem::path> pythons() {
+  std::vector<std::filesystem::path> found;
+  if (const std::optional<std::filesystem::path> python = find_program("python3")) found.push_back(*python);
+  const std::optional<std::filesystem::path> own = installed("bin/python3");
+  if (!own || std::ranges::count(found, *own) > 0) return found;
+  const bool meant = installed("pyvenv.cfg") && variable("VIRTUAL_ENV").empty();
+  found.insert(meant ? found.begin() : found.end(), *own);
+  return found;
+}
+
 /// The folders of Python's packages, with colons between them.
 std::string python_path() {
-  const std::optional<std::filesystem::path> python = find_program("python3");
-  if (!python) return {};
   const std::string script = "import sys; print(*(f for f in sys.path if f[:1] == '/'), sep=':')";
-  return std::string(trimmed(output_of({*python, {"-c", script}}, kLongestPythonStart).value_or("")));
+  std::vector<std::string> paths;
+  for (const std::filesystem::path& python : pythons())
+    paths.emplace_back(trimmed(output_of({python, {"-c", script}}, kLongestPythonStart).value_or("")));
+  return joined(paths, ":");
 }
 
 struct SearchPath {

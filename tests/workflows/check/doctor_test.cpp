@@ -61,5 +61,22 @@ TEST_F(Doctor, FindsNcclInNcclHomeThenPipThenCondaAndSkipsABrokenOne) {
   }
 }
 
+TEST_F(Doctor, FindsPipsNcclInItsOwnEnvironmentUnlessAnotherIsActive) {
+  for (const std::string place : {"own", "other"}) {
+    scratch.write(place + "/bin/python3", "#!/bin/sh\necho \"$PWD/" + place + "/site\"\n");
+    std::filesystem::create_directories(scratch / (place + "/site/nvidia/nccl/lib"));
+    std::filesystem::copy(built("tests/stand-ins/libnccl.so.2"), scratch / (place + "/site/nvidia/nccl/lib"));
+  }
+  scratch.write("own/pyvenv.cfg", "");
+  ASSERT_EQ(run("chmod +x */bin/python3; cp $BUILD/bin/collsight own/bin; ln -s $BUILD/libexec own").status,
+            0);
+  const std::string setting = R"sh(
+    unset LD_LIBRARY_PATH VIRTUAL_ENV; PATH=$PWD/other/bin:$PATH; collsight() { own/bin/collsight "$@"; };)sh";
+  const std::string active = setting + "export VIRTUAL_ENV=$PWD/other;";
+  EXPECT_THAT(part(setting, "NCCL")["path"].dump(), HasSubstr("own/site"));
+  EXPECT_THAT(part(active, "NCCL")["path"].dump(), HasSubstr("other/site"));
+  EXPECT_THAT(part(active + "rm -r other/site;", "NCCL")["path"].dump(), HasSubstr("own/site"));
+}
+
 }  // namespace
 }  // namespace collsight::test
