@@ -1,4 +1,5 @@
-# Run while installing: copies the libraries that `programs` need, and a bare machine lacks, into lib/collsight.
+# Run while installing: copies the libraries that `programs` need, and a bare machine lacks, into
+# libexec/collsight-libraries. The file `origins` gets their paths on this machine, by which a wheel finds their licences.
 if(NOT programs)
   return()
 endif()
@@ -16,5 +17,6 @@ file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${programs} RESOLVED_DEPENDENCIES_VAR 
 foreach(library ${libraries})
   get_filename_component(name ${library} NAME)
   get_filename_component(file ${library} REALPATH)
-  file(INSTALL ${file} DESTINATION ${CMAKE_INSTALL_PREFIX}/lib/collsight RENAME ${name} TYPE FILE)
+  file(INSTALL ${file} DESTINATION ${CMAKE_INSTALL_PREFIX}/libexec/collsight-libraries RENAME ${name} TYPE FILE)
 endforeach()
+file(WRITE ${origins} "${libraries}")

@@ -3,9 +3,11 @@
 install(FILES LICENSE NOTICE README.md DESTINATION share/doc/collsight)
 install(DIRECTORY docs examples DESTINATION share/doc/collsight USE_SOURCE_PERMISSIONS PATTERN __pycache__ EXCLUDE)
 
-# Only the archive takes this component.
+# Only the archive and the wheel take this component.
 get_property(programs GLOBAL PROPERTY COLLSIGHT_PROGRAMS)
-install(CODE "set(programs \"${programs}\")\ninclude(\"${CMAKE_CURRENT_LIST_DIR}/CarryLibraries.cmake\")"
+install(CODE "set(programs \"${programs}\")
+  set(origins \"${PROJECT_BINARY_DIR}/carried_libraries.txt\")
+  include(\"${CMAKE_CURRENT_LIST_DIR}/CarryLibraries.cmake\")"
   COMPONENT libraries EXCLUDE_FROM_ALL)
 
 set(CPACK_GENERATOR TGZ)

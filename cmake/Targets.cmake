@@ -37,13 +37,20 @@ function(collsight_program name folder)
   collsight_target(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${folder})
   if(folder MATCHES "^(bin|libexec)$")
-    # An archive carries libraries in lib/collsight. Those of a module or a conda environment stay where they are.
+    # An archive or a wheel carries its libraries. Those of a module or a conda environment stay where they are.
     # A build with a path of its own would have it padded with empty entries, which mean the current folder.
-    set_target_properties(${name} PROPERTIES
-      INSTALL_RPATH "$ORIGIN/../lib/collsight" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+    set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/../libexec/collsight-libraries"
+      INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
     # Only the older kind of path also serves the libraries that libarchive links. It outranks LD_LIBRARY_PATH,
     # by which the workers must find the user's NCCL.
-    target_link_options(${name} PRIVATE $<$<STREQUAL:${folder},bin>:LINKER:--disable-new-dtags> LINKER:--as-needed)
+    target_link_options(${name} PRIVATE LINKER:--$<IF:$<STREQUAL:${folder},bin>,disable,enable>-new-dtags
+      LINKER:--as-needed)
+    if(folder STREQUAL libexec)
+      # The environment that collsight is installed in may have Open MPI.
+      set_property(TARGET ${name} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib")
+      # LD_LIBRARY_PATH may lead to a C++ runtime that is older than the compiler's.
+      target_link_options(${name} PRIVATE $<$<NOT:$<BOOL:${COLLSIGHT_SANITIZE}>>:-static-libstdc++>)
+    endif()
     install(TARGETS ${name} DESTINATION ${folder})
     set_property(GLOBAL APPEND PROPERTY COLLSIGHT_PROGRAMS $<TARGET_FILE:${name}>)
   endif()

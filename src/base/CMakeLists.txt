@@ -4,6 +4,11 @@ collsight_library(base SOURCES ${sources} USES nlohmann_json::nlohmann_json)
 find_package(LibArchive REQUIRED)
 find_package(ZLIB REQUIRED)
 target_link_libraries(${library} PRIVATE LibArchive::LibArchive ZLIB::ZLIB)
+# iconv is part of glibc. But a conda environment has GNU libiconv's header beside libarchive's, which hides glibc's.
+find_library(ICONV_LIBRARY iconv PATHS ${LibArchive_INCLUDE_DIR}/../lib NO_DEFAULT_PATH)
+if(ICONV_LIBRARY)
+  target_link_libraries(${library} PRIVATE ${ICONV_LIBRARY})
+endif()
 # Kept apart, so that the workers need not load libarchive and all that it links.
 set_source_files_properties(archive.cpp input.cpp unpacker.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -14,6 +19,6 @@ if(fmt_VERSION VERSION_LESS 11)
   set_source_files_properties(fmt_core.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON SKIP_PRECOMPILE_HEADERS ON)
 else()
   # From there on <fmt/core.h> is all of fmt, or lacks fmt::format unless asked.
-  target_link_libraries(${library} PUBLIC fmt::fmt)
+  target_link_libraries(${library} PUBLIC fmt::fmt-header-only)
   target_compile_definitions(${library} PUBLIC FMT_DEPRECATED_HEAVY_CORE)
 endif()
