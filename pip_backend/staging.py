@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -56,4 +57,6 @@ def stage(build: Path, tree: Path) -> str:
     for binary in binaries:
         output_of(cached(build, "CMAKE_STRIP") or "strip", "--strip-unneeded", binary.path)
         forget_build_folders(cmake, binary, [folder for folder in binary.search_path if folder.startswith("$ORIGIN")])
+    # `pip install --target` takes lib for its own folder of packages, and drops it.
+    shutil.copytree(tree / "lib", tree / "libexec/collsight-spare/lib")
     return platform_tag(binaries)

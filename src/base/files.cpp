@@ -45,7 +45,12 @@ void write_file(const std::filesystem::path& path, std::string_view content) {
 }
 
 std::filesystem::path installed_path(const std::filesystem::path& relative) {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() / relative;
+  const std::filesystem::path prefix =
+      std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path();
+  // `pip install --target` drops a wheel's lib folder, so the wheel has a copy of it.
+  const std::filesystem::path copy = prefix / "libexec/collsight-spare" / relative;
+  std::error_code ignored;
+  return !exists(prefix / relative, ignored) && exists(copy, ignored) ? copy : prefix / relative;
 }
 
 TemporaryFolder::TemporaryFolder() {

@@ -33,7 +33,12 @@ std::optional<std::filesystem::path> find_open_mpirun() {
 Invocation through_mpirun(Invocation worker, const Variables& preload, const Placement& placement,
                           const std::filesystem::path& scratch) {
   const std::optional<std::filesystem::path> mpirun = find_open_mpirun();
-  if (!mpirun) throw Error("mpirun is not on PATH; install Open MPI (Debian and Ubuntu: openmpi-bin)");
+  if (!mpirun) {
+    throw Error(
+        "ranks with no GPU need Open MPI, and mpirun is not on PATH.\n"
+        "Run this on a host with GPUs, which needs no MPI, or install Open MPI "
+        "(Debian and Ubuntu: openmpi-bin; with no root: conda-forge's openmpi).");
+  }
   std::vector<std::string> words{"--allow-run-as-root",
                                  "--oversubscribe",
                                  "--bind-to",

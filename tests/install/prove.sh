@@ -59,6 +59,10 @@ for tree in 'moved archive' 'pip env'; do
   done
 done
 
+pip install --no-index --target target packages/*.whl
+plugin=$(target/bin/collsight record -o run -- printenv NCCL_PROFILER_PLUGIN 2>log) || fail "$(<log)"
+[[ $plugin == "$place"/target/* && -f $plugin ]] || fail "After pip install --target, record loads $plugin."
+
 pip --python 'pip env/bin/python3' uninstall --yes collsight
 find 'pip env' ! -type d | sort | diff bare - >&2 || fail "pip uninstall did not leave the environment as it was."
 say "The installation, the archive, the Debian package and the wheel each ran collsight check."

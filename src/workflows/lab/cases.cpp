@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/spelling.hpp"
 #include "base/text.hpp"
 
 namespace collsight::lab {
@@ -54,21 +55,6 @@ std::vector<StudyCase> crossed(const std::vector<StudyCase>& cases, const TomlNo
     }
   }
   return all;
-}
-
-/// How many letters must be added, dropped or changed to turn one word into the other.
-std::size_t edits_between(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> edits(to.size() + 1);
-  for (std::size_t at = 0; at < edits.size(); ++at) edits[at] = at;
-  for (const char letter : from) {
-    std::size_t diagonal = edits[0]++;
-    for (std::size_t at = 1; at < edits.size(); ++at) {
-      const std::size_t changed = diagonal + (letter == to[at - 1] ? 0 : 1);
-      diagonal = edits[at];
-      edits[at] = std::min({changed, edits[at] + 1, edits[at - 1] + 1});
-    }
-  }
-  return edits.back();
 }
 
 }  // namespace
