@@ -64,6 +64,15 @@ void add_new_notes(std::span<const Note> notes, std::vector<Note>& all) {
   }
 }
 
+/// How much longer than the median they took, in all.
+Nanos excess_before(const Iterations& iterations, Nanos time) {
+  const Loop& loop = iterations.loop;
+  Nanos excess{};
+  for (std::size_t at = loop.first_steady; at < loop.count() && loop.bounds[at] < time; ++at)
+    excess += loop.times[at] - iterations.median;
+  return excess;
+}
+
 class LongRunJudge {
  public:
   LongRunJudge(const LongRun& run, const DiagnosisOptions& options)
@@ -129,6 +138,7 @@ class LongRunJudge {
     JudgedWindow judged{read.within(bounds_), own.within(bounds_)};
     const double own_share = share(judged.own.length(), judged.read.length());
     judged.steady_time = scaled(window.steady_time, own_share);
+    if (window.iterations) judged.overlap_excess = excess_before(*window.iterations, own.from);
     judged.earlier_iterations = figures_.add(window, own_share, !is_last);
     const bool is_open = !decided && window.findings.empty();
     findings_.add(judged, std::move(window.findings));

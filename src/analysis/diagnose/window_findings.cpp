@@ -71,13 +71,17 @@ void WindowFindings::add(const JudgedWindow& window, std::vector<Finding> findin
   windows_.push_back(window);
   for (Finding& finding : findings) {
     renumber_iterations(finding, window.earlier_iterations);
-    // The window before has counted its part of the overlap.
     const TimeSpan lasted = window.read.within({.from = finding.since.value_or(Nanos::min())});
     SeenFault* fault = first_where(
         faults_, [&finding](const SeenFault& each) { return is_same_fault(each.finding, finding); });
     const bool goes_on = fault != nullptr && fault->last_window + 1 == number;
-    const Nanos lost = scaled(finding.lost.value_or(Nanos{}),
-                              goes_on ? share(lasted.within(window.own).length(), lasted.length()) : 1);
+    Nanos lost = finding.lost.value_or(Nanos{});
+    const double rate = share(lost, lasted.length());
+    if (const Nanos overlap = lasted.within({.until = window.own.from}).length();
+        goes_on && overlap > Nanos{}) {
+      // The window before has counted that.
+      lost -= std::min(lost, std::max(scaled(overlap, fault->last_rate), window.overlap_excess));
+    }
     if (fault == nullptr) {
       fault = &faults_.emplace_back(SeenFault{finding, number, lost, {lasted.from}});
     } else if (has_running_cost(finding) && has_running_cost(fault->finding)) {
@@ -95,6 +99,7 @@ void WindowFindings::add(const JudgedWindow& window, std::vector<Finding> findin
     fault->worst_streak = std::max(fault->worst_streak, fault->streak);
     fault->steady_time += std::min(window.steady_time, lasted.length());
     fault->last_window = number;
+    fault->last_rate = rate;
     fault->sighting.until = window.own.until;
     ++fault->sighting.windows;
   }

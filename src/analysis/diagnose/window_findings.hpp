@@ -7,8 +7,9 @@ namespace collsight {
 
 struct JudgedWindow {
   TimeSpan read;
-  TimeSpan own;         ///< Without the overlap with the window before.
-  Nanos steady_time{};  ///< Of its own part.
+  TimeSpan own;            ///< Without the overlap with the window before.
+  Nanos steady_time{};     ///< Of its own part.
+  Nanos overlap_excess{};  ///< How much longer than its median the iterations in the overlap took.
   std::size_t earlier_iterations = 0;
 };
 
@@ -32,8 +33,9 @@ class WindowFindings {
     Nanos most{};  ///< Its cost in that window.
     Sighting sighting;
     std::size_t last_window = 0;
-    Nanos steady_time{};  ///< Of the windows that showed it.
-    Nanos streak{};       ///< Its cost in the last windows in a row, and in the costliest such row.
+    double last_rate = 0;  ///< The share of that window's time that it cost, from its onset on.
+    Nanos steady_time{};   ///< Of the windows that showed it.
+    Nanos streak{};        ///< Its cost in the last windows in a row, and in the costliest such row.
     Nanos worst_streak{};
     std::optional<Finding> summarised;
   };
