@@ -94,7 +94,7 @@ Kept count_kept(const Contender& contender) {
   Kept kept;
   const std::string marker = contender.setting("COLLECTIVE_MARKER");
   for (const auto& entry : std::filesystem::recursive_directory_iterator(contender.output())) {
-    if (entry.path().extension() == format::kSegmentSuffix) {
+    if (is_segment_name(entry.path())) {
       SegmentReader(entry.path()).read_new([&](std::span<const RawRecord> records) {
         for (const RawRecord& record : records) {
           kept.collectives += record.type == format::OpRecord::kType ? 1 : 0;

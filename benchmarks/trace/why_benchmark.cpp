@@ -52,10 +52,11 @@ void measure_events(int ranks, int collectives) {
                         {.ranks = ranks, .ranks_per_host = 8, .iterations = collectives, .faults = {late}});
   const ReadingCost files = read_all(scratch / "run");
   const ReadingCost why = run_why(scratch, late.rank);
-  fmt::print("{:>6}{:>13}{:>10}{:>9}{:>11.1f}{:>10}{:>10}{:>10}\n", ranks, collectives,
+  fmt::print("{:>6}{:>13}{:>10}{:>9}{:>11.1f}{:>10}{:>10}{:>10}{:>10}\n", ranks, collectives,
              show_bytes(files.memory), show_time(why.time), share(why.time, files.time),
              show_bytes(why.memory), show_bytes(run(scratch, "report -o -").memory),
-             show_bytes(run(scratch, "export -o /dev/null").memory));
+             show_bytes(run(scratch, "export -o /dev/null").memory),
+             show_bytes(run(scratch, "why --follow --window 60", 1).memory));
 }
 
 /// One rank is late for a twelfth of the run.
@@ -86,9 +87,11 @@ int main(int argc, char** argv) try {
     numbers.insert(numbers.end(), {of_summaries ? 1024 : 8, of_summaries ? 16384 : 64});
   if (numbers.front() < 1 || std::ranges::min(std::span(numbers).subspan(1)) < 8)
     throw Error("usage: why_benchmark [summaries] [COLLECTIVES or HOURS [RANKS...]], with 8 ranks or more");
-  fmt::print("{}", of_summaries
-                       ? " ranks  hours     files      each     time  x reading    memory\n"
-                       : " ranks  collectives     files     time  x reading       why    report    export\n");
+  fmt::print(
+      "{}",
+      of_summaries
+          ? " ranks  hours     files      each     time  x reading    memory\n"
+          : " ranks  collectives     files     time  x reading       why    report    export  --follow\n");
   for (const int ranks : std::span(numbers).subspan(1)) {
     if (of_summaries) measure_summaries(ranks, numbers.front());
     for (const int times : of_summaries ? std::vector<int>() : std::vector{1, 10})

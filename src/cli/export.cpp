@@ -48,7 +48,7 @@ class ExportCommand : public Command {
     const Evidence measured = with_samples ? source_.measured_runs() : Evidence();
     for (const Note& warning : trace.warnings)
       fmt::print(stderr, "collsight: {}\n", printable(note_text(warning)));
-    TraceWindows windows = [&trace](const WindowVisit& visit) { visit(trace, false); };
+    TraceWindows windows = one_window(trace);
     std::vector tables =
         export_tables(with_trace && !run.long_run ? &trace : nullptr,
                       measured.measurements ? &*measured.measurements : nullptr, measured.runs);

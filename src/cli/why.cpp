@@ -94,6 +94,8 @@ class Why final : public Command {
         fmt::print("{}", json_line(diagnosis_json(diagnosis, "why")));
       } else if (!trace.running) {
         fmt::print("At {}, the job has ended.\n{}", show_time(diagnosis.duration), diagnosis_text(diagnosis));
+        if (std::ranges::any_of(trace.ranks, &Rank::lost_beginning))
+          fmt::print("Without --follow, why judges the whole run.\n");
       } else if (changed) {
         fmt::print("At {}:\n{}\n", show_time(diagnosis.duration), verdict_text(diagnosis));
       }

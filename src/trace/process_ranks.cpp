@@ -4,11 +4,14 @@ namespace collsight {
 
 ProcessRanks::ProcessRanks(ProcessWriters& process, std::map<int, Rank>& ranks) {
   const Rank& first = process.front().shared;
+  const Nanos first_seen = std::min(
+      first.first_seen,
+      Nanos{number_field<std::int64_t>(process.front().process, "first_writer_ns").value_or(INT64_MAX)});
   for (const auto& [slot, number] : ranks_of_slots(process)) {
     const auto [rank, is_new] = ranks.try_emplace(number, Rank{.rank = number,
                                                                .host = first.host,
                                                                .pid = first.pid,
-                                                               .first_seen = first.first_seen,
+                                                               .first_seen = first_seen,
                                                                .last_seen = first.last_seen,
                                                                .sign_period = first.sign_period,
                                                                .folder = process.front().folder});

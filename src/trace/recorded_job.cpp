@@ -45,6 +45,15 @@ std::map<std::string, Nanos> mend_wall_clocks(RecordedRun& run) {
   return moves;
 }
 
+/// A process opens a writer each time that it makes a communicator and has no other.
+TimeSpan writers_gone_between(const WriterTrace* before, const WriterTrace& writer) {
+  const auto earlier = [](const WriterTrace& each) {
+    return number_field(each.process, "earlier_writers").value_or(0);
+  };
+  if (earlier(writer) - 1 <= (before != nullptr ? earlier(*before) : -1)) return {{}, {}};
+  return {before != nullptr ? before->shared.last_seen : Nanos::min(), writer.shared.first_seen};
+}
+
 /// Leaves out the processes that have no writer left.
 RecordedRun without_empty(RecordedRun run) {
   std::erase_if(run, [](const ProcessWriters& process) { return process.empty(); });
@@ -58,9 +67,11 @@ RecordedJob::RecordedJob(RecordedRun outlines, std::map<std::uint64_t, WriterFil
   for (const ProcessWriters& outlined : outlines) {
     JobProcess& process = processes_.emplace_back(JobProcess{.ranks = ranks_of_slots(outlined)});
     std::map<std::pair<std::uint64_t, int>, int> uses;
+    std::map<std::string_view, const WriterTrace*> last_of_probe;
     for (const WriterTrace& writer : outlined) {
       JobWriter& own =
           process.writers.emplace_back(JobWriter{std::move(files.at(writer.id)), writer.process});
+      own.gone = writers_gone_between(std::exchange(last_of_probe[writer.shared.library], &writer), writer);
       for (const Membership& each : writer.memberships)
         own.comms[each.number] = {each.slot, {each.id, uses[{each.id, each.member.comm_rank}]++}};
       // Those on segments come again when their events are read.
@@ -109,6 +120,7 @@ void RecordedJob::find_held_spans() {
     for (const JobWriter& writer : process.writers) {
       for (const TimeSpan& span : writer.files.held()) held.push_back(span.moved(-origin, -origin));
       if (!has_events || !writer.files.records_collectives()) continue;
+      deleted.push_back(writer.gone.moved(-origin, -origin));
       for (const TimeSpan& span : writer.files.deleted()) {
         // Ranks begin a little apart.
         const bool is_first = &writer == &process.writers.front() && !writer.files.held().empty() &&
@@ -172,7 +184,9 @@ std::vector<RankHistory> RecordedJob::histories_of(const JobProcess& process) co
       const std::size_t* place = value_for(places, int{record.slot});
       if (place == nullptr) continue;
       std::vector<RankStretch>& stretches = histories[*place].stretches;
-      stretches.push_back(stretch_of(record, origin, stretches));
+      const bool follows_gone =
+          !writer.gone.empty() && (stretches.empty() || stretches.back().last < writer.gone.until - origin);
+      stretches.emplace_back(stretch_of(record, origin, stretches)).incomplete |= follows_gone;
     }
     for (const format::CallsChecksum& record : read.checksums) {
       const auto* comm = value_for(writer.comms, record.comm);

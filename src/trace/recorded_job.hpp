@@ -42,6 +42,7 @@ class RecordedJob {
   struct JobWriter {
     WriterFiles files;
     format::Fields process;
+    TimeSpan gone{{}, {}};  ///< The time of the writers just before it, if all their files were deleted.
     std::map<std::uint32_t, std::pair<int, CallSeries>> comms;  ///< By number: the slot, the id and its use.
   };
   struct JobProcess {

@@ -68,10 +68,32 @@ TEST_F(SummaryVerdict, OtherWorkIsNoSlowdownAndIsNotJudged) {
 TEST_F(SummaryVerdict, CheckpointsAreOnlyNotedAndAStallOfOneRankIsAFinding) {
   const PlantedSpell saving{.span = {3h, 3h + 1min}, .more = 10min, .ranks = {0}, .written = Bytes{1} << 34U};
   EXPECT_THAT(findings({.spells = {saving, {PlantedSpell::input, {9h, 9h + 1min}, 10min}}}), IsEmpty());
-  EXPECT_THAT(verdict["notes"].dump(), HasSubstr("stood still 2 times"));
+  EXPECT_THAT(verdict["notes"].dump(), HasSubstr("paused 2 times"));
   const nlohmann::json found = findings({.spells = {{.span = saving.span, .more = 10min, .ranks = {3}}}});
   ASSERT_EQ(found.size(), 1U) << found;
   EXPECT_EQ(found[0]["rank"], 3);
+}
+
+TEST_F(SummaryVerdict, ShortStallsOfOneRankAddUp) {
+  SummarisedJob job{.length = 2h};
+  for (Nanos from = 10min; from < 110min; from += 10min)
+    job.spells.push_back({.span = {from, from + 10s}, .more = 90s, .ranks = {3}});
+  const nlohmann::json found = findings(job);
+  ASSERT_EQ(found.size(), 1U) << found;
+  EXPECT_EQ(found[0]["rank"], 3);
+  EXPECT_THAT(found[0]["lost_us"].get<double>(), DoubleNear(lost_us, lost_us / 10));
+}
+
+TEST_F(SummaryVerdict, FaultsThatFollowEachOtherHaveTheirOwnCosts) {
+  const nlohmann::json found = findings({.spells = {{PlantedSpell::network, {2h, 11h}, 1s},
+                                                    {.span = {11h, 17h}, .more = 1s, .ranks = {2}},
+                                                    {.span = {17h, 20h}, .more = 1s, .ranks = {6}}}});
+  ASSERT_EQ(found.size(), 3U) << found;
+  for (const std::size_t at : {0U, 1U, 2U}) {
+    EXPECT_EQ(found[at]["rank"], (std::array<nlohmann::json, 3>{nullptr, 2, 6}.at(at)));
+    EXPECT_THAT(found[at]["lost_us"].get<double>(),
+                DoubleNear(to_us(3h) - to_us(1h) * static_cast<double>(at), to_us(45min)));
+  }
 }
 
 TEST_F(SummaryVerdict, NobodyIsAccusedWhereWaitsMayBeUntimed) {

@@ -49,6 +49,17 @@ TEST_F(LongJob, LateRankIsOneFindingAndEveryCallCountsOnce) {
   EXPECT_THAT(scratch.run("collsight report run -o -").out, HasSubstr("Rank 5 (node-1) is late"));
 }
 
+TEST_F(LongJob, RankThatIsLateAtTheEndIsNotChargedWithAnEarlierSlowdown) {
+  SyntheticJob job{.faults = {{.rank = 5, .delay = 2ms, .from = 36000}}};
+  for (int rank = 0; rank < 8; ++rank) job.faults.push_back({.rank = rank, .delay = 3ms, .from = 8000});
+  write(job);
+  const nlohmann::json found = why()["findings"];
+  ASSERT_EQ(found.size(), 2U) << found;
+  EXPECT_EQ(found[0]["cause"], "slowdown");
+  EXPECT_THAT(found[0]["lost_us"].get<double>(), DoubleNear(to_us(32000 * 3ms), to_us(10s)));
+  EXPECT_THAT(found[1]["lost_us"].get<double>(), DoubleNear(to_us(4000 * 2ms), to_us(1s)));
+}
+
 TEST_F(LongJob, ExportHasEveryCallOnceWithItsTimes) {
   write({.clocks = {{1, {1s, -40}}}});
   const Outcome rows = scratch.run(R"sh(
@@ -76,6 +87,7 @@ TEST_F(LongJob, HangAtTheEndIsFoundAndOpenCallsAtOtherEdgesAreNone) {
   EXPECT_EQ(found[0]["cause"], "hang");
   EXPECT_EQ(found[0]["rank"], 1);
   EXPECT_EQ(why("run --until 50")["verdict"], "healthy");
+  EXPECT_EQ(why("run --since 4min --until 5min")["findings"].at(0)["cause"], "hang");
 }
 
 /// Rank 1 is late for a while, and makes one wrong call, both long before the end.
@@ -115,6 +127,9 @@ TEST_F(LongJob, DigestsGiveTheVerdictOfTheWholeRecording) {
   std::string details;
   for (const nlohmann::json& span : verdict["spans"]) details += span["detail"].get<std::string>() + ' ';
   EXPECT_EQ(details, "summary calls summary calls ");
+  EXPECT_THAT(verdict["findings"][1]["details"]["iteration"].get<double>(), DoubleNear(40000, 400));
+  EXPECT_EQ(scratch.run("mkdir bare; cp digest/*.collsight bare").status, 0);
+  EXPECT_EQ(why("bare --since 80")["verdict"], "undecided");
   EXPECT_THAT(scratch.run("collsight export digest -o calls.csv").err, HasSubstr("no longer kept"));
   EXPECT_THAT(scratch.run("collsight digest run -o run/0/digest").err, HasSubstr("overlaps the recording"));
 }

@@ -43,8 +43,7 @@ void show(const Diagnosis& diagnosis, const Trace* trace, const Measurements* me
       for (const ExportTable& table : all) write_csv(table, discard);
       break;
     default:
-      if (trace != nullptr)
-        write_perfetto([trace](const WindowVisit& visit) { visit(*trace, false); }, discard);
+      if (trace != nullptr) write_perfetto(one_window(*trace), discard);
       if (measured != nullptr) write_json(all.back(), discard);
   }
 }

@@ -74,7 +74,6 @@ struct Contents {
 
 /// Which parts of a long run were judged, and by what.
 struct Coverage {
-  TimeSpan asked;
   TimeSpans in_detail;
   TimeSpans by_summary;
   TimeSpans unseen;

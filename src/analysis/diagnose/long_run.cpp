@@ -73,13 +73,20 @@ Nanos excess_before(const Iterations& iterations, Nanos time) {
   return excess;
 }
 
+/// A span that ends after the job's last call ends in its hang, if it has one.
+TimeSpan with_last_standstill(const RecordedJob& job, const TimeSpan& span) {
+  const std::vector<RankStretch>& stretches = job.busiest().stretches;
+  return stretches.empty() || span.until >= stretches.back().last ? TimeSpan{.from = span.from} : span;
+}
+
 class LongRunJudge {
  public:
   LongRunJudge(const LongRun& run, const DiagnosisOptions& options)
       : job_(*run.job),
-        asked_(run.span),
+        asked_(with_last_standstill(job_, run.span)),
         bounds_(asked_.within({Nanos{}, job_.outline().end()})),
-        options_(options) {}
+        options_(options),
+        figures_(job_.calls()) {}
 
   /// Gives the last one's trace.
   Trace judge_windows() {
@@ -104,14 +111,18 @@ class LongRunJudge {
     HistoryVerdict history = judge_history(job_, asked_, figures_.usual_iteration());
     for (Finding& finding : history.findings) findings_.add_from_summaries(std::move(finding));
     describe_run(outline, diagnosis);
-    figures_.move_into(diagnosis);
-    diagnosis.add(findings_.take(bounds_.length()));
-    diagnosis.steady_time = reads_.empty() ? bounds_.length() : findings_.steady_time();
+    Coverage& coverage = diagnosis.coverage.emplace(coverage_of(history));
+    const Nanos summarised = length_of(coverage.by_summary);
+    diagnosis.steady_time = findings_.steady_time() + summarised + length_of(coverage.unseen);
+    figures_.move_into(diagnosis, share(findings_.steady_time() + summarised, findings_.steady_time()));
+    diagnosis.add(findings_.take(diagnosis.steady_time, summarised));
+    const auto worst =
+        diagnosis.findings.empty() ? std::nullopt : findings_.window_of(diagnosis.findings.front());
+    if (!reads_.empty()) coverage.shown = reads_[worst.value_or(reads_.size() - 1)];
     std::erase_if(diagnosis.savings, [&](const Saving& each) {
       return share(each.time, diagnosis.steady_time) < kLeastRunShare;
     });
 
-    const Coverage& coverage = diagnosis.coverage.emplace(coverage_of(history, diagnosis));
     const bool windows_decide =
         !last_is_open_ && share(open_time_, length_of(coverage.in_detail)) < kLeastUnjudgedShare;
     add_new_notes(notes_, diagnosis.notes);
@@ -152,15 +163,12 @@ class LongRunJudge {
     last_is_open_ = is_open;
   }
 
-  [[nodiscard]] Coverage coverage_of(const HistoryVerdict& history, const Diagnosis& diagnosis) const {
-    Coverage coverage{bounds_, within(united(reads_), bounds_), {}, {}, reads_.size()};
+  [[nodiscard]] Coverage coverage_of(const HistoryVerdict& history) const {
+    Coverage coverage{within(united(reads_), bounds_), {}, {}, reads_.size()};
     for (const TimeSpan& rest : without(bounds_, coverage.in_detail)) {
       std::ranges::copy(within(history.judged, rest), std::back_inserter(coverage.by_summary));
       std::ranges::copy(without(rest, history.judged), std::back_inserter(coverage.unseen));
     }
-    const auto worst =
-        diagnosis.findings.empty() ? std::nullopt : findings_.window_of(diagnosis.findings.front());
-    if (!reads_.empty()) coverage.shown = reads_[worst.value_or(reads_.size() - 1)];
     return coverage;
   }
 

@@ -32,26 +32,34 @@ void WindowFigures::add_ranks(const Diagnosis& window) {
   sum_.stages = std::max(sum_.stages, window.stages);
 }
 
+void WindowFigures::forget_iterations(std::size_t count) {
+  if (loop_.count() > loop_.first_steady + 1) {
+    std::ranges::copy_if(changes_of(loop_, find_paces(loop_), earlier_), std::back_inserter(earlier_changes_),
+                         [&](const PaceChange& change) { return change.at <= earlier_ + count; });
+  }
+  for (std::vector<Nanos>* each : {&loop_.times, &loop_.bounds})
+    each->erase(each->begin(), each->begin() + static_cast<std::ptrdiff_t>(count));
+  earlier_ += count;
+  loop_.first_steady = 0;
+}
+
 std::size_t WindowFigures::add_iterations(const Iterations& window, bool cut_off) {
   const Loop& own = window.loop;
   const NewIterations fresh = joiner_.add(own, cut_off);
-  if (loop_.times.empty())
+  if (fresh.number > earlier_ + loop_.count()) forget_iterations(loop_.count());
+  if (loop_.times.empty()) {
     loop_ = {.source = own.source,
              .rank = own.rank,
              .may_be_parts = own.may_be_parts,
-             .first_steady = own.first_steady};
+             .first_steady = own.first_steady - std::min(own.first_steady, fresh.first)};
+    earlier_ = fresh.number;
+  }
   if (fresh.first < fresh.end) {
     loop_.bounds.resize(loop_.times.size());
     for (std::size_t at = fresh.first; at < fresh.end; ++at) loop_.times.push_back(own.times[at]);
     for (std::size_t at = fresh.first; at <= fresh.end; ++at) loop_.bounds.push_back(own.bounds[at]);
   }
-  if (loop_.count() > kMostIterations) {
-    const std::size_t dropped = loop_.count() - kMostIterations / 2;
-    for (std::vector<Nanos>* each : {&loop_.times, &loop_.bounds})
-      each->erase(each->begin(), each->begin() + static_cast<std::ptrdiff_t>(dropped));
-    earlier_ += dropped;
-    loop_.first_steady = 0;
-  }
+  if (loop_.count() > kMostIterations) forget_iterations(loop_.count() - kMostIterations / 2);
   const std::size_t before = fresh.number - std::min(fresh.number, fresh.first);
   latest_ = window;
   latest_->typical += before;
@@ -96,20 +104,21 @@ std::size_t WindowFigures::add(const Diagnosis& window, double own_share, bool c
 }
 
 std::optional<Iterations> WindowFigures::all_iterations() {
-  if (!latest_ || loop_.count() < latest_->loop.count()) return latest_;
+  if (!latest_ || loop_.count() <= loop_.first_steady + 1) return latest_;
   Iterations all = std::move(*latest_);
   const Paces paces = find_paces(loop_);
   const Nanos median = lower_median(loop_.times);
   if (all.balanced) all.balanced = std::min(*all.balanced, median);
   all.median = median;
-  all.changes = changes_of(paces);
+  all.changes = std::move(earlier_changes_);
+  std::ranges::copy(changes_of(loop_, paces, earlier_), std::back_inserter(all.changes));
   all.pauses = paces.pauses;
   all.loop = std::move(loop_);
   all.earlier = earlier_;
   return all;
 }
 
-void WindowFigures::move_into(Diagnosis& diagnosis) {
+void WindowFigures::move_into(Diagnosis& diagnosis, double saved_times) {
   diagnosis.ops = sum_.ops;
   diagnosis.messages = sum_.messages;
   diagnosis.budget = sum_.budget;
@@ -117,7 +126,8 @@ void WindowFigures::move_into(Diagnosis& diagnosis) {
   diagnosis.clocks = std::move(sum_.clocks);
   diagnosis.costliest = std::move(sum_.costliest);
   diagnosis.waits = std::move(sum_.waits);
-  diagnosis.savings = std::move(sum_.savings);
+  for (const Saving& saving : sum_.savings)
+    diagnosis.savings.push_back({saving.change, scaled(saving.time, saved_times)});
   for (auto& [key, comm] : communicators_) diagnosis.communicators.push_back(std::move(comm));
   std::ranges::stable_sort(diagnosis.communicators, std::greater<>(), &CommunicatorSummary::size);
   for (auto& [number, rank] : ranks_) diagnosis.by_rank.push_back(std::move(rank));

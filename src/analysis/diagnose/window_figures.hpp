@@ -8,16 +8,20 @@ namespace collsight {
 
 class WindowFigures {
  public:
+  explicit WindowFigures(const CallCount& calls) : joiner_(calls) {}
+
   /// `own_share` of the window is not in the one before. Gives how many of the run's iterations came before
   /// the window's first.
   std::size_t add(const Diagnosis& window, double own_share, bool cut_off);
   /// 0 if no window had a loop.
   [[nodiscard]] Nanos usual_iteration() const { return latest_ ? latest_->median : Nanos{}; }
-  void move_into(Diagnosis& diagnosis);
+  /// What fixes would save grows by `saved_times`, for the time that no window has.
+  void move_into(Diagnosis& diagnosis, double saved_times);
 
  private:
   void add_ranks(const Diagnosis& window);
   std::size_t add_iterations(const Iterations& window, bool cut_off);
+  void forget_iterations(std::size_t count);
   [[nodiscard]] std::optional<Iterations> all_iterations();
 
   Diagnosis sum_;
@@ -27,6 +31,7 @@ class WindowFigures {
   LoopJoiner joiner_;
   Loop loop_;
   std::size_t earlier_ = 0;
+  std::vector<PaceChange> earlier_changes_;
   std::optional<Iterations> latest_;
 };
 

@@ -9,13 +9,14 @@ namespace {
 
 /// A window that has a spell and this much of the time around it is the better judge.
 constexpr double kWindowsPerSpell = 1.25;
-/// A fault explains a spell if it costs this share of what the spell does in the same time.
-constexpr double kLeastExplainedShare = 0.25;
+/// A fault explains a spell if it cost this share of it, in the windows that have the spell.
+constexpr double kLeastExplainedShare = 0.5;
 
 bool is_same_fault(const Finding& a, const Finding& b) {
   // A card's fault can show on another of its links in each window.
   return a.cause == b.cause && a.ranks == b.ranks && a.host == b.host &&
-         a.detail.index() == b.detail.index() && (a.cause != Cause::mismatch || a.comm == b.comm);
+         a.detail.index() == b.detail.index() && is_saving(a) == is_saving(b) &&
+         (a.cause != Cause::mismatch || a.comm == b.comm);
 }
 
 /// Those that stop or spoil a job, and faults of its set-up, have no cost to pass.
@@ -53,9 +54,28 @@ void add_spell(Finding& sum, Finding spell) {
   auto& pace = std::get<SlowerPace>(sum.detail);
   const std::size_t spells = pace.spells + 1;
   const Nanos lost = spell.lost.value_or(Nanos{});
-  if (lost * static_cast<std::int64_t>(pace.spells) > sum.lost) pace = std::get<SlowerPace>(spell.detail);
+  if (lost > pace.lost) pace = std::get<SlowerPace>(spell.detail);
   pace.spells = spells;
   sum.lost = sum.lost.value_or(Nanos{}) + lost;
+}
+
+/// Checkpoints, and rank 0's evaluations, are part of many a healthy job.
+bool costs_enough(const Finding& spells, Nanos run_time) {
+  const auto& pace = std::get<SlowerPace>(spells.detail);
+  const bool is_habit = is_saving(spells) || (pace.is_pause && spells.rank() == 0);
+  return spells.lost >= scaled(run_time, kLeastPausedShare) ||
+         (!is_habit && pace.lost >= least_loss_in(run_time));
+}
+
+/// The most that it cost in windows that follow each other.
+Nanos worst_streak(const std::map<std::size_t, Nanos>& costs) {
+  Nanos worst{};
+  Nanos streak{};
+  for (const auto& [window, cost] : costs) {
+    streak = (costs.contains(window - 1) ? streak : Nanos{}) + cost;
+    worst = std::max(worst, streak);
+  }
+  return worst;
 }
 
 TimeSpan span_of(const Finding& summarised) {
@@ -74,7 +94,7 @@ void WindowFindings::add(const JudgedWindow& window, std::vector<Finding> findin
     const TimeSpan lasted = window.read.within({.from = finding.since.value_or(Nanos::min())});
     SeenFault* fault = first_where(
         faults_, [&finding](const SeenFault& each) { return is_same_fault(each.finding, finding); });
-    const bool goes_on = fault != nullptr && fault->last_window + 1 == number;
+    const bool goes_on = fault != nullptr && fault->costs.contains(number - 1);
     Nanos lost = finding.lost.value_or(Nanos{});
     const double rate = share(lost, lasted.length());
     if (const Nanos overlap = lasted.within({.until = window.own.from}).length();
@@ -83,26 +103,23 @@ void WindowFindings::add(const JudgedWindow& window, std::vector<Finding> findin
       lost -= std::min(lost, std::max(scaled(overlap, fault->last_rate), window.overlap_excess));
     }
     if (fault == nullptr) {
-      fault = &faults_.emplace_back(SeenFault{finding, number, lost, {lasted.from}});
-    } else if (has_running_cost(finding) && has_running_cost(fault->finding)) {
-      const Nanos all = fault->finding.lost.value_or(Nanos{}) + lost;
+      fault = &faults_.emplace_back(SeenFault{std::move(finding), number, lasted});
+    } else if (!goes_on && lost > 2 * fault->costs.at(fault->shown_in)) {
       // The window of its onset shows it best, unless that was a trifle.
-      if (!goes_on && lost > 2 * fault->most) {
-        finding.since = fault->finding.since;
-        fault->finding = std::move(finding);
-        fault->shown_in = number;
-        fault->most = lost;
-      }
-      fault->finding.lost = all;
+      finding.since = fault->finding.since;
+      fault->finding = std::move(finding);
+      fault->shown_in = number;
     }
-    fault->streak = (goes_on ? fault->streak : Nanos{}) + lost;
-    fault->worst_streak = std::max(fault->worst_streak, fault->streak);
-    fault->steady_time += std::min(window.steady_time, lasted.length());
-    fault->last_window = number;
+    fault->costs[number] += lost;
     fault->last_rate = rate;
-    fault->sighting.until = window.own.until;
-    ++fault->sighting.windows;
+    fault->span.until = window.own.until;
   }
+}
+
+double WindowFindings::seen_of(const TimeSpan& span) const {
+  Nanos seen{};
+  for (const JudgedWindow& window : windows_) seen += window.own.within(span).length();
+  return share(seen, span.length());
 }
 
 bool WindowFindings::was_seen_whole(const Finding& summarised) const {
@@ -117,43 +134,43 @@ bool WindowFindings::was_seen_whole(const Finding& summarised) const {
   });
 }
 
-bool WindowFindings::explains(const SeenFault& fault, const Finding& summarised) {
+bool WindowFindings::explains(const SeenFault& fault, const Finding& summarised) const {
   const Finding& seen = fault.finding;
   const TimeSpan span = span_of(summarised);
   if (summarised.cause == Cause::mismatch)
     return seen.cause == Cause::mismatch && seen.comm == summarised.comm && seen.since <= span.until;
-  if (!has_running_cost(seen) || span.within({fault.sighting.from, fault.sighting.until}).empty())
-    return false;
+  if (!has_running_cost(seen) || span.within(fault.span).empty()) return false;
   if (summarised.cause == Cause::late_rank) {
     return seen.cause <= Cause::uneven_stages &&
            std::ranges::find_first_of(seen.ranks, summarised.ranks) != seen.ranks.end();
   }
+  if (seen.cause == Cause::slowdown) return true;
+  // Where the summaries say where the time went, they also say that no rank took it.
+  const std::optional<bool> inside = std::get<SlowerPace>(summarised.detail).inside_collectives;
+  if (inside == false || (inside && seen.cause <= Cause::uneven_stages)) return false;
+  Nanos cost{};
+  for (const auto& [window, own] : fault.costs)
+    cost += windows_[window].own.within(span).empty() ? Nanos{} : own;
   // One that was there well before the spell is not its cause.
-  const bool began_with_it = fault.sighting.from >= span.from - span.length() / 4;
-  const double rate = share(summarised.lost.value_or(Nanos{}), span.length());
-  return seen.cause == Cause::slowdown ||
-         (began_with_it &&
-          share(seen.lost.value_or(Nanos{}), fault.steady_time) >= kLeastExplainedShare * rate);
+  return fault.span.from >= span.from - span.length() / 4 &&
+         cost >= scaled(summarised.lost.value_or(Nanos{}), kLeastExplainedShare * seen_of(span));
 }
 
 void WindowFindings::add_from_summaries(Finding finding) {
   if (was_seen_whole(finding)) return;
-  SeenFault* best = nullptr;
-  for (SeenFault& fault : faults_) {
-    if (explains(fault, finding) && (best == nullptr || fault.finding.lost > best->finding.lost))
-      best = &fault;
+  SeenFault* fault = first_where(faults_, [&](const SeenFault& each) { return explains(each, finding); });
+  if (finding.cause == Cause::mismatch) {
+    if (fault == nullptr) unexplained_.push_back(std::move(finding));
+  } else if (fault != nullptr) {
+    fault->beyond_windows += scaled(finding.lost.value_or(Nanos{}), 1 - seen_of(span_of(finding)));
+    if (fault->summarised) return add_spell(*fault->summarised, std::move(finding));
+    fault->summarised = std::move(finding);
+  } else if (Finding* sum = first_where(
+                 unexplained_, [&finding](const Finding& each) { return is_same_fault(each, finding); })) {
+    add_spell(*sum, std::move(finding));
+  } else {
+    unexplained_.push_back(std::move(finding));
   }
-  if (best != nullptr && finding.cause == Cause::mismatch) return;
-  if (best != nullptr && !best->summarised) {
-    best->summarised = std::move(finding);
-    return;
-  }
-  Finding* sum =
-      best != nullptr ? &*best->summarised : first_where(unexplained_, [&finding](const Finding& each) {
-        return is_same_fault(each, finding);
-      });
-  sum != nullptr&& finding.cause != Cause::mismatch ? add_spell(*sum, std::move(finding))
-                                                    : unexplained_.push_back(std::move(finding));
 }
 
 Nanos WindowFindings::steady_time() const {
@@ -162,24 +179,48 @@ Nanos WindowFindings::steady_time() const {
   return total;
 }
 
-std::vector<Finding> WindowFindings::take(Nanos run_time) {
-  std::vector<Finding> all = std::move(unexplained_);
-  for (const SeenFault& fault : faults_) {
-    Finding finding = fault.finding;
-    if (has_running_cost(finding)) {
-      const Nanos lost = finding.lost.value_or(Nanos{});
-      if (!fault.summarised && share(lost, steady_time()) < kLeastRunShare && fault.worst_streak < kLongLoss)
-        continue;
-      finding.sighting = fault.sighting;
-      finding.sighting->of = windows_.size();
-      set_cost(finding, lost, steady_time());
-      if (fault.summarised && fault.summarised->lost > lost) {
-        set_cost(finding, fault.summarised->lost.value_or(Nanos{}), run_time);
-        finding.sighting->cost_is_of_windows = false;
-        finding.related.push_back(*fault.summarised);
-      }
-    }
+std::optional<Finding> WindowFindings::with_whole_cost(const SeenFault& fault, Nanos run_time,
+                                                       Nanos summarised) const {
+  Finding finding = fault.finding;
+  Sighting& sighting = finding.sighting.emplace(
+      Sighting{fault.span.from, fault.span.until, fault.costs.size(), windows_.size()});
+  Nanos lost{};
+  for (const auto& [window, cost] : fault.costs) lost += cost;
+  bool counts = share(lost, steady_time()) >= kLeastRunShare || worst_streak(fault.costs) >= kLongLoss;
+  if (fault.summarised) {
+    counts |= costs_enough(*fault.summarised, run_time);
+    // A window sees only the onset of a slowdown, and the summaries all of it.
+    const Nanos measured =
+        fault.summarised->cause == finding.cause ? fault.summarised->lost.value_or(Nanos{}) : Nanos{};
+    lost = std::max(lost + fault.beyond_windows, measured);
+    sighting.cost = CostBasis::summaries;
+    finding.since = std::min(finding.since, fault.summarised->since);
+    finding.related.push_back(*fault.summarised);
+  } else if (summarised > Nanos{} && sighting.windows == sighting.of && !is_saving(finding) &&
+             share(fault.span.from - windows_.front().own.from, windows_.front().own.length()) <
+                 kLeastPausedShare) {
+    // It is there wherever calls are kept, and the pace was no better elsewhere.
+    lost = scaled(lost, share(steady_time() + summarised, steady_time()));
+    sighting.cost = CostBasis::scaled;
+  }
+  if (!counts || (is_saving(finding) && lost < scaled(run_time, kLeastPausedShare))) return std::nullopt;
+  set_cost(finding, lost, run_time);
+  return finding;
+}
+
+std::vector<Finding> WindowFindings::take(Nanos run_time, Nanos summarised) {
+  std::vector<Finding> all;
+  for (Finding& finding : unexplained_) {
+    if (has_running_cost(finding) && !costs_enough(finding, run_time)) continue;
+    if (has_running_cost(finding)) set_cost(finding, finding.lost.value_or(Nanos{}), run_time);
     all.push_back(std::move(finding));
+  }
+  for (const SeenFault& fault : faults_) {
+    if (!has_running_cost(fault.finding)) {
+      all.push_back(fault.finding);
+    } else if (auto finding = with_whole_cost(fault, run_time, summarised)) {
+      all.push_back(std::move(*finding));
+    }
   }
   return all;
 }

@@ -1,6 +1,8 @@
 // Makes one finding of each fault that a long run's windows and summaries show.
 #pragma once
 
+#include <map>
+
 #include "model/finding.hpp"
 
 namespace collsight {
@@ -20,8 +22,9 @@ class WindowFindings {
   /// After the last window.
   void add_from_summaries(Finding finding);
 
-  /// Those that cost enough. `run_time` is what the summaries' costs are a share of.
-  std::vector<Finding> take(Nanos run_time);
+  /// Those that cost enough. Their costs are a share of `run_time`, of which `summarised` was seen only in
+  /// the summaries.
+  std::vector<Finding> take(Nanos run_time, Nanos summarised);
   [[nodiscard]] Nanos steady_time() const;
   /// The window that shows a finding of `take` best, by its place among those added.
   [[nodiscard]] std::optional<std::size_t> window_of(const Finding& finding) const;
@@ -30,18 +33,19 @@ class WindowFindings {
   struct SeenFault {
     Finding finding;
     std::size_t shown_in = 0;
-    Nanos most{};  ///< Its cost in that window.
-    Sighting sighting;
-    std::size_t last_window = 0;
-    double last_rate = 0;  ///< The share of that window's time that it cost, from its onset on.
-    Nanos steady_time{};   ///< Of the windows that showed it.
-    Nanos streak{};        ///< Its cost in the last windows in a row, and in the costliest such row.
-    Nanos worst_streak{};
-    std::optional<Finding> summarised;
+    TimeSpan span;
+    std::map<std::size_t, Nanos> costs;  ///< By window.
+    double last_rate = 0;               ///< The share of the last one's time that it cost, from its onset on.
+    std::optional<Finding> summarised;  ///< The spells that it explains.
+    Nanos beyond_windows{};             ///< The part of their cost that no window has.
   };
 
   [[nodiscard]] bool was_seen_whole(const Finding& summarised) const;
-  [[nodiscard]] static bool explains(const SeenFault& fault, const Finding& summarised);
+  /// Of a span, as a share.
+  [[nodiscard]] double seen_of(const TimeSpan& span) const;
+  [[nodiscard]] bool explains(const SeenFault& fault, const Finding& summarised) const;
+  [[nodiscard]] std::optional<Finding> with_whole_cost(const SeenFault& fault, Nanos run_time,
+                                                       Nanos summarised) const;
 
   std::vector<JudgedWindow> windows_;
   std::vector<SeenFault> faults_;

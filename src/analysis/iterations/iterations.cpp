@@ -34,10 +34,11 @@ void find_lightest(std::span<const std::size_t> peers, std::span<const RankLoad>
 
 }  // namespace
 
-std::vector<PaceChange> changes_of(const Paces& paces) {
+std::vector<PaceChange> changes_of(const Loop& loop, const Paces& paces, std::size_t earlier) {
   std::vector<PaceChange> changes;
   for (std::size_t at = 1; at < paces.spans.size(); ++at)
-    changes.push_back({paces.spans[at].first, paces.spans[at - 1].mean, paces.spans[at].mean});
+    changes.push_back({earlier + paces.spans[at].first, loop.bounds[paces.spans[at].first],
+                       paces.spans[at - 1].mean, paces.spans[at].mean});
   return changes;
 }
 
@@ -46,7 +47,7 @@ std::optional<Iterations> summarise_iterations(const JobModel& model) {
   const Loop& loop = *model.loop;
   const std::vector<PaceSpan>& paces = model.paces.spans;
   Iterations summary{.loop = loop, .median = steady_median(loop, loop.times), .pauses = model.paces.pauses};
-  summary.changes = changes_of(model.paces);
+  summary.changes = changes_of(loop, model.paces);
   const IterationRange latest{paces.back().first, loop.count(), model.paces.pauses};
   if (!model.is_whole) return summary;
 

@@ -7,14 +7,16 @@
 namespace collsight {
 
 struct PaceChange {
-  std::size_t at = 0;  ///< The first iteration at the new pace.
-  Nanos before{};      ///< The means.
+  std::size_t at = 0;  ///< The first iteration at the new pace, among all of the run's.
+  Nanos since{};
+  Nanos before{};  ///< The means.
   Nanos after{};
 };
 
 struct Iterations {
   Loop loop;
-  std::size_t earlier = 0;  ///< In a long run, those before the loop's first. They are only counted.
+  std::size_t earlier = 0;  ///< In a long run, those before the loop's first. Where their calls are gone, the
+                            ///< number is an estimate.
   Nanos median{};
   std::vector<PaceChange> changes;
   std::vector<std::size_t> pauses;
@@ -31,7 +33,7 @@ struct Iterations {
   std::vector<PathPart> path;  ///< Its critical path.
 };
 
-std::vector<PaceChange> changes_of(const Paces& paces);
+std::vector<PaceChange> changes_of(const Loop& loop, const Paces& paces, std::size_t earlier = 0);
 
 std::optional<Iterations> summarise_iterations(const JobModel& model);
 

@@ -19,10 +19,14 @@ struct NewIterations {
 /// Gives each iteration once, however the windows overlap. They must come in order.
 class LoopJoiner {
  public:
+  /// `calls` give the number of iterations whose own calls are gone.
+  explicit LoopJoiner(CallCount calls = {}) : calls_(std::move(calls)) {}
+
   /// A window that is `cut_off` may have only a part of its last iteration.
   NewIterations add(const Loop& window, bool cut_off);
 
  private:
+  CallCount calls_;
   std::optional<Nanos> last_end_;
   std::size_t count_ = 0;
 };

@@ -8,20 +8,27 @@
 
 namespace collsight {
 
+enum class CostBasis : std::uint8_t {
+  windows,
+  summaries,  ///< Those add the time that no window has.
+  scaled,     ///< From the windows to the whole run, whose pace was the same.
+};
+
 /// Where the windows of a long run showed a finding.
 struct Sighting {
   Nanos from{};
   Nanos until{};
   std::size_t windows = 0;
   std::size_t of = 0;
-  bool cost_is_of_windows = true;  ///< Otherwise the summaries measured it, over the whole run.
+  CostBasis cost{};
 };
 
 /// A spell in which the summaries show a slower pace than the job's usual one.
 struct SlowerPace {
   Nanos run_time{};
-  Nanos from{};  ///< These and what follows `spells` are of the costliest.
+  Nanos from{};  ///< All from here on, but for `spells`, is of the costliest.
   Nanos until{};
+  Nanos lost{};
   std::size_t spells = 1;
   Nanos usual_from{};  ///< The time with which it is compared.
   Nanos usual_until{};

@@ -14,8 +14,8 @@ constexpr std::string_view kMemberColumns =
     "comm TEXT, comm_name TEXT, comm_size INTEGER, role TEXT, rank INTEGER, comm_rank INTEGER, stage INTEGER";
 
 void visit_iterations(const TraceWindows& windows, const RowVisit& visit) {
-  LoopJoiner joiner;
-  windows([&](const Trace& trace, bool cut_off) {
+  LoopJoiner joiner(windows.calls);
+  windows.for_each([&](const Trace& trace, bool cut_off) {
     const std::optional<Loop> loop = find_loop(trace, Matches(trace));
     if (!loop) return;
     const NewIterations fresh = joiner.add(*loop, cut_off);
@@ -52,7 +52,7 @@ ExportTable iterations_table(TraceWindows windows) {
 
 std::vector<ExportTable> iteration_tables(const Trace& trace) {
   using namespace cells;
-  return {iterations_table([&trace](const WindowVisit& visit) { visit(trace, false); }),
+  return {iterations_table(one_window(trace)),
           {"members", {}, kMemberColumns, [&trace](const RowVisit& visit) { visit_members(trace, visit); }}};
 }
 

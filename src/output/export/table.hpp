@@ -32,7 +32,13 @@ struct ExportTable {
 
 /// Visits a trace a window at a time, in order. One that is `cut_off` ends before the run does.
 using WindowVisit = std::function<void(const Trace& window, bool cut_off)>;
-using TraceWindows = std::function<void(const WindowVisit&)>;
+struct TraceWindows {
+  std::function<void(const WindowVisit&)> for_each;
+  CallCount calls;  ///< Of the whole run, if that is more than one window.
+};
+
+/// It refers to the trace.
+TraceWindows one_window(const Trace& trace);
 
 /// Every event of a long run that is still kept, once. It refers to the job, as do the tables.
 TraceWindows windows_of(RecordedJob& job, const TimeSpan& span);

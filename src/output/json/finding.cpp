@@ -176,8 +176,9 @@ COLLSIGHT_OBJECT(BadHost, hosts, own, others, busbw_gbps, usual_gbps, slow_place
 COLLSIGHT_OBJECT(OddRuns, odd_runs, runs, odd_sets, worst, island)
 COLLSIGHT_OBJECT(ClusterSlowdown, change, slower, hosts, differences)
 
-COLLSIGHT_OBJECT(Sighting, from, until, windows, of, cost_is_of_windows)
-COLLSIGHT_OBJECT(SlowerPace, run_time, from, until, spells, usual_from, usual_until, ratio, is_pause,
+COLLSIGHT_WORDS(CostBasis, windows, summaries, scaled)
+COLLSIGHT_OBJECT(Sighting, from, until, windows, of, cost)
+COLLSIGHT_OBJECT(SlowerPace, run_time, from, until, lost, spells, usual_from, usual_until, ratio, is_pause,
                  inside_collectives, written_bytes)
 COLLSIGHT_OBJECT(DifferingCalls, first, calls, until, others)
 

@@ -35,9 +35,9 @@ Json iterations_json(const Diagnosis& diagnosis) {
   if (!diagnosis.iterations) return nullptr;
   const Iterations& all = *diagnosis.iterations;
   const auto change_json = [&](const PaceChange& change) -> Json {
-    const Nanos time = all.loop.bounds[change.at];
+    const Nanos time = change.since;
     const std::optional<std::int64_t> unix_ns = diagnosis.unix_ns(time);
-    return {{"at", all.earlier + change.at},
+    return {{"at", change.at},
             {"before_us", to_us(change.before)},
             {"after_us", to_us(change.after)},
             {"since_us", to_us(time)},
@@ -62,8 +62,7 @@ Json fixes_json(const Diagnosis& diagnosis) {
     return Json{{"fix", each.fix},
                 {"saves_us", to_us(each.saves)},
                 {"at_least", each.at_least},
-                {"estimated", each.estimated},
-                {"share", std::min(1.0, each.share)}};
+                {"estimated", each.estimated}};
   });
 }
 

@@ -92,12 +92,12 @@ FindingText describe(const Finding& finding, const DifferingCalls& calls) {
 }
 
 void add_sighting(const Sighting& sighting, FindingText& text) {
-  if (sighting.of == 1 && !sighting.cost_is_of_windows) return;
-  text.add("Seen in {} of {}, {}. {}", sighting.windows, counted(sighting.of, "window"),
-           show_span({sighting.from, sighting.until}),
-           sighting.cost_is_of_windows
-               ? "The cost is for the time seen call by call, and the other figures are from one window."
-               : "The figures above are from one of them.");
+  if (sighting.of > 1) {
+    text.add("Those figures are from one window. It shows in {} of {}, {}.", sighting.windows, sighting.of,
+             show_span({sighting.from, sighting.until}));
+  }
+  if (sighting.cost == CostBasis::scaled)
+    text.add("The cost is scaled up from the calls that are kept, since the pace was no better before.");
 }
 
 std::string deleted_events_text(const TimeSpans& spans) {
@@ -113,7 +113,7 @@ std::string coverage_text(const Diagnosis& diagnosis) {
                                 show_spans(coverage.in_detail)));
   if (!coverage.by_summary.empty())
     parts.push_back(
-        fmt::format("Seen only in the ranks' summaries, which show mismatches and falls in pace: {}.",
+        fmt::format("Seen only in the ranks' summaries, which show mismatches and marked falls in pace: {}.",
                     show_spans(coverage.by_summary)));
   if (!coverage.unseen.empty()) parts.push_back(fmt::format("Not judged: {}.", show_spans(coverage.unseen)));
   return joined(parts, " ");

@@ -43,15 +43,6 @@ bool is_least(const Finding& finding) {
   return (late != nullptr && late->at_least) || (uneven != nullptr && uneven->at_least);
 }
 
-/// What the summaries measured is a share of more than the time that was seen call by call.
-double share_of_run(const Finding& finding, const Diagnosis& diagnosis) {
-  const bool is_summarised = std::holds_alternative<SlowerPace>(finding.detail) ||
-                             (finding.sighting && !finding.sighting->cost_is_of_windows);
-  return share(finding.lost.value_or(Nanos{}), is_summarised && diagnosis.coverage
-                                                   ? diagnosis.coverage->asked.length()
-                                                   : diagnosis.steady_time);
-}
-
 bool is_estimate(const Finding& finding) {
   const auto* late = std::get_if<LateRank>(&finding.detail);
   return late != nullptr && late->estimated;
@@ -65,12 +56,10 @@ Nanos time_in_pauses(const Iterations& iterations) {
 }
 
 std::string breakdown_text(const Iterations& iterations, const Breakdown& parts) {
-  std::string text =
-      fmt::format("\nWhere an iteration goes{}, on the mean rank: {}\n",
-                  iterations.changes.empty()
-                      ? ""
-                      : fmt::format(" since iteration {}", iterations.earlier + iterations.changes.back().at),
-                  show_time(parts.total));
+  std::string text = fmt::format(
+      "\nWhere an iteration goes{}, on the mean rank: {}\n",
+      iterations.changes.empty() ? "" : fmt::format(" since iteration {}", iterations.changes.back().at),
+      show_time(parts.total));
   for (const auto& [label, time] : labelled_parts(parts))
     text += fmt::format("  {:<26}{:>9}{:>5.0f}%\n", label, show_time(time), 100 * share(time, parts.total));
   if (100 * parts.may_overlap >= parts.total) {
@@ -89,7 +78,8 @@ std::vector<std::string> pace_sentences(const Diagnosis& diagnosis) {
   const Iterations& all = *diagnosis.iterations;
   const Loop& loop = all.loop;
   std::vector<std::string> sentences{
-      fmt::format("{} of {} (median), {}.", counted(all.earlier + loop.count(), "iteration"), show_time(all.median),
+      fmt::format("{}{} of {} (median), {}.", all.earlier > 0 ? "About " : "",
+                  counted(all.earlier + loop.count(), "iteration"), show_time(all.median),
                   loop.source == LoopSource::calls  ? "found from the pattern of its calls"
                   : loop.source == LoopSource::nvtx ? "by its NVTX ranges"
                                                     : "by its ProfilerStep marks")};
@@ -98,9 +88,9 @@ std::vector<std::string> pace_sentences(const Diagnosis& diagnosis) {
         "Its CPU runs ahead and no call marks the optimizer, so these may be micro-batches, buckets or "
         "groups of steps.");
   for (const PaceChange& change : some(all.changes, kMostChangesShown)) {
-    sentences.push_back(fmt::format("From iteration {} on ({}), they take {} instead of {}.",
-                                    all.earlier + change.at, show_moment(diagnosis, loop.bounds[change.at]),
-                                    show_time(change.after), show_time(change.before)));
+    sentences.push_back(fmt::format("From iteration {} on ({}), they take {} instead of {}.", change.at,
+                                    show_moment(diagnosis, change.since), show_time(change.after),
+                                    show_time(change.before)));
   }
   if (all.changes.size() > kMostChangesShown)
     sentences.push_back(
@@ -151,21 +141,20 @@ std::vector<FixText> fixes_of(const Diagnosis& diagnosis) {
   std::vector<FixText> fixes;
   for (const Finding& finding : diagnosis.findings) {
     if (finding.lost > Nanos{} && finding.cause >= Cause::late_rank && finding.cause <= Cause::poor_algorithm)
-      fixes.push_back({fix_of(finding), *finding.lost, is_least(finding), is_estimate(finding), share_of_run(finding, diagnosis)});
+      fixes.push_back({fix_of(finding), *finding.lost, is_least(finding), is_estimate(finding)});
   }
   for (const Saving& saving : diagnosis.savings) {
     const std::string fix = saving.change == Saving::Change::table_speed
                                 ? "Communicate at the table's speed"
                                 : fix_of({saving.change == Saving::Change::even_work ? Cause::uneven_work
                                                                                      : Cause::uneven_stages});
-    if (std::ranges::count(fixes, fix, &FixText::fix) == 0)
-      fixes.push_back({fix, saving.time, false, false, share(saving.time, diagnosis.steady_time)});
+    if (std::ranges::count(fixes, fix, &FixText::fix) == 0) fixes.push_back({fix, saving.time});
   }
   // A finding may well have the pauses in its cost.
   const Nanos paused =
       diagnosis.iterations && diagnosis.findings.empty() ? time_in_pauses(*diagnosis.iterations) : Nanos{};
   if (share(paused, diagnosis.steady_time) >= kLeastRunShare)
-    fixes.push_back({"Do without the pauses", paused, false, false, share(paused, diagnosis.steady_time)});
+    fixes.push_back({"Do without the pauses", paused});
   std::ranges::stable_sort(fixes, std::greater{}, &FixText::saves);
   return fixes;
 }
@@ -181,9 +170,9 @@ std::string iterations_text(const Diagnosis& diagnosis) {
     text += breakdown_text(*diagnosis.iterations, *diagnosis.iterations->breakdown);
   const std::vector<FixText> fixes = fixes_of(diagnosis);
   if (!fixes.empty()) text += "\nWhat each fix would have saved:\n";
-  for (const auto& [fix, saves, at_least, estimated, part] : some(fixes, kMostFixesShown)) {
+  for (const auto& [fix, saves, at_least, estimated] : some(fixes, kMostFixesShown)) {
     text += fmt::format("  {:<44}{:>9}{:>5.0f}%{}\n", printable(fix), show_time(saves),
-                        100 * std::min(1.0, part),
+                        100 * std::min(1.0, share(saves, diagnosis.steady_time)),
                         at_least    ? " or more"
                         : estimated ? " or so"
                                     : "");

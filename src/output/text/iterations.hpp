@@ -22,7 +22,6 @@ struct FixText {
   Nanos saves{};
   bool at_least = false;
   bool estimated = false;
-  double share = 0;  ///< Of the time in which it was measured.
 };
 /// What each finding, and each other change, would save: the most first.
 std::vector<FixText> fixes_of(const Diagnosis& diagnosis);

@@ -73,7 +73,7 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
              "show.";
     case long_pauses:
       return fmt::format(
-          "The job stood still {}, as for a checkpoint, for {} in all. The longest pause began at {}.",
+          "The job paused {}, as for a checkpoint, for {} in all. The longest pause began at {}.",
           note.count == 1 ? "once" : counted(note.count, "time"), show_time(note.whole),
           show_time(note.time));
 

@@ -60,7 +60,9 @@ FindingText describe(const Finding& finding, const SlowerIterations& slower) {
                                show_cost(finding.lost.value_or(Nanos{}), slower.run_time))};
   text.add("It began with iteration {}, at {}, and {}.", slower.iteration,
            show_time(finding.since.value_or(Nanos{})),
-           slower.until ? fmt::format("was over by iteration {}", *slower.until) : "lasted to the end");
+           slower.until       ? fmt::format("was over by iteration {}", *slower.until)
+           : finding.sighting ? "lasted to the end of that window"
+                              : "lasted to the end");
   if (!slower.inside_collectives) {
     text.add("Too few calls or ranks were recorded to tell where the time went, or to rule out a late rank.");
     text.advice = "Record every rank, at level launches or with --gpu-kernels.";

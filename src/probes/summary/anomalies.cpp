@@ -12,7 +12,7 @@ constexpr std::size_t kSlowStretches = 4;
 constexpr std::size_t kMostUsualStretches = 12;
 constexpr std::size_t kFewestUsualStretches = 3;
 /// A little less than what makes a finding.
-constexpr double kLeastFall = 0.08;
+constexpr double kLeastFall = 0.04;
 
 constexpr std::int64_t kShortestPauseNs = 1'000'000'000;
 /// Below any fall, since the summaries themselves show who held the others up.

@@ -73,7 +73,9 @@ bool Summariser::add_fact(const format::RawRecord& piece) {
   } else if (kind != "level") {
     return false;
   }
-  return stated_.size() < kMostFacts && stated_.insert(head.id).second;
+  if (stated_.size() >= kMostFacts) return false;
+  last_stated_comm_ = std::max(last_stated_comm_, comm);
+  return stated_.insert(head.id).second;
 }
 
 std::uint16_t Summariser::slot_of_comm(std::uint32_t comm) const {
@@ -97,7 +99,7 @@ void Summariser::add_op(const format::OpRecord& op, std::int64_t ns) {
   stretch.elements += op.count;
   if ((op.flags & format::kTimed) != 0) ++stretch.timed;
   set_slot(op.id, slot);
-  checksums_.add(op, ns);
+  if (stated_.size() < kMostFacts || op.comm <= last_stated_comm_) checksums_.add(op, ns);
 }
 
 void Summariser::end_kernel(std::uint32_t id, std::uint32_t thread, std::uint64_t end, std::int64_t ns) {

@@ -74,6 +74,7 @@ class Summariser {
   std::uint64_t written_bytes_ = 0;
 
   std::set<std::uint32_t> stated_;
+  std::uint32_t last_stated_comm_ = 0;  ///< A reader could not tell whose the checksums of later ones are.
   std::map<std::uint32_t, std::uint16_t> slots_;  ///< By communicator.
   std::set<std::uint16_t> all_slots_;
   std::vector<OfId> slots_by_id_;     ///< Empty while the process has one rank.

@@ -75,6 +75,8 @@ class PeriodicTasks {
 struct FolderUse {
   std::shared_ptr<FinishedSegments> finished = std::make_shared<FinishedSegments>();
   std::shared_ptr<DiskShare> share;
+  int writers = 0;
+  std::int64_t first_ns = 0;  ///< When the first began.
 
   explicit FolderUse(const std::string& folder) : share(std::make_shared<DiskShare>(folder)) {}
 };
@@ -141,11 +143,16 @@ std::uint64_t random_id(const format::ClockPair& now) {
 }
 
 Destination choose_destination(const std::string& folder, std::string_view probe, format::Fields fields,
-                               const FolderUse& use) {
+                               FolderUse& use) {
   Destination to{.folder = folder, .began = read_clocks(), .finished = use.finished, .share = use.share};
   fields.emplace("probe", probe);
   fields.merge(describe_process());
   fields["alive_ms"] = std::to_string(kSignPeriod.count());
+  // By these a reader knows of earlier writers whose files have all been deleted.
+  if (use.writers == 0) use.first_ns = to.began.monotonic_ns;
+  if (use.writers > 0)
+    fields.merge(format::Fields{{"earlier_writers", std::to_string(use.writers)},
+                                {"first_writer_ns", std::to_string(use.first_ns)}});
   std::error_code error;
   std::filesystem::create_directories(folder, error);
   if (std::error_code ignored; error && !std::filesystem::is_directory(folder, ignored)) {
@@ -242,6 +249,7 @@ bool open(std::string_view probe, const format::Fields& fields) noexcept try {
     if (is_first) begin_clearing_leftovers(state, folder);
     try {
       begin_recording(state, choose_destination(folder, probe, fields, use->second), folder);
+      ++use->second.writers;
     } catch (const std::exception& error) {
       warn_once("disk", "cannot record in " + folder + ": " + error.what() + "; the job runs on unrecorded");
       end_clearing_leftovers(state);

@@ -1,140 +1,125 @@
-// In a slow spell, the rank at fault spends the lost time outside its calls, and the others spend it inside
-// theirs. Each rank is held only against its own usual self, so the job's layout does not matter.
 #include "analysis/diagnose/history/history.hpp"
 
 #include "analysis/diagnose/history/checksums.hpp"
-#include "analysis/diagnose/history/pace.hpp"
+#include "analysis/diagnose/history/culprits.hpp"
 #include "analysis/diagnose/slow/episode.hpp"
 #include "analysis/iterations/job_model.hpp"
-#include "analysis/matching/accusation.hpp"
-#include "base/stats/summary.hpp"
 
 namespace collsight {
 namespace {
 
-/// The pace of ranks that share a GPU, or CPUs as MPI's do, wanders by up to this with nobody at fault.
-constexpr double kLeastSharedRatio = 1.5;
-/// The accused worked this share of the lost time, and most others less than half of that.
-constexpr double kCulpritShare = 0.6;
-/// A wait in an untimed call looks like work.
-constexpr double kLeastTimedShare = 0.9;
-/// A rank whose own loss is further than this from the job's has stopped, or does other work.
-constexpr double kMostLossApart = 0.25;
-constexpr double kLeastCheckpointBytes = 16 << 20U;
-/// As in a short run, a few long delays count if they make up a tenth of it.
-constexpr double kLeastPausedShare = 0.1;
+/// With nobody at fault, a spell must be as slow as a slowdown of iterations. The pace of ranks that share a
+/// GPU, or CPUs as MPI's do, wanders further; so does any job's while its caches fill.
+constexpr double kLeastSlowdownRatio = 1.1;
+constexpr double kLeastWanderingRatio = 1.5;
+constexpr Nanos kLongestWarmUp = std::chrono::minutes{10};
 
-struct RankInSpell {
-  bool is_in_step = false;
-  std::optional<double> worked;  ///< The share of the lost time. Empty if its waits may not have been seen.
-  double written = 0;
+/// Where any rank's summary lacks events.
+class SummaryHoles {
+ public:
+  void add(std::span<const RankStretch> stretches) {
+    std::vector<TimeSpan> own;
+    for (std::size_t at = 0; at < stretches.size(); ++at) {
+      if (stretches[at].incomplete)
+        own.push_back({at > 0 ? stretches[at - 1].last : Nanos::min(), stretches[at].last});
+    }
+    if (own.empty()) return;
+    const std::scoped_lock lock(mutex_);
+    own.insert(own.end(), all_.begin(), all_.end());
+    all_ = united(std::move(own));
+  }
+  [[nodiscard]] const TimeSpans& all() const { return all_; }
+
+ private:
+  std::mutex mutex_;
+  TimeSpans all_;
 };
 
-RankInSpell rank_in(const PaceSpell& spell, std::span<const RankStretch> stretches, const StretchSum& usual) {
-  const StretchSum now = activity_in(stretches, spell.spans);
-  if (usual.calls == 0 || usual.incomplete || now.incomplete) return {};
-  const double work = now.calls / usual.calls;
-  const Nanos lost = now.length - scaled(usual.length, work);
-  RankInSpell rank{
-      share(abs(lost - spell.lost), spell.lost) < kMostLossApart, {}, now.written - work * usual.written};
-  const StretchSum& timing = spell.is_pause ? usual : now;
-  if (!rank.is_in_step || usual.timed == 0 || timing.timed < kLeastTimedShare * timing.calls) return rank;
-  const Nanos usual_busy = std::min(usual.length, scaled(usual.busy, usual.calls / usual.timed));
-  rank.worked = share(lost - (now.busy - scaled(usual_busy, work)), spell.lost);
-  return rank;
+SlowerPace& pace_of(Finding& finding) { return std::get<SlowerPace>(finding.detail); }
+
+/// The parts of a spell that have one cause are one again. A part in which one culprit gave way to the next
+/// shows neither, and is left out.
+std::vector<Finding> join_parts(std::vector<Finding> parts) {
+  std::vector<Finding> joined;
+  for (std::size_t at = 0; at < parts.size(); ++at) {
+    const auto names_a_rank = [&](std::size_t other) {
+      return other < parts.size() && !parts[other].ranks.empty();
+    };
+    if (parts[at].ranks.empty() && names_a_rank(at - 1) && names_a_rank(at + 1)) continue;
+    const SlowerPace& part = pace_of(parts[at]);
+    if (joined.empty() || joined.back().ranks != parts[at].ranks ||
+        pace_of(joined.back()).inside_collectives != part.inside_collectives) {
+      joined.push_back(parts[at]);
+      continue;
+    }
+    SlowerPace& whole = pace_of(joined.back());
+    const double usual_us =
+        to_us(whole.until - whole.from) / whole.ratio + to_us(part.until - part.from) / part.ratio;
+    whole.ratio = to_us(whole.until - whole.from + part.until - part.from) / usual_us;
+    whole.until = part.until;
+    joined.back().lost = whole.lost += part.lost;
+  }
+  return joined;
 }
 
-/// `ranks` stand beside the outline's.
-Finding explain_spell(const Trace& outline, const PaceSpell& spell, std::span<const RankInSpell> ranks,
-                      SlowerPace pace) {
-  std::vector<double> shares;
-  std::vector<int> working;
-  double written = 0;
-  for (std::size_t at = 0; at < ranks.size(); ++at) {
-    if (ranks[at].worked) shares.push_back(*ranks[at].worked);
-    if (ranks[at].worked.value_or(0) < kCulpritShare) continue;
-    working.push_back(outline.ranks[at].rank);
-    written += ranks[at].written;
-  }
-  const bool sees_most = 2 * shares.size() > ranks.size();
-  const bool others_waited = sees_most && lower_median(shares) < kCulpritShare / 2;
-  Finding finding{Cause::slowdown};
-  if (others_waited && !working.empty()) {
-    finding = finding_against(outline, Cause::late_rank, std::move(working));
-    if (written >= kLeastCheckpointBytes && spell.is_pause) pace.written_bytes = static_cast<Bytes>(written);
-    // Ranks on several hosts that slow down together have been given more work, as a pipeline stage can be.
-    const std::vector<std::string>& hosts = finding.suspect_hosts;
-    const bool is_one_host = std::ranges::count(hosts, hosts.front()) == std::ssize(hosts);
-    if (is_one_host) finding.host = hosts.front();
-    finding.suspect_hosts.resize(is_one_host && !pace.written_bytes ? 1 : 0);
-  } else if (sees_most && !others_waited) {
-    pace.inside_collectives = false;
-  } else if (shares.size() == static_cast<std::size_t>(outline.world)) {
-    // Otherwise they may have waited for a rank that was not seen.
-    pace.inside_collectives = true;
-  }
-  finding.since = pace.from;
-  finding.lost = spell.lost;
-  finding.detail = pace;
-  return finding;
-}
-
-/// One rank's checkpoints and evaluations are part of many a healthy job.
-bool is_common_pause(const Finding& finding, const SlowerPace& pace, Nanos run_time) {
-  if (!pace.is_pause || pace.inside_collectives == true) return false;
-  const Nanos least = scaled(run_time, kLeastPausedShare);
-  return finding.cause == Cause::slowdown ||
-         finding.lost < (pace.written_bytes ? least : std::min(least, kLongLoss));
+bool is_mere_wandering(const Trace& outline, const JobPace& job, const Finding& finding,
+                       const SlowerPace& pace) {
+  const bool is_warm_up =
+      pace.from < job.working.from + job.usual.length() && pace.until - pace.from < kLongestWarmUp;
+  const bool shares =
+      processes_on_a_gpu(outline) > 1 || std::ranges::count(outline.ranks, "mpi", &Rank::library) > 0;
+  return finding.ranks.empty() && !pace.is_pause &&
+         pace.ratio < (is_warm_up || shares ? kLeastWanderingRatio : kLeastSlowdownRatio);
 }
 
 }  // namespace
 
+Nanos least_loss_in(Nanos run_time) { return std::min(scaled(run_time, kLeastRunShare), kLongLoss); }
+
 HistoryVerdict judge_history(const RecordedJob& job, const TimeSpan& asked, Nanos iteration) {
   const Trace& outline = job.outline();
   const Nanos run_time = asked.within({Nanos{}, outline.end()}).length();
-  const bool shares =
-      processes_on_a_gpu(outline) > 1 || std::ranges::count(outline.ranks, "mpi", &Rank::library) > 0;
-  const PaceLimits limits{asked, iteration, std::min(scaled(run_time, kLeastRunShare), kLongLoss)};
-  const JobPace pace = find_job_pace(job.busiest().stretches, limits).value_or(JobPace{});
+  const JobPace pace =
+      find_job_pace(job.busiest().stretches, {asked, iteration, least_loss_in(run_time)}).value_or(JobPace{});
 
   ChecksumTally checksums;
+  SummaryHoles holes;
   std::vector in_spells(pace.spells.size(), std::vector<RankInSpell>(outline.ranks.size()));
   job.for_each_history([&](const RankHistory& history) {
     checksums.add(history, asked);
-    for (std::size_t at = 0; at < pace.spells.size(); ++at) {
-      in_spells[at][outline.index_of(history.rank)] =
-          rank_in(pace.spells[at], history.stretches, activity_in(history.stretches, {&pace.usual, 1}));
-    }
+    holes.add(history.stretches);
+    const StretchSum usual =
+        pace.spells.empty() ? StretchSum() : activity_in(history.stretches, {&pace.usual, 1});
+    for (std::size_t at = 0; at < pace.spells.size(); ++at)
+      in_spells[at][outline.index_of(history.rank)] = rank_in(pace.spells[at], history.stretches, usual);
   });
 
-  HistoryVerdict verdict{.findings = checksums.findings(job)};
   std::vector<TimeSpan> unjudged = without({}, pace.judged);
+  unjudged.insert(unjudged.end(), holes.all().begin(), holes.all().end());
+  std::vector<std::vector<Finding>> spells;
   for (std::size_t at = 0; at < pace.spells.size(); ++at) {
-    const PaceSpell& spell = pace.spells[at];
-    if (2 * std::ranges::count(in_spells[at], true, &RankInSpell::is_in_step) < std::ssize(outline.ranks)) {
-      unjudged.insert(unjudged.end(), spell.spans.begin(), spell.spans.end());
-      continue;
-    }
-    const Nanos length = length_of(spell.spans);
-    const SlowerPace slower{.run_time = run_time,
-                            .from = spell.spans.front().from,
-                            .until = spell.spans.back().until,
-                            .usual_from = pace.usual.from,
-                            .usual_until = pace.usual.until,
-                            .ratio = share(length, length - spell.lost),
-                            .is_pause = spell.is_pause};
-    Finding finding = explain_spell(outline, spell, in_spells[at], slower);
-    // A job's first minutes may be slow while its caches fill.
-    const bool is_warm_up = finding.cause == Cause::slowdown &&
-                            slower.from < pace.working.from + pace.usual.length() &&
-                            length < std::min(scaled(run_time, kLeastPausedShare), 2 * kLongLoss);
-    if (is_common_pause(finding, std::get<SlowerPace>(finding.detail), run_time)) {
-      verdict.pauses.insert(verdict.pauses.end(), spell.spans.begin(), spell.spans.end());
-    } else if (!is_warm_up && !(shares && finding.ranks.empty() && slower.ratio < kLeastSharedRatio)) {
-      verdict.findings.push_back(std::move(finding));
+    const PaceSpell& part = pace.spells[at];
+    if (!part.goes_on) spells.emplace_back();
+    if (std::optional<Finding> finding = explain_spell(outline, part, in_spells[at])) {
+      spells.back().push_back(std::move(*finding));
+    } else {
+      unjudged.insert(unjudged.end(), part.spans.begin(), part.spans.end());
     }
   }
-  verdict.judged = without({}, united(std::move(unjudged)));
+
+  HistoryVerdict verdict{without({}, united(std::move(unjudged))), checksums.findings(job)};
+  for (std::vector<Finding>& parts : spells) {
+    for (Finding& finding : join_parts(std::move(parts))) {
+      SlowerPace& slower = pace_of(finding);
+      slower.usual_from = pace.usual.from;
+      slower.usual_until = pace.usual.until;
+      const bool all_paused = slower.is_pause && finding.ranks.empty() && slower.inside_collectives != true;
+      if ((all_paused || is_saving(finding)) && slower.lost >= least_loss_in(run_time))
+        verdict.pauses.push_back({slower.from, slower.from + slower.lost});
+      if (!all_paused && !is_mere_wandering(outline, pace, finding, slower))
+        verdict.findings.push_back(std::move(finding));
+    }
+  }
   return verdict;
 }
 

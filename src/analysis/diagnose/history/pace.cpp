@@ -6,7 +6,7 @@ namespace collsight {
 namespace {
 
 /// The run is cut into this many periods, to compare their paces. Each must have many iterations.
-constexpr int kPeriods = 32;
+constexpr int kPeriods = 64;
 constexpr Nanos kShortestPeriod = std::chrono::milliseconds{500};
 constexpr Nanos kLongestPeriod = std::chrono::minutes{10};
 constexpr int kIterationsInPeriod = 10;
@@ -27,8 +27,14 @@ constexpr Nanos kLongestEnding = std::chrono::seconds{2};
 constexpr int kUsualGapsInPause = 5;
 /// A spell is a pause if this many gaps make up most of its cost. More are a slower pace.
 constexpr std::size_t kMostPausesOfOne = 3;
-/// As for a slowdown of iterations.
-constexpr double kLeastSpellRatio = 1.1;
+/// As for a rank that is late in whole iterations.
+constexpr double kLeastSpellRatio = 1.05;
+/// A pause is kept if this many of its kind would cost enough.
+constexpr int kPausesInLoss = 8;
+/// A part has enough stretches for its edges not to matter. Only the costliest spells are parted.
+constexpr std::size_t kMostParts = 8;
+constexpr std::size_t kFewestStretchesInPart = 4;
+constexpr std::size_t kMostPartedSpells = 8;
 constexpr std::size_t kMostSpells = 64;
 
 struct Period {
@@ -89,8 +95,9 @@ TimeSpans gaps_of(std::span<const RankStretch> stretches, const TimeSpan& span, 
 
 class SpellFinder {
  public:
-  SpellFinder(std::span<const RankStretch> stretches, const Period& usual, const PaceLimits& limits)
-      : stretches_(stretches), usual_(usual), limits_(limits) {}
+  SpellFinder(std::span<const RankStretch> stretches, const Period& usual, const PaceLimits& limits,
+              Nanos least_delay)
+      : stretches_(stretches), usual_(usual), limits_(limits), least_delay_(least_delay) {}
 
   /// Pauses with less work between them than their own length are one spell.
   void add_pauses(std::span<const TimeSpan> pauses) {
@@ -105,15 +112,7 @@ class SpellFinder {
 
   /// A spell runs for as long as the job goes on falling behind half the least slowdown.
   void add_slow_paces(std::span<const TimeSpan> spans) {
-    std::vector<TimeSpan> pieces;
-    for (const TimeSpan& span : spans) {
-      pieces.push_back(span);
-      for (auto each = std::ranges::upper_bound(stretches_, span.from, {}, &RankStretch::last);
-           each != stretches_.end() && each->last < span.until; ++each) {
-        pieces.back().until = each->last;
-        pieces.push_back({each->last, span.until});
-      }
-    }
+    const std::vector<TimeSpan> pieces = pieces_of(spans);
     const double allowed = (1 - 1 / kLeastSpellRatio) / 2;
     for (std::size_t first = 0; first < pieces.size();) {
       Nanos behind{};
@@ -136,8 +135,10 @@ class SpellFinder {
   std::vector<PaceSpell> take_costliest() {
     std::ranges::sort(spells_, std::greater<>(), &PaceSpell::lost);
     spells_.resize(std::min(spells_.size(), kMostSpells));
-    std::ranges::sort(spells_, {}, [](const PaceSpell& spell) { return spell.spans.front().from; });
-    return std::move(spells_);
+    std::vector<PaceSpell> parts;
+    for (std::size_t at = 0; at < spells_.size(); ++at)
+      add_parts(spells_[at], at < kMostPartedSpells && !spells_[at].is_pause ? kMostParts : 1, parts);
+    return parts;
   }
 
   /// Spells of other work, which are not judged.
@@ -146,6 +147,39 @@ class SpellFinder {
  private:
   [[nodiscard]] Nanos lost_in(const StretchSum& activity) const {
     return activity.length - from_us(activity.calls / usual_.rate());
+  }
+
+  /// Each part costs about the same.
+  void add_parts(const PaceSpell& spell, std::size_t most, std::vector<PaceSpell>& parts) const {
+    const Nanos least =
+        std::max(spell.lost / static_cast<std::int64_t>(most), kIterationsInPeriod * limits_.iteration);
+    const std::size_t first = parts.size();
+    Nanos left = spell.lost;
+    PaceSpell part{.is_pause = spell.is_pause};
+    for (const TimeSpan& piece : pieces_of(spell.spans)) {
+      part.spans.push_back(piece);
+      part.lost += lost_in(activity_in(stretches_, {&piece, 1}));
+      if (part.lost < least || part.spans.size() < kFewestStretchesInPart || left - part.lost < least / 2)
+        continue;
+      left -= part.lost;
+      parts.push_back(std::exchange(part, {.goes_on = true}));
+    }
+    if (!part.spans.empty()) parts.push_back(std::move(part));
+    for (PaceSpell& each : std::span(parts).subspan(first)) each.spans = united(std::move(each.spans));
+  }
+
+  /// Cut where the stretches end.
+  [[nodiscard]] std::vector<TimeSpan> pieces_of(std::span<const TimeSpan> spans) const {
+    std::vector<TimeSpan> pieces;
+    for (const TimeSpan& span : spans) {
+      pieces.push_back(span);
+      for (auto each = std::ranges::upper_bound(stretches_, span.from, {}, &RankStretch::last);
+           each != stretches_.end() && each->last < span.until; ++each) {
+        pieces.back().until = each->last;
+        pieces.push_back({each->last, span.until});
+      }
+    }
+    return pieces;
   }
 
   [[nodiscard]] Nanos longest_gaps_in(const TimeSpans& spans) const {
@@ -159,10 +193,11 @@ class SpellFinder {
   void add(TimeSpans spans) {
     const StretchSum activity = activity_in(stretches_, spans);
     const Nanos lost = lost_in(activity);
-    if (lost < std::max(limits_.least_loss, kEdgeIterations * limits_.iteration) ||
+    if (lost < std::max(limits_.least_loss / kPausesInLoss, least_delay_) ||
         share(lost, activity.length) < 1 - 1 / kLeastSpellRatio)
       return;
     const bool is_pause = 2 * longest_gaps_in(spans) > lost;
+    if (!is_pause && lost < limits_.least_loss) return;
     if (is_pause || has_mix(activity, usual_.activity.elements / usual_.activity.calls)) {
       spells_.push_back({std::move(spans), lost, is_pause});
     } else {
@@ -173,6 +208,7 @@ class SpellFinder {
   std::span<const RankStretch> stretches_;
   Period usual_;
   PaceLimits limits_;
+  Nanos least_delay_;  ///< Less may be only where an iteration's calls fell.
   std::vector<PaceSpell> spells_;
 };
 
@@ -213,11 +249,11 @@ std::optional<JobPace> find_job_pace(std::span<const RankStretch> stretches, con
   const Period* usual = usual_period(periods);
   if (usual == nullptr) return std::nullopt;
 
-  Nanos least_pause = std::max(limits.least_loss, kEdgeIterations * limits.iteration);
+  Nanos least_delay = std::max(kShortestPeriod / 2, kEdgeIterations * limits.iteration);
   for (const TimeSpan& gap : gaps_of(stretches, usual->span, Nanos{}))
-    least_pause = std::max(least_pause, kUsualGapsInPause * gap.length());
+    least_delay = std::max(least_delay, kUsualGapsInPause * gap.length());
   const TimeSpan asked = working.within(limits.asked);
-  const TimeSpans pauses = gaps_of(stretches, asked, least_pause);
+  const TimeSpans pauses = gaps_of(stretches, asked, std::max(limits.least_loss, least_delay));
   std::vector<TimeSpan> unjudged;
   for (const Period& period : periods) {
     if (!period.is_usual_work) unjudged.push_back(period.span);
@@ -225,7 +261,7 @@ std::optional<JobPace> find_job_pace(std::span<const RankStretch> stretches, con
   std::vector<TimeSpan> left_out = pauses;
   left_out.insert(left_out.end(), unjudged.begin(), unjudged.end());
 
-  SpellFinder finder(stretches, *usual, limits);
+  SpellFinder finder(stretches, *usual, limits, least_delay);
   finder.add_pauses(pauses);
   finder.add_slow_paces(without(asked, united(std::move(left_out))));
   unjudged.insert(unjudged.end(), finder.other_work.begin(), finder.other_work.end());

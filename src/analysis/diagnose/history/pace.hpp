@@ -24,13 +24,15 @@ struct PaceSpell {
   TimeSpans spans;  ///< Without the pauses in it, which are spells of their own.
   Nanos lost{};
   bool is_pause = false;
+  /// A long spell comes in parts, since its cause may change. This is a later one.
+  bool goes_on = false;
 };
 
 struct JobPace {
   TimeSpan usual;
   TimeSpan working;               ///< Without the job's set-up and its ending.
   TimeSpans judged;               ///< Where it made the usual mix of calls, and none are missing.
-  std::vector<PaceSpell> spells;  ///< The costliest, in order of time.
+  std::vector<PaceSpell> spells;  ///< The costliest first.
 };
 
 struct PaceLimits {

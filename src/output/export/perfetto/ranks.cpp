@@ -245,7 +245,8 @@ class RankRows {
 
 class RunWriter {
  public:
-  RunWriter(const TextSink& sink, std::int64_t began_unix_ns) : packets_(sink, began_unix_ns) {}
+  RunWriter(const TextSink& sink, std::int64_t began_unix_ns, const CallCount& calls)
+      : packets_(sink, began_unix_ns), iterations_(calls) {}
 
   void add(const Trace& trace, bool cut_off) {
     std::multimap<int, std::pair<const Communicator*, const Member*>> members;
@@ -287,8 +288,8 @@ class RunWriter {
 
 void collsight::write_perfetto(const TraceWindows& windows, const TextSink& sink) {
   std::optional<perfetto::RunWriter> writer;
-  windows([&](const Trace& trace, bool cut_off) {
-    if (!writer) writer.emplace(sink, trace.began_unix_ns);
+  windows.for_each([&](const Trace& trace, bool cut_off) {
+    if (!writer) writer.emplace(sink, trace.began_unix_ns, windows.calls);
     writer->add(trace, cut_off);
   });
 }

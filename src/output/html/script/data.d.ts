@@ -83,7 +83,8 @@ interface Iterations {
   stages: number;
   typical: number;
   path: PathPart[];
-  fixes: { fix: string; saves_us: number; at_least: boolean; share: number }[];
+  fixes: { fix: string; saves_us: number; at_least: boolean }[];
+  run_us: number;
 }
 
 type SpanKind = "queued" | "waiting" | "running" | "stuck" | "other" | "compute" | "wire" | "posted";

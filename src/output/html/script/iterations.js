@@ -27,7 +27,7 @@ function drawIterationTimes({ bars, changes, first_steady }, width) {
   const y = linearScale(0, top, frame.bottom, frame.top);
   const pitch = (frame.right - frame.left) / bars.length;
   const [lastFirst, lastCount] = bars[bars.length - 1];
-  const x = linearScale(0, lastFirst + lastCount, frame.left, frame.right);
+  const x = linearScale(bars[0][0], lastFirst + lastCount, frame.left, frame.right);
   const paths = { "series-0": "", other: "" };
   bars.forEach(([, , , mean], at) => {
     const height = frame.bottom - y(Math.min(mean, top));
@@ -109,12 +109,12 @@ function iterationsSection(iterations) {
 }
 
 /** @param {Iterations} iterations */
-function fixesSection({ fixes }) {
+function fixesSection({ fixes, run_us }) {
   if (fixes.length === 0) return null;
-  const rows = fixes.map(({ fix, saves_us, at_least, share }) => [
+  const rows = fixes.map(({ fix, saves_us, at_least }) => [
     fix,
     (at_least ? "at least " : "") + showTime(saves_us),
-    showShare(share, 1),
+    showShare(Math.min(saves_us, run_us), run_us),
   ]);
   return section(
     "fixes",
