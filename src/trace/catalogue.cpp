@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "trace/start_order.hpp"
 #include "trace/writer_trace.hpp"
 
 namespace collsight {
@@ -39,6 +40,18 @@ bool has_a_rank(const Catalogue::Attempt& attempt) {
     const format::Fields& process = writer.second->front().process();
     return process.contains("rank") || records_collectives(format::field(process, "probe"));
   });
+}
+
+/// By its newest writers, since it may hold several runs.
+RunStart newest_start_of(const Catalogue::Attempt& attempt, std::string_view count) {
+  RunStart start{attempt.job, to_number<int>(count)};
+  for (const auto& [id, segments] : attempt.writers) {
+    const format::ClockPair& began = segments->back().header().clocks[0];
+    start.wall = std::max(start.wall, Nanos{began.realtime_ns});
+    if (const std::optional<std::string> boot = boot_of(segments->back().process()))
+      start.by_boot[*boot] = std::max(start.by_boot[*boot], Nanos{began.monotonic_ns});
+  }
+  return start;
 }
 
 }  // namespace
@@ -87,6 +100,7 @@ void Catalogue::scan(const std::filesystem::path& folder) {
 
 std::vector<Catalogue::Attempt> Catalogue::newest_first() {
   std::vector<Attempt> all;
+  std::vector<RunStart> starts;
   for (auto& [job, writers] : jobs_) {
     const bool by_count = counts_agree(writers);
     std::map<std::pair<std::string_view, bool>, Attempt> attempts;
@@ -98,13 +112,14 @@ std::vector<Catalogue::Attempt> Catalogue::newest_first() {
       attempt.read_at = scanned_at_;
       attempt.under_rccl = under_rccl;
       attempt.writers[id] = &segments;
-      attempt.newest_start = std::max(attempt.newest_start, segments.back().header().clocks[0].realtime_ns);
     }
     for (auto& [key, attempt] : attempts) {
-      if (has_a_rank(attempt)) all.push_back(std::move(attempt));
+      if (!has_a_rank(attempt)) continue;
+      starts.push_back(newest_start_of(attempt, key.first));
+      all.push_back(std::move(attempt));
     }
   }
-  std::ranges::stable_sort(all, std::greater<>(), &Attempt::newest_start);
+  sort_newest_first(all, starts);
   return all;
 }
 

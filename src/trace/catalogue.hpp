@@ -17,7 +17,6 @@ class Catalogue {
   /// that have no job id count as one job.
   struct Attempt {
     std::string job;
-    std::int64_t newest_start = 0;
     std::chrono::nanoseconds read_at{};  ///< The wall clock as the last scan began.
     bool under_rccl = false;             ///< Then the probe stood down, and the segments are empty.
     std::map<std::uint64_t, std::vector<SegmentReader>*>

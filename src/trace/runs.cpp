@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/transformed.hpp"
+
 namespace collsight {
 namespace {
 
@@ -12,6 +14,16 @@ Nanos wall_start(const ProcessWriters& process) {
   return process.front().shared.first_seen + process.front().wall_offset;
 }
 
+struct ClockSpan {
+  Nanos start = Nanos::max();
+  Nanos end = Nanos::min();
+
+  void add(const Rank& process, Nanos offset) {
+    start = std::min(start, process.first_seen + offset);
+    end = std::max(end, process.last_seen + offset);
+  }
+};
+
 /// When some processes ran, and their launchers' counts of restarts.
 struct Lifetime {
   explicit Lifetime(std::span<const ProcessWriters> processes) { add(processes); }
@@ -19,21 +31,32 @@ struct Lifetime {
   void add(std::span<const ProcessWriters> processes) {
     for (const ProcessWriters& process : processes) {
       counts.insert(std::string(field(process.front().process, "attempt")));
-      start = std::min(start, wall_start(process));
-      for (const WriterTrace& writer : process)
-        end = std::max(end, writer.shared.last_seen + writer.wall_offset);
+      const std::optional<std::string> boot = boot_of(process.front().process);
+      for (const WriterTrace& writer : process) {
+        wall.add(writer.shared, writer.wall_offset);
+        if (boot) by_boot[*boot].add(writer.shared, Nanos{});
+      }
     }
+  }
+
+  /// This and the other on one clock: that of a boot which they share, since it is never set back.
+  [[nodiscard]] std::pair<ClockSpan, ClockSpan> beside(const Lifetime& other) const {
+    for (const auto& [boot, theirs] : other.by_boot) {
+      if (const auto own = by_boot.find(boot); own != by_boot.end()) return {own->second, theirs};
+    }
+    return {wall, other.wall};
   }
 
   /// Counts that differ are not enough: each agent of an elastic job keeps its own.
   [[nodiscard]] bool is_across_a_restart_from(const Lifetime& other) const {
-    return (end < other.start || other.end < start) &&
+    const auto [own, theirs] = beside(other);
+    return (own.end < theirs.start || theirs.end < own.start) &&
            std::ranges::find_first_of(counts, other.counts) == counts.end();
   }
 
   std::set<std::string> counts;
-  Nanos start = Nanos::max();
-  Nanos end = Nanos::min();
+  ClockSpan wall;
+  std::map<std::string, ClockSpan> by_boot;
 };
 
 std::vector<ProcessWriters> group_by_process(std::vector<WriterTrace> writers) {
@@ -49,6 +72,8 @@ std::vector<ProcessWriters> group_by_process(std::vector<WriterTrace> writers) {
     if (is_new) processes.emplace_back();
     processes[place->second].push_back(std::move(writer));
   }
+  for (ProcessWriters& process : processes)
+    std::ranges::stable_sort(process, {}, [](const WriterTrace& each) { return each.shared.first_seen; });
   return processes;
 }
 
@@ -141,6 +166,15 @@ std::vector<RecordedRun> cut_into_runs(std::vector<ProcessWriters> processes) {
 
 }  // namespace
 
+RunStart start_of(const RecordedRun& run) {
+  const Lifetime lifetime(run);
+  RunStart start{.job = std::string(field(run.front().front().process, "job")),
+                 .wall = wall_start(run.front())};
+  if (lifetime.counts.size() == 1) start.restarts = to_number<int>(*lifetime.counts.begin());
+  for (const auto& [boot, span] : lifetime.by_boot) start.by_boot[boot] = span.start;
+  return start;
+}
+
 bool has_communicators(const ProcessWriters& process) {
   return std::ranges::any_of(process, [](const WriterTrace& writer) { return !writer.memberships.empty(); });
 }
@@ -182,15 +216,15 @@ std::vector<RecordedRun> split_into_runs(std::vector<WriterTrace> writers) {
   for (ProcessWriters& process : rest) {
     const Lifetime own(std::span(&process, 1));
     const auto distance = [&own](const Lifetime& run) {
-      return std::pair(run.is_across_a_restart_from(own), abs(run.start - own.start));
+      const auto [of_run, of_process] = run.beside(own);
+      return std::pair(run.is_across_a_restart_from(own), abs(of_run.start - of_process.start));
     };
     const auto nearest = std::ranges::min_element(lifetimes, {}, distance);
     (distance(*nearest).first ? of_other_attempts : runs[nearest - lifetimes.begin()])
         .push_back(std::move(process));
   }
   std::ranges::move(cut_into_runs(std::move(of_other_attempts)), std::back_inserter(runs));
-  std::ranges::stable_sort(runs, {}, [](const RecordedRun& run) { return wall_start(run.front()); });
-  std::ranges::reverse(runs);
+  sort_newest_first(runs, transformed(runs, start_of));
   return runs;
 }
 

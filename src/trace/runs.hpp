@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "trace/start_order.hpp"
 #include "trace/writer_trace.hpp"
 
 namespace collsight {
@@ -13,6 +14,8 @@ using RecordedRun = std::vector<ProcessWriters>;
 
 /// Newest first. No run has a rank twice.
 std::vector<RecordedRun> split_into_runs(std::vector<WriterTrace> writers);
+
+RunStart start_of(const RecordedRun& run);
 
 bool has_communicators(const ProcessWriters& process);
 bool has_ranks(const RecordedRun& run);

@@ -51,7 +51,7 @@ std::uint64_t SegmentBuilder::ticks(Nanos time) const {
 }
 
 format::ClockPair SegmentBuilder::clocks(Nanos time) const {
-  return {ticks(time), monotonic_ns(time), kWallAtBootNs + monotonic_ns(time)};
+  return {ticks(time), monotonic_ns(time), kWallAtBootNs + monotonic_ns(time) - clock_.set_back.count()};
 }
 
 void SegmentBuilder::flush(format::Block& block) const {

@@ -16,6 +16,7 @@ namespace collsight::test {
 struct ClockFault {
   Nanos offset{};
   double drift_ppm = 0;
+  Nanos set_back{};  ///< The wall clock alone.
 };
 
 class SegmentBuilder {

@@ -1,1 +1,1 @@
-collsight_test(trace SOURCES recording_test.cpp USES collsight::export)
+collsight_test(trace SOURCES recording_test.cpp start_order_test.cpp USES collsight::export)
