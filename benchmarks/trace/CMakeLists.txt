@@ -1,4 +1,6 @@
 if(TARGET test_support)
   collsight_program(why_benchmark tools SOURCES why_benchmark.cpp USES test_support)
   add_dependencies(why_benchmark collsight)
+  collsight_program(jobs_benchmark tools SOURCES jobs_benchmark.cpp USES test_support)
+  add_dependencies(jobs_benchmark collsight)
 endif()

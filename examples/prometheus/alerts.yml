@@ -1,5 +1,6 @@
-# Alerts on what this writes for node_exporter's textfile collector:
+# Alerts on what either of these writes for node_exporter's textfile collector:
 #
+#   collsight jobs DIR --follow --prometheus /var/lib/node_exporter/collsight.prom
 #   collsight why run --follow --prometheus /var/lib/node_exporter/collsight.prom
 groups:
   - name: collsight
@@ -28,3 +29,18 @@ groups:
           severity: warning
         annotations:
           summary: The metrics of job {{ $labels.job_id }} are stale
+
+      - alert: CollsightStoppedLooking
+        expr: time() - collsight_look_timestamp_seconds > 900
+        labels:
+          severity: warning
+        annotations:
+          summary: collsight jobs has not looked at its folder for 15 minutes
+
+      # A busy host is blamed now and then for a fault of the job itself, hence the share.
+      - alert: HostBlamedBySeveralJobs
+        expr: collsight_host_blaming_jobs >= 3 and collsight_host_blaming_jobs / collsight_host_jobs >= 0.25
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} jobs blame {{ $labels.host }}"

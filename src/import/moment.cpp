@@ -9,26 +9,6 @@
 namespace collsight {
 namespace {
 
-std::optional<Nanos> length_in(std::string_view text) {
-  constexpr double kMostSeconds = 1e9;
-  constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>(
-      {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}});
-  double seconds = 0;
-  do {
-    const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-    const std::size_t end = std::min(text.find_first_of("0123456789.", digits), text.size());
-    const std::optional<double> number = to_number<double>(text.substr(0, digits));
-    const auto* unit = std::ranges::find(kUnits, trimmed(text.substr(digits, end - digits)),
-                                         [](const auto& each) { return each.first; });
-    // "1h30" and "1 30" are not clear.
-    if (!number || unit == kUnits.end() || (unit->first.empty() && (seconds > 0 || end < text.size())))
-      return std::nullopt;
-    seconds += *number * unit->second;
-    text.remove_prefix(end);
-  } while (!text.empty());
-  return seconds < kMostSeconds ? std::optional(from_seconds(seconds)) : std::nullopt;
-}
-
 std::optional<Nanos> date_in(const std::string& text) {
   constexpr std::time_t kYear2200 = 7'258'118'400;
   for (const char* form :
@@ -49,6 +29,26 @@ Nanos time_of(const Moment& moment, const Trace& run) {
 }
 
 }  // namespace
+
+std::optional<Nanos> length_in(std::string_view text) {
+  constexpr double kMostSeconds = 1e9;
+  constexpr auto kUnits = std::to_array<std::pair<std::string_view, double>>(
+      {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}});
+  double seconds = 0;
+  do {
+    const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+    const std::size_t end = std::min(text.find_first_of("0123456789.", digits), text.size());
+    const std::optional<double> number = to_number<double>(text.substr(0, digits));
+    const auto* unit = std::ranges::find(kUnits, trimmed(text.substr(digits, end - digits)),
+                                         [](const auto& each) { return each.first; });
+    // "1h30" and "1 30" are not clear.
+    if (!number || unit == kUnits.end() || (unit->first.empty() && (seconds > 0 || end < text.size())))
+      return std::nullopt;
+    seconds += *number * unit->second;
+    text.remove_prefix(end);
+  } while (!text.empty());
+  return seconds < kMostSeconds ? std::optional(from_seconds(seconds)) : std::nullopt;
+}
 
 Moment parse_moment(std::string_view text) {
   const std::string plain = lowered(trimmed(text));

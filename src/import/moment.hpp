@@ -15,6 +15,9 @@ struct Moment {
   Nanos time{};
 };
 
+/// "90s", "2h30m" or "1.5d". A bare number is seconds.
+std::optional<Nanos> length_in(std::string_view text);
+
 /// "90", "90s", "2h30m" or "1.5d" after the start; "-10m" before the end; "2026-03-01 04:12[:09]" in UTC.
 Moment parse_moment(std::string_view text);
 

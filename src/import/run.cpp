@@ -242,13 +242,17 @@ Run read_recorded_run(const fs::path& folder, std::span<const fs::path> others, 
   if (const fs::path outer = fs::weakly_canonical(folder / "..", absent); is_check_folder({outer}))
     run.reading_notes.push_back({NoteCode::part_of_check, outer});
 
+  run.lacks_a_path = !add_files_beside(paths, run) && paths.size() > 1;
+  return run;
+}
+
+bool add_files_beside(const std::vector<fs::path>& paths, Run& run) {
   try {
-    run.lacks_a_path = paths.size() > 1;
-    run.lacks_a_path &= !add_files_of_the_job(import_files(paths, {.beside_recording = true}), trace, run);
+    return add_files_of_the_job(import_files(paths, {.beside_recording = true}), run.recording.value(), run);
   } catch (const Error& error) {
     run.reading_notes.push_back({NoteCode::files_unreadable, error.what()});
+    return false;
   }
-  return run;
 }
 
 void add_other_checks(const fs::path& path, fs::file_time_type since, Run& run) {

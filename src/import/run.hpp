@@ -54,6 +54,10 @@ Run run_of(RecordedJob job, const TimeSpan& span = {});
 Run read_recorded_run(const std::filesystem::path& folder, std::span<const std::filesystem::path> others,
                       const std::string& choice, Run recorded);
 
+/// Adds to a recorded run the dumps and log lines of its job in these files or folders. False if some are
+/// left out.
+bool add_files_beside(const std::vector<std::filesystem::path>& paths, Run& run);
+
 /// Adds the checks in or below `path` that were made after `since`.
 void add_other_checks(const std::filesystem::path& path, std::filesystem::file_time_type since, Run& run);
 

@@ -69,10 +69,11 @@ void Catalogue::add(SegmentReader segment) {
   }
 }
 
-void Catalogue::scan(const std::filesystem::path& folder) {
+void Catalogue::scan(const std::filesystem::path& folder) { scan_files(find_segments(folder)); }
+
+void Catalogue::scan_files(const std::vector<std::filesystem::path>& found) {
   refusals_.clear();
   scanned_at_ = std::chrono::system_clock::now().time_since_epoch();
-  const std::vector<std::filesystem::path> found = find_segments(folder);
   const auto is_gone = [&found](const std::filesystem::path& path) {
     return !std::ranges::binary_search(found, path);
   };

@@ -25,6 +25,8 @@ class Catalogue {
 
   /// Adds the segments that are new since the last call, and forgets those that were rotated away.
   void scan(const std::filesystem::path& folder);
+  /// The same for these segments and summaries, which are sorted.
+  void scan_files(const std::vector<std::filesystem::path>& found);
 
   /// Those with ranks.
   [[nodiscard]] std::vector<Attempt> newest_first();

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # cluster.sh slurm.sh COMMAND...: runs a command with a real Slurm on the cluster's hosts, which ends with them.
-# Its configuration, keys and logs are in ./slurm. It needs root, and Debian's slurm-wlm and munge.
+# Its configuration, keys and logs are in ./slurm, and it takes more settings from ./slurm.conf.
+# It needs root, and Debian's slurm-wlm and munge.
 set -euo pipefail
 [[ -d .cluster && $HOSTNAME == node-a ]] || { echo "run this inside cluster.sh" >&2 && exit 2; }
 
@@ -27,6 +28,7 @@ SlurmdParameters=config_overrides
 NodeName=node-a,node-b,node-c CPUs=8
 PartitionName=all Nodes=ALL Default=YES State=UP
 END
+[[ ! -e slurm.conf ]] || cat slurm.conf >>"$SLURM_CONF"
 
 mungekey --create --keyfile "$here/munge.key"
 munged --force --key-file "$here/munge.key" --socket "$here/munge.socket" --pid-file "$here/munge.pid" \

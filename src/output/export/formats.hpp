@@ -4,6 +4,7 @@
 #include "analysis/diagnose/diagnosis.hpp"
 #include "base/output_file.hpp"
 #include "output/export/table.hpp"
+#include "workflows/jobs/job_list.hpp"
 #include "workflows/lab/results.hpp"
 
 namespace collsight {
@@ -26,5 +27,6 @@ void write_perfetto(const TraceWindows& windows, const TextSink& sink);
 void write_lab_files(const lab::Results& results);
 
 std::string prometheus_text(const Diagnosis& diagnosis, const Trace& trace);
+std::string prometheus_text(const jobs::JobList& list);
 
 }  // namespace collsight

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "base/plain_word.hpp"
 #include "base/stats/summary.hpp"
 #include "base/text.hpp"
+#include "model/suspect_hosts.hpp"
 #include "output/text/contents.hpp"
 #include "output/text/findings.hpp"
 #include "output/text/hosts.hpp"
@@ -116,14 +116,7 @@ std::string verdict_text(const Diagnosis& diagnosis) {
 }
 
 std::string suspect_hosts_text(const Diagnosis& diagnosis) {
-  std::vector<std::string> hosts;
-  for (const Finding& finding : diagnosis.findings) {
-    for (const std::string& host : finding.suspect_hosts) {
-      // The list goes into a command line, so a name that is no host name is left out.
-      if (is_plain_word(host, "-._") && host.front() != '-' && std::ranges::count(hosts, host) == 0)
-        hosts.push_back(host);
-    }
-  }
+  const std::vector<std::string> hosts = suspect_hosts_of(diagnosis.findings);
   return hosts.empty() ? "" : joined(hosts, ",") + '\n';
 }
 

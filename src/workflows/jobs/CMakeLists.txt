@@ -1,0 +1,1 @@
+collsight_folder(jobs USES collsight::launch collsight::diagnose collsight::writer)
