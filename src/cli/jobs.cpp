@@ -68,7 +68,7 @@ class Jobs final : public Command {
                         if (json_ && (!news.runs.empty() || news.some_are_gone))
                           fmt::print("{}", job_list_json(list));
                         if (!json_ && !news.runs.empty())
-                          fmt::print("{}\n", job_list_text({news.runs, list.hosts}));
+                          fmt::print("{}{}\n", listed_runs_text(news.runs), repeat_suspects_text(list));
                         std::fflush(stdout);
                       });
   }

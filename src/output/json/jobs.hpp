@@ -1,4 +1,4 @@
-// What `jobs --json` prints, as one line. docs/record-every-job.md lists the keys.
+// What `jobs --json` prints, as one line. docs/jobs.md lists the keys.
 #pragma once
 
 #include "workflows/jobs/job_list.hpp"

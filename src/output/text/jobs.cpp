@@ -21,13 +21,7 @@ std::string utc_cell(std::int64_t unix_ns) {
   return time.substr(0, time.rfind(' '));
 }
 
-/// Jobs take hours or days, which seconds show poorly.
-std::string length_cell(Nanos time) {
-  if (time >= std::chrono::days{2}) return fmt::format("{:.1f} d", share(time, std::chrono::days{1}));
-  if (time >= std::chrono::hours{2}) return fmt::format("{:.1f} h", share(time, std::chrono::hours{1}));
-  if (time >= std::chrono::minutes{2}) return fmt::format("{:.0f} min", share(time, std::chrono::minutes{1}));
-  return time > Nanos{} ? show_time(time) : "-";
-}
+std::string length_cell(Nanos time) { return time > Nanos{} ? show_time(time) : "-"; }
 
 std::string verdict_cell(const jobs::ListedRun& run) {
   const jobs::Figures& figures = run.figures;
@@ -44,10 +38,11 @@ std::string verdict_cell(const jobs::ListedRun& run) {
   return figures.running ? "running; " + text : text;
 }
 
+}  // namespace
+
 std::string repeat_suspects_text(const jobs::JobList& list) {
   constexpr std::size_t kJobsNamed = 5;
-  if (list.hosts.empty()) return {};
-  if (list.repeat_suspects().empty()) return "\nNo host is blamed by more than one job.\n";
+  if (list.repeat_suspects().empty()) return {};
   TextRows rows{{"Host", "Blamed by", "For", "Jobs"}};
   for (const jobs::HostRecord& host : list.repeat_suspects()) {
     rows.push_back(
@@ -57,8 +52,6 @@ std::string repeat_suspects_text(const jobs::JobList& list) {
   }
   return "\nHosts that several jobs blame:\n" + in_columns(rows);
 }
-
-}  // namespace
 
 std::string listed_runs_text(std::span<const jobs::ListedRun> runs) {
   constexpr std::size_t kHostsNamed = 3;
@@ -77,6 +70,8 @@ std::string listed_runs_text(std::span<const jobs::ListedRun> runs) {
 
 std::string job_list_text(const jobs::JobList& list) {
   std::string text = listed_runs_text(list.runs) + repeat_suspects_text(list);
+  if (!list.hosts.empty() && list.repeat_suspects().empty())
+    text += "\nNo host is blamed by more than one job.\n";
   const auto newest = std::ranges::find_if(
       list.runs, [](const jobs::ListedRun& run) { return run.choice && !run.figures.findings.empty(); });
   if (newest == list.runs.end()) return text;

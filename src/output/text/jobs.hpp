@@ -8,7 +8,9 @@ namespace collsight {
 
 /// A line for each, the oldest first.
 std::string listed_runs_text(std::span<const jobs::ListedRun> runs);
-/// Those, the hosts that several jobs blame, and how to learn more.
+/// Empty if no host is blamed by several jobs.
+std::string repeat_suspects_text(const jobs::JobList& list);
+/// Both, and how to learn more.
 std::string job_list_text(const jobs::JobList& list);
 std::string pruning_text(const jobs::Pruning& pruning);
 

@@ -159,7 +159,9 @@ void place_runs(FoundRuns& runs) {
     const Tenants& beside = tenants[listed.folder];
     const bool is_newest_of_id = !listed.id.empty() && ids_passed.insert(listed.id).second;
     const bool can_count = beside.ids.size() == 1 && !beside.has_check;
-    if (listed.is_check || (can_count && beside.runs_passed == 1)) {
+    // Other jobs will join it in the top folder.
+    const bool needs_id = is_newest_of_id && listed.folder.empty();
+    if (listed.is_check || (can_count && beside.runs_passed == 1 && !needs_id)) {
       listed.choice = "";
     } else if (is_newest_of_id) {
       listed.choice = listed.id;
@@ -196,6 +198,10 @@ void name_runs(const fs::path& root, FoundRuns& runs) {
     } else if (listed.name.empty()) {
       listed.name = listed.folder.empty() ? root.string() : listed.folder;
     }
+    const auto began = [](const StoredWriter* writer) { return writer->identity.began.realtime_ns; };
+    listed.key = listed.id + '/' +
+                 (run.writers.empty() ? listed.folder
+                                      : std::to_string(began(std::ranges::min(run.writers, {}, began))));
     listed.folder = listed.folder.empty() ? root : root / listed.folder;
   }
 }

@@ -29,16 +29,12 @@ Figures figures_of_run(const Run& run, const DiagnosisOptions& options) {
 }
 
 /// What a follower is told of when it changes.
-using RunGist =
-    std::tuple<std::string, std::string, bool, bool, Verdict, std::set<std::pair<Cause, std::vector<int>>>>;
+using RunGist = std::tuple<std::string, bool, bool, Verdict, std::set<std::pair<Cause, std::vector<int>>>>;
 
 RunGist gist_of_run(const ListedRun& run) {
   std::set<std::pair<Cause, std::vector<int>>> culprits;
   for (const Finding& finding : run.figures.findings) culprits.emplace(finding.cause, finding.ranks);
-  // Its name and folder can change as other jobs come and go.
-  const std::string which =
-      run.figures.began_unix_ns ? std::to_string(*run.figures.began_unix_ns) : run.folder;
-  return {run.id, which, run.figures.running, run.error.empty(), run.figures.verdict, culprits};
+  return {run.key, run.figures.running, run.error.empty(), run.figures.verdict, culprits};
 }
 
 }  // namespace

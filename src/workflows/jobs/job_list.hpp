@@ -49,6 +49,8 @@ struct ListedRun {
   /// What `--run` needs to find it there. It is "" for nothing, and unknown for some in a shared folder.
   std::optional<std::string> choice;
   bool is_check = false;
+  std::string
+      key;  ///< The same at each look, though its name and folder can change as other jobs come and go.
   std::size_t job = 0;  ///< A number that the starts of one job share.
   int start = 1;        ///< Counts from the job's oldest.
   int starts = 1;

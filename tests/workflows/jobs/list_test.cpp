@@ -110,7 +110,8 @@ TEST_F(JobsList, InASharedFolderTheLogNamedForAJobIsJoined) {
   record("", {"210", 1});
   scratch.write(
       "jobs/slurm-21.out",
-      "node-1:1003:1003 [1] enqueue.cc:1 NCCL WARN Cuda failure 'uncorrectable ECC error encountered'\n");
+      "node-1:1003:1003 [1] enqueue.cc:1 NCCL WARN Cuda failure 'uncorrectable ECC error encountered'\n"
+      "srun: error: node-1: task 3: Exited with exit code 1\n");
   EXPECT_THAT(verdicts(), ElementsAre("210 healthy", "21 findings"));
   EXPECT_EQ(json_of("jobs jobs").at("jobs").at(1).at("findings"),
             json_of("why jobs --run 21").at("findings"));
@@ -168,6 +169,23 @@ TEST_F(JobsList, FollowingTellsOfJobsAsTheyComeRunEndAndGo) {
   EXPECT_EQ(followed.out, "143\n") << followed;
   EXPECT_EQ(scratch.run("grep -c '^  old ' told").out, "1\n");
   EXPECT_THAT(scratch.read("told"), ContainsRegex("\n  live [^\n]*running; .*\n  live [^;\n]*\n"));
+}
+
+TEST_F(JobsList, FollowingGoesByTheSignsOfLifeWhereAHostsWallClockIsWrong) {
+  using namespace std::chrono_literals;
+  // Its host's clock says 2023.
+  SegmentBuilder builder(scratch / "jobs", 0, 1, {{"job", "behind"}});
+  builder.communicator(1, 0, 1);
+  builder.finish(1s, format::WriterState::open);
+  copy_file(builder.path(), scratch / "earlier");
+  builder.finish(2s, format::WriterState::open);
+  const Outcome followed = scratch.run(kAwait + std::string(R"sh(
+    file=$(echo jobs/*); cp "$file" later; cp earlier "$file"
+    collsight jobs jobs --follow --interval 0.1 --prometheus m.prom &
+    await grep -qs '^collsight_running.* 0' m.prom
+    cat later 1<>"$file"
+    await grep -qs '^collsight_running.* 1' m.prom)sh"));
+  EXPECT_EQ(followed.status, 0) << followed;
 }
 
 TEST_F(JobsList, FollowingOpensNoFileOfAJobThatHasEnded) {
