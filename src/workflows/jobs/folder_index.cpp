@@ -40,6 +40,12 @@ WriterIdentity identity_in(const SegmentReader& segment) {
           segment.header().clocks[0]};
 }
 
+/// What file systems and macOS add of their own, and the metrics that a follower may write into the folder.
+bool is_passed_over(std::string_view name) {
+  return name == "lost+found" || name == ".snapshot" || name == ".snapshots" || name.starts_with("._") ||
+         name.ends_with(".prom") || name.ends_with(".tmp");
+}
+
 /// Also one that has not ended, or was killed.
 bool holds_a_check(const RunFolder& folder) {
   std::error_code absent;
@@ -77,8 +83,7 @@ class FolderIndex::Scan {
          entry.increment(error)) {
       const std::string name = entry->path().filename();
       const std::string path = fs::path(folder) / name;
-      // macOS packs a "._" file of attributes beside each real one. The others are a follower's own output.
-      if (name == "lost+found" || name.starts_with("._") || name.find(".prom") != std::string::npos) continue;
+      if (is_passed_over(name)) continue;
       if (std::error_code gone; !entry->is_symlink(gone) && entry->is_directory(gone)) {
         others += add_folder(path, of_a_check || (is_check && name == RunFolder{}.recording()));
       } else if (std::optional<StoredFile> file = stored_file(root_, path); !file) {

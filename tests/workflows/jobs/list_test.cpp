@@ -77,8 +77,8 @@ TEST_F(JobsList, DamageGetsALineHidesNoOtherJobAndIsNeverHealthy) {
   const Outcome damaged = scratch.run(R"sh(set -e; cd jobs
     for file in bad/*; do truncate -s 100 "$file"; done
     echo text >9.0.node-0.5.nccl.ab.000000.collsight
-    mv part/rank0.* part/3.0.node-0.1000.nccl.cd.000000.collsight
-    head -c 200 /dev/zero >part/3.0.node-0.1000.nccl.cd.000001.collsight)sh");
+    mv part/rank0.* part/3.0.prom.1000.nccl.cd.000000.collsight
+    head -c 200 /dev/zero >part/3.0.prom.1000.nccl.cd.000001.collsight)sh");
   ASSERT_EQ(damaged.status, 0) << damaged;
   EXPECT_THAT(verdicts(),
               testing::UnorderedElementsAre("1 healthy", "bad undecided", "3 undecided", "9 undecided"));

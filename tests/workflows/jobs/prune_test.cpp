@@ -92,6 +92,23 @@ TEST_F(JobsPrune, AJobOnAnotherHostThatNeverEndedStaysForADay) {
   EXPECT_THAT(pruned("--prune-to 0"), ElementsAre("far"));
 }
 
+TEST_F(JobsPrune, WhatThisUserMayNotReadOrDeleteIsToldAndCostsNoNewerJobItsPlace) {
+  record("fixed", {"1", 0});
+  record("closed", {"2", 1});
+  age("jobs", 3);
+  record("new", {"3", 2});
+  const Outcome outcome = scratch.run(R"sh(
+    user=(); ((UID > 0)) || user=(setpriv --bounding-set -dac_override,-dac_read_search)
+    chmod 555 jobs/fixed; chmod 000 jobs/closed
+    "${user[@]}" collsight jobs jobs
+    "${user[@]}" collsight jobs jobs --prune-to "$(cat jobs/new/* | wc -c)"; echo "status $?"
+    chmod 755 jobs/*)sh");
+  EXPECT_THAT(outcome.out,
+              testing::ContainsRegex("closed [^\n]*cannot tell: .*denied.*Deleted 0 jobs.*status 2"));
+  EXPECT_THAT(outcome.err, testing::ContainsRegex("jobs/fixed/.*cannot delete: Permission denied"));
+  EXPECT_THAT(verdicts(), ElementsAre("3 healthy", "2 healthy", "1 healthy"));
+}
+
 TEST_F(JobsPrune, BySizeTheOldestGoAndNoMoreThanMust) {
   std::mt19937 random(1);
   std::map<int, std::pair<std::string, Bytes>, std::greater<>> by_age;
