@@ -85,7 +85,8 @@ class FolderIndex::Scan {
       const std::string path = fs::path(folder) / name;
       if (is_passed_over(name)) continue;
       if (std::error_code gone; !entry->is_symlink(gone) && entry->is_directory(gone)) {
-        others += add_folder(path, of_a_check || (is_check && name == RunFolder{}.recording()));
+        const bool is_a_part = is_check && (name == RunFolder{}.recording() || name == RunFolder{}.ranks());
+        others += add_folder(path, of_a_check || is_a_part);
       } else if (std::optional<StoredFile> file = stored_file(root_, path); !file) {
         continue;
       } else if (!of_a_check && is_segment_name(name)) {

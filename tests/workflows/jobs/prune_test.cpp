@@ -51,9 +51,10 @@ TEST_F(JobsPrune, OnlyCollsightsOwnFilesWithinTheFolderGo) {
   record("../outside", {"out", 0});
   record("../linked", {"linked", 1});
   record("cut", {"cut", 2});
+  record("checks/healthy/ranks/scratch", {"trial", 3});
   const Outcome made = scratch.run(R"sh(set -e
     tar -C jobs -xf $SOURCE/tests/fixtures/stacks-v1.tar.xz
-    mkdir jobs/checks; tar -C jobs/checks -xf $SOURCE/tests/fixtures/check-folders-facts-1.tar.xz
+    tar -C jobs/checks -xf $SOURCE/tests/fixtures/check-folders-facts-1.tar.xz
     cd jobs; truncate -s 100 cut/*
     ln -s ../outside out; ln -s ../linked/* .
     for name in notes.collsight x.collsight-stacks x.collsight-summary model.pt; do echo mine >gc/$name; done
