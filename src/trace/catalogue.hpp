@@ -17,7 +17,6 @@ class Catalogue {
   /// that have no job id count as one job.
   struct Attempt {
     std::string job;
-    std::int64_t newest_start = 0;
     std::chrono::nanoseconds read_at{};  ///< The wall clock as the last scan began.
     bool under_rccl = false;             ///< Then the probe stood down, and the segments are empty.
     std::map<std::uint64_t, std::vector<SegmentReader>*>
@@ -26,6 +25,8 @@ class Catalogue {
 
   /// Adds the segments that are new since the last call, and forgets those that were rotated away.
   void scan(const std::filesystem::path& folder);
+  /// The same for these segments and summaries, which are sorted.
+  void scan_files(const std::vector<std::filesystem::path>& found);
 
   /// Those with ranks.
   [[nodiscard]] std::vector<Attempt> newest_first();
