@@ -274,6 +274,21 @@ Trace RecordedJob::read(const TimeSpan& span, bool with_last_calls) {
   return trace;
 }
 
+Trace RecordedJob::read_busiest(const TimeSpan& span) {
+  RecordedRun run(1);
+  for (JobProcess& process : processes_) {
+    const auto is_busiest = [this](const auto& slot) { return slot.second == busiest_.rank; };
+    if (!run.front().empty() || std::ranges::none_of(process.ranks, is_busiest)) continue;
+    const Nanos origin = origins_[process.clock];
+    for (JobWriter& writer : process.writers) {
+      if (auto read = writer.files.read(span.moved(origin, origin), {}))
+        run.front().emplace_back(std::move(*read)).process = writer.process;
+    }
+    if (has_ranks(run)) return assemble(std::move(run), [origin](const Rank& /*first*/) { return origin; });
+  }
+  return outline_;
+}
+
 void RecordedJob::follow_clocks(const Trace& window, const TimeSpan& span) {
   const Nanos time = span.within({Nanos{}, outline_.end()}).until;
   for (const Rank& rank : window.ranks) {

@@ -37,6 +37,8 @@ class RecordedJob {
   /// The calls made in `span`. One after another, neighbouring spans give each call once. With
   /// `with_last_calls`, a rank that stopped before the span brings its last ones, which show where it stands.
   Trace read(const TimeSpan& span, bool with_last_calls = false);
+  /// The same, of the busiest rank's process alone.
+  Trace read_busiest(const TimeSpan& span);
 
  private:
   struct JobWriter {

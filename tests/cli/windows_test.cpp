@@ -90,6 +90,23 @@ TEST_F(LongJob, HangAtTheEndIsFoundAndOpenCallsAtOtherEdgesAreNone) {
   EXPECT_EQ(why("run --since 4min --until 5min")["findings"].at(0)["cause"], "hang");
 }
 
+TEST_F(LongJob, IterationOfMoreCallsThanAWindowIsFoundWhole) {
+  constexpr int kCallsInIteration = 16000;
+  for (int rank = 0; rank < 2; ++rank) {
+    SegmentBuilder segment(scratch / "run", rank, 2);
+    const std::uint32_t comm = segment.communicator(1, rank, 2, 1);
+    for (int call = 0; call < 8 * kCallsInIteration; ++call) {
+      const bool is_last = call % kCallsInIteration == kCallsInIteration - 1;
+      const std::uint32_t op =
+          segment.enqueue(1s + call * 1ms, all_reduce(comm, is_last ? 1U << 24U : 4096U << (call % 2)));
+      segment.start(1s + call * 1ms + 20us, op);
+      segment.end(1s + call * 1ms + 200us, op);
+    }
+    segment.finish(130s, format::WriterState::exited);
+  }
+  EXPECT_EQ(why()["iterations"]["count"], 8);
+}
+
 /// Rank 1 is late for a while, and makes one wrong call, both long before the end.
 void write_job_with_a_past(const std::filesystem::path& folder) {
   for (const int rank : {0, 1, 2}) {
@@ -132,6 +149,14 @@ TEST_F(LongJob, DigestsGiveTheVerdictOfTheWholeRecording) {
   EXPECT_EQ(why("bare --since 80")["verdict"], "undecided");
   EXPECT_THAT(scratch.run("collsight export digest -o calls.csv").err, HasSubstr("no longer kept"));
   EXPECT_THAT(scratch.run("collsight digest run -o run/0/digest").err, HasSubstr("overlaps the recording"));
+}
+
+TEST_F(LongJob, WritersWhoseFilesAreAllGoneAreTimeNotSeen) {
+  write_synthetic(scratch / "run",
+                  {.began = 1h, .process = {{"earlier_writers", "7"}, {"first_writer_ns", "1000000000000"}}});
+  const nlohmann::json verdict = why();
+  EXPECT_EQ(verdict["verdict"], "undecided");
+  EXPECT_THAT(verdict["spans"][0]["until_us"].get<double>(), DoubleNear(to_us(1h), to_us(1s)));
 }
 
 #if !defined(__SANITIZE_ADDRESS__) && !defined(__clang__)

@@ -91,7 +91,8 @@ class LongRunJudge {
   /// Gives the last one's trace.
   Trace judge_windows() {
     const TimeSpans held = within(job_.held_by_all(), asked_);
-    std::vector<TimeSpan> windows = plan_windows(job_, held);
+    plan_ = plan_windows(job_, held);
+    std::vector<TimeSpan> windows = plan_.windows;
     std::erase_if(windows, [this](const TimeSpan& each) {
       return each.until != asked_.until && job_.calls().in(each) < kFewestCallsToJudge;
     });
@@ -144,7 +145,9 @@ class LongRunJudge {
   void judge_window(const Trace& trace, const TimeSpan& read, const TimeSpan& own) {
     const bool is_last = own.until == Nanos::max();
     Diagnosis window;
-    const bool decided = judge_trace(trace, true, options_, window, {counted_from_, !is_last});
+    bool decided = judge_trace(trace, true, options_, window, {counted_from_, !is_last});
+    if (window.iterations && is_part_of_iteration(window.iterations->loop, job_, plan_))
+      decided = judge_trace(trace, false, options_, window = {}, {counted_from_, !is_last});
     counted_from_ = std::max(counted_from_, window.last_call + kFitsApart);
     JudgedWindow judged{read.within(bounds_), own.within(bounds_)};
     const double own_share = share(judged.own.length(), judged.read.length());
@@ -191,6 +194,7 @@ class LongRunJudge {
   TimeSpan asked_;
   TimeSpan bounds_;  ///< The same, with no open end.
   DiagnosisOptions options_;
+  WindowPlan plan_;
   WindowFigures figures_;
   WindowFindings findings_;
   std::vector<TimeSpan> reads_;

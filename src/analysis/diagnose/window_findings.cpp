@@ -56,6 +56,7 @@ void add_spell(Finding& sum, Finding spell) {
   const Nanos lost = spell.lost.value_or(Nanos{});
   if (lost > pace.lost) pace = std::get<SlowerPace>(spell.detail);
   pace.spells = spells;
+  sum.since = std::min(sum.since, spell.since);
   sum.lost = sum.lost.value_or(Nanos{}) + lost;
 }
 
@@ -139,6 +140,8 @@ bool WindowFindings::explains(const SeenFault& fault, const Finding& summarised)
   const TimeSpan span = span_of(summarised);
   if (summarised.cause == Cause::mismatch)
     return seen.cause == Cause::mismatch && seen.comm == summarised.comm && seen.since <= span.until;
+  if (seen.cause == Cause::late_rank && seen.ranks == summarised.ranks)
+    return is_saving(seen) == is_saving(summarised) || !span.within(fault.span).empty();
   if (!has_running_cost(seen) || span.within(fault.span).empty()) return false;
   if (summarised.cause == Cause::late_rank) {
     return seen.cause <= Cause::uneven_stages &&
@@ -186,7 +189,11 @@ std::optional<Finding> WindowFindings::with_whole_cost(const SeenFault& fault, N
       Sighting{fault.span.from, fault.span.until, fault.costs.size(), windows_.size()});
   Nanos lost{};
   for (const auto& [window, cost] : fault.costs) lost += cost;
-  bool counts = share(lost, steady_time()) >= kLeastRunShare || worst_streak(fault.costs) >= kLongLoss;
+  const TimeSpan& first = windows_[fault.costs.begin()->first].read;
+  // One that was there as its first window began may have been there for much longer.
+  const bool began_unseen = share(fault.span.from - first.from, first.length()) < kLeastPausedShare;
+  bool counts = share(lost, began_unseen ? steady_time() : run_time) >= kLeastRunShare ||
+                worst_streak(fault.costs) >= kLongLoss;
   if (fault.summarised) {
     counts |= costs_enough(*fault.summarised, run_time);
     // A window sees only the onset of a slowdown, and the summaries all of it.
@@ -196,9 +203,7 @@ std::optional<Finding> WindowFindings::with_whole_cost(const SeenFault& fault, N
     sighting.cost = CostBasis::summaries;
     finding.since = std::min(finding.since, fault.summarised->since);
     finding.related.push_back(*fault.summarised);
-  } else if (summarised > Nanos{} && sighting.windows == sighting.of && !is_saving(finding) &&
-             share(fault.span.from - windows_.front().own.from, windows_.front().own.length()) <
-                 kLeastPausedShare) {
+  } else if (summarised > Nanos{} && sighting.windows == sighting.of && !is_saving(finding) && began_unseen) {
     // It is there wherever calls are kept, and the pace was no better elsewhere.
     lost = scaled(lost, share(steady_time() + summarised, steady_time()));
     sighting.cost = CostBasis::scaled;

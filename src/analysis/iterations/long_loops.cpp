@@ -7,30 +7,44 @@
 namespace collsight {
 namespace {
 
-constexpr std::size_t kFewestIterationsInWindow = 24;
-constexpr double kWindowGrowth = 4;
-/// A job that shows no loop in so many calls has none.
-constexpr double kLongestSearch = 16 * kWindowCalls;
-
+constexpr double kFewestIterationsInWindow = 24;
+/// One rank's calls are searched for the loop, so many at most. That takes the memory of 12 ranks' windows.
+constexpr double kLongestSearch = 12 * kWindowCalls;
 /// A loop that begins after no more calls than this is the job's first.
 constexpr double kMostSetUpCalls = kFewestWindowCalls / 2;
 constexpr double kMostSkipped = 1e15;
 
+double calls_per_iteration(const Loop& loop, const CallCount& calls) {
+  return calls.in({loop.bounds[loop.first_steady], loop.bounds.back()}) /
+         static_cast<double>(loop.steady_times().size());
+}
+
+double find_calls_per_iteration(RecordedJob& job) {
+  const CallCount& calls = job.calls();
+  if (job.held_by_all().empty()) return 0;
+  const TimeSpan held =
+      std::ranges::max(job.held_by_all(), {}, [&calls](const TimeSpan& each) { return calls.in(each); });
+  const double most = std::min(
+      kLongestSearch, std::max(kFewestWindowCalls, usual_window_calls(job) * kLongestSearch / kWindowCalls));
+  // The beginning and the end may have set-up or a hang.
+  const double spare = std::max(0.0, calls.in(held)-most) / 2;
+  const Trace trace = job.read_busiest(
+      spare == 0 ? held : TimeSpan{calls.after(held.from, spare), calls.after(held.until, -spare)});
+  const std::optional<Loop> loop = find_loop(trace, Matches(trace));
+  return loop ? calls_per_iteration(*loop, calls) : 0;
+}
+
 }  // namespace
 
-std::vector<TimeSpan> plan_windows(RecordedJob& job, std::span<const TimeSpan> spans) {
-  double calls = usual_window_calls(job);
-  const double most = most_window_calls(job);
-  std::vector<TimeSpan> windows = cut_into_windows(job, spans, calls);
-  while (windows.size() > spans.size() && calls < most) {
-    // The first and the last may have set-up or a hang.
-    const Trace trace = job.read(windows[windows.size() / 2]);
-    const std::optional<Loop> loop = find_loop(trace, Matches(trace));
-    if (loop ? loop->count() >= kFewestIterationsInWindow : calls >= kLongestSearch) break;
-    calls = std::min(most, kWindowGrowth * calls);
-    windows = cut_into_windows(job, spans, calls);
-  }
-  return windows;
+WindowPlan plan_windows(RecordedJob& job, std::span<const TimeSpan> spans) {
+  const double each = find_calls_per_iteration(job);
+  const double calls =
+      std::max(usual_window_calls(job), std::min(kFewestIterationsInWindow * each, most_window_calls(job)));
+  return {cut_into_windows(job, spans, calls), each};
+}
+
+bool is_part_of_iteration(const Loop& loop, const RecordedJob& job, const WindowPlan& plan) {
+  return 2 * calls_per_iteration(loop, job.calls()) < plan.calls_per_iteration;
 }
 
 NewIterations LoopJoiner::add(const Loop& window, bool cut_off) {

@@ -6,8 +6,16 @@
 
 namespace collsight {
 
+struct WindowPlan {
+  std::vector<TimeSpan> windows;
+  double calls_per_iteration = 0;  ///< Of the busiest rank; 0 if it shows no loop.
+};
+
 /// Windows for `spans`, made large enough to hold some dozens of the job's iterations.
-std::vector<TimeSpan> plan_windows(RecordedJob& job, std::span<const TimeSpan> spans);
+WindowPlan plan_windows(RecordedJob& job, std::span<const TimeSpan> spans);
+
+/// Whether a window was too short to show the job's loop, and took its layers or micro-batches for that.
+bool is_part_of_iteration(const Loop& loop, const RecordedJob& job, const WindowPlan& plan);
 
 /// The iterations of a window that no earlier window had.
 struct NewIterations {

@@ -24,12 +24,12 @@ TraceWindows one_window(const Trace& trace) {
 }
 
 TraceWindows windows_of(RecordedJob& job, const TimeSpan& span) {
-  return reading(job, plan_windows(job, within(job.held_by_any(), span)));
+  return reading(job, plan_windows(job, within(job.held_by_any(), span)).windows);
 }
 
 std::vector<ExportTable> window_tables(RecordedJob& job, const TimeSpan& span) {
   const TimeSpans whole = within(job.held_by_all(), span);
-  const std::vector<TimeSpan> of_all_ranks = plan_windows(job, whole);
+  const std::vector<TimeSpan> of_all_ranks = plan_windows(job, whole).windows;
   const TraceWindows all =
       job.held_by_any() == job.held_by_all() ? reading(job, of_all_ranks) : windows_of(job, span);
   const TraceWindows last =

@@ -41,7 +41,7 @@ function drawIterationTimes({ bars, changes, first_steady }, width) {
   });
   const unit = unitFor(TIME_UNITS, top);
   const heights = roundValues(0, top, 4).map((time) => ({ at: y(time), text: showExact(time / unit.size) }));
-  const numbers = roundValues(0, lastFirst, width / 90)
+  const numbers = roundValues(bars[0][0], lastFirst, width / 90)
     .filter(Number.isInteger)
     .map((number) => ({ at: x(number + 0.5), text: showExact(number) }));
 
@@ -66,7 +66,10 @@ function drawIterationTimes({ bars, changes, first_steady }, width) {
       ...Object.entries(paths).map(([colour, d]) => svg("path", { class: `solid ${colour}`, d })),
       svg("path", {
         class: "solid findings",
-        d: changes.map((at) => box(x(at) - 1.5, frame.top, 2, frame.bottom - frame.top)).join(""),
+        d: changes
+          .filter((at) => at >= bars[0][0])
+          .map((at) => box(x(at) - 1.5, frame.top, 2, frame.bottom - frame.top))
+          .join(""),
       }),
     ],
     point: (across) =>
