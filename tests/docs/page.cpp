@@ -60,18 +60,16 @@ class Parser {
     static const std::regex kCall(R"(^[^#]*\bcollsight [a-z-])");
     static const std::regex kEscapedBar(R"(\\\|)");
     static const std::regex kLink(R"re((?:\]\(|src=")([^)"]+))re");
-    static const std::regex kOption(R"([ `](--[a-z][\w-]*))");
+    static const std::regex kOption(R"((?:^| )(--[a-z][\w-]*))");
     if (line.starts_with('#')) add_anchor(anchor_of(line));
     for (const std::string& code : all_matches(line, kCode)) {
       page_.code.push_back({place, std::regex_replace(code, kEscapedBar, "|")});
       if (std::regex_search(code, kCall)) page_.commands.push_back(page_.code.back());
+      if (!code.starts_with("--")) continue;
+      for (const std::string& option : all_matches(code, kOption)) page_.options.push_back({place, option});
     }
     for (const std::string& target : all_matches(std::regex_replace(line, kCode, ""), kLink))
       page_.links.push_back({place, target});
-    in_options_ = line.starts_with("| Option |") || (in_options_ && line.starts_with("|"));
-    if (!in_options_) return;
-    for (const std::string& option : all_matches(line.substr(0, line.find(" | ")), kOption))
-      page_.options.push_back({place, option});
   }
 
   void add_anchor(const std::string& anchor) {
@@ -84,7 +82,6 @@ class Parser {
   std::string language_;
   std::string continued_;
   bool in_block_ = false;
-  bool in_options_ = false;
 };
 
 }  // namespace

@@ -18,7 +18,7 @@ struct Page {
   std::vector<Excerpt> links;     ///< Their targets.
   std::vector<Excerpt> commands;  ///< Lines of shell without their comments, and inline calls of collsight.
   std::vector<Excerpt> code;      ///< Those, and all other inline code.
-  std::vector<Excerpt> options;   ///< The long ones in the first column of a table headed "Option".
+  std::vector<Excerpt> options;   ///< The long ones in inline code that begins with one.
 };
 
 /// README.md and the pages of docs/, relative to the checkout.

@@ -12,12 +12,12 @@ ln -s "$SOURCE/tests" tests
 unpack ddp-late-steps.tar.gz run
 unpack ddp-healthy.tar.gz my-recording
 unpack trials.tar.xz trials
+cp trials/table.jsonl .
 for folder in accepted-run old new {baseline,new}-runs/{1,2}; do unpack check-mpirun-healthy.tar.gz "$folder"; done
 unpack flight-gloo.tar.gz dumps
 for rank in 0 1 2; do cp "dumps/hang/trace_$rank" "nccl_trace_rank_$rank"; done
-for log in slurm-1234.out yesterday.log today.log; do cp sample.log "$log"; done
-tar xOf "$SOURCE/tests/fixtures/failed-jobs.tar.xz" hosts-grid-exception-2-recorded/job.log >failed-job.log
-sed 's/A100-PCIE-40GB/H100 80GB HBM3/' sample.log >all_reduce.log
+for log in nccl_allreduce.log yesterday.log today.log; do cp sample.log "$log"; done
+tar xOf "$SOURCE/tests/fixtures/failed-jobs.tar.xz" hosts-grid-exception-2-recorded/job.log >job.log
 mkdir pairs
 for pair in a:b a:c b:c; do
   sed -E "/Rank +[01] /s/node-a/${pair%:*}/; /Rank +[23] /s/node-a/${pair#*:}/" sample.log >"pairs/$pair.log"
@@ -31,11 +31,6 @@ cat >tables/hcom_allReduce_.csv <<'END'
 message_bytes,num_devices,dtype,topology_tier,Duration(us),bandwidth_gbps
 1048576,8,DT_BF16,1,100,10.49
 4194304,8,DT_BF16,1,300,13.98
-END
-cat >sweep.csv <<'END'
-collective,size_bytes,algorithm,protocol,latency_us
-allreduce,1024,tree,ll,25.1
-allreduce,1024,default,default,31.0
 END
 cat >traces/0.json <<'END'
 {"traceEvents": [{"ph": "X", "cat": "kernel", "name": "ncclDevKernel_AllReduce_Sum_f32_RING_LL", "ts": 1, "dur": 9}]}

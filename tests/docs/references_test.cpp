@@ -56,13 +56,15 @@ TEST(References, PathsAreInTheCheckoutOrTheBuild) {
   }
 }
 
-TEST(References, OptionsInTablesAreOptionsOfACommand) {
+TEST(References, OptionsAreThoseOfACommand) {
+  const std::set<std::string> of_other_programs{"--exclude", "--mpi", "--routed"};
   const std::vector<std::string> known =
       all_matches(Scratch().run("collsight completion bash").out, std::regex(R"((--[\w-]+))"));
   std::size_t seen = 0;
   for (const std::string& name : page_names()) {
     for (const auto& [place, option] : read_page(name).options) {
-      EXPECT_GT(std::ranges::count(known, option), 0) << place << ": " << option;
+      EXPECT_TRUE(std::ranges::count(known, option) > 0 || of_other_programs.contains(option))
+          << place << ": " << option;
       ++seen;
     }
   }
