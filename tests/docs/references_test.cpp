@@ -57,7 +57,8 @@ TEST(References, PathsAreInTheCheckoutOrTheBuild) {
 }
 
 TEST(References, OptionsAreThoseOfACommand) {
-  const std::set<std::string> of_other_programs{"--exclude", "--mpi", "--routed"};
+  const std::set<std::string> of_other_programs{"--config-settings", "--exclude", "--mpi",
+                                                "--routed",          "--target",  "--user"};
   const std::vector<std::string> known =
       all_matches(Scratch().run("collsight completion bash").out, std::regex(R"((--[\w-]+))"));
   std::size_t seen = 0;
