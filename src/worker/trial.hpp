@@ -32,7 +32,7 @@ struct Trial {
   std::optional<int> rank;
   int onset = 0;        ///< The first iteration with the fault.
   double slowdown = 0;  ///< What the fault aims to add to an iteration, as a share of it.
-  std::string variant;  ///< How the fault is planted: see docs/trials.md.
+  std::string variant;  ///< How the fault is planted, such as "input", "gpu" or "skip".
   ForcedChoice poor_choice;
 
   // The rest is of real jobs.

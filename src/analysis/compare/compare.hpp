@@ -1,4 +1,4 @@
-// What changed between two sets of runs, beyond noise. docs/compare.md gives the method.
+// What changed between two sets of runs, beyond noise. noise.hpp and windows.hpp have the method.
 #pragma once
 
 #include <array>

@@ -1,3 +1,6 @@
+// Each call begins after the work that led up to it, and ends as long after the last arrival as it did. The
+// method is that of Lin and others, "Understanding Stragglers in Large Model Training Using What-if
+// Analysis" (arXiv 2505.05713).
 #include "analysis/iterations/replay.hpp"
 
 #include <algorithm>

@@ -9,8 +9,8 @@
 namespace collsight::predict {
 namespace {
 
-// Errors are logs of ratios. These constants give 90% coverage on the tables that docs/figures.md lists as
-// tuned on; benchmarks/predict measures it.
+// Errors are logs of ratios. These constants give 90% coverage on aiconfigurator's tables for A100, H100,
+// L40S and GB200, and Vidur's for A100; benchmarks/predict measures it.
 /// No two runs agree better than this.
 constexpr double kLeastError = 0.006;
 constexpr double kDisagreementWeight = 0.25;

@@ -1,4 +1,4 @@
-// A diagnosis as JSON. docs/why.md lists the keys.
+// A diagnosis as JSON. docs/findings.md lists the keys.
 #pragma once
 
 #include "analysis/diagnose/diagnosis.hpp"

@@ -179,7 +179,7 @@ class RankRows {
     put("proxy", "Proxy operations", std::move(operation));
   }
 
-  /// To the first of `sends` between those times.
+  /// To the first of `sends` between those times. With several channels, that may be another channel's.
   void flow_to_socket(Slice& source, const std::vector<const SocketMove*>& sends, Nanos from, Nanos until) {
     const auto first = std::ranges::lower_bound(sends, from, {}, &SocketMove::start);
     if (first != sends.end() && (*first)->start <= until) into_socket_[*first].push_back(flow_from(source));
