@@ -142,6 +142,21 @@ TEST_F(SummaryVerdict, SinceAndUntilChooseASpanInEachOfTheirForms) {
     EXPECT_THAT(scratch.run("collsight why run --until " + bad).err, HasSubstr("is not a time")) << bad;
 }
 
+TEST(SummariesOfVersion1, NameTheFaultsOfRealJobs) {
+  const Scratch scratch;
+  ASSERT_EQ(scratch.run("tar xf $SOURCE/tests/fixtures/summaries-v1.tar.xz").status, 0);
+  const auto found = [&scratch](const std::string& job) {
+    std::string all;
+    const nlohmann::json verdict = nlohmann::json::parse(scratch.run("collsight why --json " + job).out);
+    for (const nlohmann::json& finding : verdict["findings"])
+      all += finding["cause"].get<std::string>() + finding["ranks"].dump();
+    return all;
+  };
+  EXPECT_EQ(found("long-run"), "late_rank[1]");
+  EXPECT_EQ(found("all-slow"), "slowdown[]");
+  EXPECT_EQ(found("checkpoints"), "");
+}
+
 TEST_F(SummaryVerdict, OnlyThePlantedRanksAreEverAccused) {
   std::mt19937 random(1);
   const auto between = [&random](int least, int most) {

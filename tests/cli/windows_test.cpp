@@ -96,9 +96,10 @@ TEST_F(LongJob, IterationOfMoreCallsThanAWindowIsFoundWhole) {
     SegmentBuilder segment(scratch / "run", rank, 2);
     const std::uint32_t comm = segment.communicator(1, rank, 2, 1);
     for (int call = 0; call < 8 * kCallsInIteration; ++call) {
-      const bool is_last = call % kCallsInIteration == kCallsInIteration - 1;
-      const std::uint32_t op =
-          segment.enqueue(1s + call * 1ms, all_reduce(comm, is_last ? 1U << 24U : 4096U << (call % 2)));
+      format::OpRecord record = all_reduce(comm);
+      // Layers gather their weights, and the gradients are reduced once.
+      if (call % kCallsInIteration < kCallsInIteration - 1) record.function = 2 + call % 2;
+      const std::uint32_t op = segment.enqueue(1s + call * 1ms, record);
       segment.start(1s + call * 1ms + 20us, op);
       segment.end(1s + call * 1ms + 200us, op);
     }

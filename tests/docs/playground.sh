@@ -12,6 +12,7 @@ ln -s "$SOURCE/tests" tests
 unpack ddp-late-steps.tar.gz run
 unpack ddp-healthy.tar.gz my-recording
 mkdir shared && cp -r run my-recording shared
+tar xf "$SOURCE/tests/fixtures/summaries-v1.tar.xz" long-run
 unpack trials.tar.xz trials
 cp trials/table.jsonl .
 for folder in accepted-run old new {baseline,new}-runs/{1,2}; do unpack check-mpirun-healthy.tar.gz "$folder"; done

@@ -132,9 +132,13 @@ bool Summariser::add(const format::RawRecord& record, std::int64_t ns) {
   switch (record.type) {
     case format::FactPiece::kType:
       return add_fact(record);
-    case format::CallRecord::kType:
-      ++sums(slot_of_comm(record.as<format::CallRecord>().comm), ns).called;
+    case format::CallRecord::kType: {
+      const auto call = record.as<format::CallRecord>();
+      ++sums(slot_of_comm(call.comm), ns).called;
+      // Its launch is recorded before its op.
+      set_slot(call.id, slot_of_comm(call.comm));
       break;
+    }
     case format::OpRecord::kType:
       add_op(record.as<format::OpRecord>(), ns);
       break;

@@ -68,8 +68,9 @@ TEST_F(Summing, EachRankOfAProcessHasItsOwnKernelsEvenIfTheyAreReadFirst) {
   }
   for (const std::uint32_t slot : {0U, 1U}) add(90, format::LaunchEnd{20 + slot, 0, 1100 + 400 * slot}, 2);
   for (const std::uint32_t slot : {0U, 1U}) {
-    add(10, format::OpRecord{.id = 10 + slot, .comm = (slot + 1) & 3U});
+    add(10, format::CallRecord{.id = 10 + slot, .comm = (slot + 1) & 3U});
     add(10, format::LaunchedOp{10 + slot, 20 + slot});
+    add(10, format::OpRecord{.id = 10 + slot, .comm = (slot + 1) & 3U});
   }
   ASSERT_EQ(all().stretches.size(), 2U);
   EXPECT_EQ(taken.stretches[0].busy_ns, 100U);

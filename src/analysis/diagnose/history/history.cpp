@@ -8,9 +8,11 @@
 namespace collsight {
 namespace {
 
-/// With nobody at fault, a spell must be as slow as a slowdown of iterations. The pace of ranks that share a
-/// GPU, or CPUs as MPI's do, wanders further; so does any job's while its caches fill.
+/// With nobody at fault, a spell must be as slow as a slowdown of iterations. The pace of ranks that take
+/// turns on a GPU wanders further. So does that of MPI's ranks, which share CPUs, and any job's while its
+/// caches fill.
 constexpr double kLeastSlowdownRatio = 1.1;
+constexpr double kLeastSharedGpuRatio = 1.2;
 constexpr double kLeastWanderingRatio = 1.5;
 constexpr Nanos kLongestWarmUp = std::chrono::minutes{10};
 
@@ -66,10 +68,11 @@ bool is_mere_wandering(const Trace& outline, const JobPace& job, const Finding& 
                        const SlowerPace& pace) {
   const bool is_warm_up =
       pace.from < job.working.from + job.usual.length() && pace.until - pace.from < kLongestWarmUp;
-  const bool shares =
-      processes_on_a_gpu(outline) > 1 || std::ranges::count(outline.ranks, "mpi", &Rank::library) > 0;
-  return finding.ranks.empty() && !pace.is_pause &&
-         pace.ratio < (is_warm_up || shares ? kLeastWanderingRatio : kLeastSlowdownRatio);
+  const bool on_mpi = std::ranges::count(outline.ranks, "mpi", &Rank::library) > 0;
+  const double least = is_warm_up || on_mpi              ? kLeastWanderingRatio
+                       : processes_on_a_gpu(outline) > 1 ? kLeastSharedGpuRatio
+                                                         : kLeastSlowdownRatio;
+  return finding.ranks.empty() && !pace.is_pause && pace.ratio < least;
 }
 
 }  // namespace
