@@ -7,8 +7,8 @@
 namespace collsight {
 namespace {
 
-/// The log forgets after this many blocks, or as many as it holds.
-constexpr std::size_t kBlocksBetweenForgetting = 256;
+/// The log forgets after this many blocks, or half as many as it holds.
+constexpr std::size_t kBlocksBetweenForgetting = 16;
 /// About what an op and its times take of a block.
 constexpr std::size_t kOpsInBlock = 128;
 

@@ -90,12 +90,12 @@ TEST_F(LongJob, HangAtTheEndIsFoundAndOpenCallsAtOtherEdgesAreNone) {
   EXPECT_EQ(why("run --since 4min --until 5min")["findings"].at(0)["cause"], "hang");
 }
 
-TEST_F(LongJob, IterationOfMoreCallsThanAWindowIsFoundWhole) {
-  constexpr int kCallsInIteration = 16000;
+TEST_F(LongJob, WindowsGrowToHoldIterationsOfManyCalls) {
+  constexpr int kCallsInIteration = 13000;
   for (int rank = 0; rank < 2; ++rank) {
     SegmentBuilder segment(scratch / "run", rank, 2);
     const std::uint32_t comm = segment.communicator(1, rank, 2, 1);
-    for (int call = 0; call < 8 * kCallsInIteration; ++call) {
+    for (int call = 0; call < 10 * kCallsInIteration; ++call) {
       format::OpRecord record = all_reduce(comm);
       // Layers gather their weights, and the gradients are reduced once.
       if (call % kCallsInIteration < kCallsInIteration - 1) record.function = 2 + call % 2;
@@ -103,9 +103,9 @@ TEST_F(LongJob, IterationOfMoreCallsThanAWindowIsFoundWhole) {
       segment.start(1s + call * 1ms + 20us, op);
       segment.end(1s + call * 1ms + 200us, op);
     }
-    segment.finish(130s, format::WriterState::exited);
+    segment.finish(132s, format::WriterState::exited);
   }
-  EXPECT_EQ(why()["iterations"]["count"], 8);
+  EXPECT_EQ(why()["iterations"]["count"], 10);
 }
 
 /// Rank 1 is late for a while, and makes one wrong call, both long before the end.

@@ -8,8 +8,10 @@ namespace collsight {
 namespace {
 
 constexpr double kFewestIterationsInWindow = 24;
-/// One rank's calls are searched for the loop, so many at most. That takes the memory of 12 ranks' windows.
-constexpr double kLongestSearch = 12 * kWindowCalls;
+/// One rank's calls are searched for the loop: as many as take the memory of a window, within these bounds.
+constexpr double kShortestSearch = 4.5 * kWindowCalls;
+constexpr double kLongestSearch = 16 * kWindowCalls;
+constexpr double kRanksInMemoryOfSearch = 3;
 /// A loop that begins after no more calls than this is the job's first.
 constexpr double kMostSetUpCalls = kFewestWindowCalls / 2;
 constexpr double kMostSkipped = 1e15;
@@ -24,8 +26,10 @@ double find_calls_per_iteration(RecordedJob& job) {
   if (job.held_by_all().empty()) return 0;
   const TimeSpan held =
       std::ranges::max(job.held_by_all(), {}, [&calls](const TimeSpan& each) { return calls.in(each); });
-  const double most = std::min(
-      kLongestSearch, std::max(kFewestWindowCalls, usual_window_calls(job) * kLongestSearch / kWindowCalls));
+  const double calls_of_all = usual_window_calls(job) * static_cast<double>(job.outline().ranks.size());
+  const double most =
+      std::min(most_window_calls(job) * static_cast<double>(job.outline().ranks.size()),
+               std::clamp(calls_of_all / kRanksInMemoryOfSearch, kShortestSearch, kLongestSearch));
   // The beginning and the end may have set-up or a hang.
   const double spare = std::max(0.0, calls.in(held)-most) / 2;
   const Trace trace = job.read_busiest(
