@@ -49,7 +49,9 @@ function(collsight_program name folder)
       # The environment that collsight is installed in may have Open MPI.
       set_property(TARGET ${name} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/../lib")
       # LD_LIBRARY_PATH may lead to a C++ runtime that is older than the compiler's.
-      target_link_options(${name} PRIVATE $<$<NOT:$<BOOL:${COLLSIGHT_SANITIZE}>>:-static-libstdc++>)
+      if(NOT COLLSIGHT_SANITIZE)
+        target_link_options(${name} PRIVATE -static-libstdc++)
+      endif()
     endif()
     install(TARGETS ${name} DESTINATION ${folder})
     set_property(GLOBAL APPEND PROPERTY COLLSIGHT_PROGRAMS $<TARGET_FILE:${name}>)

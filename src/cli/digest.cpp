@@ -39,7 +39,7 @@ class DigestCommand : public Command {
   bool this_host_ = false;
 };
 
-const Listing kDigestListing{5, "digest", "Boil a host's recording down to what why needs of it",
+const Listing kDigestListing{5, "digest", "Make a small copy of a host's recording, to judge it elsewhere",
                              make<DigestCommand>};
 
 }  // namespace

@@ -35,7 +35,7 @@ class Jobs final : public Command {
                                     "Delete jobs last written before, as in 30d or 12h")
                              .value_name("AGE"),
                          options
-                             .value("--prune-to", limits_.size, parse_bytes,
+                             .value("--prune-to", limits_.size, jobs::parse_size_limit,
                                     "Delete the oldest jobs until the rest fit, as in 500G")
                              .value_name("SIZE")})
       prune.excludes(follow).excludes(metrics).excludes(hang_after);
@@ -53,6 +53,10 @@ class Jobs final : public Command {
     if (list.runs.empty())
       throw Error("{}: no job here; record one with: collsight record -o DIR -- COMMAND", folder_.string());
     fmt::print("{}", json_ ? job_list_json(list) : job_list_text(list));
+    if (std::ranges::all_of(list.runs, [](const jobs::ListedRun& each) {
+          return each.figures.ranks == 0 && !each.error.empty();
+        }))
+      throw Error("{}: no job here could be read", folder_.string());
     return list.has_finding() ? kFinding : kNoFinding;
   }
 

@@ -14,7 +14,7 @@ Option declare_paths(Options& options, Source& source) {
       .required();
   return options
       .text("--run", source.choices.run,
-            "Which run: a job id, or a number that counts back from the newest, which is 1")
+            "Which run: a job id; a number that counts back from the newest, which is 1; or both, as 4711:2")
       .value_name("RUN");
 }
 

@@ -84,7 +84,7 @@ class TrialsCommand final : public Command {
   bool json_ = false;
 };
 
-const Listing kTrialsListing{13, "trials", "Plant faults in real jobs, and count how often why names them",
+const Listing kTrialsListing{13, "trials", "Plant faults in real jobs, and count how many are found",
                              make<TrialsCommand>};
 
 }  // namespace

@@ -21,7 +21,7 @@ enum class NoteCode : std::uint8_t {
   probe_warning,       ///< `subject` on `ranks`.
   wrong_kernel_times,  ///< On `ranks`.
   more_warnings,       ///< `count`
-  several_runs,        ///< In the folder `subject`.
+  several_runs,        ///< In the folder `subject`; of the job in `names`, if one was asked for.
   missing_ranks,       ///< `ranks`
   dropped_events,      ///< `count`
   lost_beginning,

@@ -42,12 +42,15 @@ std::vector<RecordedJob> jobs_of(const Catalogue::Attempt& attempt) {
 RecordedJob open_recording(const std::filesystem::path& folder, const std::string& run) {
   Catalogue catalogue;
   std::vector<Catalogue::Attempt> attempts = attempts_in(folder, catalogue);
-  const auto other_job = [&run](const Catalogue::Attempt& attempt) {
-    return run.empty() || attempt.job != run;
+  const auto has_job = [&attempts](std::string_view id) {
+    return !id.empty() && std::ranges::count(attempts, id, &Catalogue::Attempt::job) > 0;
   };
-  const bool by_job = !std::ranges::all_of(attempts, other_job);
-  if (by_job) std::erase_if(attempts, other_job);
-  const std::size_t wanted = by_job || run.empty() ? 1 : to_number<std::size_t>(run).value_or(0);
+  const std::size_t colon = has_job(run) ? std::string::npos : run.rfind(':');
+  const std::string id = run.substr(0, colon);
+  const bool by_job = has_job(id);
+  if (by_job) std::erase_if(attempts, [&id](const Catalogue::Attempt& attempt) { return attempt.job != id; });
+  const std::string count = !by_job ? run : colon != std::string::npos ? run.substr(colon + 1) : "";
+  const std::size_t wanted = count.empty() ? 1 : to_number<std::size_t>(count).value_or(0);
   if (wanted == 0)
     throw Error("{}: no job \"{}\" here; give a job id, or 1 for the newest run", folder.string(), run);
 
@@ -65,8 +68,8 @@ RecordedJob open_recording(const std::filesystem::path& folder, const std::strin
     if (passed < wanted) continue;
     RecordedJob job = std::move(runs[wanted - before - 1]);
     for (const std::string& refusal : catalogue.refusals()) job.warn({NoteCode::segment_refused, refusal});
-    if ((run.empty() || by_job) && (runs.size() > 1 || &attempt != &attempts.back()))
-      job.warn({NoteCode::several_runs, folder});
+    if (count.empty() && (runs.size() > 1 || &attempt != &attempts.back()))
+      job.warn({NoteCode::several_runs, folder, by_job ? std::vector{id} : std::vector<std::string>()});
     return job;
   }
   if (passed == 0) throw Error("{}: no process in this recording made a communicator", folder.string());

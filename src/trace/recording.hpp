@@ -13,7 +13,7 @@ namespace collsight {
 std::vector<RecordedJob> jobs_of(const Catalogue::Attempt& attempt);
 
 /// Where the folder holds several runs, `run` chooses one: a job id, or a number that counts back from the
-/// newest, which is 1 and the default. It is an error if there is no segment.
+/// newest, which is 1 and the default; or both, as ID:NUMBER. It is an error if there is no segment.
 RecordedJob open_recording(const std::filesystem::path& folder, const std::string& run = {});
 
 /// Its events since the last deletion, all in memory.

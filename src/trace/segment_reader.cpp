@@ -135,11 +135,11 @@ void SegmentReader::read_new(const RecordVisit& visit) {
       newest_of_thread[blocks_[number].thread] = number;
   }
   const std::size_t known_blocks = blocks_.size();
-  const bool still_open = format::is_open(header_.status.state);
+  const std::size_t promised = format::is_open(header_.status.state) ? 0 : header_.status.blocks;
 
   std::vector<Word> buffer(kBlocksPerRead * kWholeBlockWords);
   std::vector<RawRecord> records;
-  for (std::size_t number = 0; !still_open || number < blocks_.size() + kLongestGap;) {
+  for (std::size_t number = 0; number < std::max(blocks_.size(), promised) + kLongestGap;) {
     if (number < known_blocks && blocks_[number].settled) {
       ++number;
       continue;

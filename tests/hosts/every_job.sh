@@ -8,7 +8,7 @@ cp "$SOURCE"/examples/slurm/every-job/* site
 cp "$BUILD/bin/collsight" "$BUILD/tests/hosts_job" site/bin
 cp "$BUILD/lib/libnccl-profiler-collsight.so" site/lib
 chmod -R u=rwX,go=rX site local
-echo "prefix=$PWD/site shared=$PWD/shared node_folder=$PWD/local/collsight" >>site/settings.sh
+echo "prefix=$PWD/site shared=$PWD/shared node_folder=$PWD/local/collsight fullest_disk=100" >>site/settings.sh
 cat >slurm.conf <<END
 Prolog=$PWD/site/prolog.sh
 TaskProlog=$PWD/site/task-prolog.sh

@@ -26,9 +26,11 @@ deliver_all() {
   flock --wait "$seconds_to_digest" 9 || return
   for ended in ended.*; do
     [ -d "$ended/recording" ] || continue
-    if deliver "$ended" || [ -n "$(find "$ended" -maxdepth 0 -mtime +$((days_to_try - 1)))" ]; then
-      rm -rf --one-file-system "$ended"
+    if ! deliver "$ended"; then
+      [ -n "$(find "$ended" -maxdepth 0 -mtime +$((days_to_try - 1)))" ] || continue
+      logger -t collsight "deleting $PWD/$ended, which could not be delivered for $days_to_try days"
     fi
+    rm -rf --one-file-system "$ended"
   done
 }
 

@@ -14,6 +14,8 @@
     { in_shared_folder "$owner" "$job" 1 true && echo "$boot" >"$job.ready"; } </dev/null >/dev/null 2>&1 &
     timeout 1 tail --pid $! --sleep-interval 0.01 --follow /dev/null
   else
+    # Slurm's own files may be on this disk.
+    [ "$(df --output=pcent . | tr -cd 0-9)" -le "$fullest_disk" ] || exit
     # A job that comes back after the node's crash finds its folder there.
     { [ -d "$job" ] || mkdir -m 700 "$job"; } && chown "$owner" "$job" && echo "$boot" >"$job.ready"
   fi

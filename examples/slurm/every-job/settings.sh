@@ -15,5 +15,8 @@ node_folder=/var/spool/collsight
 # shared: a job records straight to $shared, where `collsight jobs --follow` sees it while it runs.
 record_to=node
 
+# With record_to=node, a job is not recorded on a node whose disk is fuller than this, in percent.
+fullest_disk=80
+
 # Says who may read the folders in $shared.
 shared_umask=022

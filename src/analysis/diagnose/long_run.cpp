@@ -137,7 +137,10 @@ class LongRunJudge {
     const bool sees_enough = share(unseen, bounds_.length()) < kLeastUnjudgedShare;
     if (!sees_enough)
       diagnosis.note({.code = NoteCode::span_unjudged, .time = unseen, .whole = bounds_.length()});
-    if (reads_.empty()) diagnosis.note({NoteCode::only_summaries});
+    if (reads_.empty()) {
+      diagnosis.note({NoteCode::only_summaries});
+      for (const Rank& rank : outline.ranks) diagnosis.by_rank.push_back({rank.rank, rank.host, rank.gpu});
+    }
     return note_pauses(history, diagnosis) && windows_decide && sees_enough && !reads_.empty();
   }
 

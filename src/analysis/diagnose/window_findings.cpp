@@ -201,8 +201,13 @@ std::optional<Finding> WindowFindings::with_whole_cost(const SeenFault& fault, N
         fault.summarised->cause == finding.cause ? fault.summarised->lost.value_or(Nanos{}) : Nanos{};
     lost = std::max(lost + fault.beyond_windows, measured);
     sighting.cost = CostBasis::summaries;
-    finding.since = std::min(finding.since, fault.summarised->since);
-    finding.related.push_back(*fault.summarised);
+    if (auto* late = std::get_if<LateRank>(&finding.detail);
+        late != nullptr && fault.summarised->since < first.from) {
+      finding.since = fault.summarised->since;
+      late->iteration.reset();
+    }
+    set_cost(finding.related.emplace_back(*fault.summarised), fault.summarised->lost.value_or(Nanos{}),
+             run_time);
   } else if (summarised > Nanos{} && sighting.windows == sighting.of && !is_saving(finding) && began_unseen) {
     // It is there wherever calls are kept, and the pace was no better elsewhere.
     lost = scaled(lost, share(steady_time() + summarised, steady_time()));

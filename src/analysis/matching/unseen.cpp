@@ -209,19 +209,24 @@ class StretchMaker {
   Spans unsampled_;
 };
 
+Nanos last_enqueued_in(const Trace& trace) {
+  Nanos last = kUnknownTime;
+  for (const Communicator& comm : trace.communicators) {
+    for (const Member& member : comm.members) {
+      for (const std::vector<Op>* ops : {&member.collectives, &member.messages}) {
+        if (!ops->empty()) last = std::max(last, ops->back().enqueued);
+      }
+    }
+  }
+  return last;
+}
+
 }  // namespace
 
 Unseen::Unseen(const Trace& trace, const Matches& matches) : stretches_(trace.ranks.size()) {
   const Nanos from = matches.steady_from();
   if (!known(from)) return;
-  Nanos to = from + matches.steady_time();
-  for (const Communicator& comm : trace.communicators) {
-    for (const Member& member : comm.members) {
-      for (const std::vector<Op>* ops : {&member.collectives, &member.messages}) {
-        if (!ops->empty()) to = std::max(to, ops->back().enqueued);
-      }
-    }
-  }
+  const Nanos to = std::max(from + matches.steady_time(), last_enqueued_in(trace));
   run_time_ = to - from;
 
   const RankOps rank_ops(trace, matches);

@@ -96,6 +96,9 @@ void add_sighting(const Sighting& sighting, FindingText& text) {
     text.add("Those figures are from one window. It shows in {} of {}, {}.", sighting.windows, sighting.of,
              show_span({sighting.from, sighting.until}));
   }
+  if (sighting.of == 1 && sighting.cost == CostBasis::summaries)
+    text.add("Those figures are from the calls that are kept, {}.",
+             show_span({sighting.from, sighting.until}));
   if (sighting.cost == CostBasis::scaled)
     text.add("The cost is scaled up from the calls that are kept, since the pace was no better before.");
 }

@@ -34,6 +34,7 @@ std::string verdict_cell(const jobs::ListedRun& run) {
     if (worst.peer) text += fmt::format(", peer {}", *worst.peer);
     if (figures.findings.size() > 1) text += fmt::format(", and {} more", figures.findings.size() - 1);
   }
+  if (figures.missing_ranks > 0) text += fmt::format(" ({} missing)", counted(figures.missing_ranks, "rank"));
   if (!run.error.empty()) text += fmt::format("{} {}", figures.findings.empty() ? ":" : ";", run.error);
   return figures.running ? "running; " + text : text;
 }

@@ -13,6 +13,21 @@ bool is_unjudged_part(const Note& note) {
   return note.code >= NoteCode::results_unchecked && note.code <= NoteCode::speed_unjudged;
 }
 
+std::string several_runs_text(const std::string& folder, std::span<const std::string> job) {
+  return fmt::format(
+      "{} holds several runs{}, and this is the newest; collsight jobs lists them, and --run chooses one",
+      folder, job.empty() ? "" : " of job " + job.front());
+}
+
+std::string pauses_text(std::uint64_t count, Nanos total, Nanos longest_at) {
+  return count == 1 ? fmt::format("The job paused once, as for a checkpoint: for {}, from {} on.",
+                                  show_time(total), show_time(longest_at))
+                    : fmt::format(
+                          "The job paused {} times, as for checkpoints, for {} in all. The longest pause "
+                          "began at {}.",
+                          count, show_time(total), show_time(longest_at));
+}
+
 }  // namespace
 
 std::string note_text(const Note& note, const Diagnosis& diagnosis) {
@@ -45,7 +60,7 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
     case more_warnings:
       return fmt::format("And {} more such warnings.", note.count);
     case several_runs:
-      return subject + " holds several runs; this is the newest, and --run 2 reads the one before";
+      return several_runs_text(subject, note.names);
     case missing_ranks:
       return imported
                  ? fmt::format("No file from {}, so not judged. The times here include any waiting for them.",
@@ -72,10 +87,7 @@ std::string note_text(const Note& note, const Diagnosis& diagnosis) {
       return "No calls of this span are kept, so a hang, or a fault that was there all along, would not "
              "show.";
     case long_pauses:
-      return fmt::format(
-          "The job paused {}, as for a checkpoint, for {} in all. The longest pause began at {}.",
-          note.count == 1 ? "once" : counted(note.count, "time"), show_time(note.whole),
-          show_time(note.time));
+      return pauses_text(note.count, note.whole, note.time);
 
     case part_of_check:
       return fmt::format("This is only the recording of a check. Give {} for its whole verdict.", subject);

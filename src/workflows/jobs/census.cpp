@@ -145,7 +145,7 @@ void place_runs(FoundRuns& runs) {
       tenants[folder].has_check |= run.listed.is_check;
     }
   }
-  std::set<std::string> ids_passed;
+  std::map<std::string, int> starts_passed;
   for (FoundRun& run : runs) {
     ListedRun& listed = run.listed;
     if (!run.is_readable) continue;
@@ -157,7 +157,7 @@ void place_runs(FoundRuns& runs) {
       run.has_own_folder = true;
     }
     const Tenants& beside = tenants[listed.folder];
-    const bool is_newest_of_id = !listed.id.empty() && ids_passed.insert(listed.id).second;
+    const bool is_newest_of_id = !listed.id.empty() && ++starts_passed[listed.id] == 1;
     const bool can_count = beside.ids.size() == 1 && !beside.has_check;
     // Other jobs will join it in the top folder.
     const bool needs_id = is_newest_of_id && listed.folder.empty();
@@ -167,6 +167,8 @@ void place_runs(FoundRuns& runs) {
       listed.choice = listed.id;
     } else if (can_count && std::to_string(beside.runs_passed) != listed.id) {
       listed.choice = std::to_string(beside.runs_passed);
+    } else if (!listed.id.empty() && !beside.has_check) {
+      listed.choice = fmt::format("{}:{}", listed.id, starts_passed[listed.id]);
     }
   }
 }

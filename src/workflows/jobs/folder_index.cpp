@@ -24,9 +24,12 @@ std::optional<StoredFile> stored_file(const fs::path& root, const std::string& p
   if (::lstat(whole.c_str(), &status) != 0) return std::nullopt;
   const bool is_link = S_ISLNK(status.st_mode);
   if ((is_link && ::stat(whole.c_str(), &status) != 0) || !S_ISREG(status.st_mode)) return std::nullopt;
-  return StoredFile{path, static_cast<Bytes>(status.st_size),
+  return StoredFile{path,
+                    static_cast<Bytes>(status.st_size),
                     std::chrono::seconds{status.st_mtim.tv_sec} + Nanos{status.st_mtim.tv_nsec},
-                    status.st_ino, is_link};
+                    status.st_ino,
+                    is_link,
+                    static_cast<Bytes>(std::min<std::int64_t>(status.st_size, status.st_blocks * S_BLKSIZE))};
 }
 
 WriterIdentity identity_in(const SegmentReader& segment) {

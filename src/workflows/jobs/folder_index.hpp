@@ -22,6 +22,7 @@ struct StoredFile {
   Nanos written{};
   std::uint64_t inode = 0;
   bool is_link = false;
+  Bytes disk_bytes = 0;  ///< Less, if it has holes or is compressed.
 
   [[nodiscard]] Stamp stamp() const;
   [[nodiscard]] std::string folder() const;

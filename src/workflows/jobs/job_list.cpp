@@ -8,7 +8,7 @@ namespace collsight::jobs {
 namespace {
 
 /// A log may give a host's short name, where the recording has its full one.
-const std::string& as_recorded(const std::string& host, const Figures& figures) {
+std::string as_recorded(const std::string& host, const Figures& figures) {
   if (std::ranges::binary_search(figures.hosts, host)) return host;
   const auto same =
       std::ranges::find_if(figures.hosts, [&](const std::string& each) { return is_same_host(each, host); });

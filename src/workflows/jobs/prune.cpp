@@ -66,7 +66,7 @@ std::vector<WholeJob> whole_jobs(std::span<const FoundRun> runs, const std::file
       job.about.written_unix_ns = std::max(job.about.written_unix_ns, file.written.count());
       if (file.is_link) return;
       job.files.push_back(&file);
-      job.about.bytes += file.bytes;
+      job.about.bytes += file.disk_bytes;
       ++job.about.files;
     };
     StoredWriters writers = run.writers;
@@ -131,7 +131,7 @@ void delete_job(const std::filesystem::path& folder, WholeJob& job, std::vector<
     if (!failure) continue;
     if (job.about.files-- == job.files.size())
       failures.push_back(fmt::format("{}: cannot delete: {}", (folder / file->path).string(), *failure));
-    job.about.bytes -= file->bytes;
+    job.about.bytes -= file->disk_bytes;
   }
   for (const std::string& each : folders) remove_if_empty(root, each);
 }
@@ -144,6 +144,12 @@ Nanos parse_age(std::string_view text) {
   throw Error(R"("{}" is not an age; expected a number with d, h, m or s, as in 30d)", printable(text));
 }
 
+Bytes parse_size_limit(std::string_view text) {
+  if (to_number<double>(trimmed(text)).value_or(0) > 0)
+    throw Error(R"("{}" has no unit; expected a size such as 500G, or 500B for bytes)", printable(text));
+  return parse_bytes(text);
+}
+
 Pruning prune(const std::filesystem::path& folder, const PruneLimits& limits) {
   const Nanos now = std::chrono::system_clock::now().time_since_epoch();
   const FolderContents contents = FolderIndex(folder).scan();
@@ -152,6 +158,16 @@ Pruning prune(const std::filesystem::path& folder, const PruneLimits& limits) {
   for (const WholeJob& job : jobs) pruning.bytes_left += job.about.bytes;
   // What could not be deleted must not cost a newer job its place.
   Bytes counted_bytes = pruning.bytes_left;
+  Bytes spared_bytes = 0;
+  for (const WholeJob& job : jobs) spared_bytes += job.may_run ? job.about.bytes : 0;
+  // Nor must one job that alone is beyond the limit cost all the others theirs.
+  const bool is_beyond_reach = limits.size > Bytes{0} && spared_bytes > limits.size;
+  if (is_beyond_reach) {
+    counted_bytes -= spared_bytes;
+    pruning.failures.push_back(fmt::format(
+        "{}: jobs that may still run take {}, which is beyond --prune-to; it was applied to the others",
+        folder.string(), show_bytes(spared_bytes)));
+  }
   for (WholeJob& job : jobs) {
     const bool too_old = limits.age && now - Nanos{job.about.written_unix_ns} > *limits.age;
     if (!too_old && !(limits.size && counted_bytes > *limits.size)) break;

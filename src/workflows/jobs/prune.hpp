@@ -34,6 +34,8 @@ struct Pruning {
 
 /// Reads "30d", "12h", "90m" or "45s". A bare number is refused, since a wrong guess would delete too much.
 Nanos parse_age(std::string_view text);
+/// A bare number would be bytes, and delete nearly everything.
+Bytes parse_size_limit(std::string_view text);
 
 /// A job goes with all its starts, or stays. Run folders of `check`, links and files of others always stay.
 Pruning prune(const std::filesystem::path& folder, const PruneLimits& limits);

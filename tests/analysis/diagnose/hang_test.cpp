@@ -126,6 +126,17 @@ TEST(Hang, RanksThatEndInTurnAfterTheirLastCallHadNoCrash) {
   EXPECT_EQ(culprits(job.killed_at(kHangsAt + 300ms)), "healthy");
 }
 
+TEST(Hang, ARankThatExitedByItselfExcludesNoHost) {
+  for (const WriterState ending : {WriterState::exited, WriterState::open}) {
+    Script job(4);
+    all_but_begin(job, 1);
+    job.ends(1, kHangsAt, ending);
+    const Finding hang = diagnose(job.trace(30s)).findings.at(0);
+    EXPECT_EQ(hang.rank(), 1);
+    EXPECT_EQ(hang.suspect_hosts.empty(), ending == WriterState::exited);
+  }
+}
+
 TEST(Hang, AJobCancelledInAShortPauseExcludesNoHost) {
   Script job(4);
   all_but_begin(job, 0);

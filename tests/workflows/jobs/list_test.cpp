@@ -133,12 +133,13 @@ TEST_F(JobsList, AnyLayoutGivesEachStartItsOwnVerdictInOrder) {
     std::set<int> blaming;
     for (int job = 0, minute = 0; job < 5; ++job) {
       const bool has_id = random() % 3 > 0;
-      const std::string folder = std::array{"", "shared", "own/"}.at(random() % 3);
+      const std::array<std::string, 3> folders{"", "shared", "own/" + std::to_string(job)};
+      const std::string& folder = folders.at(random() % 3);
+      const std::string id = has_id ? "job" + std::to_string(job) : "";
       for (int restarts = 0, starts = has_id ? 1 + static_cast<int>(random() % 2) : 1; restarts < starts;
            ++restarts) {
         const bool late = random() % 2 == 0;
-        record(folder == "own/" ? folder + std::to_string(job) : folder,
-               {has_id ? "job" + std::to_string(job) : "", minute++, late ? 3 : -1, restarts});
+        record(folder, {id, minute++, late ? 3 : -1, restarts});
         expected.insert(expected.begin(), json::array({restarts + 1, starts, late ? "findings" : "healthy"}));
         if (late) blaming.insert(job);
       }
@@ -206,6 +207,14 @@ TEST_F(JobsList, FollowingOpensNoFileOfAJobThatHasEnded) {
     touch jobs/own/*; await grep -q 'not a segment' told)sh"));
   EXPECT_EQ(followed.status, 0) << followed;
   EXPECT_EQ(followed.out, "1\n");
+}
+
+TEST_F(JobsList, EarlierStartInAFolderOfSeveralJobsCanBeAskedFor) {
+  record("", {.id = "500", .late_rank = 1});
+  record("", {.id = "500", .minute = 5, .restarts = 1});
+  record("", {.id = "501", .minute = 10});
+  EXPECT_THAT(scratch.run("collsight jobs jobs").out, testing::HasSubstr("--run 500:2"));
+  EXPECT_EQ(json_of("why jobs --run 500:2")["findings"].at(0)["rank"], 1);
 }
 
 }  // namespace

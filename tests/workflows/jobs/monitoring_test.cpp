@@ -45,7 +45,7 @@ TEST_F(JobsMonitoring, EveryQueryOfTheDashboardAndEveryAlertHasItsAnswer) {
                   exporter + " metrics $SOURCE/examples/{prometheus/alerts.yml,grafana/jobs.json}");
   ASSERT_EQ(outcome.status, 0) << outcome;
   const json seen = json::parse(outcome.out);
-  EXPECT_EQ(seen.at("scrape_error"), json({0}));
+  EXPECT_EQ(seen.at("scrape_error"), json::parse("[0]"));
   EXPECT_EQ(seen.at("samples").at(0), std::stoi(scratch.run("grep -c ^collsight_ metrics/m.prom").out));
   EXPECT_EQ(seen.at("choices").size(), 6);
 

@@ -102,7 +102,7 @@ TEST_F(JobsPrune, WhatThisUserMayNotReadOrDeleteIsToldAndCostsNoNewerJobItsPlace
     user=(); ((UID > 0)) || user=(setpriv --bounding-set -dac_override,-dac_read_search)
     chmod 555 jobs/fixed; chmod 000 jobs/closed
     "${user[@]}" collsight jobs jobs
-    "${user[@]}" collsight jobs jobs --prune-to "$(cat jobs/new/* | wc -c)"; echo "status $?"
+    "${user[@]}" collsight jobs jobs --prune-to "$(cat jobs/new/* | wc -c)B"; echo "status $?"
     chmod 755 jobs/*)sh");
   EXPECT_THAT(outcome.out,
               testing::ContainsRegex("closed [^\n]*cannot tell: .*denied.*Deleted 0 jobs.*status 2"));
@@ -126,13 +126,24 @@ TEST_F(JobsPrune, BySizeTheOldestGoAndNoMoreThanMust) {
   }
   std::vector<std::string> oldest;
   for (const auto& [days, job] : by_age) {
-    EXPECT_EQ(pruned(fmt::format("--dry-run --prune-to {}", left)), oldest);
+    EXPECT_EQ(pruned(fmt::format("--dry-run --prune-to {}B", left)), oldest);
     oldest.push_back(job.first);
-    EXPECT_EQ(pruned(fmt::format("--dry-run --prune-to {}", left - 1)), oldest);
+    EXPECT_EQ(pruned(fmt::format("--dry-run --prune-to {}B", left - 1)), oldest);
     left -= job.second;
   }
   EXPECT_EQ(pruned("--prune-to 0"), oldest);
   EXPECT_EQ(files(), "");
+}
+
+TEST_F(JobsPrune, HugeSparseFilesNeitherStallItNorCostOtherJobsTheirPlace) {
+  record("old", {.id = "1"});
+  record("stretched", {.id = "2", .minute = 5});
+  const Outcome made = scratch.run(
+      "mkdir jobs/user; cat jobs/old/* | head -c 20 >jobs/user/x.collsight; truncate -s 1T jobs/user/* "
+      "jobs/stretched/*");
+  if (made.status != 0) GTEST_SKIP() << "This file system has no sparse files: " << made.err;
+  EXPECT_THAT(pruned("--prune-to 1G"), ElementsAre());
+  EXPECT_THAT(scratch.run("collsight jobs jobs --prune-to 500").err, HasSubstr("has no unit"));
 }
 
 }  // namespace

@@ -202,7 +202,10 @@ void add_recorded_facts(const Trace& trace, std::span<const Stall> stalls, Nanos
   finding.host = std::move(accused.host);
   finding.gpu = std::move(accused.gpu);
   const bool is_at_work = is_saving(finding) || (hang.awaited && hang.awaited->is_busy);
-  if (hang.shape != HangShape::cycle && !hang.may_be_pause && !is_at_work)
+  // A rank that left by itself, as after an exception, would have left on any host.
+  const bool left = hang.awaited && (hang.awaited->fate == Fate::exited ||
+                                     hang.awaited->fate == Fate::destroyed_communicators);
+  if (hang.shape != HangShape::cycle && !hang.may_be_pause && !is_at_work && !left)
     finding.suspect_hosts = std::move(accused.suspect_hosts);
 }
 

@@ -40,15 +40,17 @@ class SummaryHoles {
 SlowerPace& pace_of(Finding& finding) { return std::get<SlowerPace>(finding.detail); }
 
 /// The parts of a spell that have one cause are one again. A part in which one culprit gave way to the next
-/// shows neither, and is left out.
+/// shows neither, and is left out. So is one at the edge, whose quick calls were not all timed.
 std::vector<Finding> join_parts(std::vector<Finding> parts) {
   std::vector<Finding> joined;
   for (std::size_t at = 0; at < parts.size(); ++at) {
     const auto names_a_rank = [&](std::size_t other) {
       return other < parts.size() && !parts[other].ranks.empty();
     };
-    if (parts[at].ranks.empty() && names_a_rank(at - 1) && names_a_rank(at + 1)) continue;
     const SlowerPace& part = pace_of(parts[at]);
+    const int culprits_beside = (names_a_rank(at - 1) ? 1 : 0) + (names_a_rank(at + 1) ? 1 : 0);
+    const bool is_edge = (at == 0 || at + 1 == parts.size()) && !part.inside_collectives;
+    if (parts[at].ranks.empty() && culprits_beside >= (is_edge ? 1 : 2)) continue;
     if (joined.empty() || joined.back().ranks != parts[at].ranks ||
         pace_of(joined.back()).inside_collectives != part.inside_collectives) {
       joined.push_back(parts[at]);
