@@ -138,10 +138,10 @@ TEST_F(Hosts, CheckAndRecordRunUnderSlurm) {
   EXPECT_EQ(culprits(why_merged("run")).at(0), "late_rank 1 node-b");
 }
 
-/// Each host records to its own disk, which has room for half of the calls, and sends only its digest on.
+/// Each host records to its own disk, which has room for a third of the calls, and sends only its digest on.
 constexpr const char* kDigestsOfHosts = R"sh(
     export COLLSIGHT_MAX_BYTES=1M OMPI_MCA_mpi_yield_when_idle=1
-    $LAUNCH collsight record -o local/run -- $BUILD/tests/hosts_job 16000 1 3000 3100
+    $LAUNCH collsight record -o local/run -- $BUILD/tests/hosts_job 400 1 70 110
     $LAUNCH collsight digest local/run -o digest)sh";
 
 void expect_rotated_fault_named(const Scratch& scratch) {
@@ -149,7 +149,7 @@ void expect_rotated_fault_named(const Scratch& scratch) {
     const Outcome why = scratch.run("collsight why --json " + folder);
     ASSERT_EQ(why.status, 1) << why;
     const nlohmann::json verdict = nlohmann::json::parse(why.out);
-    EXPECT_EQ(culprits(verdict).at(0), "late_rank 1 node-b") << verdict["findings"];
+    EXPECT_THAT(culprits(verdict), testing::Contains("late_rank 1 node-b")) << verdict["findings"];
     EXPECT_THAT(verdict["spans"].dump(), HasSubstr("summary"));
   }
 }

@@ -1,7 +1,7 @@
 // hosts_job ROUNDS LATE_RANK [FROM UNTIL]: an MPI program that tells $NCCL_PROFILER_PLUGIN of its all-reduces
 // as NCCL would. The host's monotonic clock stands for the GPU's timer. Once under way, a rank writes its
-// process id to pid.RANK. With FROM and UNTIL, the rank is late only in those rounds, and the others come
-// quickly.
+// process id to pid.RANK. With FROM and UNTIL, the rank is late only in those rounds, and each round has more
+// calls that take no time, to fill a recording quickly.
 #include <dlfcn.h>
 #include <mpi.h>
 #include <unistd.h>
@@ -21,12 +21,13 @@ using namespace std::chrono_literals;
 
 constexpr std::uint64_t kCommunicator = 0x51;
 constexpr std::uint64_t kRoundsToGetGoing = 20;
+constexpr std::uint64_t kCallsInFullRound = 50;
 
 std::uint64_t timer_ns() {
   return static_cast<std::uint64_t>(std::chrono::steady_clock::now().time_since_epoch() / 1ns);
 }
 
-void all_reduce(const PluginV5& plugin, void* context, int rank, std::uint64_t seq) {
+void all_reduce(const PluginV5& plugin, void* context, int rank, std::uint64_t seq, bool meets) {
   const auto start = [&](Event event) {
     void* handle = nullptr;
     event.rank = rank;
@@ -47,7 +48,7 @@ void all_reduce(const PluginV5& plugin, void* context, int rank, std::uint64_t s
   plugin.stop(op);
   void* channel = start({.type = kKernelChannel, .parent = op, .kernel_channel = {.gpu_ns = timer_ns()}});
   float value = 1;
-  MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
+  if (meets) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_FLOAT, MPI_SUM, MPI_COMM_WORLD);
   StateArguments ended{.gpu_ns = timer_ns()};
   plugin.state(channel, kChannelStops, &ended);
   plugin.stop(channel);
@@ -68,11 +69,15 @@ int main(int argc, char** argv) {
   int mask = 0;
   if (plugin->init(&context, kCommunicator, &mask, "world", ranks, ranks, rank, nullptr) != 0)
     return EXIT_FAILURE;
-  for (std::uint64_t seq = 0; seq < std::stoull(argv[1]); ++seq) {
-    const bool is_slow = argc == 3 || (seq >= std::stoull(argv[3]) && seq < std::stoull(argv[4]));
-    std::this_thread::sleep_for(!is_slow ? 50us : rank == std::stoi(argv[2]) ? 30ms : 1ms);
-    all_reduce(*plugin, context, rank, seq);
-    if (seq == kRoundsToGetGoing) std::ofstream("pid." + std::to_string(rank)) << ::getpid();
+  const bool has_spell = argc == 5;
+  const std::uint64_t calls = has_spell ? kCallsInFullRound : 1;
+  for (std::uint64_t round = 0; round < std::stoull(argv[1]); ++round) {
+    const bool in_spell = !has_spell || (round >= std::stoull(argv[3]) && round < std::stoull(argv[4]));
+    const auto usual = has_spell ? 10ms : 1ms;
+    std::this_thread::sleep_for(in_spell && rank == std::stoi(argv[2]) ? (has_spell ? 60ms : 30ms) : usual);
+    for (std::uint64_t call = 0; call < calls; ++call)
+      all_reduce(*plugin, context, rank, round * calls + call, call == 0);
+    if (round == kRoundsToGetGoing) std::ofstream("pid." + std::to_string(rank)) << ::getpid();
   }
   plugin->finalize(context);
   return MPI_Finalize();
