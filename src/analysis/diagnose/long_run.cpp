@@ -157,16 +157,15 @@ class LongRunJudge {
     judged.steady_time = scaled(window.steady_time, own_share);
     if (window.iterations) judged.overlap_excess = excess_before(*window.iterations, own.from);
     judged.earlier_iterations = figures_.add(window, own_share, !is_last);
-    const bool is_open = !decided && window.findings.empty();
     findings_.add(judged, std::move(window.findings));
     reads_.push_back(read);
 
     const auto of_files = std::ranges::stable_partition(window.notes, std::not_fn(is_of_files));
     add_new_notes(of_files, notes_);
     last_notes_.assign(window.notes.begin(), of_files.begin());
-    if (is_open) add_new_notes(last_notes_, open_notes_);
-    if (is_open) open_time_ += judged.own.length();
-    last_is_open_ = is_open;
+    if (!decided) add_new_notes(last_notes_, open_notes_);
+    if (!decided) open_time_ += judged.own.length();
+    last_is_open_ = !decided;
   }
 
   [[nodiscard]] Coverage coverage_of(const HistoryVerdict& history) const {
@@ -204,8 +203,8 @@ class LongRunJudge {
   Nanos counted_from_ = Nanos::min();
   std::vector<Note> notes_;
   std::vector<Note> last_notes_;
-  std::vector<Note>
-      open_notes_;  ///< Of the windows that could not rule a fault out, which took `open_time_`.
+  /// Of the windows that could not rule a fault out, which took `open_time_`.
+  std::vector<Note> open_notes_;
   Nanos open_time_{};
   bool last_is_open_ = false;
 };
